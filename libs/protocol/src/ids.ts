@@ -1,0 +1,31 @@
+import { z } from "zod";
+
+/** Safe as one subject token, one bucket key token and one file name. */
+const TOKEN = /^[a-z0-9][a-z0-9-]{0,62}$/;
+
+export const HostName = z.string().regex(TOKEN);
+export const SessionId = z.string().regex(TOKEN);
+export const ItemId = z.string().regex(TOKEN);
+export const TerminalId = z.string().regex(TOKEN);
+/** The id of a report, an abort, or anything else that can be delivered or cause a wake. */
+export const EntryId = z.string().regex(TOKEN);
+
+export const ID_LENGTH = 10;
+/** Lower case, and without the letters that read as digits. */
+const ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
+
+/** Spells an id from random or hashed bytes. Ten characters hold 50 bits. */
+export function idFromBytes(bytes: Uint8Array): string {
+  return Array.from(bytes.subarray(0, ID_LENGTH), (byte) => ID_ALPHABET[byte % 32]).join("");
+}
+
+/** The nearest valid host name to what a machine calls itself. */
+export function hostNameFrom(machineName: string): string {
+  const [label = ""] = machineName.toLowerCase().split(".");
+  return (
+    label
+      .replace(/[^a-z0-9]+/g, "-")
+      .replace(/^-|-$/g, "")
+      .slice(0, 63) || "local"
+  );
+}
