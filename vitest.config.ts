@@ -1,6 +1,13 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
+  plugins: [
+    {
+      name: "shell-scripts-as-text",
+      transform: (text, id) =>
+        id.endsWith(".sh") ? `export default ${JSON.stringify(text)};` : undefined,
+    },
+  ],
   test: {
     include: ["{libs,services}/*/src/**/*.test.ts", "test/**/*.test.ts"],
     // These only catch a hang. No test judges speed.
