@@ -1,2 +1,3 @@
 export * from "./ids.ts";
 export * from "./refusal.ts";
+export * from "./terminal.ts";
