@@ -1,0 +1,101 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, isAbsolute, join, resolve } from "node:path";
+import { SERVER_VERSION_MIN } from "@bestir/bus";
+import { Refusal } from "@bestir/protocol";
+import which from "which";
+import { type NatsBinary, probeServer } from "./probe.ts";
+
+/** What is taken for granted about the machine. Tests replace it. */
+export interface Machine {
+  platform: string;
+  arch: string;
+  /** Searched after PATH. */
+  systemFolders: string[];
+  osReleasePath: string;
+  probeTimeoutMs: number;
+  stallTimeoutMs: number;
+}
+
+export interface LocateOptions {
+  env: NodeJS.ProcessEnv;
+  progress: (line: string) => void;
+  machine?: Partial<Machine>;
+}
+
+export type Search = Machine & Pick<LocateOptions, "env" | "progress">;
+
+const THIS_MACHINE: Machine = {
+  platform: process.platform,
+  arch: process.arch,
+  // Debian installs the server here, and leaves the folder off an ordinary user's PATH.
+  systemFolders: ["/usr/sbin"],
+  osReleasePath: "/etc/os-release",
+  // A version takes milliseconds, but a first run can wait on a busy disk or a malware scan.
+  probeTimeoutMs: 15_000,
+  stallTimeoutMs: 30_000,
+};
+
+/** Finds a new enough nats-server: the chosen one, an installed one, a cached one or a new one. */
+export async function locateNatsServer(options: LocateOptions): Promise<NatsBinary> {
+  const { env, progress } = options;
+  const search: Search = { ...THIS_MACHINE, ...options.machine, env, progress };
+  if (env.NATS_SERVER_BIN) return chosenServer(env.NATS_SERVER_BIN, search);
+
+  const cachedPath = cachedPathOf(search);
+  const candidates = [...(await executablesNamed("nats-server", search))];
+  if (existsSync(cachedPath)) candidates.push(cachedPath);
+  for (const path of new Set(candidates)) {
+    const probe = await probeServer(path, search);
+    if (probe.kind === "usable") return probe.binary;
+    progress(`Passing over ${path}, which ${probe.problem}`);
+  }
+
+  // Loaded late, so that only the first start pays for the download and archive code.
+  const { fetchIntoCache } = await import("./fetch-into-cache.ts");
+  return fetchIntoCache(cachedPath, search);
+}
+
+async function chosenServer(choice: string, search: Search): Promise<NatsBinary> {
+  const refusal = (subject: string, problem: string): Refusal =>
+    new Refusal(
+      `NATS_SERVER_BIN names ${JSON.stringify(subject)}, which ${problem}: point it at ` +
+        `nats-server ${SERVER_VERSION_MIN} or later, or unset it and Bestir will find or fetch one`,
+    );
+  // As in a shell, a bare name means PATH. A file in the current folder is the second guess.
+  const isBare = !choice.includes("/");
+  const [onPath] = isBare ? await executablesNamed(choice, search) : [];
+  const path = onPath ?? resolve(choice);
+  if (!existsSync(path)) {
+    throw isBare ? refusal(choice, "is not on PATH") : refusal(path, "does not exist");
+  }
+  if ((await which(path, { nothrow: true })) === null) {
+    throw refusal(path, "is not an executable file");
+  }
+  const probe = await probeServer(path, search);
+  if (probe.kind === "unusable") throw refusal(path, probe.problem);
+  return probe.binary;
+}
+
+async function executablesNamed(name: string, search: Search): Promise<readonly string[]> {
+  // A relative entry would run whatever the current folder happens to hold.
+  const folders = [...(search.env.PATH ?? "").split(delimiter), ...search.systemFolders].filter(
+    (folder) => isAbsolute(folder),
+  );
+  if (folders.length === 0) return [];
+  return (await which(name, { path: folders.join(delimiter), all: true, nothrow: true })) ?? [];
+}
+
+function cachedPathOf({ env, platform, arch }: Search): string {
+  // The XDG specification says to ignore a relative path.
+  const userCache =
+    env.XDG_CACHE_HOME && isAbsolute(env.XDG_CACHE_HOME)
+      ? env.XDG_CACHE_HOME
+      : join(env.HOME || homedir(), ".cache");
+  // Machines of different kinds can share one home folder.
+  return resolve(
+    env.BESTIR_CACHE || join(userCache, "bestir"),
+    `nats-${platform}-${arch}`,
+    "nats-server",
+  );
+}
