@@ -1,0 +1,156 @@
+import { COMMAND_LENGTH_MAX } from "@bestir/protocol";
+import { AGENT_CLIS, type AgentCli, type FlagRule } from "./agent-clis.ts";
+import { rememberedValue } from "./flag-values.ts";
+import { commandsIn, type ShellWord } from "./shell-words.ts";
+
+/** A launch with its prompt, its secrets and its choice of conversation taken out. */
+export type AgentCommand = {
+  cli: AgentCli;
+  /** What starts the agent: "claude", or "npx @anthropic-ai/claude-code". */
+  launcher: string;
+  /** Each with its values, quoted for a shell. */
+  flags: string[];
+  /** The launcher and the flags. Recognising it again gives the same line. */
+  line: string;
+};
+
+/** Only this much of a line is read. A pasted prompt can run to megabytes. */
+export const TYPED_LINE_LENGTH_MAX = 65_536;
+
+/** Programs that run their arguments, each with those of its own flags that take a value. */
+const WRAPPERS = new Map<string, readonly string[]>([
+  ["env", ["-u", "--unset", "-C", "--chdir"]],
+  ["exec", ["-a"]],
+  ["nice", ["-n", "--adjustment"]],
+  ["caffeinate", ["-t", "-w"]],
+  ...["command", "time", "nohup", "noglob", "and", "or", "not"].map(
+    (name) => [name, []] as [string, string[]],
+  ),
+]);
+const PACKAGE_RUNNERS = ["npx", "bunx", "pnpx", "npm exec", "pnpm dlx", "yarn dlx", "bun x"];
+const PACKAGE = /^(?<name>(@[\w.-]+\/)?[\w.-]+)(@[\w.-]+)?$/;
+const ASSIGNMENT = /^[A-Za-z_]\w*=/;
+const INFORMATION_FLAGS = new Set(["--help", "-h", "--version", "-v", "-V"]);
+
+/** The first agent that a typed line launches, or null when it launches none. */
+export function recogniseAgentCommand(typed: string): AgentCommand | null {
+  for (const words of commandsIn(typed.slice(0, TYPED_LINE_LENGTH_MAX))) {
+    const program = agentProgram(unwrapped(words));
+    const flags = program && keptFlags(program.cli, program.args);
+    if (!program || !flags) continue;
+    const { cli, launcher } = program;
+    const line = [launcher, ...flags].join(" ");
+    // Part of a list of flags could grant more than the whole, so a long one is not cut.
+    if (line.length > COMMAND_LENGTH_MAX) return { cli, launcher, flags: [], line: launcher };
+    return { cli, launcher, flags, line };
+  }
+  return null;
+}
+
+function baseName(word: ShellWord | undefined): string {
+  return word?.value.slice(word.value.lastIndexOf("/") + 1) ?? "";
+}
+
+function unwrapped(words: ShellWord[]): ShellWord[] {
+  let valueFlags: readonly string[] | undefined;
+  for (let index = 0; index < words.length; index++) {
+    const value = words[index]?.value ?? "";
+    if (valueFlags && value.startsWith("-")) {
+      // `command -v claude` only asks where it is.
+      if (INFORMATION_FLAGS.has(value)) return [];
+      if (valueFlags.includes(value)) index++;
+    } else if (!ASSIGNMENT.test(value)) {
+      valueFlags = WRAPPERS.get(baseName(words[index]));
+      if (!valueFlags) return words.slice(index);
+    }
+  }
+  return [];
+}
+
+type AgentProgram = { cli: AgentCli; launcher: string; args: ShellWord[] };
+
+function agentProgram(words: ShellWord[]): AgentProgram | null {
+  const name = baseName(words[0]);
+  const cli = AGENT_CLIS.find((candidate) => candidate.program === name);
+  if (cli) return { cli, launcher: cli.program, args: words.slice(1) };
+  const runner = PACKAGE_RUNNERS.find((text) =>
+    [name, `${name} ${words[1]?.value}`].includes(text),
+  );
+  return runner ? packagedProgram(runner, words.slice(runner.split(" ").length)) : null;
+}
+
+/** The runner stays in the launcher, because whoever uses one may not have the agent installed. */
+function packagedProgram(runner: string, words: ShellWord[]): AgentProgram | null {
+  const launcher = [runner];
+  for (let index = 0; index < words.length; index++) {
+    const value = words[index]?.value ?? "";
+    if (value === "-y" || value === "--yes") {
+      if (!launcher.includes(value)) launcher.push(value);
+    } else if (value === "-p" || value === "--package" || value.startsWith("--package=")) {
+      const spec = value.includes("=") ? value.slice("--package=".length) : words[++index]?.value;
+      if (!spec || !PACKAGE.test(spec)) return null;
+      launcher.push(`--package=${spec}`);
+    } else if (!value.startsWith("-")) {
+      const name = PACKAGE.exec(value)?.groups?.name;
+      const cli = AGENT_CLIS.find((each) => name && [each.npmPackage, each.program].includes(name));
+      const rest = words.slice(index + 1);
+      // npm takes for itself any flag that no `--` shields.
+      const isNpm = runner === "npm exec";
+      const args = isNpm && rest[0]?.value === "--" ? rest.slice(1) : rest;
+      const text = [...launcher, ...(isNpm ? ["--"] : []), value].join(" ");
+      return cli && text.length <= COMMAND_LENGTH_MAX ? { cli, launcher: text, args } : null;
+    }
+  }
+  return null;
+}
+
+/** Null when the arguments ask for something other than a conversation. */
+function keptFlags(cli: AgentCli, args: ShellWord[]): string[] | null {
+  const kept: string[] = [];
+  let sawPositional = false;
+  for (let index = 0; index < args.length; index++) {
+    const word = args[index];
+    if (!word || word.value === "--") break;
+    if (INFORMATION_FLAGS.has(word.value)) return null;
+    if (!word.value.startsWith("-")) {
+      if (!sawPositional && cli.chores.includes(word.value)) return null;
+      sawPositional = true;
+      continue;
+    }
+    const [name = ""] = word.value.split("=", 1);
+    const rule = cli.flags[name];
+    if (name !== word.value) {
+      const value = { ...word, value: word.value.slice(name.length + 1) };
+      const spelled = rule && takesValue(rule) ? rememberedValue(rule, value) : null;
+      if (spelled !== null) kept.push(`${name}=${spelled}`);
+    } else if (rule === "switch") {
+      kept.push(name);
+    } else if (rule !== "dropped-switch") {
+      const values = valuesAfter(args, index, rule);
+      index += values.length;
+      const spelled = rule ? values.flatMap((value) => rememberedValue(rule, value) ?? []) : [];
+      if (spelled.length > 0) kept.push([name, ...spelled].join(" "));
+    }
+  }
+  return kept;
+}
+
+function takesValue(rule: FlagRule): boolean {
+  return rule !== "switch" && rule !== "dropped-switch";
+}
+
+function valuesAfter(args: ShellWord[], flagIndex: number, rule?: FlagRule): ShellWord[] {
+  const isList = rule === "values" || rule === "files";
+  const values: ShellWord[] = [];
+  for (let index = flagIndex + 1; isList || values.length === 0; index++) {
+    const word = args[index];
+    if (!word || word.value.startsWith("-") || (values.length > 0 && readsAsProse(word))) break;
+    values.push(word);
+  }
+  return values;
+}
+
+/** People put a prompt after a list, as in `--add-dir ../lib "fix the build"`. */
+function readsAsProse({ value }: ShellWord): boolean {
+  return /\s/.test(value) && !/^([\w-]+\(.*\)$|[~.]*\/)/.test(value);
+}
