@@ -1,0 +1,68 @@
+import { mkdir, open, readdir, readFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { firstIssue, messageOf, Refusal } from "@bestir/protocol";
+import writeFileAtomic from "write-file-atomic";
+import type { z } from "zod";
+
+/** What Bestir stores includes prompts, keys and the right to run commands. */
+export const PRIVATE_FILE_MODE = 0o600;
+const PRIVATE_FOLDER_MODE = 0o700;
+
+export function errorCode(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}
+
+/** Null for a file that does not exist. Every other failure is thrown: it is not an absence. */
+export async function ifPresent<T>(read: Promise<T>): Promise<T | null> {
+  try {
+    return await read;
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return null;
+    throw error;
+  }
+}
+
+export async function makeFolder(path: string): Promise<void> {
+  await mkdir(path, { recursive: true, mode: PRIVATE_FOLDER_MODE });
+}
+
+/** The names in a folder, sorted. None if it does not exist. */
+export async function listFolder(path: string): Promise<string[]> {
+  return ((await ifPresent(readdir(path))) ?? []).sort();
+}
+
+/** Writes by temp, fsync and rename, so that a crash leaves the old content or the new. */
+export async function writeDurably(
+  path: string,
+  text: string,
+  mode: number = PRIVATE_FILE_MODE,
+): Promise<void> {
+  await makeFolder(dirname(path));
+  await writeFileAtomic(path, text, { mode });
+  const folder = await open(dirname(path), "r");
+  try {
+    await folder.sync();
+  } finally {
+    await folder.close();
+  }
+}
+
+export function writeJson(path: string, value: unknown): Promise<void> {
+  return writeDurably(path, `${JSON.stringify(value)}\n`);
+}
+
+export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | null> {
+  const text = await ifPresent(readFile(path, "utf8"));
+  if (text === null) return null;
+  let problem: string;
+  try {
+    const parsed = schema.safeParse(JSON.parse(text));
+    if (parsed.success) return parsed.data;
+    problem = firstIssue(parsed.error);
+  } catch (error) {
+    problem = messageOf(error).replace(/\s+/g, " ");
+  }
+  throw new Refusal(
+    `${path} is damaged or from a newer Bestir (${problem}). Restore or remove it.`,
+  );
+}

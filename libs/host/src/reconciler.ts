@@ -1,0 +1,69 @@
+import { messageOf } from "@bestir/protocol";
+import type { Logger } from "./service.ts";
+
+const RETRY_DELAY_MIN_MS = 100;
+const RETRY_DELAY_MAX_MS = 30_000;
+/** A longer timer overflows and fires at once. */
+const TIMER_MAX_MS = 2 ** 31 - 1;
+
+/** Brings one key up to date. Returns how soon to look again, or null to wait for a `touch`. */
+export type Reconcile = (key: string) => Promise<number | null>;
+
+interface Task {
+  running: Promise<void> | null;
+  again: boolean;
+  timer: NodeJS.Timeout | null;
+  failures: number;
+}
+
+/**
+ * Calls `reconcile` for each key that was touched, one call at a time for a key. Touches during a
+ * call add up to one more call, and a call that throws is repeated with backoff, so the work
+ * depends on the state alone and never on having seen each change.
+ */
+export class Reconciler {
+  readonly #tasks = new Map<string, Task>();
+  readonly #reconcile: Reconcile;
+  readonly #log: Logger;
+  #stopped = false;
+
+  constructor(reconcile: Reconcile, log: Logger) {
+    this.#reconcile = reconcile;
+    this.#log = log;
+  }
+
+  touch(key: string): void {
+    if (this.#stopped) return;
+    const task = this.#tasks.get(key) ?? { running: null, again: false, timer: null, failures: 0 };
+    this.#tasks.set(key, task);
+    if (task.timer !== null) clearTimeout(task.timer);
+    task.timer = null;
+    task.again = true;
+    task.running ??= Promise.resolve().then(() => this.#run(key, task));
+  }
+
+  /** Starts nothing more, and waits for the calls that are under way. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    const tasks = [...this.#tasks.values()];
+    for (const { timer } of tasks) if (timer !== null) clearTimeout(timer);
+    await Promise.all(tasks.map((task) => task.running));
+  }
+
+  async #run(key: string, task: Task): Promise<void> {
+    let delayMs: number | null = null;
+    while (task.again && !this.#stopped) {
+      task.again = false;
+      try {
+        delayMs = await this.#reconcile(key);
+        task.failures = 0;
+      } catch (error) {
+        delayMs = Math.min(RETRY_DELAY_MIN_MS * 2 ** task.failures++, RETRY_DELAY_MAX_MS);
+        if (!this.#stopped) this.#log.warn({ key, delayMs, cause: messageOf(error) }, "will retry");
+      }
+    }
+    task.running = null;
+    if (delayMs === null || this.#stopped) this.#tasks.delete(key);
+    else task.timer = setTimeout(() => this.touch(key), Math.min(delayMs, TIMER_MAX_MS));
+  }
+}

@@ -1,0 +1,86 @@
+import { messageOf, Refusal } from "@bestir/protocol";
+import type { Logger } from "pino";
+import { Home } from "./home.ts";
+import { VERSION } from "./installation.ts";
+import { register } from "./registry.ts";
+
+export type { Logger };
+
+export interface ServiceContext {
+  readonly name: string;
+  readonly home: Home;
+  readonly host: string;
+  readonly env: NodeJS.ProcessEnv;
+  readonly log: Logger;
+  /** Aborted when the service is to stop. */
+  readonly signal: AbortSignal;
+}
+
+export interface Service {
+  readonly name: string;
+  readonly description: string;
+  /** Works until the signal is aborted, and has cleaned up when it returns. */
+  serve(context: ServiceContext): Promise<void>;
+}
+
+const STOP_SIGNALS = ["SIGTERM", "SIGINT", "SIGHUP"] as const;
+
+/** Runs services in this process until it is told to stop, or one of them cannot go on. */
+export async function runServices(
+  services: readonly Service[],
+  env: NodeJS.ProcessEnv,
+): Promise<void> {
+  const stop = new AbortController();
+  for (const signal of STOP_SIGNALS) process.on(signal, () => stop.abort());
+  const home = Home.of(env);
+  await home.create();
+  const host = await home.hostName();
+  const root = await createLogger(env);
+  const names = services.map((service) => service.name);
+  const unregister = await register(home, process.pid, names, VERSION);
+
+  const results = await Promise.allSettled(
+    services.map(async ({ name, serve }) => {
+      const log = root.child({ service: name });
+      try {
+        await serve({ name, home, host, env, log, signal: stop.signal });
+        log.info("stopped");
+      } finally {
+        stop.abort();
+      }
+    }),
+  );
+  await unregister();
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+}
+
+async function createLogger(env: NodeJS.ProcessEnv): Promise<Logger> {
+  const { default: pino } = await import("pino");
+  const level = env.BESTIR_LOG_LEVEL || "info";
+  if (!(level in pino.levels.values)) {
+    const levels = Object.keys(pino.levels.values).join(", ");
+    throw new Refusal(`BESTIR_LOG_LEVEL is "${level}". Use one of: ${levels}.`);
+  }
+  return pino({ level, base: { pid: process.pid } }, pino.destination({ fd: 2, sync: true }));
+}
+
+/** The whole of a service's own executable. */
+export async function serviceMain(service: Service): Promise<void> {
+  const { Command } = await import("commander");
+  const name = `bestir-${service.name}`;
+  new Command(name)
+    .description(service.description)
+    .version(VERSION)
+    .addHelpText(
+      "after",
+      "\nState lives in $BESTIR_HOME. Logs go to stderr as JSON. SIGTERM or Ctrl-C stops it cleanly.",
+    )
+    .exitOverride((error) => process.exit(error.exitCode === 0 ? 0 : 2))
+    .parse();
+  try {
+    await runServices([service], process.env);
+  } catch (error) {
+    process.stderr.write(`${name}: ${messageOf(error)}\n`);
+    process.exitCode = 1;
+  }
+}

@@ -1,0 +1,59 @@
+import { rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { Refusal, ReportEntry } from "@bestir/protocol";
+import { ifPresent, listFolder, readJson, writeJson } from "./files.ts";
+import type { Home } from "./home.ts";
+
+export const SPOOL_REPORTS_MAX = 10_000;
+
+/** `<position>_<session>_<report>.json`. Temp files and files set aside do not match. */
+const SPOOLED = /^\d+_[^_]+_[^_.]+\.json$/;
+
+/** Reports that could not reach the bus, kept on disk in the order they were made. */
+export class Spool {
+  readonly #folder: string;
+
+  constructor(home: Home) {
+    this.#folder = home.spool;
+  }
+
+  async add(report: ReportEntry): Promise<void> {
+    const names = await this.#names();
+    if (names.length >= SPOOL_REPORTS_MAX) {
+      throw new Refusal(
+        `${SPOOL_REPORTS_MAX} reports already wait for the bus. Run \`bestir up\`, then report again.`,
+      );
+    }
+    // Counting on from the last file keeps the order when the clock is set back.
+    const position = Number.parseInt(names.at(-1) ?? "0", 10) + 1;
+    const name = `${String(position).padStart(12, "0")}_${report.session}_${report.id}.json`;
+    await writeJson(join(this.#folder, name), report);
+  }
+
+  async holdsReportOf(session: string): Promise<boolean> {
+    return (await this.#names()).some((name) => name.includes(`_${session}_`));
+  }
+
+  /** Hands each report to `store`, oldest first, and removes it once that has succeeded. */
+  async drain(
+    store: (report: ReportEntry) => Promise<unknown>,
+    onDamaged: (problem: string) => void,
+  ): Promise<void> {
+    for (const name of await this.#names()) {
+      const path = join(this.#folder, name);
+      const report = await readJson(path, ReportEntry).catch(async (error: unknown) => {
+        if (!(error instanceof Refusal)) throw error;
+        await ifPresent(rename(path, `${path}.damaged`));
+        onDamaged(error.message);
+        return null;
+      });
+      if (report === null) continue;
+      await store(report);
+      await rm(path, { force: true });
+    }
+  }
+
+  async #names(): Promise<string[]> {
+    return (await listFolder(this.#folder)).filter((name) => SPOOLED.test(name));
+  }
+}

@@ -1,0 +1,189 @@
+import { z } from "zod";
+import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
+
+/** The version of every stored value. Adding a field or a type of entry does not change it. */
+export const FORMAT_VERSION = 1;
+
+export const ReportKind = z.enum(["done", "failed", "aborted", "skipped", "blocked", "pending"]);
+export type ReportKind = z.infer<typeof ReportKind>;
+
+/** The final states. This is their only declaration. */
+export const OutcomeKind = z.enum(["done", "failed", "aborted", "skipped", "superseded"]);
+export type OutcomeKind = z.infer<typeof OutcomeKind>;
+
+export const Via = z.enum(["warm", "cold"]);
+export type Via = z.infer<typeof Via>;
+
+export const Subscription = z.enum(["results", "everything"]);
+export type Subscription = z.infer<typeof Subscription>;
+
+/** What is fixed about a session when it is dispatched. */
+export const SessionSpec = z.object({
+  name: z.string(),
+  agent: z.string(),
+  args: z.array(z.string()),
+  cwd: z.string(),
+  parent: SessionId.nullable(),
+  subscribe: Subscription,
+});
+export type SessionSpec = z.infer<typeof SessionSpec>;
+
+const header = {
+  v: z.literal(FORMAT_VERSION),
+  host: HostName,
+  session: SessionId,
+  /** Entries about the session as a whole, such as attempts, are filed under its first item. */
+  item: ItemId,
+  /** The writer's clock, in Unix milliseconds. Order comes from the stream, never from this. */
+  at: z.number(),
+};
+
+/** Opens an item. The first one of a session carries its spec. */
+export const DispatchEntry = z.object({
+  ...header,
+  type: z.literal("dispatch"),
+  /** Null when a person will do the talking. */
+  prompt: z.string().nullable(),
+  /** The session that sent it, or null for a person. */
+  from: SessionId.nullable(),
+  spec: SessionSpec.optional(),
+});
+export type DispatchEntry = z.infer<typeof DispatchEntry>;
+
+export const ReportEntry = z.object({
+  ...header,
+  type: z.literal("report"),
+  id: EntryId,
+  kind: ReportKind,
+  text: z.string(),
+  /** The runner speaks for a command that exited, and for an agent that cannot. */
+  by: z.enum(["agent", "runner"]),
+  exitCode: z.number().int().optional(),
+});
+export type ReportEntry = z.infer<typeof ReportEntry>;
+
+/** Ends the session's unfinished work and its process. */
+export const AbortEntry = z.object({
+  ...header,
+  type: z.literal("abort"),
+  id: EntryId,
+  from: SessionId.nullable(),
+  force: z.boolean(),
+});
+export type AbortEntry = z.infer<typeof AbortEntry>;
+
+/** Turns down a stored `done`, which leaves its item open. */
+export const VerdictEntry = z.object({
+  ...header,
+  type: z.literal("verdict"),
+  report: EntryId,
+  result: z.literal("fail"),
+  reason: z.string(),
+});
+export type VerdictEntry = z.infer<typeof VerdictEntry>;
+
+export const OutcomeEntry = z.object({
+  ...header,
+  type: z.literal("outcome"),
+  kind: OutcomeKind,
+  text: z.string(),
+  /** The report, abort or later item that decided it. */
+  cause: EntryId,
+  exitCode: z.number().int().optional(),
+});
+export type OutcomeEntry = z.infer<typeof OutcomeEntry>;
+
+const AttemptNumber = z.number().int().positive();
+
+/** Written before anything is sent, so that whoever comes after a crash knows to look first. */
+export const AttemptEntry = z.object({
+  ...header,
+  type: z.literal("attempt"),
+  attempt: AttemptNumber,
+  via: Via,
+  epoch: z.number().int(),
+  /** The terminal that a cold attempt starts, or that a warm one is posted to. */
+  terminal: TerminalId,
+  conversation: z.string().nullable(),
+  /** The ids of the item, the wakes or the nudge that travel together as one turn. */
+  messages: z.array(EntryId).min(1),
+});
+export type AttemptEntry = z.infer<typeof AttemptEntry>;
+
+/** The attempt's messages stand in the agent's own record. */
+export const ReceiptEntry = z.object({
+  ...header,
+  type: z.literal("receipt"),
+  attempt: AttemptNumber,
+  conversation: z.string().nullable(),
+});
+export type ReceiptEntry = z.infer<typeof ReceiptEntry>;
+
+/** The attempt's messages are not in the agent's record and can no longer get there. */
+export const MissEntry = z.object({
+  ...header,
+  type: z.literal("miss"),
+  attempt: AttemptNumber,
+  /** False when the runner stopped before it sent anything, which costs the messages no try. */
+  counts: z.boolean(),
+  reason: z.string(),
+});
+export type MissEntry = z.infer<typeof MissEntry>;
+
+/** The agent's record shows a reply after the attempt's messages. */
+export const AnswerEntry = z.object({
+  ...header,
+  type: z.literal("answer"),
+  attempt: AttemptNumber,
+});
+export type AnswerEntry = z.infer<typeof AnswerEntry>;
+
+/** Ends the delivery of messages that will never be sent again. */
+export const DropEntry = z.object({
+  ...header,
+  type: z.literal("drop"),
+  id: EntryId,
+  messages: z.array(EntryId).min(1),
+  state: z.enum(["suppressed", "dead"]),
+  reason: z.string(),
+});
+export type DropEntry = z.infer<typeof DropEntry>;
+
+export const StartEntry = z.object({
+  ...header,
+  type: z.literal("start"),
+  terminal: TerminalId,
+  pid: z.number().int(),
+});
+export type StartEntry = z.infer<typeof StartEntry>;
+
+export const ExitEntry = z.object({
+  ...header,
+  type: z.literal("exit"),
+  terminal: TerminalId,
+  /** Both are null when nobody saw the process end, or when it never began. */
+  code: z.number().int().nullable(),
+  signal: z.number().int().nullable(),
+  conversation: z.string().nullable(),
+  midTurn: z.boolean(),
+});
+export type ExitEntry = z.infer<typeof ExitEntry>;
+
+/** One fact in the `ITEMS` stream. */
+export const Entry = z.discriminatedUnion("type", [
+  DispatchEntry,
+  ReportEntry,
+  AbortEntry,
+  VerdictEntry,
+  OutcomeEntry,
+  AttemptEntry,
+  ReceiptEntry,
+  MissEntry,
+  AnswerEntry,
+  DropEntry,
+  StartEntry,
+  ExitEntry,
+]);
+export type Entry = z.infer<typeof Entry>;
+
+export type EntryHeader = Pick<Entry, "v" | "host" | "session" | "item" | "at">;

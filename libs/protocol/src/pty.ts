@@ -1,0 +1,109 @@
+import { z } from "zod";
+import { EntryId, SessionId, TerminalId } from "./ids.ts";
+import { Answer, type Operation } from "./requests.ts";
+
+/** pty-host outlives upgrades, so a client says which protocol it speaks. Additions keep it. */
+export const PTY_PROTOCOL_VERSION = 1;
+
+/** Both fields are null when the process ended while no pty-host was there to see it. */
+export const ProcessExit = z.object({
+  code: z.number().int().nullable(),
+  signal: z.number().int().nullable(),
+});
+export type ProcessExit = z.infer<typeof ProcessExit>;
+
+export const TerminalInfo = z.object({
+  id: TerminalId,
+  /** The session that it runs, if it runs one. */
+  session: z.object({ id: SessionId, name: z.string(), agent: z.string() }).nullable(),
+  cwd: z.string(),
+  pid: z.number().int(),
+  startedAt: z.number(),
+  viewers: z.number().int(),
+  /** An exited terminal is kept, across restarts too, until a runner releases it. */
+  exit: ProcessExit.nullable(),
+});
+export type TerminalInfo = z.infer<typeof TerminalInfo>;
+
+/** Proof of a claim: the session or terminal that it is for, and its epoch. */
+export const Fence = z.object({ id: SessionId, epoch: z.number().int() });
+export type Fence = z.infer<typeof Fence>;
+
+export const TerminalSize = z.object({
+  columns: z.number().int().min(2).max(1000),
+  rows: z.number().int().min(1).max(1000),
+});
+export type TerminalSize = z.infer<typeof TerminalSize>;
+
+export const Command = z.object({
+  file: z.string(),
+  args: z.array(z.string()),
+  env: z.record(z.string(), z.string()),
+  /** A file to read as standard input. The PTY is still the controlling terminal. */
+  stdin: z.string().optional(),
+});
+export type Command = z.infer<typeof Command>;
+
+const terminal = TerminalId;
+const Nothing = z.object({});
+
+/** What pty-host does, over its Unix socket, one line of JSON each way. */
+export const ptyOperations = {
+  /** Names the client, lists the terminals, and subscribes to their changes in one step. */
+  hello: {
+    request: z.object({ protocol: z.number(), client: z.string() }),
+    reply: z.object({ terminals: z.array(TerminalInfo) }),
+  },
+  connected: {
+    request: z.object({ client: z.string() }),
+    reply: z.object({ connected: z.boolean() }),
+  },
+  /** From now on, refuses every lower epoch. */
+  fence: { request: z.object({ fence: Fence }), reply: Nothing },
+  launch: {
+    request: z.object({
+      fence: Fence,
+      terminal,
+      session: TerminalInfo.shape.session,
+      cwd: z.string(),
+      command: Command,
+    }),
+    reply: TerminalInfo,
+  },
+  /** Puts a letter in the terminal's mailbox, once however often it is asked. */
+  post: {
+    request: z.object({ fence: Fence, terminal, letter: EntryId, text: z.string() }),
+    reply: Nothing,
+  },
+  letter: {
+    request: z.object({ terminal, letter: EntryId }),
+    reply: z.object({ state: z.enum(["unsent", "posted", "taken"]) }),
+  },
+  /** Ends the terminal's process and all that it started. Replies when they are gone. */
+  end: { request: z.object({ fence: Fence, terminal, force: z.boolean() }), reply: Nothing },
+  /** Forgets an exited terminal and removes its folder. */
+  release: { request: z.object({ fence: Fence, terminal }), reply: Nothing },
+  /** The text of the screen, or of the last `lines` lines, scrollback included. */
+  screen: {
+    request: z.object({ terminal, lines: z.number().int().positive().optional() }),
+    reply: z.object({ text: z.string() }),
+  },
+  /** Starts `output` events. The first one redraws the screen. */
+  attach: { request: z.object({ terminal, size: TerminalSize.nullable() }), reply: Nothing },
+  /** Keystrokes from an attached viewer, in base64. */
+  input: { request: z.object({ terminal, data: z.base64() }), reply: Nothing },
+  resize: { request: z.object({ terminal, size: TerminalSize }), reply: Nothing },
+} as const satisfies Record<string, Operation>;
+export type PtyOperations = typeof ptyOperations;
+
+export const PtyEvent = z.discriminatedUnion("event", [
+  z.object({ event: z.literal("changed"), terminal: TerminalInfo }),
+  z.object({ event: z.literal("released"), terminal }),
+  z.object({ event: z.literal("output"), terminal, data: z.string() }),
+  /** The viewer fell too far behind, and gets no more output. */
+  z.object({ event: z.literal("dropped"), terminal }),
+]);
+export type PtyEvent = z.infer<typeof PtyEvent>;
+
+export const PtyRequest = z.object({ id: z.number(), operation: z.string(), request: z.unknown() });
+export const PtyReply = z.object({ id: z.number(), answer: Answer });

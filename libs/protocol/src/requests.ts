@@ -1,0 +1,142 @@
+import { z } from "zod";
+import { OutcomeKind, ReportEntry, Subscription } from "./entries.ts";
+import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
+import {
+  ARGUMENTS_SIZE_MAX_BYTES,
+  encodedSize,
+  NAME_LENGTH_MAX,
+  PROMPT_SIZE_MAX_BYTES,
+  REPORT_SIZE_MAX_BYTES,
+} from "./limits.ts";
+import { PATH_LENGTH_MAX } from "./terminal.ts";
+import { SessionDetail, SessionView, SetAside, WakeView } from "./views.ts";
+
+/** A request and its reply, as schemas. */
+export interface Operation {
+  readonly request: z.ZodType;
+  readonly reply: z.ZodType;
+}
+export type RequestOf<O extends Operation> = z.infer<O["request"]>;
+export type ReplyOf<O extends Operation> = z.infer<O["reply"]>;
+
+/** What every reply travels in. A refusal is final; a failure may pass if asked again. */
+export const Answer = z.union([
+  z.object({ refused: z.string() }),
+  z.object({ failed: z.string() }),
+  z.object({ ok: z.unknown() }),
+]);
+export type Answer = z.infer<typeof Answer>;
+
+/** The line for a text above its limit. */
+export function tooLarge(what: string, limitBytes: number): string {
+  return `The ${what} is over the limit of ${limitBytes / 1024} KiB. Put the bulk in a file and name the file instead.`;
+}
+
+const Prompt = z
+  .string()
+  .refine((text) => text.trim() !== "", "The text is empty. Say what the agent is to do.")
+  .refine(
+    (text) => encodedSize(text) <= PROMPT_SIZE_MAX_BYTES,
+    tooLarge("prompt", PROMPT_SIZE_MAX_BYTES),
+  );
+
+const NAME_RULE = `A name is 1 to ${NAME_LENGTH_MAX} characters on one line. Choose another --name.`;
+const Name = z
+  .string()
+  .trim()
+  .min(1, NAME_RULE)
+  .max(NAME_LENGTH_MAX, NAME_RULE)
+  .regex(/^[^\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]*$/u, NAME_RULE);
+
+const Arguments = z
+  .array(z.string())
+  .refine(
+    (args) => encodedSize(args) <= ARGUMENTS_SIZE_MAX_BYTES,
+    tooLarge("list of agent arguments", ARGUMENTS_SIZE_MAX_BYTES),
+  );
+
+/** An id, a unique prefix of one, or a name. */
+const Reference = z.string().min(1, "The ID is empty. `bestir ls` lists the sessions.");
+/** The session that asks, or null for a person. Its own children are first in line for a name. */
+const caller = SessionId.nullable();
+const launch = {
+  agent: z.string().max(NAME_LENGTH_MAX),
+  args: Arguments,
+  cwd: z.string().max(PATH_LENGTH_MAX),
+};
+const Cursor = z.number().int().nonnegative();
+const page = <Row extends z.ZodType>(row: Row) =>
+  z.object({ rows: z.array(row), next: Cursor.nullable() });
+
+/**
+ * What the wake-router does for a caller. The caller chooses the ids of what it creates, so a
+ * request that is sent twice has its effect once.
+ */
+export const deskOperations = {
+  dispatch: {
+    request: z.object({
+      ...launch,
+      caller,
+      id: SessionId,
+      item: ItemId,
+      host: HostName,
+      name: Name.nullable(),
+      parent: Reference.nullable(),
+      subscribe: Subscription,
+      prompt: Prompt.nullable(),
+    }),
+    reply: z.object({ id: SessionId, item: ItemId, name: z.string() }),
+  },
+  send: {
+    request: z.object({ caller, to: Reference, item: ItemId, text: Prompt }),
+    reply: z.object({ id: SessionId, item: ItemId, name: z.string() }),
+  },
+  report: {
+    request: ReportEntry.refine(
+      (report) => encodedSize(report.text) <= REPORT_SIZE_MAX_BYTES,
+      tooLarge("report", REPORT_SIZE_MAX_BYTES),
+    ),
+    reply: z.object({ outcome: OutcomeKind.nullable() }),
+  },
+  abort: {
+    request: z.object({
+      caller,
+      id: EntryId,
+      target: Reference,
+      cascade: z.boolean(),
+      force: z.boolean(),
+    }),
+    reply: z.object({ sessions: z.array(SessionId) }),
+  },
+  show: { request: z.object({ caller, target: Reference }), reply: SessionDetail },
+  list: { request: z.object({ from: Cursor }), reply: page(SessionView) },
+  wakes: {
+    request: z.object({ caller, target: Reference.nullable(), from: Cursor }),
+    reply: page(WakeView),
+  },
+  "set-aside": { request: z.object({}), reply: z.array(SetAside) },
+} as const satisfies Record<string, Operation>;
+export type DeskOperations = typeof deskOperations;
+
+/** What a host's own services answer. */
+export const hostOperations = {
+  /** Runner: refuses a session that this host could not launch. */
+  preflight: {
+    request: z.object({ ...launch, prompted: z.boolean() }),
+    reply: z.object({}),
+  },
+  /** Runner: how many people are attached to a terminal. */
+  viewers: {
+    request: z.object({ terminal: TerminalId }),
+    reply: z.object({ viewers: z.number() }),
+  },
+} as const satisfies Record<string, Operation>;
+export type HostOperations = typeof hostOperations;
+
+/** The first thing wrong with a value, as one line. */
+export function firstIssue(error: z.ZodError): string {
+  const [issue] = error.issues;
+  if (issue === undefined) return "Invalid input.";
+  // Messages written for people are whole sentences; zod's own need the field's name.
+  return issue.message.endsWith(".") ? issue.message : `${issue.path.join(".")}: ${issue.message}.`;
+}

@@ -1,0 +1,58 @@
+import type { Entry } from "./entries.ts";
+import type { Wake } from "./wake.ts";
+
+/** Every subject is written once. Entries that must exclude each other therefore share one. */
+export function entrySubject(entry: Entry): string {
+  return `item.${entry.host}.${entry.session}.${entry.item}.${entryToken(entry)}`;
+}
+
+function entryToken(entry: Entry): string {
+  switch (entry.type) {
+    case "dispatch":
+    case "outcome":
+      return entry.type;
+    case "report":
+    case "abort":
+    case "drop":
+      return `${entry.type}-${entry.id}`;
+    case "verdict":
+      return `verdict-${entry.report}`;
+    case "attempt":
+    case "answer":
+      return `${entry.type}-${entry.attempt}`;
+    case "receipt":
+    case "miss":
+      return `receipt-${entry.attempt}`;
+    case "start":
+    case "exit":
+      return `${entry.type}-${entry.terminal}`;
+  }
+}
+
+export function wakeSubject(wake: Wake): string {
+  return `wake.${wake.host}.${wake.session}.${wake.source}.${wake.kind}`;
+}
+
+export function terminalSubject(host: string, terminal: string): string {
+  return `terminal.${host}.${terminal}`;
+}
+
+/** Where `callingHost` asks the wake-router to read or write on its behalf. */
+export function deskSubject(callingHost: string, operation: string): string {
+  return `req.${callingHost}.${operation}`;
+}
+
+/** Where a host's own services are asked about what only that host can see. */
+export function hostSubject(host: string, operation: string): string {
+  return `host.${host}.${operation}`;
+}
+
+/** Where a service says that it is at work: the one on `host`, or with no host, any. */
+export function pingSubject(service: string, host?: string): string {
+  return host === undefined ? `ping.${service}` : `ping.${service}.${host}`;
+}
+
+/** The key of a session or terminal in the `claims`, `terminals` and `restore` buckets. */
+export function bucketKey(host: string, id: string): string {
+  return `${host}.${id}`;
+}

@@ -1,0 +1,104 @@
+import type { Socket } from "node:net";
+import { readJsonLines, writeJsonLine } from "@bestir/host";
+import {
+  answer,
+  type Handlers,
+  PTY_PROTOCOL_VERSION,
+  type PtyEvent,
+  type PtyOperations,
+  PtyRequest,
+  ptyOperations,
+  Refusal,
+} from "@bestir/protocol";
+import type { Terminals } from "./terminals.ts";
+
+/** How far a viewer may fall behind. Dropping it is what keeps one slow reader from the others. */
+const VIEWER_BACKLOG_MAX_BYTES = 8 * 1024 * 1024;
+/** How far any client may. It loses its connection, and starts from a fresh list when it is back. */
+const CLIENT_BACKLOG_MAX_BYTES = 32 * 1024 * 1024;
+
+/** Serves one client. `clients` holds each open socket with the name that it gave. */
+export function serveConnection(
+  socket: Socket,
+  clients: Map<Socket, string | null>,
+  terminals: Terminals,
+): void {
+  const cleanups = new Set<() => void>();
+  const untilClosed = (cleanup: () => void): void => {
+    if (socket.destroyed) cleanup();
+    else cleanups.add(cleanup);
+  };
+  const send = (event: PtyEvent): void => {
+    if (socket.writableLength > CLIENT_BACKLOG_MAX_BYTES) socket.destroy();
+    else writeJsonLine(socket, event);
+  };
+
+  const handlers: Handlers<PtyOperations> = {
+    hello({ protocol, client }) {
+      if (protocol !== PTY_PROTOCOL_VERSION) {
+        throw new Refusal(
+          "The running pty-host is of another version. When its agents can be spared, run `bestir down --all`.",
+        );
+      }
+      clients.set(socket, client);
+      untilClosed(terminals.listen(send));
+      return { terminals: terminals.list() };
+    },
+    connected: ({ client }) => ({ connected: [...clients.values()].includes(client) }),
+    fence: ({ fence }) => terminals.fenced(fence, async () => ({})),
+    launch: (request) => terminals.fenced(request.fence, () => terminals.launch(request)),
+    post: ({ fence, terminal, letter, text }) =>
+      terminals.fenced(fence, async () => {
+        await terminals.running(terminal, fence).mailbox.post(letter, text);
+        return {};
+      }),
+    letter: async ({ terminal, letter }) => ({
+      state: await terminals.running(terminal).mailbox.stateOf(letter),
+    }),
+    end: ({ fence, terminal, force }) =>
+      terminals.fenced(fence, async () => {
+        await terminals.end(terminal, fence, force);
+        return {};
+      }),
+    release: ({ fence, terminal }) =>
+      terminals.fenced(fence, async () => {
+        await terminals.release(terminal, fence);
+        return {};
+      }),
+    screen: async ({ terminal, lines }) => ({ text: await terminals.text(terminal, lines) }),
+    attach({ terminal, size }) {
+      const target = terminals.running(terminal);
+      if (size !== null) target.resize(size);
+      untilClosed(
+        target.attach((data) => {
+          const keepingUp = socket.writableLength <= VIEWER_BACKLOG_MAX_BYTES;
+          send(keepingUp ? { event: "output", terminal, data } : { event: "dropped", terminal });
+          return keepingUp;
+        }),
+      );
+      return {};
+    },
+    input({ terminal, data }) {
+      terminals.running(terminal).write(Buffer.from(data, "base64"));
+      return {};
+    },
+    resize({ terminal, size }) {
+      terminals.running(terminal).resize(size);
+      return {};
+    },
+  };
+
+  clients.set(socket, null);
+  // An error is followed by "close".
+  socket.on("error", () => {});
+  socket.on("close", () => {
+    clients.delete(socket);
+    for (const cleanup of cleanups) cleanup();
+  });
+  readJsonLines(socket, (line) => {
+    const { id, operation, request } = PtyRequest.parse(line);
+    void answer(ptyOperations, handlers, operation, request).then((result) =>
+      writeJsonLine(socket, { id, answer: result }),
+    );
+  });
+}

@@ -1,0 +1,59 @@
+import { execFile } from "node:child_process";
+import { constants } from "node:fs";
+import { type FileHandle, open, rename, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { errorCode, ifPresent, PRIVATE_FILE_MODE } from "@bestir/host";
+
+/**
+ * The way into a running agent that needs no keystroke. A letter is a file, `<id>.letter`, which a
+ * listener takes by renaming it, so that only one can. The listener sleeps on the FIFO `bell`: a
+ * line there means "look again", and its end means that the terminal, or pty-host, is gone.
+ */
+export class Mailbox {
+  readonly folder: string;
+  readonly #bell: FileHandle;
+  readonly #posted = new Set<string>();
+
+  static async open(folder: string): Promise<Mailbox> {
+    const path = join(folder, "bell");
+    await promisify(execFile)("mkfifo", ["-m", "600", path], { env: { PATH: systemPath() } });
+    // Opened for reading too, so that opening needs no listener and writing cannot break a pipe.
+    return new Mailbox(folder, await open(path, constants.O_RDWR | constants.O_NONBLOCK));
+  }
+
+  private constructor(folder: string, bell: FileHandle) {
+    this.folder = folder;
+    this.#bell = bell;
+  }
+
+  /** Posting a letter again does nothing, so a runner that is unsure may simply repeat itself. */
+  async post(letter: string, text: string): Promise<void> {
+    if (this.#posted.has(letter)) return;
+    const draft = join(this.folder, `${letter}.draft`);
+    await writeFile(draft, text, { mode: PRIVATE_FILE_MODE });
+    await rename(draft, this.#pathOf(letter));
+    this.#posted.add(letter);
+    await this.#bell.write("\n").catch((error: unknown) => {
+      // A full bell has rung enough.
+      if (errorCode(error) !== "EAGAIN") throw error;
+    });
+  }
+
+  async stateOf(letter: string): Promise<"unsent" | "posted" | "taken"> {
+    if (!this.#posted.has(letter)) return "unsent";
+    return (await ifPresent(stat(this.#pathOf(letter)))) === null ? "taken" : "posted";
+  }
+
+  close(): Promise<void> {
+    return this.#bell.close();
+  }
+
+  #pathOf(letter: string): string {
+    return join(this.folder, `${letter}.letter`);
+  }
+}
+
+function systemPath(): string {
+  return `/usr/bin:/bin:${process.env.PATH ?? ""}`;
+}

@@ -1,0 +1,43 @@
+import { endProcesses, hasVariable, listProcesses, type ProcessIdentity } from "@bestir/host";
+
+/** Time for an agent to finish writing its transcript. */
+const END_GRACE_MS = 3_000;
+/** A process can start another while it is being ended, so the search is repeated. */
+const SWEEPS_MAX = 5;
+
+/** Every process of a terminal inherits this variable, which finds those that lost their parent. */
+export const TERMINAL_VARIABLE = "BESTIR_TERMINAL";
+
+/** Ends a terminal's first process and everything that it started. */
+export async function endProcessTree(
+  terminal: string,
+  root: ProcessIdentity | null,
+  force: boolean,
+): Promise<void> {
+  for (let sweep = 0; sweep < SWEEPS_MAX; sweep++) {
+    const members = await membersOf(terminal, root);
+    if (members.length === 0) return;
+    if (force) await endProcesses(members, 0, ["SIGKILL"]);
+    // An interactive shell ignores SIGTERM, and a daemon ignores SIGHUP.
+    else await endProcesses(members, END_GRACE_MS, ["SIGTERM", "SIGHUP"]);
+  }
+}
+
+async function membersOf(
+  terminal: string,
+  root: ProcessIdentity | null,
+): Promise<ProcessIdentity[]> {
+  const rows = (await listProcesses()).filter((row) => row.pid !== process.pid);
+  const members = new Map<number, ProcessIdentity>();
+  for (const row of rows) {
+    const isRoot = row.pid === root?.pid && row.born === root.born;
+    if (isRoot || (await hasVariable(row.pid, `${TERMINAL_VARIABLE}=${terminal}`))) {
+      members.set(row.pid, row);
+    }
+  }
+  // A map's iterator also visits what is added on the way, which takes in every generation.
+  for (const pid of members.keys()) {
+    for (const row of rows) if (row.parent === pid) members.set(row.pid, row);
+  }
+  return [...members.values()];
+}

@@ -1,0 +1,65 @@
+import { readSync } from "node:fs";
+import type { Socket } from "node:net";
+import { StringDecoder } from "node:string_decoder";
+import type { Command } from "@bestir/protocol";
+import { type IPty, spawn } from "node-pty";
+import { SCREEN_SIZE } from "./screen.ts";
+
+/** More than a kernel holds for a PTY, and an end to a survivor that keeps on printing. */
+const LEFTOVER_READS_MAX = 64;
+const READ_SIZE_BYTES = 64 * 1024;
+
+/** What node-pty's Unix terminal has but does not declare. The version is pinned. */
+interface UnixPty extends IPty {
+  readonly fd: number;
+  readonly _socket: Socket;
+}
+
+/** Starts a command in a new PTY. `onOutput` gets all that it prints, up to the last byte. */
+export function openPty(command: Command, cwd: string, onOutput: (data: string) => void): IPty {
+  const [file, args] =
+    command.stdin === undefined
+      ? [command.file, command.args]
+      : ["/bin/sh", ["-c", 'exec "$@" < "$0"', command.stdin, command.file, ...command.args]];
+  const pty = spawn(file, args, {
+    name: "xterm-256color",
+    cols: SCREEN_SIZE.columns,
+    rows: SCREEN_SIZE.rows,
+    cwd,
+    env: command.env,
+  }) as UnixPty;
+
+  // Decoding happens here, so that a character split between the two ways of reading stays whole.
+  const decoder = new StringDecoder("utf8");
+  const socket = pty._socket;
+  socket.setEncoding("latin1");
+  pty.onData((data) => onOutput(decoder.write(Buffer.from(data, "latin1"))));
+
+  // When a process exits, the stream closes with output still unread in the kernel. That output
+  // is the end of a command's text, which is the part that its parent is told.
+  const destroy = socket.destroy.bind(socket);
+  socket.destroy = (error) => {
+    if (!socket.destroyed) {
+      // Reading a paused stream hands what it holds to the listener above.
+      while (socket.readableLength > 0 && socket.read() !== null);
+      for (const bytes of leftovers(pty.fd)) onOutput(decoder.write(bytes));
+    }
+    return destroy(error);
+  };
+  return pty;
+}
+
+function* leftovers(fd: number): Generator<Buffer> {
+  const buffer = Buffer.alloc(READ_SIZE_BYTES);
+  for (let reads = 0; reads < LEFTOVER_READS_MAX; reads++) {
+    let size: number;
+    try {
+      size = readSync(fd, buffer);
+    } catch {
+      // EIO and EAGAIN are how a PTY says that it is empty.
+      return;
+    }
+    if (size === 0) return;
+    yield buffer.subarray(0, size);
+  }
+}

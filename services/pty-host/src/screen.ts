@@ -1,0 +1,56 @@
+import type { TerminalSize } from "@bestir/protocol";
+import { SerializeAddon } from "@xterm/addon-serialize";
+import xterm from "@xterm/headless";
+
+/** Until a viewer brings its own. */
+export const SCREEN_SIZE: TerminalSize = { columns: 120, rows: 40 };
+const SCROLLBACK_LINES = 1_000;
+
+/** What a person would see in a terminal, kept by a real emulator. */
+export class Screen {
+  readonly #terminal = new xterm.Terminal({
+    cols: SCREEN_SIZE.columns,
+    rows: SCREEN_SIZE.rows,
+    scrollback: SCROLLBACK_LINES,
+    allowProposedApi: true,
+    logLevel: "off",
+  });
+  readonly #serializer = new SerializeAddon();
+
+  /** `onReply` gets the emulator's answers to a program's queries, such as for the cursor. */
+  constructor(onReply: (data: string) => void) {
+    this.#terminal.loadAddon(this.#serializer);
+    this.#terminal.onData(onReply);
+  }
+
+  write(data: string, onShown: () => void): void {
+    this.#terminal.write(data, onShown);
+  }
+
+  resize({ columns, rows }: TerminalSize): void {
+    this.#terminal.resize(columns, rows);
+  }
+
+  /** Escape sequences that draw the screen and its scrollback as shown so far. */
+  drawing(): string {
+    return this.#serializer.serialize();
+  }
+
+  /** The visible text, or the last `lines` lines. Lines that only wrapped are joined again. */
+  async text(lines?: number): Promise<string> {
+    await new Promise<void>((resolve) => this.#terminal.write("", resolve));
+    const buffer = this.#terminal.buffer.active;
+    let text = "";
+    for (let row = lines === undefined ? buffer.baseY : 0; row < buffer.length; row++) {
+      const continued = buffer.getLine(row + 1)?.isWrapped === true;
+      const line = buffer.getLine(row)?.translateToString(true) ?? "";
+      text += continued ? line : `${line.trimEnd()}\n`;
+    }
+    const all = text.trimEnd().split("\n");
+    return (lines === undefined ? all : all.slice(-lines)).join("\n");
+  }
+
+  dispose(): void {
+    this.#terminal.dispose();
+  }
+}

@@ -1,0 +1,55 @@
+import { once } from "node:events";
+import { chmod, rm } from "node:fs/promises";
+import { createServer, type Socket } from "node:net";
+import {
+  type Home,
+  PtyClient,
+  type Service,
+  type ServiceContext,
+  whenAborted,
+  withLock,
+  withSocketPath,
+} from "@bestir/host";
+import { Refusal, Unavailable } from "@bestir/protocol";
+import { serveConnection } from "./connection.ts";
+import { Terminals } from "./terminals.ts";
+
+export const ptyHost: Service = {
+  name: "pty-host",
+  description:
+    "Owns this host's PTYs and screens, and fences launches. Stopping it ends every terminal.",
+  serve,
+};
+
+async function serve({ home, log, signal }: ServiceContext): Promise<void> {
+  const terminals = new Terminals(home, log);
+  const clients = new Map<Socket, string | null>();
+  const server = createServer((socket) => serveConnection(socket, clients, terminals));
+
+  await withLock(home, "pty-host", async () => {
+    await refuseIfServed(home);
+    await terminals.recover();
+    await rm(home.ptySocket, { force: true });
+    await withSocketPath(home.ptySocket, (path) => once(server.listen(path), "listening"));
+    await chmod(home.ptySocket, 0o600);
+  });
+  log.info("ready");
+
+  await whenAborted(signal);
+  // The socket answers until the last terminal has ended, which keeps a successor from starting.
+  await terminals.shutDown();
+  server.close();
+  for (const socket of clients.keys()) socket.destroy();
+}
+
+async function refuseIfServed(home: Home): Promise<void> {
+  try {
+    (await PtyClient.connect(home)).close();
+  } catch (error) {
+    if (error instanceof Unavailable) return;
+    throw error;
+  }
+  throw new Refusal(
+    `A pty-host already serves ${home.root}. Use that one, or another BESTIR_HOME.`,
+  );
+}

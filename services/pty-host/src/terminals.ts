@@ -1,0 +1,213 @@
+import { rm } from "node:fs/promises";
+import { type Home, identify, type Logger, listFolder, SerialQueues } from "@bestir/host";
+import {
+  type Fence,
+  messageOf,
+  type ProcessExit,
+  type PtyEvent,
+  type PtyOperations,
+  Refusal,
+  type RequestOf,
+  type TerminalInfo,
+  Unavailable,
+} from "@bestir/protocol";
+import { LiveTerminal } from "./live-terminal.ts";
+import { Mailbox } from "./mailbox.ts";
+import { endProcessTree } from "./process-tree.ts";
+import { readRecord, type TerminalRecord, writeRecord } from "./record.ts";
+import { SCREEN_SIZE } from "./screen.ts";
+
+/** How much of an exited terminal's text is kept. */
+const FINAL_TEXT_LINES = 200;
+
+interface Slot {
+  record: TerminalRecord;
+  live: LiveTerminal | null;
+  /** Settles once the exit is on disk and announced. */
+  gone: Promise<void>;
+}
+
+/** The terminals of one host, and the fence that all changes to them pass. */
+export class Terminals {
+  readonly #slots = new Map<string, Slot>();
+  /** In memory is enough: a claim's owner ends with its connection, and so with this process. */
+  readonly #epochs = new Map<string, number>();
+  readonly #queues = new SerialQueues();
+  readonly #listeners = new Set<(event: PtyEvent) => void>();
+  readonly #home: Home;
+  readonly #log: Logger;
+  #closing = false;
+
+  constructor(home: Home, log: Logger) {
+    this.#home = home;
+    this.#log = log;
+  }
+
+  /** Takes over from a pty-host that died. What it left running is ended, lest it run twice. */
+  async recover(): Promise<void> {
+    const recoverOne = async (id: string): Promise<void> => {
+      const folder = this.#home.terminal(id);
+      let record = await readRecord(folder);
+      if (record === null) return;
+      if (record.exit === null) {
+        await endProcessTree(id, record.process, false);
+        record = { ...record, exit: { code: null, signal: null } };
+        await writeRecord(folder, record);
+      }
+      this.#slots.set(id, { record, live: null, gone: Promise.resolve() });
+      this.#epochs.set(record.fence.id, Math.max(record.fence.epoch, this.#epochOf(record.fence)));
+    };
+    await Promise.all((await listFolder(this.#home.terminals)).map(recoverOne));
+  }
+
+  list(): TerminalInfo[] {
+    return [...this.#slots.values()].map(infoOf);
+  }
+
+  /** Hands back the way to stop listening. */
+  listen(listener: (event: PtyEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /**
+   * Runs `work` unless a higher epoch has been seen. Work for one claim runs in turn, so by the
+   * time a new owner has its reply, all that the old one set in motion has happened.
+   */
+  fenced<T>(fence: Fence, work: () => Promise<T>): Promise<T> {
+    return this.#queues.run(fence.id, async () => {
+      const seen = this.#epochOf(fence);
+      if (fence.epoch < seen) {
+        throw new Refusal(`Epoch ${fence.epoch} of ${fence.id} is stale: ${seen} has taken over.`);
+      }
+      this.#epochs.set(fence.id, fence.epoch);
+      return work();
+    });
+  }
+
+  async launch(request: RequestOf<PtyOperations["launch"]>): Promise<TerminalInfo> {
+    const { fence, terminal: id, session, cwd, command } = request;
+    if (this.#closing) throw new Unavailable("pty-host is shutting down");
+    if (this.#slots.has(id)) throw new Refusal(`Terminal ${id} has been launched already.`);
+    if ([...this.#slots.values()].some((s) => s.live !== null && s.record.fence.id === fence.id)) {
+      throw new Refusal(`${fence.id} has a process already.`);
+    }
+
+    // The record goes first: after a crash, a launch that left none certainly ran nothing.
+    const folder = this.#home.terminal(id);
+    const record: TerminalRecord = {
+      v: 1,
+      id,
+      fence,
+      session,
+      cwd,
+      startedAt: Date.now(),
+      process: null,
+      exit: null,
+      text: "",
+    };
+    await writeRecord(folder, record);
+    const slot: Slot = { record, live: null, gone: Promise.resolve() };
+    const mailbox = await Mailbox.open(folder);
+    try {
+      slot.live = new LiveTerminal(id, cwd, command, mailbox, () => this.#announce(slot));
+    } catch (error) {
+      await mailbox.close();
+      await rm(folder, { recursive: true, force: true });
+      throw new Refusal(`No terminal could be opened (${messageOf(error)}).`);
+    }
+
+    const { live } = slot;
+    record.process = { pid: live.pid, born: (await identify(live.pid))?.born ?? "" };
+    const saved = this.#save(record);
+    slot.gone = Promise.all([live.exited, saved]).then(([exit]) => this.#retire(slot, live, exit));
+    this.#slots.set(id, slot);
+    this.#announce(slot);
+    this.#log.info({ terminal: id, session: session?.id, child: live.pid }, "launched");
+    return infoOf(slot);
+  }
+
+  running(id: string, fence?: Fence): LiveTerminal {
+    const { live } = this.#slot(id, fence);
+    if (live === null) throw new Refusal(`The process in terminal ${id} has exited.`);
+    return live;
+  }
+
+  async text(id: string, lines: number | undefined): Promise<string> {
+    const { live, record } = this.#slot(id);
+    if (live !== null) return live.screen.text(lines);
+    return record.text
+      .split("\n")
+      .slice(-(lines ?? SCREEN_SIZE.rows))
+      .join("\n");
+  }
+
+  async end(id: string, fence: Fence, force: boolean): Promise<void> {
+    const slot = this.#slot(id, fence);
+    await endProcessTree(id, slot.record.process, force);
+    await slot.gone;
+  }
+
+  /** Also removes what a launch that never happened left in its folder. */
+  async release(id: string, fence: Fence): Promise<void> {
+    if (this.#slots.has(id) && this.#slot(id, fence).live !== null) {
+      throw new Refusal(`Terminal ${id} is still running.`);
+    }
+    await rm(this.#home.terminal(id), { recursive: true, force: true });
+    if (this.#slots.delete(id)) this.#emit({ event: "released", terminal: id });
+  }
+
+  async shutDown(): Promise<void> {
+    this.#closing = true;
+    // Launches that are under way finish first.
+    await Promise.all([...this.#epochs.keys()].map((key) => this.#queues.run(key, async () => {})));
+    const live = [...this.#slots.values()].filter((slot) => slot.live !== null);
+    await Promise.all(live.map(({ record }) => this.end(record.id, record.fence, false)));
+  }
+
+  async #retire(slot: Slot, live: LiveTerminal, exit: ProcessExit): Promise<void> {
+    const record = { ...slot.record, exit, text: await live.screen.text(FINAL_TEXT_LINES) };
+    await this.#save(record);
+    slot.record = record;
+    slot.live = null;
+    this.#announce(slot);
+    this.#log.info({ terminal: record.id, ...exit }, "exited");
+    await live.dispose();
+  }
+
+  /** A full disk must not take down the terminals that are running. */
+  async #save(record: TerminalRecord): Promise<void> {
+    await writeRecord(this.#home.terminal(record.id), record).catch((error: unknown) =>
+      this.#log.error({ terminal: record.id, cause: messageOf(error) }, "record not saved"),
+    );
+  }
+
+  #slot(id: string, fence?: Fence): Slot {
+    const slot = this.#slots.get(id);
+    if (slot === undefined) throw new Refusal(`There is no terminal ${id}.`);
+    if (fence !== undefined && fence.id !== slot.record.fence.id) {
+      throw new Refusal(`Terminal ${id} does not belong to ${fence.id}.`);
+    }
+    return slot;
+  }
+
+  #epochOf(fence: Fence): number {
+    return this.#epochs.get(fence.id) ?? 0;
+  }
+
+  #announce(slot: Slot): void {
+    if (this.#slots.get(slot.record.id) === slot) {
+      this.#emit({ event: "changed", terminal: infoOf(slot) });
+    }
+  }
+
+  #emit(event: PtyEvent): void {
+    for (const listener of this.#listeners) listener(event);
+  }
+}
+
+function infoOf({ record, live }: Slot): TerminalInfo {
+  const { id, session, cwd, startedAt, exit } = record;
+  const pid = record.process?.pid ?? 0;
+  return { id, session, cwd, pid, startedAt, viewers: live?.viewers ?? 0, exit };
+}
