@@ -1,0 +1,13 @@
+# This is fish. Bestir has it read after the user's own configuration.
+
+set --erase BESTIR_FISH_HOOKS
+
+function __bestir_prompt --on-event fish_prompt
+    printf '\e]7;file://%s\a' (string escape --style=url -- $PWD)
+end
+
+function __bestir_before_command --on-event fish_preexec
+    set --local line_length_max 65536
+    set --local line (string sub --length $line_length_max -- $argv[1] | string collect)
+    printf '\e]633;E;%s\a' (string escape --style=url -- "$line" | string replace --all % '\x')
+end

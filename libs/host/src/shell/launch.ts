@@ -1,0 +1,61 @@
+import { mkdirSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import bashHooks from "./bash-hooks.sh";
+import fishHooks from "./fish-hooks.sh";
+import zshHooks from "./zsh-hooks.sh";
+
+export type ShellLaunch = { command: string; args: string[]; env: Record<string, string> };
+
+export type ShellOptions = {
+  shell: string;
+  env: Record<string, string>;
+  /** Where the hooks are written. Any number of terminals may share it. */
+  folder: string;
+  /**
+   * Whether to read the user's profile too. It defaults to what the system's own terminals do: on
+   * Linux the profile has been read already, and reading it again resets PATH.
+   */
+  login?: boolean;
+};
+
+/**
+ * How to start a shell in a PTY so that it reports its folder at each prompt and each command line
+ * before it runs. A shell other than bash, zsh or fish starts as it is, and reports nothing.
+ */
+export function prepareShell(options: ShellOptions): ShellLaunch {
+  const { shell: command, env, login = process.platform === "darwin" } = options;
+  const folder = resolve(options.folder);
+  const flags = login ? ["-l", "-i"] : ["-i"];
+  // Some systems install a shell under its version too, as zsh-5.9.
+  switch (basename(command).replace(/-?[\d.]+$/, "")) {
+    case "bash":
+      return {
+        command,
+        args: ["--rcfile", write(folder, "bashrc", bashHooks), "-i"],
+        env: { ...env, ...(login && { BESTIR_LOGIN_SHELL: "1" }) },
+      };
+    case "zsh": {
+      const ZDOTDIR = join(folder, "zsh");
+      write(ZDOTDIR, ".zshenv", zshHooks);
+      const own = env.ZDOTDIR !== undefined && { BESTIR_USER_ZDOTDIR: env.ZDOTDIR };
+      return { command, args: flags, env: { ...env, ...own, ZDOTDIR } };
+    }
+    case "fish":
+      return {
+        command,
+        args: [...flags, "--init-command", "source $BESTIR_FISH_HOOKS"],
+        env: { ...env, BESTIR_FISH_HOOKS: write(folder, "hooks.fish", fishHooks) },
+      };
+    default:
+      return { command, args: [], env };
+  }
+}
+
+/** Another shell may be reading the file. It is written at every start, so it needs no sync. */
+function write(folder: string, name: string, text: string): string {
+  const path = join(folder, name);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileAtomic.sync(path, text, { mode: 0o600, fsync: false });
+  return path;
+}
