@@ -1,0 +1,59 @@
+import { execFile } from "node:child_process";
+import { LABEL_LENGTH_MAX } from "@bestir/protocol";
+
+const OUTPUT_BYTES_MAX = 8 * 1024 * 1024;
+/** A producer started from a git hook inherits these, and they would override every folder. */
+const REPOSITORY_OVERRIDES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GH_REPO"];
+
+export type ProgramResult =
+  | { kind: "exited"; code: number; stdout: string; stderr: string }
+  | { kind: "not-installed" | "timed-out" | "failed"; message: string };
+
+export type ProgramOptions = {
+  env: NodeJS.ProcessEnv;
+  timeoutMs: number;
+  cwd?: string;
+  signal?: AbortSignal;
+};
+
+/** Runs a program to its end, with no input. Every failure is a result, so it never rejects. */
+export function runProgram(
+  program: string,
+  args: string[],
+  { timeoutMs, ...options }: ProgramOptions,
+): Promise<ProgramResult> {
+  const env = { ...options.env };
+  for (const name of REPOSITORY_OVERRIDES) delete env[name];
+  const limits = {
+    timeout: timeoutMs,
+    maxBuffer: OUTPUT_BYTES_MAX,
+    killSignal: "SIGKILL",
+  } as const;
+  return new Promise<ProgramResult>((resolve) => {
+    const child = execFile(
+      program,
+      args,
+      { ...options, ...limits, env },
+      (error, stdout, stderr) => {
+        const code = error ? error.code : 0;
+        if (typeof code === "number") resolve({ kind: "exited", code, stdout, stderr });
+        else if (code === "ENOENT")
+          resolve({ kind: "not-installed", message: `${program} not found` });
+        else if (error?.killed) resolve({ kind: "timed-out", message: `${program} timed out` });
+        else resolve({ kind: "failed", message: error?.message ?? `${program} failed` });
+      },
+    );
+    child.stdin?.end();
+  }).catch((error: unknown) => ({ kind: "failed", message: String(error) }));
+}
+
+/** One line on why a run failed, fit to be stored. */
+export function failureOf(result: ProgramResult): string {
+  const text =
+    result.kind === "exited" ? result.stderr.trim() || `exit code ${result.code}` : result.message;
+  const [line = ""] = text.split("\n", 1);
+  return line
+    .replace(/:\/\/[^/\s]*@/g, "://")
+    .replace(/\p{Cc}/gu, " ")
+    .slice(0, LABEL_LENGTH_MAX);
+}
