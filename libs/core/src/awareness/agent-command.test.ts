@@ -68,6 +68,7 @@ test.each([
   ["claude --bare=hunter2 <<< hunter2", "claude"],
   [`claude --model "$(echo hunter2)"`, "claude"],
   ["claude --model 'opus hunter2", "claude"],
+  ['claude --model "opus hunter2', "claude"],
   ["claude --model sk-ant-hunter2", "claude"],
   [`claude --settings '{"env":{"A":"hunter2"}}'`, "claude"],
   [`claude --settings '{"a":1,"apiKeyHelper":"hunter2"}'`, `claude --settings '{"a":1}'`],
@@ -80,8 +81,8 @@ test.each([
   expect(remembered(line)).toBe(expected);
 });
 
-test("a line of megabytes is still a launch", () => {
-  expect(remembered(`claude --bare '${"x ".repeat(2_000_000)}'`)).toBe("claude --bare");
+test("a line of megabytes is still a launch, with the flags before its prompt", () => {
+  expect(remembered(`claude --model a '${"x ".repeat(2_000_000)}'`)).toBe("claude --model a");
 });
 
 test("whatever is typed, what is remembered is safe to type and is remembered as itself", () => {

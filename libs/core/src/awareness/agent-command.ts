@@ -15,7 +15,7 @@ export type AgentCommand = {
 };
 
 /** Only this much of a line is read. A pasted prompt can run to megabytes. */
-export const TYPED_LINE_LENGTH_MAX = 65_536;
+export const TYPED_LINE_LENGTH_MAX = 16_384;
 
 /** Programs that run their arguments, each with those of its own flags that take a value. */
 const WRAPPERS = new Map<string, readonly string[]>([

@@ -1,3 +1,4 @@
+import { COMMAND_LENGTH_MAX } from "@bestir/protocol";
 import type { FlagRule } from "./agent-clis.ts";
 import { hasControlCharacters, quoteWord, type ShellWord } from "./shell-words.ts";
 
@@ -10,7 +11,7 @@ const PRIVATE_TEXT =
 
 /** How a remembered launch spells a flag's value, or null when the value must not be kept. */
 export function rememberedValue(rule: FlagRule, word: ShellWord): string | null {
-  if (!word.literal) return null;
+  if (!word.literal || word.value.length > COMMAND_LENGTH_MAX) return null;
   const inline = word.value.trimStart().startsWith("{");
   if (inline && rule !== "settings") return null;
   const value = inline ? publicSettings(word.value) : word.value;

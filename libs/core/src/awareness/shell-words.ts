@@ -15,9 +15,9 @@ const BARE_WORD = /^[\w@+:,./-][\w@%+=:,./-]*$/;
 /** The words of each command that a line runs, in order, without assignments and redirections. */
 export function commandsIn(line: string): ShellWord[][] {
   const script = parse(line);
-  // zsh and fish have syntax of their own. What parses around it shows the program and its flags,
-  // but a value may have run on into the next word.
-  const sound = (script.errors ?? []).length === 0;
+  // A line may be cut short, or use the syntax of zsh or fish. From the first error on, a value may
+  // have run on into the next word.
+  const errorAt = Math.min(...(script.errors ?? []).map(({ pos }) => pos));
   const commands: ShellWord[][] = [];
   const visit = (node: SyntaxNode, depth: number): void => {
     if (depth > NESTING_DEPTH_MAX || node.type === "Function" || node.type === "Word") return;
@@ -25,7 +25,7 @@ export function commandsIn(line: string): ShellWord[][] {
       forEachChild(node, (child) => visit(child, depth + 1));
     } else if (node.name) {
       const args = node.args.filter((arg) => arg.type === "Word");
-      commands.push([node.name, ...args].map((word) => shellWord(word, sound)));
+      commands.push([node.name, ...args].map((word) => shellWord(word, word.end < errorAt)));
     }
   };
   visit(script, 0);
