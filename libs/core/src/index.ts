@@ -1,0 +1,15 @@
+export * from "./awareness/index.ts";
+export * from "./claims.ts";
+export * from "./ledger.ts";
+export * from "./outcomes.ts";
+export * from "./reference.ts";
+export * from "./session.ts";
+export * from "./status.ts";
+export * from "./steps/give-up.ts";
+export * from "./steps/next-step.ts";
+export * from "./steps/sight.ts";
+export type { Step, Timing } from "./steps/step.ts";
+export * from "./text.ts";
+export * from "./turn.ts";
+export * from "./views.ts";
+export * from "./wakes.ts";

@@ -1,0 +1,235 @@
+import type {
+  AbortEntry,
+  AttemptEntry,
+  DispatchEntry,
+  DropEntry,
+  Entry,
+  EntryHeader,
+  ExitEntry,
+  MissEntry,
+  OutcomeEntry,
+  ReceiptEntry,
+  ReportEntry,
+  SessionSpec,
+  VerdictEntry,
+  Wake,
+} from "@bestir/protocol";
+import { FORMAT_VERSION } from "@bestir/protocol";
+
+/** An entry with its place in the `ITEMS` stream, which is the only order that rules rely on. */
+export type Placed<E> = E & { readonly seq: number };
+
+export interface Item {
+  readonly id: string;
+  readonly dispatch: Placed<DispatchEntry>;
+  readonly reports: Placed<ReportEntry>[];
+  /** By the id of the report that each turns down. */
+  readonly verdicts: Map<string, Placed<VerdictEntry>>;
+  outcome: Placed<OutcomeEntry> | null;
+}
+
+export interface Attempt {
+  readonly entry: Placed<AttemptEntry>;
+  /** Null while the attempt is open. */
+  result: Placed<ReceiptEntry | MissEntry> | null;
+}
+
+/** One process of a session, from the cold attempt that was to start it. */
+export interface Launch {
+  readonly terminal: string;
+  readonly attempt: Attempt;
+  pid: number | null;
+  exit: Placed<ExitEntry> | null;
+}
+
+/** How the delivery of one item, wake or nudge has gone. */
+export interface Delivery {
+  attempt: Attempt | null;
+  /** Attempts that really were made, and missed. */
+  misses: number;
+  drop: DropEntry | null;
+}
+
+export interface Session {
+  readonly id: string;
+  readonly host: string;
+  readonly spec: SessionSpec;
+  readonly first: Item;
+  /** In the order of dispatch, starting with `first`. */
+  readonly items: Item[];
+  readonly children: Session[];
+  /** By source, in the order of minting. */
+  readonly wakes: Map<string, Wake>;
+  /** By the id of the message. */
+  readonly deliveries: Map<string, Delivery>;
+  readonly attempts: Attempt[];
+  /** The latest of each. */
+  launch: Launch | null;
+  abort: Placed<AbortEntry> | null;
+  receipt: Placed<ReceiptEntry> | null;
+  conversation: string | null;
+  /** Every attempt up to this number that was recorded has been answered. */
+  answeredThrough: number;
+  /** Rises with each change, so that a reader can tell whether what it saw still holds. */
+  revision: number;
+}
+
+/**
+ * All that the `ITEMS` and `WAKES` streams say, arranged by session. It is a function of the two
+ * logs alone: whoever replays them, however the two interleave, ends with the same ledger.
+ */
+export class Ledger {
+  readonly sessions: Map<string, Session> = new Map();
+  /** Every wake, in the order of minting. */
+  readonly wakes: Wake[] = [];
+  /** Apart from the sessions, because a wake can be read before its session's dispatch. */
+  readonly #wakesBySession = new Map<string, Map<string, Wake>>();
+
+  /** Returns why the entry fits nothing that came before it, or null once it is applied. */
+  applyEntry(entry: Entry, seq: number): string | null {
+    const session = this.sessions.get(entry.session);
+    if (session === undefined) {
+      if (entry.type !== "dispatch" || entry.spec === undefined) return "no such session";
+      this.#open({ ...entry, seq }, entry.spec);
+      return null;
+    }
+    if (entry.host !== session.host) return "the session belongs to another host";
+    const misfit = apply(session, { ...entry, seq });
+    if (misfit === null) session.revision++;
+    return misfit;
+  }
+
+  applyWake(wake: Wake): string | null {
+    const wakes = this.#wakesOf(wake.host, wake.session);
+    if (wakes.has(wake.source)) return "its source has woken this session already";
+    wakes.set(wake.source, wake);
+    this.wakes.push(wake);
+    const session = this.sessions.get(wake.session);
+    if (session !== undefined) session.revision++;
+    return null;
+  }
+
+  parentOf(session: Session): Session | null {
+    return session.spec.parent === null ? null : (this.sessions.get(session.spec.parent) ?? null);
+  }
+
+  #open(dispatch: Placed<DispatchEntry>, spec: SessionSpec): void {
+    const first = newItem(dispatch);
+    // Only an earlier session can be a parent, so the sessions always form trees.
+    const parent = spec.parent === null ? undefined : this.sessions.get(spec.parent);
+    const session: Session = {
+      id: dispatch.session,
+      host: dispatch.host,
+      spec: { ...spec, parent: parent?.id ?? null },
+      first,
+      items: [first],
+      children: [],
+      wakes: this.#wakesOf(dispatch.host, dispatch.session),
+      deliveries: new Map(),
+      attempts: [],
+      launch: null,
+      abort: null,
+      receipt: null,
+      conversation: null,
+      answeredThrough: 0,
+      revision: 0,
+    };
+    parent?.children.push(session);
+    this.sessions.set(session.id, session);
+  }
+
+  #wakesOf(host: string, session: string): Map<string, Wake> {
+    const key = `${host}.${session}`;
+    const wakes = this.#wakesBySession.get(key) ?? new Map<string, Wake>();
+    this.#wakesBySession.set(key, wakes);
+    return wakes;
+  }
+}
+
+/** The start of an entry about one item, or by default about the session as a whole. */
+export function headerFor(session: Session, at: number, item: Item = session.first): EntryHeader {
+  return { v: FORMAT_VERSION, host: session.host, session: session.id, item: item.id, at };
+}
+
+function newItem(dispatch: Placed<DispatchEntry>): Item {
+  return { id: dispatch.item, dispatch, reports: [], verdicts: new Map(), outcome: null };
+}
+
+function deliveryOf(session: Session, message: string): Delivery {
+  const delivery = session.deliveries.get(message) ?? { attempt: null, misses: 0, drop: null };
+  session.deliveries.set(message, delivery);
+  return delivery;
+}
+
+function apply(session: Session, entry: Placed<Entry>): string | null {
+  const item = session.items.find(({ id }) => id === entry.item);
+  if (entry.type === "dispatch") {
+    if (item !== undefined) return "the item exists already";
+    session.items.push(newItem(entry));
+    return null;
+  }
+  if (item === undefined) return "no such item";
+
+  switch (entry.type) {
+    case "report":
+      item.reports.push(entry);
+      return null;
+    case "verdict":
+      item.verdicts.set(entry.report, entry);
+      return null;
+    case "outcome":
+      if (item.outcome !== null) return "the item has an outcome already";
+      item.outcome = entry;
+      return null;
+    case "abort":
+      session.abort = entry;
+      return null;
+    case "attempt":
+      return applyAttempt(session, entry);
+    case "receipt":
+    case "miss":
+      return applyResult(session, entry);
+    case "answer":
+      session.answeredThrough = Math.max(session.answeredThrough, entry.attempt);
+      return null;
+    case "drop":
+      for (const message of entry.messages) deliveryOf(session, message).drop ??= entry;
+      return null;
+    case "start":
+    case "exit": {
+      const { launch } = session;
+      if (launch?.terminal !== entry.terminal) return "not the session's latest terminal";
+      if (entry.type === "start") launch.pid = entry.pid;
+      else {
+        launch.exit = entry;
+        session.conversation = entry.conversation ?? session.conversation;
+      }
+      return null;
+    }
+  }
+}
+
+function applyAttempt(session: Session, entry: Placed<AttemptEntry>): string | null {
+  if (entry.attempt !== session.attempts.length + 1) return "not the session's next attempt";
+  const attempt: Attempt = { entry, result: null };
+  session.attempts.push(attempt);
+  session.conversation = entry.conversation ?? session.conversation;
+  for (const message of entry.messages) deliveryOf(session, message).attempt = attempt;
+  if (entry.via === "cold") {
+    session.launch = { terminal: entry.terminal, attempt, pid: null, exit: null };
+  }
+  return null;
+}
+
+function applyResult(session: Session, entry: Placed<ReceiptEntry | MissEntry>): string | null {
+  const attempt = session.attempts[entry.attempt - 1];
+  if (attempt === undefined || attempt.result !== null) return "no such open attempt";
+  attempt.result = entry;
+  if (entry.type === "receipt") {
+    session.receipt = entry;
+    session.conversation = entry.conversation ?? session.conversation;
+  } else if (entry.counts) {
+    for (const message of attempt.entry.messages) deliveryOf(session, message).misses++;
+  }
+  return null;
+}

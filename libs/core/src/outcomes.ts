@@ -1,0 +1,95 @@
+import type { OutcomeEntry, ReportEntry, VerdictEntry } from "@bestir/protocol";
+import { headerFor, type Item, type Placed, type Session } from "./ledger.ts";
+import { finalReports, isAborted, isDelivered, isNews, latestItem, wakeState } from "./session.ts";
+import { labelOf, listOf } from "./text.ts";
+
+/** `unsettled` is a `done` that cannot be decided yet. It holds its place ahead of later reports. */
+type Judgement = { is: "accepted" } | { is: "unsettled" } | { is: "refused"; reason: string };
+
+/**
+ * The next outcome or verdict that the session's log calls for, or null. This is the one place
+ * where an item is decided. It goes by the order of the log, so routers that race agree.
+ */
+export function nextRuling(session: Session, at: number): OutcomeEntry | VerdictEntry | null {
+  for (const item of session.items) {
+    const ruling = item.outcome === null ? rulingOn(session, item, at) : null;
+    if (ruling !== null) return ruling;
+  }
+  return null;
+}
+
+function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | VerdictEntry | null {
+  const header = headerFor(session, at, item);
+  const abort = isAborted(session, item) ? session.abort : null;
+
+  for (const report of finalReports(item)) {
+    const { id, kind, text, exitCode } = report;
+    // What a process says, or exits with, once it is being aborted decides nothing.
+    if (abort !== null && abort.seq < report.seq) break;
+    const judgement = judge(session, report);
+    if (judgement.is === "unsettled") break;
+    return judgement.is === "accepted"
+      ? { ...header, type: "outcome", kind, text, cause: id, exitCode }
+      : { ...header, type: "verdict", report: id, result: "fail", reason: judgement.reason };
+  }
+
+  // One abort is one piece of news, however many follow-ups were queued behind the open item.
+  if (abort?.item === item.id) {
+    const text = abort.from === null ? "Aborted by a person." : `Aborted by session ${abort.from}.`;
+    return { ...header, type: "outcome", kind: "aborted", text, cause: abort.id };
+  }
+  const successor = session.items.find(
+    (later) =>
+      later.dispatch.seq > item.dispatch.seq &&
+      (isDelivered(session, later.id) || later.outcome !== null),
+  );
+  if (successor === undefined) return null;
+  return { ...header, type: "outcome", kind: "superseded", text: "", cause: successor.id };
+}
+
+/** No `done` is accepted from a session that had yet to hear from a child when it spoke. */
+function judge(session: Session, report: Placed<ReportEntry>): Judgement {
+  if (report.kind !== "done") return { is: "accepted" };
+  const unheard = new Set<Session>();
+  let inFlight = false;
+  for (const child of session.children) {
+    for (const item of child.items) {
+      if (item.dispatch.seq > report.seq || !isNews(item)) continue;
+      const heard = heardBefore(session, item, report.seq);
+      if (heard === "no") unheard.add(child);
+      inFlight ||= heard === "perhaps";
+    }
+  }
+  if (unheard.size === 0) return { is: inFlight ? "unsettled" : "accepted" };
+  // A command that has exited cannot be told to wait, so its `done` waits for it.
+  if (report.by === "runner") return { is: "unsettled" };
+  const names = listOf([...unheard].map((child) => labelOf(child.spec.name, child.id)));
+  return {
+    is: "refused",
+    reason: `Not done yet: you have not heard from ${names}. End your turn and you will be woken with the result, or \`bestir abort\` what you no longer need.`,
+  };
+}
+
+/** An agent can answer a wake before the runner has stored the receipt. That is `perhaps`. */
+function heardBefore(session: Session, item: Item, seq: number): "yes" | "no" | "perhaps" {
+  const wake = session.wakes.get(item.id);
+  if (wake === undefined) return "no";
+  const state = wakeState(session, wake);
+  if (state === "suppressed" || state === "dead") return "yes";
+  const attempt = session.deliveries.get(wake.id)?.attempt;
+  if (!attempt || attempt.entry.seq > seq || attempt.result?.type === "miss") return "no";
+  return state === "queued" ? "perhaps" : "yes";
+}
+
+/** Why a report that is about to be stored would be of no use, or null if it may be stored. */
+export function refusalOf(session: Session, report: ReportEntry): string | null {
+  const item = session.items.find(({ id }) => id === report.item);
+  if (item === undefined) return `Session ${session.id} has no item ${report.item}.`;
+  if (item.outcome !== null) {
+    const queued = latestItem(session).outcome === null;
+    const remedy = queued ? "End your turn to get the next one." : "There is nothing to report on.";
+    return `This item is ${item.outcome.kind} already, and its first outcome stands. ${remedy}`;
+  }
+  const judgement = judge(session, { ...report, seq: Number.POSITIVE_INFINITY });
+  return judgement.is === "refused" ? judgement.reason : null;
+}

@@ -1,0 +1,29 @@
+import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
+import type { Ledger, Session } from "./ledger.ts";
+import { hasEnded } from "./session.ts";
+import { labelOf, listOf, oneLine } from "./text.ts";
+
+/**
+ * The session that an id, a name or a unique prefix of an id stands for. Names may repeat: the
+ * caller's own children come first, then unfinished sessions, then the most recent.
+ */
+export function resolveSession(ledger: Ledger, reference: string, caller: string | null): Session {
+  const exact = ledger.sessions.get(reference);
+  if (exact !== undefined) return exact;
+
+  const all = [...ledger.sessions.values()];
+  const named = all.filter((session) => session.spec.name === reference);
+  const own = named.filter((session) => caller !== null && session.spec.parent === caller);
+  const namesakes = own.length > 0 ? own : named;
+  const unfinished = namesakes.filter((session) => !hasEnded(session));
+  const matches =
+    [unfinished, namesakes.slice(-1)].find((sessions) => sessions.length > 0) ??
+    all.filter((session) => session.id.startsWith(reference));
+
+  const [match, ...others] = matches;
+  const shown = JSON.stringify(oneLine(reference, NAME_LENGTH_MAX));
+  if (match === undefined) throw new Refusal(`No session is ${shown}. \`bestir ls\` lists them.`);
+  if (others.length === 0) return match;
+  const candidates = listOf(matches.map(({ id, spec }) => labelOf(spec.name, id)));
+  throw new Refusal(`${shown} could be ${candidates}. Use the whole id.`);
+}

@@ -1,0 +1,139 @@
+import type { ReportEntry, ReportKind, Wake, WakeState } from "@bestir/protocol";
+import type { Attempt, Item, Launch, Placed, Session } from "./ledger.ts";
+
+/** A shell command runs once for each item, and has no conversation that a wake could enter. */
+export function isCommand(session: Session): boolean {
+  return session.spec.agent === "exec";
+}
+
+export function latestItem(session: Session): Item {
+  return session.items.at(-1) ?? session.first;
+}
+
+/** Whether the latest item has an outcome. A follow-up reopens the session. */
+export function hasEnded(session: Session): boolean {
+  return latestItem(session).outcome !== null;
+}
+
+/** Whether an abort has closed the item, even if its outcome is yet to be written. */
+export function isAborted(session: Session, item: Item): boolean {
+  return session.abort !== null && session.abort.seq > item.dispatch.seq;
+}
+
+function isUnfinished(session: Session, item: Item): boolean {
+  return item.outcome === null && !isAborted(session, item);
+}
+
+/** The launch whose end has not been recorded. */
+export function currentLaunch(session: Session): Launch | null {
+  return session.launch?.exit === null ? session.launch : null;
+}
+
+/** There is at most one: nothing is sent while an earlier attempt could still arrive. */
+export function openAttempt(session: Session): Attempt | null {
+  const attempt = session.attempts.at(-1);
+  return attempt?.result === null ? attempt : null;
+}
+
+/** Whether the latest attempt is in the agent's record with no reply after it. */
+export function isUnanswered(session: Session): boolean {
+  const attempt = session.attempts.at(-1);
+  return attempt?.result?.type === "receipt" && attempt.entry.attempt > session.answeredThrough;
+}
+
+/** Whether anything that Bestir sent stands in this conversation. */
+export function hasSpokenIn(session: Session, conversation: string): boolean {
+  return session.attempts.some(
+    ({ result }) => result?.type === "receipt" && result.conversation === conversation,
+  );
+}
+
+/** How far an item, wake or nudge has come. A receipt outranks a drop: it is what happened. */
+export function deliveryState(session: Session, message: string): WakeState {
+  const delivery = session.deliveries.get(message);
+  if (delivery?.attempt?.result?.type === "receipt") {
+    return delivery.attempt.entry.attempt <= session.answeredThrough ? "answered" : "recorded";
+  }
+  return delivery?.drop?.state ?? "queued";
+}
+
+export function wakeState(session: Session, wake: Wake): WakeState {
+  return wake.suppressed === null ? deliveryState(session, wake.id) : "suppressed";
+}
+
+export function isDelivered(session: Session, message: string): boolean {
+  return session.deliveries.get(message)?.attempt?.result?.type === "receipt";
+}
+
+export function queuedWakes(session: Session): Wake[] {
+  return [...session.wakes.values()].filter((wake) => wakeState(session, wake) === "queued");
+}
+
+/** The item that the agent has been given and has not finished. */
+export function openItem(session: Session): Item | null {
+  const item = session.items.findLast(({ id }) => isDelivered(session, id));
+  return item !== undefined && isUnfinished(session, item) ? item : null;
+}
+
+/** The item that the agent is to be given next. */
+export function nextItem(session: Session): Item | null {
+  return (
+    session.items.find(
+      (item) => isUnfinished(session, item) && deliveryState(session, item.id) === "queued",
+    ) ?? null
+  );
+}
+
+type FinalReport = Placed<ReportEntry> & { kind: Exclude<ReportKind, "blocked" | "pending"> };
+
+/** The reports that could become the item's outcome, in order. */
+export function finalReports(item: Item): FinalReport[] {
+  return item.reports.filter(
+    (report): report is FinalReport =>
+      report.kind !== "blocked" && report.kind !== "pending" && !item.verdicts.has(report.id),
+  );
+}
+
+/** The `blocked` that is still the last word. Anything that reaches the agent ends the episode. */
+export function standingBlock(session: Session): Placed<ReportEntry> | null {
+  const report = (openItem(session) ?? nextItem(session))?.reports.at(-1);
+  return report?.kind === "blocked" && report.seq > arrivalOf(session, report) ? report : null;
+}
+
+/**
+ * Where in the log the agent last heard something, as far as `report` is concerned. An agent can
+ * answer a message before its receipt is stored, so for its own reports the attempt is what counts.
+ */
+export function arrivalOf(
+  session: Session,
+  report: ReportEntry,
+  before: number = Infinity,
+): number {
+  const places = session.attempts.map(({ entry, result }) => {
+    if (report.by === "runner") return result?.type === "receipt" ? result.seq : 0;
+    return result?.type === "miss" ? 0 : entry.seq;
+  });
+  return places.findLast((seq) => seq !== 0 && seq < before) ?? 0;
+}
+
+/** Whether the item's outcome is one that its parent is told of, or would be. */
+export function isNews(item: Item): boolean {
+  return item.outcome?.kind !== "superseded";
+}
+
+/** A child is live until its parent has heard: until each wake is recorded, suppressed or dead. */
+export function liveChildren(session: Session): Session[] {
+  return session.children.filter((child) =>
+    child.items.some((item) => {
+      const wake = session.wakes.get(item.id);
+      return isNews(item) && (wake === undefined || wakeState(session, wake) === "queued");
+    }),
+  );
+}
+
+/** The session and all below it, each before its children. */
+export function treeOf(session: Session): Session[] {
+  const tree = [session];
+  for (const member of tree) tree.push(...member.children);
+  return tree;
+}

@@ -1,0 +1,55 @@
+import type { ProcessExit } from "@bestir/protocol";
+import { headerFor, type Launch, type Session } from "../ledger.ts";
+import { isCommand, openAttempt } from "../session.ts";
+import { excerpt } from "../text.ts";
+import { isBetweenTurns, type Sight } from "./sight.ts";
+import { miss, record, type Step, speakFor } from "./step.ts";
+
+const LAST_WORDS_LENGTH_MAX = 4_000;
+/** By the shell's convention, higher exit codes stand for a signal that the process caught. */
+const OWN_EXIT_CODE_MAX = 128;
+
+/** The runner that made the attempt stopped before it launched, and has since been fenced off. */
+export function afterNoLaunch(session: Session, launch: Launch, now: number): Step {
+  const attempt = openAttempt(session);
+  if (attempt !== null) return miss(session, attempt, now, "it was never sent", false);
+  const unseen = { code: null, signal: null, conversation: null, midTurn: false };
+  return record({ ...headerFor(session, now), type: "exit", terminal: launch.terminal, ...unseen });
+}
+
+export function afterExit(session: Session, launch: Launch, exit: ProcessExit, sight: Sight): Step {
+  const { now } = sight;
+  const words = excerpt(sight.lastWords, LAST_WORDS_LENGTH_MAX);
+  const explained = [words, `[${describeExit(exit)}]`].filter(Boolean).join("\n");
+  const item = session.items.find(({ id }) => launch.attempt.entry.messages.includes(id));
+  const reportId = `exit-${launch.terminal}`;
+  const attempt = openAttempt(session);
+
+  if (item !== undefined && isCommand(session)) {
+    const kind = exit.code === 0 ? "done" : "failed";
+    const text = exit.code === null ? explained : words;
+    const report = speakFor(session, item, now, reportId, kind, text, exit.code);
+    if (report !== null) return report;
+  }
+  if (attempt !== null) {
+    // An agent that quits before its very first turn has a bad flag, or a person's "no".
+    const quit = exit.code !== null && exit.code <= OWN_EXIT_CODE_MAX;
+    const text = `The agent exited before its first turn.\n${explained}`;
+    const neverRan = item !== undefined && quit && session.receipt === null;
+    const report = neverRan ? speakFor(session, item, now, reportId, "failed", text) : null;
+    return report ?? miss(session, attempt, now, explained);
+  }
+  return record({
+    ...headerFor(session, now),
+    type: "exit",
+    terminal: launch.terminal,
+    ...exit,
+    conversation: sight.agent?.conversation ?? null,
+    midTurn: sight.record.midTurn && !isBetweenTurns(sight.agent),
+  });
+}
+
+function describeExit({ code, signal }: ProcessExit): string {
+  if (signal !== null) return `killed by signal ${signal}`;
+  return code === null ? "its terminal was lost when pty-host stopped" : `exit code ${code}`;
+}

@@ -1,0 +1,64 @@
+import type { ReportEntry, Wake } from "@bestir/protocol";
+import { REVIVALS_MAX } from "../claims.ts";
+import { headerFor, type Session } from "../ledger.ts";
+import {
+  currentLaunch,
+  deliveryState,
+  hasEnded,
+  isAborted,
+  latestItem,
+  queuedWakes,
+} from "../session.ts";
+import { deafness } from "../wakes.ts";
+import { record, type Step, speakFor } from "./step.ts";
+
+/** How often a message may miss before it is dead. */
+export const DELIVERY_TRIES_MAX = 5;
+
+/** Ends the delivery of what has used up its tries, and of what nobody is left to hear. */
+export function giveUp(session: Session, now: number): Step | null {
+  const header = headerFor(session, now);
+  const last = session.attempts.at(-1);
+  if (last?.result?.type === "miss") {
+    const dead = last.entry.messages.filter(
+      (id) =>
+        deliveryState(session, id) === "queued" &&
+        (session.deliveries.get(id)?.misses ?? 0) >= DELIVERY_TRIES_MAX,
+    );
+    if (dead.length > 0) {
+      const id = `dead-${last.entry.attempt}-${session.id}`;
+      const reason = `The agent could not be reached in ${DELIVERY_TRIES_MAX} tries. The last one ended with:\n${last.result.reason}`;
+      return (
+        speakFor(session, latestItem(session), now, id, "failed", reason) ??
+        record({ ...header, type: "drop", id, messages: dead, state: "dead", reason })
+      );
+    }
+  }
+  const messages = unwantedWakes(session).map(({ id }) => id);
+  const [id] = messages;
+  if (id === undefined) return null;
+  const reason = "the session has ended";
+  return record({ ...header, type: "drop", id, messages, state: "suppressed", reason });
+}
+
+/** A wake for a session that has ended launches nothing. */
+function unwantedWakes(session: Session): Wake[] {
+  if (!hasEnded(session) && !isAborted(session, latestItem(session))) return [];
+  return queuedWakes(session).filter((wake) => {
+    const child = session.children.find(({ id }) => id === wake.about.id);
+    if (child === undefined || currentLaunch(session) === null) return true;
+    return deafness(session, latestItem(child)) !== null;
+  });
+}
+
+/** For a runner whose claim says that the session has had all its revivals. */
+export function revivalsSpent(session: Session, now: number): ReportEntry {
+  return {
+    ...headerFor(session, now, latestItem(session)),
+    type: "report",
+    id: `spent-${session.attempts.length}-${session.id}`,
+    kind: "failed",
+    by: "runner",
+    text: `The agent died in the middle of a turn again, after ${REVIVALS_MAX} revivals. \`bestir screen ${session.id}\` shows how; \`bestir send\` resumes it.`,
+  };
+}

@@ -1,0 +1,43 @@
+import type { AgentInfo, TerminalInfo } from "@bestir/protocol";
+
+/** An agent's state, read on its own host. */
+export interface AgentState {
+  readonly state: AgentInfo["state"];
+  /** When it entered that state, on the host's clock. */
+  readonly since: number;
+  readonly conversation: string;
+}
+
+/** What the agent's own record says of the session's latest attempt. */
+export interface RecordReading {
+  /** Null when its messages are not there. */
+  readonly found: { readonly conversation: string | null; readonly answered: boolean } | null;
+  /** Whether the conversation stops in the middle of a turn. */
+  readonly midTurn: boolean;
+}
+
+/**
+ * What a runner sees of a session's latest launch. The record is read last, so that "exited and
+ * not recorded" is final.
+ */
+export interface Sight {
+  readonly now: number;
+  /** Null when pty-host has none: it was never launched, or has been released. */
+  readonly terminal: TerminalInfo | null;
+  /** Null until the agent has started, and for a shell command. */
+  readonly agent: AgentState | null;
+  /** How long the runner has watched the agent's state and attempt stay the same. */
+  readonly unchangedMs: number;
+  /** The dialog that keeps a starting agent from its first turn. */
+  readonly dialog: string | null;
+  /** Of the open warm attempt. */
+  readonly letter: "unsent" | "posted" | "taken" | null;
+  /** The last lines on the screen of a process that has exited. */
+  readonly lastWords: string;
+  readonly record: RecordReading;
+}
+
+/** A task of its own in the background never holds up a wake. */
+export function isBetweenTurns(agent: AgentState | null): agent is AgentState {
+  return agent?.state === "waiting" || agent?.state === "running_background";
+}
