@@ -16,7 +16,8 @@ await build({
   target: "node20.20",
   external: ["node-pty"],
   loader: { ".sh": "text" },
-  // CommonJS dependencies call `require`, which an ES module lacks.
+  // CommonJS dependencies use these three, which an ES module lacks.
+  define: { __filename: "import.meta.filename", __dirname: "import.meta.dirname" },
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },

@@ -17,3 +17,5 @@ export * from "./session-files.ts";
 export * from "./settings.ts";
 export * from "./socket-path.ts";
 export * from "./spool.ts";
+export * from "./text-file.ts";
+export * from "./watch-folder.ts";

@@ -65,11 +65,15 @@ export class PtyClient {
     readJsonLines(socket, (line) => this.#receive(line));
   }
 
+  get isOpen(): boolean {
+    return !this.#socket.destroyed;
+  }
+
   call<Name extends keyof PtyOperations>(
     operation: Name,
     request: RequestOf<PtyOperations[Name]>,
   ): Promise<ReplyOf<PtyOperations[Name]>> {
-    if (this.#socket.destroyed) return Promise.reject(new Unavailable("pty-host went away"));
+    if (!this.isOpen) return Promise.reject(new Unavailable("pty-host went away"));
     const id = ++this.#requestCount;
     // A request that timed out could still take effect, so the connection goes with it.
     const timer = setTimeout(() => this.close(), REPLY_TIMEOUT_MS);

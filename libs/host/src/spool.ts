@@ -34,22 +34,25 @@ export class Spool {
     return (await this.#names()).some((name) => name.includes(`_${session}_`));
   }
 
-  /** Hands each report to `store`, oldest first, and removes it once that has succeeded. */
+  /**
+   * Hands each report to `store`, oldest first, and removes it once that has succeeded. One that is
+   * damaged, or that `store` refuses, is renamed and kept, so that it blocks none behind it.
+   */
   async drain(
-    store: (report: ReportEntry) => Promise<unknown>,
-    onDamaged: (problem: string) => void,
+    store: (report: ReportEntry) => Promise<void>,
+    onSetAside: (problem: string) => void,
   ): Promise<void> {
     for (const name of await this.#names()) {
       const path = join(this.#folder, name);
-      const report = await readJson(path, ReportEntry).catch(async (error: unknown) => {
+      try {
+        const report = await readJson(path, ReportEntry);
+        if (report !== null) await store(report);
+        await rm(path, { force: true });
+      } catch (error) {
         if (!(error instanceof Refusal)) throw error;
-        await ifPresent(rename(path, `${path}.damaged`));
-        onDamaged(error.message);
-        return null;
-      });
-      if (report === null) continue;
-      await store(report);
-      await rm(path, { force: true });
+        await ifPresent(rename(path, `${path}.set-aside`));
+        onSetAside(error.message);
+      }
     }
   }
 

@@ -11,7 +11,6 @@ export const REPORT_SIZE_MAX_BYTES = 128 * 1024;
 export const ARGUMENTS_SIZE_MAX_BYTES = 96 * 1024;
 
 export const NAME_LENGTH_MAX = 64;
-export const KEY_LENGTH_MAX = 256;
 
 /** Rows in one reply to a listing, so that a reply of the longest rows fits a bus message. */
 export const PAGE_ROWS_MAX = 150;

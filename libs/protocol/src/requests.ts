@@ -133,6 +133,9 @@ export const hostOperations = {
 } as const satisfies Record<string, Operation>;
 export type HostOperations = typeof hostOperations;
 
+/** Sent to `hostSubject(host, "snapshot")` until the producer answers with a frame. */
+export const SnapshotRequest = z.object({ terminal: TerminalId });
+
 /** The first thing wrong with a value, as one line. */
 export function firstIssue(error: z.ZodError): string {
   const [issue] = error.issues;

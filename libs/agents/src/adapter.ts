@@ -1,0 +1,50 @@
+import type { AgentState } from "@bestir/core";
+import type { Environment } from "@bestir/host";
+import type { Command } from "@bestir/protocol";
+import type { Transcript } from "./transcript.ts";
+
+/** What stays the same across a session's launches. */
+export interface SessionSetting {
+  readonly args: readonly string[];
+  readonly cwd: string;
+  readonly env: Environment;
+}
+
+export interface LaunchPlan extends SessionSetting {
+  /** The terminal's own folder, which holds its mailbox. The adapter may put files there. */
+  readonly folder: string;
+  readonly conversation: string | null;
+  /** Whether the conversation exists already. If so it must be resumed, never begun again. */
+  readonly resume: boolean;
+  /** The first turn, or null to start and wait. */
+  readonly text: string | null;
+}
+
+/** A process that was launched from a plan. */
+export interface Running {
+  readonly folder: string;
+  readonly env: Environment;
+  readonly pid: number;
+  readonly startedAt: number;
+}
+
+/** How to follow an agent that holds a conversation. */
+export interface Conversations {
+  newId(): string;
+  /** Null until the agent has started. It still answers once the process has died. */
+  observe(running: Running): Promise<AgentState | null>;
+  transcript(env: Environment, conversation: string): Transcript;
+  /** The name of the dialog on the screen of an agent that has not started yet. */
+  startupDialogOn(screen: string): string | null;
+}
+
+/** All that the runner and the producer know about one kind of agent. */
+export interface Adapter {
+  readonly kind: string;
+  /** Throws a `Refusal` if a launch could not work. */
+  check(setting: SessionSetting): Promise<void>;
+  /** Writes what the launch needs into its folder, and says what to run. */
+  prepare(plan: LaunchPlan): Promise<Command>;
+  /** Null for a program that runs once and holds no conversation. */
+  readonly conversations: Conversations | null;
+}

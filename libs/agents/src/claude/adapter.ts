@@ -1,0 +1,53 @@
+import { randomUUID } from "node:crypto";
+import { Refusal } from "@bestir/protocol";
+import which from "which";
+import type { Adapter } from "../adapter.ts";
+import { BRIEFING } from "../briefing.ts";
+import { writeLaunchFile } from "../launch-files.ts";
+import { readArguments } from "./arguments.ts";
+import { startupDialogOn } from "./dialogs.ts";
+import hookScript from "./hook.sh";
+import { observe } from "./observe.ts";
+import { settingsForLaunch, wakeModeIn } from "./settings.ts";
+import { claudeTranscript } from "./transcript.ts";
+
+/** Claude Code. All that Bestir adds goes in by flag, so none of the user's files is touched. */
+export const claude: Adapter = {
+  kind: "claude",
+  conversations: { newId: randomUUID, observe, transcript: claudeTranscript, startupDialogOn },
+
+  async check({ args, cwd, env }) {
+    await findClaude(env);
+    await readArguments(args, cwd);
+    wakeModeIn(env);
+  },
+
+  async prepare({ args, cwd, env, folder, conversation, resume, text }) {
+    if (conversation === null) throw new Error("Claude Code is never launched without an id.");
+    const own = await readArguments(args, cwd);
+    const settings = JSON.stringify(settingsForLaunch(own.settings, wakeModeIn(env)));
+    const systemPrompt = [...own.systemPrompt, BRIEFING].join("\n\n");
+    await writeLaunchFile(folder, "hook", hookScript);
+    return {
+      file: await findClaude(env),
+      args: [
+        ...[resume ? "--resume" : "--session-id", conversation],
+        ...["--settings", await writeLaunchFile(folder, "settings.json", settings)],
+        ...["--append-system-prompt-file", await writeLaunchFile(folder, "briefing", systemPrompt)],
+        ...own.rest,
+      ],
+      // By default, Claude Code stops answering after nine wakes in a row that needed no tool.
+      env: { ...env, CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: "0" },
+      // Unlike an argument, standard input has no size limit and does not show in `ps`.
+      stdin: text === null ? undefined : await writeLaunchFile(folder, "turn", text),
+    };
+  },
+};
+
+async function findClaude(env: NodeJS.ProcessEnv): Promise<string> {
+  const path = await which("claude", { path: env.PATH ?? "", nothrow: true });
+  if (path !== null) return path;
+  throw new Refusal(
+    "There is no `claude` on the PATH that Bestir was started with. Install Claude Code (npm install -g @anthropic-ai/claude-code), then run `bestir down` and try again.",
+  );
+}

@@ -1,0 +1,92 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { AgentState } from "@bestir/core";
+import { identify, ifPresent, listFolder } from "@bestir/host";
+import { z } from "zod";
+import type { Running } from "../adapter.ts";
+import { readNote } from "../launch-files.ts";
+import { configFolder } from "./transcript.ts";
+
+const HookEvent = z.object({
+  session_id: z.uuid(),
+  hook_event_name: z.string(),
+  source: z.string().optional(),
+  background_tasks: z.array(z.unknown()).optional(),
+});
+type HookEvent = z.infer<typeof HookEvent>;
+
+/** What each Claude Code process keeps in `sessions/<pid>.json`. */
+const ProcessStatus = z.object({
+  pid: z.number(),
+  sessionId: z.uuid(),
+  startedAt: z.number(),
+  status: z.enum(["idle", "shell", "busy", "waiting"]),
+  statusUpdatedAt: z.number(),
+});
+type ProcessStatus = z.infer<typeof ProcessStatus>;
+
+const STATE_OF_STATUS = {
+  idle: "waiting",
+  shell: "running_background",
+  busy: "thinking",
+  waiting: "awaiting_user",
+} as const;
+
+/** The status file follows the hook that announces a prompt by some tens of milliseconds. */
+const STATUS_LAG_MAX_MS = 2_000;
+
+/**
+ * Claude Code's status file comes first, because Esc and dialogs show only there. The hooks fill in
+ * what it gets wrong, and stand in for it if it is missing or has changed its form.
+ */
+export async function observe(running: Running): Promise<AgentState | null> {
+  const note = await readNote(join(running.folder, "event.json"), HookEvent);
+  const status = await findStatus(running, note?.value.session_id);
+  const byHook: AgentState | null = note && {
+    state: stateAfter(note.value),
+    since: note.writtenAt,
+    conversation: note.value.session_id,
+  };
+  if (status === null) return byHook;
+
+  const { statusUpdatedAt: since, sessionId: conversation } = status;
+  if (byHook?.state === "thinking") {
+    if (byHook.since > since && Date.now() - byHook.since < STATUS_LAG_MAX_MS) return byHook;
+  } else if (byHook !== null && status.status === "busy") {
+    // Subagents in the background, and a hook that holds the turn, both read as busy.
+    if (byHook.state === "running_background" || (await isHeld(running))) return byHook;
+  }
+  return { state: STATE_OF_STATUS[status.status], since, conversation };
+}
+
+function stateAfter(event: HookEvent): AgentState["state"] {
+  // Compaction can come in the middle of a turn.
+  if (event.hook_event_name === "UserPromptSubmit" || event.source === "compact") return "thinking";
+  return event.background_tasks?.length ? "running_background" : "waiting";
+}
+
+async function isHeld({ folder }: Running): Promise<boolean> {
+  const listener = await ifPresent(readFile(join(folder, "listener"), "utf8"));
+  return listener?.trim().endsWith(" hold") ?? false;
+}
+
+async function findStatus(
+  { env, pid, startedAt }: Running,
+  conversation: string | undefined,
+): Promise<ProcessStatus | null> {
+  const folder = join(configFolder(env), "sessions");
+  const read = async (name: string): Promise<ProcessStatus | null> => {
+    const status = (await readNote(join(folder, name), ProcessStatus))?.value;
+    // A killed process leaves its file behind, for a later one with the same pid to be taken for.
+    return status !== undefined && status.startedAt >= startedAt ? status : null;
+  };
+  const direct = await read(`${pid}.json`);
+  if (direct !== null || conversation === undefined) return direct;
+
+  // A version manager's shim runs Claude Code as its child, under another pid.
+  for (const name of await listFolder(folder)) {
+    const status = name.endsWith(".json") ? await read(name) : null;
+    if (status?.sessionId === conversation && (await identify(status.pid)) !== null) return status;
+  }
+  return null;
+}

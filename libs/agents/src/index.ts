@@ -1,0 +1,3 @@
+export type * from "./adapter.ts";
+export * from "./registry.ts";
+export type { Transcript, TranscriptReading } from "./transcript.ts";

@@ -1,0 +1,24 @@
+import { readFile, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { ifPresent, makeFolder, PRIVATE_FILE_MODE } from "@bestir/host";
+import type { z } from "zod";
+import { parseOrNull } from "./transcript.ts";
+
+/** Writes a file for one launch and gives its path. A crash ends the launch, so it needs no sync. */
+export async function writeLaunchFile(folder: string, name: string, text: string): Promise<string> {
+  await makeFolder(folder);
+  const path = join(folder, name);
+  await writeFile(path, text, { mode: PRIVATE_FILE_MODE });
+  return path;
+}
+
+/** A small file in which an agent says how it is, with its time. Null if absent or not understood. */
+export async function readNote<T>(
+  path: string,
+  schema: z.ZodType<T>,
+): Promise<{ value: T; writtenAt: number } | null> {
+  const text = await ifPresent(readFile(path, "utf8"));
+  const value = text === null ? undefined : schema.safeParse(parseOrNull(text)).data;
+  const stats = value === undefined ? null : await ifPresent(stat(path));
+  return value === undefined || stats === null ? null : { value, writtenAt: stats.mtimeMs };
+}

@@ -1,0 +1,50 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { programPath } from "@bestir/host";
+import { Refusal } from "@bestir/protocol";
+import { z } from "zod";
+import type { Adapter } from "../adapter.ts";
+import { readNote, writeLaunchFile } from "../launch-files.ts";
+import { type Row, Transcript } from "../transcript.ts";
+import { STATE_FILE, transcriptPath } from "./record.ts";
+
+const State = z.object({ state: z.enum(["thinking", "waiting"]), conversation: z.string() });
+const TranscriptRow = z.object({
+  type: z.enum(["input", "step", "end"]),
+  text: z.string().optional(),
+});
+
+function meaningOf(value: unknown): Row | null {
+  const { data: row } = TranscriptRow.safeParse(value);
+  if (row === undefined) return null;
+  if (row.type === "input") return { is: "input", text: row.text ?? "" };
+  return { is: "reply", endsTurn: row.type === "end" };
+}
+
+/** An agent that needs no model: its prompt is its script. See `script.ts`. */
+export const scripted: Adapter = {
+  kind: "scripted",
+
+  async check({ args }) {
+    if (args.length > 0)
+      throw new Refusal("The scripted agent takes no arguments. Leave them out.");
+  },
+
+  async prepare({ env, folder, conversation, resume, text }) {
+    const turn = text === null ? [] : [await writeLaunchFile(folder, "turn", text)];
+    const program = programPath("runner", "scripted");
+    const args = [program, resume ? "resume" : "start", conversation ?? "", ...turn];
+    return { file: process.execPath, args, env };
+  },
+
+  conversations: {
+    newId: randomUUID,
+    async observe({ folder }) {
+      const note = await readNote(join(folder, STATE_FILE), State);
+      return note && { ...note.value, since: note.writtenAt };
+    },
+    transcript: (env, conversation) =>
+      new Transcript(async () => transcriptPath(env, conversation), meaningOf),
+    startupDialogOn: () => null,
+  },
+};

@@ -1,0 +1,102 @@
+// The scripted agent: `scripted.js start|resume CONVERSATION [FIRST-TURN-FILE]`. It does what a real
+// agent does, by script instead of by model: keeps a transcript, calls `bestir`, and takes letters.
+import { spawnSync } from "node:child_process";
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { type ScriptedRow, STATE_FILE, transcriptPath } from "./record.ts";
+import { parseScript, type ScriptStep } from "./script.ts";
+
+const ITEM = /^\[bestir item ([a-z0-9-]+)\].*\n/m;
+const WAKE = /^\[bestir wake /gm;
+const SAID_LENGTH_MAX = 2_000;
+
+const [mode, conversation = "", firstTurn] = process.argv.slice(2);
+const mailbox = process.env.BESTIR_MAILBOX ?? "";
+const transcript = transcriptPath(process.env, conversation);
+
+/** All of this is derived from the transcript, so a resumed process goes on where the last ended. */
+const task = { item: "", steps: [] as ScriptStep[], next: 0, wakes: 0 };
+
+function remember(row: ScriptedRow): void {
+  if (row.type === "step") task.next = row.index + 1;
+  if (row.type !== "input") return;
+  const item = ITEM.exec(row.text);
+  task.wakes += row.text.slice(0, item?.index).match(WAKE)?.length ?? 0;
+  if (item === null) return;
+  const steps = parseScript(row.text.slice(item.index + item[0].length));
+  Object.assign(task, { item: item[1], steps, next: 0, wakes: 0 });
+}
+
+function record(row: ScriptedRow): void {
+  // The newline goes first as well, so that a row that a crash tore cannot spoil the next.
+  fs.appendFileSync(transcript, `\n${JSON.stringify(row)}\n`, { mode: 0o600 });
+  remember(row);
+}
+
+function setState(state: "thinking" | "waiting"): void {
+  const path = join(mailbox, STATE_FILE);
+  fs.writeFileSync(`${path}.new`, JSON.stringify({ state, conversation }));
+  fs.renameSync(`${path}.new`, path);
+}
+
+function run(file: string, args: string[], input = ""): boolean {
+  return spawnSync(file, args, { input, stdio: ["pipe", "inherit", "inherit"] }).status === 0;
+}
+
+/** False if the turn ends here, and the step is to be tried again after the next message. */
+function perform(step: ScriptStep, index: number): boolean {
+  switch (step.do) {
+    case "say":
+      console.log(step.text.slice(0, SAID_LENGTH_MAX));
+      return true;
+    case "shell":
+      run("/bin/sh", ["-c", step.command]);
+      return true;
+    case "dispatch": {
+      const flags = [`--agent=${step.agent}`, `--name=${step.name}`, `--key=${task.item}-${index}`];
+      run("bestir", ["run", ...flags, "-"], step.prompt);
+      return true;
+    }
+    case "wait":
+      return task.wakes >= step.wakes;
+    case "report":
+      return run("bestir", ["report", step.kind, "-"], step.text.slice(0, SAID_LENGTH_MAX));
+  }
+}
+
+function takeTurn(text: string): void {
+  setState("thinking");
+  record({ type: "input", text });
+  console.log(text.slice(0, SAID_LENGTH_MAX));
+  for (let step = task.steps[task.next]; step && perform(step, task.next); ) {
+    record({ type: "step", index: task.next });
+    step = task.steps[task.next];
+  }
+  record({ type: "end" });
+  setState("waiting");
+}
+
+function takeLetters(): void {
+  for (const name of fs.readdirSync(mailbox).filter((entry) => entry.endsWith(".letter"))) {
+    const taken = join(mailbox, "taken");
+    fs.renameSync(join(mailbox, name), taken);
+    takeTurn(fs.readFileSync(taken, "utf8"));
+  }
+}
+
+if (mode === "resume") {
+  if (!fs.existsSync(transcript)) {
+    console.error(`There is no conversation ${conversation} to resume.`);
+    process.exit(1);
+  }
+  for (const line of fs.readFileSync(transcript, "utf8").split("\n")) {
+    try {
+      remember(JSON.parse(line) as ScriptedRow);
+    } catch {
+      // A blank line, or a torn one.
+    }
+  }
+}
+fs.watch(mailbox, takeLetters);
+if (firstTurn === undefined) setState("waiting");
+else takeTurn(fs.readFileSync(firstTurn, "utf8"));

@@ -1,0 +1,44 @@
+/** One line of a script. Whatever is none of the others is said, and the last is the report. */
+export type ScriptStep =
+  /** `$ COMMAND` */
+  | { do: "shell"; command: string }
+  /** `dispatch NAME [AGENT]`, with the child's prompt indented below it. */
+  | { do: "dispatch"; name: string; agent: string; prompt: string }
+  /** `wait [N]`: rests until it has heard this many wakes in all. */
+  | { do: "wait"; wakes: number }
+  /** `report KIND [TEXT]` */
+  | { do: "report"; kind: string; text: string }
+  | { do: "say"; text: string };
+
+const REPORT = /^report (done|failed|aborted|skipped|blocked|pending)(?: (.*))?$/;
+
+/** Reads a prompt as a script. One that does not end with a report gets a `report done`. */
+export function parseScript(prompt: string): ScriptStep[] {
+  const lines = prompt.split("\n").filter((line) => line.trim() !== "");
+  const steps: ScriptStep[] = [];
+  let wakes = 0;
+  for (let line = lines.shift()?.trim(); line !== undefined; line = lines.shift()?.trim()) {
+    const [, name, agent = "scripted"] = /^dispatch (\S+)(?: (\S+))?$/.exec(line) ?? [];
+    const [waiting, count = "1"] = /^wait(?: (\d+))?$/.exec(line) ?? [];
+    const [, kind, text = ""] = REPORT.exec(line) ?? [];
+    if (name !== undefined) steps.push({ do: "dispatch", name, agent, prompt: takeBlock(lines) });
+    else if (kind !== undefined) steps.push({ do: "report", kind, text });
+    else if (line.startsWith("$ ")) steps.push({ do: "shell", command: line.slice(2) });
+    else if (waiting === undefined) steps.push({ do: "say", text: line });
+    else {
+      wakes += Number(count);
+      steps.push({ do: "wait", wakes });
+    }
+  }
+  if (steps.at(-1)?.do === "report") return steps;
+  const said = steps.findLast((step) => step.do === "say");
+  return [...steps, { do: "report", kind: "done", text: said?.text ?? "Finished." }];
+}
+
+/** Takes the indented lines off the front, less the indent of the first. */
+function takeBlock(lines: string[]): string {
+  const indent = /^\s*/.exec(lines[0] ?? "")?.[0] ?? "";
+  const end = lines.findIndex((line) => indent === "" || !line.startsWith(indent));
+  const block = lines.splice(0, end === -1 ? lines.length : end);
+  return block.map((line) => line.slice(indent.length)).join("\n");
+}

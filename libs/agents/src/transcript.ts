@@ -1,0 +1,119 @@
+import { type FileHandle, open } from "node:fs/promises";
+import { messageIdsIn } from "@bestir/core";
+import { ifPresent } from "@bestir/host";
+
+/** What one row of an agent's record means. Rows that mean none of these are passed over. */
+export type Row =
+  | { is: "input"; text: string }
+  | { is: "reply"; endsTurn: boolean }
+  /** The turn was cut short, by a person or an error, and the agent is at rest. */
+  | { is: "halt" };
+
+export interface TranscriptReading {
+  /** The id of each message that entered the conversation, and whether a reply followed it. */
+  readonly messages: ReadonlyMap<string, boolean>;
+  /** False if there is nothing that a resume could load. */
+  readonly begun: boolean;
+  readonly midTurn: boolean;
+}
+
+const CHUNK_SIZE_BYTES = 256 * 1024;
+/** How much of what was last read is compared, to notice a file that was rewritten. */
+const OVERLAP_BYTES = 256;
+const NEWLINE = 0x0a;
+
+interface Progress {
+  /** Just past the last whole line. */
+  offset: number;
+  overlap: Buffer;
+  messages: Map<string, boolean>;
+  unanswered: string[];
+  begun: boolean;
+  midTurn: boolean;
+}
+
+function start(): Progress {
+  const overlap = Buffer.alloc(0);
+  return { offset: 0, overlap, messages: new Map(), unanswered: [], begun: false, midTurn: false };
+}
+
+/** An agent's own record of one conversation, as JSON lines. Each read takes only what is new. */
+export class Transcript {
+  readonly #locate: () => Promise<string | null>;
+  readonly #meaningOf: (row: unknown) => Row | null;
+  #progress = start();
+
+  constructor(locate: () => Promise<string | null>, meaningOf: (row: unknown) => Row | null) {
+    this.#locate = locate;
+    this.#meaningOf = meaningOf;
+  }
+
+  /** A file that does not exist reads as empty. One that cannot be read throws. */
+  async read(): Promise<TranscriptReading> {
+    const path = await this.#locate();
+    const file = path === null ? null : await ifPresent(open(path, "r"));
+    if (file === null) return start();
+    try {
+      if (!(await this.#continues(file))) this.#progress = start();
+      await this.#readOn(file);
+    } finally {
+      await file.close();
+    }
+    return this.#progress;
+  }
+
+  async #continues(file: FileHandle): Promise<boolean> {
+    const { offset, overlap } = this.#progress;
+    const { length } = overlap;
+    const { buffer } = await file.read(Buffer.alloc(length), 0, length, offset - length);
+    return buffer.equals(overlap);
+  }
+
+  async #readOn(file: FileHandle): Promise<void> {
+    const progress = this.#progress;
+    let partial: Buffer[] = [];
+    for (let position = progress.offset; ; ) {
+      const space = Buffer.allocUnsafe(CHUNK_SIZE_BYTES);
+      const { bytesRead } = await file.read(space, 0, CHUNK_SIZE_BYTES, position);
+      if (bytesRead === 0) break;
+      position += bytesRead;
+      const chunk = space.subarray(0, bytesRead);
+      const end = chunk.lastIndexOf(NEWLINE) + 1;
+      if (end > 0) {
+        const lines = Buffer.concat([...partial, chunk.subarray(0, end)]);
+        for (const line of lines.toString().split("\n")) this.#take(line);
+        progress.offset += lines.length;
+        progress.overlap = Buffer.from(lines.subarray(-OVERLAP_BYTES));
+        partial = [];
+      }
+      partial.push(chunk.subarray(end));
+    }
+    // A last row that lacks only its newline would be loaded by a resume, so it counts.
+    this.#take(Buffer.concat(partial).toString());
+  }
+
+  #take(line: string): void {
+    const progress = this.#progress;
+    const row = this.#meaningOf(parseOrNull(line));
+    if (row === null) return;
+    progress.midTurn = row.is === "input" || (row.is === "reply" && !row.endsTurn);
+    if (row.is === "input") {
+      progress.begun = true;
+      for (const id of messageIdsIn(row.text).filter((id) => !progress.messages.has(id))) {
+        progress.messages.set(id, false);
+        progress.unanswered.push(id);
+      }
+    } else if (row.is === "reply") {
+      for (const id of progress.unanswered.splice(0)) progress.messages.set(id, true);
+    }
+  }
+}
+
+/** Null for a line that a crash tore, which the agent itself passes over too. */
+export function parseOrNull(text: string): unknown {
+  try {
+    return text === "" ? null : JSON.parse(text);
+  } catch {
+    return null;
+  }
+}

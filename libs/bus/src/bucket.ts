@@ -1,0 +1,57 @@
+import { firstIssue } from "@bestir/protocol";
+import { type KV, Kvm } from "@nats-io/kv";
+import type { z } from "zod";
+import { type Bus, jsonIn } from "./connection.ts";
+import { clientOf, isLostRace } from "./jetstream.ts";
+import type { BucketName } from "./stores.ts";
+
+/** A value, or its absence, as of a revision that a write can be made to depend on. */
+export interface Revised<T> {
+  readonly value: T | null;
+  readonly revision: number;
+}
+
+/** A key-value bucket whose every read comes from the leader and every write is compare-and-set. */
+export class Bucket<T> {
+  readonly #name: BucketName;
+  readonly #kv: KV;
+  readonly #schema: z.ZodType<T>;
+
+  static async open<T>(bus: Bus, name: BucketName, schema: z.ZodType<T>): Promise<Bucket<T>> {
+    // A handle from `open` asks the leader. One from `create` may get a replica's stale answer.
+    return new Bucket(name, await new Kvm(clientOf(bus)).open(name), schema);
+  }
+
+  private constructor(name: BucketName, kv: KV, schema: z.ZodType<T>) {
+    this.#name = name;
+    this.#kv = kv;
+    this.#schema = schema;
+  }
+
+  /** Throws for a value that cannot be read, which is not an absent one. */
+  async get(key: string): Promise<Revised<T>> {
+    const entry = await this.#kv.get(key);
+    if (entry?.operation !== "PUT") return { value: null, revision: entry?.revision ?? 0 };
+    const parsed = this.#schema.safeParse(jsonIn(entry));
+    if (parsed.success) return { value: parsed.data, revision: entry.revision };
+    throw new Error(
+      `${key} in the ${this.#name} bucket is unreadable: ${firstIssue(parsed.error)}`,
+    );
+  }
+
+  /** The new revision, or null if the key has changed since `revision`. */
+  async replace(key: string, value: T, revision: number): Promise<number | null> {
+    try {
+      return await this.#kv.put(key, JSON.stringify(value), { previousSeq: revision });
+    } catch (error) {
+      if (isLostRace(error)) return null;
+      throw error;
+    }
+  }
+
+  async keys(): Promise<string[]> {
+    const keys: string[] = [];
+    for await (const key of await this.#kv.keys()) keys.push(key);
+    return keys;
+  }
+}

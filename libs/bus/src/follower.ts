@@ -1,0 +1,99 @@
+import { Unavailable } from "@bestir/protocol";
+import type { JetStreamManager } from "@nats-io/jetstream";
+import { type Bus, jsonIn } from "./connection.ts";
+import { clientOf, managerOf } from "./jetstream.ts";
+import type { StreamName } from "./stores.ts";
+
+export interface StoredMessage {
+  readonly subject: string;
+  readonly seq: number;
+  /** Undefined if it is not JSON. */
+  readonly value: unknown;
+}
+
+/** How long the server keeps the consumer of a follower that has gone. */
+const ABANDONED_CONSUMER_MS = 60_000;
+
+/**
+ * Reads a stream in order from its start, and goes on reading. It keeps no cursor and acknowledges
+ * nothing, so there is nothing to lose or to disagree with the stream.
+ */
+export class Follower {
+  readonly #stream: StreamName;
+  readonly #manager: JetStreamManager;
+  readonly #waiting = new Set<{ seq: number; settle: (reached: boolean) => void }>();
+  #seq = 0;
+  #ended = false;
+
+  static async start(
+    bus: Bus,
+    stream: StreamName,
+    onMessage: (message: StoredMessage) => void,
+  ): Promise<Follower> {
+    const follower = new Follower(stream, await managerOf(bus));
+    const consumer = await clientOf(bus).consumers.get(stream.name, {
+      inactive_threshold: ABANDONED_CONSUMER_MS,
+    });
+    const messages = await consumer.consume({
+      callback: (message) => {
+        onMessage({ subject: message.subject, seq: message.seq, value: jsonIn(message) });
+        follower.#advance(message.seq);
+      },
+    });
+    void bus.closed.then(() => {
+      messages.stop();
+      follower.#end();
+    });
+    void (async () => {
+      // The stream may have been replaced, so its reader starts over with a new connection.
+      for await (const { type } of messages.status()) {
+        if (type === "consumer_deleted" || type === "stream_not_found") break;
+      }
+      await bus.close();
+    })();
+    return follower;
+  }
+
+  private constructor(stream: StreamName, manager: JetStreamManager) {
+    this.#stream = stream;
+    this.#manager = manager;
+  }
+
+  /** Settles once the message at `seq` has been handed on. */
+  async reach(seq: number): Promise<void> {
+    if (this.#seq >= seq) return;
+    const reached =
+      !this.#ended && (await new Promise<boolean>((settle) => this.#waiting.add({ seq, settle })));
+    if (!reached) throw new Unavailable("the connection to the bus was lost");
+  }
+
+  /** Settles once all that was stored before this call has been handed on. */
+  async catchUp(): Promise<void> {
+    const { name, subjects } = this.#stream;
+    const { state } = await this.#manager.streams.info(name);
+    if (this.#seq >= state.last_seq || state.messages === 0) return;
+    // If the last message was deleted, it would be waited for in vain.
+    const last = state.num_deleted ? await this.lastSeqOn(subjects) : state.last_seq;
+    await this.reach(last);
+  }
+
+  /** Zero if the subject holds nothing. */
+  async lastSeqOn(subject: string): Promise<number> {
+    const last = await this.#manager.streams.getMessage(this.#stream.name, {
+      last_by_subj: subject,
+    });
+    return last?.seq ?? 0;
+  }
+
+  #advance(seq: number): void {
+    this.#seq = seq;
+    for (const waiter of this.#waiting) {
+      if (waiter.seq <= seq && this.#waiting.delete(waiter)) waiter.settle(true);
+    }
+  }
+
+  #end(): void {
+    this.#ended = true;
+    for (const waiter of this.#waiting) waiter.settle(false);
+  }
+}

@@ -1,0 +1,29 @@
+import {
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JetStreamClient,
+  type JetStreamManager,
+  jetstream,
+} from "@nats-io/jetstream";
+import { type Bus, REQUEST_TIMEOUT_MS } from "./connection.ts";
+
+export function clientOf(bus: Bus): JetStreamClient {
+  return jetstream(bus.nats, { timeout: REQUEST_TIMEOUT_MS });
+}
+
+export function managerOf(bus: Bus): Promise<JetStreamManager> {
+  return clientOf(bus).jetstreamManager(false);
+}
+
+/** The write did not happen, because the subject or key was not as the writer last saw it. */
+export function isLostRace(error: unknown): boolean {
+  return (
+    error instanceof JetStreamApiError &&
+    (error.code === JetStreamApiCodes.StreamWrongLastSequence ||
+      error.code === JetStreamApiCodes.StreamWrongLastSequenceUnknown)
+  );
+}
+
+export function isMissingStream(error: unknown): boolean {
+  return error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound;
+}

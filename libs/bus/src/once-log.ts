@@ -1,0 +1,86 @@
+import type { Logger } from "@bestir/host";
+import { FORMAT_VERSION, firstIssue, type SetAside, Unavailable } from "@bestir/protocol";
+import type { JetStreamClient } from "@nats-io/jetstream";
+import { z } from "zod";
+import type { Bus } from "./connection.ts";
+import { Follower, type StoredMessage } from "./follower.ts";
+import { clientOf, isLostRace } from "./jetstream.ts";
+import type { StreamName } from "./stores.ts";
+
+const APPEND_TRIES_MAX = 5;
+const Newer = z.object({ v: z.number().gt(FORMAT_VERSION) });
+
+export interface OnceLogOptions<T> {
+  readonly stream: StreamName;
+  readonly schema: z.ZodType<T>;
+  readonly subjectOf: (value: T) => string;
+  /** Takes each value in order. Returns why it cannot be used, or null. */
+  readonly apply: (value: T, seq: number) => string | null;
+  readonly log: Logger;
+}
+
+/** A stream in which each subject is written once, by expected subject sequence. */
+export class OnceLog<T> {
+  /** By subject. A malformed message does not count as that subject's one write. */
+  readonly #setAside = new Map<string, SetAside & { replaceable: boolean }>();
+  readonly #options: OnceLogOptions<T>;
+  readonly #client: JetStreamClient;
+  readonly #follower: Promise<Follower>;
+
+  constructor(bus: Bus, options: OnceLogOptions<T>) {
+    this.#options = options;
+    this.#client = clientOf(bus);
+    this.#follower = Follower.start(bus, options.stream, (message) => this.#receive(message));
+  }
+
+  get setAside(): SetAside[] {
+    return [...this.#setAside.values()].map(({ replaceable: _, ...message }) => message);
+  }
+
+  async catchUp(): Promise<void> {
+    await (await this.#follower).catchUp();
+  }
+
+  /**
+   * True if this call stored the value, false if its subject was taken. Either way, what stands on
+   * the subject has been applied by the time it returns.
+   */
+  async append(value: T): Promise<boolean> {
+    const follower = await this.#follower;
+    const subject = this.#options.subjectOf(value);
+    let lastSubjectSequence = 0;
+    for (let tries = 0; tries < APPEND_TRIES_MAX; tries++) {
+      const ack = await this.#client
+        .publish(subject, JSON.stringify(value), { expect: { lastSubjectSequence } })
+        .catch((error: unknown) => (isLostRace(error) ? null : Promise.reject(error)));
+      const seq = ack?.seq ?? (await follower.lastSeqOn(subject));
+      await follower.reach(seq);
+
+      const obstacle = this.#setAside.get(subject);
+      // A cluster under contention can refuse a write although the subject is still free.
+      if (seq !== 0 && obstacle?.seq !== seq) return ack !== null;
+      if (obstacle?.seq === seq && (ack !== null || !obstacle.replaceable)) {
+        throw new Error(`${subject} cannot be used: ${obstacle.reason}`);
+      }
+      lastSubjectSequence = seq;
+    }
+    throw new Unavailable(`${subject} could not be written in ${APPEND_TRIES_MAX} tries`);
+  }
+
+  #receive({ subject, seq, value }: StoredMessage): void {
+    const { schema, subjectOf, apply, stream, log } = this.#options;
+    const newer = Newer.safeParse(value).data;
+    const parsed = schema.safeParse(value);
+    let reason: string | null;
+    if (newer !== undefined) reason = `it is in format ${newer.v}, from a newer Bestir`;
+    else if (value === undefined) reason = "it is not JSON";
+    else if (!parsed.success) reason = firstIssue(parsed.error);
+    else if (subjectOf(parsed.data) !== subject) reason = "it belongs on another subject";
+    else reason = apply(parsed.data, seq);
+    if (reason === null) return;
+
+    const message = { stream: stream.name, seq, subject, reason };
+    this.#setAside.set(subject, { ...message, replaceable: newer === undefined });
+    log.warn(message, "set aside a message");
+  }
+}

@@ -1,0 +1,77 @@
+import { busAddress, PtyClient, pause, type ServiceContext } from "@bestir/host";
+import { messageOf, Refusal } from "@bestir/protocol";
+import { Bus } from "./connection.ts";
+import { ensureStores } from "./stores.ts";
+
+const RECONNECT_DELAY_MIN_MS = 50;
+const RECONNECT_DELAY_MAX_MS = 1_000;
+
+/** What lasts as long as one connection to the bus. */
+export interface Connection {
+  readonly bus: Bus;
+  /** Registers work to undo when the connection ends. It is undone in reverse order. */
+  defer(cleanup: () => unknown): void;
+  /** Connects to this host's pty-host. The two connections end together. */
+  connectToPtyHost(): Promise<PtyClient>;
+}
+
+/**
+ * Runs a service until it is stopped. `start` sets it up on a fresh connection, and again from
+ * nothing after each loss, so that recovery is the same code as start-up. A `Refusal` is a fault
+ * that only a person can mend, and ends the service.
+ */
+export async function stayConnected(
+  context: ServiceContext,
+  start: (connection: Connection) => Promise<void>,
+): Promise<void> {
+  const { log, signal } = context;
+  let delayMs = RECONNECT_DELAY_MIN_MS;
+  let lastCause = "";
+  while (!signal.aborted) {
+    try {
+      await serveOneConnection(context, start);
+      delayMs = RECONNECT_DELAY_MIN_MS;
+      lastCause = "";
+      if (!signal.aborted) log.warn("lost its connection");
+    } catch (error) {
+      if (error instanceof Refusal) throw error;
+      // An outage is logged once, not once a second.
+      const cause = messageOf(error);
+      if (cause !== lastCause && !signal.aborted) log.warn({ cause }, "cannot start yet");
+      lastCause = cause;
+    }
+    await pause(delayMs, signal);
+    delayMs = Math.min(delayMs * 2, RECONNECT_DELAY_MAX_MS);
+  }
+}
+
+async function serveOneConnection(
+  { name, home, host, env, log, signal }: ServiceContext,
+  start: (connection: Connection) => Promise<void>,
+): Promise<void> {
+  const bus = await Bus.connect(await busAddress(home, env), `bestir-${name}`);
+  const close = (): void => void bus.close();
+  const cleanups: (() => unknown)[] = [];
+  signal.addEventListener("abort", close);
+  try {
+    if (signal.aborted) return;
+    await ensureStores(bus, home);
+    await start({
+      bus,
+      defer: (cleanup) => cleanups.push(cleanup),
+      async connectToPtyHost() {
+        const pty = await PtyClient.connect(home);
+        void pty.closed.then(close);
+        void bus.closed.then(() => pty.close());
+        return pty;
+      },
+    });
+    bus.announce(name, host);
+    log.info("ready");
+    await bus.closed;
+  } finally {
+    signal.removeEventListener("abort", close);
+    await bus.close();
+    for (const cleanup of cleanups.reverse()) await cleanup();
+  }
+}

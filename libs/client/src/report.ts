@@ -1,0 +1,60 @@
+import { type Home, newId, SessionFiles, Spool } from "@bestir/host";
+import {
+  FORMAT_VERSION,
+  type OutcomeKind,
+  Refusal,
+  type ReportEntry,
+  type ReportKind,
+  Unavailable,
+} from "@bestir/protocol";
+import { check, type Desk } from "./desk.ts";
+
+export interface ReportResult {
+  readonly id: string;
+  readonly item: string;
+  readonly kind: ReportKind;
+  /** True if it waits on this host's disk for the bus. It is as safe there as on the bus. */
+  readonly spooled: boolean;
+  /** Null if the report is not final, or has not been decided yet. */
+  readonly outcome: OutcomeKind | null;
+}
+
+/** Reports on the item that the session was last given. It needs no bus, and never loses one. */
+export async function report(
+  desk: Desk,
+  home: Home,
+  session: string,
+  kind: ReportKind,
+  text: string,
+): Promise<ReportResult> {
+  const item = await new SessionFiles(home, session).currentItem();
+  if (item === null) {
+    throw new Refusal(`Session ${session} has no item in ${home.root}. Check BESTIR_HOME.`);
+  }
+  const id = newId();
+  const header = { v: FORMAT_VERSION, host: await home.hostName(), session, item } as const;
+  const entry: ReportEntry = {
+    ...header,
+    at: Date.now(),
+    type: "report",
+    id,
+    kind,
+    text,
+    by: "agent",
+  };
+  check("report", entry);
+
+  const spool = new Spool(home);
+  // A report never overtakes an earlier one of the same session.
+  if (!(await spool.holdsReportOf(session))) {
+    try {
+      const { outcome } = await desk.ask("report", entry, 0);
+      return { id, item, kind, spooled: false, outcome };
+    } catch (error) {
+      if (!(error instanceof Unavailable)) throw error;
+    }
+  }
+  // If the request got through after all, its id makes the spooled copy a repeat.
+  await spool.add(entry);
+  return { id, item, kind, spooled: true, outcome: null };
+}

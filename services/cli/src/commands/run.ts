@@ -1,0 +1,54 @@
+import type { RunOptions } from "@bestir/client";
+import { labelOf } from "@bestir/core";
+import { Home } from "@bestir/host";
+import { PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
+import { UsageError } from "../exit.ts";
+import { type OutputFlags, print, tell } from "../output/print.ts";
+import { readText } from "../read-text.ts";
+import { missingServices } from "../stack/members.ts";
+import { withClient } from "../with-client.ts";
+
+interface RunFlags extends OutputFlags, Omit<RunOptions, "prompt" | "args"> {
+  readonly file?: string;
+  readonly attach?: boolean;
+}
+
+export async function run(words: string[], flags: RunFlags): Promise<void> {
+  // The parser drops `--`, so the agent's arguments are counted off the raw command line.
+  const dashes = process.argv.indexOf("--");
+  const args = dashes === -1 ? [] : process.argv.slice(dashes + 1);
+  const [argument, ...extra] = words.slice(0, words.length - args.length);
+  if (extra.length > 0) {
+    throw new UsageError("Put the prompt in quotes, and the agent's own arguments after `--`.");
+  }
+  if (flags.attach && !process.stdin.isTTY) {
+    throw new UsageError("--attach needs a terminal. Leave it out, and attach later.");
+  }
+  const source = { what: "prompt", argument, file: flags.file, limitBytes: PROMPT_SIZE_MAX_BYTES };
+  const prompt = (await readText(source)) ?? null;
+  if (prompt === null && !flags.attach) {
+    throw new UsageError(
+      "Give a prompt: as an argument, with --file, or as - for standard input. Or add --attach to talk to the agent yourself.",
+    );
+  }
+
+  const options = { env: process.env, start: startIfNeeded };
+  const started = await withClient(async (client) => {
+    const session = await client.run({ ...flags, prompt, args });
+    const hint =
+      client.caller !== null && flags.parent === undefined
+        ? "You will be woken with its result, so end your turn when you have nothing else to do."
+        : `Follow it with \`bestir attach ${session.id}\` or \`bestir wait ${session.id}\`.`;
+    const sentence = `Started ${labelOf(session.name, session.id)}.`;
+    print(flags, session, () => (flags.attach ? sentence : `${sentence} ${hint}`));
+    return session;
+  }, options);
+  if (flags.attach) await (await import("./attach.ts")).attach(started.id);
+}
+
+async function startIfNeeded(): Promise<void> {
+  const home = Home.of(process.env);
+  if ((await missingServices(home, process.env)).length === 0) return;
+  const { startStack } = await import("../stack/start.ts");
+  await startStack({ home, env: process.env, progress: tell });
+}

@@ -1,0 +1,58 @@
+import { labelOf, oneLine, plainText, quoteWord } from "@bestir/core";
+import type { ItemView, SessionDetail } from "@bestir/protocol";
+import { EXIT } from "../exit.ts";
+import { type OutputFlags, print } from "../output/print.ts";
+import { age, styledState } from "../output/style.ts";
+import { table } from "../output/table.ts";
+import { withClient } from "../with-client.ts";
+
+const LINE_LENGTH_MAX = 400;
+
+export async function show(id: string, flags: OutputFlags): Promise<void> {
+  print(flags, await withClient((client) => client.show(id)), describe);
+}
+
+export async function wait(id: string, flags: OutputFlags & { timeout?: number }): Promise<void> {
+  const session = await withClient((client) => client.wait(id, flags.timeout));
+  const { outcome } = session;
+  print(flags, session, () =>
+    outcome === null
+      ? `${labelOf(session.name, session.id)} is still ${session.status}.`
+      : [headline(session), plainText(outcome.text)].join("\n").trimEnd(),
+  );
+  if (outcome === null) process.exitCode = EXIT.timeout;
+  else if (outcome.kind !== "done") process.exitCode = EXIT.refused;
+}
+
+function headline({ name, id, status, outcome }: SessionDetail): string {
+  const exit = outcome?.exitCode ? ` (exit code ${outcome.exitCode})` : "";
+  return `${labelOf(name, id)}: ${styledState(status)}${exit}`;
+}
+
+function describe(session: SessionDetail): string {
+  const { agent, args, pid, terminal, outcome, waitingOn, items } = session;
+  const facts: [string, string | null][] = [
+    ["held up by", session.status === "blocked" ? session.summary : null],
+    ["waiting on", waitingOn.map(({ name, id }) => labelOf(name, id)).join(", ") || null],
+    ["agent", [agent, ...args.map(quoteWord)].join(" ")],
+    ["folder", session.cwd],
+    ["host", session.host],
+    ["parent", session.parent],
+    ["process", pid === null ? "none" : `pid ${pid} in terminal ${terminal}`],
+    ["conversation", session.agentSessionId],
+    ["started", `${age(session.createdAt)} ago`],
+  ];
+  const lines = facts.flatMap(([name, value]) =>
+    value === null ? [] : `  ${name.padEnd(13)} ${oneLine(value, LINE_LENGTH_MAX)}`,
+  );
+  return [
+    [headline(session), ...lines].join("\n"),
+    table([["ITEM", "STATE", "PROMPT"], ...items.map(itemRow)]),
+    ...(outcome?.text ? [plainText(outcome.text).replace(/^/gm, "> ")] : []),
+  ].join("\n\n");
+}
+
+function itemRow({ id, prompt, delivery, outcome }: ItemView): string[] {
+  const state = outcome?.kind ?? (delivery === "queued" ? "queued" : "open");
+  return [id, state, oneLine(prompt ?? "(none)", LINE_LENGTH_MAX)];
+}

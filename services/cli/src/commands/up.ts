@@ -1,0 +1,50 @@
+import { Home } from "@bestir/host";
+import { messageOf } from "@bestir/protocol";
+import { type OutputFlags, print, tell } from "../output/print.ts";
+import type { Daemon } from "../stack/daemon.ts";
+import { runningServices } from "../stack/members.ts";
+import { type StartOptions, startStack } from "../stack/start.ts";
+import { stopIdlePtyHost, stopServices } from "../stack/stop.ts";
+
+interface UpFlags extends OutputFlags {
+  readonly detach?: boolean;
+  /** How a detached `up` starts the process that runs these services. */
+  readonly serve?: string[];
+}
+
+export async function up(flags: UpFlags): Promise<void> {
+  const serve = async (names: readonly string[]): Promise<void> =>
+    (await import("../stack/serve.ts")).serve(names);
+  if (flags.serve !== undefined) return serve(flags.serve);
+
+  const home = Home.of(process.env);
+  const here: { serving: Promise<void> | null; failure: string | null } = {
+    serving: null,
+    failure: null,
+  };
+  const inForeground = async (names: readonly string[]): Promise<Daemon> => {
+    here.serving = serve(names);
+    here.serving.then(
+      () => Object.assign(here, { failure: "Stopped before the stack was ready." }),
+      (error: unknown) => Object.assign(here, { failure: messageOf(error) }),
+    );
+    return { pid: process.pid, failure: async () => here.failure };
+  };
+  const options: StartOptions = { home, env: process.env, progress: tell };
+  const started = await startStack(
+    flags.detach ? options : { ...options, startServices: inForeground },
+  );
+
+  print(flags, { started, services: await runningServices(home) }, () => {
+    if (started.length === 0) return "Bestir is already running.";
+    const stop = here.serving === null ? "`bestir down`" : "Ctrl-C";
+    return `Bestir is up. Started ${started.join(", ")}. ${stop} stops it; agents keep running.`;
+  });
+  if (here.serving === null) return;
+  try {
+    await here.serving;
+  } finally {
+    if (started.includes("pty-host")) await stopIdlePtyHost(home);
+    if (started.includes("nats")) await stopServices(home, ["nats"]);
+  }
+}

@@ -1,0 +1,125 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Client } from "@bestir/client";
+import { Home, pause, Spool, withoutNestingMarkers } from "@bestir/host";
+import { Refusal, type SessionView } from "@bestir/protocol";
+import { EXIT } from "../exit.ts";
+import { type OutputFlags, print, tell } from "../output/print.ts";
+import { styled } from "../output/style.ts";
+import { fleetTree } from "../output/tree.ts";
+import { runningServices } from "../stack/members.ts";
+import { startStack } from "../stack/start.ts";
+import { stopStack } from "../stack/stop.ts";
+import { gateOf, releaseScript } from "./plot.ts";
+import { type Tally, tally } from "./tally.ts";
+
+const POLL_INTERVAL_MS = 50;
+const STEP_WAIT_MAX_MS = 30_000;
+/** Time to read a step, for a person who is watching. */
+const READING_PAUSE_MS = 1_200;
+
+/** Runs a fleet of its own in a temp folder, on the real services and a real server. */
+export async function demo(flags: OutputFlags): Promise<void> {
+  const interrupt = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort());
+  // A reader that leaves must not keep the fleet from being cleaned up.
+  process.stdout.removeAllListeners("error").on("error", () => interrupt.abort());
+
+  const home = new Home(await mkdtemp(join(tmpdir(), "bestir-demo-")));
+  const { BESTIR_NATS_URL: _, ...inherited } = withoutNestingMarkers(process.env);
+  const env = { ...inherited, BESTIR_HOME: home.root };
+  const client = new Client({ env });
+  try {
+    const result = await play(client, env, flags.json ? tell : console.log, interrupt.signal);
+    print(flags, result, ({ expected, seen, warm, cold, lost, duplicated }) =>
+      styled(
+        "bold",
+        `\n${seen} wakes seen in the supervisors' transcripts for ${expected} results (${warm} warm, ${cold} cold): ${lost} lost, ${duplicated} duplicated.`,
+      ),
+    );
+    if (result.lost + result.duplicated > 0) process.exitCode = EXIT.refused;
+  } finally {
+    await client.close();
+    await stopStack(home, { all: true });
+    await rm(home.root, { recursive: true, force: true });
+  }
+}
+
+async function play(
+  client: Client,
+  env: NodeJS.ProcessEnv,
+  say: (line: string) => void,
+  signal: AbortSignal,
+): Promise<Tally> {
+  const { home } = client;
+  const step = async (title: string): Promise<void> => {
+    if (process.stdout.isTTY) await pause(READING_PAUSE_MS, signal);
+    say(styled("bold", `\n${title}`));
+  };
+  const until = async (what: string, holds: () => Promise<boolean>): Promise<void> => {
+    const deadline = performance.now() + STEP_WAIT_MAX_MS;
+    while (!signal.aborted && !(await holds())) {
+      if (performance.now() > deadline) throw new Refusal(`The demo gave up waiting for ${what}.`);
+      await pause(POLL_INTERVAL_MS, signal);
+    }
+    if (signal.aborted) throw new Refusal("The demo was interrupted, and has been cleaned up.");
+  };
+  const showWhen = (statuses: Record<string, SessionView["status"]>): Promise<void> =>
+    until(JSON.stringify(statuses), async () => {
+      const fleet = await client.list();
+      const reached = Object.entries(statuses).every(([name, status]) =>
+        fleet.some((session) => session.name === name && session.status === status),
+      );
+      if (reached) say(fleetTree(fleet));
+      return reached;
+    });
+  const finish = (worker: string): Promise<void> => writeFile(gateOf(home.root, worker), "");
+  const heard = (child: string): Promise<void> =>
+    until(`the result of ${child}`, async () => {
+      const wake = (await client.wakes()).find(({ about }) => about.name === child);
+      if (wake?.state !== "answered") return false;
+      say(`${wake.sessionName} was woken ${wake.via}: ${child} is ${wake.kind}.`);
+      return true;
+    });
+  const kill = (name: string, pid: number | null | undefined): void => {
+    if (!pid) throw new Refusal(`The demo found no process of ${name} to kill.`);
+    process.kill(pid, "SIGKILL");
+    say(`kill -9 ${pid} (${name})`);
+  };
+
+  say("Starting a throwaway fleet of scripted agents. Your own fleet is not touched.");
+  await startStack({ home, env, progress: tell });
+  await step("1. Two supervisors dispatch their children, and go idle.");
+  const prompt = releaseScript(home.root);
+  await client.run({ agent: "scripted", name: "release", cwd: home.root, prompt });
+  const workers = ["unit-tests", "migration", "docs", "changelog"];
+  const working = Object.fromEntries(workers.map((name) => [name, "working"] as const));
+  await showWhen({ release: "waiting", backend: "waiting", ...working });
+
+  await step("2. A child finishes. Its supervisor is alive, so the wake goes straight in.");
+  await finish("docs");
+  await heard("docs");
+
+  await step("3. A supervisor is killed. Its next wake resumes the same conversation.");
+  kill("backend", (await client.show("backend")).pid);
+  await until("backend to be gone", async () => (await client.show("backend")).pid === null);
+  await finish("unit-tests");
+  await heard("unit-tests");
+
+  await step("4. The bus is killed. A child reports anyway.");
+  const migration = await client.show("migration");
+  kill("nats-server", (await runningServices(home)).find(({ name }) => name === "nats")?.pid);
+  await finish("migration");
+  await until("the report", () => new Spool(home).holdsReportOf(migration.id));
+  say("The report of migration is safe in the host's spool.");
+
+  await step("5. `bestir up` brings the bus back, and the tree finishes.");
+  await startStack({ home, env, progress: tell });
+  await heard("migration");
+  await heard("backend");
+  await finish("changelog");
+  await heard("changelog");
+  await showWhen({ release: "done" });
+  return tally(home, await client.list(), await client.wakes());
+}

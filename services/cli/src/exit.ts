@@ -1,0 +1,5 @@
+/** The exit codes of the command contract. */
+export const EXIT = { success: 0, refused: 1, usage: 2, timeout: 124 } as const;
+
+/** A command line that makes no sense, whatever the state of the fleet. */
+export class UsageError extends Error {}

@@ -1,0 +1,23 @@
+#!/usr/bin/env node
+import { messageOf, Unavailable } from "@bestir/protocol";
+import { CommanderError } from "commander";
+import { EXIT, UsageError } from "./exit.ts";
+import { complain } from "./output/print.ts";
+import { createProgram } from "./program.ts";
+
+// A reader such as `head` may leave before the output is complete.
+process.stdout.on("error", () => process.exit());
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
+  } else if (error instanceof Unavailable) {
+    complain(`Bestir is not answering: ${error.message}. Start it with \`bestir up --detach\`.`);
+    process.exitCode = EXIT.refused;
+  } else {
+    complain(messageOf(error));
+    process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.refused;
+  }
+}

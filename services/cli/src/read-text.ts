@@ -1,0 +1,47 @@
+import { createReadStream } from "node:fs";
+import type { Readable } from "node:stream";
+import { decodeText } from "@bestir/host";
+import { messageOf, Refusal, tooLarge } from "@bestir/protocol";
+import { UsageError } from "./exit.ts";
+
+export interface TextSource {
+  /** What the text is, for messages. */
+  readonly what: string;
+  /** As given on the command line. `-` means standard input. */
+  readonly argument: string | undefined;
+  readonly file: string | undefined;
+  readonly limitBytes: number;
+}
+
+/** The text from the command line, a file or standard input. Undefined if none was named. */
+export async function readText(source: TextSource): Promise<string | undefined> {
+  const { what, argument, file } = source;
+  if (argument !== undefined && file !== undefined) {
+    throw new UsageError(`Give the ${what} as an argument or with --file, not both.`);
+  }
+  if (file === "-" || argument === "-") return readStream(process.stdin, "standard input", source);
+  return file === undefined ? argument : readStream(createReadStream(file), file, source);
+}
+
+async function readStream(
+  stream: Readable,
+  origin: string,
+  { what, limitBytes }: TextSource,
+): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of stream as AsyncIterable<Buffer>) {
+      size += chunk.length;
+      // Twice the limit allows for UTF-16. Reading stops here, however much more there is.
+      if (size > 2 * limitBytes) throw new Refusal(tooLarge(what, limitBytes));
+      chunks.push(chunk);
+    }
+    return decodeText(Buffer.concat(chunks)).replace(/\n+$/, "");
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    throw new Refusal(
+      `Cannot read the ${what} from ${origin}: ${messageOf(error)}. Name a text file.`,
+    );
+  }
+}

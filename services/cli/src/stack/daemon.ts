@@ -1,0 +1,79 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { open, readFile, rename, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { oneLine } from "@bestir/core";
+import {
+  type Home,
+  ifPresent,
+  makeFolder,
+  PRIVATE_FILE_MODE,
+  withoutNestingMarkers,
+} from "@bestir/host";
+import { Refusal } from "@bestir/protocol";
+
+/** A longer log becomes `.old` at the next start, in place of the one before. */
+const LOG_SIZE_MAX_BYTES = 10 * 1024 * 1024;
+const READY_POLL_MS = 25;
+/** A service replays its logs before it is ready. */
+const READY_WAIT_MAX_MS = 60_000;
+const CAUSE_LENGTH_MAX = 400;
+
+/** A process that outlives the command that started it. */
+export interface Daemon {
+  readonly pid: number;
+  /** Why it exited, or null while it runs. */
+  failure(): Promise<string | null>;
+}
+
+export async function startDaemon(
+  home: Home,
+  name: string,
+  [file, ...args]: readonly [string, ...string[]],
+  env: NodeJS.ProcessEnv,
+): Promise<Daemon> {
+  const path = join(home.logs, `${name}.log`);
+  await makeFolder(home.logs);
+  const size = (await ifPresent(stat(path)))?.size ?? 0;
+  if (size > LOG_SIZE_MAX_BYTES) await rename(path, `${path}.old`);
+
+  const log = await open(path, "a", PRIVATE_FILE_MODE);
+  const child = spawn(file, args, {
+    cwd: home.root,
+    // An agent's `bestir run` may be what starts the stack, which must not end with that agent.
+    env: { ...withoutNestingMarkers(env), BESTIR_HOME: home.root },
+    detached: true,
+    stdio: ["ignore", log.fd, log.fd],
+  });
+  await once(child, "spawn").finally(() => log.close());
+  child.unref();
+  return {
+    pid: child.pid ?? 0,
+    async failure() {
+      if (child.exitCode === null && child.signalCode === null) return null;
+      const last = (await readFile(path, "utf8")).trimEnd().split("\n").at(-1) ?? "";
+      // Bestir's own programs end on one line that says it all.
+      const own = /^bestir[a-z-]*: (.*)/.exec(last)?.[1];
+      return own ?? `${name} stopped with "${oneLine(last, CAUSE_LENGTH_MAX)}". See ${path}.`;
+    },
+  };
+}
+
+/** Waits for `isReady`, but no longer than the daemon lives. */
+export async function untilReady(
+  home: Home,
+  name: string,
+  isReady: () => Promise<boolean>,
+  daemon: Daemon | null,
+): Promise<void> {
+  const deadline = performance.now() + READY_WAIT_MAX_MS;
+  while (!(await isReady())) {
+    const failure = await daemon?.failure();
+    if (failure) throw new Refusal(failure);
+    if (performance.now() > deadline) {
+      throw new Refusal(`${name} does not answer. See ${home.logs}, or run \`bestir down\` first.`);
+    }
+    await sleep(READY_POLL_MS);
+  }
+}

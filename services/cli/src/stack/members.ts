@@ -1,0 +1,27 @@
+import { type Home, registered } from "@bestir/host";
+
+/** The services that `up` runs together in one process. */
+export const BUS_SERVICES = ["producer", "fold", "wake-router", "runner"] as const;
+export const STACK = ["nats", "pty-host", ...BUS_SERVICES] as const;
+export type Member = (typeof STACK)[number];
+
+export interface RunningService {
+  readonly name: string;
+  readonly pid: number;
+  readonly version: string;
+}
+
+/** The services of this home whose processes are alive, in the order of the stack. */
+export async function runningServices(home: Home): Promise<RunningService[]> {
+  const order: readonly string[] = STACK;
+  return (await registered(home))
+    .flatMap(({ services, pid, version }) => services.map((name) => ({ name, pid, version })))
+    .sort((a, b) => order.indexOf(a.name) - order.indexOf(b.name));
+}
+
+/** What `up` would start. An outside bus is not ours to run. */
+export async function missingServices(home: Home, env: NodeJS.ProcessEnv): Promise<Member[]> {
+  const running = new Set((await runningServices(home)).map(({ name }) => name));
+  if (env.BESTIR_NATS_URL) running.add("nats");
+  return STACK.filter((name) => !running.has(name));
+}

@@ -1,0 +1,77 @@
+import { Bus, ensureStores } from "@bestir/bus";
+import {
+  busAddress,
+  type Home,
+  PtyClient,
+  programPath,
+  readSettings,
+  withLock,
+} from "@bestir/host";
+import { Refusal, Unavailable } from "@bestir/protocol";
+import { type Daemon, startDaemon, untilReady } from "./daemon.ts";
+import { startEmbeddedServer } from "./embedded-server.ts";
+import { BUS_SERVICES, type Member, missingServices } from "./members.ts";
+
+export interface StartOptions {
+  readonly home: Home;
+  readonly env: NodeJS.ProcessEnv;
+  readonly progress: (line: string) => void;
+  /** Starts the services that share a process. By default they become a daemon. */
+  readonly startServices?: (names: readonly Member[]) => Promise<Daemon>;
+}
+
+/** Starts whatever is not running, and returns what that was once all of the stack answers. */
+export function startStack(options: StartOptions): Promise<Member[]> {
+  const { home, env, progress } = options;
+  const node = (name: string, ...args: string[]): Promise<Daemon> =>
+    startDaemon(home, name, [process.execPath, ...args], env);
+  const startServices =
+    options.startServices ??
+    ((names) => node("services", programPath("cli"), "up", "--serve", ...names));
+  readSettings(env);
+
+  return withLock(home, "stack", async () => {
+    const host = await home.hostName();
+    const missing = await missingServices(home, env);
+    // The bus goes first: if it cannot be had, nothing is left running.
+    if (missing.includes("nats")) await startEmbeddedServer(home, env, progress);
+    const bus = await connect(home, env);
+    try {
+      await ensureStores(bus, home);
+      const ptyHost = missing.includes("pty-host")
+        ? await node("pty-host", programPath("pty-host"))
+        : null;
+      const names = BUS_SERVICES.filter((name) => missing.includes(name));
+      const services = names.length > 0 ? await startServices(names) : null;
+
+      await untilReady(home, "pty-host", () => ptyHostAnswers(home), ptyHost);
+      for (const name of BUS_SERVICES) {
+        await untilReady(home, name, () => bus.answers(name, host), services);
+      }
+      return missing;
+    } finally {
+      await bus.close();
+    }
+  });
+}
+
+async function connect(home: Home, env: NodeJS.ProcessEnv): Promise<Bus> {
+  const address = await busAddress(home, env);
+  return Bus.connect(address, "bestir").catch((error: unknown) => {
+    if (!(error instanceof Unavailable)) throw error;
+    const remedy = address.embedded
+      ? "Run `bestir down`, then try again."
+      : "Start that server, or correct BESTIR_NATS_URL.";
+    throw new Refusal(`Cannot start: ${error.message}. ${remedy}`);
+  });
+}
+
+async function ptyHostAnswers(home: Home): Promise<boolean> {
+  try {
+    (await PtyClient.connect(home)).close();
+    return true;
+  } catch (error) {
+    if (error instanceof Unavailable) return false;
+    throw error;
+  }
+}

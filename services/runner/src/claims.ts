@@ -1,0 +1,68 @@
+import { Bucket, type Bus } from "@bestir/bus";
+import { bidFor, type ClaimPurpose } from "@bestir/core";
+import type { PtyClient } from "@bestir/host";
+import { bucketKey, Claim, type Fence } from "@bestir/protocol";
+
+/** What a claim is for: a session, or a plain terminal. */
+export interface Claimed {
+  readonly host: string;
+  readonly id: string;
+}
+
+export interface Won {
+  readonly fence: Fence;
+  /** A revival was asked for, and the budget had none left. */
+  readonly spent: boolean;
+}
+
+/** The claims of one runner. One is taken when there is work, and simply lapses afterwards. */
+export class Claims {
+  readonly #held = new Map<string, Claim>();
+  readonly #bucket: Bucket<Claim>;
+  readonly #pty: PtyClient;
+  readonly #leaseMs: number;
+
+  static async open(bus: Bus, pty: PtyClient, leaseMs: number): Promise<Claims> {
+    return new Claims(await Bucket.open(bus, "claims", Claim), pty, leaseMs);
+  }
+
+  private constructor(bucket: Bucket<Claim>, pty: PtyClient, leaseMs: number) {
+    this.#bucket = bucket;
+    this.#pty = pty;
+    this.#leaseMs = leaseMs;
+  }
+
+  /** The fence of a claim that this runner won and whose lease still runs. */
+  held({ id }: Claimed): Fence | null {
+    const claim = this.#held.get(id);
+    return claim !== undefined && claim.expiresAt > Date.now() ? { id, epoch: claim.epoch } : null;
+  }
+
+  forget({ id }: Claimed): void {
+    this.#held.delete(id);
+  }
+
+  /**
+   * Wins or renews the claim by compare-and-set, and fences pty-host with it. Null if a rival has
+   * it. After a write whose fate is unknown, the next call finds this runner's own name in the read.
+   */
+  async win(target: Claimed, purpose: ClaimPurpose): Promise<Won | null> {
+    this.forget(target);
+    const key = bucketKey(target.host, target.id);
+    const owner = this.#pty.id;
+    const { value: standing, revision } = await this.#bucket.get(key);
+    const rival = standing === null || standing.owner === owner ? null : standing.owner;
+    const rivalConnected =
+      rival !== null && (await this.#pty.call("connected", { client: rival })).connected;
+
+    const bid = { owner, purpose, rivalConnected, now: Date.now(), leaseMs: this.#leaseMs };
+    const decision = bidFor(standing, bid);
+    if (decision.is === "theirs") return null;
+    if ((await this.#bucket.replace(key, decision.claim, revision)) === null) return null;
+
+    const fence = { id: target.id, epoch: decision.claim.epoch };
+    await this.#pty.call("fence", { fence });
+    this.#held.set(target.id, decision.claim);
+    return { fence, spent: decision.is === "spent" };
+  }
+}

@@ -1,0 +1,136 @@
+import type { Replica } from "@bestir/bus";
+import {
+  attemptEntry,
+  nextStep,
+  revivalsSpent,
+  type Session,
+  type Sight,
+  type Step,
+  turnText,
+} from "@bestir/core";
+import { type PtyClient, type ServiceContext, SessionFiles, type Settings } from "@bestir/host";
+import type { Fence } from "@bestir/protocol";
+import type { Claims } from "./claims.ts";
+import { markItemGiven } from "./current-item.ts";
+import type { Launcher } from "./launcher.ts";
+import { type Lookout, letterOf } from "./lookout.ts";
+import type { SpoolDrain } from "./spool-drain.ts";
+
+/** An agent is watched closely just after a change, and less so the longer nothing happens. */
+const WATCH_INTERVAL_MIN_MS = 10;
+const WATCH_INTERVAL_MAX_MS = 250;
+/** How often a runner that stands by asks whether the claim's owner is still there. */
+const STANDBY_INTERVAL_MS = 500;
+
+export interface DriverParts {
+  readonly context: ServiceContext;
+  readonly settings: Settings;
+  readonly pty: PtyClient;
+  readonly replica: Replica;
+  readonly spool: SpoolDrain;
+  readonly lookout: Lookout;
+  readonly claims: Claims;
+  readonly launcher: Launcher;
+}
+
+type Action = Exclude<Step, { do: "watch" | "rest" }>;
+
+/** Takes the steps that `nextStep` calls for, each under the session's claim. */
+export class Driver {
+  readonly #parts: DriverParts;
+
+  constructor(parts: DriverParts) {
+    this.#parts = parts;
+  }
+
+  /** Goes on until there is nothing to do. Returns how soon to look again. */
+  async drive(id: string): Promise<number | null> {
+    const { replica, lookout, claims, settings, spool } = this.#parts;
+    const session = replica.ledger.sessions.get(id);
+    while (session !== undefined) {
+      // The claim is in hand before the look, so no earlier owner can act behind what is seen.
+      const fence = this.#fenceFor(session);
+      const { revision } = session;
+      const sight = await lookout.look(session);
+      const step = nextStep(session, sight, settings);
+      // What the agent said before this look is stored before anything is done about it.
+      if (step.do !== "watch" && step.do !== "rest") await spool.drain();
+      if (session.revision !== revision) continue;
+
+      if (step.do === "rest") return step.forMs;
+      if (step.do === "watch") return watchInterval(sight);
+      if (fence === null) {
+        if ((await claims.win(session, "act")) === null) return STANDBY_INTERVAL_MS;
+        await replica.catchUp();
+        continue;
+      }
+      try {
+        await this.#take(step, session, sight, fence);
+      } catch (error) {
+        claims.forget(session);
+        throw error;
+      }
+    }
+    return null;
+  }
+
+  /** An attempt under a higher epoch shows that the claim has passed on, whatever the lease says. */
+  #fenceFor(session: Session): Fence | null {
+    const fence = this.#parts.claims.held(session);
+    return fence && fence.epoch >= (session.attempts.at(-1)?.entry.epoch ?? 0) ? fence : null;
+  }
+
+  async #take(step: Action, session: Session, sight: Sight, fence: Fence): Promise<void> {
+    const { context, pty, replica } = this.#parts;
+    const { home, log } = context;
+    switch (step.do) {
+      case "record":
+        await replica.append(step.entry);
+        log.debug({ session: session.id, entry: step.entry.type }, "recorded");
+        return;
+      case "launch":
+      case "revive":
+        return this.#launch(session, step.messages, step.do);
+      case "send": {
+        const { terminal, messages } = step;
+        const entry = attemptEntry(session, sight.now, { via: "warm", fence, terminal, messages });
+        await replica.append({ ...entry, conversation: sight.agent?.conversation ?? null });
+        return;
+      }
+      case "post": {
+        const { terminal, messages } = step.attempt.entry;
+        await markItemGiven(home, session, messages);
+        const text = turnText(session, messages) ?? "";
+        await pty.call("post", { fence, terminal, letter: letterOf(step.attempt), text });
+        log.info({ session: session.id, terminal, messages }, "delivering warm");
+        return;
+      }
+      case "end":
+        log.info({ session: session.id, reason: step.reason }, "ending its process");
+        await pty.call("end", { fence, terminal: step.terminal, force: step.force });
+        return;
+      case "release": {
+        const { text } = await pty.call("screen", { terminal: step.terminal });
+        await new SessionFiles(home, session.id).saveLastScreen(text);
+        await pty.call("release", { fence, terminal: step.terminal });
+        return;
+      }
+    }
+  }
+
+  /** Each launch wins the claim afresh, so that it has an epoch of its own. */
+  async #launch(session: Session, messages: string[], purpose: "launch" | "revive"): Promise<void> {
+    const { claims, launcher, replica } = this.#parts;
+    const { revision } = session;
+    const won = await claims.win(session, purpose);
+    if (won === null) return;
+    await replica.catchUp();
+    if (session.revision !== revision) return;
+    if (won.spent) await replica.append(revivalsSpent(session, Date.now()));
+    else await launcher.launch(session, messages, won.fence);
+  }
+}
+
+function watchInterval({ unchangedMs }: Sight): number {
+  return Math.min(Math.max(unchangedMs / 4, WATCH_INTERVAL_MIN_MS), WATCH_INTERVAL_MAX_MS);
+}

@@ -1,0 +1,64 @@
+import { type Adapter, adapterFor } from "@bestir/agents";
+import type { Replica } from "@bestir/bus";
+import { attemptEntry, hasSpokenIn, headerFor, type Session, turnText } from "@bestir/core";
+import { type Environment, newId, type PtyClient, type ServiceContext } from "@bestir/host";
+import { type Fence, messageOf } from "@bestir/protocol";
+import { markItemGiven } from "./current-item.ts";
+import { sessionEnvironment } from "./environment.ts";
+
+/** The one way that a session gets a process: its first launch, a cold resume or a revival. */
+export class Launcher {
+  readonly #context: ServiceContext;
+  readonly #pty: PtyClient;
+  readonly #replica: Replica;
+
+  constructor(context: ServiceContext, pty: PtyClient, replica: Replica) {
+    this.#context = context;
+    this.#pty = pty;
+    this.#replica = replica;
+  }
+
+  /** `fence` is that of a claim just won for this launch. The attempt is stored before it. */
+  async launch(session: Session, messages: string[], fence: Fence): Promise<void> {
+    const { home, env: hostEnv, log } = this.#context;
+    const { name, agent, args, cwd } = session.spec;
+    const terminal = newId();
+    const draft = attemptEntry(session, Date.now(), { via: "cold", fence, terminal, messages });
+    const adapter = adapterFor(agent);
+    const env = await sessionEnvironment(home, session.id, hostEnv);
+    const { conversation, resume } = await conversationFor(session, adapter, env);
+    if (!(await this.#replica.append({ ...draft, conversation }))) return;
+
+    try {
+      await markItemGiven(home, session, messages);
+      const folder = home.terminal(terminal);
+      const text = turnText(session, messages);
+      const command = await adapter.prepare({ args, cwd, env, folder, conversation, resume, text });
+      const label = { id: session.id, name, agent };
+      await this.#pty.call("launch", { fence, terminal, session: label, cwd, command });
+      log.info({ session: session.id, terminal, messages, resume }, "delivering cold");
+    } catch (error) {
+      // With no reply, it may have launched. The next connection will see.
+      if (!this.#pty.isOpen) throw error;
+      // This throws for a stale fence, and then the attempt is the new owner's to close.
+      await this.#pty.call("release", { fence, terminal });
+      const failure = { attempt: draft.attempt, counts: true, reason: messageOf(error) };
+      await this.#replica.append({ ...headerFor(session, Date.now()), type: "miss", ...failure });
+    }
+  }
+}
+
+/** A conversation that has held anything is resumed, even if that must fail. It is never replaced. */
+async function conversationFor(
+  session: Session,
+  { conversations }: Adapter,
+  env: Environment,
+): Promise<{ conversation: string | null; resume: boolean }> {
+  if (conversations === null) return { conversation: null, resume: false };
+  const { conversation } = session;
+  const resume =
+    conversation !== null &&
+    (hasSpokenIn(session, conversation) ||
+      (await conversations.transcript(env, conversation).read()).begun);
+  return { conversation: resume ? conversation : conversations.newId(), resume };
+}

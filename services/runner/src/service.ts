@@ -1,0 +1,59 @@
+import { Replica, stayConnected } from "@bestir/bus";
+import { Reconciler, readSettings, type Service, type ServiceContext } from "@bestir/host";
+import { hostOperations, hostSubject } from "@bestir/protocol";
+import { Claims } from "./claims.ts";
+import { Driver } from "./driver.ts";
+import { installCommand } from "./environment.ts";
+import { Launcher } from "./launcher.ts";
+import { Lookout } from "./lookout.ts";
+import { preflight } from "./preflight.ts";
+import { SpoolDrain } from "./spool-drain.ts";
+
+export const runner: Service = {
+  name: "runner",
+  description:
+    "Claims this host's sessions, launches their agents, and delivers to them warm or cold.",
+  serve,
+};
+
+async function serve(context: ServiceContext): Promise<void> {
+  const { home, host, env, log } = context;
+  const settings = readSettings(env);
+  await installCommand(home);
+
+  await stayConnected(context, async ({ bus, defer, connectToPtyHost }) => {
+    const pty = await connectToPtyHost();
+    const replica = await Replica.open(bus, log);
+    const spool = await SpoolDrain.start(home, replica, log);
+    defer(() => spool.stop());
+
+    const lookout = new Lookout(home, pty);
+    const claims = await Claims.open(bus, pty, settings.leaseMs);
+    const launcher = new Launcher(context, pty, replica);
+    const driver = new Driver({
+      context,
+      settings,
+      pty,
+      replica,
+      spool,
+      lookout,
+      claims,
+      launcher,
+    });
+
+    const reconciler = new Reconciler((id) => driver.drive(id), log);
+    defer(() => reconciler.stop());
+    replica.watch((session) => {
+      if (session.host === host) reconciler.touch(session.id);
+    });
+    pty.listen((event) => {
+      const session = event.event === "changed" ? event.terminal.session : null;
+      if (session !== null) reconciler.touch(session.id);
+    });
+
+    bus.serve(hostOperations, (operation) => hostSubject(host, operation), {
+      preflight: (request) => preflight(request, env),
+      viewers: ({ terminal }) => ({ viewers: pty.terminals.get(terminal)?.viewers ?? 0 }),
+    });
+  });
+}

@@ -1,0 +1,63 @@
+import type { Replica } from "@bestir/bus";
+import {
+  type Home,
+  type Logger,
+  makeFolder,
+  Reconciler,
+  SerialQueues,
+  Spool,
+  watchFolder,
+} from "@bestir/host";
+import { Refusal, type ReportEntry } from "@bestir/protocol";
+
+/** Only in case the watch on the folder has missed a file. */
+const SPOOL_POLL_MS = 5_000;
+
+/** Moves reports from the host's spool into the log. */
+export class SpoolDrain {
+  readonly #queue = new SerialQueues();
+  readonly #spool: Spool;
+  readonly #replica: Replica;
+  readonly #log: Logger;
+  readonly #reconciler: Reconciler;
+  readonly #stopWatching: () => void;
+
+  static async start(home: Home, replica: Replica, log: Logger): Promise<SpoolDrain> {
+    await makeFolder(home.spool);
+    return new SpoolDrain(home, replica, log);
+  }
+
+  private constructor(home: Home, replica: Replica, log: Logger) {
+    this.#spool = new Spool(home);
+    this.#replica = replica;
+    this.#log = log;
+    this.#reconciler = new Reconciler(() => this.drain().then(() => SPOOL_POLL_MS), log);
+    this.#stopWatching = watchFolder(home.spool, () => this.#reconciler.touch("spool"));
+    this.#reconciler.touch("spool");
+  }
+
+  /** Afterwards, every report that was in the spool is in the ledger. */
+  drain(): Promise<void> {
+    return this.#queue.run("spool", () =>
+      this.#spool.drain(
+        (report) => this.#store(report),
+        (problem) => this.#log.error({ problem }, "set aside a spooled report"),
+      ),
+    );
+  }
+
+  stop(): Promise<void> {
+    this.#stopWatching();
+    return this.#reconciler.stop();
+  }
+
+  async #store(report: ReportEntry): Promise<void> {
+    await this.#replica.catchUp();
+    const session = this.#replica.ledger.sessions.get(report.session);
+    if (session?.host !== report.host || !session.items.some(({ id }) => id === report.item)) {
+      throw new Refusal(`Report ${report.id} is about an item that this fleet does not have.`);
+    }
+    await this.#replica.append(report);
+    this.#log.info({ session: report.session, report: report.id }, "stored a spooled report");
+  }
+}
