@@ -11,9 +11,9 @@ export default defineConfig({
   test: {
     include: ["{libs,services}/*/src/**/*.test.ts", "test/**/*.test.ts"],
     // These only catch a hang. No test judges speed.
-    testTimeout: 120_000,
+    testTimeout: 90_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 60_000, interval: 50 } },
+    expect: { poll: { timeout: 45_000, interval: 50 } },
     maxWorkers: 2,
   },
 });
