@@ -17,8 +17,8 @@ export const executable = (name) => join(ROOT, manifest.bin[name]);
 export function isRunning(pid) {
   try {
     process.kill(pid, 0);
-    const stat = `/proc/${pid}/stat`;
-    return !fs.existsSync(stat) || !/\) Z /.test(fs.readFileSync(stat, "utf8"));
+    if (process.platform !== "linux") return true;
+    return !/State:\s+Z[\s\S]*Threads:\s+1\n/.test(fs.readFileSync(`/proc/${pid}/status`, "utf8"));
   } catch {
     return false;
   }

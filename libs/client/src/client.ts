@@ -45,6 +45,12 @@ export interface RunOptions {
   readonly key?: string;
 }
 
+export interface WaitOptions {
+  readonly timeoutMs?: number;
+  /** Called with the session each time that it is looked at. */
+  readonly onLook?: (session: SessionDetail) => void;
+}
+
 export type Dispatched = ReplyOf<DeskOperations["dispatch"]>;
 
 /** A fleet, as seen by a person or from inside a session. Every surface goes through this. */
@@ -115,8 +121,12 @@ export class Client {
   }
 
   /** The session once its latest item has an outcome, or as it is at the timeout. */
-  wait(target: string, timeoutMs: number = Infinity): Promise<SessionDetail> {
-    return this.until(target, (session) => session.outcome !== null, timeoutMs);
+  wait(target: string, { timeoutMs = Infinity, onLook }: WaitOptions = {}): Promise<SessionDetail> {
+    const hasOutcome = (session: SessionDetail): boolean => {
+      onLook?.(session);
+      return session.outcome !== null;
+    };
+    return this.until(target, hasOutcome, timeoutMs);
   }
 
   /** The session once it meets `condition`, or as it is at the timeout. Outlasts any restart. */

@@ -34,8 +34,9 @@ export class Desk {
     check(name, request);
     const deadline = performance.now() + patienceMs;
     for (;;) {
+      // A bus that is down stays down until someone runs `up`, so that is not waited for.
+      const bus = await this.bus();
       try {
-        const bus = await this.bus();
         const subject = deskSubject(await this.#home.hostName(), name);
         return await bus.request(subject, deskOperations[name], request);
       } catch (error) {

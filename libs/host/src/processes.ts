@@ -27,9 +27,10 @@ async function rowFromProc(pid: number): Promise<ProcessRow | null> {
     if (errorCode(error) === "ENOENT" || errorCode(error) === "ESRCH") return null;
     throw error;
   }
-  // The name, in parentheses, may hold anything. The state, parent and start time follow it.
+  // The name, in parentheses, may hold anything. The state, parent, threads and birth follow.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  if (fields[0] === "Z") return null;
+  // A process shows as a zombie while its other threads still hold its files and ports.
+  if (fields[0] === "Z" && Number(fields[17]) <= 1) return null;
   return { pid, parent: Number(fields[1]), born: `${await bootId}:${fields[19]}` };
 }
 

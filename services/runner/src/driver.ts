@@ -47,9 +47,11 @@ export class Driver {
   async drive(id: string): Promise<number | null> {
     const { replica, lookout, claims, settings, spool } = this.#parts;
     const session = replica.ledger.sessions.get(id);
+    // A claim that was just won is good for one step, even if a slow look outlasts its lease.
+    let won: Fence | null = null;
     while (session !== undefined) {
       // The claim is in hand before the look, so no earlier owner can act behind what is seen.
-      const fence = this.#fenceFor(session);
+      const fence = unlessOvertaken(session, claims.held(session) ?? won);
       const { revision } = session;
       const sight = await lookout.look(session);
       const step = nextStep(session, sight, settings);
@@ -60,10 +62,12 @@ export class Driver {
       if (step.do === "rest") return step.forMs;
       if (step.do === "watch") return watchInterval(sight);
       if (fence === null) {
-        if ((await claims.win(session, "act")) === null) return STANDBY_INTERVAL_MS;
+        won = (await claims.win(session, "act"))?.fence ?? null;
+        if (won === null) return STANDBY_INTERVAL_MS;
         await replica.catchUp();
         continue;
       }
+      won = null;
       try {
         await this.#take(step, session, sight, fence);
       } catch (error) {
@@ -72,12 +76,6 @@ export class Driver {
       }
     }
     return null;
-  }
-
-  /** An attempt under a higher epoch shows that the claim has passed on, whatever the lease says. */
-  #fenceFor(session: Session): Fence | null {
-    const fence = this.#parts.claims.held(session);
-    return fence && fence.epoch >= (session.attempts.at(-1)?.entry.epoch ?? 0) ? fence : null;
   }
 
   async #take(step: Action, session: Session, sight: Sight, fence: Fence): Promise<void> {
@@ -129,6 +127,11 @@ export class Driver {
     if (won.spent) await replica.append(revivalsSpent(session, Date.now()));
     else await launcher.launch(session, messages, won.fence);
   }
+}
+
+/** An attempt under a higher epoch shows that the claim has passed on, whatever the lease says. */
+function unlessOvertaken(session: Session, fence: Fence | null): Fence | null {
+  return fence && fence.epoch >= (session.attempts.at(-1)?.entry.epoch ?? 0) ? fence : null;
 }
 
 function watchInterval({ unchangedMs }: Sight): number {

@@ -19,11 +19,9 @@ listen() {
   exec 4<>bell 3<bell 4>&-
   echo "$$ $1" >"listener.$$" && mv -f "listener.$$" listener
   ring
-  while [ -f listener ] && read -r newest _ <listener; do
-    if [ "$newest" != "$$" ]; then
-      ring
-      break
-    fi
+  # A ring wakes one listener, so each passes it on as it leaves.
+  trap ring EXIT
+  while [ -f listener ] && read -r newest _ <listener && [ "$newest" = "$$" ]; do
     for letter in *.letter; do
       if [ -f "$letter" ] && mv "$letter" "taken.$$" 2>/dev/null; then
         rm -f listener

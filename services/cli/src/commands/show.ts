@@ -1,7 +1,7 @@
 import { labelOf, oneLine, plainText, quoteWord } from "@bestir/core";
 import type { ItemView, SessionDetail } from "@bestir/protocol";
 import { EXIT } from "../exit.ts";
-import { type OutputFlags, print } from "../output/print.ts";
+import { type OutputFlags, print, tell } from "../output/print.ts";
 import { age, styledState } from "../output/style.ts";
 import { table } from "../output/table.ts";
 import { withClient } from "../with-client.ts";
@@ -13,7 +13,16 @@ export async function show(id: string, flags: OutputFlags): Promise<void> {
 }
 
 export async function wait(id: string, flags: OutputFlags & { timeout?: number }): Promise<void> {
-  const session = await withClient((client) => client.wait(id, flags.timeout));
+  let told = "";
+  const onLook = ({ status, summary }: SessionDetail): void => {
+    // Waiting for something that needs a person would otherwise look like waiting for work.
+    const holdUp = status === "blocked" ? `Blocked: ${summary}` : "";
+    if (holdUp !== "" && holdUp !== told) tell(holdUp);
+    told = holdUp;
+  };
+  const session = await withClient((client) =>
+    client.wait(id, { timeoutMs: flags.timeout, onLook }),
+  );
   const { outcome } = session;
   print(flags, session, () =>
     outcome === null

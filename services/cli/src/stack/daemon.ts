@@ -60,16 +60,16 @@ export async function startDaemon(
   };
 }
 
-/** Waits for `isReady`, but no longer than the daemon lives. */
+/** Waits for `isReady`, but no longer than until there is a failure to tell of. */
 export async function untilReady(
   home: Home,
   name: string,
   isReady: () => Promise<boolean>,
-  daemon: Daemon | null,
+  failureOf: () => Promise<string | null>,
 ): Promise<void> {
   const deadline = performance.now() + READY_WAIT_MAX_MS;
   while (!(await isReady())) {
-    const failure = await daemon?.failure();
+    const failure = await failureOf();
     if (failure) throw new Refusal(failure);
     if (performance.now() > deadline) {
       throw new Refusal(`${name} does not answer. See ${home.logs}, or run \`bestir down\` first.`);

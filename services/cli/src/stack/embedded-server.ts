@@ -41,7 +41,7 @@ export async function startEmbeddedServer(
   const command = [path, "--config", config, "--store_dir", home.nats] as const;
   const daemon = await startDaemon(home, "nats", command, { PATH: env.PATH });
   await register(home, daemon.pid, ["nats"], version);
-  await untilReady(home, "nats-server", () => answers(access), daemon);
+  await untilReady(home, "nats-server", () => answers(access), daemon.failure);
 }
 
 function configFor({ port, token }: BusAccess): string {

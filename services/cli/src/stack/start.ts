@@ -10,7 +10,7 @@ import {
 import { Refusal, Unavailable } from "@bestir/protocol";
 import { type Daemon, startDaemon, untilReady } from "./daemon.ts";
 import { startEmbeddedServer } from "./embedded-server.ts";
-import { BUS_SERVICES, type Member, missingServices } from "./members.ts";
+import { BUS_SERVICES, type Member, missingServices, STACK } from "./members.ts";
 
 export interface StartOptions {
   readonly home: Home;
@@ -22,37 +22,54 @@ export interface StartOptions {
 
 /** Starts whatever is not running, and returns what that was once all of the stack answers. */
 export function startStack(options: StartOptions): Promise<Member[]> {
+  const { home, env } = options;
+  readSettings(env);
+  return withLock(home, "stack", async () => {
+    const started = new Set<Member>();
+    for (;;) {
+      const missing = await missingServices(home, env);
+      for (const name of missing) started.add(name);
+      try {
+        await startMissing(options, missing);
+        return STACK.filter((name) => started.has(name));
+      } catch (error) {
+        // What had just been killed may have looked alive. Each member gets one start, no more.
+        if ((await missingServices(home, env)).every((name) => started.has(name))) throw error;
+      }
+    }
+  });
+}
+
+async function startMissing(options: StartOptions, missing: readonly Member[]): Promise<void> {
   const { home, env, progress } = options;
   const node = (name: string, ...args: string[]): Promise<Daemon> =>
     startDaemon(home, name, [process.execPath, ...args], env);
   const startServices =
     options.startServices ??
     ((names) => node("services", programPath("cli"), "up", "--serve", ...names));
-  readSettings(env);
 
-  return withLock(home, "stack", async () => {
+  // The bus goes first: if it cannot be had, nothing is left running.
+  if (missing.includes("nats")) await startEmbeddedServer(home, env, progress);
+  const bus = await connect(home, env);
+  try {
+    await ensureStores(bus, home);
     const host = await home.hostName();
-    const missing = await missingServices(home, env);
-    // The bus goes first: if it cannot be had, nothing is left running.
-    if (missing.includes("nats")) await startEmbeddedServer(home, env, progress);
-    const bus = await connect(home, env);
-    try {
-      await ensureStores(bus, home);
-      const ptyHost = missing.includes("pty-host")
-        ? await node("pty-host", programPath("pty-host"))
-        : null;
-      const names = BUS_SERVICES.filter((name) => missing.includes(name));
-      const services = names.length > 0 ? await startServices(names) : null;
+    const ptyHost =
+      missing.includes("pty-host") && (await node("pty-host", programPath("pty-host")));
+    const names = BUS_SERVICES.filter((name) => missing.includes(name));
+    const services = names.length > 0 && (await startServices(names));
 
-      await untilReady(home, "pty-host", () => ptyHostAnswers(home), ptyHost);
-      for (const name of BUS_SERVICES) {
-        await untilReady(home, name, () => bus.answers(name, host), services);
-      }
-      return missing;
-    } finally {
-      await bus.close();
-    }
-  });
+    const ready = (name: Member, daemon: Daemon | false, answers: () => Promise<boolean>) =>
+      untilReady(home, name, answers, async () => {
+        if (daemon && missing.includes(name)) return daemon.failure();
+        const gone = bus.isClosed || (await missingServices(home, env)).includes(name);
+        return gone ? `${name} stopped while the stack was starting. See ${home.logs}.` : null;
+      });
+    await ready("pty-host", ptyHost, () => ptyHostAnswers(home));
+    for (const name of BUS_SERVICES) await ready(name, services, () => bus.answers(name, host));
+  } finally {
+    await bus.close();
+  }
 }
 
 async function connect(home: Home, env: NodeJS.ProcessEnv): Promise<Bus> {

@@ -1,0 +1,38 @@
+import { expect, test } from "vitest";
+import { bidFor, REVIVALS_MAX } from "./claims.ts";
+
+const standing = { v: 1, owner: "old", epoch: 4, expiresAt: 100, revivals: 1, later: { field: 1 } };
+const bid = { owner: "new", purpose: "act", now: 50, leaseMs: 30, rivalConnected: true };
+
+test("a claim stands while its lease runs and its owner can reach pty-host", () => {
+  expect(bidFor(standing, bid)).toEqual({ is: "theirs" });
+});
+
+test.each([{ now: 100 }, { rivalConnected: false }])(
+  "with %o it passes on, with a new epoch, its budget and its unknown fields",
+  (change) => {
+    const { claim } = bidFor(standing, { ...bid, ...change });
+    expect(claim).toEqual({
+      ...standing,
+      owner: "new",
+      epoch: 5,
+      expiresAt: (change.now ?? 50) + 30,
+    });
+  },
+);
+
+test("its owner keeps the epoch to renew, and takes a new one to launch", () => {
+  const epochFor = (purpose) => bidFor(standing, { ...bid, owner: "old", purpose }).claim.epoch;
+  expect(["act", "launch", "revive"].map(epochFor)).toEqual([4, 5, 5]);
+});
+
+test("only a revival spends the budget, and never past its end", () => {
+  const after = (revivals, purpose) =>
+    bidFor({ ...standing, revivals }, { ...bid, owner: "old", purpose });
+  expect(after(REVIVALS_MAX, "launch")).toMatchObject({ is: "mine" });
+  expect(after(1, "revive")).toMatchObject({ is: "mine", claim: { revivals: 2 } });
+  expect(after(REVIVALS_MAX, "revive")).toMatchObject({
+    is: "spent",
+    claim: { revivals: REVIVALS_MAX },
+  });
+});
