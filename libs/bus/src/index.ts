@@ -1,5 +1,6 @@
 export * from "./bucket.ts";
 export { Bus } from "./connection.ts";
+export * from "./control.ts";
 export * from "./frames.ts";
 export * from "./replica.ts";
 export * from "./server-version.ts";

@@ -9,7 +9,13 @@ import { clientOf, isMissingStream, managerOf } from "./jetstream.ts";
 export const ITEMS = { name: "ITEMS", subjects: "item.>" } as const;
 export const WAKES = { name: "WAKES", subjects: "wake.>" } as const;
 export const TERMINAL_EVENTS = { name: "TERMINAL_EVENTS", subjects: "terminal.>" } as const;
-export type StreamName = typeof ITEMS | typeof WAKES | typeof TERMINAL_EVENTS;
+/** The stream behind the `control` bucket. */
+export const CONTROL = { name: "KV_control", subjects: "$KV.control.>" } as const;
+
+export interface StreamName {
+  readonly name: string;
+  readonly subjects: string;
+}
 
 const DISK_BUCKETS = ["claims", "restore", "control"] as const;
 export type BucketName = (typeof DISK_BUCKETS)[number] | "terminals";
