@@ -34,6 +34,8 @@ export interface Conversations {
   /** Null until the agent has started. It still answers once the process has died. */
   observe(running: Running): Promise<AgentState | null>;
   transcript(env: Environment, conversation: string): Transcript;
+  /** When its subagents last wrote anything, for an agent that has them. */
+  subagentsActiveAt?(env: Environment, conversation: string): Promise<number>;
   /** The name of the dialog on the screen of an agent that has not started yet. */
   startupDialogOn(screen: string): string | null;
 }

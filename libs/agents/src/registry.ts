@@ -3,9 +3,10 @@ import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude/adapter.ts";
 import { exec } from "./exec/adapter.ts";
+import { pull } from "./pull/adapter.ts";
 import { scripted } from "./scripted/adapter.ts";
 
-const ADAPTERS: readonly Adapter[] = [claude, exec, scripted];
+const ADAPTERS: readonly Adapter[] = [claude, exec, scripted, pull];
 
 export function findAdapter(kind: string): Adapter | null {
   return ADAPTERS.find((adapter) => adapter.kind === kind) ?? null;

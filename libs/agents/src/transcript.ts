@@ -1,13 +1,13 @@
 import { type FileHandle, open } from "node:fs/promises";
-import { messageIdsIn } from "@bestir/core";
+import { messageIdsIn, type TurnEnd } from "@bestir/core";
 import { ifPresent } from "@bestir/host";
 
 /** What one row of an agent's record means. Rows that mean none of these are passed over. */
 export type Row =
   | { is: "input"; text: string }
-  | { is: "reply"; endsTurn: boolean }
+  | { is: "reply"; endsTurn: boolean; text: string; toolCalls: number }
   /** The turn was cut short, by a person or an error, and the agent is at rest. */
-  | { is: "halt" };
+  | { is: "halt"; text: string };
 
 export interface TranscriptReading {
   /** The id of each message that entered the conversation, and whether a reply followed it. */
@@ -15,6 +15,12 @@ export interface TranscriptReading {
   /** False if there is nothing that a resume could load. */
   readonly begun: boolean;
   readonly midTurn: boolean;
+  readonly turnEnd: TurnEnd | null;
+  readonly toolCalls: number;
+  /** By the id of a message: how many tool calls there had been when it went in. */
+  readonly toolCallsBefore: ReadonlyMap<string, number>;
+  /** Changes whenever the agent writes anything. */
+  readonly offset: number;
 }
 
 const CHUNK_SIZE_BYTES = 256 * 1024;
@@ -30,11 +36,23 @@ interface Progress {
   unanswered: string[];
   begun: boolean;
   midTurn: boolean;
+  turnEnd: TurnEnd | null;
+  toolCalls: number;
+  toolCallsBefore: Map<string, number>;
 }
 
 function start(): Progress {
-  const overlap = Buffer.alloc(0);
-  return { offset: 0, overlap, messages: new Map(), unanswered: [], begun: false, midTurn: false };
+  return {
+    offset: 0,
+    overlap: Buffer.alloc(0),
+    messages: new Map(),
+    unanswered: [],
+    begun: false,
+    midTurn: false,
+    turnEnd: null,
+    toolCalls: 0,
+    toolCallsBefore: new Map(),
+  };
 }
 
 /** An agent's own record of one conversation, as JSON lines. Each read takes only what is new. */
@@ -89,7 +107,11 @@ export class Transcript {
       partial.push(chunk.subarray(end));
     }
     // A last row that lacks only its newline would be loaded by a resume, so it counts.
-    this.#take(Buffer.concat(partial).toString());
+    const last = Buffer.concat(partial);
+    if (parseOrNull(last.toString()) === null) return;
+    this.#take(last.toString());
+    progress.offset += last.length;
+    progress.overlap = Buffer.from(last.subarray(-OVERLAP_BYTES));
   }
 
   #take(line: string): void {
@@ -97,13 +119,21 @@ export class Transcript {
     const row = this.#meaningOf(parseOrNull(line));
     if (row === null) return;
     progress.midTurn = row.is === "input" || (row.is === "reply" && !row.endsTurn);
+    if (row.is === "input" || progress.midTurn) progress.turnEnd = null;
+    // A final message may span rows, and it is the first words that can be a marker.
+    else {
+      const text = [progress.turnEnd?.text, row.text].filter(Boolean).join("\n");
+      progress.turnEnd = { text, byModel: row.is === "reply" };
+    }
     if (row.is === "input") {
       progress.begun = true;
       for (const id of messageIdsIn(row.text).filter((id) => !progress.messages.has(id))) {
         progress.messages.set(id, false);
         progress.unanswered.push(id);
+        progress.toolCallsBefore.set(id, progress.toolCalls);
       }
     } else if (row.is === "reply") {
+      progress.toolCalls += row.toolCalls;
       for (const id of progress.unanswered.splice(0)) progress.messages.set(id, true);
     }
   }

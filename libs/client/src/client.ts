@@ -1,27 +1,31 @@
 import { resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { derivedId, Home, newId } from "@bestir/host";
+import { callerOf, derivedId, Home, newId, SessionFiles } from "@bestir/host";
 import {
   type DeskOperations,
+  type Explanation,
+  type Grant,
+  type HaltMode,
+  type Handout,
   HostName,
+  type IfBusy,
   Refusal,
   type ReplyOf,
   type ReportKind,
   type SessionDetail,
-  SessionId,
   type SessionView,
   type SetAside,
   type Subscription,
   Unavailable,
+  type WaitRequest,
+  type WaitView,
   type WakeView,
 } from "@bestir/protocol";
 import { check, Desk } from "./desk.ts";
+import { pollUntil } from "./poll.ts";
 import { type ReportResult, report } from "./report.ts";
 
 /** Long enough for a service to get its connection back after a bus restart. */
-const PATIENCE_MS = 3_000;
-const POLL_INTERVAL_MIN_MS = 20;
-const POLL_INTERVAL_MAX_MS = 500;
+const PATIENCE_MS = 5_000;
 const PROCESS_END_WAIT_MS = 15_000;
 
 export interface ClientOptions {
@@ -43,6 +47,8 @@ export interface RunOptions {
   readonly subscribe?: Subscription;
   /** Dispatches with the same caller, parent and key make one session. */
   readonly key?: string;
+  /** Limits on what it may dispatch. Those left out are inherited. */
+  readonly grant?: Partial<Grant>;
 }
 
 export interface WaitOptions {
@@ -56,23 +62,26 @@ export type Dispatched = ReplyOf<DeskOperations["dispatch"]>;
 /** A fleet, as seen by a person or from inside a session. Every surface goes through this. */
 export class Client {
   readonly home: Home;
-  /** The session that this process runs in, if any. */
-  readonly caller: string | null;
+  readonly #env: NodeJS.ProcessEnv;
   readonly #desk: Desk;
   readonly #start: ClientOptions["start"];
+  #caller: Promise<string | null> | undefined;
 
   constructor({ env, start }: ClientOptions) {
     this.home = Home.of(env);
-    this.caller = env.BESTIR_SESSION || null;
-    if (this.caller !== null && !SessionId.safeParse(this.caller).success) {
-      throw new Refusal("BESTIR_SESSION is not a session's id. Unset it.");
-    }
+    this.#env = env;
     this.#desk = new Desk(this.home, env);
     this.#start = start;
   }
 
+  /** The session that this process runs in, or null for a person. */
+  caller(): Promise<string | null> {
+    this.#caller ??= callerOf(this.home, this.#env);
+    return this.#caller;
+  }
+
   async run(options: RunOptions): Promise<Dispatched> {
-    const { caller } = this;
+    const caller = await this.caller();
     const { key, parent = null, host = await this.home.hostName() } = options;
     if (!HostName.safeParse(host).success) {
       throw new Refusal(`There is no host ${JSON.stringify(host)}. Leave --host out to run here.`);
@@ -90,19 +99,71 @@ export class Client {
       name: options.name ?? null,
       cwd: resolve(options.cwd ?? "."),
       subscribe: options.subscribe ?? "results",
+      grant: options.grant,
     };
     check("dispatch", request);
     await this.#start?.();
-    return this.#desk.ask("dispatch", request, PATIENCE_MS);
+    return this.#desk.ask("dispatch", request, PATIENCE_MS).catch(async (error: unknown) => {
+      if (!(error instanceof Unavailable) || host === (await this.home.hostName())) throw error;
+      throw new Refusal(`No runner answers on host ${host}. Check --host, or start Bestir there.`);
+    });
   }
 
-  send(to: string, text: string): Promise<Dispatched> {
-    return this.#desk.ask("send", { caller: this.caller, to, item: newId(), text }, PATIENCE_MS);
+  async send(to: string, text: string, ifBusy: IfBusy = "queue"): Promise<Dispatched> {
+    const request = { caller: await this.caller(), to, item: newId(), text, ifBusy };
+    return this.#desk.ask("send", request, PATIENCE_MS);
   }
 
-  report(kind: ReportKind, text: string): Promise<ReportResult> {
-    if (this.caller !== null) return report(this.#desk, this.home, this.caller, kind, text);
-    throw new Refusal("Only a session can report. To end one from outside, use `bestir abort ID`.");
+  /** With `detach`, a `done` is accepted although children are still at work. They run on unheard. */
+  async report(kind: ReportKind, text: string, { detach = false } = {}): Promise<ReportResult> {
+    const session = await this.#session("report. To end one from outside, use `bestir abort ID`");
+    return report(this.#desk, this.home, session, kind, text, detach);
+  }
+
+  /** Arms a durable wait for the caller's session, and returns at once. */
+  async await(on: WaitRequest, timeoutMs: number | null = null): Promise<WaitView> {
+    const session = await this.#session("await. To block until one ends, use `bestir wait ID`");
+    return this.#desk.ask("await", { session, id: newId(), on, timeoutMs }, PATIENCE_MS);
+  }
+
+  /** A pull session's next turn, waited for up to `waitMs`. It repeats until it is acknowledged. */
+  async next(target: string | null, waitMs: number = 0): Promise<Handout> {
+    const caller = await this.caller();
+    const named = target ?? (await this.#session("leave out the ID. Name the pull session"));
+    const first = await this.#desk.ask("next", { caller, target: named }, PATIENCE_MS);
+    const again = () => this.#desk.ask("next", { caller, target: first.session }, 0);
+    const handout = await pollUntil(first, again, (h) => h.delivery !== null || h.ended, waitMs);
+    const { session, item } = handout;
+    if (item !== null)
+      await new SessionFiles(this.home, session).markItemGiven(item.position, item.id);
+    return handout;
+  }
+
+  async acknowledge(target: string | null, delivery: number): Promise<void> {
+    const named = target ?? (await this.#session("leave out the ID. Name the pull session"));
+    await this.#desk.ask(
+      "ack",
+      { caller: await this.caller(), target: named, delivery },
+      PATIENCE_MS,
+    );
+  }
+
+  /** Sets the fleet's halt, or with no mode only reads it. */
+  async halt(mode: HaltMode | null = null): Promise<ReplyOf<DeskOperations["halt"]>> {
+    return this.#desk.ask("halt", { caller: await this.caller(), mode }, PATIENCE_MS);
+  }
+
+  /** Sends a dead wake again, or all those of a session. */
+  async retry(target: string): Promise<ReplyOf<DeskOperations["retry"]>> {
+    return this.#desk.ask(
+      "retry",
+      { caller: await this.caller(), id: newId(), target },
+      PATIENCE_MS,
+    );
+  }
+
+  async why(target: string): Promise<Explanation> {
+    return this.#desk.ask("why", { caller: await this.caller(), target }, PATIENCE_MS);
   }
 
   /** Returns once the sessions' processes are gone, or their host has been silent for too long. */
@@ -110,14 +171,14 @@ export class Client {
     target: string,
     { cascade = false, force = false }: { cascade?: boolean; force?: boolean } = {},
   ): Promise<SessionDetail[]> {
-    const request = { caller: this.caller, id: newId(), target, cascade, force };
+    const request = { caller: await this.caller(), id: newId(), target, cascade, force };
     const { sessions } = await this.#desk.ask("abort", request, PATIENCE_MS);
     const isGone = (session: SessionDetail): boolean => session.terminal === null;
     return Promise.all(sessions.map((id) => this.until(id, isGone, PROCESS_END_WAIT_MS)));
   }
 
-  show(target: string): Promise<SessionDetail> {
-    return this.#desk.ask("show", { caller: this.caller, target }, PATIENCE_MS);
+  async show(target: string): Promise<SessionDetail> {
+    return this.#desk.ask("show", { caller: await this.caller(), target }, PATIENCE_MS);
   }
 
   /** The session once its latest item has an outcome, or as it is at the timeout. */
@@ -135,30 +196,17 @@ export class Client {
     condition: (session: SessionDetail) => boolean,
     timeoutMs: number,
   ): Promise<SessionDetail> {
-    const began = performance.now();
-    let session = await this.show(target);
-    for (let waitedMs = 0; !condition(session) && waitedMs < timeoutMs; ) {
-      const intervalMs = Math.min(
-        Math.max(waitedMs / 4, POLL_INTERVAL_MIN_MS),
-        POLL_INTERVAL_MAX_MS,
-      );
-      await sleep(Math.min(intervalMs, timeoutMs - waitedMs));
-      const request = { caller: this.caller, target: session.id };
-      session = await this.#desk.ask("show", request, 0).catch((error: unknown) => {
-        if (error instanceof Unavailable) return session;
-        throw error;
-      });
-      waitedMs = performance.now() - began;
-    }
-    return session;
+    const first = await this.show(target);
+    const again = () => this.#desk.ask("show", { caller: null, target: first.id }, 0);
+    return pollUntil(first, again, condition, timeoutMs);
   }
 
   list(): Promise<SessionView[]> {
     return allPages((from) => this.#desk.ask("list", { from }, PATIENCE_MS));
   }
 
-  wakes(target: string | null = null): Promise<WakeView[]> {
-    const { caller } = this;
+  async wakes(target: string | null = null): Promise<WakeView[]> {
+    const caller = await this.caller();
     return allPages((from) => this.#desk.ask("wakes", { caller, target, from }, PATIENCE_MS));
   }
 
@@ -169,6 +217,12 @@ export class Client {
 
   close(): Promise<void> {
     return this.#desk.close();
+  }
+
+  async #session(act: string): Promise<string> {
+    const caller = await this.caller();
+    if (caller === null) throw new Refusal(`Only a session can ${act}.`);
+    return caller;
   }
 }
 

@@ -26,10 +26,13 @@ export async function report(
   session: string,
   kind: ReportKind,
   text: string,
+  detach: boolean,
 ): Promise<ReportResult> {
   const item = await new SessionFiles(home, session).currentItem();
   if (item === null) {
-    throw new Refusal(`Session ${session} has no item in ${home.root}. Check BESTIR_HOME.`);
+    throw new Refusal(
+      `Session ${session} has been given no item on this host. Check BESTIR_HOME, or for a pull session run \`bestir next\` first.`,
+    );
   }
   const id = newId();
   const header = { v: FORMAT_VERSION, host: await home.hostName(), session, item } as const;
@@ -41,6 +44,7 @@ export async function report(
     kind,
     text,
     by: "agent",
+    detach: detach || undefined,
   };
   check("report", entry);
 

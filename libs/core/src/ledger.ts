@@ -1,6 +1,7 @@
 import type {
   AbortEntry,
   AttemptEntry,
+  DenialEntry,
   DispatchEntry,
   DropEntry,
   Entry,
@@ -11,10 +12,13 @@ import type {
   ReceiptEntry,
   ReportEntry,
   SessionSpec,
+  SettleEntry,
   VerdictEntry,
+  WaitEntry,
   Wake,
 } from "@bestir/protocol";
 import { FORMAT_VERSION } from "@bestir/protocol";
+import { apply, newItem } from "./apply-entry.ts";
 
 /** An entry with its place in the `ITEMS` stream, which is the only order that rules rely on. */
 export type Placed<E> = E & { readonly seq: number };
@@ -25,6 +29,10 @@ export interface Item {
   readonly reports: Placed<ReportEntry>[];
   /** By the id of the report that each turns down. */
   readonly verdicts: Map<string, Placed<VerdictEntry>>;
+  /** The ids of the `blocked` reports that were lifted without a message. */
+  readonly unblocked: Set<string>;
+  readonly denials: DenialEntry[];
+  stalls: number;
   outcome: Placed<OutcomeEntry> | null;
 }
 
@@ -32,6 +40,7 @@ export interface Attempt {
   readonly entry: Placed<AttemptEntry>;
   /** Null while the attempt is open. */
   result: Placed<ReceiptEntry | MissEntry> | null;
+  answeredAt: number | null;
 }
 
 /** One process of a session, from the cold attempt that was to start it. */
@@ -39,6 +48,7 @@ export interface Launch {
   readonly terminal: string;
   readonly attempt: Attempt;
   pid: number | null;
+  stalled: boolean;
   exit: Placed<ExitEntry> | null;
 }
 
@@ -48,6 +58,13 @@ export interface Delivery {
   /** Attempts that really were made, and missed. */
   misses: number;
   drop: DropEntry | null;
+}
+
+export interface Wait {
+  readonly entry: Placed<WaitEntry>;
+  /** The session that it is for, if it is for one. */
+  readonly target: Session | null;
+  settle: SettleEntry | null;
 }
 
 export interface Session {
@@ -63,6 +80,7 @@ export interface Session {
   /** By the id of the message. */
   readonly deliveries: Map<string, Delivery>;
   readonly attempts: Attempt[];
+  readonly waits: Wait[];
   /** The latest of each. */
   launch: Launch | null;
   abort: Placed<AbortEntry> | null;
@@ -94,7 +112,7 @@ export class Ledger {
       return null;
     }
     if (entry.host !== session.host) return "the session belongs to another host";
-    const misfit = apply(session, { ...entry, seq });
+    const misfit = apply(this.sessions, session, { ...entry, seq });
     if (misfit === null) session.revision++;
     return misfit;
   }
@@ -127,6 +145,7 @@ export class Ledger {
       wakes: this.#wakesOf(dispatch.host, dispatch.session),
       deliveries: new Map(),
       attempts: [],
+      waits: [],
       launch: null,
       abort: null,
       receipt: null,
@@ -149,87 +168,4 @@ export class Ledger {
 /** The start of an entry about one item, or by default about the session as a whole. */
 export function headerFor(session: Session, at: number, item: Item = session.first): EntryHeader {
   return { v: FORMAT_VERSION, host: session.host, session: session.id, item: item.id, at };
-}
-
-function newItem(dispatch: Placed<DispatchEntry>): Item {
-  return { id: dispatch.item, dispatch, reports: [], verdicts: new Map(), outcome: null };
-}
-
-function deliveryOf(session: Session, message: string): Delivery {
-  const delivery = session.deliveries.get(message) ?? { attempt: null, misses: 0, drop: null };
-  session.deliveries.set(message, delivery);
-  return delivery;
-}
-
-function apply(session: Session, entry: Placed<Entry>): string | null {
-  const item = session.items.find(({ id }) => id === entry.item);
-  if (entry.type === "dispatch") {
-    if (item !== undefined) return "the item exists already";
-    session.items.push(newItem(entry));
-    return null;
-  }
-  if (item === undefined) return "no such item";
-
-  switch (entry.type) {
-    case "report":
-      item.reports.push(entry);
-      return null;
-    case "verdict":
-      item.verdicts.set(entry.report, entry);
-      return null;
-    case "outcome":
-      if (item.outcome !== null) return "the item has an outcome already";
-      item.outcome = entry;
-      return null;
-    case "abort":
-      session.abort = entry;
-      return null;
-    case "attempt":
-      return applyAttempt(session, entry);
-    case "receipt":
-    case "miss":
-      return applyResult(session, entry);
-    case "answer":
-      session.answeredThrough = Math.max(session.answeredThrough, entry.attempt);
-      return null;
-    case "drop":
-      for (const message of entry.messages) deliveryOf(session, message).drop ??= entry;
-      return null;
-    case "start":
-    case "exit": {
-      const { launch } = session;
-      if (launch?.terminal !== entry.terminal) return "not the session's latest terminal";
-      if (entry.type === "start") launch.pid = entry.pid;
-      else {
-        launch.exit = entry;
-        session.conversation = entry.conversation ?? session.conversation;
-      }
-      return null;
-    }
-  }
-}
-
-function applyAttempt(session: Session, entry: Placed<AttemptEntry>): string | null {
-  if (entry.attempt !== session.attempts.length + 1) return "not the session's next attempt";
-  const attempt: Attempt = { entry, result: null };
-  session.attempts.push(attempt);
-  session.conversation = entry.conversation ?? session.conversation;
-  for (const message of entry.messages) deliveryOf(session, message).attempt = attempt;
-  if (entry.via === "cold") {
-    session.launch = { terminal: entry.terminal, attempt, pid: null, exit: null };
-  }
-  return null;
-}
-
-function applyResult(session: Session, entry: Placed<ReceiptEntry | MissEntry>): string | null {
-  const attempt = session.attempts[entry.attempt - 1];
-  if (attempt === undefined || attempt.result !== null) return "no such open attempt";
-  attempt.result = entry;
-  if (entry.type === "receipt") {
-    session.receipt = entry;
-    session.conversation = entry.conversation ?? session.conversation;
-  } else if (entry.counts) {
-    for (const message of attempt.entry.messages) deliveryOf(session, message).misses++;
-  }
-  return null;
 }

@@ -1,7 +1,15 @@
 import type { OutcomeEntry, ReportEntry, VerdictEntry } from "@bestir/protocol";
 import { headerFor, type Item, type Placed, type Session } from "./ledger.ts";
-import { finalReports, isAborted, isDelivered, isNews, latestItem, wakeState } from "./session.ts";
-import { labelOf, listOf } from "./text.ts";
+import {
+  finalReports,
+  isAborted,
+  isDelivered,
+  itemsOwed,
+  latestItem,
+  nameOf,
+  wakeState,
+} from "./session.ts";
+import { listOf } from "./text.ts";
 
 /** `unsettled` is a `done` that cannot be decided yet. It holds its place ahead of later reports. */
 type Judgement = { is: "accepted" } | { is: "unsettled" } | { is: "refused"; reason: string };
@@ -35,7 +43,8 @@ function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | Verd
 
   // One abort is one piece of news, however many follow-ups were queued behind the open item.
   if (abort?.item === item.id) {
-    const text = abort.from === null ? "Aborted by a person." : `Aborted by session ${abort.from}.`;
+    const by = abort.from === null ? "a person" : `session ${abort.from}`;
+    const text = `Aborted by ${abort.halt ? "`bestir halt stop`" : by}.`;
     return { ...header, type: "outcome", kind: "aborted", text, cause: abort.id };
   }
   const successor = session.items.find(
@@ -49,12 +58,12 @@ function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | Verd
 
 /** No `done` is accepted from a session that had yet to hear from a child when it spoke. */
 function judge(session: Session, report: Placed<ReportEntry>): Judgement {
-  if (report.kind !== "done") return { is: "accepted" };
+  if (report.kind !== "done" || report.detach) return { is: "accepted" };
   const unheard = new Set<Session>();
   let inFlight = false;
   for (const child of session.children) {
-    for (const item of child.items) {
-      if (item.dispatch.seq > report.seq || !isNews(item)) continue;
+    for (const item of itemsOwed(session, child)) {
+      if (item.dispatch.seq > report.seq) continue;
       const heard = heardBefore(session, item, report.seq);
       if (heard === "no") unheard.add(child);
       inFlight ||= heard === "perhaps";
@@ -63,10 +72,10 @@ function judge(session: Session, report: Placed<ReportEntry>): Judgement {
   if (unheard.size === 0) return { is: inFlight ? "unsettled" : "accepted" };
   // A command that has exited cannot be told to wait, so its `done` waits for it.
   if (report.by === "runner") return { is: "unsettled" };
-  const names = listOf([...unheard].map((child) => labelOf(child.spec.name, child.id)));
+  const names = listOf([...unheard].map(nameOf));
   return {
     is: "refused",
-    reason: `Not done yet: you have not heard from ${names}. End your turn and you will be woken with the result, or \`bestir abort\` what you no longer need.`,
+    reason: `Not done yet: you have not heard from ${names}. End your turn and you will be woken with the result, or \`bestir abort\` what you no longer need, or add --detach to leave it running unheard.`,
   };
 }
 

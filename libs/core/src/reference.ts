@@ -1,7 +1,7 @@
-import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
+import { NAME_LENGTH_MAX, Refusal, type Wake } from "@bestir/protocol";
 import type { Ledger, Session } from "./ledger.ts";
-import { hasEnded } from "./session.ts";
-import { labelOf, listOf, oneLine } from "./text.ts";
+import { hasEnded, nameOf } from "./session.ts";
+import { listOf, oneLine } from "./text.ts";
 
 /**
  * The session that an id, a name or a unique prefix of an id stands for. Names may repeat: the
@@ -24,6 +24,16 @@ export function resolveSession(ledger: Ledger, reference: string, caller: string
   const shown = JSON.stringify(oneLine(reference, NAME_LENGTH_MAX));
   if (match === undefined) throw new Refusal(`No session is ${shown}. \`bestir ls\` lists them.`);
   if (others.length === 0) return match;
-  const candidates = listOf(matches.map(({ id, spec }) => labelOf(spec.name, id)));
+  const candidates = listOf(matches.map(nameOf));
   throw new Refusal(`${shown} could be ${candidates}. Use the whole id.`);
+}
+
+/** A wake and its session if the reference is a wake's id, or else just the session that it names. */
+export function resolveWakeOrSession(
+  ledger: Ledger,
+  reference: string,
+  caller: string | null,
+): { session: Session; wake: Wake | null } {
+  const wake = ledger.wakes.find(({ id }) => id === reference) ?? null;
+  return { session: resolveSession(ledger, wake?.session ?? reference, caller), wake };
 }

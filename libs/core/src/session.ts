@@ -1,9 +1,20 @@
 import type { ReportEntry, ReportKind, Wake, WakeState } from "@bestir/protocol";
-import type { Attempt, Item, Launch, Placed, Session } from "./ledger.ts";
+import type { Attempt, Item, Launch, Placed, Session, Wait } from "./ledger.ts";
+import { labelOf } from "./text.ts";
 
 /** A shell command runs once for each item, and has no conversation that a wake could enter. */
 export function isCommand(session: Session): boolean {
   return session.spec.agent === "exec";
+}
+
+/** An agent that Bestir does not host. It has no process here, and fetches its own turns. */
+export function isPulled(session: Session): boolean {
+  return session.spec.agent === "pull";
+}
+
+/** How a session is named to an agent or a person. */
+export function nameOf({ spec, id }: Session): string {
+  return labelOf(spec.name, id);
 }
 
 export function latestItem(session: Session): Item {
@@ -75,13 +86,17 @@ export function openItem(session: Session): Item | null {
   return item !== undefined && isUnfinished(session, item) ? item : null;
 }
 
-/** The item that the agent is to be given next. */
+/** The item that the agent is to be given next. One that is forced goes ahead of the queue. */
 export function nextItem(session: Session): Item | null {
-  return (
-    session.items.find(
-      (item) => isUnfinished(session, item) && deliveryState(session, item.id) === "queued",
-    ) ?? null
-  );
+  const given = session.items.findLastIndex(({ id }) => isDelivered(session, id));
+  const queue = session.items
+    .slice(given + 1)
+    .filter((item) => isUnfinished(session, item) && deliveryState(session, item.id) === "queued");
+  return queue.findLast(({ dispatch }) => dispatch.force) ?? queue[0] ?? null;
+}
+
+export function deadWakes(session: Session): Wake[] {
+  return [...session.wakes.values()].filter((wake) => wakeState(session, wake) === "dead");
 }
 
 type FinalReport = Placed<ReportEntry> & { kind: Exclude<ReportKind, "blocked" | "pending"> };
@@ -96,8 +111,10 @@ export function finalReports(item: Item): FinalReport[] {
 
 /** The `blocked` that is still the last word. Anything that reaches the agent ends the episode. */
 export function standingBlock(session: Session): Placed<ReportEntry> | null {
-  const report = (openItem(session) ?? nextItem(session))?.reports.at(-1);
-  return report?.kind === "blocked" && report.seq > arrivalOf(session, report) ? report : null;
+  const item = openItem(session) ?? nextItem(session);
+  const report = item?.reports.at(-1);
+  if (report?.kind !== "blocked" || item?.unblocked.has(report.id)) return null;
+  return report.seq > arrivalOf(session, report) ? report : null;
 }
 
 /**
@@ -116,18 +133,61 @@ export function arrivalOf(
   return places.findLast((seq) => seq !== 0 && seq < before) ?? 0;
 }
 
-/** Whether the item's outcome is one that its parent is told of, or would be. */
-export function isNews(item: Item): boolean {
-  return item.outcome?.kind !== "superseded";
+/** Whether the session finished with `done --detach` after the child was given this item. */
+export function isDetached(session: Session, item: Item): boolean {
+  return session.items.some(({ outcome, reports }) =>
+    reports.some(
+      ({ id, detach, seq }) => detach && id === outcome?.cause && seq > item.dispatch.seq,
+    ),
+  );
+}
+
+/** The items of a child that the session is to hear of, or has. */
+export function itemsOwed(session: Session, child: Session): Item[] {
+  return child.items.filter(
+    (item) => item.outcome?.kind !== "superseded" && !isDetached(session, item),
+  );
+}
+
+/** The children that have a result still to come. */
+export function childrenAtWork(session: Session): Session[] {
+  return session.children.filter((child) =>
+    itemsOwed(session, child).some((item) => !session.wakes.has(item.id)),
+  );
 }
 
 /** A child is live until its parent has heard: until each wake is recorded, suppressed or dead. */
 export function liveChildren(session: Session): Session[] {
   return session.children.filter((child) =>
-    child.items.some((item) => {
-      const wake = session.wakes.get(item.id);
-      return isNews(item) && (wake === undefined || wakeState(session, wake) === "queued");
-    }),
+    itemsOwed(session, child).some((item) => isUnheard(session, item.id)),
+  );
+}
+
+/** Whether the wake from this source is yet to be minted, or yet to arrive. */
+function isUnheard(session: Session, source: string): boolean {
+  const wake = session.wakes.get(source);
+  return wake === undefined || wakeState(session, wake) === "queued";
+}
+
+/** A wait ends with the work that it was for. A follow-up that supersedes that work inherits it. */
+function outlivesItsWork(session: Session, { entry }: Wait): boolean {
+  return session.items.some(
+    ({ outcome }) => outcome !== null && outcome.kind !== "superseded" && outcome.seq > entry.seq,
+  );
+}
+
+export function armedWaits(session: Session): Wait[] {
+  return session.waits.filter((wait) => wait.settle === null && !outlivesItsWork(session, wait));
+}
+
+/** Whether news is owed to the session. Nothing asks such a session to account for itself. */
+export function isWaiting(session: Session): boolean {
+  return (
+    liveChildren(session).length > 0 ||
+    queuedWakes(session).length > 0 ||
+    session.waits.some(
+      (wait) => isUnheard(session, wait.entry.id) && !outlivesItsWork(session, wait),
+    )
   );
 }
 

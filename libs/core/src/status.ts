@@ -3,12 +3,13 @@ import type { Session } from "./ledger.ts";
 import {
   currentLaunch,
   isCommand,
+  isPulled,
   isUnanswered,
+  isWaiting,
   latestItem,
-  liveChildren,
   nextItem,
   openAttempt,
-  queuedWakes,
+  openItem,
   standingBlock,
 } from "./session.ts";
 
@@ -23,6 +24,11 @@ export function statusOf(session: Session, agent: AgentSighting): SessionStatus 
   const { outcome } = latestItem(session);
   if (outcome !== null) return outcome.kind;
   if (standingBlock(session) !== null) return "blocked";
+
+  if (isPulled(session)) {
+    if (openItem(session) === null) return openAttempt(session) === null ? "queued" : "starting";
+    return isWaiting(session) ? "waiting" : "working";
+  }
 
   const launch = currentLaunch(session);
   if (launch === null) {
@@ -47,5 +53,14 @@ export function statusOf(session: Session, agent: AgentSighting): SessionStatus 
 }
 
 function restingStatus(session: Session): SessionStatus {
-  return liveChildren(session).length > 0 || queuedWakes(session).length > 0 ? "waiting" : "idle";
+  return isWaiting(session) ? "waiting" : "idle";
+}
+
+/** Whether a follow-up would have to wait. What cannot be seen does not count as free. */
+export function isBusy(session: Session, agent: AgentSighting): boolean {
+  if (nextItem(session) !== null || openAttempt(session) !== null) return true;
+  if (isPulled(session)) return statusOf(session, agent) === "working";
+  if (currentLaunch(session) === null) return false;
+  const state = agent === "unknown" ? undefined : agent.value?.state;
+  return state !== "waiting" && state !== "running_background";
 }

@@ -42,7 +42,6 @@ function withoutMentions(text: string): string {
   return text.replace(/(?<![A-Za-z0-9])@/g, "\\@");
 }
 
-/** How a session is named to an agent or a person. */
 export function labelOf(name: string, id: string): string {
   return `${withoutMentions(JSON.stringify(plainText(name)))} (${id})`;
 }

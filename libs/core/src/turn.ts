@@ -1,7 +1,16 @@
-import type { AttemptEntry, Fence, Wake } from "@bestir/protocol";
-import { headerFor, type Launch, type Session } from "./ledger.ts";
-import { isCommand, nextItem, queuedWakes } from "./session.ts";
-import { labelOf, quote } from "./text.ts";
+import type { AttemptEntry, Fence, HaltMode, Wake } from "@bestir/protocol";
+import { headerFor, type Session } from "./ledger.ts";
+import { noticeText } from "./notices.ts";
+import {
+  armedWaits,
+  isCommand,
+  itemsOwed,
+  liveChildren,
+  nextItem,
+  queuedWakes,
+  wakeState,
+} from "./session.ts";
+import { labelOf, oneLine, quote } from "./text.ts";
 
 /**
  * The longest turn that goes in warm. Claude Code cuts what a Stop hook says at about 50,000
@@ -11,19 +20,7 @@ export const WARM_LENGTH_MAX = 40_000;
 export const WAKES_PER_TURN_MAX = 100;
 /** What the wakes of one turn share. With their headings, the most of them still go in warm. */
 const QUOTATIONS_LENGTH_MAX = 16_000;
-
-const NUDGE_PREFIX = "resume-";
-const NUDGE_TEXT =
-  "Your process died in the middle of a turn and has been resumed. Check what your last step really did, then carry on with the same work.";
-
-/** The id of the message that tells a session how its launch ended. */
-export function nudgeFor(launch: Launch): string {
-  return NUDGE_PREFIX + launch.terminal;
-}
-
-export function isNudge(message: string): boolean {
-  return message.startsWith(NUDGE_PREFIX);
-}
+const HEADLINE_LENGTH_MAX = 160;
 
 /** The messages that make up the session's next turn: all its wakes, then one item. */
 export function nextTurn(session: Session): string[] {
@@ -31,7 +28,21 @@ export function nextTurn(session: Session): string[] {
   // An item with no prompt only starts the agent, and has no text that wakes could join.
   if (item !== null && isSilent(session, [item.id])) return [item.id];
   const wakes = queuedWakes(session).slice(0, WAKES_PER_TURN_MAX);
+  if (item === null && areHeld(session)) return [];
   return [...wakes, ...(item === null ? [] : [item])].map(({ id }) => id);
+}
+
+/** Under `await --all`, good news waits for the rest. Anything else goes in, and takes it along. */
+export function areHeld(session: Session): boolean {
+  return (
+    armedWaits(session).some(({ entry }) => entry.on.kind === "children") &&
+    queuedWakes(session).every(({ kind }) => kind === "done" || kind === "pending")
+  );
+}
+
+/** Whether a halt keeps everything from the session. A pause holds only those not yet begun. */
+export function isHalted(session: Session, halt: HaltMode): boolean {
+  return halt === "stop" || (halt === "pause" && session.attempts.length === 0);
 }
 
 /** Whether the turn only starts the agent, for a person to talk to. */
@@ -57,10 +68,10 @@ export function turnText(session: Session, messages: readonly string[]): string 
   if (isSilent(session, messages)) return null;
   if (isCommand(session)) return item?.dispatch.prompt ?? null;
 
-  const parts = messages.filter(isNudge).map((id) => `[bestir notice ${id}] ${NUDGE_TEXT}`);
+  const parts = messages.flatMap((id) => noticeText(id) ?? []);
   const shares = sharesOf(wakes);
   parts.push(...wakes.map((wake) => wakeText(wake, shares)));
-  if (wakes.length > 0) parts.push(outlook(session, wakes));
+  if (wakes.length > 0 && session.children.length > 0) parts.push(outlook(session, wakes));
   if (item !== undefined) {
     const sender = item.dispatch.from === null ? "the user" : `session ${item.dispatch.from}`;
     const heading = item === session.first ? "Your task" : "Your next task";
@@ -87,19 +98,22 @@ function sharesOf(wakes: readonly Wake[]): number {
   return QUOTATIONS_LENGTH_MAX;
 }
 
-const HAPPENED: Record<Exclude<Wake["kind"], "refused">, string> = {
+const HAPPENED: Record<Exclude<Wake["kind"], "refused" | "wait">, string> = {
   done: "is done",
   failed: "failed",
   aborted: "was aborted",
   skipped: "skipped its task",
   blocked: "is blocked",
   pending: "is pending, not done",
+  notice: "was refused something by its grant, and is still at work",
 };
 
 function wakeText(wake: Wake, lengthMax: number): string {
   const marker = `[bestir wake ${wake.id}]`;
   const words = wake.text === "" ? "" : `\n${quote(wake.text, lengthMax)}`;
   if (wake.kind === "refused") return `${marker} Your \`bestir report done\` was refused.${words}`;
+  if (wake.kind === "wait")
+    return `${marker} ${oneLine(wake.headline ?? "", HEADLINE_LENGTH_MAX)}${words}`;
   const exit = wake.exitCode ? ` with exit code ${wake.exitCode}` : "";
   const child = labelOf(wake.about.name, wake.about.id);
   return `${marker} Child ${child} ${HAPPENED[wake.kind]}${exit}.${words}`;
@@ -107,12 +121,11 @@ function wakeText(wake: Wake, lengthMax: number): string {
 
 /** Saves the agent a call to `bestir ls` to learn whether it should go on waiting. */
 function outlook(session: Session, wakes: readonly Wake[]): string {
-  const later = new Set(queuedWakes(session).filter((wake) => !wakes.includes(wake)));
-  const count = session.children.filter((child) =>
-    child.items.some((item) => {
-      const wake = session.wakes.get(item.id);
-      return wake === undefined ? item.outcome?.kind !== "superseded" : later.has(wake);
+  const unheard = liveChildren(session).filter((child) =>
+    itemsOwed(session, child).some(({ id }) => {
+      const wake = session.wakes.get(id);
+      return wake === undefined || (wakeState(session, wake) === "queued" && !wakes.includes(wake));
     }),
-  ).length;
-  return `Children yet to finish: ${count}.`;
+  );
+  return `Children yet to finish: ${unheard.length}.`;
 }

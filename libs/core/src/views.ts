@@ -9,7 +9,9 @@ import type {
 } from "@bestir/protocol";
 import type { Item, Session } from "./ledger.ts";
 import {
+  armedWaits,
   currentLaunch,
+  deadWakes,
   deliveryState,
   isCommand,
   isDelivered,
@@ -20,6 +22,7 @@ import {
 } from "./session.ts";
 import { type AgentSighting, statusOf } from "./status.ts";
 import { excerpt, oneLine } from "./text.ts";
+import { waitView } from "./waits.ts";
 
 const SUMMARY_LENGTH_MAX = 200;
 const ITEM_TEXT_LENGTH_MAX = 1_000;
@@ -43,6 +46,7 @@ export function sessionView(session: Session, sighting: AgentSighting): SessionV
     agent: session.spec.agent,
     summary: oneLine(summaryOf(session, agent?.dialog), SUMMARY_LENGTH_MAX),
     createdAt: session.first.dispatch.at,
+    deadWakes: deadWakes(session).length,
   };
 }
 
@@ -64,6 +68,8 @@ export function sessionDetail(session: Session, sighting: AgentSighting): Sessio
     waitingOn: liveChildren(session)
       .slice(0, CHILDREN_SHOWN_MAX)
       .map(({ id, spec }) => ({ id, name: spec.name })),
+    waits: armedWaits(session).map(waitView),
+    grant: session.spec.grant,
     items: session.items.slice(-ITEMS_SHOWN_MAX).map((item) => itemView(session, item)),
   };
 }

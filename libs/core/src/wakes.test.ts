@@ -30,8 +30,14 @@ test("pending wakes only a parent that asked, and only with something new", () =
     "pending",
     "pending: it repeats the last one",
     "pending",
-    "pending: the child is only waiting on its own children",
+    "pending: the child is only waiting on its own children or waits",
   ]);
+});
+
+test("a pause is a relay even if the grandchild has finished by the time that it is read", () => {
+  const history = family({ subscribe: "everything" }).running("leaf", { parent: "child" });
+  history.report("child", "pending").report("leaf", "done").route();
+  expect(history.wakes("parent")).toEqual([expect.stringContaining("only waiting")]);
 });
 
 test("a finished parent hears only of a child that it started after finishing", () => {

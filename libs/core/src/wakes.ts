@@ -1,6 +1,6 @@
 import { FORMAT_VERSION, type ReportEntry, type Wake, type WakeKind } from "@bestir/protocol";
 import type { Item, Placed, Session } from "./ledger.ts";
-import { arrivalOf, isAborted, isCommand, latestItem, liveChildren } from "./session.ts";
+import { arrivalOf, isAborted, isCommand, isDetached, itemsOwed, latestItem } from "./session.ts";
 import { excerpt } from "./text.ts";
 
 /** The most of a child's words that a wake carries. `bestir show` has the rest. */
@@ -10,6 +10,7 @@ interface News {
   readonly to: Session;
   readonly source: string;
   readonly kind: WakeKind;
+  readonly headline?: string;
   readonly text: string;
   readonly exitCode?: number | undefined;
   /** Why this news is worth no turn, whoever would hear it. */
@@ -19,7 +20,7 @@ interface News {
 /** The wakes that a session's entries call for and that have not been minted. */
 export function wakesDue(session: Session, parent: Session | null, at: number): Wake[] {
   return session.items.flatMap((item) =>
-    newsOf(session, item, parent).map(({ to, source, kind, text, exitCode, quiet }) => ({
+    newsOf(session, item, parent).map(({ to, source, kind, headline, text, exitCode, quiet }) => ({
       v: FORMAT_VERSION,
       id: `${source}-${kind}`,
       host: to.host,
@@ -27,9 +28,10 @@ export function wakesDue(session: Session, parent: Session | null, at: number): 
       source,
       kind,
       about: { id: session.id, name: session.spec.name },
+      headline,
       text: excerpt(text, WAKE_TEXT_LENGTH_MAX),
       exitCode,
-      suppressed: quiet ?? deafness(to, item),
+      suppressed: quiet ?? deafness(to, to === session ? latestItem(session) : item),
       at,
     })),
   );
@@ -41,8 +43,19 @@ function newsOf(session: Session, item: Item, parent: Session | null): News[] {
     if (session.wakes.has(report)) continue;
     news.push({ to: session, source: report, kind: "refused", text: reason, quiet: null });
   }
+  for (const { entry, settle } of session.waits) {
+    if (settle === null || entry.item !== item.id || session.wakes.has(entry.id)) continue;
+    const { headline, text, result } = settle;
+    const released = entry.on.kind === "children" && result === "met";
+    const quiet = released ? "the results that it held speak for themselves" : null;
+    news.push({ to: session, source: entry.id, kind: "wait", headline, text, quiet });
+  }
   if (parent === null) return news;
 
+  for (const { id, reason } of item.denials) {
+    if (parent.wakes.has(id)) continue;
+    news.push({ to: parent, source: id, kind: "notice", text: reason, quiet: null });
+  }
   for (const report of item.reports) {
     const { id, kind, text } = report;
     if ((kind !== "blocked" && kind !== "pending") || parent.wakes.has(id)) continue;
@@ -63,14 +76,35 @@ function quietPause(session: Session, item: Item, report: Placed<ReportEntry>): 
   const previous = item.reports.findLast(({ seq }) => seq < report.seq);
   if (report.kind === "blocked") {
     const sameEpisode =
-      previous?.kind === "blocked" && previous.seq > arrivalOf(session, previous, report.seq);
+      previous?.kind === "blocked" &&
+      !item.unblocked.has(previous.id) &&
+      previous.seq > arrivalOf(session, previous, report.seq);
     return sameEpisode ? "the child was blocked already" : null;
   }
   if (session.spec.subscribe !== "everything") return "the parent asked for results only";
-  if (liveChildren(session).length > 0) return "the child is only waiting on its own children";
+  if (report.internal) return "the child is only waiting on a job of its own";
+  if (wasWaiting(session, report.seq))
+    return "the child is only waiting on its own children or waits";
   const gist = (text: string): string => text.replace(/\d+/g, "0");
   const repeats = previous?.kind === "pending" && gist(previous.text) === gist(report.text);
   return repeats ? "it repeats the last one" : null;
+}
+
+/** A quick child may finish before its parent's report is read, so this goes by the log's order. */
+function wasWaiting(session: Session, seq: number): boolean {
+  const unheardAt = (source: string): boolean => {
+    const wake = session.wakes.get(source);
+    if (wake === undefined) return true;
+    const sentAt = session.deliveries.get(wake.id)?.attempt?.entry.seq ?? Infinity;
+    return wake.suppressed === null && sentAt > seq;
+  };
+  const sources = [
+    ...session.children
+      .flatMap((child) => itemsOwed(session, child))
+      .map((i) => [i.id, i.dispatch.seq] as const),
+    ...session.waits.map(({ entry }) => [entry.id, entry.seq] as const),
+  ];
+  return sources.some(([source, since]) => since < seq && unheardAt(source));
 }
 
 /**
@@ -79,6 +113,7 @@ function quietPause(session: Session, item: Item, report: Placed<ReportEntry>): 
  */
 export function deafness(session: Session, item: Item): string | null {
   if (isCommand(session)) return "a shell command takes no wakes";
+  if (isDetached(session, item)) return "the child was detached";
   const latest = latestItem(session);
   const ended = latest.outcome !== null && latest.outcome.seq > item.dispatch.seq;
   return ended || isAborted(session, latest) ? "the session has ended" : null;

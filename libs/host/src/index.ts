@@ -1,5 +1,6 @@
 export * from "./aborted.ts";
 export * from "./bus-address.ts";
+export * from "./credential.ts";
 export * from "./environment.ts";
 export * from "./files.ts";
 export * from "./home.ts";

@@ -9,14 +9,18 @@ export function parseDuration(text: string): number | null {
   return value === undefined || !Number.isFinite(value) ? null : value;
 }
 
-/** What the host's environment can change. */
+/** What the host's environment can change. `Timing`, in core, says what the runner's timers mean. */
 export interface Settings {
   /** How long a claim keeps other runners off. It must outlast a cluster's leader election. */
   readonly leaseMs: number;
-  /** How long a finished session keeps its idle process, so that a follow-up goes in warm. */
-  readonly lingerMs: number;
-  /** How long an idle agent may leave a warm delivery unrecorded before it is resumed cold. */
   readonly patienceMs: number;
+  readonly parkAfterMs: number;
+  readonly gateDelayMs: number;
+  readonly stallAfterMs: number;
+  readonly waitGraceMs: number;
+  readonly dialogLimitMs: number;
+  /** How often `gh` is asked about one branch. */
+  readonly pullRequestPollMs: number;
 }
 
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
@@ -29,7 +33,12 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
   };
   return {
     leaseMs: duration("BESTIR_LEASE", "30s"),
-    lingerMs: duration("BESTIR_LINGER", "10m"),
     patienceMs: duration("BESTIR_PATIENCE", "15s"),
+    parkAfterMs: duration("BESTIR_PARK_AFTER", "15m"),
+    gateDelayMs: duration("BESTIR_GATE_DELAY", "2s"),
+    stallAfterMs: duration("BESTIR_STALL_AFTER", "1h"),
+    waitGraceMs: duration("BESTIR_WAIT_GRACE", "3m"),
+    dialogLimitMs: duration("BESTIR_DIALOG_LIMIT", "1h"),
+    pullRequestPollMs: duration("BESTIR_PR_POLL", "30s"),
   };
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
+import { WaitCondition } from "./waits.ts";
 
 /** The version of every stored value. Adding a field or a type of entry does not change it. */
 export const FORMAT_VERSION = 1;
@@ -17,6 +18,21 @@ export type Via = z.infer<typeof Via>;
 export const Subscription = z.enum(["results", "everything"]);
 export type Subscription = z.infer<typeof Subscription>;
 
+const Limit = z.number().int().nonnegative();
+
+/** What a session may dispatch. A child's grant is never wider than its parent's. */
+export const Grant = z.object({
+  /** How many levels may lie below it. At 0 it can neither start sessions nor send to them. */
+  depth: Limit,
+  /** How many unfinished children it may have at once. */
+  children: Limit,
+  /** How many sessions may ever lie below it. */
+  sessions: Limit,
+});
+export type Grant = z.infer<typeof Grant>;
+
+export const DEFAULT_GRANT: Grant = { depth: 8, children: 100, sessions: 1000 };
+
 /** What is fixed about a session when it is dispatched. */
 export const SessionSpec = z.object({
   name: z.string(),
@@ -25,6 +41,7 @@ export const SessionSpec = z.object({
   cwd: z.string(),
   parent: SessionId.nullable(),
   subscribe: Subscription,
+  grant: Grant.default(DEFAULT_GRANT),
 });
 export type SessionSpec = z.infer<typeof SessionSpec>;
 
@@ -47,6 +64,10 @@ export const DispatchEntry = z.object({
   /** The session that sent it, or null for a person. */
   from: SessionId.nullable(),
   spec: SessionSpec.optional(),
+  /** Goes in at once, ahead of any queue, and cuts short the turn that is under way. */
+  force: z.boolean().optional(),
+  /** Dead wakes that get their tries back, to go in with it. */
+  retry: z.array(EntryId).optional(),
 });
 export type DispatchEntry = z.infer<typeof DispatchEntry>;
 
@@ -59,6 +80,10 @@ export const ReportEntry = z.object({
   /** The runner speaks for a command that exited, and for an agent that cannot. */
   by: z.enum(["agent", "runner"]),
   exitCode: z.number().int().optional(),
+  /** A `done` that leaves the session's children to run on, unheard. */
+  detach: z.boolean().optional(),
+  /** A `pending` about the agent's own subagents or jobs, which is no news to anyone. */
+  internal: z.boolean().optional(),
 });
 export type ReportEntry = z.infer<typeof ReportEntry>;
 
@@ -69,6 +94,8 @@ export const AbortEntry = z.object({
   id: EntryId,
   from: SessionId.nullable(),
   force: z.boolean(),
+  /** Made by `halt stop`. */
+  halt: z.boolean().optional(),
 });
 export type AbortEntry = z.infer<typeof AbortEntry>;
 
@@ -169,6 +196,53 @@ export const ExitEntry = z.object({
 });
 export type ExitEntry = z.infer<typeof ExitEntry>;
 
+/** The agent has gone on since this `blocked`, with nothing sent to it: a person answered. */
+export const UnblockEntry = z.object({ ...header, type: z.literal("unblock"), report: EntryId });
+
+/** The process in this terminal was silent for too long, and is to be replaced. */
+export const StallEntry = z.object({ ...header, type: z.literal("stall"), terminal: TerminalId });
+
+/** Gives dead wakes their tries back. */
+export const RetryEntry = z.object({
+  ...header,
+  type: z.literal("retry"),
+  id: EntryId,
+  messages: z.array(EntryId).min(1),
+});
+
+/** The session's grant refused it something, which its parent is to know. */
+export const DenialEntry = z.object({
+  ...header,
+  type: z.literal("denial"),
+  id: EntryId,
+  reason: z.string(),
+});
+export type DenialEntry = z.infer<typeof DenialEntry>;
+
+/** Arms a wait. It lasts until it is settled, or the session ends. */
+export const WaitEntry = z.object({
+  ...header,
+  type: z.literal("wait"),
+  id: EntryId,
+  on: WaitCondition,
+  deadline: z.number(),
+});
+export type WaitEntry = z.infer<typeof WaitEntry>;
+
+export const SettleEntry = z.object({
+  ...header,
+  type: z.literal("settle"),
+  wait: EntryId,
+  result: z.enum(["met", "expired"]),
+  /** What happened, in Bestir's own words. */
+  headline: z.string(),
+  /** Words from outside, such as the names of checks. */
+  text: z.string(),
+  /** Names a piece of news that the session is told only once, however often it waits. */
+  news: z.string().optional(),
+});
+export type SettleEntry = z.infer<typeof SettleEntry>;
+
 /** One fact in the `ITEMS` stream. */
 export const Entry = z.discriminatedUnion("type", [
   DispatchEntry,
@@ -183,6 +257,12 @@ export const Entry = z.discriminatedUnion("type", [
   DropEntry,
   StartEntry,
   ExitEntry,
+  UnblockEntry,
+  StallEntry,
+  RetryEntry,
+  DenialEntry,
+  WaitEntry,
+  SettleEntry,
 ]);
 export type Entry = z.infer<typeof Entry>;
 

@@ -1,5 +1,6 @@
 export * from "./claim.ts";
 export * from "./entries.ts";
+export * from "./halt.ts";
 export * from "./ids.ts";
 export * from "./limits.ts";
 export * from "./pty.ts";
@@ -9,4 +10,5 @@ export * from "./serve.ts";
 export * from "./subjects.ts";
 export * from "./terminal.ts";
 export * from "./views.ts";
+export * from "./waits.ts";
 export * from "./wake.ts";

@@ -79,8 +79,19 @@ export const ptyOperations = {
     request: z.object({ terminal, letter: EntryId }),
     reply: z.object({ state: z.enum(["unsent", "posted", "taken"]) }),
   },
-  /** Ends the terminal's process and all that it started. Replies when they are gone. */
-  end: { request: z.object({ fence: Fence, terminal, force: z.boolean() }), reply: Nothing },
+  /**
+   * Ends the terminal's process and all that it started, and replies when they are gone. With
+   * `orphans: false`, it spares those that have left its tree, such as daemons.
+   */
+  end: {
+    request: z.object({
+      fence: Fence,
+      terminal,
+      force: z.boolean(),
+      orphans: z.boolean().optional(),
+    }),
+    reply: Nothing,
+  },
   /** Forgets an exited terminal and removes its folder. */
   release: { request: z.object({ fence: Fence, terminal }), reply: Nothing },
   /** The text of the screen, or of the last `lines` lines, scrollback included. */

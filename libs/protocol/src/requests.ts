@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { OutcomeKind, ReportEntry, Subscription } from "./entries.ts";
+import { Grant, OutcomeKind, ReportEntry, Subscription } from "./entries.ts";
+import { HaltMode } from "./halt.ts";
 import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
 import {
   ARGUMENTS_SIZE_MAX_BYTES,
@@ -9,7 +10,16 @@ import {
   REPORT_SIZE_MAX_BYTES,
 } from "./limits.ts";
 import { PATH_LENGTH_MAX } from "./terminal.ts";
-import { SessionDetail, SessionView, SetAside, WakeView } from "./views.ts";
+import {
+  Explanation,
+  Handout,
+  SessionDetail,
+  SessionView,
+  SetAside,
+  WaitView,
+  WakeView,
+} from "./views.ts";
+import { WAIT_TIMEOUT_MAX_MS, WaitRequest } from "./waits.ts";
 
 /** A request and its reply, as schemas. */
 export interface Operation {
@@ -64,6 +74,15 @@ const launch = {
   args: Arguments,
   cwd: z.string().max(PATH_LENGTH_MAX),
 };
+export const IfBusy = z.enum(["queue", "force", "reject"]);
+export type IfBusy = z.infer<typeof IfBusy>;
+const Dispatched = z.object({
+  id: SessionId,
+  item: ItemId,
+  name: z.string(),
+  /** True if a halt keeps it from going in for now. */
+  held: z.boolean(),
+});
 const Cursor = z.number().int().nonnegative();
 const page = <Row extends z.ZodType>(row: Row) =>
   z.object({ rows: z.array(row), next: Cursor.nullable() });
@@ -84,12 +103,13 @@ export const deskOperations = {
       parent: Reference.nullable(),
       subscribe: Subscription,
       prompt: Prompt.nullable(),
+      grant: Grant.partial().optional(),
     }),
-    reply: z.object({ id: SessionId, item: ItemId, name: z.string() }),
+    reply: Dispatched,
   },
   send: {
-    request: z.object({ caller, to: Reference, item: ItemId, text: Prompt }),
-    reply: z.object({ id: SessionId, item: ItemId, name: z.string() }),
+    request: z.object({ caller, to: Reference, item: ItemId, text: Prompt, ifBusy: IfBusy }),
+    reply: Dispatched,
   },
   report: {
     request: ReportEntry.refine(
@@ -108,6 +128,35 @@ export const deskOperations = {
     }),
     reply: z.object({ sessions: z.array(SessionId) }),
   },
+  await: {
+    request: z.object({
+      session: SessionId,
+      id: EntryId,
+      on: WaitRequest,
+      timeoutMs: z
+        .number()
+        .max(WAIT_TIMEOUT_MAX_MS, "A wait lasts a year at most. Give a shorter --timeout.")
+        .nullable(),
+    }),
+    reply: WaitView,
+  },
+  /** With no mode, it only reads. */
+  halt: {
+    request: z.object({ caller, mode: HaltMode.nullable() }),
+    reply: z.object({ mode: HaltMode, aborted: z.array(SessionId) }),
+  },
+  /** `target` is a dead wake, or a session for all of its dead wakes. */
+  retry: {
+    request: z.object({ caller, id: EntryId, target: Reference }),
+    reply: z.object({ session: SessionId, wakes: z.array(EntryId) }),
+  },
+  next: { request: z.object({ caller, target: Reference }), reply: Handout },
+  ack: {
+    request: z.object({ caller, target: Reference, delivery: z.number().int() }),
+    reply: z.object({}),
+  },
+  /** `target` is a wake or a session. */
+  why: { request: z.object({ caller, target: Reference }), reply: Explanation },
   show: { request: z.object({ caller, target: Reference }), reply: SessionDetail },
   list: { request: z.object({ from: Cursor }), reply: page(SessionView) },
   wakes: {
@@ -124,6 +173,11 @@ export const hostOperations = {
   preflight: {
     request: z.object({ ...launch, prompted: z.boolean() }),
     reply: z.object({}),
+  },
+  /** Runner: whether anything exists at a path. */
+  exists: {
+    request: z.object({ path: z.string().max(PATH_LENGTH_MAX) }),
+    reply: z.object({ exists: z.boolean() }),
   },
   /** Runner: how many people are attached to a terminal. */
   viewers: {

@@ -14,9 +14,15 @@ function entryToken(entry: Entry): string {
     case "report":
     case "abort":
     case "drop":
+    case "retry":
+    case "denial":
+    case "wait":
       return `${entry.type}-${entry.id}`;
     case "verdict":
-      return `verdict-${entry.report}`;
+    case "unblock":
+      return `${entry.type}-${entry.report}`;
+    case "settle":
+      return `settle-${entry.wait}`;
     case "attempt":
     case "answer":
       return `${entry.type}-${entry.attempt}`;
@@ -25,6 +31,7 @@ function entryToken(entry: Entry): string {
       return `receipt-${entry.attempt}`;
     case "start":
     case "exit":
+    case "stall":
       return `${entry.type}-${entry.terminal}`;
   }
 }

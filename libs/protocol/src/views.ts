@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { OutcomeKind, ReportKind, Subscription, Via } from "./entries.ts";
+import { Grant, OutcomeKind, ReportKind, Subscription, Via } from "./entries.ts";
 import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
+import { WaitCondition } from "./waits.ts";
 import { WakeKind, WakeState } from "./wake.ts";
 
 export const SessionStatus = z.enum([
@@ -30,6 +31,8 @@ export const SessionView = z.object({
   /** One line: what it concluded, what holds it up, or else what it was asked. */
   summary: z.string(),
   createdAt: z.number(),
+  /** Wakes that could not be delivered to it, which need a person. */
+  deadWakes: z.number(),
 });
 export type SessionView = z.infer<typeof SessionView>;
 
@@ -52,6 +55,14 @@ export const ItemView = z.object({
 });
 export type ItemView = z.infer<typeof ItemView>;
 
+export const WaitView = z.object({
+  id: EntryId,
+  on: WaitCondition,
+  description: z.string(),
+  deadline: z.number(),
+});
+export type WaitView = z.infer<typeof WaitView>;
+
 /** A session, as `show` and `wait` give it. */
 export const SessionDetail = SessionView.extend({
   args: z.array(z.string()),
@@ -60,6 +71,9 @@ export const SessionDetail = SessionView.extend({
   outcome: OutcomeView.nullable(),
   /** The children that it has yet to hear from. */
   waitingOn: z.array(z.object({ id: SessionId, name: z.string() })),
+  /** Those that are armed. */
+  waits: z.array(WaitView),
+  grant: Grant,
   /** The most recent ones, oldest first. */
   items: z.array(ItemView),
 });
@@ -79,6 +93,36 @@ export const WakeView = z.object({
   at: z.number(),
 });
 export type WakeView = z.infer<typeof WakeView>;
+
+/** What `why` gives. */
+export const Explanation = z.object({
+  session: SessionId,
+  name: z.string(),
+  status: SessionStatus,
+  /** The wake that was asked about, or that tells of the session's latest news. */
+  wake: WakeView.nullable(),
+  trail: z.array(z.object({ at: z.number(), step: z.string(), detail: z.string() })),
+  /** Where things stand. */
+  conclusion: z.string(),
+  /** What a person can do, if anything is needed. */
+  remedy: z.string().nullable(),
+});
+export type Explanation = z.infer<typeof Explanation>;
+
+/** What an agent that Bestir does not host is handed. It gets the same until it acknowledges it. */
+export const Handout = z.object({
+  session: SessionId,
+  /** The number to acknowledge. Null if there is nothing to hand over. */
+  delivery: z.number().nullable(),
+  /** All of it, as a hosted agent would read it. */
+  text: z.string().nullable(),
+  /** `position` counts the session's items from 0. */
+  item: z.object({ id: ItemId, position: z.number() }).nullable(),
+  wakes: z.array(WakeView),
+  /** True once the session's latest item has an outcome. */
+  ended: z.boolean(),
+});
+export type Handout = z.infer<typeof Handout>;
 
 /** A stored message that could not be used. It stays in its stream, where it can be inspected. */
 export const SetAside = z.object({

@@ -2,7 +2,10 @@ import { z } from "zod";
 import { FORMAT_VERSION } from "./entries.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
 
-/** `refused` tells a session that its own `done` was turned down. The rest are a child's news. */
+/**
+ * `refused`: the session's own `done` was turned down. `wait`: one of its waits is over. The rest are
+ * about a child, and `notice` says that the child's grant refused it something.
+ */
 export const WakeKind = z.enum([
   "done",
   "failed",
@@ -11,6 +14,8 @@ export const WakeKind = z.enum([
   "blocked",
   "pending",
   "refused",
+  "wait",
+  "notice",
 ]);
 export type WakeKind = z.infer<typeof WakeKind>;
 
@@ -24,11 +29,13 @@ export const Wake = z.object({
   host: HostName,
   /** The session that is woken. */
   session: SessionId,
-  /** The item whose outcome caused it, or the report that did. */
+  /** The item whose outcome caused it, or else the report, wait or denial that did. */
   source: EntryId,
   kind: WakeKind,
   /** The session that the news is about. */
   about: z.object({ id: SessionId, name: z.string() }),
+  /** What happened, in Bestir's own words, where the kind does not say it. */
+  headline: z.string().optional(),
   text: z.string(),
   exitCode: z.number().int().optional(),
   /** Why it is never to be delivered. It is stored all the same, so that replay agrees. */

@@ -1,5 +1,5 @@
 import { parseDuration, VERSION } from "@bestir/host";
-import { ReportKind, Subscription } from "@bestir/protocol";
+import { HaltMode, IfBusy, ReportKind, Subscription } from "@bestir/protocol";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { complain } from "./output/print.ts";
 
@@ -11,6 +11,7 @@ export function createProgram(): Command {
   const program = new Command("bestir")
     .description("Runs fleets of coding agents. A supervisor is woken once, with real news.")
     .version(VERSION)
+    .enablePositionalOptions()
     .exitOverride()
     .configureOutput({
       outputError: (text) => complain(`${text.replace(/^error: /, "").trim()} (see --help)`),
@@ -22,7 +23,11 @@ export function createProgram(): Command {
   command("run", "start a session; inside a session, a child of it")
     .usage("[options] PROMPT [-- AGENT_ARGS...]")
     .argument("[words...]", "the task, or - to read it from standard input")
-    .option("--agent <agent>", "claude, exec (PROMPT is a shell command) or scripted", "claude")
+    .option(
+      "--agent <agent>",
+      "claude, exec (PROMPT is a shell command), scripted or pull",
+      "claude",
+    )
     .option("--name <name>", "a name to call it by")
     .option("--cwd <folder>", "where it works (default: here)")
     .option("--host <host>", "the host that runs it (default: this one)")
@@ -33,23 +38,53 @@ export function createProgram(): Command {
         .default("results"),
     )
     .option("--key <key>", "start nothing if a run with this key has been made")
+    .option(
+      "--max-depth <levels>",
+      "how many levels it may start below itself; 0 forbids dispatch",
+      count,
+    )
+    .option("--max-children <count>", "how many unfinished children a session may have", count)
+    .option("--max-sessions <count>", "how many sessions may ever lie below it", count)
     .option("--file <path>", "read the task from a file")
     .option("--attach", "join its terminal; the task is then optional")
+    .allowUnknownOption()
     .action(async (words, flags) => (await import("./commands/run.ts")).run(words, flags));
   command("send", "give a session a follow-up, which goes in when it is free")
     .argument("<id>", ID)
-    .argument("[text]", "the follow-up, or - to read it from standard input")
+    .argument("[text...]", "the follow-up, or - to read it from standard input")
+    .addOption(
+      new Option("--if-busy <policy>", "wait for its turn to end, cut that short, or refuse")
+        .choices(IfBusy.options)
+        .default("queue"),
+    )
+    .allowUnknownOption()
     .option("--file <path>", FROM_FILE)
     .action(async (id, text, flags) => (await import("./commands/send.ts")).send(id, text, flags));
   command("report", "inside a session: say how its open item went")
-    .addArgument(new Argument("<kind>", "how it went").choices(ReportKind.options))
+    .addArgument(new Argument("<kind>", "how it went").choices([...ReportKind.options, "complete"]))
     .argument("[text...]", "what the parent is told, or - to read it from standard input")
     .option("--file <path>", FROM_FILE)
-    // What an agent has to say may well begin with a dash.
+    .option("--detach", "be done although children are at work; they run on unheard")
     .allowUnknownOption()
     .action(async (kind, words, flags) =>
       (await import("./commands/report.ts")).report(kind, words, flags),
     );
+  command("await", "inside a session: arm a wait that will wake it, and return at once")
+    .addArgument(
+      new Argument("[kind]", "what to wait for").choices(["ci", "pr", "time", "file", "session"]),
+    )
+    .argument("[value]", "a duration or date for time, a path for file, an ID for session")
+    .option("--all", "hold the children's results for one wake, unless one fails or blocks")
+    .option("--timeout <duration>", "wake it anyway after this long (default: 24h)", duration)
+    .action(async (kind, value, flags) =>
+      (await import("./commands/await.ts")).arm(kind, value, flags),
+    );
+  command("next", "fetch a pull session's items and wakes; they repeat until acknowledged")
+    .argument("[id]", `${ID} (default: $BESTIR_SESSION)`)
+    .option("--ack <delivery>", "first acknowledge this delivery", count)
+    .option("--wait", "block until there is something")
+    .option("--timeout <duration>", "with --wait, give up with exit code 124", duration)
+    .action(async (id, flags) => (await import("./commands/next.ts")).next(id, flags));
   command("wait", "block until a session's latest item has an outcome; exit 0 only for done")
     .argument("<id>", ID)
     .option("--timeout <duration>", "give up with exit code 124 after, say, 90s or 20m", duration)
@@ -59,6 +94,11 @@ export function createProgram(): Command {
     .option("--cascade", "and those of every session below it")
     .option("--force", "at once, and even if a person is attached")
     .action(async (id, flags) => (await import("./commands/abort.ts")).abort(id, flags));
+  command("halt", "pause: hold new sessions; stop: hold everything and abort what runs; off")
+    .addArgument(
+      new Argument("[mode]", "leave it out to see the current one").choices(HaltMode.options),
+    )
+    .action(async (mode, flags) => (await import("./commands/halt.ts")).halt(mode, flags));
 
   program.commandsGroup("Look:");
   command("ls", "show the fleet as a tree").action(async (flags) =>
@@ -67,9 +107,20 @@ export function createProgram(): Command {
   command("show", "show one session")
     .argument("<id>", ID)
     .action(async (id, flags) => (await import("./commands/show.ts")).show(id, flags));
-  command("wakes", "list the wakes of the fleet, or of one session")
+  const wakes = command("wakes", "list the wakes of the fleet, or of one session")
     .argument("[id]", ID)
     .action(async (id, flags) => (await import("./commands/wakes.ts")).wakes(id, flags));
+  wakes
+    .command("retry")
+    .description("send a dead wake again")
+    .argument("<id>", "a wake's id, or a session for all of its dead wakes")
+    .option("--json", "print one JSON value")
+    .action(async (id, _, self) =>
+      (await import("./commands/wakes.ts")).retry(id, self.optsWithGlobals()),
+    );
+  command("why", "trace a wake or a session: what happened, what holds it up, and what to do")
+    .argument("<id>", `a wake's id, or ${ID}`)
+    .action(async (id, flags) => (await import("./commands/why.ts")).why(id, flags));
   command("screen", "print a session's screen")
     .argument("<id>", ID)
     .action(async (id, flags) => (await import("./commands/screen.ts")).screen(id, flags));
@@ -100,4 +151,9 @@ function duration(text: string): number {
   const milliseconds = parseDuration(text);
   if (milliseconds !== null) return milliseconds;
   throw new InvalidArgumentError("Write a duration like 90s, 20m or 2h.");
+}
+
+function count(text: string): number {
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Write a whole number.");
 }

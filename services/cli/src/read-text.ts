@@ -45,3 +45,19 @@ async function readStream(
     );
   }
 }
+
+/**
+ * Text may begin with a dash, as a list does, so commands that take text let unknown options through.
+ * A word that really has the form of a flag is a mistake, and is not passed off as text.
+ */
+export function refuseFlagsIn(words: readonly string[]): void {
+  const flag = words.find((word) => /^--?[a-z][a-z-]*(=|$)/i.test(word));
+  if (flag !== undefined) throw new UsageError(`unknown option '${flag}' (see --help)`);
+}
+
+/** The text that a command's last words spell. After `--`, anything goes. */
+export function textIn(words: readonly string[]): string | undefined {
+  if (!process.argv.includes("--")) refuseFlagsIn(words);
+  const text = words.filter((word) => word !== "--");
+  return text.length === 0 ? undefined : text.join(" ");
+}

@@ -1,7 +1,9 @@
 import { publishFrame, stayConnected } from "@bestir/bus";
 import { type Framer, frameDelta, frameEnd, frameSnapshot, startFramer } from "@bestir/core";
-import { newId, Reconciler, type Service, watchFolder } from "@bestir/host";
-import { hostSubject, SnapshotRequest } from "@bestir/protocol";
+import { newId, Reconciler, readSettings, type Service, watchFolder } from "@bestir/host";
+import { hostSubject, producerOperations, SnapshotRequest } from "@bestir/protocol";
+import { Checkouts } from "./checkouts.ts";
+import { createGitSensor, createPullRequestSensor } from "./sensors/index.ts";
 import { sessionAgent } from "./session-agent.ts";
 
 /** An agent's state settles shortly after a hook, and can change with none. */
@@ -58,6 +60,16 @@ export const producer: Service = {
       defer(async () => {
         await reconciler.stop();
         for (const watch of watches.values()) watch.stop();
+      });
+
+      const pollMs = readSettings(context.env).pullRequestPollMs;
+      const checkouts = new Checkouts({
+        git: createGitSensor(),
+        pullRequest: createPullRequestSensor({ pollMs }),
+      });
+      defer(() => checkouts.stop());
+      bus.serve(producerOperations, (operation) => hostSubject(host, operation), {
+        checkout: ({ cwd }) => checkouts.read(cwd),
       });
 
       for (const id of pty.terminals.keys()) reconciler.touch(id);

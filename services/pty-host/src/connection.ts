@@ -55,9 +55,9 @@ export function serveConnection(
     letter: async ({ terminal, letter }) => ({
       state: await terminals.running(terminal).mailbox.stateOf(letter),
     }),
-    end: ({ fence, terminal, force }) =>
+    end: ({ fence, terminal, force, orphans }) =>
       terminals.fenced(fence, async () => {
-        await terminals.end(terminal, fence, force);
+        await terminals.end(terminal, fence, force, orphans);
         return {};
       }),
     release: ({ fence, terminal }) =>

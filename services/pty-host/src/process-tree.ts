@@ -8,9 +8,9 @@ const SWEEPS_MAX = 5;
 /** Every process of a terminal inherits this variable, which finds those that lost their parent. */
 export const TERMINAL_VARIABLE = "BESTIR_TERMINAL";
 
-/** Ends a terminal's first process and everything that it started. */
+/** Ends a terminal's first process and its descendants, and given its id, their orphans too. */
 export async function endProcessTree(
-  terminal: string,
+  terminal: string | null,
   root: ProcessIdentity | null,
   force: boolean,
 ): Promise<void> {
@@ -24,14 +24,15 @@ export async function endProcessTree(
 }
 
 async function membersOf(
-  terminal: string,
+  terminal: string | null,
   root: ProcessIdentity | null,
 ): Promise<ProcessIdentity[]> {
   const rows = (await listProcesses()).filter((row) => row.pid !== process.pid);
   const members = new Map<number, ProcessIdentity>();
   for (const row of rows) {
     const isRoot = row.pid === root?.pid && row.born === root.born;
-    if (isRoot || (await hasVariable(row.pid, `${TERMINAL_VARIABLE}=${terminal}`))) {
+    const mark = `${TERMINAL_VARIABLE}=${terminal}`;
+    if (isRoot || (terminal !== null && (await hasVariable(row.pid, mark)))) {
       members.set(row.pid, row);
     }
   }

@@ -142,9 +142,9 @@ export class Terminals {
       .join("\n");
   }
 
-  async end(id: string, fence: Fence, force: boolean): Promise<void> {
+  async end(id: string, fence: Fence, force: boolean, orphans: boolean = true): Promise<void> {
     const slot = this.#slot(id, fence);
-    await endProcessTree(id, slot.record.process, force);
+    await endProcessTree(orphans ? id : null, slot.record.process, force);
     await slot.gone;
   }
 

@@ -1,4 +1,4 @@
-import type { Replica } from "@bestir/bus";
+import type { Control, Replica } from "@bestir/bus";
 import {
   attemptEntry,
   nextStep,
@@ -9,7 +9,7 @@ import {
   turnText,
 } from "@bestir/core";
 import { type PtyClient, type ServiceContext, SessionFiles, type Settings } from "@bestir/host";
-import type { Fence } from "@bestir/protocol";
+import { type Fence, HALT_KEY, haltModeOf } from "@bestir/protocol";
 import type { Claims } from "./claims.ts";
 import { markItemGiven } from "./current-item.ts";
 import type { Launcher } from "./launcher.ts";
@@ -27,6 +27,7 @@ export interface DriverParts {
   readonly settings: Settings;
   readonly pty: PtyClient;
   readonly replica: Replica;
+  readonly control: Control;
   readonly spool: SpoolDrain;
   readonly lookout: Lookout;
   readonly claims: Claims;
@@ -45,7 +46,7 @@ export class Driver {
 
   /** Goes on until there is nothing to do. Returns how soon to look again. */
   async drive(id: string): Promise<number | null> {
-    const { replica, lookout, claims, settings, spool } = this.#parts;
+    const { replica, lookout, claims, settings, spool, control } = this.#parts;
     const session = replica.ledger.sessions.get(id);
     // A claim that was just won is good for one step, even if a slow look outlasts its lease.
     let won: Fence | null = null;
@@ -54,10 +55,13 @@ export class Driver {
       const fence = unlessOvertaken(session, claims.held(session) ?? won);
       const { revision } = session;
       const sight = await lookout.look(session);
-      const step = nextStep(session, sight, settings);
+      const halt = control.values.get(HALT_KEY);
+      const step = nextStep(session, sight, { ...settings, halt: haltModeOf(halt) });
       // What the agent said before this look is stored before anything is done about it.
       if (step.do !== "watch" && step.do !== "rest") await spool.drain();
-      if (session.revision !== revision) continue;
+      // A halt that was acknowledged before this turn was due holds it, however new the halt is.
+      if ("messages" in step) await control.catchUp();
+      if (session.revision !== revision || control.values.get(HALT_KEY) !== halt) continue;
 
       if (step.do === "rest") return step.forMs;
       if (step.do === "watch") return watchInterval(sight);
@@ -103,11 +107,14 @@ export class Driver {
         log.info({ session: session.id, terminal, messages }, "delivering warm");
         return;
       }
-      case "end":
-        log.info({ session: session.id, reason: step.reason }, "ending its process");
-        await pty.call("end", { fence, terminal: step.terminal, force: step.force });
+      case "end": {
+        const { terminal, force, orphans, reason } = step;
+        log.info({ session: session.id, reason }, "ending its process");
+        await pty.call("end", { fence, terminal, force, orphans });
         return;
+      }
       case "release": {
+        if (step.orphans) await pty.call("end", { fence, terminal: step.terminal, force: false });
         const { text } = await pty.call("screen", { terminal: step.terminal });
         await new SessionFiles(home, session.id).saveLastScreen(text);
         await pty.call("release", { fence, terminal: step.terminal });

@@ -3,6 +3,7 @@ import { quoteWord } from "@bestir/core";
 import {
   type Environment,
   type Home,
+  newCredential,
   programPath,
   SessionFiles,
   withoutNestingMarkers,
@@ -40,7 +41,11 @@ export async function sessionEnvironment(
   const files = new SessionFiles(home, session);
   const saved = await files.environment();
   if (saved !== null) return saved;
-  const env = { ...terminalEnvironment(home, hostEnv), BESTIR_SESSION: session };
+  const env = {
+    ...terminalEnvironment(home, hostEnv),
+    BESTIR_SESSION: session,
+    BESTIR_CREDENTIAL: newCredential(session),
+  };
   await files.saveEnvironment(env);
   return env;
 }

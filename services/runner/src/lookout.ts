@@ -3,30 +3,46 @@ import {
   type AgentState,
   type Attempt,
   currentLaunch,
+  hasEnded,
+  isPulled,
   isSilent,
   openAttempt,
+  openItem,
   type RecordReading,
   type Session,
   type Sight,
 } from "@bestir/core";
 import { type Environment, type Home, type PtyClient, SessionFiles } from "@bestir/host";
 import type { TerminalInfo } from "@bestir/protocol";
+import { Stillness } from "./stillness.ts";
 
 const LAST_WORDS_LINES = 40;
-const NOTHING: RecordReading = { found: null, midTurn: false };
+const NO_RECORD: RecordReading = { found: null, midTurn: false, turnEnd: null, toolCalls: null };
+const NOTHING = {
+  agent: null,
+  unchangedMs: 0,
+  silentMs: 0,
+  dialog: null,
+  letter: null,
+  lastWords: "",
+  record: NO_RECORD,
+};
+/** Subagents are looked for only once their parent has been silent for this long. */
+const SUBAGENT_LOOK_AFTER_MS = 500;
 
 /** What is worth keeping between looks at one terminal. None of it is needed after a restart. */
 interface Watch {
   readonly env: Environment;
   readonly transcripts: Map<string, Transcript>;
-  seen: string;
-  /** On the monotonic clock, which stands still while a laptop sleeps. */
-  seenSince: number;
+  readonly unchanged: Stillness;
+  readonly silent: Stillness;
+  readonly subagents: Stillness;
 }
 
 /** Looks at a session's process, its agent and its record, in that order. */
 export class Lookout {
   readonly #watches = new Map<string, Watch>();
+  readonly #pulled = new Map<string, Stillness>();
   readonly #home: Home;
   readonly #pty: PtyClient;
 
@@ -40,18 +56,21 @@ export class Lookout {
 
   async look(session: Session): Promise<Sight> {
     const terminal = this.#pty.terminals.get(session.launch?.terminal ?? "") ?? null;
-    const blank = { terminal, agent: null, unchangedMs: 0, dialog: null, letter: null };
-    const attempt = session.attempts.at(-1);
-    if (terminal === null || attempt === undefined || currentLaunch(session) === null) {
-      return { ...blank, lastWords: "", record: NOTHING, now: Date.now() };
-    }
+    const seen = isPulled(session)
+      ? { unchangedMs: this.#sinceLastEntry(session) }
+      : terminal !== null && currentLaunch(session) !== null
+        ? await this.#lookAt(session, terminal)
+        : {};
+    return { ...NOTHING, ...seen, terminal, now: Date.now() };
+  }
 
+  async #lookAt(session: Session, terminal: TerminalInfo): Promise<Partial<Sight>> {
     const lastWords = terminal.exit === null ? "" : await this.#screen(terminal, LAST_WORDS_LINES);
     const { conversations } = adapterFor(session.spec.agent);
     if (conversations === null) {
       // A command's process is its record: it has its item once it runs, and answers by exiting.
       const found = { conversation: null, answered: terminal.exit !== null };
-      return { ...blank, lastWords, record: { found, midTurn: false }, now: Date.now() };
+      return { lastWords, record: { ...NO_RECORD, found } };
     }
 
     const watch = await this.#watchOf(session, terminal);
@@ -63,12 +82,28 @@ export class Lookout {
         ? conversations.startupDialogOn(await this.#screen(terminal))
         : null;
     const letter = awaited?.entry.via === "warm" ? await this.#letter(terminal, awaited) : null;
+    const unchangedMs = watch.unchanged.of([
+      agent,
+      dialog,
+      letter,
+      terminal.viewers,
+      session.revision,
+    ]);
 
-    const seen = JSON.stringify([agent, letter, session.revision]);
-    if (seen !== watch.seen) Object.assign(watch, { seen, seenSince: performance.now() });
-    const unchangedMs = performance.now() - watch.seenSince;
-    const record = await readRecord(session, attempt, agent, conversations, watch);
-    return { terminal, agent, unchangedMs, dialog, letter, lastWords, record, now: Date.now() };
+    const { record, offset } = await readRecord(session, agent, conversations, watch);
+    let silentMs = watch.silent.of([agent, offset]);
+    if (agent?.state === "thinking" && silentMs > SUBAGENT_LOOK_AFTER_MS) {
+      const activeAt = await conversations.subagentsActiveAt?.(watch.env, agent.conversation);
+      if (activeAt) silentMs = Math.min(silentMs, watch.subagents.of(activeAt));
+    }
+    return { agent, unchangedMs, silentMs, dialog, letter, lastWords, record };
+  }
+
+  #sinceLastEntry(session: Session): number {
+    const stillness = this.#pulled.get(session.id) ?? new Stillness();
+    if (hasEnded(session)) this.#pulled.delete(session.id);
+    else this.#pulled.set(session.id, stillness);
+    return stillness.of(session.revision);
   }
 
   async #watchOf(session: Session, terminal: TerminalInfo): Promise<Watch> {
@@ -77,7 +112,12 @@ export class Lookout {
     const env = await new SessionFiles(this.#home, session.id).environment();
     // Without it there is no telling where the record is, and "not found" would mean "send again".
     if (env === null) throw new Error(`The environment of session ${session.id} is missing.`);
-    const watch = { env, transcripts: new Map(), seen: "", seenSince: 0 };
+    const timers = {
+      unchanged: new Stillness(),
+      silent: new Stillness(),
+      subagents: new Stillness(),
+    };
+    const watch = { env, transcripts: new Map(), ...timers };
     this.#watches.set(terminal.id, watch);
     return watch;
   }
@@ -97,25 +137,33 @@ export function letterOf(attempt: Attempt): string {
 
 async function readRecord(
   session: Session,
-  { entry }: Attempt,
   agent: AgentState | null,
   conversations: Conversations,
   { env, transcripts }: Watch,
-): Promise<RecordReading> {
-  let found: RecordReading["found"] =
-    isSilent(session, entry.messages) && agent !== null
-      ? { conversation: null, answered: true }
-      : null;
-  let midTurn = false;
+): Promise<{ record: RecordReading; offset: number }> {
+  const { messages = [], conversation: addressed } = session.attempts.at(-1)?.entry ?? {};
+  const started = isSilent(session, messages) && agent !== null;
+  let record = started
+    ? { ...NO_RECORD, found: { conversation: null, answered: true } }
+    : NO_RECORD;
+  let offset = 0;
   // A person may have begun a new conversation while the letter was on its way.
-  for (const conversation of new Set([entry.conversation, agent?.conversation])) {
+  for (const conversation of new Set([addressed, agent?.conversation])) {
     if (conversation === null || conversation === undefined) continue;
     const transcript = transcripts.get(conversation) ?? conversations.transcript(env, conversation);
     transcripts.set(conversation, transcript);
     const reading = await transcript.read();
-    const answers = entry.messages.map((id) => reading.messages.get(id));
-    if (!answers.includes(undefined)) found = { conversation, answered: !answers.includes(false) };
-    midTurn = reading.midTurn;
+    const answers = messages.map((id) => reading.messages.get(id));
+    const before = reading.toolCallsBefore.get(openItem(session)?.id ?? "");
+    offset += reading.offset;
+    record = {
+      found: answers.includes(undefined)
+        ? record.found
+        : { conversation, answered: !answers.includes(false) },
+      midTurn: reading.midTurn,
+      turnEnd: reading.turnEnd,
+      toolCalls: before === undefined ? null : reading.toolCalls - before,
+    };
   }
-  return { found, midTurn };
+  return { record, offset };
 }

@@ -12,7 +12,7 @@ export async function preflight(
 ): Promise<Record<string, never>> {
   const adapter = adapterFor(agent);
   if (!prompted && adapter.conversations === null) {
-    throw new Refusal(`--agent ${agent} needs a command to run. Give it as the prompt.`);
+    throw new Refusal(`--agent ${agent} needs a prompt, as nobody can talk to it. Give it one.`);
   }
   const stats = isAbsolute(cwd) ? await stat(cwd).catch(() => null) : null;
   if (!stats?.isDirectory()) {

@@ -1,6 +1,14 @@
-import { Replica, stayConnected } from "@bestir/bus";
-import { Reconciler, readSettings, type Service, type ServiceContext } from "@bestir/host";
-import { hostOperations, hostSubject } from "@bestir/protocol";
+import { stat } from "node:fs/promises";
+import { Control, Replica, stayConnected } from "@bestir/bus";
+import type { Session } from "@bestir/core";
+import {
+  ifPresent,
+  Reconciler,
+  readSettings,
+  type Service,
+  type ServiceContext,
+} from "@bestir/host";
+import { HALT_KEY, hostOperations, hostSubject } from "@bestir/protocol";
 import { Claims } from "./claims.ts";
 import { Driver } from "./driver.ts";
 import { installCommand } from "./environment.ts";
@@ -24,6 +32,7 @@ async function serve(context: ServiceContext): Promise<void> {
   await stayConnected(context, async ({ bus, defer, connectToPtyHost }) => {
     const pty = await connectToPtyHost();
     const replica = await Replica.open(bus, log);
+    const control = await Control.open(bus);
     const spool = await SpoolDrain.start(home, replica, log);
     defer(() => spool.stop());
 
@@ -35,6 +44,7 @@ async function serve(context: ServiceContext): Promise<void> {
       settings,
       pty,
       replica,
+      control,
       spool,
       lookout,
       claims,
@@ -43,8 +53,12 @@ async function serve(context: ServiceContext): Promise<void> {
 
     const reconciler = new Reconciler((id) => driver.drive(id), log);
     defer(() => reconciler.stop());
-    replica.watch((session) => {
+    const touch = (session: Session): void => {
       if (session.host === host) reconciler.touch(session.id);
+    };
+    replica.watch(touch);
+    control.onChange((key) => {
+      if (key === HALT_KEY) replica.ledger.sessions.forEach(touch);
     });
     pty.listen((event) => {
       const session = event.event === "changed" ? event.terminal.session : null;
@@ -53,6 +67,7 @@ async function serve(context: ServiceContext): Promise<void> {
 
     bus.serve(hostOperations, (operation) => hostSubject(host, operation), {
       preflight: (request) => preflight(request, env),
+      exists: async ({ path }) => ({ exists: (await ifPresent(stat(path))) !== null }),
       viewers: ({ terminal }) => ({ viewers: pty.terminals.get(terminal)?.viewers ?? 0 }),
     });
   });

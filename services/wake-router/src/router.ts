@@ -1,16 +1,23 @@
-import type { Replica } from "@bestir/bus";
-import { nextRuling, type Session, wakesDue } from "@bestir/core";
+import type { Control, Replica } from "@bestir/bus";
+import { abortForHalt, nextRuling, type Session, wakesDue } from "@bestir/core";
 import { type Logger, SerialQueues } from "@bestir/host";
+import { HALT_KEY, type HaltMode, haltModeOf } from "@bestir/protocol";
 
 /** Writes the outcomes and wakes that the log calls for. Any number of routers may do so at once. */
 export class Router {
+  readonly control: Control;
   readonly #queues = new SerialQueues();
   readonly #replica: Replica;
   readonly #log: Logger;
 
-  constructor(replica: Replica, log: Logger) {
+  constructor(replica: Replica, control: Control, log: Logger) {
+    this.control = control;
     this.#replica = replica;
     this.#log = log;
+  }
+
+  get halt(): HaltMode {
+    return haltModeOf(this.control.values.get(HALT_KEY));
   }
 
   /** Runs `write`, if given, with nothing else going on for the session, then decides what is due. */
@@ -19,6 +26,8 @@ export class Router {
       await write?.();
       const session = this.#replica.ledger.sessions.get(id);
       if (session === undefined) return;
+      const abort = abortForHalt(session, this.halt, Date.now());
+      if (abort !== null) await this.#replica.append(abort);
       await this.#rule(session);
       await this.#mint(session);
     });

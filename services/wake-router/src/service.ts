@@ -1,10 +1,14 @@
-import { Replica, stayConnected } from "@bestir/bus";
+import { Control, Replica, stayConnected } from "@bestir/bus";
 import { Reconciler, type Service } from "@bestir/host";
-import { deskOperations, deskSubject } from "@bestir/protocol";
-import { queries } from "./queries.ts";
+import { deskOperations, deskSubject, HALT_KEY } from "@bestir/protocol";
+import { awaiting } from "./desk/awaiting.ts";
+import { deliveries } from "./desk/deliveries.ts";
+import { dispatching } from "./desk/dispatch.ts";
+import { endings } from "./desk/endings.ts";
+import { queries } from "./desk/queries.ts";
 import { Router } from "./router.ts";
 import { Sightings } from "./sightings.ts";
-import { writes } from "./writes.ts";
+import { watchWaits } from "./wait-watcher.ts";
 
 export const wakeRouter: Service = {
   name: "wake-router",
@@ -12,23 +16,34 @@ export const wakeRouter: Service = {
     "Decides each item's outcome, mints each wake once, and answers requests about the fleet.",
   serve: (context) =>
     stayConnected(context, async ({ bus, defer }) => {
-      const replica = await Replica.open(bus, context.log);
-      const router = new Router(replica, context.log);
+      const { log } = context;
+      const replica = await Replica.open(bus, log);
+      const control = await Control.open(bus);
+      const router = new Router(replica, control, log);
 
-      const reconciler = new Reconciler(async (id) => {
-        await router.settle(id);
-        return null;
-      }, context.log);
-      defer(() => reconciler.stop());
+      const rulings = new Reconciler((id) => router.settle(id).then(() => null), log);
+      // Apart from the rulings, so that a slow host holds up no wake.
+      const waits = new Reconciler((id) => watchWaits(bus, replica, id), log);
+      defer(() => Promise.all([rulings.stop(), waits.stop()]));
       replica.watch(({ id, spec }) => {
-        reconciler.touch(id);
-        // A parent's `done` may have been waiting on this child.
-        if (spec.parent !== null) reconciler.touch(spec.parent);
+        // A parent's `done`, or its `await --all`, may have been waiting on this child.
+        for (const touched of spec.parent === null ? [id] : [id, spec.parent]) {
+          rulings.touch(touched);
+          waits.touch(touched);
+        }
+      });
+      control.onChange((key) => {
+        if (key === HALT_KEY) for (const id of replica.ledger.sessions.keys()) rulings.touch(id);
       });
 
-      bus.serve(deskOperations, (operation) => deskSubject("*", operation), {
-        ...writes(bus, replica, router),
-        ...queries(replica, await Sightings.open(bus)),
-      });
+      const parts = { bus, replica, router, sightings: await Sightings.open(bus) };
+      const desk = {
+        ...dispatching(parts),
+        ...endings(parts),
+        ...awaiting(parts),
+        ...deliveries(parts),
+        ...queries(parts),
+      };
+      bus.serve(deskOperations, (operation) => deskSubject("*", operation), desk);
     }),
 };

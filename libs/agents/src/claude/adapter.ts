@@ -9,12 +9,18 @@ import { startupDialogOn } from "./dialogs.ts";
 import hookScript from "./hook.sh";
 import { observe } from "./observe.ts";
 import { settingsForLaunch, wakeModeIn } from "./settings.ts";
-import { claudeTranscript } from "./transcript.ts";
+import { claudeTranscript, subagentsActiveAt } from "./transcript.ts";
 
 /** Claude Code. All that Bestir adds goes in by flag, so none of the user's files is touched. */
 export const claude: Adapter = {
   kind: "claude",
-  conversations: { newId: randomUUID, observe, transcript: claudeTranscript, startupDialogOn },
+  conversations: {
+    newId: randomUUID,
+    observe,
+    transcript: claudeTranscript,
+    startupDialogOn,
+    subagentsActiveAt,
+  },
 
   async check({ args, cwd, env }) {
     await findClaude(env);

@@ -12,6 +12,7 @@ const HookEvent = z.object({
   hook_event_name: z.string(),
   source: z.string().optional(),
   background_tasks: z.array(z.unknown()).optional(),
+  session_crons: z.array(z.unknown()).optional(),
 });
 type HookEvent = z.infer<typeof HookEvent>;
 
@@ -22,6 +23,7 @@ const ProcessStatus = z.object({
   startedAt: z.number(),
   status: z.enum(["idle", "shell", "busy", "waiting"]),
   statusUpdatedAt: z.number(),
+  waitingFor: z.string().optional(),
 });
 type ProcessStatus = z.infer<typeof ProcessStatus>;
 
@@ -56,7 +58,10 @@ export async function observe(running: Running): Promise<AgentState | null> {
     // Subagents in the background, and a hook that holds the turn, both read as busy.
     if (byHook.state === "running_background" || (await isHeld(running))) return byHook;
   }
-  return { state: STATE_OF_STATUS[status.status], since, conversation };
+  // A wake-up that it has scheduled for itself reads as idle.
+  const scheduled = status.status === "idle" && note?.value.session_crons?.length;
+  const state = scheduled ? "running_background" : STATE_OF_STATUS[status.status];
+  return { state, since, conversation, asking: status.waitingFor };
 }
 
 function stateAfter(event: HookEvent): AgentState["state"] {

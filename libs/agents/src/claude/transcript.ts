@@ -1,7 +1,7 @@
-import { stat } from "node:fs/promises";
+import { readdir, stat } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join } from "node:path";
-import { errorCode, listFolder } from "@bestir/host";
+import { dirname, join } from "node:path";
+import { errorCode, ifPresent, listFolder } from "@bestir/host";
 import { z } from "zod";
 import { type Row, Transcript } from "../transcript.ts";
 
@@ -29,38 +29,66 @@ const TranscriptRow = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("assistant"),
     isSidechain: z.boolean().optional(),
-    message: z.object({ model: z.string().optional(), stop_reason: z.string().nullish() }),
+    message: z.object({
+      model: z.string().optional(),
+      stop_reason: z.string().nullish(),
+      content: Content.default(""),
+    }),
   }),
 ]);
 
 export function meaningOf(value: unknown): Row | null {
   const { data: row } = TranscriptRow.safeParse(value);
   if (row === undefined || row.isSidechain) return null;
-  if (row.type === "assistant") {
-    // Claude Code writes such rows itself, for an API error or a turn that a crash left open.
-    if (row.message.model === "<synthetic>") return { is: "halt" };
-    return { is: "reply", endsTurn: row.message.stop_reason === "end_turn" };
-  }
-  const content = row.type === "user" ? row.message.content : row.attachment.prompt;
+  const content = row.type === "attachment" ? row.attachment.prompt : row.message.content;
+  const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content;
   // A tool's result has no text block, so output that happens to name a wake is no receipt.
-  const text =
-    typeof content === "string" ? content : content.flatMap((block) => block.text ?? []).join("\n");
-  return text.startsWith("[Request interrupted by user") ? { is: "halt" } : { is: "input", text };
+  const text = blocks.flatMap((block) => block.text ?? []).join("\n");
+  if (row.type !== "assistant") {
+    return text.startsWith("[Request interrupted by user")
+      ? { is: "halt", text }
+      : { is: "input", text };
+  }
+  // Claude Code writes such rows itself, for an API error or a turn that a crash left open.
+  if (row.message.model === "<synthetic>") return { is: "halt", text };
+  const toolCalls = blocks.filter(({ type }) => type === "tool_use").length;
+  return { is: "reply", endsTurn: row.message.stop_reason === "end_turn", text, toolCalls };
 }
 
 export function claudeTranscript(env: NodeJS.ProcessEnv, conversation: string): Transcript {
-  const projects = join(configFolder(env), "projects");
   let known: string | null = null;
-  // The folder's name is Claude Code's own digest of a path, and the file moves with the session.
   const locate = async (): Promise<string | null> => {
-    if (known !== null && (await exists(known))) return known;
-    for (const project of await listFolder(projects)) {
-      known = join(projects, project, `${conversation}.jsonl`);
-      if (await exists(known)) return known;
-    }
-    return null;
+    // The file moves if the session changes its folder.
+    if (known === null || !(await exists(known))) known = await findTranscript(env, conversation);
+    return known;
   };
   return new Transcript(locate, meaningOf);
+}
+
+/** The name of its folder is Claude Code's own digest of a path, so it is searched for. */
+export async function findTranscript(
+  env: NodeJS.ProcessEnv,
+  conversation: string,
+): Promise<string | null> {
+  const projects = join(configFolder(env), "projects");
+  for (const project of await listFolder(projects)) {
+    const path = join(projects, project, `${conversation}.jsonl`);
+    if (await exists(path)) return path;
+  }
+  return null;
+}
+
+/** Subagents write to files of their own, and the conversation stands still while one runs. */
+export async function subagentsActiveAt(
+  env: NodeJS.ProcessEnv,
+  conversation: string,
+): Promise<number> {
+  const path = await findTranscript(env, conversation);
+  if (path === null) return 0;
+  const folder = join(dirname(path), conversation, "subagents");
+  const names = (await ifPresent(readdir(folder, { recursive: true }))) ?? [];
+  const stats = await Promise.all(names.map((name) => ifPresent(stat(join(folder, name)))));
+  return stats.reduce((latest, file) => Math.max(latest, file?.mtimeMs ?? 0), 0);
 }
 
 function exists(path: string): Promise<boolean> {

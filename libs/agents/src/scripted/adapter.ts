@@ -11,14 +11,15 @@ import { STATE_FILE, transcriptPath } from "./record.ts";
 const State = z.object({ state: z.enum(["thinking", "waiting"]), conversation: z.string() });
 const TranscriptRow = z.object({
   type: z.enum(["input", "step", "end"]),
-  text: z.string().optional(),
+  text: z.string().default(""),
+  tool: z.boolean().optional(),
 });
 
 function meaningOf(value: unknown): Row | null {
   const { data: row } = TranscriptRow.safeParse(value);
   if (row === undefined) return null;
-  if (row.type === "input") return { is: "input", text: row.text ?? "" };
-  return { is: "reply", endsTurn: row.type === "end" };
+  if (row.type === "input") return { is: "input", text: row.text };
+  return { is: "reply", endsTurn: row.type === "end", text: row.text, toolCalls: row.tool ? 1 : 0 };
 }
 
 /** An agent that needs no model: its prompt is its script. See `script.ts`. */

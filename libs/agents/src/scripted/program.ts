@@ -47,6 +47,7 @@ function run(file: string, args: string[], input = ""): boolean {
 function perform(step: ScriptStep, index: number): boolean {
   switch (step.do) {
     case "say":
+    case "stop":
       console.log(step.text.slice(0, SAID_LENGTH_MAX));
       return true;
     case "shell":
@@ -68,11 +69,18 @@ function takeTurn(text: string): void {
   setState("thinking");
   record({ type: "input", text });
   console.log(text.slice(0, SAID_LENGTH_MAX));
-  for (let step = task.steps[task.next]; step && perform(step, task.next); ) {
-    record({ type: "step", index: task.next });
-    step = task.steps[task.next];
+  let finalMessage: string | null = null;
+  for (
+    let step = task.steps[task.next];
+    step && finalMessage === null;
+    step = task.steps[task.next]
+  ) {
+    if (!perform(step, task.next)) break;
+    const tool = step.do === "shell" || step.do === "dispatch" || step.do === "report";
+    record({ type: "step", index: task.next, tool });
+    if (step.do === "stop") finalMessage = step.text;
   }
-  record({ type: "end" });
+  record({ type: "end", text: finalMessage ?? "" });
   setState("waiting");
 }
 

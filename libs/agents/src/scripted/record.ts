@@ -4,8 +4,8 @@ import { join } from "node:path";
 export type ScriptedRow =
   | { type: "input"; text: string }
   /** It has carried out the step at this index of its script. */
-  | { type: "step"; index: number }
-  | { type: "end" };
+  | { type: "step"; index: number; tool: boolean }
+  | { type: "end"; text: string };
 
 export const STATE_FILE = "state.json";
 

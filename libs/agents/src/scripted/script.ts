@@ -8,11 +8,13 @@ export type ScriptStep =
   | { do: "wait"; wakes: number }
   /** `report KIND [TEXT]` */
   | { do: "report"; kind: string; text: string }
+  /** `stop [TEXT]`: ends the turn with this final message, and goes on at the next. */
+  | { do: "stop"; text: string }
   | { do: "say"; text: string };
 
 const REPORT = /^report (done|failed|aborted|skipped|blocked|pending)(?: (.*))?$/;
 
-/** Reads a prompt as a script. One that does not end with a report gets a `report done`. */
+/** Reads a prompt as a script. One that does not end with a report or a stop gets a `report done`. */
 export function parseScript(prompt: string): ScriptStep[] {
   const lines = prompt.split("\n").filter((line) => line.trim() !== "");
   const steps: ScriptStep[] = [];
@@ -23,6 +25,7 @@ export function parseScript(prompt: string): ScriptStep[] {
     const [, kind, text = ""] = REPORT.exec(line) ?? [];
     if (name !== undefined) steps.push({ do: "dispatch", name, agent, prompt: takeBlock(lines) });
     else if (kind !== undefined) steps.push({ do: "report", kind, text });
+    else if (/^stop( |$)/.test(line)) steps.push({ do: "stop", text: line.slice(5) });
     else if (line.startsWith("$ ")) steps.push({ do: "shell", command: line.slice(2) });
     else if (waiting === undefined) steps.push({ do: "say", text: line });
     else {
@@ -30,7 +33,7 @@ export function parseScript(prompt: string): ScriptStep[] {
       steps.push({ do: "wait", wakes });
     }
   }
-  if (steps.at(-1)?.do === "report") return steps;
+  if (steps.at(-1)?.do === "report" || steps.at(-1)?.do === "stop") return steps;
   const said = steps.findLast((step) => step.do === "say");
   return [...steps, { do: "report", kind: "done", text: said?.text ?? "Finished." }];
 }

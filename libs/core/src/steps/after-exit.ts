@@ -1,7 +1,9 @@
 import type { ProcessExit } from "@bestir/protocol";
 import { headerFor, type Launch, type Session } from "../ledger.ts";
-import { isCommand, openAttempt } from "../session.ts";
+import { isCommand, nextItem, openAttempt } from "../session.ts";
 import { excerpt } from "../text.ts";
+import { liftBlock } from "./dialogs.ts";
+import { markerReport } from "./gate.ts";
 import { isBetweenTurns, type Sight } from "./sight.ts";
 import { miss, record, type Step, speakFor } from "./step.ts";
 
@@ -25,7 +27,9 @@ export function afterExit(session: Session, launch: Launch, exit: ProcessExit, s
   const reportId = `exit-${launch.terminal}`;
   const attempt = openAttempt(session);
 
-  if (item !== undefined && isCommand(session)) {
+  // A command that a forced follow-up cut short has not failed. It is superseded.
+  const displaced = exit.code !== 0 && nextItem(session)?.dispatch.force === true;
+  if (item !== undefined && isCommand(session) && !displaced) {
     const kind = exit.code === 0 ? "done" : "failed";
     const text = exit.code === null ? explained : words;
     const report = speakFor(session, item, now, reportId, kind, text, exit.code);
@@ -39,6 +43,9 @@ export function afterExit(session: Session, launch: Launch, exit: ProcessExit, s
     const report = neverRan ? speakFor(session, item, now, reportId, "failed", text) : null;
     return report ?? miss(session, attempt, now, explained);
   }
+  // What the agent said last, and a dialog that died with it, are dealt with while its record is at hand.
+  const unfinished = markerReport(session, sight) ?? liftBlock(session, sight);
+  if (unfinished !== null) return unfinished;
   return record({
     ...headerFor(session, now),
     type: "exit",

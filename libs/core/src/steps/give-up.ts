@@ -1,4 +1,4 @@
-import type { ReportEntry, Wake } from "@bestir/protocol";
+import { OutcomeKind, type ReportEntry, type Wake } from "@bestir/protocol";
 import { REVIVALS_MAX } from "../claims.ts";
 import { headerFor, type Session } from "../ledger.ts";
 import {
@@ -7,6 +7,7 @@ import {
   hasEnded,
   isAborted,
   latestItem,
+  openAttempt,
   queuedWakes,
 } from "../session.ts";
 import { deafness } from "../wakes.ts";
@@ -34,11 +35,33 @@ export function giveUp(session: Session, now: number): Step | null {
       );
     }
   }
-  const messages = unwantedWakes(session).map(({ id }) => id);
+  return (
+    suppress(session, unwantedWakes(session), "the session has ended", now) ??
+    suppress(session, stalePauses(session), "the child's outcome superseded it", now)
+  );
+}
+
+function suppress(session: Session, wakes: Wake[], reason: string, now: number): Step | null {
+  // What has been handed over cannot be called back.
+  const sent = openAttempt(session)?.entry.messages ?? [];
+  const messages = wakes
+    .map(({ id }) => id)
+    .filter((id) => !sent.includes(id) || hasEnded(session));
   const [id] = messages;
   if (id === undefined) return null;
-  const reason = "the session has ended";
-  return record({ ...header, type: "drop", id, messages, state: "suppressed", reason });
+  const drop = { type: "drop", id, messages, state: "suppressed", reason } as const;
+  return record({ ...headerFor(session, now), ...drop });
+}
+
+/** A `pending` that is still queued when the same child's outcome comes is no longer news. */
+function stalePauses(session: Session): Wake[] {
+  const queued = queuedWakes(session);
+  const isOutcome = ({ kind }: Wake): boolean => OutcomeKind.safeParse(kind).success;
+  return queued.filter(
+    (pause, index) =>
+      pause.kind === "pending" &&
+      queued.slice(index).some((later) => later.about.id === pause.about.id && isOutcome(later)),
+  );
 }
 
 /** A wake for a session that has ended launches nothing. */

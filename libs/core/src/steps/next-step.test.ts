@@ -4,10 +4,21 @@ import { nextStep } from "./next-step.ts";
 
 const WAKE = "child-1-done";
 const HOUR_MS = 3_600_000;
+const POLICY = {
+  patienceMs: 15_000,
+  parkAfterMs: 600_000,
+  gateDelayMs: 2_000,
+  stallAfterMs: HOUR_MS,
+  waitGraceMs: 180_000,
+  dialogLimitMs: HOUR_MS,
+};
 const withNews = () => family().report("child", "done").route();
 
 /** The next step for the parent, whose agent has been in `state` since before anything was sent. */
-function step(history, { state = "waiting", since = 0, viewers = 0, exit = null, ...sight } = {}) {
+function step(
+  history,
+  { state = "waiting", since = 0, viewers = 0, exit = null, halt = "off", ...sight } = {},
+) {
   const { launch } = history.get("parent");
   const terminal = launch?.exit === null ? { id: launch.terminal, pid: 7, viewers, exit } : null;
   const seen = {
@@ -15,18 +26,23 @@ function step(history, { state = "waiting", since = 0, viewers = 0, exit = null,
     terminal,
     agent: { state, since, conversation: "c" },
     unchangedMs: 0,
+    silentMs: 0,
     dialog: null,
     letter: null,
     lastWords: "",
     record: { found: null, midTurn: false },
     ...sight,
   };
-  return nextStep(history.get("parent"), seen, { patienceMs: 15_000, lingerMs: 600_000 });
+  return nextStep(history.get("parent"), seen, { ...POLICY, halt });
 }
 
-test("a waiting session costs no look at all", () => {
-  expect(step(family())).toEqual({ do: "rest", forMs: null });
-  expect(step(family().exit("parent"))).toEqual({ do: "rest", forMs: null });
+test("a waiting session is neither asked, nor timed, nor launched", () => {
+  const long = { unchangedMs: 300_000, silentMs: 9 * HOUR_MS };
+  expect(step(family(), long).do).toBe("rest");
+  expect(step(family(), { ...long, state: "thinking" }).do).toBe("rest");
+  const parked = family().exit("parent");
+  parked.now += 9 * HOUR_MS;
+  expect(step(parked)).toEqual({ do: "rest", forMs: null });
 });
 
 test.each([
@@ -46,7 +62,7 @@ describe("a warm attempt with no receipt", () => {
     expect(step(sent(), { letter: "unsent" }).do).toBe("post");
   });
 
-  test.each(["thinking", "awaiting_user", "running_background"])(
+  test.each(["thinking", "running_background"])(
     "is left alone for as long as the agent is %s",
     (state) => expect(step(sent(), { ...stale, state }).do).toBe("watch"),
   );
@@ -102,11 +118,89 @@ test("a wake for a session that has ended launches nothing", () => {
   expect(step(history).entry).toMatchObject({ type: "drop", state: "suppressed" });
 });
 
-test("a finished session keeps its process only for a while, unless someone is using it", () => {
-  const history = new History().running("parent").report("parent", "done").route();
-  expect(step(history)).toEqual({ do: "rest", forMs: 600_000 });
-  history.now += HOUR_MS;
+test("an idle session is parked after its time, unless someone or something is using it", () => {
+  const long = { unchangedMs: HOUR_MS };
+  expect(step(family(), long)).toMatchObject({ do: "end", orphans: false });
+  expect(step(family(), { ...long, viewers: 1 }).do).toBe("rest");
+  expect(step(family(), { ...long, state: "running_background" }).do).toBe("rest");
+});
+
+test("a supervisor that dies in mid-turn is revived, although its child may never have news", () => {
+  const history = family().exit("parent", true);
+  expect(step(history)).toEqual({ do: "rest", forMs: POLICY.patienceMs });
+  history.now += POLICY.patienceMs;
+  expect(step(history).do).toBe("revive");
+});
+
+test("a follow-up too long to go in warm costs no background task, and holds up no wake", () => {
+  const history = withNews().send("parent", "x".repeat(50_000));
   expect(step(history).do).toBe("end");
-  expect(step(history, { viewers: 1 }).do).toBe("rest");
-  expect(step(history, { state: "running_background" }).do).toBe("rest");
+  expect(step(history, { state: "running_background" })).toMatchObject({ messages: [WAKE] });
+});
+
+describe("the gate", () => {
+  const alone = () => new History().running("parent");
+  const rested = { unchangedMs: POLICY.gateDelayMs };
+  const saying = (text, toolCalls = 1) => ({
+    record: { found: null, midTurn: false, turnEnd: { text, byModel: true }, toolCalls },
+  });
+
+  test("asks once, then blocks with the last message", () => {
+    const history = alone();
+    expect(step(history, rested)).toMatchObject({ do: "send", messages: ["gate-1"] });
+    history.attempt("parent", ["gate-1"]).receipt("parent").answer("parent");
+    const { entry } = step(history, { ...rested, ...saying("Lovely weather.") });
+    expect(entry).toMatchObject({ kind: "blocked", text: expect.stringContaining("Lovely") });
+    expect(step(history.add(entry), rested).do).toBe("rest");
+  });
+
+  test.each([
+    ["a report", alone().report("parent", "blocked"), {}],
+    ["a live child", family(), {}],
+    [
+      "a wait",
+      alone().write("parent", {
+        type: "wait",
+        id: "w",
+        on: { kind: "time", at: 9e15 },
+        deadline: 9e15,
+      }),
+      {},
+    ],
+    ["a background task", alone(), { state: "running_background" }],
+    ["a person", alone(), { viewers: 1 }],
+  ])("does not ask when %s explains the stop", (_, history, sight) => {
+    expect(step(history, { ...rested, ...sight }).do).toBe("rest");
+  });
+
+  test("takes a marker as the report, before the next turn can bury it", () => {
+    const { entry } = step(alone().send("parent"), saying("FAILED: no disk"));
+    expect(entry).toMatchObject({
+      type: "report",
+      item: "parent-1",
+      kind: "failed",
+      text: "no disk",
+    });
+  });
+
+  test("takes no done from an agent whose own job is still running", () => {
+    expect(step(alone(), { ...saying("[done]"), state: "running_background" }).do).toBe("rest");
+  });
+
+  test("challenges a done with no tool call once", () => {
+    const history = alone();
+    const { messages } = step(history, saying("[done]", 0));
+    expect(messages).toEqual(["challenge-parent-1"]);
+    history.attempt("parent", messages).receipt("parent").answer("parent");
+    expect(step(history, saying("[done]", 0)).entry).toMatchObject({ kind: "done" });
+  });
+});
+
+test("the stall timer spares a session that is blocked, watched or not to be seen", () => {
+  const alone = () => new History().running("parent");
+  const silent = { state: "thinking", silentMs: HOUR_MS };
+  expect(step(alone(), silent).entry).toMatchObject({ type: "stall" });
+  expect(step(alone().report("parent", "blocked"), silent).do).toBe("rest");
+  expect(step(alone(), { ...silent, viewers: 1 }).do).toBe("rest");
+  expect(step(alone(), { ...silent, agent: null }).do).toBe("rest");
 });

@@ -1,9 +1,10 @@
 import { headerFor, type Session } from "../ledger.ts";
-import { currentLaunch, isUnanswered } from "../session.ts";
+import { currentLaunch, isPulled, isUnanswered } from "../session.ts";
 import { afterExit, afterNoLaunch } from "./after-exit.ts";
 import { giveUp } from "./give-up.ts";
 import type { Sight } from "./sight.ts";
-import { record, type Step, type Timing } from "./step.ts";
+import { type Policy, record, type Step } from "./step.ts";
+import { whilePulled } from "./watchdogs.ts";
 import { whileParked } from "./while-parked.ts";
 import { whileRunning } from "./while-running.ts";
 
@@ -11,12 +12,15 @@ import { whileRunning } from "./while-running.ts";
  * The runner's whole policy. It depends only on what is stored and what can be seen, so a runner
  * that starts after a crash goes on exactly where the last one stopped.
  */
-export function nextStep(session: Session, sight: Sight, timing: Timing): Step {
+export function nextStep(session: Session, sight: Sight, policy: Policy): Step {
+  if (isPulled(session)) return giveUp(session, sight.now) ?? whilePulled(session, sight, policy);
   const launch = currentLaunch(session);
   const { terminal } = sight;
   if (launch === null) {
-    if (terminal !== null) return { do: "release", terminal: terminal.id };
-    return giveUp(session, sight.now) ?? whileParked(session, sight.now);
+    // The commands of an agent that died in mid-turn must not run on beside its successor.
+    const orphans = session.launch?.exit?.midTurn ?? false;
+    if (terminal !== null) return { do: "release", terminal: terminal.id, orphans };
+    return giveUp(session, sight.now) ?? whileParked(session, sight.now, policy);
   }
   if (terminal === null) return afterNoLaunch(session, launch, sight.now);
   if (launch.pid === null) {
@@ -26,7 +30,7 @@ export function nextStep(session: Session, sight: Sight, timing: Timing): Step {
   return (
     fromRecord(session, sight) ??
     (terminal.exit === null
-      ? whileRunning(session, launch, terminal, sight, timing)
+      ? whileRunning(session, launch, terminal, sight, policy)
       : afterExit(session, launch, terminal.exit, sight))
   );
 }

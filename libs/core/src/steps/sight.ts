@@ -6,14 +6,27 @@ export interface AgentState {
   /** When it entered that state, on the host's clock. */
   readonly since: number;
   readonly conversation: string;
+  /** What it is asking a person, in its own short words. */
+  readonly asking?: string | undefined;
 }
 
-/** What the agent's own record says of the session's latest attempt. */
+/** How an agent's latest turn ended. */
+export interface TurnEnd {
+  /** Its final message, or the error that cut it short. */
+  readonly text: string;
+  readonly byModel: boolean;
+}
+
+/** What the agent's own record says. */
 export interface RecordReading {
-  /** Null when its messages are not there. */
+  /** Null when the messages of the session's latest attempt are not there. */
   readonly found: { readonly conversation: string | null; readonly answered: boolean } | null;
   /** Whether the conversation stops in the middle of a turn. */
   readonly midTurn: boolean;
+  /** Null in mid-turn, and before the first. */
+  readonly turnEnd: TurnEnd | null;
+  /** Since the open item went in. Null if that was not in this conversation. */
+  readonly toolCalls: number | null;
 }
 
 /**
@@ -26,8 +39,13 @@ export interface Sight {
   readonly terminal: TerminalInfo | null;
   /** Null until the agent has started, and for a shell command. */
   readonly agent: AgentState | null;
-  /** How long the runner has watched the agent's state and attempt stay the same. */
+  /**
+   * How long the runner has watched the agent's state, its viewers and the session's log stay the
+   * same. This and `silentMs` do not run while a laptop sleeps, or while nobody is watching.
+   */
   readonly unchangedMs: number;
+  /** How long the agent's state and its record have. */
+  readonly silentMs: number;
   /** The dialog that keeps a starting agent from its first turn. */
   readonly dialog: string | null;
   /** Of the open warm attempt. */
@@ -38,6 +56,6 @@ export interface Sight {
 }
 
 /** A task of its own in the background never holds up a wake. */
-export function isBetweenTurns(agent: AgentState | null): agent is AgentState {
+export function isBetweenTurns(agent: AgentState | null): boolean {
   return agent?.state === "waiting" || agent?.state === "running_background";
 }

@@ -1,9 +1,23 @@
-import type { Entry, ReportEntry } from "@bestir/protocol";
+import type { Entry, HaltMode, ReportEntry } from "@bestir/protocol";
 import { type Attempt, headerFor, type Item, type Session } from "../ledger.ts";
 
 export interface Timing {
+  /** How long an idle agent may leave a warm turn unrecorded, or a recorded one unanswered. */
   readonly patienceMs: number;
-  readonly lingerMs: number;
+  /** How long an idle session keeps its process. */
+  readonly parkAfterMs: number;
+  /** How long after an unexplained stop the agent is asked for a report. */
+  readonly gateDelayMs: number;
+  /** How long an agent may be silent in mid-turn. */
+  readonly stallAfterMs: number;
+  /** How long a wait that nothing can end goes on before the parent is told. */
+  readonly waitGraceMs: number;
+  /** How long a launch may stand at a dialog. */
+  readonly dialogLimitMs: number;
+}
+
+export interface Policy extends Timing {
+  readonly halt: HaltMode;
 }
 
 /** One thing for the runner to do, after which it looks again. */
@@ -14,11 +28,12 @@ export type Step =
   /** Stores a warm attempt. Posting it is the next step, which any runner can take. */
   | { do: "send"; terminal: string; messages: string[] }
   | { do: "post"; attempt: Attempt }
-  | { do: "end"; terminal: string; force: boolean; reason: string }
-  | { do: "release"; terminal: string }
-  /** Something is expected of the agent that only another look will show. */
+  /** `orphans` takes in what has left the agent's own tree of processes, such as a daemon. */
+  | { do: "end"; terminal: string; force: boolean; orphans: boolean; reason: string }
+  | { do: "release"; terminal: string; orphans: boolean }
+  /** Something is about to change that only another look will show. */
   | { do: "watch" }
-  /** Nothing to do until the ledger or the terminal changes, or this time has passed. */
+  /** Nothing to do until the ledger, the halt or the terminal changes, or this time has passed. */
   | { do: "rest"; forMs: number | null };
 
 /** A report on the agent's behalf, or null if it has been made or the item is over. */
@@ -34,6 +49,18 @@ export function speakFor(
   if (item.outcome !== null || item.reports.some((report) => report.id === id)) return null;
   const report = { type: "report", id, kind, text, by: "runner" } as const;
   return record({ ...headerFor(session, now, item), ...report, exitCode: exitCode ?? undefined });
+}
+
+/** A report on the agent's behalf about something that can happen again, as a block can. */
+export function speakAgain(
+  session: Session,
+  item: Item,
+  now: number,
+  occasion: string,
+  kind: ReportEntry["kind"],
+  text: string,
+): Step | null {
+  return speakFor(session, item, now, `${occasion}-${item.id}-${item.reports.length}`, kind, text);
 }
 
 export function miss(

@@ -1,50 +1,77 @@
 import type { TerminalInfo } from "@bestir/protocol";
 import type { Attempt, Launch, Session } from "../ledger.ts";
 import {
+  hasEnded,
   isCommand,
   isUnanswered,
   latestItem,
   liveChildren,
   nextItem,
   openAttempt,
-  openItem,
 } from "../session.ts";
-import { nextTurn, turnText, WARM_LENGTH_MAX } from "../turn.ts";
+import { isHalted, nextTurn, turnText, WARM_LENGTH_MAX } from "../turn.ts";
+import { aboutDialog, liftBlock } from "./dialogs.ts";
+import { afterStop, challenge, markerReport } from "./gate.ts";
 import { giveUp } from "./give-up.ts";
 import { isBetweenTurns, type Sight } from "./sight.ts";
-import { miss, rest, type Step, speakFor, type Timing } from "./step.ts";
+import { miss, type Policy, rest, type Step, type Timing } from "./step.ts";
+import { aboutStall } from "./watchdogs.ts";
 
 /** An agent that was handed a letter mid-turn starts on it as soon as the turn ends. */
 const QUEUE_SETTLE_MS = 5_000;
 /** A new process looks idle while its start-up hooks and servers hold back the first prompt. */
 const START_PATIENCE_MS = 120_000;
-const LINGER_CHECK_MIN_MS = 250;
+/** A turn's last row can reach the transcript after the agent has gone idle. */
+const RECORD_LAG_MAX_MS = 1_000;
+/** With nothing to deliver, how soon a new turn, a dialog or a turn's end is noticed. */
+const BUSY_LOOK_INTERVAL_MS = 500;
+const IDLE_LOOK_INTERVAL_MS = 2_000;
 
 export function whileRunning(
   session: Session,
   launch: Launch,
   terminal: TerminalInfo,
   sight: Sight,
-  timing: Timing,
+  policy: Policy,
 ): Step {
   const { abort } = session;
   if (abort !== null && abort.seq > launch.attempt.entry.seq) {
-    return { do: "end", terminal: terminal.id, force: abort.force, reason: "aborted" };
+    return {
+      do: "end",
+      terminal: terminal.id,
+      force: abort.force,
+      orphans: true,
+      reason: "aborted",
+    };
+  }
+  const halted = isHalted(session, policy.halt);
+  const attempt = openAttempt(session);
+  const forced = nextItem(session);
+  if (forced?.dispatch.force && !halted && !attempt?.entry.messages.includes(forced.id)) {
+    if (!isBetweenTurns(sight.agent)) return end(terminal, "a follow-up was forced");
   }
   if (isCommand(session)) return rest(null);
-  const attempt = openAttempt(session);
-  if (attempt !== null) return whileUnrecorded(session, attempt, terminal, sight, timing);
+
+  const trouble =
+    liftBlock(session, sight) ??
+    aboutDialog(session, sight, policy) ??
+    aboutStall(session, launch, sight, policy);
+  if (trouble !== null) return trouble;
+  if (attempt !== null) return whileUnrecorded(session, attempt, terminal, sight, policy);
 
   const surrender = giveUp(session, sight.now);
   if (surrender !== null) return surrender;
-  const messages = nextTurn(session);
-  if (messages.length === 0) return whileIdle(session, terminal, sight, timing);
-  // Holding the turn until the agent is free is what lets wakes pile up into one.
-  if (!isBetweenTurns(sight.agent)) return { do: "watch" };
-  if ((turnText(session, messages) ?? "").length > WARM_LENGTH_MAX) {
-    return restart(terminal, "the next turn is too long to go in warm");
+  const messages = halted ? [] : nextTurn(session);
+  if (isBetweenTurns(sight.agent)) return betweenTurns(session, messages, terminal, sight, policy);
+
+  const { outcome } = latestItem(session);
+  if (outcome?.cause.startsWith("stalled-") && outcome.seq > launch.attempt.entry.seq) {
+    return restart(terminal, "it failed by stalling");
   }
-  return { do: "send", terminal: terminal.id, messages };
+  // Holding the turn until the agent is free is what lets wakes pile up into one.
+  return messages.length > 0 || isUnanswered(session)
+    ? { do: "watch" }
+    : rest(BUSY_LOOK_INTERVAL_MS);
 }
 
 /** A missing receipt is not yet a loss: an agent may hold a letter through a turn or a dialog. */
@@ -56,12 +83,7 @@ function whileUnrecorded(
   timing: Timing,
 ): Step {
   if (letter === "unsent") return { do: "post", attempt };
-  if (dialog !== null) {
-    const text = `Stopped at the dialog "${dialog}", which a person must answer: bestir attach ${session.id}`;
-    const item = openItem(session) ?? nextItem(session);
-    const report = item && speakFor(session, item, now, `dialog-${terminal.id}`, "blocked", text);
-    if (report) return report;
-  }
+  if (dialog !== null && hasEnded(session)) return restart(terminal, "it failed at a dialog");
   // An agent with work in the background will take another turn, and must not lose that work.
   if (dialog !== null || agent?.state !== "waiting") return { do: "watch" };
 
@@ -75,23 +97,44 @@ function whileUnrecorded(
     : { do: "watch" };
 }
 
-function whileIdle(session: Session, terminal: TerminalInfo, sight: Sight, timing: Timing): Step {
-  const { outcome } = latestItem(session);
-  const { agent, now } = sight;
-  const watching = isUnanswered(session);
-  if (outcome === null) return watching ? { do: "watch" } : rest(null);
+function betweenTurns(
+  session: Session,
+  messages: string[],
+  terminal: TerminalInfo,
+  sight: Sight,
+  policy: Policy,
+): Step {
+  // How the last turn ended is read before the next one can bury it.
+  if (sight.record.midTurn && sight.unchangedMs < RECORD_LAG_MAX_MS) return { do: "watch" };
+  const report = markerReport(session, sight);
+  if (report !== null) return report;
 
-  const inUse =
-    agent?.state !== "waiting" || terminal.viewers > 0 || liveChildren(session).length > 0;
-  const idleMs = inUse ? 0 : now - Math.max(agent.since, outcome.at);
-  if (!inUse && idleMs >= timing.lingerMs) {
-    return { do: "end", terminal: terminal.id, force: false, reason: "finished and idle" };
-  }
-  return watching ? { do: "watch" } : rest(Math.max(timing.lingerMs - idleMs, LINGER_CHECK_MIN_MS));
+  const inUse = terminal.viewers > 0 || sight.agent?.state !== "waiting";
+  const fits = (turnText(session, messages) ?? "").length <= WARM_LENGTH_MAX;
+  if (!fits && !inUse) return end(terminal, "the next turn is too long to go in warm");
+  // An item that must wait for a restart holds up no wake.
+  const warm = fits ? messages : messages.filter((id) => id !== nextItem(session)?.id);
+  if (warm.length > 0) return { do: "send", terminal: terminal.id, messages: warm };
+  if (inUse) return rest(IDLE_LOOK_INTERVAL_MS);
+
+  const { now, unchangedMs: restedMs } = sight;
+  const stop = { now, restedMs, lastMessage: sight.record.turnEnd?.text ?? "" };
+  const sequel = challenge(session, sight) ?? afterStop(session, stop, policy);
+  if (sequel?.do === "ask") return { do: "send", terminal: terminal.id, messages: [sequel.notice] };
+  if (sequel !== null && sequel.do !== "rest") return sequel;
+
+  // A finished session is woken only warm, so it keeps its process for children that it has since.
+  const parkable = !hasEnded(session) || liveChildren(session).length === 0;
+  if (parkable && restedMs >= policy.parkAfterMs) return end(terminal, "idle");
+  const parkInMs = parkable ? policy.parkAfterMs - restedMs : Infinity;
+  return rest(Math.min(sequel?.forMs ?? Infinity, parkInMs, IDLE_LOOK_INTERVAL_MS));
 }
 
 /** Makes way for a cold delivery, but never under a person's hands. */
 function restart(terminal: TerminalInfo, reason: string): Step {
-  if (terminal.viewers > 0) return { do: "watch" };
-  return { do: "end", terminal: terminal.id, force: false, reason };
+  return terminal.viewers > 0 ? { do: "watch" } : end(terminal, reason);
+}
+
+function end(terminal: TerminalInfo, reason: string): Step {
+  return { do: "end", terminal: terminal.id, force: false, orphans: false, reason };
 }

@@ -4,20 +4,25 @@ import { Home } from "@bestir/host";
 import { PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
-import { readText } from "../read-text.ts";
+import { readText, refuseFlagsIn } from "../read-text.ts";
 import { missingServices } from "../stack/members.ts";
 import { withClient } from "../with-client.ts";
 
-interface RunFlags extends OutputFlags, Omit<RunOptions, "prompt" | "args"> {
+interface RunFlags extends OutputFlags, Omit<RunOptions, "prompt" | "args" | "grant"> {
   readonly file?: string;
   readonly attach?: boolean;
+  readonly maxDepth?: number;
+  readonly maxChildren?: number;
+  readonly maxSessions?: number;
 }
 
 export async function run(words: string[], flags: RunFlags): Promise<void> {
-  // The parser drops `--`, so the agent's arguments are counted off the raw command line.
+  // The parser may drop `--`, so the agent's arguments are counted off the raw command line.
   const dashes = process.argv.indexOf("--");
   const args = dashes === -1 ? [] : process.argv.slice(dashes + 1);
-  const [argument, ...extra] = words.slice(0, words.length - args.length);
+  const own = words.slice(0, words.length - args.length).filter((word) => word !== "--");
+  refuseFlagsIn(own);
+  const [argument, ...extra] = own;
   if (extra.length > 0) {
     throw new UsageError("Put the prompt in quotes, and the agent's own arguments after `--`.");
   }
@@ -34,11 +39,19 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
 
   const options = { env: process.env, start: startIfNeeded };
   const started = await withClient(async (client) => {
-    const session = await client.run({ ...flags, prompt, args });
+    const grant = {
+      depth: flags.maxDepth,
+      children: flags.maxChildren,
+      sessions: flags.maxSessions,
+    };
+    const session = await client.run({ ...flags, prompt, args, grant });
+    if (session.held) tell("The fleet is halted, so it waits for `bestir halt off`.");
     const hint =
-      client.caller !== null && flags.parent === undefined
+      (await client.caller()) !== null && flags.parent === undefined
         ? "You will be woken with its result, so end your turn when you have nothing else to do."
-        : `Follow it with \`bestir attach ${session.id}\` or \`bestir wait ${session.id}\`.`;
+        : flags.agent === "pull"
+          ? `Its agent gets the work with \`BESTIR_SESSION=${session.id} bestir next\`.`
+          : `Follow it with \`bestir attach ${session.id}\` or \`bestir wait ${session.id}\`.`;
     const sentence = `Started ${labelOf(session.name, session.id)}.`;
     print(flags, session, () => (flags.attach ? sentence : `${sentence} ${hint}`));
     return session;

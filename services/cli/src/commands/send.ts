@@ -1,20 +1,22 @@
 import { labelOf } from "@bestir/core";
-import { PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
+import { type IfBusy, PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
-import { type OutputFlags, print } from "../output/print.ts";
-import { readText } from "../read-text.ts";
+import { type OutputFlags, print, tell } from "../output/print.ts";
+import { readText, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
 
 export async function send(
   id: string,
-  argument: string | undefined,
-  flags: OutputFlags & { file?: string },
+  words: string[],
+  flags: OutputFlags & { file?: string; ifBusy: IfBusy },
 ): Promise<void> {
+  const argument = textIn(words);
   const limitBytes = PROMPT_SIZE_MAX_BYTES;
   const text = await readText({ what: "prompt", argument, file: flags.file, limitBytes });
   if (text === undefined) {
     throw new UsageError("Give the text: as an argument, with --file, or as - for standard input.");
   }
-  const sent = await withClient((client) => client.send(id, text));
+  const sent = await withClient((client) => client.send(id, text, flags.ifBusy));
+  if (sent.held) tell("The fleet is halted, so it waits for `bestir halt off`.");
   print(flags, sent, () => `Sent item ${sent.item} to ${labelOf(sent.name, sent.id)}.`);
 }

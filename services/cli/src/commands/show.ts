@@ -39,10 +39,16 @@ function headline({ name, id, status, outcome }: SessionDetail): string {
 }
 
 function describe(session: SessionDetail): string {
-  const { agent, args, pid, terminal, outcome, waitingOn, items } = session;
+  const { agent, args, pid, terminal, outcome, waitingOn, waits, items } = session;
   const facts: [string, string | null][] = [
     ["held up by", session.status === "blocked" ? session.summary : null],
-    ["waiting on", waitingOn.map(({ name, id }) => labelOf(name, id)).join(", ") || null],
+    [
+      "waiting on",
+      [
+        ...waitingOn.map(({ name, id }) => labelOf(name, id)),
+        ...waits.map((wait) => wait.description),
+      ].join(", ") || null,
+    ],
     ["agent", [agent, ...args.map(quoteWord)].join(" ")],
     ["folder", session.cwd],
     ["host", session.host],

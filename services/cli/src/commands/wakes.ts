@@ -13,6 +13,11 @@ export async function wakes(id: string | undefined, flags: OutputFlags): Promise
   );
 }
 
+export async function retry(id: string, flags: OutputFlags): Promise<void> {
+  const retried = await withClient((client) => client.retry(id));
+  print(flags, retried, ({ wakes: ids }) => `Sending again: ${ids.join(", ")}.`);
+}
+
 function row({ id, sessionName, about, kind, state, via, at, reason }: WakeView): string[] {
   const names = [sessionName, about.name].map((name) => oneLine(name, NAME_LENGTH_MAX));
   return [id, ...names, kind, styledState(state), via ?? "-", age(at), reason ?? ""];

@@ -1,10 +1,12 @@
 import { Bus, ensureStores } from "@bestir/bus";
 import {
   busAddress,
+  callerOf,
   type Home,
   PtyClient,
   programPath,
   readSettings,
+  SessionFiles,
   withLock,
 } from "@bestir/host";
 import { Refusal, Unavailable } from "@bestir/protocol";
@@ -21,8 +23,10 @@ export interface StartOptions {
 }
 
 /** Starts whatever is not running, and returns what that was once all of the stack answers. */
-export function startStack(options: StartOptions): Promise<Member[]> {
-  const { home, env } = options;
+export async function startStack(given: StartOptions): Promise<Member[]> {
+  const { home } = given;
+  const env = await hostEnvironment(home, given.env);
+  const options = { ...given, env };
   readSettings(env);
   return withLock(home, "stack", async () => {
     const started = new Set<Member>();
@@ -38,6 +42,12 @@ export function startStack(options: StartOptions): Promise<Member[]> {
       }
     }
   });
+}
+
+/** What an agent has exported for itself must not become the environment of every later session. */
+async function hostEnvironment(home: Home, env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
+  const session = await callerOf(home, env);
+  return (session !== null && (await new SessionFiles(home, session).environment())) || env;
 }
 
 async function startMissing(options: StartOptions, missing: readonly Member[]): Promise<void> {

@@ -1,12 +1,18 @@
-import type { Replica } from "@bestir/bus";
-import { resolveSession, sessionDetail, sessionView, wakeView } from "@bestir/core";
-import { type DeskOperations, type Handlers, PAGE_ROWS_MAX } from "@bestir/protocol";
-import type { Sightings } from "./sightings.ts";
+import {
+  explain,
+  resolveSession,
+  resolveWakeOrSession,
+  sessionDetail,
+  sessionView,
+  wakeView,
+} from "@bestir/core";
+import { PAGE_ROWS_MAX } from "@bestir/protocol";
+import type { Desk, DeskParts } from "./parts.ts";
 
-type Queries = Pick<Handlers<DeskOperations>, "show" | "list" | "wakes" | "set-aside">;
+type Queries = Desk<"show" | "list" | "wakes" | "why" | "set-aside">;
 
 /** The requests that read. Each sees every write that was acknowledged before it came. */
-export function queries(replica: Replica, sightings: Sightings): Queries {
+export function queries({ bus, replica, router, sightings }: DeskParts): Queries {
   const { ledger } = replica;
   return {
     async show({ target, caller }) {
@@ -32,6 +38,21 @@ export function queries(replica: Replica, sightings: Sightings): Queries {
         return session === undefined ? [] : [wakeView(session, wake)];
       });
       return { rows: views, next };
+    },
+
+    async why({ target, caller }) {
+      await Promise.all([replica.catchUp(), router.control.catchUp()]);
+      const { session, wake } = resolveWakeOrSession(ledger, target, caller);
+      const involved = [session, ledger.parentOf(session) ?? session];
+      const [sightingOf, ...answers] = await Promise.all([
+        sightings.of(involved),
+        ...involved.map(({ host }) => bus.answers("runner", host)),
+      ]);
+      return explain(ledger, session, wake, {
+        halt: router.halt,
+        sightingOf,
+        runnerAnswers: (asked) => answers[involved.indexOf(asked)] ?? false,
+      });
     },
 
     async "set-aside"() {

@@ -1,0 +1,142 @@
+import type { AttemptEntry, DispatchEntry, Entry, MissEntry, ReceiptEntry } from "@bestir/protocol";
+import type { Attempt, Delivery, Item, Placed, Session } from "./ledger.ts";
+
+export function newItem(dispatch: Placed<DispatchEntry>): Item {
+  return {
+    id: dispatch.item,
+    dispatch,
+    reports: [],
+    verdicts: new Map(),
+    unblocked: new Set(),
+    denials: [],
+    stalls: 0,
+    outcome: null,
+  };
+}
+
+function deliveryOf(session: Session, message: string): Delivery {
+  const delivery = session.deliveries.get(message) ?? { attempt: null, misses: 0, drop: null };
+  session.deliveries.set(message, delivery);
+  return delivery;
+}
+
+/** Adds an entry to its session. Returns why it fits nothing that came before it, or null. */
+export function apply(
+  sessions: ReadonlyMap<string, Session>,
+  session: Session,
+  entry: Placed<Entry>,
+): string | null {
+  const item = session.items.find(({ id }) => id === entry.item);
+  if (entry.type === "dispatch") {
+    if (item !== undefined) return "the item exists already";
+    session.items.push(newItem(entry));
+    giveTriesBack(session, entry.retry ?? []);
+    return null;
+  }
+  if (item === undefined) return "no such item";
+
+  switch (entry.type) {
+    case "report":
+      item.reports.push(entry);
+      return null;
+    case "verdict":
+      item.verdicts.set(entry.report, entry);
+      return null;
+    case "outcome":
+      if (item.outcome !== null) return "the item has an outcome already";
+      item.outcome = entry;
+      return null;
+    case "abort":
+      session.abort = entry;
+      return null;
+    case "attempt":
+      return applyAttempt(session, entry);
+    case "receipt":
+    case "miss":
+      return applyResult(session, entry);
+    case "answer":
+      for (const attempt of session.attempts.slice(session.answeredThrough, entry.attempt)) {
+        attempt.answeredAt = entry.at;
+      }
+      session.answeredThrough = Math.max(session.answeredThrough, entry.attempt);
+      return null;
+    case "drop":
+      for (const message of entry.messages) deliveryOf(session, message).drop ??= entry;
+      return null;
+    case "retry":
+      giveTriesBack(session, entry.messages);
+      return null;
+    case "unblock":
+      item.unblocked.add(entry.report);
+      return null;
+    case "denial":
+      item.denials.push(entry);
+      return null;
+    case "wait": {
+      const target = entry.on.kind === "session" ? sessions.get(entry.on.id) : null;
+      if (target === undefined) return "it waits for no known session";
+      session.waits.push({ entry, target, settle: null });
+      return null;
+    }
+    case "settle": {
+      const wait = session.waits.find((candidate) => candidate.entry.id === entry.wait);
+      if (wait?.settle !== null) return "no such armed wait";
+      wait.settle = entry;
+      return null;
+    }
+    case "start":
+    case "stall":
+    case "exit":
+      return applyToLaunch(session, item, entry);
+  }
+}
+
+function applyToLaunch(
+  session: Session,
+  item: Item,
+  entry: Placed<Extract<Entry, { type: "start" | "stall" | "exit" }>>,
+): string | null {
+  const { launch } = session;
+  if (launch?.terminal !== entry.terminal) return "not the session's latest terminal";
+  if (entry.type === "start") {
+    launch.pid = entry.pid;
+  } else if (entry.type === "stall") {
+    launch.stalled = true;
+    item.stalls++;
+  } else {
+    launch.exit = entry;
+    session.conversation = entry.conversation ?? session.conversation;
+  }
+  return null;
+}
+
+function giveTriesBack(session: Session, messages: readonly string[]): void {
+  for (const message of messages) {
+    Object.assign(deliveryOf(session, message), { misses: 0, drop: null });
+  }
+}
+
+function applyAttempt(session: Session, entry: Placed<AttemptEntry>): string | null {
+  if (entry.attempt !== session.attempts.length + 1) return "not the session's next attempt";
+  const attempt: Attempt = { entry, result: null, answeredAt: null };
+  session.attempts.push(attempt);
+  session.conversation = entry.conversation ?? session.conversation;
+  for (const message of entry.messages) deliveryOf(session, message).attempt = attempt;
+  if (entry.via === "cold") {
+    session.launch = { terminal: entry.terminal, attempt, pid: null, stalled: false, exit: null };
+  }
+  return null;
+}
+
+function applyResult(session: Session, entry: Placed<ReceiptEntry | MissEntry>): string | null {
+  const attempt = session.attempts[entry.attempt - 1];
+  if (attempt === undefined || attempt.result !== null) return "no such open attempt";
+  attempt.result = entry;
+  if (entry.type === "receipt") {
+    session.receipt = entry;
+    session.conversation = entry.conversation ?? session.conversation;
+  } else if (entry.counts) {
+    for (const message of attempt.entry.messages) deliveryOf(session, message).misses++;
+  }
+  return null;
+}

@@ -1,0 +1,55 @@
+import { DEFAULT_GRANT, type DenialEntry, type Grant } from "@bestir/protocol";
+import { headerFor, type Ledger, type Session } from "./ledger.ts";
+import { hasEnded, latestItem, nameOf, openItem, treeOf } from "./session.ts";
+
+/** A refusal that asking again will not change. */
+export interface Denial {
+  readonly rule: "dispatch" | "children" | "sessions";
+  readonly reason: string;
+}
+
+/** A person gives a session any grant. A session can only narrow what it passes on. */
+export function grantFor(asked: Partial<Grant>, parent: Session | null, bySession: boolean): Grant {
+  const above = parent?.spec.grant;
+  const inherited = above ? { ...above, depth: Math.max(above.depth - 1, 0) } : DEFAULT_GRANT;
+  const limit = (name: keyof Grant): number =>
+    Math.min(asked[name] ?? inherited[name], bySession ? inherited[name] : Infinity);
+  return { depth: limit("depth"), children: limit("children"), sessions: limit("sessions") };
+}
+
+/** The session and all above it, nearest first. */
+export function lineageOf(ledger: Ledger, session: Session): Session[] {
+  const lineage: Session[] = [];
+  for (let next: Session | null = session; next !== null; next = ledger.parentOf(next)) {
+    lineage.push(next);
+  }
+  return lineage;
+}
+
+/** Why a session may not hand out work at all, or null if it may. */
+export function denialOfWork(session: Session): Denial | null {
+  if (session.spec.grant.depth > 0) return null;
+  const reason = `${nameOf(session)} may not dispatch: it is as deep as its tree may go. Do the work yourself, or report blocked.`;
+  return { rule: "dispatch", reason };
+}
+
+/** Why a session may not give `parent` another child, or null if it may. */
+export function denialOfChild(ledger: Ledger, parent: Session): Denial | null {
+  const denial = denialOfWork(parent);
+  if (denial !== null) return denial;
+  const { children } = parent.spec.grant;
+  if (parent.children.filter((child) => !hasEnded(child)).length >= children) {
+    const reason = `${nameOf(parent)} has its limit of ${children} unfinished children. End your turn, and start more when you are woken.`;
+    return { rule: "children", reason };
+  }
+  const full = lineageOf(ledger, parent).find((s) => treeOf(s).length > s.spec.grant.sessions);
+  if (full === undefined) return null;
+  const reason = `The tree of ${nameOf(full)} has had its limit of ${full.spec.grant.sessions} sessions. Use \`bestir send\` on a child that you have, or do the work yourself.`;
+  return { rule: "sessions", reason };
+}
+
+/** Its id makes it one notice for each item and rule, however often the session asks. */
+export function denialEntry(session: Session, { rule, reason }: Denial, at: number): DenialEntry {
+  const item = openItem(session) ?? latestItem(session);
+  return { ...headerFor(session, at, item), type: "denial", id: `${item.id}-${rule}`, reason };
+}

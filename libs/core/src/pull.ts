@@ -1,0 +1,34 @@
+import type { AttemptEntry, HaltMode, Handout } from "@bestir/protocol";
+import type { Session } from "./ledger.ts";
+import { hasEnded, openAttempt } from "./session.ts";
+import { attemptEntry, isHalted, nextTurn, turnText } from "./turn.ts";
+import { wakeView } from "./views.ts";
+
+/** The attempt to store before a pull session is handed its next turn, if it has one to come. */
+export function pullAttempt(session: Session, halt: HaltMode, at: number): AttemptEntry | null {
+  if (hasEnded(session) || openAttempt(session) !== null || isHalted(session, halt)) return null;
+  const messages = nextTurn(session);
+  if (messages.length === 0) return null;
+  // It has no process to fence, and no terminal. The attempt's own subject admits one writer.
+  const fence = { id: session.id, epoch: 0 };
+  return attemptEntry(session, at, { via: "warm", fence, terminal: session.id, messages });
+}
+
+/** The turn that a pull session has been handed and has not acknowledged. */
+export function handoutOf(session: Session): Handout {
+  const ended = hasEnded(session);
+  const attempt = ended ? undefined : openAttempt(session)?.entry;
+  const messages = attempt?.messages ?? [];
+  const position = session.items.findIndex(({ id }) => messages.includes(id));
+  const item = session.items[position];
+  return {
+    session: session.id,
+    delivery: attempt?.attempt ?? null,
+    text: attempt === undefined ? null : turnText(session, messages),
+    item: item === undefined ? null : { id: item.id, position },
+    wakes: [...session.wakes.values()]
+      .filter(({ id }) => messages.includes(id))
+      .map((wake) => wakeView(session, wake)),
+    ended,
+  };
+}

@@ -1,0 +1,125 @@
+import { headerFor, type Item, type Session } from "../ledger.ts";
+import { type Marker, markerIn } from "../marker.ts";
+import { type NoticeKind, noticeId, noticeKind } from "../notices.ts";
+import {
+  finalReports,
+  isDelivered,
+  isUnanswered,
+  isWaiting,
+  nameOf,
+  openAttempt,
+  openItem,
+  standingBlock,
+} from "../session.ts";
+import { excerpt, listOf } from "../text.ts";
+import { isSilent } from "../turn.ts";
+import { circleClosedBy } from "../waits.ts";
+import type { Sight } from "./sight.ts";
+import { record, rest, type Step, speakAgain, type Timing } from "./step.ts";
+
+/** A report's limit in bytes, for text in which a character can take four. */
+const MESSAGE_LENGTH_MAX = 30_000;
+
+/** Bestir has something to ask the agent, warm if it has a process and else cold. */
+export type Question = { do: "ask"; notice: string };
+
+/** The open item, if the agent owes an account of it. */
+function itemOwingAccount(session: Session): Item | null {
+  const item = openItem(session);
+  if (item === null || openAttempt(session) !== null || finalReports(item).length > 0) return null;
+  return item;
+}
+
+/** The marker that opens the agent's final message, unless it adds nothing to what is known. */
+function freshMarker(session: Session, item: Item, { record, agent }: Sight): Marker | null {
+  const marker = record.turnEnd?.byModel ? markerIn(record.turnEnd.text) : null;
+  // The final message of an earlier turn must not be taken for that of a turn that is under way.
+  if (marker === null || isUnanswered(session) || isSilent(session, [item.id])) return null;
+  const sinceTurn = item.reports.filter(
+    ({ seq }) => seq > (session.attempts.at(-1)?.entry.seq ?? 0),
+  );
+  if (sinceTurn.some(({ kind }) => kind === marker.kind)) return null;
+  // Its own job, or a child, will bring another turn, and that one's words will count.
+  const premature = agent?.state === "running_background" || isWaiting(session);
+  return marker.kind === "done" && premature ? null : marker;
+}
+
+/** A `done` in mere words, with no tool used for the item, is challenged once. */
+function isChallenged(session: Session, item: Item, marker: Marker, sight: Sight): boolean {
+  const asked = isDelivered(session, noticeId("challenge", item.id));
+  return marker.kind === "done" && sight.record.toolCalls === 0 && !asked;
+}
+
+/** Stores the marker that opens the agent's final message as its report. */
+export function markerReport(session: Session, sight: Sight): Step | null {
+  const item = itemOwingAccount(session);
+  const marker = item && freshMarker(session, item, sight);
+  if (item === null || marker === null || isChallenged(session, item, marker, sight)) return null;
+  return record({
+    ...headerFor(session, sight.now, item),
+    type: "report",
+    id: `marker-${item.id}-${item.reports.length}`,
+    by: "agent",
+    kind: marker.kind,
+    text: excerpt(marker.text, MESSAGE_LENGTH_MAX),
+    internal: marker.internal || undefined,
+  });
+}
+
+export function challenge(session: Session, sight: Sight): Question | null {
+  const item = itemOwingAccount(session);
+  const marker = item && freshMarker(session, item, sight);
+  if (item === null || marker === null || !isChallenged(session, item, marker, sight)) return null;
+  return { do: "ask", notice: noticeId("challenge", item.id) };
+}
+
+/** A turn that has ended, with no person at the keyboard and no task in the background. */
+export interface Stop {
+  readonly now: number;
+  readonly restedMs: number;
+  readonly lastMessage: string;
+}
+
+/**
+ * What follows a stop. The agent is asked only when nothing else explains it, and only once. Null if
+ * nothing follows; a `rest` if something will.
+ */
+export function afterStop(session: Session, stop: Stop, timing: Timing): Step | Question | null {
+  const item = itemOwingAccount(session);
+  const last = session.attempts[(session.receipt?.attempt ?? 0) - 1]?.entry;
+  if (item === null || last === undefined || standingBlock(session) !== null) return null;
+
+  const after = <T>(delayMs: number, then: T): T | Step =>
+    stop.restedMs < delayMs ? rest(delayMs - stop.restedMs) : then;
+  const block = (why: string): Step | null =>
+    speakAgain(session, item, stop.now, "stuck", "blocked", excerpt(why, MESSAGE_LENGTH_MAX));
+  const askOnce = (kind: NoticeKind, why: string): Step | Question | null =>
+    noticeKind(last.messages[0]) === kind
+      ? block(`${why} Its last message:\n${stop.lastMessage || "(none)"}`)
+      : { do: "ask", notice: noticeId(kind, last.attempt) };
+
+  if (isUnanswered(session)) {
+    return after(timing.patienceMs, askOnce("unanswered", "The agent does not answer."));
+  }
+  if (isWaiting(session)) {
+    const circle = circleClosedBy(session);
+    // A circle can also close when another session stops, which this one is not told of.
+    if (circle === null) return session.waits.length > 0 ? rest(timing.waitGraceMs) : null;
+    const names = listOf(circle.members.map(nameOf));
+    const told = item.reports.some(({ by, seq }) => by === "runner" && seq > circle.wait.entry.seq);
+    return told
+      ? null
+      : after(
+          timing.waitGraceMs,
+          block(`These wait for each other, and for nothing else: ${names}.`),
+        );
+  }
+  if (isSilent(session, [item.id])) return null;
+
+  const said = item.reports.at(-1);
+  if (said?.kind === "pending" && said.seq > last.seq) {
+    const why = "It says that it is waiting, but it has no child, wait or job that could wake it:";
+    return after(timing.waitGraceMs, block(`${why}\n${said.text}`));
+  }
+  return after(timing.gateDelayMs, askOnce("gate", "It stopped with no report, also when asked."));
+}

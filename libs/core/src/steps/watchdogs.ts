@@ -1,0 +1,62 @@
+import { headerFor, type Launch, type Session } from "../ledger.ts";
+import {
+  armedWaits,
+  childrenAtWork,
+  finalReports,
+  hasEnded,
+  isWaiting,
+  latestItem,
+  openAttempt,
+  openItem,
+  standingBlock,
+} from "../session.ts";
+import { isHalted, nextTurn } from "../turn.ts";
+import type { Sight } from "./sight.ts";
+import { type Policy, record, rest, type Step, speakAgain, type Timing } from "./step.ts";
+
+/** How often one item's agent is replaced for going silent before the item fails. */
+export const STALL_REFIRES_MAX = 3;
+/** A pull session is blocked after one stall period of silence, and fails after this many more. */
+const PULL_SILENCES_MAX = 2;
+
+/** For an agent that is silent in mid-turn. Never for one that waits, is blocked or cannot be seen. */
+export function aboutStall(
+  session: Session,
+  launch: Launch,
+  { agent, terminal, silentMs, now }: Sight,
+  timing: Timing,
+): Step | null {
+  if (launch.stalled)
+    return { do: "end", terminal: launch.terminal, force: false, orphans: true, reason: "stalled" };
+  const item = openItem(session);
+  const inTurn = agent?.state === "thinking" || agent?.state === "tool_use";
+  if (item === null || !inTurn || terminal?.viewers !== 0 || silentMs < timing.stallAfterMs)
+    return null;
+  const owed = childrenAtWork(session).length + armedWaits(session).length > 0;
+  if (owed || standingBlock(session) !== null) return null;
+
+  if (item.stalls >= STALL_REFIRES_MAX && finalReports(item).length === 0) {
+    const text = `The agent went silent in mid-turn again, after ${STALL_REFIRES_MAX} restarts.`;
+    return speakAgain(session, item, now, "stalled", "failed", text);
+  }
+  return record({ ...headerFor(session, now, item), type: "stall", terminal: launch.terminal });
+}
+
+/** All that can be seen of a pull session is its log: each fetch, acknowledgement and report. */
+export function whilePulled(session: Session, { now, unchangedMs }: Sight, policy: Policy): Step {
+  const item = openItem(session) ?? latestItem(session);
+  if (hasEnded(session) || finalReports(item).length > 0 || isHalted(session, policy.halt)) {
+    return rest(null);
+  }
+  const block = standingBlock(session);
+  const unfetched = openAttempt(session) !== null || nextTurn(session).length > 0;
+  if (!unfetched && (isWaiting(session) || block?.by === "agent")) return rest(null);
+
+  const warned = block?.by === "runner";
+  const limitMs = policy.stallAfterMs * (warned ? PULL_SILENCES_MAX : 1);
+  if (unchangedMs < limitMs) return rest(limitMs - unchangedMs);
+  const text = "The agent has gone silent: it has neither fetched, acknowledged nor reported.";
+  return (
+    speakAgain(session, item, now, "silent", warned ? "failed" : "blocked", text) ?? rest(null)
+  );
+}

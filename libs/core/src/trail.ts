@@ -1,0 +1,88 @@
+import type { Explanation, Wake } from "@bestir/protocol";
+import type { Item, Ledger, Session } from "./ledger.ts";
+import { nameOf } from "./session.ts";
+import { oneLine } from "./text.ts";
+import { describeWait } from "./waits.ts";
+
+type Trail = Explanation["trail"];
+
+const DETAIL_LENGTH_MAX = 300;
+const REPORTS_SHOWN_MAX = 20;
+
+function step(at: number, name: string, detail: string): Trail[number] {
+  return { at, step: name, detail: oneLine(detail, DETAIL_LENGTH_MAX) };
+}
+
+/** An item's way from dispatch to outcome. */
+export function itemTrail(session: Session, item: Item): Trail {
+  const { at, prompt } = item.dispatch;
+  return [
+    step(at, "dispatched", prompt ?? "with no prompt"),
+    ...deliveryTrail(session, item.id),
+    ...decisionTrail(item, item.reports.slice(-REPORTS_SHOWN_MAX)),
+  ];
+}
+
+/** A wake's way from its minting, or from the report behind it, to its answer. */
+export function wakeTrail(
+  ledger: Ledger,
+  woken: Session,
+  wake: Wake,
+  { withCause }: { withCause: boolean },
+): Trail {
+  const about = ledger.sessions.get(wake.about.id);
+  const to = nameOf(woken);
+  return [
+    ...(withCause && about !== undefined ? causeTrail(about, wake) : []),
+    wake.suppressed === null
+      ? step(wake.at, "minted", `${wake.id} for ${to}`)
+      : step(wake.at, "suppressed", wake.suppressed),
+    ...deliveryTrail(woken, wake.id),
+  ];
+}
+
+function causeTrail(session: Session, { source }: Wake): Trail {
+  const wait = session.waits.find(({ entry }) => entry.id === source);
+  if (wait?.settle) {
+    const { at, result, headline } = wait.settle;
+    return [step(wait.entry.at, "armed", describeWait(wait)), step(at, result, headline)];
+  }
+  return session.items.flatMap((item) => {
+    const cause = item.id === source ? item.outcome?.cause : source;
+    const reports = item.reports.filter(({ id }) => id === cause);
+    const denials = item.denials.filter(({ id }) => id === source);
+    return [
+      ...decisionTrail(item.id === source ? item : { ...item, outcome: null }, reports),
+      ...denials.map(({ at, reason }) => step(at, "denied", reason)),
+    ];
+  });
+}
+
+function decisionTrail({ verdicts, outcome }: Item, reports: Item["reports"]): Trail {
+  const trail = reports.flatMap(({ id, at, kind, by, text }) => {
+    const verdict = verdicts.get(id);
+    const reported = step(at, "reported", `${kind}, by the ${by}${text === "" ? "" : `: ${text}`}`);
+    return verdict ? [reported, step(verdict.at, "refused", verdict.reason)] : [reported];
+  });
+  return outcome === null ? trail : [...trail, step(outcome.at, "decided", outcome.kind)];
+}
+
+function deliveryTrail(session: Session, message: string): Trail {
+  const trail: Trail = [];
+  for (const { entry, result, answeredAt } of session.attempts) {
+    if (!entry.messages.includes(message)) continue;
+    trail.push(step(entry.at, "sent", `${entry.via}, as attempt ${entry.attempt}`));
+    if (result?.type === "miss") trail.push(step(result.at, "missed", result.reason));
+    if (result?.type !== "receipt") continue;
+    trail.push(
+      step(
+        result.at,
+        "recorded",
+        result.conversation ? `in conversation ${result.conversation}` : "",
+      ),
+    );
+    if (answeredAt !== null) trail.push(step(answeredAt, "answered", ""));
+  }
+  const drop = session.deliveries.get(message)?.drop;
+  return drop ? [...trail, step(drop.at, drop.state, drop.reason)] : trail;
+}

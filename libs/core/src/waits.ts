@@ -1,0 +1,128 @@
+import type { Checkout, PullRequest, SettleEntry, WaitView } from "@bestir/protocol";
+import { headerFor, type Session, type Wait } from "./ledger.ts";
+import { armedWaits, childrenAtWork, hasEnded, latestItem } from "./session.ts";
+import { excerpt, labelOf, oneLine } from "./text.ts";
+import { WAKE_TEXT_LENGTH_MAX } from "./wakes.ts";
+
+export const ARMED_WAITS_MAX = 32;
+const DESCRIPTION_LENGTH_MAX = 300;
+const SHORT_SHA_LENGTH = 7;
+
+/** What a host said of a wait's file or pull request. Null if it was not asked, or did not say. */
+export type Observation = { exists: boolean } | Checkout | null;
+
+type Ending = Pick<SettleEntry, "headline" | "text" | "news">;
+
+/** How the wait ends, or null while it goes on. Only its deadline can end it on no evidence. */
+export function settlementOf(
+  session: Session,
+  wait: Wait,
+  seen: Observation,
+  now: number,
+): SettleEntry | null {
+  const { entry } = wait;
+  const head = {
+    ...headerFor(session, now),
+    item: entry.item,
+    type: "settle",
+    wait: entry.id,
+  } as const;
+  const ending = endingOf(session, wait, seen, now);
+  if (ending !== null) return { ...head, result: "met", ...ending };
+  if (now < entry.deadline) return null;
+  const text = `You were waiting for ${describeWait(wait)}.`;
+  return { ...head, result: "expired", headline: "Your wait reached its deadline.", text };
+}
+
+function endingOf(session: Session, wait: Wait, seen: Observation, now: number): Ending | null {
+  const { on } = wait.entry;
+  switch (on.kind) {
+    case "time":
+      return now >= on.at ? { headline: "The time that you waited for has come.", text: "" } : null;
+    case "file":
+      return seen !== null && "exists" in seen && seen.exists
+        ? { headline: "The file that you waited for exists.", text: on.path }
+        : null;
+    case "children":
+      return childrenAtWork(session).length === 0
+        ? { headline: "All of your children have finished.", text: "" }
+        : null;
+    case "session": {
+      const outcome = wait.target && latestItem(wait.target).outcome;
+      if (outcome === null) return null;
+      const headline = `Session ${on.id}, which you waited for, ended as ${outcome.kind}.`;
+      return { headline, text: excerpt(outcome.text, WAKE_TEXT_LENGTH_MAX) };
+    }
+    case "ci":
+    case "pr": {
+      // A folder that has moved to another branch says nothing of this one.
+      if (seen === null || !("pr" in seen) || seen.branch !== on.branch) return null;
+      if (seen.pr.kind !== "ok") return null;
+      const verdict = on.kind === "ci" ? newVerdict(session, seen.pr.value) : null;
+      return verdict ?? closing(seen.pr.value, on.kind);
+    }
+  }
+}
+
+/** Once for each commit and verdict, so a rerun that fails again, or a stale result, wakes nobody. */
+function newVerdict(session: Session, pr: PullRequest): Ending | null {
+  if (pr.checks !== "pass" && pr.checks !== "fail") return null;
+  const news = `${pr.url} ${pr.headSha} ${pr.checks}`;
+  if (session.waits.some(({ settle }) => settle?.news === news)) return null;
+  const commit = pr.headSha.replace(/[^0-9a-f]/g, "").slice(0, SHORT_SHA_LENGTH);
+  const verdict = pr.checks === "pass" ? "passed" : "failed";
+  const failed = pr.checkRuns.filter(({ outcome }) => outcome === "fail");
+  const text = [...failed.map(({ name }) => `Failed: ${name}`), pr.url].join("\n");
+  const headline = `CI ${verdict} on commit ${commit} of pull request #${pr.number}.`;
+  return { headline, text: excerpt(text, WAKE_TEXT_LENGTH_MAX), news };
+}
+
+/** A pull request that is no longer open will have no further checks either. */
+function closing({ state, number, url, checks }: PullRequest, kind: "ci" | "pr"): Ending | null {
+  if (state === "open" || (kind === "ci" && checks === "pending")) return null;
+  const how = state === "merged" ? "was merged" : "was closed without being merged";
+  return { headline: `Pull request #${number} ${how}.`, text: url };
+}
+
+export function describeWait({ entry: { on }, target }: Wait): string {
+  switch (on.kind) {
+    case "time":
+      return `the time ${new Date(on.at).toISOString()}`;
+    case "file":
+      return oneLine(`the file ${on.path}`, DESCRIPTION_LENGTH_MAX);
+    case "children":
+      return "all children to finish";
+    case "session":
+      return `session ${labelOf(target?.spec.name ?? "", on.id)} to end`;
+    case "ci":
+      return oneLine(`a new CI verdict on branch ${on.branch}`, DESCRIPTION_LENGTH_MAX);
+    case "pr":
+      return oneLine(`the merge of branch ${on.branch}`, DESCRIPTION_LENGTH_MAX);
+  }
+}
+
+export function waitView(wait: Wait): WaitView {
+  const { id, on, deadline } = wait.entry;
+  return { id, on, deadline, description: describeWait(wait) };
+}
+
+/**
+ * The wait with which this session closed a circle, and the sessions in it: all wait for each other,
+ * and for nothing else. Only the session with the newest wait gets one, so a circle is told once.
+ */
+export function circleClosedBy(session: Session): { wait: Wait; members: Session[] } | null {
+  const members = new Set([session]);
+  const waits: Wait[] = [];
+  let closed = false;
+  for (const member of members) {
+    const armed = armedWaits(member).filter(({ entry }) => entry.on.kind !== "children");
+    const awaited = [...childrenAtWork(member), ...armed.flatMap(({ target }) => target ?? [])];
+    const mayMove = awaited.length === 0 || armed.some(({ target }) => target === null);
+    if (mayMove || hasEnded(member)) return null;
+    waits.push(...armed);
+    closed ||= awaited.includes(session);
+    for (const other of awaited) members.add(other);
+  }
+  const [wait] = waits.sort((a, b) => b.entry.seq - a.entry.seq);
+  return closed && wait?.entry.session === session.id ? { wait, members: [...members] } : null;
+}

@@ -1,0 +1,105 @@
+import { isDeepStrictEqual } from "node:util";
+import {
+  ARMED_WAITS_MAX,
+  armedWaits,
+  hasEnded,
+  headerFor,
+  isCommand,
+  latestItem,
+  liveChildren,
+  nameOf,
+  openItem,
+  resolveSession,
+  type Session,
+  waitView,
+} from "@bestir/core";
+import {
+  type Checkout,
+  Refusal,
+  Unavailable,
+  WAIT_TIMEOUT_DEFAULT_MS,
+  type WaitCondition,
+  type WaitRequest,
+} from "@bestir/protocol";
+import { askHost } from "../hosts.ts";
+import type { Desk, DeskParts } from "./parts.ts";
+
+/** Arms waits. One that could never be met is refused now, rather than left to its deadline. */
+export function awaiting({ bus, replica, router }: DeskParts): Desk<"await"> {
+  const { ledger } = replica;
+
+  async function conditionFor(session: Session, on: WaitRequest): Promise<WaitCondition> {
+    switch (on.kind) {
+      case "time":
+        return { kind: "time", at: Date.now() + on.afterMs };
+      case "file":
+        return on;
+      case "children":
+        if (liveChildren(session).length > 0) return on;
+        throw new Refusal("No child's result is still to come. Start the children first.");
+      case "session": {
+        const target = resolveSession(ledger, on.target, session.id);
+        if (target === session) throw new Refusal("A session cannot wait for itself.");
+        if (target.spec.parent !== session.id) return { kind: "session", id: target.id };
+        throw new Refusal(
+          `${nameOf(target)} is your child, and will wake you. Just end your turn.`,
+        );
+      }
+      case "ci":
+      case "pr":
+        return { ...on, branch: branchOf(await askHost(bus, session.host, "checkout", on)) };
+    }
+  }
+
+  return {
+    async await({ session: caller, id, on: asked, timeoutMs }) {
+      await replica.catchUp();
+      const session = resolveSession(ledger, caller, null);
+      if (isCommand(session))
+        throw new Refusal("A shell command cannot be woken. Have it wait itself.");
+      if (hasEnded(session)) throw new Refusal("This session has ended, so nothing would wake it.");
+      const on = await conditionFor(session, asked);
+      const defaultDeadline = on.kind === "time" ? on.at : Date.now() + WAIT_TIMEOUT_DEFAULT_MS;
+      const deadline = timeoutMs === null ? defaultDeadline : Date.now() + timeoutMs;
+
+      // Waiting twice for one thing would be two wakes for one event.
+      const standing = () =>
+        session.waits.find(({ entry }) => entry.id === id) ??
+        armedWaits(session).find(({ entry }) => isDeepStrictEqual(entry.on, on));
+      let wait = standing();
+      await router.settle(session.id, async () => {
+        wait = standing();
+        if (wait !== undefined) return;
+        if (armedWaits(session).length >= ARMED_WAITS_MAX) {
+          throw new Refusal(`${ARMED_WAITS_MAX} waits are armed already. End your turn.`);
+        }
+        const header = headerFor(session, Date.now(), openItem(session) ?? latestItem(session));
+        await replica.append({ ...header, type: "wait", id, on, deadline });
+        wait = standing();
+      });
+      if (wait === undefined) throw new Unavailable("the wait was not stored");
+      return waitView(wait);
+    },
+  };
+}
+
+function branchOf({ branch, pr }: Checkout): string {
+  if (pr.kind === "unsupported") {
+    throw new Refusal(
+      "This repository has no GitHub remote, so it has no pull request to wait for.",
+    );
+  }
+  if (
+    pr.kind === "unavailable" &&
+    (pr.code === "not-installed" || pr.code === "not-authenticated")
+  ) {
+    throw new Refusal(
+      "`gh` is missing or not logged in on this host. Install it, and run `gh auth login`.",
+    );
+  }
+  if (branch !== null) return branch;
+  if (pr.kind === "pending") throw new Unavailable("git has not been read yet");
+  throw new Refusal(
+    "This folder is on no git branch. Run it where the pull request's branch is checked out.",
+  );
+}

@@ -1,0 +1,87 @@
+import {
+  deadWakes,
+  handoutOf,
+  hasEnded,
+  headerFor,
+  isPulled,
+  nameOf,
+  openAttempt,
+  pullAttempt,
+  resolveSession,
+  resolveWakeOrSession,
+  type Session,
+} from "@bestir/core";
+import { Refusal } from "@bestir/protocol";
+import type { Desk, DeskParts } from "./parts.ts";
+
+const CARRY_ON =
+  "You could not be resumed for a while, so your last task was closed as failed. The news that you missed is above. Carry on with that task, and report on it again.";
+
+/** Delivery where no runner does it: to pull sessions, and of dead wakes at a person's word. */
+export function deliveries({ replica, router }: DeskParts): Desk<"next" | "ack" | "retry"> {
+  const { ledger } = replica;
+
+  async function pulled(target: string, caller: string | null): Promise<Session> {
+    await Promise.all([replica.catchUp(), router.control.catchUp()]);
+    const session = resolveSession(ledger, target, caller);
+    if (!isPulled(session)) {
+      throw new Refusal(
+        `${nameOf(session)} is hosted by Bestir. Only \`--agent pull\` fetches its turns.`,
+      );
+    }
+    if (caller === null || caller === session.id) return session;
+    throw new Refusal(`Only ${nameOf(session)} itself may take its turns.`);
+  }
+
+  return {
+    async next({ target, caller }) {
+      const session = await pulled(target, caller);
+      await router.settle(session.id, async () => {
+        const attempt = pullAttempt(session, router.halt, Date.now());
+        if (attempt !== null) await replica.append(attempt);
+      });
+      return handoutOf(session);
+    },
+
+    async ack({ target, caller, delivery: attempt }) {
+      const session = await pulled(target, caller);
+      if (session.attempts[attempt - 1] === undefined) {
+        const open = openAttempt(session)?.entry.attempt;
+        const remedy = open === undefined ? "Nothing awaits one." : `Acknowledge ${open}.`;
+        throw new Refusal(`${nameOf(session)} has had no delivery ${attempt}. ${remedy}`);
+      }
+      // Its word is the only record that there is, of arrival and of answer alike.
+      await router.settle(session.id, async () => {
+        const about = { ...headerFor(session, Date.now()), attempt };
+        await replica.append({ ...about, type: "receipt", conversation: null });
+        await replica.append({ ...about, type: "answer" });
+      });
+      return {};
+    },
+
+    async retry({ id, target, caller }) {
+      await replica.catchUp();
+      const { session, wake } = resolveWakeOrSession(ledger, target, caller);
+      const dead = deadWakes(session).filter((candidate) => wake === null || candidate === wake);
+      const messages = dead.map((candidate) => candidate.id);
+      if (messages.length === 0) {
+        throw new Refusal("No wake there is dead. `bestir wakes` shows the state of each.");
+      }
+      const header = headerFor(session, Date.now());
+      // A wake launches nothing for a session that has ended, so a follow-up reopens it.
+      await replica.append(
+        hasEnded(session)
+          ? {
+              ...header,
+              type: "dispatch",
+              item: id,
+              prompt: CARRY_ON,
+              from: caller,
+              retry: messages,
+            }
+          : { ...header, type: "retry", id, messages },
+      );
+      return { session: session.id, wakes: messages };
+    },
+  };
+}

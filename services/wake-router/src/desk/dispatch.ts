@@ -1,0 +1,120 @@
+import {
+  type Denial,
+  denialEntry,
+  denialOfChild,
+  denialOfWork,
+  grantFor,
+  headerFor,
+  isAborted,
+  isBusy,
+  isHalted,
+  latestItem,
+  lineageOf,
+  nameOf,
+  resolveSession,
+  type Session,
+} from "@bestir/core";
+import { SerialQueues } from "@bestir/host";
+import {
+  type DeskOperations,
+  FORMAT_VERSION,
+  Refusal,
+  type ReplyOf,
+  type RequestOf,
+  Unavailable,
+} from "@bestir/protocol";
+import { askHost } from "../hosts.ts";
+import type { Desk, DeskParts } from "./parts.ts";
+
+type Dispatch = RequestOf<DeskOperations["dispatch"]>;
+
+/** Every session and every follow-up is born here, whatever door it came through. */
+export function dispatching({
+  bus,
+  replica,
+  router,
+  sightings,
+}: DeskParts): Desk<"dispatch" | "send"> {
+  const { ledger } = replica;
+  /** By the top of a tree, so that dispatches made at once cannot each take its last place. */
+  const trees = new SerialQueues();
+
+  /** The session is told now, and its parent by a wake. */
+  async function enforce(caller: Session, denial: Denial | null): Promise<void> {
+    if (denial === null) return;
+    await replica.append(denialEntry(caller, denial, Date.now()));
+    throw new Refusal(denial.reason);
+  }
+
+  async function admit(request: Dispatch, parent: Session | null): Promise<void> {
+    if (parent !== null && isAborted(parent, latestItem(parent))) {
+      throw new Refusal(`${nameOf(parent)} was aborted, so it can have no new children.`);
+    }
+    if (parent === null || request.caller === null) return;
+    const caller = lineageOf(ledger, parent).find(({ id }) => id === request.caller);
+    if (caller === undefined) {
+      throw new Refusal("A session dispatches only below itself. Leave --parent out.");
+    }
+    await enforce(caller, denialOfWork(caller) ?? denialOfChild(ledger, parent));
+  }
+
+  async function open(request: Dispatch): Promise<void> {
+    const { id, item, host, caller, prompt, agent, args, cwd, subscribe } = request;
+    const reference = request.parent ?? caller;
+    const parent = reference === null ? null : resolveSession(ledger, reference, caller);
+    const launch = { agent, args, cwd, prompted: prompt !== null };
+    await askHost(bus, host, "preflight", launch).catch((error: unknown) => {
+      if (!(error instanceof Unavailable)) throw error;
+      throw new Unavailable(`no runner answers on host ${host}`);
+    });
+
+    const top = parent && lineageOf(ledger, parent).at(-1);
+    await trees.run(top?.id ?? id, async () => {
+      if (ledger.sessions.has(id)) return;
+      await admit(request, parent);
+      const name = request.name ?? `${agent}-${id.slice(0, 4)}`;
+      const grant = grantFor(request.grant ?? {}, parent, caller !== null);
+      const spec = { name, agent, args, cwd, parent: parent?.id ?? null, subscribe, grant };
+      const header = { v: FORMAT_VERSION, host, session: id, item, at: Date.now() } as const;
+      await replica.append({ ...header, type: "dispatch", prompt, from: caller, spec });
+    });
+  }
+
+  function dispatched(session: Session, item: string): ReplyOf<DeskOperations["send"]> {
+    return { id: session.id, item, name: session.spec.name, held: isHalted(session, router.halt) };
+  }
+
+  return {
+    async dispatch(request) {
+      await replica.catchUp();
+      if (!ledger.sessions.has(request.id)) await open(request);
+      const session = resolveSession(ledger, request.id, null);
+      return dispatched(session, session.first.id);
+    },
+
+    async send({ to, item, text, caller, ifBusy }) {
+      await replica.catchUp();
+      const session = resolveSession(ledger, to, caller);
+      if (session.id === caller) throw new Refusal("A session cannot send to itself. Just go on.");
+      const sender = caller === null ? null : resolveSession(ledger, caller, null);
+      if (sender !== null) await enforce(sender, denialOfWork(sender));
+
+      await router.settle(session.id, async () => {
+        if (session.items.some(({ id }) => id === item)) return;
+        if (ifBusy === "reject" && isBusy(session, (await sightings.of([session]))(session))) {
+          throw new Refusal(
+            `${nameOf(session)} is busy. Use --if-busy queue or force, or send later.`,
+          );
+        }
+        const followUp = {
+          item,
+          prompt: text,
+          from: caller,
+          force: ifBusy === "force" || undefined,
+        };
+        await replica.append({ ...headerFor(session, Date.now()), type: "dispatch", ...followUp });
+      });
+      return dispatched(session, item);
+    },
+  };
+}

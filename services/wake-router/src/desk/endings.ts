@@ -1,0 +1,97 @@
+import { Bucket } from "@bestir/bus";
+import {
+  currentLaunch,
+  hasEnded,
+  headerFor,
+  latestItem,
+  lineageOf,
+  nameOf,
+  refusalOf,
+  resolveSession,
+  type Session,
+  treeOf,
+} from "@bestir/core";
+import { FORMAT_VERSION, HALT_KEY, Halt, Refusal, Unavailable } from "@bestir/protocol";
+import { askHost } from "../hosts.ts";
+import type { Desk, DeskParts } from "./parts.ts";
+
+/** The requests that end work, or hold it. */
+export function endings({ bus, replica, router }: DeskParts): Desk<"report" | "abort" | "halt"> {
+  const { ledger } = replica;
+
+  async function refuseIfAttached(session: Session): Promise<void> {
+    const terminal = currentLaunch(session)?.terminal;
+    if (terminal === undefined) return;
+    const { viewers } = await askHost(bus, session.host, "viewers", { terminal }).catch(() => {
+      throw new Refusal(
+        `Host ${session.host} is silent, so a person may be attached to ${nameOf(session)}. Add --force to abort it all the same.`,
+      );
+    });
+    if (viewers === 0) return;
+    throw new Refusal(
+      `A person is attached to ${nameOf(session)}. Add --force to abort it anyway.`,
+    );
+  }
+
+  return {
+    async report(report) {
+      await replica.catchUp();
+      const session = ledger.sessions.get(report.session);
+      if (session?.host !== report.host) {
+        throw new Refusal(`This fleet has no session ${report.session}. Check BESTIR_HOME.`);
+      }
+      const item = session.items.find(({ id }) => id === report.item);
+      await router.settle(session.id, async () => {
+        if (item?.reports.some(({ id }) => id === report.id)) return;
+        const refusal = refusalOf(session, report);
+        if (refusal !== null) throw new Refusal(refusal);
+        await replica.append(report);
+      });
+      return { outcome: item?.outcome?.cause === report.id ? item.outcome.kind : null };
+    },
+
+    async abort({ id, target, cascade, force, caller }) {
+      await replica.catchUp();
+      const root = resolveSession(ledger, target, caller);
+      if (caller !== null && !lineageOf(ledger, root).some((above) => above.id === caller)) {
+        throw new Refusal(`${nameOf(root)} is not below this session. Ask a person to abort it.`);
+      }
+      const targets = (): Session[] =>
+        (cascade ? treeOf(root) : [root]).filter(
+          (session) => !hasEnded(session) || currentLaunch(session) !== null,
+        );
+      if (!force) await Promise.all(targets().map(refuseIfAttached));
+
+      // Parents go first, so that none is woken to hear that its children went with it. A child
+      // that was dispatched on the way is found by the next look at the tree.
+      const aborted = new Set<string>();
+      for (;;) {
+        const session = targets().find((candidate) => !aborted.has(candidate.id));
+        if (session === undefined) return { sessions: [...aborted] };
+        aborted.add(session.id);
+        await router.settle(session.id, () => {
+          const header = headerFor(session, Date.now(), latestItem(session));
+          return replica.append({ ...header, type: "abort", id, from: caller, force });
+        });
+      }
+    },
+
+    async halt({ mode, caller }) {
+      if (mode !== null && caller !== null) throw new Refusal("Only a person can halt the fleet.");
+      await replica.catchUp();
+      const unfinished = [...ledger.sessions.values()].filter((session) => !hasEnded(session));
+      if (mode !== null) {
+        const control = await Bucket.open(bus, "control", Halt);
+        const { value, revision } = await control.get(HALT_KEY);
+        const next = { ...value, v: FORMAT_VERSION, mode } as const;
+        if ((await control.replace(HALT_KEY, next, revision)) === null) {
+          throw new Unavailable("the halt was being changed at the same moment");
+        }
+      }
+      await router.control.catchUp();
+      await Promise.all(unfinished.map(({ id }) => router.settle(id)));
+      const aborted = unfinished.filter((session) => hasEnded(session) && session.abort?.halt);
+      return { mode: router.halt, aborted: aborted.map(({ id }) => id) };
+    },
+  };
+}

@@ -1,0 +1,24 @@
+import type { Bus } from "@bestir/bus";
+import {
+  hostOperations,
+  hostSubject,
+  producerOperations,
+  type ReplyOf,
+  type RequestOf,
+} from "@bestir/protocol";
+
+/** Shorter than a caller waits for the whole of its own request. */
+const HOST_TIMEOUT_MS = 3_000;
+
+const operations = { ...hostOperations, ...producerOperations };
+type Operations = typeof operations;
+
+/** Asks a host about what only it can see. Throws `Unavailable` if it is silent. */
+export function askHost<Name extends keyof Operations>(
+  bus: Bus,
+  host: string,
+  name: Name,
+  request: RequestOf<Operations[Name]>,
+): Promise<ReplyOf<Operations[Name]>> {
+  return bus.request(hostSubject(host, name), operations[name], request, HOST_TIMEOUT_MS);
+}
