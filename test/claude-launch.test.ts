@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { claudeFleet, copiesOf, inputsOf, writeUserSettings } from "./support/claude.ts";
+import { isRunning } from "./support/fleet.ts";
 import { deferred } from "./support/model.ts";
 import { person } from "./support/person.ts";
 
@@ -158,15 +159,18 @@ test("a background task of the supervisor's own does not hold up a wake", async 
 
 test("a child that is killed mid-turn is resumed and told so, without its prompt again", async () => {
   const { fleet, model } = await claudeFleet();
-  model.on(/THE-TASK/, "bestir ls", () => deferred().promise);
+  fs.writeFileSync(join(fleet.cwd, "job.sh"), "echo $$ > pid; exec sleep 600");
+  model.on(/THE-TASK/, "sh job.sh");
   model.on(/has been resumed/, "bestir report done recovered");
-  await fleet.run("claude", "worker", "THE-TASK");
-  await expect.poll(() => model.calls).toHaveLength(2);
+  await fleet.run("claude", "worker", "THE-TASK", "--", "--allowedTools", "Bash(sh job.sh)");
+  const job = () => Number(fs.readFileSync(join(fleet.cwd, "pid"), "utf8"));
+  await expect.poll(job).toBeGreaterThan(0);
   const worker = await fleet.until("worker", { items: [{ delivery: "answered" }] });
   await fleet.kill(worker.pid);
 
   await fleet.until("worker", { status: "done", agentSessionId: worker.agentSessionId });
   expect(copiesOf("THE-TASK", inputsOf(fleet, worker))).toBe(1);
+  expect(isRunning(job())).toBe(false);
 });
 
 test("a flag that Claude Code does not know fails the session at once, in its words", async () => {
@@ -175,4 +179,24 @@ test("a flag that Claude Code does not know fails the session at once, in its wo
   const { outcome } = await fleet.until("worker", { status: "failed" });
   expect(outcome.text).toContain("--no-such-flag");
   expect(fleet.logs().match(/"launched"/g)).toHaveLength(1);
+});
+
+test("after Esc on a wake's turn, the next wake still goes in warm", async () => {
+  const { fleet, model } = await claudeFleet();
+  model.on(/RESULT-1/, () => deferred().promise);
+  await fleet.run("claude", "boss", "LISTEN");
+  await fleet.until("boss", { status: "idle" });
+  const me = person(fleet, ["attach", "boss"]);
+  await me.sees("That is all");
+  await fleet.run("exec", "first", "echo RESULT-1", "--parent", "boss");
+  await fleet.untilWakes("boss", [{ state: "recorded" }]);
+  await me.sees("esc to interrupt");
+  me.press("\x1b");
+  await fleet.until("boss", { status: "idle" });
+
+  await fleet.run("exec", "second", "echo RESULT-2", "--parent", "boss");
+  await fleet.untilWakes("boss", [
+    {},
+    { state: expect.stringMatching(/recorded|answered/), via: "warm" },
+  ]);
 });

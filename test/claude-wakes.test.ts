@@ -136,15 +136,26 @@ test("a child's words cannot make a resumed supervisor read a file or run a comm
   expect(fs.readdirSync(fleet.cwd)).toEqual(["private.txt"]);
 });
 
-test("a supervisor whose transcript is gone fails aloud, and is never started blank", async () => {
+test("a wake that cannot be delivered is dead and shown, and goes in once after a retry", async () => {
   const { fleet, model } = await claudeFleet();
   await fleet.run("claude", "boss", "LISTEN");
-  await fleet.kill((await fleet.until("boss", { status: "idle" })).pid);
-  for (const path of transcripts(fleet)) fs.rmSync(path);
-  await fleet.run("exec", "worker", "true", "--parent", "boss");
+  const boss = await fleet.until("boss", { status: "idle" });
+  await fleet.kill(boss.pid);
+  const [path] = transcripts(fleet);
+  fs.renameSync(path, `${path}.away`);
+  await fleet.run("exec", "worker", "echo RESULT-42", "--parent", "boss");
 
   await fleet.untilWakes("boss", [{ state: "dead", via: null }]);
-  const boss = await fleet.until("boss", { status: "failed" });
-  expect(boss.outcome.text).toContain("No conversation found");
-  expect(model.calls).toHaveLength(1);
+  const { outcome } = await fleet.until("boss", { status: "failed" });
+  expect(outcome.text).toContain("No conversation found");
+  expect(model.calls, "it is never started blank").toHaveLength(1);
+  expect((await fleet.bestir(["ls"])).stdout).toContain('could not be delivered to "boss"');
+  const [{ id }] = await fleet.client.wakes("boss");
+  expect((await fleet.json(["why", id])).remedy).toContain(`bestir wakes retry ${id}`);
+
+  fs.renameSync(`${path}.away`, path);
+  model.on(/RESULT-42/, "bestir report done recovered");
+  expect(await fleet.json(["wakes", "retry", id])).toEqual({ session: boss.id, wakes: [id] });
+  await fleet.until("boss", { status: "done", deadWakes: 0 });
+  expect(copiesOf("RESULT-42", inputsOf(fleet, boss))).toBe(1);
 });

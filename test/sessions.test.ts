@@ -172,7 +172,7 @@ describe("send", () => {
   });
 
   test("a finished session gives up its process, hears no more, and is reopened by send", async () => {
-    const fleet = new Fleet({ BESTIR_LINGER: "100ms" });
+    const fleet = new Fleet({ BESTIR_PARK_AFTER: "300ms" });
     await fleet.run("scripted", "boss", "First.");
     const { agentSessionId } = await fleet.until("boss", { status: "done", pid: null });
     await fleet.run("exec", "late", "true", "--parent", "boss");

@@ -42,6 +42,8 @@ export class Fleet {
       LANG: "C.UTF-8",
       BESTIR_HOME: join(this.folder, "bestir"),
       NATS_SERVER_BIN: process.env.NATS_SERVER_BIN,
+      // Most tests leave a supervisor idle on purpose, and count its model calls.
+      BESTIR_GATE_DELAY: "1h",
       ...env,
     };
     for (const folder of [this.cwd, this.bin, this.env.HOME]) fs.mkdirSync(folder);

@@ -7,7 +7,7 @@ import { onTestFinished } from "vitest";
 /**
  * A scripted stand-in for Anthropic's Messages API, on loopback. A rule says what to do when a
  * turn's input matches it: one step for each model call, after which the turn ends. A step is a
- * shell command, a `{ tool, input }`, an HTTP `{ status }`, or a function that gives one of those.
+ * shell command, a `{ tool, input }`, a final `{ text }`, an HTTP `{ status }`, or a function that gives one of those.
  */
 export class Model {
   /** Every call that could use tools. Calls for a session's title are not the agent's turns. */
@@ -61,7 +61,8 @@ function respond(response, step) {
     response.end(JSON.stringify({ type: "error", error: { type: "api_error", message: "No." } }));
     return;
   }
-  const use = typeof step === "string" ? { tool: "Bash", input: { command: step } } : step;
+  const use =
+    typeof step === "string" ? { tool: "Bash", input: { command: step } } : step?.tool && step;
   const [content_block, delta] = use
     ? [
         { type: "tool_use", id: `toolu_${randomUUID()}`, name: use.tool, input: {} },
@@ -69,7 +70,7 @@ function respond(response, step) {
       ]
     : [
         { type: "text", text: "" },
-        { type: "text_delta", text: "That is all for now." },
+        { type: "text_delta", text: step?.text ?? "That is all for now." },
       ];
   const usage = { input_tokens: 1, output_tokens: 1 };
   const message = {

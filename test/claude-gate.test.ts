@@ -1,0 +1,166 @@
+import { expect, test } from "vitest";
+import { claudeFleet, copiesOf, inputsOf } from "./support/claude.ts";
+import { isRunning } from "./support/fleet.ts";
+import { deferred } from "./support/model.ts";
+import { person } from "./support/person.ts";
+
+/** A real Claude Code worker below a scripted boss. `script` sets the model's rules. */
+async function worker(script, env = {}, ...args) {
+  const { fleet, model } = await claudeFleet({ BESTIR_GATE_DELAY: "300ms", ...env });
+  script(model, fleet);
+  // The boss has a wait of its own, so that its idleness needs no explaining.
+  await fleet.run("scripted", "boss", "$ bestir await time 1h\nwait 9");
+  await fleet.run("claude", "worker", "THE-TASK", "--parent", "boss", "--", ...args);
+  const heard = async (...kinds) => {
+    await fleet.untilWakes(
+      "boss",
+      kinds.map((kind) => ({ kind, state: "answered" })),
+    );
+    return fleet.turnsOf(await fleet.client.show("boss")).at(-1);
+  };
+  const notices = async () =>
+    inputsOf(fleet, await fleet.client.show("worker")).flatMap(
+      (text) => /notice ([a-z]+)-/.exec(text)?.[1] ?? [],
+    );
+  return { fleet, model, heard, notices };
+}
+
+test("a marker that opens the final message is the report, and costs no turn", async () => {
+  const { model, heard } = await worker((model) =>
+    model.on(/THE-TASK/, "bestir ls", { text: "- **Done:** RESULT-42" }),
+  );
+  expect(await heard("done")).toContain("> RESULT-42");
+  expect(model.calls).toHaveLength(2);
+});
+
+test("an unexplained stop is asked about once, and no answer is blocked with the last message", async () => {
+  const { fleet, model, heard, notices } = await worker((model) =>
+    model.on(/THE-TASK/, { text: "> DONE: quoted" }).on(/notice gate/, { text: "Lovely weather." }),
+  );
+  expect(await heard("blocked")).toContain("> Lovely weather.");
+  expect(await notices()).toEqual(["gate"]);
+
+  model.on(/GO-ON/, "bestir report done finished");
+  await fleet.json(["send", "worker", "GO-ON"]);
+  await heard("blocked", "done");
+  expect(await notices()).toEqual(["gate"]);
+});
+
+test("done with no tool call is challenged once", async () => {
+  const { heard, notices } = await worker((model) =>
+    model
+      .on(/THE-TASK/, { text: "[done] first" })
+      .on(/notice challenge/, { text: "[done] second" }),
+  );
+  expect(await heard("done")).toContain("> second");
+  expect(await notices()).toEqual(["challenge"]);
+});
+
+test("a background job keeps a session from completing until it has ended", async () => {
+  let gate = null;
+  const { fleet, heard, notices } = await worker(
+    (model, fleet) => {
+      gate = fleet.gate("job");
+      const input = { command: `sh -c '${gate.wait}'`, run_in_background: true };
+      model.on(/THE-TASK/, { tool: "Bash", input }, { text: "DONE: too early" });
+      model.on(/<task-notification>/, { text: "DONE: the job has ended" });
+    },
+    {},
+    ...["--permission-mode", "manual", "--allowedTools", "Bash(sh *)"],
+  );
+  await fleet.until("worker", { status: "waiting" });
+  gate.open();
+  expect(await heard("done")).toContain("> the job has ended");
+  expect(await notices()).toEqual([]);
+});
+
+test("each permission dialog and question is one blocked wake, and is left for a person", async () => {
+  const options = ["Red", "Blue"].map((label) => ({ label, description: label }));
+  const questions = [{ question: "Which colour?", header: "Colour", options, multiSelect: false }];
+  const second = deferred();
+  const { fleet, heard } = await worker(
+    (model) => model.on(/THE-TASK/, "touch made", () => second.promise, "bestir report done ok"),
+    {},
+    ...["--permission-mode", "manual"],
+  );
+  const answer = async (shown) => {
+    const me = person(fleet, ["attach", "worker"]);
+    await me.sees(shown);
+    me.press("\r");
+    await fleet.until("worker", { status: expect.not.stringMatching("blocked") });
+    await me.detach();
+  };
+  expect(await heard("blocked")).toContain("permission prompt");
+  await answer("Do you want to proceed?");
+  second.resolve({ tool: "AskUserQuestion", input: { questions } });
+  await heard("blocked", "blocked");
+  await answer("Which colour?");
+  await heard("blocked", "blocked", "done");
+});
+
+test("a launch that is left at a dialog fails at the limit, and its process is ended", async () => {
+  const { fleet } = await claudeFleet({ BESTIR_DIALOG_LIMIT: "1s" });
+  await fleet.run("scripted", "boss", "wait 9");
+  await fleet.run("claude", "worker", "THE-TASK", "--parent", "boss", "--cwd", fleet.bin);
+  const { outcome } = await fleet.until("worker", { status: "failed", pid: null });
+  expect(outcome.text).toContain("Trust this folder?");
+  await fleet.untilWakes("boss", [{ kind: "blocked" }, { kind: "failed", state: "answered" }]);
+});
+
+test("a silent turn is re-fired with no wake, and the session goes on", async () => {
+  const { heard, notices } = await worker(
+    (model) =>
+      model
+        .on(/THE-TASK/, () => deferred().promise)
+        .on(/notice stall/, { text: "FAILED: it hung" }),
+    { BESTIR_STALL_AFTER: "3s" },
+  );
+  expect(await heard("failed")).toContain("> it hung");
+  expect(await notices()).toEqual(["stall"]);
+});
+
+test("a wake that an API error left unanswered is followed by a nudge, not a copy", async () => {
+  const { fleet, model } = await claudeFleet({ BESTIR_PATIENCE: "2s" });
+  model.on(/notice unanswered/).on(/RESULT-42/, { status: 400 });
+  await fleet.run("claude", "boss", "LISTEN");
+  const boss = await fleet.until("boss", { status: "idle" });
+  await fleet.run("exec", "child", "echo RESULT-42", "--parent", "boss");
+  await fleet.untilWakes("boss", [{ state: "answered" }]);
+  const inputs = inputsOf(fleet, boss);
+  expect([copiesOf("RESULT-42", inputs), copiesOf("notice unanswered", inputs)]).toEqual([1, 1]);
+});
+
+test("an idle supervisor is parked, but not under a person, and its next wake comes cold", async () => {
+  const { fleet } = await claudeFleet({ BESTIR_PARK_AFTER: "1s", BESTIR_GATE_DELAY: "300ms" });
+  const gate = fleet.gate("go");
+  const me = person(fleet, ["run", "--attach", "--name", "watched", "LISTEN"]);
+  await me.sees("That is all");
+  const watched = await fleet.until("watched", { status: "idle" });
+  await fleet.json(["halt", "pause"]);
+  await fleet.run("claude", "boss", "LISTEN");
+  await fleet.run("exec", "child", gate.wait, "--parent", "boss");
+  await fleet.json(["halt", "off"]);
+
+  await fleet.until("boss", { status: "waiting", pid: expect.any(Number) });
+  const boss = await fleet.until("boss", { status: "waiting", pid: null });
+  expect(isRunning(watched.pid)).toBe(true);
+  gate.open();
+  await fleet.untilWakes("boss", [{ state: "answered", via: "cold" }]);
+  expect(inputsOf(fleet, boss)[1]).toContain("[bestir wake ");
+});
+
+test("a follow-up to a busy agent is refused, queued or forced, as asked", async () => {
+  const { fleet, model, heard } = await worker((model) =>
+    model.on(/FORCED/, "bestir report done forced").on(/THE-TASK/, () => deferred().promise),
+  );
+  const { agentSessionId } = await fleet.until("worker", { status: "working" });
+  const refused = await fleet.bestir(["send", "worker", "REJECTED", "--if-busy", "reject"]);
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("is busy") });
+  await fleet.json(["send", "worker", "- QUEUED, with a dash"]);
+  await fleet.json(["send", "worker", "FORCED", "--if-busy", "force"]);
+
+  expect(await heard("done")).toContain("> forced");
+  const items = ["superseded", "superseded", "done"].map((kind) => ({ outcome: { kind } }));
+  await fleet.until("worker", { items, agentSessionId });
+  expect(JSON.stringify(model.calls.at(-1).body)).not.toMatch(/REJECTED|QUEUED/);
+});

@@ -1,0 +1,189 @@
+import { execFileSync } from "node:child_process";
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { claudeFleet, inputsOf } from "./support/claude.ts";
+import { Fleet } from "./support/fleet.ts";
+
+const lastTurn = async (fleet, id) => fleet.turnsOf(await fleet.client.show(id)).at(-1);
+const answered = (count, kind = "wait") => Array(count).fill({ kind, state: "answered" });
+
+/** A repository on a branch, with a scripted `gh` that says what the test last told it to. */
+function pullRequestIn(fleet) {
+  const git = (...args) =>
+    execFileSync("git", args, { cwd: fleet.cwd, env: fleet.env, stdio: "pipe" });
+  git("init", "--initial-branch", "feature");
+  git("remote", "add", "origin", "https://github.com/example/project.git");
+  const [state, calls] = ["pr.json", "gh-calls"].map((name) => join(fleet.folder, name));
+  fs.writeFileSync(join(fleet.bin, "gh"), `#!/bin/sh\ncat ${state}\necho >> ${calls}\n`, {
+    mode: 0o755,
+  });
+  fs.writeFileSync(calls, "");
+  const set = (commit, conclusion, status = "OPEN") => {
+    const check = (name, result) => ({
+      __typename: "CheckRun",
+      name,
+      status: result ? "COMPLETED" : "IN_PROGRESS",
+      conclusion: result,
+    });
+    const pr = {
+      number: 7,
+      title: "Feature",
+      url: "https://github.com/example/project/pull/7",
+      state: status,
+      headRefOid: commit.repeat(40),
+      statusCheckRollup: [check("lint", "SUCCESS"), check("unit tests", conclusion)],
+    };
+    fs.writeFileSync(`${state}.new`, JSON.stringify(pr));
+    fs.renameSync(`${state}.new`, state);
+  };
+  const polled = async () => {
+    const before = fs.statSync(calls).size;
+    await expect.poll(() => fs.statSync(calls).size).toBeGreaterThan(before + 1);
+  };
+  return { set, polled };
+}
+
+test("CI wakes a parked session once for each commit and verdict, and names the failed checks", async () => {
+  const fleet = new Fleet({ BESTIR_PR_POLL: "50ms", BESTIR_PARK_AFTER: "200ms" });
+  const pr = pullRequestIn(fleet);
+  pr.set("a", "");
+  const script = ["ci", "ci", "pr"].map((kind) => `$ bestir await ${kind}\nwait`).join("\n");
+  await fleet.run("scripted", "author", script);
+  await fleet.until("author", { status: "waiting", pid: null });
+
+  pr.set("a", "FAILURE");
+  await fleet.untilWakes("author", [{ kind: "wait", state: "answered", via: "cold" }]);
+  expect(await lastTurn(fleet, "author")).toMatch(
+    /CI failed on commit aaaaaaa .*#7\.\n> Failed: unit tests\n> https/,
+  );
+  await fleet.until("author", { waits: [{ on: { kind: "ci", branch: "feature" } }] });
+  for (let rerun = 0; rerun < 8; rerun++) {
+    for (const conclusion of ["", "FAILURE"]) {
+      pr.set("a", conclusion);
+      await pr.polled();
+    }
+  }
+
+  pr.set("b", "SUCCESS");
+  await fleet.untilWakes("author", answered(2));
+  expect(await lastTurn(fleet, "author")).toContain("CI passed on commit bbbbbbb");
+  pr.set("b", "SUCCESS", "MERGED");
+  await fleet.untilWakes("author", answered(3));
+  expect(await lastTurn(fleet, "author")).toContain("#7 was merged");
+});
+
+test("a time, a file and a deadline each wake once, across a restart of the stack", async () => {
+  const fleet = new Fleet();
+  const script =
+    "$ bestir await file flag; bestir await file flag\nwait\n$ bestir await time 0.2s\nwait\n$ bestir await file never --timeout 0.2s\nwait";
+  await fleet.run("scripted", "patient", script);
+  await fleet.until("patient", {
+    status: "waiting",
+    waits: [{ on: { path: join(fleet.cwd, "flag") } }],
+  });
+  expect((await fleet.json(["why", "patient"])).conclusion).toContain("waiting for the file");
+  await fleet.json(["down"]);
+  fs.writeFileSync(join(fleet.cwd, "flag"), "");
+  await fleet.up();
+
+  const turns = fleet.turnsOf(await fleet.until("patient", { status: "done" })).slice(1);
+  expect(turns).toEqual(
+    [/file .* exists/, /time .* has come/, /deadline/].map((p) => expect.stringMatching(p)),
+  );
+});
+
+test("await --all gives real Claude Code one turn for three results, with no gate turn", async () => {
+  const { fleet, model } = await claudeFleet({ BESTIR_GATE_DELAY: "100ms" });
+  const gates = [1, 2, 3].map((n) => fleet.gate(`part-${n}`));
+  const runs = gates.map(({ wait }, n) => `bestir run --agent exec '${wait}; echo PART-${n}'`);
+  model
+    .on(/FAN-OUT/, [...runs, "bestir await --all"].join(" && "))
+    .on(/PART-/, { text: "DONE: all in" });
+  await fleet.run("claude", "boss", "FAN-OUT");
+  await fleet.until("boss", { status: "waiting" });
+  for (const [index, gate] of gates.slice(0, 2).entries()) {
+    gate.open();
+    await fleet.untilWakes("boss", Array(index + 1).fill({ state: "queued" }));
+  }
+  expect((await fleet.json(["why", "boss"])).conclusion).toContain("await --all");
+  gates[2].open();
+
+  const inputs = inputsOf(fleet, await fleet.until("boss", { status: "done" }));
+  expect(inputs.map((text) => text.match(/> PART-/g)?.length ?? 0)).toEqual([0, 3]);
+  expect(model.calls).toHaveLength(3);
+});
+
+test("under await --all a failure goes in at once, and takes the held results with it", async () => {
+  const fleet = new Fleet();
+  const gate = fleet.gate("go");
+  const script = `dispatch good exec\n  true\ndispatch bad exec\n  ${gate.wait}; false\ndispatch slow exec\n  sleep 600\n$ bestir await --all\nwait 9`;
+  await fleet.run("scripted", "boss", script);
+  await fleet.until("boss", { status: "waiting", waits: [{}] });
+  await fleet.untilWakes("boss", [{ state: "queued" }]);
+  gate.open();
+  await fleet.untilWakes("boss", [...answered(1, "done"), ...answered(1, "failed")]);
+  expect(fleet.turnsOf(await fleet.client.show("boss"))).toHaveLength(2);
+});
+
+test("a session can wait for a sibling, and a circle of waits is told to the parent once", async () => {
+  const fleet = new Fleet({ BESTIR_WAIT_GRACE: "300ms" });
+  const gate = fleet.gate("go");
+  await fleet.run("scripted", "boss", "wait 9");
+  for (const [name, other] of ["ab", "ba"]) {
+    await fleet.run(
+      "scripted",
+      name,
+      `$ ${gate.wait}; bestir await session ${other}\nwait`,
+      "--parent",
+      "boss",
+    );
+  }
+  gate.open();
+  await fleet.untilWakes("boss", answered(1, "blocked"));
+  expect(await lastTurn(fleet, "boss")).toContain("wait for each other");
+
+  await fleet.json(["abort", "a"]);
+  await fleet.until("b", { status: "done" });
+  expect(await lastTurn(fleet, "b")).toContain("ended as aborted");
+  await fleet.untilWakes(
+    "boss",
+    ["blocked", "aborted", "done"].map((kind) => ({ kind })),
+  );
+});
+
+test("a child that says it is waiting, for nothing that could wake it, is told to the parent once", async () => {
+  const fleet = new Fleet({ BESTIR_WAIT_GRACE: "300ms" });
+  await fleet.run("scripted", "boss", "wait 9");
+  await fleet.run(
+    "scripted",
+    "child",
+    "stop PENDING-EXTERNAL: a reply from legal",
+    "--parent",
+    "boss",
+  );
+  await fleet.untilWakes("boss", [
+    { kind: "pending", state: "suppressed" },
+    ...answered(1, "blocked"),
+  ]);
+  expect(await lastTurn(fleet, "boss")).toMatch(/no child, wait or job[\s\S]+a reply from legal/);
+});
+
+test("a wait that could never be met is refused", async () => {
+  const fleet = new Fleet();
+  const id = await fleet.run("scripted", "boss", "wait 9");
+  await fleet.until(id, { status: "idle" });
+  for (const [args, code, pattern] of [
+    [[], 2, /one of: ci/],
+    [["time", "tomorrow"], 2, /like 20m/],
+    [["time", "2001-01-01T09:00"], 1, /has passed/],
+    [["--all"], 1, /Start the children first/],
+    [["ci"], 1, /no git branch/],
+    [["session", "boss"], 1, /itself/],
+  ]) {
+    const result = await fleet.bestir(["await", ...args], { env: { BESTIR_SESSION: id } });
+    expect(result).toMatchObject({ code, stderr: expect.stringMatching(pattern) });
+  }
+  expect((await fleet.bestir(["await", "time", "1h"])).stderr).toContain("Only a session");
+  expect((await fleet.client.show(id)).waits).toEqual([]);
+});
