@@ -39,5 +39,11 @@ listen() {
 case $1 in
 note) note ;;
 listen | hold) listen "$1" ;;
+release)
+  # A person's prompt waits behind a hook that holds the turn, so the hold gives way.
+  note
+  rm -f listener
+  ring
+  ;;
 esac
 exit 0

@@ -73,9 +73,8 @@ function hooksFor(mode: WakeMode): Record<string, object[]> {
   };
   return {
     SessionStart: [note, listen],
-    // Esc ends a turn with no hook, so the turn's start leaves a listener too. It also takes over
-    // from a hook that holds the last turn, behind which a person's prompt would wait.
-    UserPromptSubmit: [note, listen],
+    // Esc ends a turn with no hook, so the turn's start leaves a listener too.
+    UserPromptSubmit: mode === "hold" ? [run("release")] : [note, listen],
     Stop: [note, mode === "hold" ? hold : listen],
     // Only Stop can hold a turn, so the other ways of coming to rest listen in either mode.
     StopFailure: [note, listen],
