@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { claudeFleet, copiesOf, inputsOf, transcripts } from "./support/claude.ts";
+import { ROOT } from "./support/fleet.ts";
 import { deferred } from "./support/model.ts";
 
 /** A Claude Code supervisor that has dispatched a Claude Code child and ended its turn. */
@@ -158,4 +159,26 @@ test("a wake that cannot be delivered is dead and shown, and goes in once after 
   expect(await fleet.json(["wakes", "retry", id])).toEqual({ session: boss.id, wakes: [id] });
   await fleet.until("boss", { status: "done", deadWakes: 0 });
   expect(copiesOf("RESULT-42", inputsOf(fleet, boss))).toBe(1);
+});
+
+test("behind a shim that is deaf for two seconds, a cold wake and a 200-line follow-up are one turn each", async () => {
+  const { fleet } = await claudeFleet();
+  const shim = join(fleet.bin, "claude");
+  fs.rmSync(shim);
+  const script = `#!/bin/sh\nsleep 2\n${join(ROOT, "node_modules/.bin/claude")} "$@"\n`;
+  fs.writeFileSync(shim, script, { mode: 0o755 });
+  await fleet.run("claude", "boss", "LISTEN");
+  await fleet.kill((await fleet.until("boss", { status: "idle" })).pid);
+  await fleet.run("exec", "child", "echo RESULT-42", "--parent", "boss");
+  await fleet.untilWakes("boss", [{ state: "answered", via: "cold" }]);
+
+  const { pid } = await fleet.until("boss", { status: "idle" });
+  const lines = Array.from({ length: 200 }, (_, n) => `\tline ${n} \\`).join("\n");
+  await fleet.json(["send", "boss", lines]);
+  const boss = await fleet.until("boss", { pid, items: [{}, { delivery: "answered" }] });
+  const inputs = inputsOf(fleet, boss);
+  expect(inputs).toHaveLength(3);
+  expect([copiesOf("RESULT-42", inputs), copiesOf(lines, inputs)]).toEqual([1, 1]);
+  await fleet.json(["abort", "boss"]);
+  await fleet.until("boss", { status: "aborted", pid: null });
 });

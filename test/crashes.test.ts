@@ -1,11 +1,12 @@
-import { readdirSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Replica } from "@bestir/bus";
 import { Spool } from "@bestir/host";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
 import { claudeFleet, copiesOf, inputsOf } from "./support/claude.ts";
-import { isRunning } from "./support/fleet.ts";
+import { Fleet, isRunning } from "./support/fleet.ts";
 import { deferred } from "./support/model.ts";
 import { Tripwire } from "./support/tripwire.ts";
 
@@ -184,4 +185,29 @@ test("a replay of the whole log, after the Msg-Id window, mints and delivers not
   const inputs = inputsOf(fleet, boss);
   expect([0, 1, 2, 3].map((n) => copiesOf(`RESULT-${n}`, inputs))).toEqual([1, 1, 0, 1]);
   expect(model.calls).toHaveLength(before.calls + 1);
+});
+
+test("the link to a child's host is cut while it finishes, and on its return there is one wake", async () => {
+  const near = new Fleet();
+  await near.run("scripted", "boss", "wait 9");
+  const wire = await Tripwire.start(near);
+  const far = new Fleet({ BESTIR_NATS_URL: wire.url });
+  mkdirSync(far.home.root);
+  writeFileSync(join(far.home.root, "host.json"), '{"v":1,"host":"far"}');
+  for (const name of ["pty-host", "producer", "runner"]) await far.service(name);
+  const gate = far.gate("go");
+  const command = `${gate.wait}; bestir report done RESULT-42`;
+  const child = await near.run("exec", "child", command, "--parent", "boss", "--host", "far");
+  await near.until(child, { status: "working", host: "far" });
+
+  const cut = wire.trip("before", /^req\.far\.report$/);
+  gate.open();
+  await cut;
+  await expect.poll(() => new Spool(far.home).holdsReportOf(child)).toBe(true);
+  expect(await near.client.show(child)).toMatchObject({ status: "unknown" });
+  wire.release();
+
+  await near.until(child, { status: "done", pid: null });
+  await near.untilWakes("boss", [{ kind: "done", state: "answered" }]);
+  expect(copiesOf("RESULT-42", near.turnsOf(await near.client.show("boss")))).toBe(1);
 });

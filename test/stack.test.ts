@@ -199,3 +199,21 @@ test("the demo counts its wakes, cleans up, and leaves the user's fleet alone", 
   expect([await fleet.client.show(mine), await fleet.json(["status"])]).toEqual(before);
   expect(await fleet.client.list()).toHaveLength(1);
 });
+
+test("status says so when the runner is stuck although its process lives", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  await fleet.kill(await fleet.pidOf("runner"));
+  const [runner] = await Promise.all(SERVICES.toReversed().map((name) => fleet.service(name)));
+  expect(await fleet.json(["status"])).toMatchObject({ missing: [], stuck: [] });
+  runner.kill("SIGSTOP");
+  expect(await fleet.json(["status"])).toMatchObject({ missing: [], stuck: ["runner"] });
+});
+
+test("an agent that restarts the stack does not pass on what it has exported", async () => {
+  const fleet = new Fleet();
+  await fleet.run("exec", "first", "bestir down; export PRIVATE=1; bestir up --detach; touch back");
+  await expect.poll(() => fs.existsSync(join(fleet.cwd, "back"))).toBe(true);
+  await fleet.run("exec", "second", 'echo "[$PRIVATE]"');
+  await fleet.until("second", { outcome: { text: "[]" } });
+});

@@ -42,10 +42,13 @@ export function apply(
     case "verdict":
       item.verdicts.set(entry.report, entry);
       return null;
-    case "outcome":
+    case "outcome": {
       if (item.outcome !== null) return "the item has an outcome already";
       item.outcome = entry;
+      const cause = item.reports.find(({ id }) => id === entry.cause);
+      if (cause?.detach) session.detachedBefore = cause.seq;
       return null;
+    }
     case "abort":
       session.abort = entry;
       return null;

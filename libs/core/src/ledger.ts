@@ -88,6 +88,8 @@ export interface Session {
   conversation: string | null;
   /** Every attempt up to this number that was recorded has been answered. */
   answeredThrough: number;
+  /** The place of its latest accepted `done --detach`, or 0. */
+  detachedBefore: number;
   /** Rises with each change, so that a reader can tell whether what it saw still holds. */
   revision: number;
 }
@@ -151,6 +153,7 @@ export class Ledger {
       receipt: null,
       conversation: null,
       answeredThrough: 0,
+      detachedBefore: 0,
       revision: 0,
     };
     parent?.children.push(session);

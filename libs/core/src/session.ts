@@ -135,11 +135,7 @@ export function arrivalOf(
 
 /** Whether the session finished with `done --detach` after the child was given this item. */
 export function isDetached(session: Session, item: Item): boolean {
-  return session.items.some(({ outcome, reports }) =>
-    reports.some(
-      ({ id, detach, seq }) => detach && id === outcome?.cause && seq > item.dispatch.seq,
-    ),
-  );
+  return item.dispatch.seq < session.detachedBefore;
 }
 
 /** The items of a child that the session is to hear of, or has. */

@@ -54,6 +54,9 @@ export async function observe(running: Running): Promise<AgentState | null> {
   const { statusUpdatedAt: since, sessionId: conversation } = status;
   if (byHook?.state === "thinking") {
     if (byHook.since > since && Date.now() - byHook.since < STATUS_LAG_MAX_MS) return byHook;
+  } else if (byHook?.state === "running_background" && status.status === "idle") {
+    // It is idle for a moment between a background task's end and the turn that this starts.
+    if (Date.now() - since < STATUS_LAG_MAX_MS) return byHook;
   } else if (byHook !== null && status.status === "busy") {
     // Subagents in the background, and a hook that holds the turn, both read as busy.
     if (byHook.state === "running_background" || (await isHeld(running))) return byHook;

@@ -7,12 +7,23 @@ import { record, type Step, speakAgain, type Timing } from "./step.ts";
 /** One of the user's own hooks may answer a dialog a moment after it opens. */
 const DIALOG_SETTLE_MS = 500;
 const DIALOG_NAME_LENGTH_MAX = 100;
+/** Start-up hooks and servers can hold back a new process's first prompt for this long. */
+export const START_PATIENCE_MS = 120_000;
+
+/** The dialog that an agent stands at. One that never starts is taken to be at one that we do not know. */
+export function dialogOf({ agent, dialog, terminal, now }: Sight): string | null {
+  if (agent !== null)
+    return agent.state === "awaiting_user" ? (agent.asking ?? "a question") : null;
+  const overdue = terminal !== null && now - terminal.startedAt > START_PATIENCE_MS;
+  return dialog ?? (overdue ? "an unknown start-up screen" : null);
+}
 
 /** Tells the parent of a dialog, which only a person may answer, and fails a launch left at one. */
 export function aboutDialog(session: Session, sight: Sight, timing: Timing): Step | null {
-  const { agent, dialog, now, unchangedMs, terminal } = sight;
-  const asking = agent?.state === "awaiting_user" ? (agent.asking ?? "a question") : null;
-  const name = dialog ?? asking;
+  const { now, unchangedMs, terminal } = sight;
+  const launching = session.launch?.attempt.result === null;
+  // Once an agent has started, not seeing it is no evidence of anything.
+  const name = launching || sight.agent !== null ? dialogOf(sight) : null;
   const item = openItem(session) ?? nextItem(session);
   // A person who is attached sees the dialog, so nobody's turn is spent on it.
   if (name === null || item === null || terminal?.viewers !== 0) return null;
@@ -23,7 +34,7 @@ export function aboutDialog(session: Session, sight: Sight, timing: Timing): Ste
     const text = `${stopped}, which a person must answer: bestir attach ${session.id}`;
     return speakAgain(session, item, now, "dialog", "blocked", text);
   }
-  if (dialog === null || unchangedMs < timing.dialogLimitMs) return null;
+  if (!launching || unchangedMs < timing.dialogLimitMs) return null;
   return speakAgain(
     session,
     item,

@@ -1,4 +1,4 @@
-import { headerFor, type Item, type Session } from "../ledger.ts";
+import { type Attempt, headerFor, type Item, type Session } from "../ledger.ts";
 import { type Marker, markerIn } from "../marker.ts";
 import { type NoticeKind, noticeId, noticeKind } from "../notices.ts";
 import {
@@ -30,15 +30,19 @@ function itemOwingAccount(session: Session): Item | null {
   return item;
 }
 
+/** The latest attempt that reached the agent. */
+function lastHeard(session: Session): Attempt["entry"] | undefined {
+  return session.attempts[(session.receipt?.attempt ?? 0) - 1]?.entry;
+}
+
 /** The marker that opens the agent's final message, unless it adds nothing to what is known. */
 function freshMarker(session: Session, item: Item, { record, agent }: Sight): Marker | null {
   const marker = record.turnEnd?.byModel ? markerIn(record.turnEnd.text) : null;
   // The final message of an earlier turn must not be taken for that of a turn that is under way.
   if (marker === null || isUnanswered(session) || isSilent(session, [item.id])) return null;
-  const sinceTurn = item.reports.filter(
-    ({ seq }) => seq > (session.attempts.at(-1)?.entry.seq ?? 0),
-  );
-  if (sinceTurn.some(({ kind }) => kind === marker.kind)) return null;
+  const turnBegan = lastHeard(session)?.seq ?? 0;
+  const said = item.reports.filter(({ by, seq }) => by === "agent" && seq > turnBegan);
+  if (said.some(({ kind }) => kind === marker.kind)) return null;
   // Its own job, or a child, will bring another turn, and that one's words will count.
   const premature = agent?.state === "running_background" || isWaiting(session);
   return marker.kind === "done" && premature ? null : marker;
@@ -86,7 +90,7 @@ export interface Stop {
  */
 export function afterStop(session: Session, stop: Stop, timing: Timing): Step | Question | null {
   const item = itemOwingAccount(session);
-  const last = session.attempts[(session.receipt?.attempt ?? 0) - 1]?.entry;
+  const last = lastHeard(session);
   if (item === null || last === undefined || standingBlock(session) !== null) return null;
 
   const after = <T>(delayMs: number, then: T): T | Step =>

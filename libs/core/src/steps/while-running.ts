@@ -10,7 +10,7 @@ import {
   openAttempt,
 } from "../session.ts";
 import { isHalted, nextTurn, turnText, WARM_LENGTH_MAX } from "../turn.ts";
-import { aboutDialog, liftBlock } from "./dialogs.ts";
+import { aboutDialog, dialogOf, liftBlock, START_PATIENCE_MS } from "./dialogs.ts";
 import { afterStop, challenge, markerReport } from "./gate.ts";
 import { giveUp } from "./give-up.ts";
 import { isBetweenTurns, type Sight } from "./sight.ts";
@@ -19,8 +19,6 @@ import { aboutStall } from "./watchdogs.ts";
 
 /** An agent that was handed a letter mid-turn starts on it as soon as the turn ends. */
 const QUEUE_SETTLE_MS = 5_000;
-/** A new process looks idle while its start-up hooks and servers hold back the first prompt. */
-const START_PATIENCE_MS = 120_000;
 /** A turn's last row can reach the transcript after the agent has gone idle. */
 const RECORD_LAG_MAX_MS = 1_000;
 /** With nothing to deliver, how soon a new turn, a dialog or a turn's end is noticed. */
@@ -79,13 +77,15 @@ function whileUnrecorded(
   session: Session,
   attempt: Attempt,
   terminal: TerminalInfo,
-  { agent, dialog, letter, now, unchangedMs }: Sight,
+  sight: Sight,
   timing: Timing,
 ): Step {
+  const { agent, letter, now, unchangedMs } = sight;
   if (letter === "unsent") return { do: "post", attempt };
-  if (dialog !== null && hasEnded(session)) return restart(terminal, "it failed at a dialog");
+  const stuck = attempt.entry.via === "cold" && dialogOf(sight) !== null;
+  if (stuck && hasEnded(session)) return restart(terminal, "it failed at a dialog");
   // An agent with work in the background will take another turn, and must not lose that work.
-  if (dialog !== null || agent?.state !== "waiting") return { do: "watch" };
+  if (agent?.state !== "waiting") return { do: "watch" };
 
   if (letter === "taken" && agent.since > attempt.entry.at && unchangedMs >= QUEUE_SETTLE_MS) {
     return miss(session, attempt, now, "the agent went idle without it");
