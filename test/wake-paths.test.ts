@@ -59,8 +59,8 @@ describe("pending", () => {
     expect(await lastTurn(fleet, "boss")).not.toContain("HALF-WAY");
 
     const { trail } = await fleet.json(["why", "child"]);
-    const steps = "reported reported decided minted sent recorded answered".split(" ");
-    expect(trail.map(({ step }) => step).slice(-7)).toEqual(steps);
+    const steps = trail.map(({ step }) => step).join(" ");
+    expect(steps).toMatch(/reported .*reported .*decided .*minted sent recorded answered$/);
   });
 });
 

@@ -20,7 +20,7 @@ export function itemTrail(session: Session, item: Item): Trail {
     step(at, "dispatched", prompt ?? "with no prompt"),
     ...deliveryTrail(session, item.id),
     ...decisionTrail(item, item.reports.slice(-REPORTS_SHOWN_MAX)),
-  ];
+  ].sort((a, b) => a.at - b.at);
 }
 
 /** A wake's way from its minting, or from the report behind it, to its answer. */
