@@ -2,6 +2,7 @@ import type { AgentState } from "@bestir/core";
 import type { Environment } from "@bestir/host";
 import type { Command } from "@bestir/protocol";
 import type { Transcript } from "./transcript.ts";
+import type { UsageReader } from "./usage.ts";
 
 /** What stays the same across a session's launches. */
 export interface SessionSetting {
@@ -43,6 +44,8 @@ export interface Conversations {
 /** All that the runner and the producer know about one kind of agent. */
 export interface Adapter {
   readonly kind: string;
+  /** Absent for an agent whose tokens cannot be read, which is not the same as having none. */
+  readonly usage?: UsageReader | "no model";
   /** Throws a `Refusal` if a launch could not work. */
   check(setting: SessionSetting): Promise<void>;
   /** Writes what the launch needs into its folder, and says what to run. */

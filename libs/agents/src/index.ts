@@ -1,3 +1,4 @@
 export type * from "./adapter.ts";
 export * from "./registry.ts";
 export type { Transcript, TranscriptReading } from "./transcript.ts";
+export type * from "./usage.ts";

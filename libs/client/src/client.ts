@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
+import type { Stats } from "@bestir/core";
 import { callerOf, derivedId, Home, newId, SessionFiles } from "@bestir/host";
 import {
+  allPages,
   type DeskOperations,
   type Explanation,
   type Grant,
@@ -23,6 +25,8 @@ import {
 import { check, Desk } from "./desk.ts";
 import { pollUntil } from "./poll.ts";
 import { type ReportResult, report } from "./report.ts";
+import { Schedules } from "./schedules.ts";
+import { gatherStats } from "./stats.ts";
 
 /** Long enough for a service to get its connection back after a bus restart. */
 const PATIENCE_MS = 5_000;
@@ -62,6 +66,7 @@ export type Dispatched = ReplyOf<DeskOperations["dispatch"]>;
 /** A fleet, as seen by a person or from inside a session. Every surface goes through this. */
 export class Client {
   readonly home: Home;
+  readonly schedules: Schedules;
   readonly #env: NodeJS.ProcessEnv;
   readonly #desk: Desk;
   readonly #start: ClientOptions["start"];
@@ -72,6 +77,7 @@ export class Client {
     this.#env = env;
     this.#desk = new Desk(this.home, env);
     this.#start = start;
+    this.schedules = new Schedules(this.#desk, this.home, () => this.caller(), start);
   }
 
   /** The session that this process runs in, or null for a person. */
@@ -210,6 +216,11 @@ export class Client {
     return allPages((from) => this.#desk.ask("wakes", { caller, target, from }, PATIENCE_MS));
   }
 
+  /** The figures of a session and all below it, or of the fleet. */
+  async stats(target: string | null = null): Promise<Stats> {
+    return gatherStats(this.#desk, target === null ? null : (await this.show(target)).id);
+  }
+
   /** The most recent stored messages that could not be used. */
   setAside(): Promise<SetAside[]> {
     return this.#desk.ask("set-aside", {}, 0);
@@ -224,16 +235,4 @@ export class Client {
     if (caller === null) throw new Refusal(`Only a session can ${act}.`);
     return caller;
   }
-}
-
-async function allPages<Row>(
-  pageFrom: (cursor: number) => Promise<{ rows: Row[]; next: number | null }>,
-): Promise<Row[]> {
-  const rows: Row[] = [];
-  for (let cursor: number | null = 0; cursor !== null; ) {
-    const page = await pageFrom(cursor);
-    rows.push(...page.rows);
-    cursor = page.next;
-  }
-  return rows;
 }

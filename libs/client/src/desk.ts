@@ -2,17 +2,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Bus } from "@bestir/bus";
 import { busAddress, type Home } from "@bestir/host";
 import {
-  type DeskOperations,
   deskOperations,
   deskSubject,
   firstIssue,
   Refusal,
   type ReplyOf,
   type RequestOf,
+  scheduleOperations,
+  statsOperations,
   Unavailable,
 } from "@bestir/protocol";
 
 const RETRY_INTERVAL_MS = 100;
+const OPERATIONS = { ...deskOperations, ...scheduleOperations, ...statsOperations };
+type Operations = typeof OPERATIONS;
 
 /** The line to the wake-router. It connects when first needed, and again after a loss. */
 export class Desk {
@@ -26,11 +29,12 @@ export class Desk {
   }
 
   /** Every request is safe to repeat, so one that gets no answer is, for up to `patienceMs`. */
-  async ask<Name extends keyof DeskOperations>(
+  async ask<Name extends keyof Operations>(
     name: Name,
-    request: RequestOf<DeskOperations[Name]>,
+    request: RequestOf<Operations[Name]>,
     patienceMs: number,
-  ): Promise<ReplyOf<DeskOperations[Name]>> {
+    timeoutMs?: number,
+  ): Promise<ReplyOf<Operations[Name]>> {
     check(name, request);
     const deadline = performance.now() + patienceMs;
     for (;;) {
@@ -38,7 +42,7 @@ export class Desk {
       const bus = await this.bus();
       try {
         const subject = deskSubject(await this.#home.hostName(), name);
-        return await bus.request(subject, deskOperations[name], request);
+        return await bus.request(subject, OPERATIONS[name], request, timeoutMs);
       } catch (error) {
         if (!(error instanceof Unavailable) || performance.now() >= deadline) throw error;
         await sleep(RETRY_INTERVAL_MS);
@@ -63,10 +67,10 @@ export class Desk {
 }
 
 /** Refuses here, at once, what the wake-router would refuse or the bus could not carry. */
-export function check<Name extends keyof DeskOperations>(
+export function check<Name extends keyof Operations>(
   name: Name,
-  request: RequestOf<DeskOperations[Name]>,
+  request: RequestOf<Operations[Name]>,
 ): void {
-  const { error } = deskOperations[name].request.safeParse(request);
+  const { error } = OPERATIONS[name].request.safeParse(request);
   if (error !== undefined) throw new Refusal(firstIssue(error));
 }

@@ -1,2 +1,3 @@
 export * from "./client.ts";
 export type { ReportResult } from "./report.ts";
+export type { ScheduleOptions } from "./schedules.ts";

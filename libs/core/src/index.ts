@@ -1,4 +1,5 @@
 export * from "./awareness/index.ts";
+export * from "./cadence.ts";
 export * from "./claims.ts";
 export * from "./explain.ts";
 export * from "./grants.ts";
@@ -8,7 +9,9 @@ export * from "./notices.ts";
 export * from "./outcomes.ts";
 export * from "./pull.ts";
 export * from "./reference.ts";
+export * from "./schedule.ts";
 export * from "./session.ts";
+export * from "./stats/index.ts";
 export * from "./status.ts";
 export * from "./steps/give-up.ts";
 export * from "./steps/next-step.ts";

@@ -83,8 +83,8 @@ const Dispatched = z.object({
   /** True if a halt keeps it from going in for now. */
   held: z.boolean(),
 });
-const Cursor = z.number().int().nonnegative();
-const page = <Row extends z.ZodType>(row: Row) =>
+export const Cursor = z.number().int().nonnegative();
+export const page = <Row extends z.ZodType>(row: Row) =>
   z.object({ rows: z.array(row), next: Cursor.nullable() });
 
 /**

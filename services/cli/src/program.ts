@@ -2,6 +2,7 @@ import { parseDuration, VERSION } from "@bestir/host";
 import { HaltMode, IfBusy, ReportKind, Subscription } from "@bestir/protocol";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { complain } from "./output/print.ts";
+import { addScheduleCommands } from "./schedule-program.ts";
 
 const ID = "a session's id, a unique prefix of it, or its name";
 const FROM_FILE = "read the text from a file";
@@ -99,6 +100,7 @@ export function createProgram(): Command {
       new Argument("[mode]", "leave it out to see the current one").choices(HaltMode.options),
     )
     .action(async (mode, flags) => (await import("./commands/halt.ts")).halt(mode, flags));
+  addScheduleCommands(program, duration);
 
   program.commandsGroup("Look:");
   command("ls", "show the fleet as a tree").action(async (flags) =>
@@ -121,6 +123,9 @@ export function createProgram(): Command {
   command("why", "trace a wake or a session: what happened, what holds it up, and what to do")
     .argument("<id>", `a wake's id, or ${ID}`)
     .action(async (id, flags) => (await import("./commands/why.ts")).why(id, flags));
+  command("stats", "count wakes, wasted turns, latency and tokens, of the fleet or of one tree")
+    .argument("[id]", ID)
+    .action(async (id, flags) => (await import("./commands/stats.ts")).stats(id, flags));
   command("screen", "print a session's screen")
     .argument("<id>", ID)
     .action(async (id, flags) => (await import("./commands/screen.ts")).screen(id, flags));

@@ -8,7 +8,7 @@ import {
   type Service,
   type ServiceContext,
 } from "@bestir/host";
-import { HALT_KEY, hostOperations, hostSubject } from "@bestir/protocol";
+import { HALT_KEY, hostOperations, hostSubject, usageOperations } from "@bestir/protocol";
 import { Claims } from "./claims.ts";
 import { Driver } from "./driver.ts";
 import { installCommand } from "./environment.ts";
@@ -16,6 +16,7 @@ import { Launcher } from "./launcher.ts";
 import { Lookout } from "./lookout.ts";
 import { preflight } from "./preflight.ts";
 import { SpoolDrain } from "./spool-drain.ts";
+import { usageRequests } from "./usage.ts";
 
 export const runner: Service = {
   name: "runner",
@@ -65,6 +66,8 @@ async function serve(context: ServiceContext): Promise<void> {
       if (session !== null) reconciler.touch(session.id);
     });
 
+    const usage = usageRequests(home, pty, replica);
+    bus.serve(usageOperations, (operation) => hostSubject(host, operation), usage);
     bus.serve(hostOperations, (operation) => hostSubject(host, operation), {
       preflight: (request) => preflight(request, env),
       exists: async ({ path }) => ({ exists: (await ifPresent(stat(path))) !== null }),

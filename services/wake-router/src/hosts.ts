@@ -5,6 +5,7 @@ import {
   producerOperations,
   type ReplyOf,
   type RequestOf,
+  Unavailable,
 } from "@bestir/protocol";
 
 /** Shorter than a caller waits for the whole of its own request. */
@@ -21,4 +22,16 @@ export function askHost<Name extends keyof Operations>(
   request: RequestOf<Operations[Name]>,
 ): Promise<ReplyOf<Operations[Name]>> {
   return bus.request(hostSubject(host, name), operations[name], request, HOST_TIMEOUT_MS);
+}
+
+/** Throws the host's refusal of a launch that could not work there. */
+export async function preflight(
+  bus: Bus,
+  host: string,
+  launch: RequestOf<Operations["preflight"]>,
+): Promise<void> {
+  await askHost(bus, host, "preflight", launch).catch((error: unknown) => {
+    if (!(error instanceof Unavailable)) throw error;
+    throw new Unavailable(`no runner answers on host ${host}`);
+  });
 }

@@ -1,12 +1,22 @@
-import { Control, Replica, stayConnected } from "@bestir/bus";
+import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
 import { Reconciler, type Service } from "@bestir/host";
-import { deskOperations, deskSubject, HALT_KEY } from "@bestir/protocol";
+import {
+  deskOperations,
+  deskSubject,
+  HALT_KEY,
+  StoredSchedule,
+  scheduleOperations,
+  statsOperations,
+} from "@bestir/protocol";
 import { awaiting } from "./desk/awaiting.ts";
 import { deliveries } from "./desk/deliveries.ts";
 import { dispatching } from "./desk/dispatch.ts";
 import { endings } from "./desk/endings.ts";
 import { queries } from "./desk/queries.ts";
+import { scheduleRequests } from "./desk/schedules.ts";
+import { statsRequests } from "./desk/stats.ts";
 import { Router } from "./router.ts";
+import { startScheduler } from "./scheduler.ts";
 import { Sightings } from "./sightings.ts";
 import { watchWaits } from "./wait-watcher.ts";
 
@@ -44,6 +54,12 @@ export const wakeRouter: Service = {
         ...deliveries(parts),
         ...queries(parts),
       };
-      bus.serve(deskOperations, (operation) => deskSubject("*", operation), desk);
+      const subjectOf = (operation: string): string => deskSubject("*", operation);
+      bus.serve(deskOperations, subjectOf, desk);
+      bus.serve(statsOperations, subjectOf, statsRequests(parts));
+
+      const bucket = await Bucket.open(bus, "control", StoredSchedule);
+      bus.serve(scheduleOperations, subjectOf, scheduleRequests(parts, control, bucket));
+      defer(startScheduler(control, { bucket, replica, dispatch: desk.dispatch, log }));
     }),
 };

@@ -10,10 +10,12 @@ import hookScript from "./hook.sh";
 import { observe } from "./observe.ts";
 import { settingsForLaunch, wakeModeIn } from "./settings.ts";
 import { claudeTranscript, subagentsActiveAt } from "./transcript.ts";
+import { claudeUsage } from "./usage.ts";
 
 /** Claude Code. All that Bestir adds goes in by flag, so none of the user's files is touched. */
 export const claude: Adapter = {
   kind: "claude",
+  usage: claudeUsage,
   conversations: {
     newId: randomUUID,
     observe,

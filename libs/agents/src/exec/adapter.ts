@@ -4,6 +4,7 @@ import { writeLaunchFile } from "../launch-files.ts";
 /** A shell command. Its exit code is its report, and its arguments are `$1` and onwards. */
 export const exec: Adapter = {
   kind: "exec",
+  usage: "no model",
   conversations: null,
   check: async () => {},
   async prepare({ folder, text, args, env }) {

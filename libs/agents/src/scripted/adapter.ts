@@ -25,6 +25,7 @@ function meaningOf(value: unknown): Row | null {
 /** An agent that needs no model: its prompt is its script. See `script.ts`. */
 export const scripted: Adapter = {
   kind: "scripted",
+  usage: "no model",
 
   async check({ args }) {
     if (args.length > 0)

@@ -1,11 +1,11 @@
 import type { RunOptions } from "@bestir/client";
 import { labelOf } from "@bestir/core";
-import { Home } from "@bestir/host";
 import { PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
-import { readText, refuseFlagsIn } from "../read-text.ts";
-import { missingServices } from "../stack/members.ts";
+import { promptAndArguments } from "../prompt-words.ts";
+import { readText } from "../read-text.ts";
+import { startIfNeeded } from "../stack/start-if-needed.ts";
 import { withClient } from "../with-client.ts";
 
 interface RunFlags extends OutputFlags, Omit<RunOptions, "prompt" | "args" | "grant"> {
@@ -17,15 +17,7 @@ interface RunFlags extends OutputFlags, Omit<RunOptions, "prompt" | "args" | "gr
 }
 
 export async function run(words: string[], flags: RunFlags): Promise<void> {
-  // The parser may drop `--`, so the agent's arguments are counted off the raw command line.
-  const dashes = process.argv.indexOf("--");
-  const args = dashes === -1 ? [] : process.argv.slice(dashes + 1);
-  const own = words.slice(0, words.length - args.length).filter((word) => word !== "--");
-  refuseFlagsIn(own);
-  const [argument, ...extra] = own;
-  if (extra.length > 0) {
-    throw new UsageError("Put the prompt in quotes, and the agent's own arguments after `--`.");
-  }
+  const { argument, args } = promptAndArguments(words);
   if (flags.attach && !process.stdin.isTTY) {
     throw new UsageError("--attach needs a terminal. Leave it out, and attach later.");
   }
@@ -57,11 +49,4 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
     return session;
   }, options);
   if (flags.attach) await (await import("./attach.ts")).attach(started.id);
-}
-
-async function startIfNeeded(): Promise<void> {
-  const home = Home.of(process.env);
-  if ((await missingServices(home, process.env)).length === 0) return;
-  const { startStack } = await import("../stack/start.ts");
-  await startStack({ home, env: process.env, progress: tell });
 }

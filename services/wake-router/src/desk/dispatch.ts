@@ -21,9 +21,8 @@ import {
   Refusal,
   type ReplyOf,
   type RequestOf,
-  Unavailable,
 } from "@bestir/protocol";
-import { askHost } from "../hosts.ts";
+import { preflight } from "../hosts.ts";
 import type { Desk, DeskParts } from "./parts.ts";
 
 type Dispatch = RequestOf<DeskOperations["dispatch"]>;
@@ -62,11 +61,7 @@ export function dispatching({
     const { id, item, host, caller, prompt, agent, args, cwd, subscribe } = request;
     const reference = request.parent ?? caller;
     const parent = reference === null ? null : resolveSession(ledger, reference, caller);
-    const launch = { agent, args, cwd, prompted: prompt !== null };
-    await askHost(bus, host, "preflight", launch).catch((error: unknown) => {
-      if (!(error instanceof Unavailable)) throw error;
-      throw new Unavailable(`no runner answers on host ${host}`);
-    });
+    await preflight(bus, host, { agent, args, cwd, prompted: prompt !== null });
 
     const top = parent && lineageOf(ledger, parent).at(-1);
     await trees.run(top?.id ?? id, async () => {

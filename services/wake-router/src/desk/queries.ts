@@ -6,7 +6,7 @@ import {
   sessionView,
   wakeView,
 } from "@bestir/core";
-import { PAGE_ROWS_MAX } from "@bestir/protocol";
+import { PAGE_ROWS_MAX, pageOf } from "@bestir/protocol";
 import type { Desk, DeskParts } from "./parts.ts";
 
 type Queries = Desk<"show" | "list" | "wakes" | "why" | "set-aside">;
@@ -60,10 +60,4 @@ export function queries({ bus, replica, router, sightings }: DeskParts): Queries
       return replica.setAside.slice(-PAGE_ROWS_MAX);
     },
   };
-}
-
-/** The lists only grow at their ends, so a position stays a valid cursor. */
-function pageOf<T>(all: readonly T[], from: number): { rows: T[]; next: number | null } {
-  const end = from + PAGE_ROWS_MAX;
-  return { rows: all.slice(from, end), next: end < all.length ? end : null };
 }

@@ -1,0 +1,107 @@
+import { open, readdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import {
+  combineCounts,
+  effectsOf,
+  messageIdsIn,
+  NO_TOKENS,
+  onlyLooks,
+  type TurnEvent,
+} from "@bestir/core";
+import { type Environment, ifPresent } from "@bestir/host";
+import type { TokenCounts } from "@bestir/protocol";
+import { z } from "zod";
+import { parseOrNull } from "../transcript.ts";
+import type { ConversationUsage } from "../usage.ts";
+import { findTranscript, meaningOf } from "./transcript.ts";
+
+const LOOKING_TOOLS = new Set([
+  ...["Read", "Glob", "Grep", "WebFetch", "WebSearch"],
+  ...["ToolSearch", "TaskGet", "TaskList", "TaskOutput"],
+]);
+
+const Count = z.number().int().nonnegative();
+const AnyReply = z.object({ type: z.literal("assistant") });
+const Block = z.object({
+  type: z.string(),
+  name: z.string().optional(),
+  input: z.object({ command: z.string() }).optional().catch(undefined),
+});
+const Reply = z.object({
+  message: z.object({
+    id: z.string(),
+    content: z.array(Block),
+    usage: z.object({
+      input_tokens: Count,
+      output_tokens: Count,
+      cache_read_input_tokens: Count.nullish(),
+      cache_creation_input_tokens: Count.nullish(),
+    }),
+  }),
+});
+type Reply = z.infer<typeof Reply>;
+
+/** Reads a conversation's transcript, and those of its subagents, which lie in a folder beside it. */
+export async function claudeUsage(
+  env: Environment,
+  conversation: string,
+): Promise<ConversationUsage | null> {
+  const transcript = await findTranscript(env, conversation);
+  if (transcript === null) return null;
+  const replies = new Map<string, TokenCounts>();
+  const events: TurnEvent[] = [];
+  for await (const { row, reply } of rowsOf(transcript)) {
+    if (reply !== null) count(reply, replies);
+    events.push(...eventsIn(row, reply));
+  }
+  const subagents = join(dirname(transcript), conversation, "subagents");
+  for (const path of await transcriptsBelow(subagents)) {
+    for await (const { reply } of rowsOf(path)) if (reply !== null) count(reply, replies);
+  }
+  return events.length === 0 ? null : { replies, effects: effectsOf(events) };
+}
+
+async function transcriptsBelow(folder: string): Promise<string[]> {
+  const names = (await ifPresent(readdir(folder, { recursive: true }))) ?? [];
+  return names.filter((name) => name.endsWith(".jsonl")).map((name) => join(folder, name));
+}
+
+async function* rowsOf(path: string): AsyncIterable<{ row: unknown; reply: Reply | null }> {
+  const file = await open(path, "r");
+  try {
+    for await (const line of file.readLines()) {
+      const row = parseOrNull(line);
+      const reply = AnyReply.safeParse(row).success ? Reply.safeParse(row).data : null;
+      // Passing over it would give a total that is too low, and say nothing.
+      if (reply === undefined) throw new Error(`${path} has a reply in a form that is not known`);
+      yield { row, reply };
+    }
+  } finally {
+    await file.close();
+  }
+}
+
+/** Each block of a reply is a row that repeats its usage, as far as that was known at the time. */
+function count({ message: { id, usage } }: Reply, replies: Map<string, TokenCounts>): void {
+  const counts = {
+    input: usage.input_tokens,
+    output: usage.output_tokens,
+    cacheRead: usage.cache_read_input_tokens ?? 0,
+    cacheWrite: usage.cache_creation_input_tokens ?? 0,
+  };
+  replies.set(id, combineCounts(replies.get(id) ?? NO_TOKENS, counts, Math.max));
+}
+
+function eventsIn(row: unknown, reply: Reply | null): TurnEvent[] {
+  const meaning = meaningOf(row);
+  if (meaning === null) return [];
+  if (meaning.is === "halt") return [{ is: "halted" }];
+  if (meaning.is === "input") return [{ is: "heard", messages: messageIdsIn(meaning.text) }];
+  if (reply?.message.content.some(mayChangeThings)) return [{ is: "acted" }];
+  return meaning.endsTurn ? [{ is: "ended" }] : [];
+}
+
+function mayChangeThings({ type, name = "", input }: z.infer<typeof Block>): boolean {
+  if (type !== "tool_use" || LOOKING_TOOLS.has(name)) return false;
+  return name !== "Bash" || input === undefined || !onlyLooks(input.command);
+}

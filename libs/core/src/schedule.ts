@@ -1,0 +1,117 @@
+import {
+  FORMAT_VERSION,
+  type Schedule,
+  type SchedulePlan,
+  type ScheduleView,
+  type SessionStatus,
+} from "@bestir/protocol";
+import { tickAfter } from "./cadence.ts";
+import type { Ledger, Session } from "./ledger.ts";
+import { currentLaunch, hasEnded, isCommand, treeOf } from "./session.ts";
+import { labelOf, oneLine } from "./text.ts";
+
+const SUMMARY_LENGTH_MAX = 200;
+const REASON_LENGTH_MAX = 400;
+
+export type ScheduleStep =
+  /** Null for a schedule that will never tick again. */
+  | { do: "wait"; until: number | null }
+  /** Replace the stored value, unless somebody else has. */
+  | { do: "store"; schedule: Schedule }
+  /** Dispatch a run. Any number of routers may: its id makes them one session. */
+  | { do: "start"; plan: SchedulePlan; session: string };
+
+/**
+ * The scheduler's whole policy. A tick is claimed or skipped in the stored value before anything is
+ * started, so routers that see it differently still agree on what became of it.
+ */
+export function nextScheduleStep(
+  schedule: Schedule,
+  ledger: Ledger,
+  now: number,
+  sessionFor: (tick: number) => string,
+): ScheduleStep {
+  const { plan, starting, lastRun } = schedule;
+  if (plan === null) return { do: "wait", until: null };
+  if (starting !== null) {
+    const started = withRunRecorded(schedule, ledger);
+    if (started !== schedule) return { do: "store", schedule: started };
+    return { do: "start", plan, session: starting.session };
+  }
+
+  const tick = tickAfter(plan.cadence, plan.addedAt, schedule.settledThrough);
+  if (tick === null || tick > now) return { do: "wait", until: tick };
+  const previous = lastRun === null ? undefined : ledger.sessions.get(lastRun.session);
+  const busy = previous && treeOf(previous).find(isAtWork);
+  if (busy === undefined) {
+    return {
+      do: "store",
+      schedule: { ...schedule, starting: { tick, session: sessionFor(tick) } },
+    };
+  }
+  const reason = `${labelOf(busy.spec.name, busy.id)}, of the last run, had not finished.`;
+  return { do: "store", schedule: { ...schedule, settledThrough: now, missed: { tick, reason } } };
+}
+
+/** A finished agent only lingers, but a command that has reported may still be doing things. */
+function isAtWork(session: Session): boolean {
+  return !hasEnded(session) || (isCommand(session) && currentLaunch(session) !== null);
+}
+
+/** A run stands for every tick up to its start, which is why downtime ends in one run. */
+function withRunRecorded(schedule: Schedule, ledger: Ledger): Schedule {
+  const { starting } = schedule;
+  const run = starting === null ? undefined : ledger.sessions.get(starting.session);
+  if (starting === null || run === undefined) return schedule;
+  const settledThrough = Math.max(starting.tick, run.first.dispatch.at);
+  return { ...schedule, settledThrough, starting: null, lastRun: starting, missed: null };
+}
+
+/**
+ * The schedule after its run could not be dispatched. A refusal costs the tick. After any other
+ * fault the dispatch may yet take effect, so the tick stays claimed, and is tried again.
+ */
+export function afterFailedStart(
+  schedule: Schedule,
+  failure: { readonly reason: string; readonly refused: boolean },
+  now: number,
+): Schedule {
+  if (schedule.starting === null) return schedule;
+  const { tick } = schedule.starting;
+  const missed = { tick, reason: oneLine(failure.reason, REASON_LENGTH_MAX) };
+  if (failure.refused) {
+    return { ...schedule, settledThrough: Math.max(tick, now), starting: null, missed };
+  }
+  const known = schedule.missed?.tick === tick && schedule.missed.reason === missed.reason;
+  return known ? schedule : { ...schedule, missed };
+}
+
+/** What is stored under a name once it has a new plan, or with null, none. */
+export function withPlan(
+  before: Schedule | null,
+  ledger: Ledger,
+  { change, plan }: Pick<Schedule, "change" | "plan">,
+): Schedule {
+  const kept = before === null ? { lastRun: null } : withRunRecorded(before, ledger);
+  const settledThrough = plan?.addedAt ?? 0;
+  return { ...kept, v: FORMAT_VERSION, change, plan, settledThrough, starting: null, missed: null };
+}
+
+export function scheduleView(
+  name: string,
+  { settledThrough, starting, lastRun, missed }: Schedule,
+  { cadence, addedAt, host, agent, cwd, prompt }: SchedulePlan,
+  statusOfRun: (session: string) => SessionStatus,
+): ScheduleView {
+  return {
+    name,
+    cadence,
+    host,
+    agent,
+    cwd,
+    summary: oneLine(prompt, SUMMARY_LENGTH_MAX),
+    nextTick: starting?.tick ?? tickAfter(cadence, addedAt, settledThrough),
+    lastRun: lastRun && { ...lastRun, status: statusOfRun(lastRun.session) },
+    missed,
+  };
+}

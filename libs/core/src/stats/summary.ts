@@ -1,0 +1,137 @@
+import type { SessionFacts, Tokens, Via, WakeEffect, WakeFacts } from "@bestir/protocol";
+import { addSums, sumOfOne, type TokenSum } from "./tokens.ts";
+
+/** A session with what its own records say. */
+export interface SessionReading extends SessionFacts {
+  readonly tokens: Tokens;
+  readonly effects: readonly WakeEffect[];
+}
+
+/** The same figures are given for the whole, and for each path and edge. */
+export interface WakeFigures {
+  readonly minted: number;
+  readonly delivered: number;
+  readonly queued: number;
+  readonly suppressed: number;
+  readonly dead: number;
+  readonly suppressedRelays: number;
+  /** Of the delivered wakes. `share` leaves out the unknown ones, and is null if all are. */
+  readonly changedNothing: { count: number; of: number; unknown: number; share: number | null };
+  readonly latencyMs: { p50: number; p99: number } | null;
+}
+
+interface Named {
+  readonly id: string;
+  readonly name: string;
+}
+
+export interface Stats {
+  readonly wakes: WakeFigures;
+  readonly paths: Record<Via, WakeFigures>;
+  readonly kinds: (WakeFigures & { kind: string })[];
+  /** From the session that the news is about, to the one that it is for. The busiest is first. */
+  readonly edges: (WakeFigures & { from: Named; to: Named })[];
+  readonly suppressions: { reason: string; count: number }[];
+  readonly gateTurns: number;
+  readonly nudges: number;
+  readonly tokens: TokenSum;
+  readonly sessions: (SessionFacts & { tokens: Tokens; treeTokens: TokenSum })[];
+}
+
+/** Sums up the facts about a tree or a fleet. Each session must come before its children. */
+export function summarise(sessions: readonly SessionReading[], wakes: readonly WakeFacts[]): Stats {
+  const names = new Map(sessions.map(({ id, name }) => [id, name]));
+  const changedBy = new Map(
+    sessions.map(({ id, effects }) => [id, new Map(effects.map((e) => [e.wake, e.changed]))]),
+  );
+  const figures = (some: readonly WakeFacts[]): WakeFigures =>
+    figuresOf(some, ({ session, id }) => changedBy.get(session)?.get(id));
+  const suppressed = wakes.filter(({ state }) => state === "suppressed");
+  const trees = treeSums(sessions);
+
+  return {
+    wakes: figures(wakes),
+    paths: {
+      warm: figures(wakes.filter(({ via }) => via === "warm")),
+      cold: figures(wakes.filter(({ via }) => via === "cold")),
+    },
+    kinds: groups(wakes, ({ kind }) => kind).map((group) => ({
+      kind: group[0].kind,
+      ...figures(group),
+    })),
+    edges: groups(wakes, ({ about, session }) => `${about.id} ${session}`).map((group) => {
+      const [{ about, session }] = group;
+      const to = { id: session, name: names.get(session) ?? session };
+      return { from: about, to, ...figures(group) };
+    }),
+    suppressions: groups(suppressed, ({ reason }) => reason ?? "").map((group) => ({
+      reason: group[0].reason ?? "",
+      count: group.length,
+    })),
+    gateTurns: sessions.reduce((sum, { gateTurns }) => sum + gateTurns, 0),
+    nudges: sessions.reduce((sum, { nudges }) => sum + nudges, 0),
+    tokens: sessions.map(({ tokens }) => sumOfOne(tokens)).reduce(addSums, { is: "none" }),
+    sessions: sessions.map(({ effects: _, ...session }) => ({
+      ...session,
+      treeTokens: trees.get(session.id) ?? { is: "none" },
+    })),
+  };
+}
+
+function figuresOf(
+  wakes: readonly WakeFacts[],
+  changed: (wake: WakeFacts) => boolean | undefined,
+): WakeFigures {
+  const inState = (state: WakeFacts["state"]): number =>
+    wakes.filter((wake) => wake.state === state).length;
+  const delivered = wakes.filter(({ via }) => via !== null);
+  const judged = delivered.flatMap((wake) => changed(wake) ?? []);
+  const count = judged.filter((didChange) => !didChange).length;
+  const latencies = delivered.flatMap(({ latencyMs }) => latencyMs ?? []).sort((a, b) => a - b);
+  const [p50, p99] = [percentile(latencies, 50), percentile(latencies, 99)];
+  return {
+    minted: wakes.length,
+    delivered: delivered.length,
+    queued: inState("queued"),
+    suppressed: inState("suppressed"),
+    dead: inState("dead"),
+    suppressedRelays: wakes.filter(({ suppressedRelay }) => suppressedRelay).length,
+    changedNothing: {
+      count,
+      of: judged.length,
+      unknown: delivered.length - judged.length,
+      share: judged.length === 0 ? null : count / judged.length,
+    },
+    latencyMs: p50 === undefined || p99 === undefined ? null : { p50, p99 },
+  };
+}
+
+/** By nearest rank, so that it is always a value that was measured. */
+function percentile(sorted: readonly number[], percent: number): number | undefined {
+  return sorted[Math.ceil((sorted.length * percent) / 100) - 1];
+}
+
+/** The largest group is first. */
+function groups<T>(all: readonly T[], keyOf: (member: T) => string): [T, ...T[]][] {
+  const byKey = new Map<string, [T, ...T[]]>();
+  for (const member of all) {
+    const group = byKey.get(keyOf(member));
+    if (group === undefined) byKey.set(keyOf(member), [member]);
+    else group.push(member);
+  }
+  return [...byKey.values()].sort((a, b) => b.length - a.length);
+}
+
+function treeSums(sessions: readonly SessionReading[]): Map<string, TokenSum> {
+  const sums = new Map<string, TokenSum>();
+  const add = (id: string, more: TokenSum): TokenSum => {
+    const sum = addSums(sums.get(id) ?? { is: "none" }, more);
+    sums.set(id, sum);
+    return sum;
+  };
+  for (const { id, parent, tokens } of sessions.toReversed()) {
+    const tree = add(id, sumOfOne(tokens));
+    if (parent !== null) add(parent, tree);
+  }
+  return sums;
+}

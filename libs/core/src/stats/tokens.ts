@@ -1,0 +1,40 @@
+import type { TokenCounts, Tokens } from "@bestir/protocol";
+
+export const NO_TOKENS: TokenCounts = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+/** The tokens of several sessions. If any of theirs are unknown, the counts are only a floor. */
+export type TokenSum =
+  | { is: "none" }
+  | ({ is: "known" } & TokenCounts)
+  | { is: "unknown"; unknownSessions: number; atLeast: TokenCounts };
+
+/** Combines two counts field by field, by default as their sum. */
+export function combineCounts(
+  a: TokenCounts,
+  b: TokenCounts,
+  combine: (a: number, b: number) => number = (x, y) => x + y,
+): TokenCounts {
+  return {
+    input: combine(a.input, b.input),
+    output: combine(a.output, b.output),
+    cacheRead: combine(a.cacheRead, b.cacheRead),
+    cacheWrite: combine(a.cacheWrite, b.cacheWrite),
+  };
+}
+
+export function sumOfOne(tokens: Tokens): TokenSum {
+  if (tokens.is !== "unknown") return tokens;
+  return { is: "unknown", unknownSessions: 1, atLeast: NO_TOKENS };
+}
+
+export function addSums(a: TokenSum, b: TokenSum): TokenSum {
+  if (a.is === "none") return b;
+  if (b.is === "none") return a;
+  const floor = (sum: typeof a): TokenCounts => (sum.is === "known" ? sum : sum.atLeast);
+  const unknown = (sum: typeof a): number => (sum.is === "known" ? 0 : sum.unknownSessions);
+  const counts = combineCounts(floor(a), floor(b));
+  const unknownSessions = unknown(a) + unknown(b);
+  return unknownSessions === 0
+    ? { is: "known", ...counts }
+    : { is: "unknown", unknownSessions, atLeast: counts };
+}

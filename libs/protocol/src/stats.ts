@@ -1,0 +1,84 @@
+import { z } from "zod";
+import { Via } from "./entries.ts";
+import { EntryId, HostName, SessionId } from "./ids.ts";
+import { Cursor, type Operation, page } from "./requests.ts";
+import { WakeState } from "./wake.ts";
+
+/** Wakes in one reply about a session's record. With the longest ids, they take half a bus message. */
+export const EFFECTS_PER_PAGE_MAX = 5_000;
+/** A record can be hundreds of megabytes, and is read whole. */
+export const USAGE_TIMEOUT_MS = 30_000;
+
+const Count = z.number().int().nonnegative();
+
+export const TokenCounts = z.object({
+  input: Count,
+  output: Count,
+  cacheRead: Count,
+  cacheWrite: Count,
+});
+export type TokenCounts = z.infer<typeof TokenCounts>;
+
+export const Tokens = z.discriminatedUnion("is", [
+  TokenCounts.extend({ is: z.literal("known") }),
+  /** The agent has no model. */
+  z.object({ is: z.literal("none") }),
+  z.object({ is: z.literal("unknown"), reason: z.string() }),
+]);
+export type Tokens = z.infer<typeof Tokens>;
+
+/** What the ledger says of one wake. */
+export const WakeFacts = z.object({
+  id: EntryId,
+  session: SessionId,
+  about: z.object({ id: SessionId, name: z.string() }),
+  kind: z.string(),
+  state: WakeState,
+  via: Via.nullable(),
+  /** Why it was suppressed or is dead. */
+  reason: z.string().nullable(),
+  /** Whether it is a `pending` that the rules kept from being a wake at all. */
+  suppressedRelay: z.boolean(),
+  /** From the report to the receipt. Null until there is a receipt. */
+  latencyMs: z.number().nullable(),
+});
+export type WakeFacts = z.infer<typeof WakeFacts>;
+
+/** What the ledger says of one session. */
+export const SessionFacts = z.object({
+  id: SessionId,
+  name: z.string(),
+  parent: SessionId.nullable(),
+  host: HostName,
+  agent: z.string(),
+  gateTurns: Count,
+  nudges: Count,
+});
+export type SessionFacts = z.infer<typeof SessionFacts>;
+
+/** Whether the turn that a wake began or joined changed anything. */
+export const WakeEffect = z.object({ wake: EntryId, changed: z.boolean() });
+export type WakeEffect = z.infer<typeof WakeEffect>;
+
+/** The tree to count, or null for the fleet. */
+const scope = z.object({ root: SessionId.nullable(), from: Cursor });
+const usage = {
+  request: z.object({ session: SessionId, from: Cursor }),
+  reply: page(WakeEffect).extend({ tokens: Tokens }),
+};
+
+/** The facts travel in pages and are summed by the client, so no reply grows with the fleet. */
+export const statsOperations = {
+  "stats-wakes": { request: scope, reply: page(WakeFacts) },
+  "stats-sessions": {
+    request: scope,
+    reply: page(SessionFacts.extend({ hostAnswers: z.boolean() })),
+  },
+  /** Passed on to the session's host. */
+  "stats-usage": usage,
+} as const satisfies Record<string, Operation>;
+export type StatsOperations = typeof statsOperations;
+
+/** Runner: what a session's own records say. Only counts leave the host. */
+export const usageOperations = { usage } as const satisfies Record<string, Operation>;
+export type UsageOperations = typeof usageOperations;

@@ -1,0 +1,105 @@
+import type { ScheduleOptions } from "@bestir/client";
+import { oneLine } from "@bestir/core";
+import {
+  type Cadence,
+  NAME_LENGTH_MAX,
+  PROMPT_SIZE_MAX_BYTES,
+  type ScheduleRow,
+} from "@bestir/protocol";
+import ms from "ms";
+import { UsageError } from "../exit.ts";
+import { type OutputFlags, print } from "../output/print.ts";
+import { age, styledState } from "../output/style.ts";
+import { table } from "../output/table.ts";
+import { promptAndArguments } from "../prompt-words.ts";
+import { readText } from "../read-text.ts";
+import { startIfNeeded } from "../stack/start-if-needed.ts";
+import { withClient } from "../with-client.ts";
+
+const LINE_LENGTH_MAX = 400;
+const UNITS = ["d", "h", "m", "s"] as const;
+
+interface AddFlags extends OutputFlags, Pick<ScheduleOptions, "agent" | "cwd" | "host"> {
+  readonly every?: number;
+  readonly cron?: string;
+  readonly timezone?: string;
+  readonly file?: string;
+}
+
+export async function add(name: string, words: string[], flags: AddFlags): Promise<void> {
+  const when = whenOf(flags);
+  const { argument, args } = promptAndArguments(words);
+  const source = { what: "prompt", argument, file: flags.file, limitBytes: PROMPT_SIZE_MAX_BYTES };
+  const prompt = await readText(source);
+  if (prompt === undefined) {
+    throw new UsageError(
+      "Give a name and then a prompt: as an argument, with --file, or as - for standard input.",
+    );
+  }
+  const added = await withClient(
+    (client) => client.schedules.add({ ...flags, name, when, prompt, args }),
+    { env: process.env, start: startIfNeeded },
+  );
+  print(flags, added, ({ cadence, nextTick }) => {
+    return `Scheduled ${name}: ${cadenceText(cadence)}. Its first tick is ${tickText(nextTick)}.`;
+  });
+}
+
+export async function ls(flags: OutputFlags): Promise<void> {
+  print(flags, await withClient((client) => client.schedules.list()), (all) => {
+    if (all.length === 0) {
+      return 'No schedules yet. Add one: bestir schedule add NAME --every 20m "a task"';
+    }
+    const heading = ["NAME", "WHEN", "NEXT", "LAST RUN", "STATUS", "PROMPT"];
+    return [table([heading, ...all.map(row)]), ...all.flatMap(trouble)].join("\n");
+  });
+}
+
+export async function rm(name: string, flags: OutputFlags): Promise<void> {
+  const removed = await withClient((client) => client.schedules.remove(name));
+  print(flags, removed, () => `Removed the schedule ${name}.`);
+}
+
+function whenOf({ every, cron, timezone }: AddFlags): ScheduleOptions["when"] {
+  if (every !== undefined) return { everyMs: every };
+  if (cron !== undefined) return { cron, timezone };
+  throw new UsageError("Say when it ticks, with --every 20m or --cron '0 9 * * 1-5'.");
+}
+
+function row(schedule: ScheduleRow): string[] {
+  const name = oneLine(schedule.name, NAME_LENGTH_MAX);
+  if ("unreadable" in schedule) return [name, "?", "never", "?", "?", ""];
+  const { cadence, nextTick, lastRun, summary } = schedule;
+  const last = lastRun
+    ? [`${lastRun.session}, ${age(lastRun.tick)} ago`, styledState(lastRun.status)]
+    : ["-", "-"];
+  return [name, cadenceText(cadence), tickText(nextTick), ...last, summary];
+}
+
+/** Below the table, where a remedy is never cut off. */
+function trouble(schedule: ScheduleRow): string[] {
+  const name = oneLine(schedule.name, NAME_LENGTH_MAX);
+  if ("unreadable" in schedule) {
+    return [`\n${name} is damaged or from a newer Bestir. Upgrade, or remove it and add it again.`];
+  }
+  const { missed, nextTick } = schedule;
+  if (missed === null) return [];
+  const fate = missed.tick === nextTick ? "is still trying to start" : "did not start";
+  const reason = oneLine(missed.reason, LINE_LENGTH_MAX);
+  return [`\n${name} ${fate} its tick of ${age(missed.tick)} ago: ${reason}`];
+}
+
+function cadenceText(cadence: Cadence): string {
+  if (cadence.kind === "cron") {
+    return oneLine(`${cadence.expression} (${cadence.timezone})`, LINE_LENGTH_MAX);
+  }
+  // The largest unit that is exact, since 90s is not 2m.
+  const unit = UNITS.find((one) => cadence.everyMs % ms(`1${one}`) === 0) ?? "s";
+  return `every ${cadence.everyMs / ms(`1${unit}`)}${unit}`;
+}
+
+function tickText(tick: number | null): string {
+  if (tick === null) return "never";
+  const leftMs = tick - Date.now();
+  return leftMs <= 0 ? "now" : `in ${ms(Math.max(leftMs, 1_000))}`;
+}

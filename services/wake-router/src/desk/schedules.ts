@@ -1,0 +1,124 @@
+import type { Bucket, Control } from "@bestir/bus";
+import { faultOfCadence, scheduleView, statusOf, withPlan } from "@bestir/core";
+import {
+  type Handlers,
+  Refusal,
+  SCHEDULE_KEY_PREFIX,
+  SCHEDULES_MAX,
+  type Schedule,
+  type ScheduleOperations,
+  type ScheduleRow,
+  type SessionStatus,
+  StoredSchedule,
+  Unavailable,
+} from "@bestir/protocol";
+import { preflight } from "../hosts.ts";
+import type { DeskParts } from "./parts.ts";
+
+/** A tick writes its schedule twice, so a change seldom loses more races than that. */
+const WRITE_TRIES_MAX = 8;
+
+/** Adds, removes and lists schedules. */
+export function scheduleRequests(
+  { bus, replica, sightings }: DeskParts,
+  control: Control,
+  bucket: Bucket<StoredSchedule>,
+): Handlers<ScheduleOperations> {
+  const { ledger } = replica;
+
+  /** The schedules that have not been removed, by name. */
+  async function current(): Promise<Map<string, StoredSchedule>> {
+    await control.catchUp();
+    const schedules = new Map<string, StoredSchedule>();
+    for (const key of [...control.values.keys()].sort()) {
+      const value = control.values.get(key);
+      if (!key.startsWith(SCHEDULE_KEY_PREFIX) || value === undefined) continue;
+      const schedule = StoredSchedule.parse(value);
+      if (exists(schedule)) schedules.set(key.slice(SCHEDULE_KEY_PREFIX.length), schedule);
+    }
+    return schedules;
+  }
+
+  /** Stores what `decide` makes of a schedule, unless the request `id` has had its effect. */
+  async function change(
+    name: string,
+    id: string,
+    decide: (stored: StoredSchedule | null) => Schedule,
+  ): Promise<Schedule> {
+    const key = SCHEDULE_KEY_PREFIX + name;
+    for (let tries = 0; tries < WRITE_TRIES_MAX; tries++) {
+      const { value, revision } = await bucket.get(key);
+      if (value !== "unreadable" && value?.change === id) return value;
+      await replica.catchUp();
+      const changed = decide(value);
+      if ((await bucket.replace(key, changed, revision)) !== null) return changed;
+    }
+    throw new Unavailable(`schedule ${name} could not be written in ${WRITE_TRIES_MAX} tries`);
+  }
+
+  async function statusesOf(all: StoredSchedule[]): Promise<(id: string) => SessionStatus> {
+    await replica.catchUp();
+    const ids = all.flatMap((one) => (one === "unreadable" ? [] : (one.lastRun?.session ?? [])));
+    const sightingOf = await sightings.of(ids.flatMap((id) => ledger.sessions.get(id) ?? []));
+    return (id) => {
+      const session = ledger.sessions.get(id);
+      return session === undefined ? "unknown" : statusOf(session, sightingOf(session));
+    };
+  }
+
+  return {
+    async "schedule-add"({ caller, id, name, plan: asked }) {
+      refuseSession(caller);
+      const fault = faultOfCadence(asked.cadence, Date.now());
+      if (fault !== null) throw new Refusal(fault);
+      const others = await current();
+      if (!others.has(name) && others.size >= SCHEDULES_MAX) {
+        throw new Refusal(`There are ${SCHEDULES_MAX} schedules, which is the limit. Remove one.`);
+      }
+      const { host, agent, args, cwd } = asked;
+      await preflight(bus, host, { agent, args, cwd, prompted: true });
+
+      const plan = { ...asked, addedAt: Date.now() };
+      const added = await change(name, id, (stored) => {
+        if (stored === null || (stored !== "unreadable" && stored.plan === null)) {
+          return withPlan(stored, ledger, { change: id, plan });
+        }
+        throw new Refusal(
+          `There is a schedule ${name} already. Choose another name, or run \`bestir schedule rm ${name}\` first.`,
+        );
+      });
+      return scheduleView(name, added, added.plan ?? plan, await statusesOf([added]));
+    },
+
+    async "schedule-remove"({ caller, id, name }) {
+      refuseSession(caller);
+      await change(name, id, (stored) => {
+        if (stored === null || !exists(stored)) {
+          throw new Refusal(`There is no schedule ${name}. \`bestir schedule ls\` lists them.`);
+        }
+        const before = stored === "unreadable" ? null : stored;
+        return withPlan(before, ledger, { change: id, plan: null });
+      });
+      return { name };
+    },
+
+    async "schedule-list"() {
+      const schedules = await current();
+      const statusOfRun = await statusesOf([...schedules.values()]);
+      return [...schedules].flatMap(([name, schedule]): ScheduleRow[] => {
+        if (schedule === "unreadable") return [{ name, unreadable: true }];
+        return schedule.plan ? [scheduleView(name, schedule, schedule.plan, statusOfRun)] : [];
+      });
+    },
+  };
+}
+
+function exists(schedule: StoredSchedule): boolean {
+  return schedule === "unreadable" || schedule.plan !== null;
+}
+
+/** A schedule's runs belong to no tree, so they would escape every limit on the session's own. */
+function refuseSession(caller: string | null): void {
+  if (caller === null) return;
+  throw new Refusal("Only a person may add or remove a schedule. Ask the user to run this.");
+}

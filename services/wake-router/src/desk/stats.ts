@@ -1,0 +1,50 @@
+import { isWithin, resolveSession, sessionFacts, wakeFacts } from "@bestir/core";
+import {
+  type Handlers,
+  hostSubject,
+  pageOf,
+  type StatsOperations,
+  Unavailable,
+  USAGE_TIMEOUT_MS,
+  usageOperations,
+} from "@bestir/protocol";
+import type { DeskParts } from "./parts.ts";
+
+/** The facts behind `stats`. A page is cut before it is filtered, so it may be short or empty. */
+export function statsRequests({ bus, replica }: DeskParts): Handlers<StatsOperations> {
+  const { ledger } = replica;
+  return {
+    async "stats-wakes"({ root, from }) {
+      await replica.catchUp();
+      const { rows, next } = pageOf(ledger.wakes, from);
+      const facts = rows.flatMap((wake) => {
+        const session = ledger.sessions.get(wake.session);
+        return session && isWithin(ledger, session, root) ? [wakeFacts(ledger, session, wake)] : [];
+      });
+      return { rows: facts, next };
+    },
+
+    async "stats-sessions"({ root, from }) {
+      await replica.catchUp();
+      const { rows, next } = pageOf([...ledger.sessions.values()], from);
+      const facts = rows.filter((session) => isWithin(ledger, session, root)).map(sessionFacts);
+      // One ping for each host spares the caller a timeout for each session of a silent one.
+      const hosts = [...new Set(facts.map(({ host }) => host))];
+      const answers = await Promise.all(hosts.map((host) => bus.answers("runner", host)));
+      const answering = new Set(hosts.filter((_, index) => answers[index]));
+      return { rows: facts.map((row) => ({ ...row, hostAnswers: answering.has(row.host) })), next };
+    },
+
+    async "stats-usage"(request) {
+      await replica.catchUp();
+      const { host } = resolveSession(ledger, request.session, null);
+      return bus
+        .request(hostSubject(host, "usage"), usageOperations.usage, request, USAGE_TIMEOUT_MS)
+        .catch((error: unknown) => {
+          if (!(error instanceof Unavailable)) throw error;
+          const reason = `host ${host} did not answer in time`;
+          return { tokens: { is: "unknown", reason } as const, rows: [], next: null };
+        });
+    },
+  };
+}

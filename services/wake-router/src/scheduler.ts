@@ -1,0 +1,94 @@
+import type { Bucket, Control, Replica } from "@bestir/bus";
+import { afterFailedStart, nextScheduleStep } from "@bestir/core";
+import { derivedId, type Logger, Reconciler } from "@bestir/host";
+import {
+  type DeskOperations,
+  type Handlers,
+  messageOf,
+  Refusal,
+  SCHEDULE_KEY_PREFIX,
+  type SchedulePlan,
+  type StoredSchedule,
+} from "@bestir/protocol";
+
+/** A timer stands still while a laptop sleeps, so the clock is read at least this often. */
+const CLOCK_CHECK_INTERVAL_MS = 30_000;
+
+export interface SchedulerParts {
+  readonly bucket: Bucket<StoredSchedule>;
+  readonly replica: Replica;
+  /** The handler of `run` itself, so that a tick meets every rule that a person's run does. */
+  readonly dispatch: Handlers<DeskOperations>["dispatch"];
+  readonly log: Logger;
+}
+
+/** Fires the schedules in the `control` bucket, until the function that it returns is called. */
+export function startScheduler(control: Control, parts: SchedulerParts): () => Promise<void> {
+  const scheduler = new Scheduler(parts);
+  const reconciler = new Reconciler((name) => scheduler.step(name), parts.log);
+  const touch = (key: string): void => {
+    if (!key.startsWith(SCHEDULE_KEY_PREFIX)) return;
+    reconciler.touch(key.slice(SCHEDULE_KEY_PREFIX.length));
+  };
+  control.onChange(touch);
+  for (const key of control.values.keys()) touch(key);
+  return () => reconciler.stop();
+}
+
+/** Takes the steps that `nextScheduleStep` calls for. Any number of routers may do so at once. */
+class Scheduler {
+  readonly #parts: SchedulerParts;
+
+  constructor(parts: SchedulerParts) {
+    this.#parts = parts;
+  }
+
+  /** Takes one step. Returns how soon to take the next, and throws to be tried again later. */
+  async step(name: string): Promise<number | null> {
+    const { bucket, replica, log } = this.#parts;
+    const key = SCHEDULE_KEY_PREFIX + name;
+    const { value: schedule, revision } = await bucket.get(key);
+    if (schedule === null || schedule === "unreadable") return null;
+    // In this order, the ledger holds every run that the value names as started.
+    await replica.catchUp();
+
+    const sessionFor = (tick: number): string => derivedId("tick", schedule.change, String(tick));
+    const step = nextScheduleStep(schedule, replica.ledger, Date.now(), sessionFor);
+    if (step.do === "wait") {
+      if (step.until === null) return null;
+      return Math.min(Math.max(step.until - Date.now(), 0), CLOCK_CHECK_INTERVAL_MS);
+    }
+    if (step.do === "store") {
+      await bucket.replace(key, step.schedule, revision);
+      return 0;
+    }
+
+    try {
+      await this.#start(name, step.plan, step.session);
+    } catch (error) {
+      const failure = { reason: messageOf(error), refused: error instanceof Refusal };
+      await replica.catchUp();
+      // Another router may have got through where this one did not.
+      if (replica.ledger.sessions.has(step.session)) return 0;
+      const failed = afterFailedStart(schedule, failure, Date.now());
+      if (failed !== schedule) await bucket.replace(key, failed, revision);
+      if (!failure.refused) throw error;
+      log.warn({ schedule: name, cause: failure.reason }, "a tick was refused");
+    }
+    return 0;
+  }
+
+  async #start(name: string, plan: SchedulePlan, id: string): Promise<void> {
+    const { host, agent, args, cwd, prompt } = plan;
+    await this.#parts.dispatch({
+      ...{ host, agent, args, cwd, prompt },
+      id,
+      item: derivedId("item", id),
+      name,
+      caller: null,
+      parent: null,
+      subscribe: "results",
+    });
+    this.#parts.log.info({ schedule: name, session: id }, "started a tick");
+  }
+}
