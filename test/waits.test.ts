@@ -31,7 +31,7 @@ function pullRequestIn(fleet) {
       title: "Feature",
       url: "https://github.com/example/project/pull/7",
       state: status,
-      headRefOid: commit.repeat(40),
+      headRefOid: commit.padEnd(40, commit),
       statusCheckRollup: [check("lint", "SUCCESS"), check("unit tests", conclusion)],
     };
     fs.writeFileSync(`${state}.new`, JSON.stringify(pr));
@@ -41,7 +41,22 @@ function pullRequestIn(fleet) {
     const before = fs.statSync(calls).size;
     await expect.poll(() => fs.statSync(calls).size).toBeGreaterThan(before + 1);
   };
-  return { set, polled };
+  /** As far as git can tell, makes a commit and pushes it. */
+  const push = () => {
+    git(
+      "-c",
+      "user.name=Test",
+      "-c",
+      "user.email=test@example.org",
+      "commit",
+      "--allow-empty",
+      "-m",
+      "More",
+    );
+    git("update-ref", "refs/remotes/origin/feature", "HEAD");
+    return git("rev-parse", "HEAD").toString().trim();
+  };
+  return { set, polled, push };
 }
 
 test("CI wakes a parked session once for each commit and verdict, and names the failed checks", async () => {
@@ -71,6 +86,19 @@ test("CI wakes a parked session once for each commit and verdict, and names the 
   pr.set("b", "SUCCESS", "MERGED");
   await fleet.untilWakes("author", answered(3));
   expect(await lastTurn(fleet, "author")).toContain("#7 was merged");
+});
+
+test("just after a push, the last commit's verdict is not taken for the new one's", async () => {
+  const fleet = new Fleet({ BESTIR_PR_POLL: "50ms" });
+  const pr = pullRequestIn(fleet);
+  const [before, after] = [pr.push(), pr.push()];
+  pr.set(before, "SUCCESS");
+  await fleet.run("scripted", "author", "$ bestir await ci\nwait");
+  await fleet.until("author", { status: "waiting" });
+  await pr.polled();
+  pr.set(after, "FAILURE");
+  await fleet.untilWakes("author", answered(1));
+  expect(await lastTurn(fleet, "author")).toContain(`CI failed on commit ${after.slice(0, 7)}`);
 });
 
 test("a time, a file and a deadline each wake once, across a restart of the stack", async () => {
@@ -177,6 +205,8 @@ test("a wait that could never be met is refused", async () => {
     [[], 2, /one of: ci/],
     [["time", "tomorrow"], 2, /like 20m/],
     [["time", "2001-01-01T09:00"], 1, /has passed/],
+    [["time", "2999-02-31T09:00"], 2, /like 20m/],
+    [["file", ""], 2, /one of/],
     [["--all"], 1, /Start the children first/],
     [["ci"], 1, /no git branch/],
     [["session", "boss"], 1, /itself/],

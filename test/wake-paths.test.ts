@@ -121,10 +121,17 @@ describe("grants", () => {
       `BESTIR_SESSION=${other} BESTIR_CREDENTIAL=${other}.guess bestir report done`,
       "BESTIR_SESSION= bestir abort other",
       "bestir run --agent exec --parent other true",
+      "bestir send other true",
     ];
     await fleet.run("exec", "nosy", tries.join("\n"));
     const { outcome } = await fleet.until("nosy", { status: "failed" });
-    const refusals = [/cannot speak for another/, /not issued/, /not below/, /only below itself/];
+    const refusals = [
+      /cannot speak for another/,
+      /not issued/,
+      /not below/,
+      /only below itself/,
+      /not below/,
+    ];
     expect(outcome.text.split("\n")).toEqual(
       refusals.map((pattern) => expect.stringMatching(pattern)),
     );
@@ -246,10 +253,20 @@ describe("a pull session", () => {
     await fleet.json(["run", "--agent", "exec", "echo RESULT-42"], as(id));
     const news = { delivery: 2, wakes: [{ kind: "done", state: "queued" }] };
     expect(await waiting).toMatchObject({ ...news, text: expect.stringContaining("> RESULT-42") });
+    expect((await fleet.bestir(["report", "done"], as(id))).stderr).toContain("--ack 2");
     expect(await fleet.json(["next", "--ack", "2"], as(id))).toMatchObject({ delivery: null });
     await fleet.untilWakes(id, [{ state: "answered" }]);
     expect(await fleet.json(["report", "done", "ok"], as(id))).toMatchObject({ outcome: "done" });
     expect((await fleet.bestir(["next", id, "--wait"])).code).toBe(1);
+  });
+
+  test("is not handed an aborted item again", async () => {
+    const fleet = new Fleet();
+    await fleet.run("pull", "outside", "OLD-TASK");
+    await fleet.json(["next", "outside"]);
+    await fleet.json(["abort", "outside"]);
+    await fleet.json(["send", "outside", "NEW-TASK"]);
+    expect((await fleet.json(["next", "outside"])).text).toMatch(/^.*\nNEW-TASK$/);
   });
 
   test("that goes silent is blocked, and later failed", async () => {

@@ -17,7 +17,6 @@ import {
   type SessionView,
   type SetAside,
   type Subscription,
-  Unavailable,
   type WaitRequest,
   type WaitView,
   type WakeView,
@@ -109,10 +108,7 @@ export class Client {
     };
     check("dispatch", request);
     await this.#start?.();
-    return this.#desk.ask("dispatch", request, PATIENCE_MS).catch(async (error: unknown) => {
-      if (!(error instanceof Unavailable) || host === (await this.home.hostName())) throw error;
-      throw new Refusal(`No runner answers on host ${host}. Check --host, or start Bestir there.`);
-    });
+    return this.#desk.ask("dispatch", request, PATIENCE_MS);
   }
 
   async send(to: string, text: string, ifBusy: IfBusy = "queue"): Promise<Dispatched> {

@@ -4,6 +4,7 @@ import {
   finalReports,
   isAborted,
   isDelivered,
+  isPulled,
   itemsOwed,
   latestItem,
   nameOf,
@@ -30,12 +31,16 @@ function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | Verd
   const header = headerFor(session, at, item);
   const abort = isAborted(session, item) ? session.abort : null;
 
+  let unsettled = false;
   for (const report of finalReports(item)) {
     const { id, kind, text, exitCode } = report;
     // What a process says, or exits with, once it is being aborted decides nothing.
     if (abort !== null && abort.seq < report.seq) break;
+    // Only a watchdog may overtake a `done` that is yet to be decided.
+    if (unsettled && report.by !== "runner") continue;
     const judgement = judge(session, report);
-    if (judgement.is === "unsettled") break;
+    unsettled ||= judgement.is === "unsettled";
+    if (judgement.is === "unsettled") continue;
     return judgement.is === "accepted"
       ? { ...header, type: "outcome", kind, text, cause: id, exitCode }
       : { ...header, type: "verdict", report: id, result: "fail", reason: judgement.reason };
@@ -100,5 +105,8 @@ export function refusalOf(session: Session, report: ReportEntry): string | null 
     return `This item is ${item.outcome.kind} already, and its first outcome stands. ${remedy}`;
   }
   const judgement = judge(session, { ...report, seq: Number.POSITIVE_INFINITY });
+  if (judgement.is === "unsettled" && isPulled(session)) {
+    return `Acknowledge what you were handed first: bestir next --ack ${session.attempts.length}`;
+  }
   return judgement.is === "refused" ? judgement.reason : null;
 }

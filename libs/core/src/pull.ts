@@ -1,8 +1,19 @@
-import type { AttemptEntry, HaltMode, Handout } from "@bestir/protocol";
-import type { Session } from "./ledger.ts";
+import type { AttemptEntry, HaltMode, Handout, MissEntry } from "@bestir/protocol";
+import { headerFor, type Session } from "./ledger.ts";
 import { hasEnded, openAttempt } from "./session.ts";
 import { attemptEntry, isHalted, nextTurn, turnText } from "./turn.ts";
 import { wakeView } from "./views.ts";
+
+/** Calls back a turn whose item was closed before the agent acknowledged it. */
+export function staleHandout(session: Session, at: number): MissEntry | null {
+  const open = openAttempt(session)?.entry;
+  const closed = session.items.some(
+    ({ id, outcome }) => outcome !== null && open?.messages.includes(id),
+  );
+  if (open === undefined || !closed) return null;
+  const why = { counts: false, reason: "its item ended before it was acknowledged" };
+  return { ...headerFor(session, at), type: "miss", attempt: open.attempt, ...why };
+}
 
 /** The attempt to store before a pull session is handed its next turn, if it has one to come. */
 export function pullAttempt(session: Session, halt: HaltMode, at: number): AttemptEntry | null {

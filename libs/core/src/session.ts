@@ -26,6 +26,15 @@ export function hasEnded(session: Session): boolean {
   return latestItem(session).outcome !== null;
 }
 
+/** Whether it ended by no choice of its own or of a person: the runner had to give it up. */
+export function wasGivenUp(session: Session): boolean {
+  const { outcome, reports } = latestItem(session);
+  return (
+    outcome?.kind === "failed" &&
+    reports.some(({ id, by }) => id === outcome.cause && by === "runner")
+  );
+}
+
 /** Whether an abort has closed the item, even if its outcome is yet to be written. */
 export function isAborted(session: Session, item: Item): boolean {
   return session.abort !== null && session.abort.seq > item.dispatch.seq;
@@ -166,9 +175,17 @@ function isUnheard(session: Session, source: string): boolean {
 }
 
 /** A wait ends with the work that it was for. A follow-up that supersedes that work inherits it. */
-function outlivesItsWork(session: Session, { entry }: Wait): boolean {
+export function outlivesItsWork(
+  session: Session,
+  { entry }: Wait,
+  before: number = Infinity,
+): boolean {
   return session.items.some(
-    ({ outcome }) => outcome !== null && outcome.kind !== "superseded" && outcome.seq > entry.seq,
+    ({ outcome }) =>
+      outcome !== null &&
+      outcome.kind !== "superseded" &&
+      outcome.seq > entry.seq &&
+      outcome.seq < before,
   );
 }
 

@@ -58,7 +58,8 @@ function endingOf(session: Session, wait: Wait, seen: Observation, now: number):
       // A folder that has moved to another branch says nothing of this one.
       if (seen === null || !("pr" in seen) || seen.branch !== on.branch) return null;
       if (seen.pr.kind !== "ok") return null;
-      const verdict = on.kind === "ci" ? newVerdict(session, seen.pr.value) : null;
+      const stale = wait.entry.staleCommits?.includes(seen.pr.value.headSha);
+      const verdict = on.kind === "ci" && !stale ? newVerdict(session, seen.pr.value) : null;
       return verdict ?? closing(seen.pr.value, on.kind);
     }
   }

@@ -40,6 +40,16 @@ test("a pause is a relay even if the grandchild has finished by the time that it
   expect(history.wakes("parent")).toEqual([expect.stringContaining("only waiting")]);
 });
 
+test("a wait that ended with an earlier item silences no later pause", () => {
+  const wait = { type: "wait", id: "w", on: { kind: "time", at: 9e15 }, deadline: 9e15 };
+  const history = family({ subscribe: "everything" })
+    .write("child", wait)
+    .report("child", "done")
+    .route();
+  history.send("child").report("child", "pending", "half way", { item: "child-2" }).route();
+  expect(history.wakes("parent")).toEqual(["done", "pending"]);
+});
+
 test("a finished parent hears only of a child that it started after finishing", () => {
   const history = family()
     .report("parent", "failed")

@@ -1,6 +1,15 @@
 import { FORMAT_VERSION, type ReportEntry, type Wake, type WakeKind } from "@bestir/protocol";
 import type { Item, Placed, Session } from "./ledger.ts";
-import { arrivalOf, isAborted, isCommand, isDetached, itemsOwed, latestItem } from "./session.ts";
+import {
+  arrivalOf,
+  isAborted,
+  isCommand,
+  isDetached,
+  itemsOwed,
+  latestItem,
+  outlivesItsWork,
+  wasGivenUp,
+} from "./session.ts";
 import { excerpt } from "./text.ts";
 
 /** The most of a child's words that a wake carries. `bestir show` has the rest. */
@@ -102,7 +111,9 @@ function wasWaiting(session: Session, seq: number): boolean {
     ...session.children
       .flatMap((child) => itemsOwed(session, child))
       .map((i) => [i.id, i.dispatch.seq] as const),
-    ...session.waits.map(({ entry }) => [entry.id, entry.seq] as const),
+    ...session.waits
+      .filter((wait) => !outlivesItsWork(session, wait, seq))
+      .map(({ entry }) => [entry.id, entry.seq] as const),
   ];
   return sources.some(([source, since]) => since < seq && unheardAt(source));
 }
@@ -114,6 +125,8 @@ function wasWaiting(session: Session, seq: number): boolean {
 export function deafness(session: Session, item: Item): string | null {
   if (isCommand(session)) return "a shell command takes no wakes";
   if (isDetached(session, item)) return "the child was detached";
+  // It is likely to be reopened, so its wakes are kept, as dead ones, rather than suppressed.
+  if (wasGivenUp(session) && !isAborted(session, latestItem(session))) return null;
   const latest = latestItem(session);
   const ended = latest.outcome !== null && latest.outcome.seq > item.dispatch.seq;
   return ended || isAborted(session, latest) ? "the session has ended" : null;

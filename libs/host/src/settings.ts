@@ -18,6 +18,7 @@ export interface Settings {
   readonly gateDelayMs: number;
   readonly stallAfterMs: number;
   readonly waitGraceMs: number;
+  readonly backgroundLimitMs: number;
   readonly dialogLimitMs: number;
   /** How often `gh` is asked about one branch. */
   readonly pullRequestPollMs: number;
@@ -38,6 +39,7 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     gateDelayMs: duration("BESTIR_GATE_DELAY", "2s"),
     stallAfterMs: duration("BESTIR_STALL_AFTER", "1h"),
     waitGraceMs: duration("BESTIR_WAIT_GRACE", "3m"),
+    backgroundLimitMs: duration("BESTIR_BACKGROUND_LIMIT", "1h"),
     dialogLimitMs: duration("BESTIR_DIALOG_LIMIT", "1h"),
     pullRequestPollMs: duration("BESTIR_PR_POLL", "30s"),
   };

@@ -226,6 +226,8 @@ export const WaitEntry = z.object({
   id: EntryId,
   on: WaitCondition,
   deadline: z.number(),
+  /** Commits whose verdicts are out of date. Just after a push, GitHub may still speak of one. */
+  staleCommits: z.array(z.string()).optional(),
 });
 export type WaitEntry = z.infer<typeof WaitEntry>;
 

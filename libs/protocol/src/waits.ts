@@ -26,13 +26,8 @@ export type WaitCondition = z.infer<typeof WaitCondition>;
 /** The same, as a caller asks for it. */
 export const WaitRequest = z.discriminatedUnion("kind", [
   z.object({ kind: PullRequestKind, cwd: Path }),
-  z.object({
-    kind: z.literal("time"),
-    afterMs: z
-      .number()
-      .min(0, "That time has passed. Give a later one, or a duration like 20m.")
-      .max(WAIT_TIMEOUT_MAX_MS, "A wait lasts a year at most. Give an earlier time."),
-  }),
+  z.object({ kind: z.literal("time"), at: z.number() }),
+  z.object({ kind: z.literal("delay"), ms: z.number().nonnegative() }),
   z.object({ kind: z.literal("session"), target: z.string().min(1) }),
   OnFile,
   OnChildren,
@@ -46,5 +41,10 @@ export type Checkout = z.infer<typeof Checkout>;
 /** What a host's producer answers, on `hostSubject`. */
 export const producerOperations = {
   checkout: { request: z.object({ cwd: Path }), reply: Checkout },
+  /** The commits that this branch was pushed at before its latest push. */
+  "earlier-pushes": {
+    request: z.object({ cwd: Path, branch: Branch }),
+    reply: z.object({ commits: z.array(z.string()) }),
+  },
 } as const;
 export type ProducerOperations = typeof producerOperations;

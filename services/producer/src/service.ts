@@ -3,6 +3,7 @@ import { type Framer, frameDelta, frameEnd, frameSnapshot, startFramer } from "@
 import { newId, Reconciler, readSettings, type Service, watchFolder } from "@bestir/host";
 import { hostSubject, producerOperations, SnapshotRequest } from "@bestir/protocol";
 import { Checkouts } from "./checkouts.ts";
+import { earlierPushes } from "./sensors/earlier-pushes.ts";
 import { createGitSensor, createPullRequestSensor } from "./sensors/index.ts";
 import { sessionAgent } from "./session-agent.ts";
 
@@ -70,6 +71,9 @@ export const producer: Service = {
       defer(() => checkouts.stop());
       bus.serve(producerOperations, (operation) => hostSubject(host, operation), {
         checkout: ({ cwd }) => checkouts.read(cwd),
+        "earlier-pushes": async ({ cwd, branch }) => ({
+          commits: await earlierPushes(cwd, branch),
+        }),
       });
 
       for (const id of pty.terminals.keys()) reconciler.touch(id);

@@ -74,6 +74,9 @@ export class Driver {
       won = null;
       try {
         await this.#take(step, session, sight, fence);
+        if (step.do === "record" && session.revision === revision) {
+          throw new Error(`The subject of this ${step.entry.type} entry is taken by an older one.`);
+        }
       } catch (error) {
         claims.forget(session);
         throw error;

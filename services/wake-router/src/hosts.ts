@@ -32,6 +32,6 @@ export async function preflight(
 ): Promise<void> {
   await askHost(bus, host, "preflight", launch).catch((error: unknown) => {
     if (!(error instanceof Unavailable)) throw error;
-    throw new Unavailable(`no runner answers on host ${host}`);
+    throw new Unavailable(`no runner answers on host ${host} (check --host, if you gave one)`);
   });
 }

@@ -45,11 +45,15 @@ export function aboutDialog(session: Session, sight: Sight, timing: Timing): Ste
   );
 }
 
+export function isDialogBlock({ id }: { id: string }): boolean {
+  return id.startsWith("dialog-");
+}
+
 /** Ends a blocked episode that the agent has left by itself, so that the next one is news again. */
 export function liftBlock(session: Session, { agent, terminal, now }: Sight): Step | null {
   const block = standingBlock(session);
   if (block === null || agent === null) return null;
-  const lifted = block.id.startsWith("dialog-")
+  const lifted = isDialogBlock(block)
     ? agent.state !== "awaiting_user" || terminal?.exit !== null
     : agent.state === "thinking" && agent.since > block.at;
   const header = { ...headerFor(session, now), item: block.item };

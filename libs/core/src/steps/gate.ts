@@ -6,14 +6,13 @@ import {
   isDelivered,
   isUnanswered,
   isWaiting,
-  nameOf,
   openAttempt,
   openItem,
   standingBlock,
 } from "../session.ts";
-import { excerpt, listOf } from "../text.ts";
+import { excerpt } from "../text.ts";
 import { isSilent } from "../turn.ts";
-import { circleClosedBy } from "../waits.ts";
+import { aboutDeadlock } from "./deadlock.ts";
 import type { Sight } from "./sight.ts";
 import { record, rest, type Step, speakAgain, type Timing } from "./step.ts";
 
@@ -42,7 +41,9 @@ function freshMarker(session: Session, item: Item, { record, agent }: Sight): Ma
   if (marker === null || isUnanswered(session) || isSilent(session, [item.id])) return null;
   const turnBegan = lastHeard(session)?.seq ?? 0;
   const said = item.reports.filter(({ by, seq }) => by === "agent" && seq > turnBegan);
-  if (said.some(({ kind }) => kind === marker.kind)) return null;
+  // Words that close a turn do not overrule the report that was made in it.
+  const overruled = standingBlock(session)?.by === "agent";
+  if (overruled || said.some(({ kind }) => kind === marker.kind)) return null;
   // Its own job, or a child, will bring another turn, and that one's words will count.
   const premature = agent?.state === "running_background" || isWaiting(session);
   return marker.kind === "done" && premature ? null : marker;
@@ -77,6 +78,10 @@ export function challenge(session: Session, sight: Sight): Question | null {
   return { do: "ask", notice: noticeId("challenge", item.id) };
 }
 
+export function lastMessageIn({ record }: Sight): string {
+  return excerpt(record.turnEnd?.text ?? "", MESSAGE_LENGTH_MAX) || "(none)";
+}
+
 /** A turn that has ended, with no person at the keyboard and no task in the background. */
 export interface Stop {
   readonly now: number;
@@ -99,25 +104,13 @@ export function afterStop(session: Session, stop: Stop, timing: Timing): Step | 
     speakAgain(session, item, stop.now, "stuck", "blocked", excerpt(why, MESSAGE_LENGTH_MAX));
   const askOnce = (kind: NoticeKind, why: string): Step | Question | null =>
     noticeKind(last.messages[0]) === kind
-      ? block(`${why} Its last message:\n${stop.lastMessage || "(none)"}`)
+      ? block(`${why} Its last message:\n${stop.lastMessage}`)
       : { do: "ask", notice: noticeId(kind, last.attempt) };
 
   if (isUnanswered(session)) {
     return after(timing.patienceMs, askOnce("unanswered", "The agent does not answer."));
   }
-  if (isWaiting(session)) {
-    const circle = circleClosedBy(session);
-    // A circle can also close when another session stops, which this one is not told of.
-    if (circle === null) return session.waits.length > 0 ? rest(timing.waitGraceMs) : null;
-    const names = listOf(circle.members.map(nameOf));
-    const told = item.reports.some(({ by, seq }) => by === "runner" && seq > circle.wait.entry.seq);
-    return told
-      ? null
-      : after(
-          timing.waitGraceMs,
-          block(`These wait for each other, and for nothing else: ${names}.`),
-        );
-  }
+  if (isWaiting(session)) return aboutDeadlock(session, stop.now, timing);
   if (isSilent(session, [item.id])) return null;
 
   const said = item.reports.at(-1);

@@ -1,4 +1,4 @@
-import { OutcomeKind, type ReportEntry, type Wake } from "@bestir/protocol";
+import { type DropEntry, OutcomeKind, type ReportEntry, type Wake } from "@bestir/protocol";
 import { REVIVALS_MAX } from "../claims.ts";
 import { headerFor, type Session } from "../ledger.ts";
 import {
@@ -9,6 +9,7 @@ import {
   latestItem,
   openAttempt,
   queuedWakes,
+  wasGivenUp,
 } from "../session.ts";
 import { deafness } from "../wakes.ts";
 import { record, type Step, speakFor } from "./step.ts";
@@ -35,22 +36,30 @@ export function giveUp(session: Session, now: number): Step | null {
       );
     }
   }
+  if (wasGivenUp(session))
+    return drop(session, queuedWakes(session), "dead", "the session had failed", now);
   return (
-    suppress(session, unwantedWakes(session), "the session has ended", now) ??
-    suppress(session, stalePauses(session), "the child's outcome superseded it", now)
+    drop(session, unwantedWakes(session), "suppressed", "the session has ended", now) ??
+    drop(session, stalePauses(session), "suppressed", "the child's outcome superseded it", now)
   );
 }
 
-function suppress(session: Session, wakes: Wake[], reason: string, now: number): Step | null {
+function drop(
+  session: Session,
+  wakes: Wake[],
+  state: DropEntry["state"],
+  reason: string,
+  now: number,
+): Step | null {
   // What has been handed over cannot be called back.
   const sent = openAttempt(session)?.entry.messages ?? [];
   const messages = wakes
     .map(({ id }) => id)
     .filter((id) => !sent.includes(id) || hasEnded(session));
-  const [id] = messages;
-  if (id === undefined) return null;
-  const drop = { type: "drop", id, messages, state: "suppressed", reason } as const;
-  return record({ ...headerFor(session, now), ...drop });
+  if (messages.length === 0) return null;
+  // A wake that was retried can be dropped again, and each drop needs a subject of its own.
+  const id = `${session.items.length}-${session.attempts.length}-${messages[0]}`;
+  return record({ ...headerFor(session, now), type: "drop", id, messages, state, reason });
 }
 
 /** A `pending` that is still queued when the same child's outcome comes is no longer news. */

@@ -10,6 +10,7 @@ const POLICY = {
   gateDelayMs: 2_000,
   stallAfterMs: HOUR_MS,
   waitGraceMs: 180_000,
+  backgroundLimitMs: HOUR_MS,
   dialogLimitMs: HOUR_MS,
 };
 const withNews = () => family().report("child", "done").route();
@@ -187,6 +188,22 @@ describe("the gate", () => {
     expect(step(alone(), { ...saying("[done]"), state: "running_background" }).do).toBe("rest");
   });
 
+  test("lets no marker overrule a blocked that was reported in the same turn", () => {
+    expect(step(alone().report("parent", "blocked"), saying("Done: told them")).do).toBe("rest");
+  });
+
+  test("tells the parent of a background task that never ends", () => {
+    const sight = {
+      ...saying("DONE: it is up"),
+      state: "running_background",
+      unchangedMs: HOUR_MS,
+    };
+    expect(step(alone(), sight).entry).toMatchObject({
+      kind: "blocked",
+      text: expect.stringContaining("it is up"),
+    });
+  });
+
   test("challenges a done with no tool call once", () => {
     const history = alone();
     const { messages } = step(history, saying("[done]", 0));
@@ -203,4 +220,50 @@ test("the stall timer spares a session that is blocked, watched or not to be see
   expect(step(alone().report("parent", "blocked"), silent).do).toBe("rest");
   expect(step(alone(), { ...silent, viewers: 1 }).do).toBe("rest");
   expect(step(alone(), { ...silent, agent: null }).do).toBe("rest");
+});
+
+test("an agent that hangs after its last word does not keep a follow-up out", () => {
+  const silent = { state: "thinking", silentMs: HOUR_MS };
+  const after = (kind) =>
+    new History().running("parent").report("parent", kind).route().send("parent");
+  expect(step(after("done"), silent).do).toBe("end");
+  expect(step(after("blocked"), silent).entry).toMatchObject({ type: "stall" });
+});
+
+describe("a session whose only child is blocked, and unanswered", () => {
+  function stuck(agent, id = "r") {
+    const history = family({}, { agent }).report("child", "blocked", "", { id }).route();
+    if (agent !== "exec")
+      history
+        .attempt("parent", [`${id}-blocked`])
+        .receipt("parent")
+        .answer("parent");
+    return history;
+  }
+
+  test.each(["claude", "exec"])("is blocked itself after the grace, once (%s)", (agent) => {
+    const history = stuck(agent);
+    expect(step(history).do).toBe("rest");
+    history.now += POLICY.waitGraceMs;
+    const { entry } = step(history);
+    expect(entry).toMatchObject({ kind: "blocked", text: expect.stringContaining('"child"') });
+    expect(step(history.add(entry)).do).toBe("rest");
+  });
+
+  test("is not, if the child waits for a person, or has an answer on its way", () => {
+    for (const history of [stuck("claude", "dialog-1"), stuck("claude").send("child")]) {
+      history.now += HOUR_MS;
+      expect(step(history).do).toBe("rest");
+    }
+  });
+});
+
+test("a result for a session that the runner gave up is kept as dead, for when it is reopened", () => {
+  const history = family().exit("parent").report("parent", "failed", "", { by: "runner" }).route();
+  const { entry } = step(history.report("child", "done").route());
+  expect(entry).toMatchObject({ type: "drop", state: "dead", messages: [WAKE] });
+  history
+    .add(entry)
+    .write("parent", { type: "dispatch", prompt: "on", from: null, retry: [WAKE] }, "parent-2");
+  expect(step(history)).toEqual({ do: "launch", messages: [WAKE, "parent-2"] });
 });

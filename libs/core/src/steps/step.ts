@@ -12,6 +12,8 @@ export interface Timing {
   readonly stallAfterMs: number;
   /** How long a wait that nothing can end goes on before the parent is told. */
   readonly waitGraceMs: number;
+  /** How long a background task alone may explain a stop. */
+  readonly backgroundLimitMs: number;
   /** How long a launch may stand at a dialog. */
   readonly dialogLimitMs: number;
 }

@@ -10,7 +10,8 @@ import {
   openItem,
   standingBlock,
 } from "../session.ts";
-import { isHalted, nextTurn } from "../turn.ts";
+import { isHalted, isSilent, nextTurn } from "../turn.ts";
+import { lastMessageIn } from "./gate.ts";
 import type { Sight } from "./sight.ts";
 import { type Policy, record, rest, type Step, speakAgain, type Timing } from "./step.ts";
 
@@ -26,14 +27,16 @@ export function aboutStall(
   { agent, terminal, silentMs, now }: Sight,
   timing: Timing,
 ): Step | null {
-  if (launch.stalled)
-    return { do: "end", terminal: launch.terminal, force: false, orphans: true, reason: "stalled" };
-  const item = openItem(session);
+  const { terminal: id } = launch;
+  const end: Step = { do: "end", terminal: id, force: false, orphans: true, reason: "stalled" };
+  if (launch.stalled) return end;
   const inTurn = agent?.state === "thinking" || agent?.state === "tool_use";
-  if (item === null || !inTurn || terminal?.viewers !== 0 || silentMs < timing.stallAfterMs)
-    return null;
-  const owed = childrenAtWork(session).length + armedWaits(session).length > 0;
-  if (owed || standingBlock(session) !== null) return null;
+  if (!inTurn || terminal?.viewers !== 0 || silentMs < timing.stallAfterMs) return null;
+  if (childrenAtWork(session).length + armedWaits(session).length > 0) return null;
+  // With its item over there is nothing to re-fire, but it must not keep the next one out.
+  const item = openItem(session);
+  if (item === null) return end;
+  if (standingBlock(session) !== null && nextTurn(session).length === 0) return null;
 
   if (item.stalls >= STALL_REFIRES_MAX && finalReports(item).length === 0) {
     const text = `The agent went silent in mid-turn again, after ${STALL_REFIRES_MAX} restarts.`;
@@ -42,10 +45,30 @@ export function aboutStall(
   return record({ ...headerFor(session, now, item), type: "stall", terminal: launch.terminal });
 }
 
+/** A task in the background explains a stop, but one that never ends must not hide it for ever. */
+export function aboutBackground(session: Session, sight: Sight, timing: Timing): Step | null {
+  const item = openItem(session);
+  if (
+    item === null ||
+    sight.terminal?.viewers !== 0 ||
+    sight.unchangedMs < timing.backgroundLimitMs
+  )
+    return null;
+  const explained =
+    isWaiting(session) || isSilent(session, [item.id]) || finalReports(item).length > 0;
+  if (explained || standingBlock(session) !== null) return null;
+  const text = `It has only a background task to wait for, and that does not end. Its last message:\n${lastMessageIn(sight)}`;
+  return speakAgain(session, item, sight.now, "stuck", "blocked", text);
+}
+
 /** All that can be seen of a pull session is its log: each fetch, acknowledgement and report. */
 export function whilePulled(session: Session, { now, unchangedMs }: Sight, policy: Policy): Step {
   const item = openItem(session) ?? latestItem(session);
-  if (hasEnded(session) || finalReports(item).length > 0 || isHalted(session, policy.halt)) {
+  if (
+    hasEnded(session) ||
+    item.reports.at(-1)?.kind === "failed" ||
+    isHalted(session, policy.halt)
+  ) {
     return rest(null);
   }
   const block = standingBlock(session);

@@ -10,6 +10,7 @@ import {
   standingBlock,
 } from "../session.ts";
 import { isHalted, isSilent, nextTurn } from "../turn.ts";
+import { aboutDeadlock } from "./deadlock.ts";
 import { afterStop } from "./gate.ts";
 import { type Policy, rest, type Step, speakAgain } from "./step.ts";
 
@@ -25,7 +26,8 @@ export function whileParked(session: Session, now: number, policy: Policy): Step
   if (news.length > 0) return launchWhenDue(session, news, now);
   const { launch } = session;
   const item = openItem(session);
-  if (!launch?.exit || item === null || isCommand(session)) return rest(null);
+  if (!launch?.exit || item === null) return rest(null);
+  if (isCommand(session)) return aboutDeadlock(session, now, policy) ?? rest(null);
   if (finalReports(item).length > 0 || standingBlock(session) !== null) return rest(null);
 
   const nudge = nudgeDue(session, launch);
@@ -39,7 +41,7 @@ export function whileParked(session: Session, now: number, policy: Policy): Step
     const text = "The agent was quit before it reported. `bestir send` resumes it.";
     return speakAgain(session, item, now, "quit", "blocked", text) ?? rest(null);
   }
-  const stop = { now, restedMs, lastMessage: "" };
+  const stop = { now, restedMs, lastMessage: "(not kept)" };
   const sequel = afterStop(session, stop, policy) ?? rest(null);
   return sequel.do === "ask" ? launchWhenDue(session, [sequel.notice], now) : sequel;
 }

@@ -4,18 +4,18 @@ import {
   hasEnded,
   isCommand,
   isUnanswered,
-  latestItem,
   liveChildren,
   nextItem,
   openAttempt,
 } from "../session.ts";
 import { isHalted, nextTurn, turnText, WARM_LENGTH_MAX } from "../turn.ts";
+import { aboutDeadlock } from "./deadlock.ts";
 import { aboutDialog, dialogOf, liftBlock, START_PATIENCE_MS } from "./dialogs.ts";
-import { afterStop, challenge, markerReport } from "./gate.ts";
+import { afterStop, challenge, lastMessageIn, markerReport } from "./gate.ts";
 import { giveUp } from "./give-up.ts";
 import { isBetweenTurns, type Sight } from "./sight.ts";
 import { miss, type Policy, rest, type Step, type Timing } from "./step.ts";
-import { aboutStall } from "./watchdogs.ts";
+import { aboutBackground, aboutStall } from "./watchdogs.ts";
 
 /** An agent that was handed a letter mid-turn starts on it as soon as the turn ends. */
 const QUEUE_SETTLE_MS = 5_000;
@@ -48,7 +48,7 @@ export function whileRunning(
   if (forced?.dispatch.force && !halted && !attempt?.entry.messages.includes(forced.id)) {
     if (!isBetweenTurns(sight.agent)) return end(terminal, "a follow-up was forced");
   }
-  if (isCommand(session)) return rest(null);
+  if (isCommand(session)) return aboutDeadlock(session, sight.now, policy) ?? rest(null);
 
   const trouble =
     liftBlock(session, sight) ??
@@ -62,10 +62,6 @@ export function whileRunning(
   const messages = halted ? [] : nextTurn(session);
   if (isBetweenTurns(sight.agent)) return betweenTurns(session, messages, terminal, sight, policy);
 
-  const { outcome } = latestItem(session);
-  if (outcome?.cause.startsWith("stalled-") && outcome.seq > launch.attempt.entry.seq) {
-    return restart(terminal, "it failed by stalling");
-  }
   // Holding the turn until the agent is free is what lets wakes pile up into one.
   return messages.length > 0 || isUnanswered(session)
     ? { do: "watch" }
@@ -115,10 +111,10 @@ function betweenTurns(
   // An item that must wait for a restart holds up no wake.
   const warm = fits ? messages : messages.filter((id) => id !== nextItem(session)?.id);
   if (warm.length > 0) return { do: "send", terminal: terminal.id, messages: warm };
-  if (inUse) return rest(IDLE_LOOK_INTERVAL_MS);
+  if (inUse) return aboutBackground(session, sight, policy) ?? rest(IDLE_LOOK_INTERVAL_MS);
 
   const { now, unchangedMs: restedMs } = sight;
-  const stop = { now, restedMs, lastMessage: sight.record.turnEnd?.text ?? "" };
+  const stop = { now, restedMs, lastMessage: lastMessageIn(sight) };
   const sequel = challenge(session, sight) ?? afterStop(session, stop, policy);
   if (sequel?.do === "ask") return { do: "send", terminal: terminal.id, messages: [sequel.notice] };
   if (sequel !== null && sequel.do !== "rest") return sequel;

@@ -1,15 +1,16 @@
 import { resolve } from "node:path";
 import { parseDuration } from "@bestir/host";
 import type { WaitRequest } from "@bestir/protocol";
+import { z } from "zod";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
-type Kind = Exclude<WaitRequest["kind"], "children">;
+type Kind = Exclude<WaitRequest["kind"], "children" | "delay">;
 
 const FORMS = "ci, pr, time WHEN, file PATH, session ID or --all";
 /** `Date.parse` takes much else, and guesses at it. */
-const ISO_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?$/;
+const IsoTime = z.iso.datetime({ local: true, offset: true });
 
 export async function arm(
   kind: Kind | undefined,
@@ -30,10 +31,12 @@ function requestFor(kind: Kind, value: string | undefined): WaitRequest {
     if (value === undefined) return { kind, cwd: process.cwd() };
     throw new UsageError(`await ${kind} takes no value. Run it where the branch is checked out.`);
   }
-  if (value === undefined) throw new UsageError(`Await one of: ${FORMS}.`);
+  if (!value) throw new UsageError(`Await one of: ${FORMS}.`);
   if (kind === "file") return { kind, path: resolve(value) };
   if (kind === "session") return { kind, target: value };
-  const afterMs = ISO_TIME.test(value) ? Date.parse(value) - Date.now() : parseDuration(value);
-  if (afterMs !== null && !Number.isNaN(afterMs)) return { kind, afterMs };
+  const ms = parseDuration(value);
+  if (ms !== null) return { kind: "delay", ms };
+  const time = value.replace(" ", "T").replace(/T\d\d:\d\d(?!:)/, "$&:00");
+  if (IsoTime.safeParse(time).success) return { kind, at: Date.parse(time) };
   throw new UsageError("Write the time as a duration like 20m, or a date like 2027-01-31T09:00.");
 }

@@ -18,6 +18,7 @@ import {
   Refusal,
   Unavailable,
   WAIT_TIMEOUT_DEFAULT_MS,
+  WAIT_TIMEOUT_MAX_MS,
   type WaitCondition,
   type WaitRequest,
 } from "@bestir/protocol";
@@ -31,7 +32,15 @@ export function awaiting({ bus, replica, router }: DeskParts): Desk<"await"> {
   async function conditionFor(session: Session, on: WaitRequest): Promise<WaitCondition> {
     switch (on.kind) {
       case "time":
-        return { kind: "time", at: Date.now() + on.afterMs };
+      case "delay": {
+        const now = Date.now();
+        const at = on.kind === "time" ? on.at : now + on.ms;
+        if (at < now)
+          throw new Refusal("That time has passed. Give a later one, or a duration like 20m.");
+        if (at > now + WAIT_TIMEOUT_MAX_MS)
+          throw new Refusal("A wait lasts a year at most. Give an earlier time.");
+        return { kind: "time", at };
+      }
       case "file":
         return on;
       case "children":
@@ -62,6 +71,9 @@ export function awaiting({ bus, replica, router }: DeskParts): Desk<"await"> {
       const defaultDeadline = on.kind === "time" ? on.at : Date.now() + WAIT_TIMEOUT_DEFAULT_MS;
       const deadline = timeoutMs === null ? defaultDeadline : Date.now() + timeoutMs;
 
+      const pushes =
+        on.kind === "ci" ? await askHost(bus, session.host, "earlier-pushes", on) : null;
+
       // Waiting twice for one thing would be two wakes for one event.
       const standing = () =>
         session.waits.find(({ entry }) => entry.id === id) ??
@@ -74,7 +86,14 @@ export function awaiting({ bus, replica, router }: DeskParts): Desk<"await"> {
           throw new Refusal(`${ARMED_WAITS_MAX} waits are armed already. End your turn.`);
         }
         const header = headerFor(session, Date.now(), openItem(session) ?? latestItem(session));
-        await replica.append({ ...header, type: "wait", id, on, deadline });
+        await replica.append({
+          ...header,
+          type: "wait",
+          id,
+          on,
+          deadline,
+          staleCommits: pushes?.commits,
+        });
         wait = standing();
       });
       if (wait === undefined) throw new Unavailable("the wait was not stored");

@@ -10,12 +10,13 @@ import {
   resolveSession,
   resolveWakeOrSession,
   type Session,
+  staleHandout,
 } from "@bestir/core";
 import { Refusal } from "@bestir/protocol";
 import type { Desk, DeskParts } from "./parts.ts";
 
 const CARRY_ON =
-  "You could not be resumed for a while, so your last task was closed as failed. The news that you missed is above. Carry on with that task, and report on it again.";
+  "You could not be reached for a while, so your last task was closed as failed. The news that you missed is above. Carry on with that task, and report on it again.";
 
 /** Delivery where no runner does it: to pull sessions, and of dead wakes at a person's word. */
 export function deliveries({ replica, router }: DeskParts): Desk<"next" | "ack" | "retry"> {
@@ -37,6 +38,8 @@ export function deliveries({ replica, router }: DeskParts): Desk<"next" | "ack" 
     async next({ target, caller }) {
       const session = await pulled(target, caller);
       await router.settle(session.id, async () => {
+        const stale = staleHandout(session, Date.now());
+        if (stale !== null) await replica.append(stale);
         const attempt = pullAttempt(session, router.halt, Date.now());
         if (attempt !== null) await replica.append(attempt);
       });
@@ -62,7 +65,9 @@ export function deliveries({ replica, router }: DeskParts): Desk<"next" | "ack" 
     async retry({ id, target, caller }) {
       await replica.catchUp();
       const { session, wake } = resolveWakeOrSession(ledger, target, caller);
-      const dead = deadWakes(session).filter((candidate) => wake === null || candidate === wake);
+      // A session that is reopened must hear all that it missed, not only the wake that was named.
+      const all = wake === null || (hasEnded(session) && deadWakes(session).includes(wake));
+      const dead = deadWakes(session).filter((candidate) => all || candidate === wake);
       const messages = dead.map((candidate) => candidate.id);
       if (messages.length === 0) {
         throw new Refusal("No wake there is dead. `bestir wakes` shows the state of each.");

@@ -1,9 +1,11 @@
 import {
   type Denial,
+  deadWakes,
   denialEntry,
   denialOfChild,
   denialOfWork,
   grantFor,
+  hasEnded,
   headerFor,
   isAborted,
   isBusy,
@@ -92,7 +94,14 @@ export function dispatching({
       const session = resolveSession(ledger, to, caller);
       if (session.id === caller) throw new Refusal("A session cannot send to itself. Just go on.");
       const sender = caller === null ? null : resolveSession(ledger, caller, null);
-      if (sender !== null) await enforce(sender, denialOfWork(sender));
+      if (sender !== null) {
+        if (!lineageOf(ledger, session).includes(sender)) {
+          throw new Refusal(
+            `${nameOf(session)} is not below this session. To reach your parent, report.`,
+          );
+        }
+        await enforce(sender, denialOfWork(sender));
+      }
 
       await router.settle(session.id, async () => {
         if (session.items.some(({ id }) => id === item)) return;
@@ -106,6 +115,8 @@ export function dispatching({
           prompt: text,
           from: caller,
           force: ifBusy === "force" || undefined,
+          // A session that is reopened hears what could not reach it.
+          retry: hasEnded(session) ? deadWakes(session).map(({ id }) => id) : undefined,
         };
         await replica.append({ ...headerFor(session, Date.now()), type: "dispatch", ...followUp });
       });

@@ -1,0 +1,62 @@
+import type { ReportEntry, WaitEntry } from "@bestir/protocol";
+import type { Placed, Session } from "../ledger.ts";
+import {
+  armedWaits,
+  childrenAtWork,
+  nameOf,
+  nextItem,
+  openItem,
+  queuedWakes,
+  standingBlock,
+} from "../session.ts";
+import { listOf } from "../text.ts";
+import { circleClosedBy } from "../waits.ts";
+import { isDialogBlock } from "./dialogs.ts";
+import { rest, type Step, speakAgain, type Timing } from "./step.ts";
+
+interface Deadlock {
+  /** The entry that completed it. */
+  readonly closedBy: Placed<WaitEntry | ReportEntry>;
+  readonly text: string;
+}
+
+/** For a session that waits. If nothing can end that, its parent is told once, after a grace. */
+export function aboutDeadlock(session: Session, now: number, timing: Timing): Step | null {
+  const item = openItem(session);
+  if (item === null || standingBlock(session) !== null) return null;
+  const deadlock = circle(session) ?? unansweredChildren(session);
+  // A circle can also close when another session stops, which this one is not told of.
+  if (deadlock === null) return armedWaits(session).length > 0 ? rest(timing.waitGraceMs) : null;
+
+  const { closedBy, text } = deadlock;
+  const told = item.reports.some(({ id, seq }) => id.startsWith("deadlock-") && seq > closedBy.seq);
+  if (told) return null;
+  const leftMs = Math.max(closedBy.at, session.receipt?.at ?? 0) + timing.waitGraceMs - now;
+  return leftMs > 0 ? rest(leftMs) : speakAgain(session, item, now, "deadlock", "blocked", text);
+}
+
+function circle(session: Session): Deadlock | null {
+  const found = circleClosedBy(session);
+  if (found === null) return null;
+  const text = `These wait for each other, and for nothing else: ${listOf(found.members.map(nameOf))}.`;
+  return { closedBy: found.wait.entry, text };
+}
+
+/** Children that wait for the session's answer while it waits for them. One at a dialog waits for a person. */
+function unansweredChildren(session: Session): Deadlock | null {
+  const otherHope =
+    queuedWakes(session).length > 0 ||
+    armedWaits(session).some(({ entry }) => entry.on.kind !== "children");
+  const children = childrenAtWork(session);
+  const blocks = children.flatMap(
+    (child) => (nextItem(child) === null && standingBlock(child)) || [],
+  );
+  const [closedBy] = blocks.sort((a, b) => b.seq - a.seq);
+  if (otherHope || closedBy === undefined || blocks.length < children.length) return null;
+  if (blocks.some(isDialogBlock)) return null;
+  const names = listOf(children.map(nameOf));
+  return {
+    closedBy,
+    text: `It waits only for blocked children, and has not answered them: ${names}.`,
+  };
+}
