@@ -12,6 +12,7 @@ export * from "./serve.ts";
 export * from "./stats.ts";
 export * from "./subjects.ts";
 export * from "./terminal.ts";
+export * from "./terminal-requests.ts";
 export * from "./views.ts";
 export * from "./waits.ts";
 export * from "./wake.ts";

@@ -12,6 +12,10 @@ export const ProcessExit = z.object({
 });
 export type ProcessExit = z.infer<typeof ProcessExit>;
 
+/** Why a plain terminal is being ended. `lost` means that pty-host itself is stopping. */
+export const Ending = z.enum(["sleeping", "lost", "closed"]);
+export type Ending = z.infer<typeof Ending>;
+
 export const TerminalInfo = z.object({
   id: TerminalId,
   /** The session that it runs, if it runs one. */
@@ -22,8 +26,25 @@ export const TerminalInfo = z.object({
   viewers: z.number().int(),
   /** An exited terminal is kept, across restarts too, until a runner releases it. */
   exit: ProcessExit.nullable(),
+  /** The shell of a plain terminal. No other terminal has this field, or the two below. */
+  shell: z.string().optional(),
+  /** Announced before any process is signalled, so that an agent's end is not taken for a quit. */
+  ending: Ending.optional(),
+  exitedAt: z.number().optional(),
 });
 export type TerminalInfo = z.infer<typeof TerminalInfo>;
+
+/** What a plain terminal's shell has last said of itself. */
+export const ShellStatus = z.object({
+  /** `entered` lasts from Enter at a prompt until the shell marks a command or prompts again. */
+  phase: z.enum(["starting", "prompt", "entered", "running"]),
+  cwd: z.string(),
+  /** The last line as it was typed, secrets included. Its number tells a repeat from a new one. */
+  command: z.object({ line: z.string(), number: z.number().int() }).nullable(),
+  /** True until the line that the launch came with has run to its end. */
+  resuming: z.boolean(),
+});
+export type ShellStatus = z.infer<typeof ShellStatus>;
 
 /** Proof of a claim: the session or terminal that it is for, and its epoch. */
 export const Fence = z.object({ id: SessionId, epoch: z.number().int() });
@@ -67,6 +88,10 @@ export const ptyOperations = {
       session: TerminalInfo.shape.session,
       cwd: z.string(),
       command: Command,
+      /** Makes it a plain terminal, which can be launched again under its id once it has ended. */
+      shell: TerminalInfo.shape.shell,
+      /** Typed at the shell's first prompt, unless a person has typed there first. */
+      firstLine: z.string().optional(),
     }),
     reply: TerminalInfo,
   },
@@ -89,6 +114,7 @@ export const ptyOperations = {
       terminal,
       force: z.boolean(),
       orphans: z.boolean().optional(),
+      ending: Ending.optional(),
     }),
     reply: Nothing,
   },
@@ -104,12 +130,19 @@ export const ptyOperations = {
   /** Keystrokes from an attached viewer, in base64. */
   input: { request: z.object({ terminal, data: z.base64() }), reply: Nothing },
   resize: { request: z.object({ terminal, size: TerminalSize }), reply: Nothing },
+  /** Types a line and Enter into a plain terminal. Only `force` adds to a half-typed line. */
+  type: { request: z.object({ terminal, text: z.string(), force: z.boolean() }), reply: Nothing },
+  /** Null unless it is a plain terminal whose shell is running. */
+  shell: { request: z.object({ terminal }), reply: z.object({ status: ShellStatus.nullable() }) },
+  /** Starts `shell` events, with one replayed for each running shell before the reply. */
+  "follow-shells": { request: Nothing, reply: Nothing },
 } as const satisfies Record<string, Operation>;
 export type PtyOperations = typeof ptyOperations;
 
 export const PtyEvent = z.discriminatedUnion("event", [
   z.object({ event: z.literal("changed"), terminal: TerminalInfo }),
   z.object({ event: z.literal("released"), terminal }),
+  z.object({ event: z.literal("shell"), terminal, status: ShellStatus, replayed: z.boolean() }),
   z.object({ event: z.literal("output"), terminal, data: z.string() }),
   /** The viewer fell too far behind, and gets no more output. */
   z.object({ event: z.literal("dropped"), terminal }),

@@ -10,6 +10,7 @@ import {
   REPORT_SIZE_MAX_BYTES,
 } from "./limits.ts";
 import { PATH_LENGTH_MAX } from "./terminal.ts";
+import { terminalDeskOperations, terminalHostOperations } from "./terminal-requests.ts";
 import {
   Explanation,
   Handout,
@@ -92,6 +93,7 @@ export const page = <Row extends z.ZodType>(row: Row) =>
  * request that is sent twice has its effect once.
  */
 export const deskOperations = {
+  ...terminalDeskOperations,
   dispatch: {
     request: z.object({
       ...launch,
@@ -169,6 +171,7 @@ export type DeskOperations = typeof deskOperations;
 
 /** What a host's own services answer. */
 export const hostOperations = {
+  ...terminalHostOperations,
   /** Runner: refuses a session that this host could not launch. */
   preflight: {
     request: z.object({ ...launch, prompted: z.boolean() }),

@@ -7,6 +7,8 @@ export const COMMAND_LENGTH_MAX = 4096;
 /** For names, titles, addresses and error texts. */
 export const LABEL_LENGTH_MAX = 1024;
 export const CHECK_RUNS_MAX = 200;
+/** Only this much of a command line is read. A pasted prompt can run to megabytes. */
+export const TYPED_LINE_LENGTH_MAX = 16_384;
 export const FRAME_EVENTS_MAX = 64;
 
 /**
@@ -27,7 +29,7 @@ const Path = z.string().min(1).max(PATH_LENGTH_MAX);
 const Label = z.string().max(LABEL_LENGTH_MAX);
 const Command = z.string().min(1).max(COMMAND_LENGTH_MAX);
 const Count = z.int().nonnegative();
-/** Milliseconds since the epoch, on the fold's clock. */
+/** Milliseconds since the epoch, on the bus's clock, which every fold shares. */
 const Time = z.number();
 
 /** "unknown" means that the observer cannot tell, which is not the same as a value of null. */
@@ -93,7 +95,8 @@ export const Foreground = observed({
   pid: z.int().positive(),
   /** The program's name. Its arguments are left out because they may hold secrets. */
   name: Label,
-  title: Label.optional(),
+  /** The dialog that holds up an agent which is starting, and so has no identity yet. */
+  dialog: Label.optional(),
 });
 export type Foreground = z.infer<typeof Foreground>;
 
@@ -105,6 +108,8 @@ export const AgentIdentity = observed({
   sessionId: Label.min(1),
   /** Where the conversation began. After `cd x && claude` the shell has yet to report it. */
   cwd: Path.optional(),
+  /** Nothing has been said in the conversation, so the agent has saved nothing to resume. */
+  blank: z.literal(true).optional(),
 });
 export type AgentIdentity = z.infer<typeof AgentIdentity>;
 
@@ -134,7 +139,7 @@ export const TerminalEvent = z.discriminatedUnion("kind", [
 ]);
 export type TerminalEvent = z.infer<typeof TerminalEvent>;
 
-/** `sleeping` and `lost` (its pty-host died) can come back under the same id. */
+/** `lost` means that its pty-host stopped. Until it is `closed`, a plain terminal can come back. */
 export const TerminalEnd = z.enum(["sleeping", "lost", "exited", "closed"]);
 export type TerminalEnd = z.infer<typeof TerminalEnd>;
 
@@ -155,7 +160,14 @@ export const TerminalFrame = z.discriminatedUnion("phase", [
   /** The producer dropped frames. */
   observed({ ...frameHead, phase: z.literal("gap") }),
   /** A last snapshot, so that a hole just before the end costs nothing. */
-  observed({ ...frameHead, phase: z.literal("end"), events: Events, reason: TerminalEnd }),
+  observed({
+    ...frameHead,
+    phase: z.literal("end"),
+    events: Events,
+    reason: TerminalEnd,
+    /** The folder that it began in, for a fold that has never heard of it. */
+    origin: Path.optional(),
+  }),
 ]);
 export type TerminalFrame = z.infer<typeof TerminalFrame>;
 

@@ -23,7 +23,8 @@ export type AgentCli = {
   flags: Readonly<Record<string, FlagRule>>;
   /** Subcommands that open no conversation. */
   chores: readonly string[];
-  resume?: { idPattern: RegExp; exact: string; mostRecent: string };
+  /** `blank` begins a conversation under a given id, for one that was never saved. */
+  resume?: { idPattern: RegExp; exact: string; mostRecent: string; blank?: string };
 };
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
@@ -47,17 +48,20 @@ export const AGENT_CLIS: readonly AgentCli[] = [
     npmPackage: "@anthropic-ai/claude-code",
     flags: flags({
       switch: `--dangerously-skip-permissions --allow-dangerously-skip-permissions --bare
-        --strict-mcp-config --verbose --ide --chrome --no-chrome`,
-      value: "--model --permission-mode --agent --effort --setting-sources --plugin-dir",
+        --strict-mcp-config --verbose --ide --chrome --no-chrome --restricted --safe-mode --brief
+        --disable-slash-commands --ax-screen-reader`,
+      value: `--model --fallback-model --permission-mode --agent --effort --setting-sources
+        --plugin-dir --autocompact`,
       values: `--allowedTools --allowed-tools --disallowedTools --disallowed-tools --tools
         --add-dir`,
       settings: "--settings",
       files: "--mcp-config",
       "dropped-switch": "-c --continue -p --print --fork-session",
     }),
-    chores: words(`agents auth config doctor install mcp migrate-installer plugin plugins
-      setup-token update upgrade`),
-    resume: { idPattern: UUID, exact: "--resume", mostRecent: "--continue" },
+    chores: words(`accept-program agents attach auth auto-mode config doctor gateway import install
+      kill logs mcp migrate-installer plugin plugins purge respawn rm setup-token stop ultrareview
+      update upgrade`),
+    resume: { idPattern: UUID, exact: "--resume", mostRecent: "--continue", blank: "--session-id" },
   },
   {
     kind: "codex",

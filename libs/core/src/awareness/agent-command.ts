@@ -1,4 +1,4 @@
-import { COMMAND_LENGTH_MAX } from "@bestir/protocol";
+import { COMMAND_LENGTH_MAX, TYPED_LINE_LENGTH_MAX } from "@bestir/protocol";
 import { AGENT_CLIS, type AgentCli, type FlagRule } from "./agent-clis.ts";
 import { rememberedValue } from "./flag-values.ts";
 import { commandsIn, type ShellWord } from "./shell-words.ts";
@@ -13,9 +13,6 @@ export type AgentCommand = {
   /** The launcher and the flags. Recognising it again gives the same line. */
   line: string;
 };
-
-/** Only this much of a line is read. A pasted prompt can run to megabytes. */
-export const TYPED_LINE_LENGTH_MAX = 16_384;
 
 /** Programs that run their arguments, each with those of its own flags that take a value. */
 const WRAPPERS = new Map<string, readonly string[]>([

@@ -73,12 +73,7 @@ function withAgent(
   agent: AgentInfo | null,
   context: FoldContext,
 ): TerminalState {
-  const lastAgent = agent && {
-    ...(sameAgent(state.lastAgent, agent) && state.lastAgent),
-    kind: agent.kind,
-    sessionId: agent.sessionId,
-    ...(agent.cwd && { cwd: agent.cwd }),
-  };
+  const lastAgent = agent && identityOf(agent, state.lastAgent);
   if (equal(state.snapshot.agent, agent) && equal(state.lastAgent, lastAgent)) return state;
   const active = context.live && isActivity(state, agent, context.at);
   // Two folds may disagree about the time, and recency must not run backwards between them.
@@ -89,6 +84,12 @@ function withAgent(
     memory: active ? { ...state.memory, lastActivityAt } : state.memory,
     lastAgent,
   };
+}
+
+function identityOf(agent: AgentInfo, known: AgentIdentity | null): AgentIdentity {
+  const { blank: _replaced, ...kept } = (sameAgent(known, agent) && known) || {};
+  const { kind, sessionId, cwd, blank } = agent;
+  return { ...kept, kind, sessionId, ...(cwd && { cwd }), ...(blank && { blank }) };
 }
 
 function isActivity(state: TerminalState, agent: AgentInfo | null, at: number): boolean {

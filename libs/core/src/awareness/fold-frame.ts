@@ -33,7 +33,8 @@ export function foldFrame(
     return { state: current, needsSnapshot: false, touches: [] };
   }
   const events = frame.phase === "gap" ? [] : frame.events;
-  const cwd = events.find((event) => event.kind === "cwd")?.cwd;
+  const origin = frame.phase === "end" ? frame.origin : undefined;
+  const cwd = events.find((event) => event.kind === "cwd")?.cwd ?? origin;
   const before = current ?? (cwd === undefined ? undefined : initialTerminalState(cwd));
   if (!before) return { state: undefined, needsSnapshot: frame.phase !== "end", touches: [] };
 

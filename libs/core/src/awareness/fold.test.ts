@@ -1,4 +1,5 @@
 import {
+  bucketKey,
   type TerminalEvent,
   TerminalFrame,
   type TerminalSnapshot,
@@ -20,7 +21,6 @@ import { foldEvent, RECENCY_THROTTLE_MS } from "./fold-event.ts";
 import { foldFrame } from "./fold-frame.ts";
 import { frameDelta, frameGap, frameSnapshot, startFramer } from "./framer.ts";
 import { emptyRecentLists, RECENT_AGENTS_MAX, touchRecent } from "./recent.ts";
-import { terminalKey } from "./terminal-key.ts";
 
 const WEEK_MS = 7 * 24 * 3_600_000;
 
@@ -191,8 +191,8 @@ describe("frames", () => {
   });
 
   test("one terminal id on two hosts is two keys", () => {
-    expect(terminalKey("a", "b-c")).not.toBe(terminalKey("b", "b-c"));
-    expect(terminalKey("a", "b-c")).not.toBe(terminalKey("a-b", "c"));
+    expect(bucketKey("a", "b-c")).not.toBe(bucketKey("b", "b-c"));
+    expect(bucketKey("a", "b-c")).not.toBe(bucketKey("a-b", "c"));
   });
 });
 

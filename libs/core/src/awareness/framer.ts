@@ -19,9 +19,12 @@ export type Framer = {
 
 export type Framed<Frame = TerminalFrame> = { framer: Framer; frame: Frame };
 
-/** `run` must differ from every earlier run over this terminal. */
-export function startFramer(run: string, cwd: string): Framer {
-  return { run, seq: 0, latest: { cwd: { kind: "cwd", cwd } } };
+/**
+ * `run` must differ from every earlier run over this terminal. One that had ended before the run
+ * has no `cwd` to observe.
+ */
+export function startFramer(run: string, cwd?: string): Framer {
+  return { run, seq: 0, latest: cwd === undefined ? {} : { cwd: { kind: "cwd", cwd } } };
 }
 
 /**
@@ -60,9 +63,9 @@ export function frameGap(framer: Framer): Framed {
 }
 
 /** May be made again, as the answer to a request for a snapshot of a terminal that has ended. */
-export function frameEnd(framer: Framer, reason: TerminalEnd): Framed {
-  const events = Object.values(framer.latest);
-  return { framer: advanced(framer), frame: { ...head(framer), phase: "end", events, reason } };
+export function frameEnd(framer: Framer, reason: TerminalEnd, origin?: string): Framed {
+  const ending = { events: Object.values(framer.latest), reason, ...(origin && { origin }) };
+  return { framer: advanced(framer), frame: { ...head(framer), phase: "end", ...ending } };
 }
 
 function fitToSend(event: TerminalEvent): TerminalEvent | null {

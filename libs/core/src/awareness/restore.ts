@@ -97,7 +97,9 @@ export function resumeCommandFor(target: RestoreTarget, shellCwd: string): strin
   }
   const { agent } = target;
   if (agent.kind !== command.cli.kind || !resume.idPattern.test(agent.sessionId)) return null;
-  const line = [command.launcher, resume.exact, agent.sessionId, ...command.flags].join(" ");
+  const flag = agent.blank ? resume.blank : resume.exact;
+  if (flag === undefined) return inAgentFolder(command.line, agent, shellCwd);
+  const line = [command.launcher, flag, agent.sessionId, ...command.flags].join(" ");
   return inAgentFolder(line, agent, shellCwd);
 }
 

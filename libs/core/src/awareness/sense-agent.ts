@@ -1,0 +1,44 @@
+import type { AgentInfo, Foreground, Known, ShellStatus } from "@bestir/protocol";
+import { AGENT_CLIS } from "./agent-clis.ts";
+
+/** After Enter or a change of agent, what follows from it has shown within this time. */
+export const SETTLE_QUIET_MS = 1_000;
+
+/** What a producer sees of a plain terminal in which it has found no agent. */
+export interface ShellSight {
+  readonly shellPid: number;
+  readonly shell: Pick<ShellStatus, "phase" | "resuming">;
+  /** The processes in the foreground. Null when they cannot be read. */
+  readonly foreground: readonly Foreground[] | null;
+  /** Whether the running command launches an agent, and that has not been found yet. */
+  readonly launching: boolean;
+  /** The process of the agent that was last found. */
+  readonly agentPid: number | null;
+}
+
+/** What it means that no agent was found. A null clears the restore target, so it must be sure. */
+export function withoutAgent(sight: ShellSight): Known<null> {
+  const { shell, foreground, shellPid, agentPid } = sight;
+  // The shell prompts once before the line that resumes its agent is typed.
+  if (foreground === null || shell.resuming) return "unknown";
+  const mayBeAgent = ({ pid, name }: Foreground): boolean =>
+    pid === agentPid ||
+    AGENT_CLIS.some(({ program }) => program === name) ||
+    (sight.launching && pid !== shellPid);
+  return foreground.some(mayBeAgent) ? "unknown" : { value: null };
+}
+
+export interface SettleSight extends Pick<ShellSight, "shell"> {
+  readonly agent: Known<AgentInfo | null>;
+  /** Whether an agent that can be identified is starting, and no dialog holds it up. */
+  readonly expecting: boolean;
+  /** Since the last Enter, mark or change of agent. */
+  readonly quietMs: number;
+}
+
+/** Whether ending the terminal now would leave the right restore target. */
+export function hasSettled({ shell, agent, expecting, quietMs }: SettleSight): boolean {
+  if (expecting) return false;
+  const idle = shell.phase === "prompt" && agent !== "unknown" && agent.value === null;
+  return idle || quietMs >= SETTLE_QUIET_MS;
+}
