@@ -9,7 +9,9 @@ import {
   PtyRequest,
   ptyOperations,
   Refusal,
+  type TerminalSize,
 } from "@bestir/protocol";
+import { holdsKeys } from "./draft.ts";
 import type { Terminals } from "./terminals.ts";
 
 /** How far a viewer may fall behind. Dropping it is what keeps one slow reader from the others. */
@@ -28,9 +30,19 @@ export function serveConnection(
     if (socket.destroyed) cleanup();
     else cleanups.add(cleanup);
   };
+  let followsShells = false;
   const send = (event: PtyEvent): void => {
+    if (event.event === "shell" && !followsShells) return;
     if (socket.writableLength > CLIENT_BACKLOG_MAX_BYTES) socket.destroy();
     else writeJsonLine(socket, event);
+  };
+
+  /** Several viewers share one size: that of whoever last attached, resized or typed. */
+  const sizes = new Map<string, TerminalSize>();
+  const useSize = (terminal: string, size: TerminalSize | null | undefined): void => {
+    if (!size) return;
+    terminals.running(terminal).resize(size);
+    sizes.set(terminal, size);
   };
 
   const handlers: Handlers<PtyOperations> = {
@@ -55,9 +67,9 @@ export function serveConnection(
     letter: async ({ terminal, letter }) => ({
       state: await terminals.running(terminal).mailbox.stateOf(letter),
     }),
-    end: ({ fence, terminal, force, orphans }) =>
+    end: ({ fence, terminal, ...manner }) =>
       terminals.fenced(fence, async () => {
-        await terminals.end(terminal, fence, force, orphans);
+        await terminals.end(terminal, fence, manner);
         return {};
       }),
     release: ({ fence, terminal }) =>
@@ -68,7 +80,7 @@ export function serveConnection(
     screen: async ({ terminal, lines }) => ({ text: await terminals.text(terminal, lines) }),
     attach({ terminal, size }) {
       const target = terminals.running(terminal);
-      if (size !== null) target.resize(size);
+      useSize(terminal, size);
       untilClosed(
         target.attach((data) => {
           const keepingUp = socket.writableLength <= VIEWER_BACKLOG_MAX_BYTES;
@@ -79,11 +91,30 @@ export function serveConnection(
       return {};
     },
     input({ terminal, data }) {
-      terminals.running(terminal).write(Buffer.from(data, "base64"));
+      const bytes = Buffer.from(data, "base64");
+      const keys = bytes.toString();
+      if (holdsKeys(keys)) useSize(terminal, sizes.get(terminal));
+      terminals.running(terminal).write(bytes);
+      terminals.shell(terminal)?.hearKeys(keys);
       return {};
     },
     resize({ terminal, size }) {
-      terminals.running(terminal).resize(size);
+      useSize(terminal, size);
+      return {};
+    },
+    type({ terminal, text, force }) {
+      const shell = terminals.shell(terminal);
+      if (shell === null) throw new Refusal(`No shell is running in terminal ${terminal}.`);
+      shell.type(text, force);
+      return {};
+    },
+    shell: ({ terminal }) => ({ status: terminals.shell(terminal)?.status ?? null }),
+    "follow-shells"() {
+      followsShells = true;
+      for (const { id: terminal } of terminals.list()) {
+        const status = terminals.shell(terminal)?.status;
+        if (status !== undefined) send({ event: "shell", terminal, status, replayed: true });
+      }
       return {};
     },
   };

@@ -58,7 +58,7 @@ export class LiveTerminal {
   }
 
   resize(size: TerminalSize): void {
-    if (!this.#open) return;
+    if (!this.#open || (size.columns === this.#pty.cols && size.rows === this.#pty.rows)) return;
     this.#pty.resize(size.columns, size.rows);
     this.screen.resize(size);
   }

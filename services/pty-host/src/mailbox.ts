@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { constants } from "node:fs";
-import { type FileHandle, open, rename, stat, writeFile } from "node:fs/promises";
+import { type FileHandle, open, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { errorCode, ifPresent, PRIVATE_FILE_MODE } from "@bestir/host";
@@ -17,6 +17,8 @@ export class Mailbox {
 
   static async open(folder: string): Promise<Mailbox> {
     const path = join(folder, "bell");
+    // A plain terminal that comes back finds the bell of its earlier life.
+    await rm(path, { force: true });
     await promisify(execFile)("mkfifo", ["-m", "600", path], { env: { PATH: systemPath() } });
     // Opened for reading too, so that opening needs no listener and writing cannot break a pipe.
     return new Mailbox(folder, await open(path, constants.O_RDWR | constants.O_NONBLOCK));

@@ -27,6 +27,23 @@ export class Screen {
     this.#terminal.write(data, onShown);
   }
 
+  /** Whether the program has asked to be told which text is pasted. */
+  get takesPastes(): boolean {
+    return this.#terminal.modes.bracketedPasteMode;
+  }
+
+  /** Hands on each whole payload, however it was split. The emulator drops one above 10 MB. */
+  onOsc(code: number, listener: (payload: string) => void): void {
+    this.#terminal.parser.registerOscHandler(code, (payload) => {
+      listener(payload);
+      return true;
+    });
+  }
+
+  onFullScreenLeft(listener: () => void): void {
+    this.#terminal.buffer.onBufferChange(({ type }) => type === "normal" && listener());
+  }
+
   resize({ columns, rows }: TerminalSize): void {
     this.#terminal.resize(columns, rows);
   }

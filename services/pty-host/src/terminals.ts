@@ -16,13 +16,18 @@ import { Mailbox } from "./mailbox.ts";
 import { endProcessTree } from "./process-tree.ts";
 import { readRecord, type TerminalRecord, writeRecord } from "./record.ts";
 import { SCREEN_SIZE } from "./screen.ts";
+import { ShellTap } from "./shell-tap.ts";
 
 /** How much of an exited terminal's text is kept. */
 const FINAL_TEXT_LINES = 200;
 
+type Manner = Omit<RequestOf<PtyOperations["end"]>, "fence" | "terminal">;
+
 interface Slot {
   record: TerminalRecord;
   live: LiveTerminal | null;
+  /** Of a plain terminal, while it runs. */
+  tap?: ShellTap;
   /** Settles once the exit is on disk and announced. */
   gone: Promise<void>;
 }
@@ -86,9 +91,12 @@ export class Terminals {
   }
 
   async launch(request: RequestOf<PtyOperations["launch"]>): Promise<TerminalInfo> {
-    const { fence, terminal: id, session, cwd, command } = request;
+    const { fence, terminal: id, session, cwd, command, shell, firstLine } = request;
     if (this.#closing) throw new Unavailable("pty-host is shutting down");
-    if (this.#slots.has(id)) throw new Refusal(`Terminal ${id} has been launched already.`);
+    const earlier = this.#slots.get(id)?.record;
+    const comesBack =
+      shell !== undefined && earlier?.shell !== undefined && earlier.fence.id === fence.id;
+    if (earlier && !comesBack) throw new Refusal(`Terminal ${id} has been launched already.`);
     if ([...this.#slots.values()].some((s) => s.live !== null && s.record.fence.id === fence.id)) {
       throw new Refusal(`${fence.id} has a process already.`);
     }
@@ -105,6 +113,7 @@ export class Terminals {
       process: null,
       exit: null,
       text: "",
+      shell,
     };
     await writeRecord(folder, record);
     const slot: Slot = { record, live: null, gone: Promise.resolve() };
@@ -113,16 +122,21 @@ export class Terminals {
       slot.live = new LiveTerminal(id, cwd, command, mailbox, () => this.#announce(slot));
     } catch (error) {
       await mailbox.close();
-      await rm(folder, { recursive: true, force: true });
+      if (earlier) await this.#save(earlier);
+      else await rm(folder, { recursive: true, force: true });
       throw new Refusal(`No terminal could be opened (${messageOf(error)}).`);
     }
 
     const { live } = slot;
+    if (shell !== undefined) {
+      slot.tap = new ShellTap(live, cwd, firstLine, () => this.#announceShell(slot));
+    }
     record.process = { pid: live.pid, born: (await identify(live.pid))?.born ?? "" };
     const saved = this.#save(record);
     slot.gone = Promise.all([live.exited, saved]).then(([exit]) => this.#retire(slot, live, exit));
     this.#slots.set(id, slot);
     this.#announce(slot);
+    this.#announceShell(slot);
     this.#log.info({ terminal: id, session: session?.id, child: live.pid }, "launched");
     return infoOf(slot);
   }
@@ -131,6 +145,10 @@ export class Terminals {
     const { live } = this.#slot(id, fence);
     if (live === null) throw new Refusal(`The process in terminal ${id} has exited.`);
     return live;
+  }
+
+  shell(id: string): ShellTap | null {
+    return this.#slots.get(id)?.tap ?? null;
   }
 
   async text(id: string, lines: number | undefined): Promise<string> {
@@ -142,8 +160,13 @@ export class Terminals {
       .join("\n");
   }
 
-  async end(id: string, fence: Fence, force: boolean, orphans: boolean = true): Promise<void> {
+  async end(id: string, fence: Fence, { force, orphans = true, ending }: Manner): Promise<void> {
     const slot = this.#slot(id, fence);
+    if (ending !== undefined && slot.record.shell !== undefined) {
+      slot.record = { ...slot.record, ending };
+      this.#announce(slot);
+      await this.#save(slot.record);
+    }
     await endProcessTree(orphans ? id : null, slot.record.process, force);
     await slot.gone;
   }
@@ -162,11 +185,14 @@ export class Terminals {
     // Launches that are under way finish first.
     await Promise.all([...this.#epochs.keys()].map((key) => this.#queues.run(key, async () => {})));
     const live = [...this.#slots.values()].filter((slot) => slot.live !== null);
-    await Promise.all(live.map(({ record }) => this.end(record.id, record.fence, false)));
+    await Promise.all(live.map(({ record }) => this.end(record.id, record.fence, { force: false, ending: "lost" })));
   }
 
   async #retire(slot: Slot, live: LiveTerminal, exit: ProcessExit): Promise<void> {
-    const record = { ...slot.record, exit, text: await live.screen.text(FINAL_TEXT_LINES) };
+    slot.tap = undefined;
+    const text = await live.screen.text(FINAL_TEXT_LINES);
+    const exitedAt = slot.record.shell === undefined ? undefined : Date.now();
+    const record = { ...slot.record, exit, exitedAt, text };
     await this.#save(record);
     slot.record = record;
     slot.live = null;
@@ -201,13 +227,21 @@ export class Terminals {
     }
   }
 
+  #announceShell(slot: Slot): void {
+    const terminal = slot.record.id;
+    if (this.#slots.get(terminal) === slot && slot.tap !== undefined) {
+      this.#emit({ event: "shell", terminal, status: slot.tap.status, replayed: false });
+    }
+  }
+
   #emit(event: PtyEvent): void {
     for (const listener of this.#listeners) listener(event);
   }
 }
 
 function infoOf({ record, live }: Slot): TerminalInfo {
-  const { id, session, cwd, startedAt, exit } = record;
+  const { id, session, cwd, startedAt, exit, shell, ending, exitedAt } = record;
   const pid = record.process?.pid ?? 0;
-  return { id, session, cwd, pid, startedAt, viewers: live?.viewers ?? 0, exit };
+  const viewers = live?.viewers ?? 0;
+  return { id, session, cwd, pid, startedAt, viewers, exit, shell, ending, exitedAt };
 }

@@ -1,0 +1,108 @@
+import { COMMAND_OSC, CWD_OSC, decodeCommand, decodeCwd } from "@bestir/host/shell";
+import { Refusal, type ShellStatus, TYPED_LINE_LENGTH_MAX } from "@bestir/protocol";
+import { draftLengthAfter, holdsEnter, holdsKeys } from "./draft.ts";
+import type { Screen } from "./screen.ts";
+
+/** A program can print marks without end. Past this many in a window, only the last is told. */
+const CHANGES_PER_WINDOW_MAX = 32;
+const CHANGE_WINDOW_MS = 100;
+
+interface Tapped {
+  readonly screen: Screen;
+  write(data: string): void;
+}
+
+/** Follows a plain terminal's shell by its marks, and is the one way that Bestir types into it. */
+export class ShellTap {
+  readonly #terminal: Tapped;
+  readonly #onChange: () => void;
+  #status: ShellStatus;
+  #firstLine: string | undefined;
+  #draftLength = 0;
+  #changesInWindow = 0;
+
+  constructor(terminal: Tapped, cwd: string, firstLine: string | undefined, onChange: () => void) {
+    this.#terminal = terminal;
+    this.#onChange = onChange;
+    this.#firstLine = firstLine;
+    this.#status = { phase: "starting", cwd, command: null, resuming: firstLine !== undefined };
+    terminal.screen.onOsc(CWD_OSC, (payload) => this.#hearPrompt(decodeCwd(payload)));
+    terminal.screen.onOsc(COMMAND_OSC, (payload) => this.#hearCommand(decodeCommand(payload)));
+    // What was typed into a pager or an editor went with it.
+    terminal.screen.onFullScreenLeft(() => {
+      this.#draftLength = 0;
+    });
+  }
+
+  get status(): ShellStatus {
+    return this.#status;
+  }
+
+  /** Takes note of a viewer's input. */
+  hearKeys(input: string): void {
+    if (!holdsKeys(input)) return;
+    this.#draftLength = draftLengthAfter(this.#draftLength, input);
+    this.#giveUpFirstLine();
+    if (holdsEnter(input)) this.#hearEnter();
+  }
+
+  type(text: string, force: boolean): void {
+    if (!force && this.#draftLength > 0) {
+      throw new Refusal(
+        "A person has left a half-typed line there. Attach to finish or clear it, or add --force.",
+      );
+    }
+    if (!force && this.#firstLine !== undefined) {
+      throw new Refusal("It is about to resume its agent. Try again in a moment, or add --force.");
+    }
+    this.#giveUpFirstLine();
+    this.#draftLength = 0;
+    this.#terminal.write(`${this.#shouldPaste(text) ? `\x1b[200~${text}\x1b[201~` : text}\r`);
+    this.#hearEnter();
+  }
+
+  /** An agent takes a burst of keys for a paste, Enter included, and a shell completes at a tab. */
+  #shouldPaste(text: string): boolean {
+    const isText = /^[\P{Cc}\n\t]+$/u.test(text);
+    const needsIt = this.#status.phase === "running" || /[\n\t]/.test(text);
+    return this.#terminal.screen.takesPastes && isText && needsIt;
+  }
+
+  #giveUpFirstLine(): void {
+    if (this.#firstLine === undefined) return;
+    this.#firstLine = undefined;
+    this.#change({ resuming: false });
+  }
+
+  #hearEnter(): void {
+    this.#change(this.#status.phase === "prompt" ? { phase: "entered" } : {});
+  }
+
+  /** A null folder is another machine's, or malformed, so the mark is not this shell's prompt. */
+  #hearPrompt(cwd: string | null): void {
+    if (cwd === null) return;
+    const { resuming, command } = this.#status;
+    this.#change({ phase: "prompt", cwd, resuming: resuming && command === null });
+    const line = this.#firstLine;
+    this.#firstLine = undefined;
+    if (line !== undefined) this.type(line, true);
+  }
+
+  #hearCommand(line: string | null): void {
+    if (line === null) return;
+    const number = (this.#status.command?.number ?? 0) + 1;
+    const command = { line: line.slice(0, TYPED_LINE_LENGTH_MAX), number };
+    this.#change({ phase: "running", command });
+  }
+
+  #change(change: Partial<ShellStatus>): void {
+    this.#status = { ...this.#status, ...change };
+    if (this.#changesInWindow === 0) setTimeout(() => this.#endWindow(), CHANGE_WINDOW_MS).unref();
+    if (++this.#changesInWindow <= CHANGES_PER_WINDOW_MAX) this.#onChange();
+  }
+
+  #endWindow(): void {
+    if (this.#changesInWindow > CHANGES_PER_WINDOW_MAX) this.#onChange();
+    this.#changesInWindow = 0;
+  }
+}
