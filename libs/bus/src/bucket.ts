@@ -1,8 +1,9 @@
 import { firstIssue } from "@bestir/protocol";
+import type { JetStreamManager } from "@nats-io/jetstream";
 import { type KV, Kvm } from "@nats-io/kv";
 import type { z } from "zod";
 import { type Bus, jsonIn } from "./connection.ts";
-import { clientOf, isLostRace } from "./jetstream.ts";
+import { clientOf, isLostRace, managerOf } from "./jetstream.ts";
 import type { BucketName } from "./stores.ts";
 
 /** A value, or its absence, as of a revision that a write can be made to depend on. */
@@ -15,16 +16,19 @@ export interface Revised<T> {
 export class Bucket<T> {
   readonly #name: BucketName;
   readonly #kv: KV;
+  readonly #manager: JetStreamManager;
   readonly #schema: z.ZodType<T>;
 
   static async open<T>(bus: Bus, name: BucketName, schema: z.ZodType<T>): Promise<Bucket<T>> {
     // A handle from `open` asks the leader. One from `create` may get a replica's stale answer.
-    return new Bucket(name, await new Kvm(clientOf(bus)).open(name), schema);
+    const kv = await new Kvm(clientOf(bus)).open(name);
+    return new Bucket(name, kv, await managerOf(bus), schema);
   }
 
-  private constructor(name: BucketName, kv: KV, schema: z.ZodType<T>) {
+  private constructor(name: BucketName, kv: KV, manager: JetStreamManager, schema: z.ZodType<T>) {
     this.#name = name;
     this.#kv = kv;
+    this.#manager = manager;
     this.#schema = schema;
   }
 
@@ -49,9 +53,16 @@ export class Bucket<T> {
     }
   }
 
+  /** Removes a key without trace. A delete would leave a marker, and markers pile up too. */
+  async erase(key: string): Promise<void> {
+    await this.#manager.streams.purge(`KV_${this.#name}`, { filter: `$KV.${this.#name}.${key}` });
+  }
+
+  /** As of one moment, however busy the bucket is. */
   async keys(): Promise<string[]> {
-    const keys: string[] = [];
-    for await (const key of await this.#kv.keys()) keys.push(key);
-    return keys;
+    const prefix = `$KV.${this.#name}.`;
+    const filter = { subjects_filter: `${prefix}>` };
+    const { state } = await this.#manager.streams.info(`KV_${this.#name}`, filter);
+    return Object.keys(state.subjects ?? {}).map((subject) => subject.slice(prefix.length));
   }
 }

@@ -7,6 +7,8 @@ import type { StreamName } from "./stores.ts";
 export interface StoredMessage {
   readonly subject: string;
   readonly seq: number;
+  /** When the server stored it, in milliseconds on the server's clock. */
+  readonly at: number;
   /** Undefined if it is not JSON. */
   readonly value: unknown;
 }
@@ -29,15 +31,19 @@ export class Follower {
     bus: Bus,
     stream: StreamName,
     onMessage: (message: StoredMessage) => void,
+    afterSeq: number = 0,
   ): Promise<Follower> {
     const follower = new Follower(stream, await managerOf(bus));
+    follower.#seq = afterSeq;
     const consumer = await clientOf(bus).consumers.get(stream.name, {
       inactive_threshold: ABANDONED_CONSUMER_MS,
+      ...(afterSeq > 0 && { opt_start_seq: afterSeq + 1 }),
     });
     const messages = await consumer.consume({
       callback: (message) => {
-        onMessage({ subject: message.subject, seq: message.seq, value: jsonIn(message) });
-        follower.#advance(message.seq);
+        const { subject, seq, time } = message;
+        onMessage({ subject, seq, at: time.getTime(), value: jsonIn(message) });
+        follower.#advance(seq);
       },
     });
     void bus.closed.then(() => {

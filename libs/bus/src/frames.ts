@@ -1,8 +1,7 @@
-import type { Logger } from "@bestir/host";
 import { HostName, TerminalFrame, TerminalId, terminalSubject } from "@bestir/protocol";
 import { z } from "zod";
 import type { Bus } from "./connection.ts";
-import { Follower } from "./follower.ts";
+import { Follower, type StoredMessage } from "./follower.ts";
 import { clientOf, managerOf } from "./jetstream.ts";
 import { TERMINAL_EVENTS } from "./stores.ts";
 
@@ -13,6 +12,17 @@ export interface PlacedFrame {
   readonly frame: TerminalFrame;
   readonly streamCreated: string;
   readonly streamSeq: number;
+  /** When the bus stored it. Every reader sees the same time, and no producer has a say in it. */
+  readonly at: number;
+}
+
+export type StreamPlace = Pick<PlacedFrame, "streamCreated" | "streamSeq">;
+
+export interface FrameReader {
+  /** Where to go on from. A place in a stream that has since been made again counts for nothing. */
+  readonly after?: StreamPlace;
+  onFrame(placed: PlacedFrame): void;
+  onUnreadable(message: { seq: number; subject: string }): void;
 }
 
 const FrameSubject = z.tuple([z.literal("terminal"), HostName, TerminalId]);
@@ -26,26 +36,26 @@ export async function publishFrame(
   await clientOf(bus).publish(terminalSubject(host, terminal), JSON.stringify(frame));
 }
 
-/** Hands on every frame that the stream still holds, then each new one. */
-export async function followFrames(
-  bus: Bus,
-  log: Logger,
-  onFrame: (placed: PlacedFrame) => void,
-): Promise<Follower> {
-  const { created } = await (await managerOf(bus)).streams.info(TERMINAL_EVENTS.name);
-  return Follower.start(bus, TERMINAL_EVENTS, ({ subject, seq, value }) => {
-    const tokens = FrameSubject.safeParse(subject.split(".")).data;
+/** The place of the newest frame. */
+export async function endOfFrames(bus: Bus): Promise<StreamPlace> {
+  const { created, state } = await (await managerOf(bus)).streams.info(TERMINAL_EVENTS.name);
+  return { streamCreated: created, streamSeq: state.last_seq };
+}
+
+/** Hands on the frames that the stream still holds, then each new one. */
+export async function followFrames(bus: Bus, reader: FrameReader): Promise<Follower> {
+  const { streamCreated } = await endOfFrames(bus);
+  const afterSeq = reader.after?.streamCreated === streamCreated ? reader.after.streamSeq : 0;
+  const onMessage = ({ subject, seq, at, value }: StoredMessage): void => {
+    const [, host, terminal] = FrameSubject.safeParse(subject.split(".")).data ?? [];
     const frame = TerminalFrame.safeParse(value).data;
-    if (tokens === undefined || frame === undefined) {
-      log.warn({ stream: TERMINAL_EVENTS.name, seq, subject }, "set aside a message");
-      return;
-    }
-    onFrame({
-      host: tokens[1],
-      terminal: tokens[2],
-      frame,
-      streamCreated: created,
-      streamSeq: seq,
-    });
-  });
+    if (!host || !terminal || !frame) reader.onUnreadable({ seq, subject });
+    else reader.onFrame({ host, terminal, frame, streamCreated, streamSeq: seq, at });
+  };
+  return Follower.start(bus, TERMINAL_EVENTS, onMessage, afterSeq);
+}
+
+export async function purgeFrames(bus: Bus, host: string, terminal: string): Promise<void> {
+  const filter = terminalSubject(host, terminal);
+  await (await managerOf(bus)).streams.purge(TERMINAL_EVENTS.name, { filter });
 }

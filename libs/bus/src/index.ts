@@ -6,3 +6,4 @@ export * from "./replica.ts";
 export * from "./server-version.ts";
 export * from "./stay-connected.ts";
 export { ensureStores } from "./stores.ts";
+export * from "./terminal-store.ts";

@@ -1,33 +1,47 @@
-import { Bucket, followFrames, type PlacedFrame, stayConnected } from "@bestir/bus";
-import { foldFrame } from "@bestir/core";
-import { SerialQueues, type Service } from "@bestir/host";
-import { bucketKey, hostSubject, messageOf, TerminalState } from "@bestir/protocol";
+import { followFrames, stayConnected, TerminalStore } from "@bestir/bus";
+import { terminalNameIn } from "@bestir/core";
+import { Reconciler, SerialQueues, type Service } from "@bestir/host";
+import { bucketKey, hostSubject, ObservingNotice } from "@bestir/protocol";
+import { Keeper } from "./keeper.ts";
 
 export const fold: Service = {
   name: "fold",
   description: "Folds every host's frames into the state of each terminal.",
   serve: (context) =>
-    stayConnected(context, async ({ bus }) => {
-      const terminals = await Bucket.open(bus, "terminals", TerminalState);
+    stayConnected(context, async ({ bus, defer }) => {
+      const { log } = context;
+      const store = await TerminalStore.open(bus);
       const queues = new SerialQueues();
+      const keepers = new Map<string, Keeper>();
 
-      async function take({ host, terminal, frame, ...place }: PlacedFrame): Promise<void> {
-        const key = bucketKey(host, terminal);
-        const { value, revision } = await terminals.get(key);
-        const intake = { ...place, at: Date.now() };
-        const { state, needsSnapshot } = foldFrame(value ?? undefined, frame, intake);
-        // A lost race means that another fold has stored this same frame.
-        if (state !== undefined && state !== value) await terminals.replace(key, state, revision);
-        if (needsSnapshot) bus.notify(hostSubject(host, "snapshot"), { terminal });
+      const reconciler = new Reconciler(async (key) => {
+        const keeper = keepers.get(key);
+        const delayMs = (await keeper?.work()) ?? null;
+        if (keeper?.isSpent) keepers.delete(key);
+        return delayMs;
+      }, log);
+      defer(() => reconciler.stop());
+
+      function keeperOf(key: string): Keeper {
+        const keeper = keepers.get(key) ?? new Keeper(bus, store, queues, key);
+        keepers.set(key, keeper);
+        reconciler.touch(key);
+        return keeper;
       }
 
-      await followFrames(bus, context.log, (placed) => {
-        queues
-          .run(bucketKey(placed.host, placed.terminal), () => take(placed))
-          .catch((error: unknown) => {
-            if (bus.isClosed) return;
-            context.log.warn({ terminal: placed.terminal, cause: messageOf(error) }, "frame lost");
-          });
+      // A producer remembers nothing, so it has to be asked about terminals that it may have missed.
+      bus.listen(hostSubject("*", "observing"), (value) => {
+        const host = ObservingNotice.safeParse(value).data?.host;
+        for (const key of keepers.keys()) {
+          if (terminalNameIn(key).host === host) keeperOf(key).doubt();
+        }
       });
+      for (const key of await store.keys()) keeperOf(key).doubt();
+
+      const follower = await followFrames(bus, {
+        onFrame: (placed) => keeperOf(bucketKey(placed.host, placed.terminal)).take(placed),
+        onUnreadable: (message) => log.warn(message, "set aside a message"),
+      });
+      await follower.catchUp();
     }),
 };
