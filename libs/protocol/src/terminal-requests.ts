@@ -72,7 +72,8 @@ export const terminalHostOperations = {
   "terminal-order": { request: Order, reply: Done },
 } as const;
 
-export const producerOperations = {
+/** A producer's operations on its host's terminals. */
+export const terminalProducerOperations = {
   /** Replies once an agent that was starting or quitting has been seen to, and that is published. */
   settle: { request: z.object({ terminal: TerminalId }), reply: z.object({}) },
 } as const;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { SessionId } from "./ids.ts";
 import { LABEL_LENGTH_MAX, PATH_LENGTH_MAX, PrResult } from "./terminal.ts";
+import { terminalProducerOperations } from "./terminal-requests.ts";
 
 export const WAIT_TIMEOUT_DEFAULT_MS = 24 * 60 * 60 * 1000;
 export const WAIT_TIMEOUT_MAX_MS = 365 * WAIT_TIMEOUT_DEFAULT_MS;
@@ -40,6 +41,7 @@ export type Checkout = z.infer<typeof Checkout>;
 
 /** What a host's producer answers, on `hostSubject`. */
 export const producerOperations = {
+  ...terminalProducerOperations,
   checkout: { request: z.object({ cwd: Path }), reply: Checkout },
   /** The commits that this branch was pushed at before its latest push. */
   "earlier-pushes": {

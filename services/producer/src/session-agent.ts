@@ -1,19 +1,47 @@
-import { findAdapter } from "@bestir/agents";
-import { type Home, SessionFiles } from "@bestir/host";
-import type { AgentInfo, Known, TerminalInfo } from "@bestir/protocol";
+import { findAdapter, findSpotter } from "@bestir/agents";
+import { type Environment, type Home, SessionFiles } from "@bestir/host";
+import { LABEL_LENGTH_MAX, type TerminalInfo } from "@bestir/protocol";
+import { type AgentReader, type AgentReading, Describer, pollFor } from "./agent-reading.ts";
+
+const STARTING_POLL_MS = 1_000;
+const STARTING: AgentReading = { agent: "unknown", pollMs: STARTING_POLL_MS };
 
 /** The agent that a runner launched in this terminal, read the same way as the runner reads it. */
-export async function sessionAgent(
-  home: Home,
-  terminal: TerminalInfo,
-): Promise<Known<AgentInfo | null>> {
-  const { session, pid } = terminal;
-  const conversations = session && findAdapter(session.agent)?.conversations;
-  if (session === null || conversations === undefined) return "unknown";
-  if (conversations === null) return { value: null };
-  const env = await new SessionFiles(home, session.id).environment();
-  const folder = home.terminal(terminal.id);
-  const agent = env && (await conversations?.observe({ ...terminal, folder, env }));
-  if (!agent) return "unknown";
-  return { value: { kind: session.agent, sessionId: agent.conversation, state: agent.state, pid } };
+export class SessionAgent implements AgentReader {
+  readonly #home: Home;
+  readonly #terminal: TerminalInfo;
+  readonly #screen: () => Promise<string>;
+  #env: Environment | null = null;
+  #describer: Describer | undefined;
+
+  constructor(home: Home, terminal: TerminalInfo, screen: () => Promise<string>) {
+    this.#home = home;
+    this.#terminal = terminal;
+    this.#screen = screen;
+  }
+
+  async read(): Promise<AgentReading> {
+    const { session, id, pid, startedAt, cwd } = this.#terminal;
+    const conversations = session && findAdapter(session.agent)?.conversations;
+    if (session === null || conversations === undefined) return { agent: "unknown", pollMs: null };
+    if (conversations === null) return { agent: { value: null }, pollMs: null };
+    this.#env ??= await new SessionFiles(this.#home, session.id).environment();
+    const env = this.#env;
+    if (env === null) return STARTING;
+
+    const folder = this.#home.terminal(id);
+    const observed = await conversations.observe({ folder, env, pid, startedAt });
+    if (observed === null) {
+      const startupDialog = conversations.startupDialogOn(await this.#screen()) ?? undefined;
+      return { ...STARTING, startupDialog };
+    }
+    const seen = { sessionId: observed.conversation, state: observed.state, cwd };
+    const spotter = findSpotter(session.agent);
+    if (spotter === null) {
+      return { agent: { value: { ...seen, kind: session.agent, pid } }, pollMs: pollFor(seen) };
+    }
+    const dialog = seen.state === "awaiting_user" && observed.asking?.slice(0, LABEL_LENGTH_MAX);
+    this.#describer ??= new Describer(spotter, env, this.#screen);
+    return this.#describer.describe({ ...seen, ...(dialog && { dialog }) }, pid);
+  }
 }

@@ -17,7 +17,7 @@ const HookEvent = z.object({
 type HookEvent = z.infer<typeof HookEvent>;
 
 /** What each Claude Code process keeps in `sessions/<pid>.json`. */
-const ProcessStatus = z.object({
+export const ProcessStatus = z.object({
   pid: z.number(),
   sessionId: z.uuid(),
   startedAt: z.number(),
@@ -27,7 +27,7 @@ const ProcessStatus = z.object({
 });
 type ProcessStatus = z.infer<typeof ProcessStatus>;
 
-const STATE_OF_STATUS = {
+export const STATE_OF_STATUS = {
   idle: "waiting",
   shell: "running_background",
   busy: "thinking",

@@ -56,13 +56,19 @@ export function meaningOf(value: unknown): Row | null {
 }
 
 export function claudeTranscript(env: NodeJS.ProcessEnv, conversation: string): Transcript {
+  return new Transcript(transcriptLocator(env, conversation), meaningOf);
+}
+
+export function transcriptLocator(
+  env: NodeJS.ProcessEnv,
+  conversation: string,
+): () => Promise<string | null> {
   let known: string | null = null;
-  const locate = async (): Promise<string | null> => {
+  return async (): Promise<string | null> => {
     // The file moves if the session changes its folder.
     if (known === null || !(await exists(known))) known = await findTranscript(env, conversation);
     return known;
   };
-  return new Transcript(locate, meaningOf);
 }
 
 /** The name of its folder is Claude Code's own digest of a path, so it is searched for. */

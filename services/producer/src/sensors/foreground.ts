@@ -3,6 +3,8 @@ import { type ProcessTable, procTable, psTable } from "./process-table.ts";
 import { type Listener, type Stop, withoutRepeats } from "./shared-watch.ts";
 
 export const FOREGROUND_POLL_MS = 1000;
+/** How many times rarer the poll is for a terminal in which a change would come with a poke. */
+export const FOREGROUND_REST_FACTOR = 30;
 /** The waits between the looks that follow a poke. A mark comes before its program has started. */
 export const FOREGROUND_SETTLE_WAITS_MS = [20, 60, 200, 400];
 
@@ -14,7 +16,11 @@ export type ForegroundWatch = {
 
 export type ForegroundSensor = {
   /** Hears null when it cannot tell. A shell is idle when the pid that it hears is `rootPid`. */
-  watch(rootPid: number, listener: Listener<Foreground | null>): ForegroundWatch;
+  watch(
+    rootPid: number,
+    listener: Listener<Foreground | null>,
+    isAtRest?: () => boolean,
+  ): ForegroundWatch;
   /**
    * Every process in the foreground, for an agent that runs behind `npx` or a pipe. It reads the
    * whole process table, and gives null when it cannot tell.
@@ -46,8 +52,12 @@ export function createForegroundSensor(options: ForegroundSensorOptions = {}): F
 
   return {
     members: (rootPid) => members(rootPid).catch(() => null),
-    watch: (rootPid, listener) =>
-      sample(() => leader(rootPid).catch(() => null), pollMs, withoutRepeats(listener)),
+    watch: (rootPid, listener, isAtRest) =>
+      sample(
+        () => leader(rootPid).catch(() => null),
+        () => (isAtRest?.() ? pollMs * FOREGROUND_REST_FACTOR : pollMs),
+        withoutRepeats(listener),
+      ),
   };
 }
 
@@ -57,7 +67,7 @@ function described({ pid, name }: Foreground): Foreground {
 
 function sample(
   read: () => Promise<Foreground | null>,
-  pollMs: number,
+  pollInterval: () => number,
   listener: Listener<Foreground | null>,
 ): ForegroundWatch {
   let waits = [...FOREGROUND_SETTLE_WAITS_MS];
@@ -66,6 +76,7 @@ function sample(
 
   function lookLater(): void {
     lookIsNear = waits.length === FOREGROUND_SETTLE_WAITS_MS.length;
+    const pollMs = pollInterval();
     // Polls fall on the same beat for every terminal, so that they can share one listing.
     timer = setTimeout(look, waits.shift() ?? pollMs - (performance.now() % pollMs));
   }

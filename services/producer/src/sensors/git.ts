@@ -6,7 +6,7 @@ import { type GitLook, type GitReading, readGit } from "./read-git.ts";
 import { type Listener, type Stop, type Subscribe, shareWatches } from "./shared-watch.ts";
 
 /** File events can be lost. A poll only looks at file times, and runs git when they have moved. */
-export const GIT_POLL_MS = 1000;
+export const GIT_POLL_MS = 3000;
 /** Counted from the first event, so a stream of events cannot put the look off. */
 export const GIT_SETTLE_MS = 50;
 export const GIT_RETRY_MS = 10_000;

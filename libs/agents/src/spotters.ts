@@ -1,0 +1,35 @@
+import type { AgentInfo } from "@bestir/protocol";
+import { claudeSpotter } from "./claude/hand-started.ts";
+
+/** What an agent's own files say of one of its processes. */
+export type Spotted = Pick<AgentInfo, "sessionId" | "state" | "cwd" | "dialog">;
+
+/** What the end of a conversation's record adds to that. */
+export interface Detail extends Pick<AgentInfo, "model" | "contextTokens"> {
+  readonly saved: boolean;
+  readonly usingTool: boolean;
+}
+
+/** How to see one kind of agent with no hook in it, as when a person has started it. */
+export interface Spotter {
+  readonly kind: string;
+  /** The file that changes with the state of the agent that has this pid. */
+  statusPath(env: NodeJS.ProcessEnv, pid: number): string;
+  /** Null unless the process is such an agent, begun at `notBefore` or later. */
+  spot(env: NodeJS.ProcessEnv, pid: number, notBefore: number): Promise<Spotted | null>;
+  /** Gives the way to read a conversation's latest detail, which costs little if it is unchanged. */
+  follow(env: NodeJS.ProcessEnv, conversation: string): () => Promise<Detail>;
+  /** The name of the dialog that a screen ends in. */
+  dialogOn(screen: string): string | null;
+}
+
+export const SPOTTERS: readonly Spotter[] = [claudeSpotter];
+
+export function findSpotter(kind: string): Spotter | null {
+  return SPOTTERS.find((spotter) => spotter.kind === kind) ?? null;
+}
+
+/** The name of the dialog, of any agent, that a screen ends in. */
+export function dialogOn(screen: string): string | null {
+  return SPOTTERS.map((spotter) => spotter.dialogOn(screen)).find((name) => name !== null) ?? null;
+}

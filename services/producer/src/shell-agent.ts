@@ -1,0 +1,125 @@
+import { dialogOn, findSpotter, SPOTTERS, type Spotter } from "@bestir/agents";
+import { quoteWord, recogniseAgentCommand, withoutAgent } from "@bestir/core";
+import {
+  type Foreground,
+  SETTLE_WAIT_MAX_MS,
+  type ShellStatus,
+  type TerminalInfo,
+} from "@bestir/protocol";
+import { type AgentReader, type AgentReading, Describer } from "./agent-reading.ts";
+import type { ForegroundSensor } from "./sensors/index.ts";
+import { argumentsOf, environmentOf } from "./sensors/process-start.ts";
+
+const EXPECTING_POLL_MS = 250;
+const UNSURE_POLL_MS = 2_000;
+/** Any program might go on to start an agent, but each look reads the whole process table. */
+const OTHER_PROGRAM_POLL_MS = 60_000;
+/** An agent is among the first processes of its job, and a build may have hundreds. */
+const PROCESSES_ASKED_MAX = 32;
+
+export interface ShellAgentParts {
+  readonly terminal: TerminalInfo;
+  readonly hostEnv: NodeJS.ProcessEnv;
+  readonly sensor: ForegroundSensor;
+  screen(): Promise<string>;
+}
+
+interface Found {
+  readonly pid: number;
+  /** The foreground process when it was found: itself, or a launcher such as npx. */
+  readonly leader: number;
+  read(): Promise<AgentReading | null>;
+}
+
+/** An agent that a person started in a plain terminal. It is the one in the foreground there. */
+export class ShellAgent implements AgentReader {
+  readonly #parts: ShellAgentParts;
+  #shell: ShellStatus;
+  /** The agent that the last command launches, until it is found. */
+  #launch: { kind: string; at: number } | null = null;
+  #found: Found | null = null;
+
+  constructor(parts: ShellAgentParts, shell: ShellStatus) {
+    this.#parts = parts;
+    this.#shell = { ...shell, command: null };
+  }
+
+  get shell(): ShellStatus {
+    return this.#shell;
+  }
+
+  /** Gives the command line, if the status brings a new one. */
+  hear(shell: ShellStatus): string | null {
+    const line = shell.command?.number === this.#shell.command?.number ? null : shell.command?.line;
+    this.#shell = shell;
+    if (!line) return null;
+    const kind = recogniseAgentCommand(line)?.cli.kind;
+    this.#launch = kind === undefined ? null : { kind, at: performance.now() };
+    return line;
+  }
+
+  async read(foreground: Foreground | null): Promise<AgentReading> {
+    if (foreground === null) return { agent: "unknown", pollMs: UNSURE_POLL_MS };
+    const { terminal, sensor } = this.#parts;
+    const known = this.#found?.leader === foreground.pid && (await this.#found.read());
+    if (known) return known;
+    const isShell = foreground.pid === terminal.pid;
+    if (isShell && this.#shell.phase === "prompt") return this.#withoutAgent([foreground]);
+
+    const leading = await this.#search([foreground], foreground);
+    if (leading !== null) return leading;
+    const members = isShell ? [foreground] : await sensor.members(terminal.pid);
+    const others = members?.filter(({ pid }) => pid !== foreground.pid) ?? [];
+    return (await this.#search(others, foreground)) ?? this.#withoutAgent(members);
+  }
+
+  async #search(processes: Foreground[], leader: Foreground): Promise<AgentReading | null> {
+    for (const { pid } of processes.slice(0, PROCESSES_ASKED_MAX)) {
+      const env = (await environmentOf(pid)) ?? this.#parts.hostEnv;
+      for (const spotter of SPOTTERS) {
+        const read = this.#readerOf(spotter, env, pid);
+        const reading = await read();
+        if (reading === null) continue;
+        // Behind an alias or a script, the typed line does not say how to start it again.
+        const isUntold = this.#launch?.kind !== spotter.kind && this.#found?.pid !== pid;
+        this.#found = { pid, leader: leader.pid, read };
+        this.#launch = null;
+        if (!isUntold) return reading;
+        const command = [spotter.kind, ...(await argumentsOf(pid))].map(quoteWord).join(" ");
+        return { ...reading, command };
+      }
+    }
+    return null;
+  }
+
+  #readerOf(spotter: Spotter, env: NodeJS.ProcessEnv, pid: number): Found["read"] {
+    const { terminal, screen } = this.#parts;
+    const describer = new Describer(spotter, env, screen);
+    return async () => {
+      const spotted = await spotter.spot(env, pid, terminal.startedAt);
+      return spotted && describer.describe(spotted, pid);
+    };
+  }
+
+  async #withoutAgent(foreground: Foreground[] | null): Promise<AgentReading> {
+    const { terminal, screen } = this.#parts;
+    const shell = this.#shell;
+    const launch = shell.phase === "running" ? this.#launch : null;
+    const agent = withoutAgent({
+      shellPid: terminal.pid,
+      shell,
+      foreground,
+      launching: launch !== null,
+      agentPid: this.#found?.pid ?? null,
+    });
+    const startupDialog = (agent === "unknown" && dialogOn(await screen())) || undefined;
+    const expecting =
+      launch !== null &&
+      startupDialog === undefined &&
+      findSpotter(launch.kind) !== null &&
+      performance.now() - launch.at < SETTLE_WAIT_MAX_MS;
+    if (expecting) return { agent, expecting, pollMs: EXPECTING_POLL_MS };
+    if (agent === "unknown") return { agent, startupDialog, pollMs: UNSURE_POLL_MS };
+    return { agent, pollMs: shell.phase === "prompt" ? null : OTHER_PROGRAM_POLL_MS };
+  }
+}

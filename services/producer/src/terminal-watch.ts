@@ -1,0 +1,183 @@
+import { hasSettled } from "@bestir/core";
+import { type PtyClient, type ServiceContext, watchFolder } from "@bestir/host";
+import type {
+  AgentInfo,
+  Foreground,
+  ShellStatus,
+  TerminalEvent,
+  TerminalInfo,
+} from "@bestir/protocol";
+import type { AgentReader, AgentReading } from "./agent-reading.ts";
+import type { Feed } from "./feed.ts";
+import type { FileChanges } from "./file-changes.ts";
+import {
+  type CheckoutSensors,
+  type CheckoutWatch,
+  type ForegroundSensor,
+  type ForegroundWatch,
+  followCheckout,
+  type Stop,
+} from "./sensors/index.ts";
+import { SessionAgent } from "./session-agent.ts";
+import { ShellAgent } from "./shell-agent.ts";
+
+/** Looks come this close together just after a stir, and further apart the longer it is quiet. */
+const LOOK_INTERVAL_MIN_MS = 25;
+
+/** One of each serves all of a producer's terminals. */
+export interface Sensors extends CheckoutSensors {
+  readonly foreground: ForegroundSensor;
+  readonly files: FileChanges;
+}
+
+export interface WatchParts {
+  readonly context: ServiceContext;
+  readonly pty: PtyClient;
+  readonly sensors: Sensors;
+  readonly feed: Feed;
+  /** Asks for a call of `look`. */
+  lookSoon(): void;
+}
+
+/** The sensors of one running terminal, joined to its feed. */
+export class TerminalWatch {
+  readonly #parts: WatchParts;
+  readonly #id: string;
+  readonly #reader: AgentReader;
+  readonly #shellAgent: ShellAgent | null;
+  readonly #checkout: CheckoutWatch;
+  readonly #foregroundWatch: ForegroundWatch;
+  readonly #stopFolderWatch: Stop | undefined;
+  #statusWatch: { path: string; stop: Stop } | undefined;
+  /** Undefined until it has first been read. */
+  #foreground: Foreground | null | undefined;
+  #reading: AgentReading = { agent: "unknown", pollMs: null };
+  #stirredAt = performance.now();
+  #lookedAt = 0;
+  #stopped = false;
+
+  /** `shell` is null unless it is a plain terminal. */
+  constructor(parts: WatchParts, terminal: TerminalInfo, shell: ShellStatus | null) {
+    const { context, pty, sensors, feed } = parts;
+    const screen = async (): Promise<string> =>
+      (await pty.call("screen", { terminal: terminal.id })).text;
+    this.#parts = parts;
+    this.#id = terminal.id;
+    const shellParts = { terminal, hostEnv: context.env, sensor: sensors.foreground, screen };
+    this.#shellAgent = shell && new ShellAgent(shellParts, shell);
+    this.#reader = this.#shellAgent ?? new SessionAgent(context.home, terminal, screen);
+    this.#checkout = followCheckout(sensors, shell?.cwd ?? terminal.cwd, (events) =>
+      feed.observe(events),
+    );
+    this.#foregroundWatch = sensors.foreground.watch(
+      terminal.pid,
+      (foreground) => this.#hearForeground(foreground),
+      () =>
+        this.#shellAgent === null ||
+        this.#shellAgent.shell.phase === "prompt" ||
+        this.#agent !== null,
+    );
+    // A session's hooks write to its folder.
+    if (shell === null)
+      this.#stopFolderWatch = watchFolder(context.home.terminal(terminal.id), () => this.#stir());
+  }
+
+  /** Whether ending the terminal now would leave the right restore target. */
+  get hasSettled(): boolean {
+    if (this.#stopped || this.#shellAgent === null) return true;
+    const { agent, expecting = false } = this.#reading;
+    const quietMs = performance.now() - this.#stirredAt;
+    const sight = { shell: this.#shellAgent.shell, agent, expecting, quietMs };
+    return this.#lookedAt >= this.#stirredAt && hasSettled(sight);
+  }
+
+  hearShell(shell: ShellStatus, replayed: boolean): void {
+    const command = this.#shellAgent?.hear(shell);
+    if (command) this.#parts.feed.observe([{ kind: "commandRun", command, replayed }]);
+    this.#observeFolder();
+    this.#foregroundWatch.poke();
+    this.#stir();
+  }
+
+  /** Looks for the agent. Returns how soon to look again. */
+  async look(): Promise<number | null> {
+    if (this.#foreground === undefined) return null;
+    const { feed, pty } = this.#parts;
+    const beganAt = performance.now();
+    try {
+      const reading = await this.#reader.read(this.#foreground);
+      // If the agent has gone because its terminal is being ended, pty-host has announced that
+      // before it answers this, and the watch has stopped.
+      if (identityIn(reading) !== identityIn(this.#reading)) {
+        await pty.call("shell", { terminal: this.#id });
+      }
+      if (this.#stopped) return null;
+      this.#lookedAt = beganAt;
+      this.#take(reading);
+    } finally {
+      feed.open();
+    }
+    const { pollMs } = this.#reading;
+    const easedMs = Math.max((performance.now() - this.#stirredAt) / 2, LOOK_INTERVAL_MIN_MS);
+    return pollMs === null ? null : Math.min(easedMs, pollMs);
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#checkout.stop();
+    this.#foregroundWatch.stop();
+    this.#stopFolderWatch?.();
+    this.#statusWatch?.stop();
+  }
+
+  get #agent(): AgentInfo | null {
+    const { agent } = this.#reading;
+    return agent === "unknown" ? null : agent.value;
+  }
+
+  #take(reading: AgentReading): void {
+    const changed = identityIn(reading) !== identityIn(this.#reading);
+    this.#reading = reading;
+    const { agent, command, statusPath } = reading;
+    const told: TerminalEvent[] = command ? [{ kind: "commandRun", command, replayed: true }] : [];
+    this.#parts.feed.observe([...told, { kind: "agent", agent }, this.#foregroundEvent()]);
+    this.#observeFolder();
+    if (statusPath !== undefined && statusPath !== this.#statusWatch?.path) {
+      this.#statusWatch?.stop();
+      const stop = this.#parts.sensors.files.watch(statusPath, this.#parts.lookSoon);
+      this.#statusWatch = { path: statusPath, stop };
+    }
+    if (changed && this.#agent === null) this.#foregroundWatch.poke();
+    if (changed) this.#stir();
+  }
+
+  #hearForeground(foreground: Foreground | null): void {
+    this.#foreground = foreground;
+    this.#parts.feed.observe([this.#foregroundEvent()]);
+    this.#stir();
+  }
+
+  #foregroundEvent(): TerminalEvent {
+    const dialog = this.#reading.startupDialog;
+    const foreground = this.#foreground ? { ...this.#foreground, ...(dialog && { dialog }) } : null;
+    return { kind: "foreground", foreground };
+  }
+
+  /** After `cd x && claude` the shell names its new folder only when the agent has quit. */
+  #observeFolder(): void {
+    const shell = this.#shellAgent?.shell;
+    if (shell === undefined) return;
+    const cwd = (shell.phase !== "prompt" && this.#agent?.cwd) || shell.cwd;
+    this.#parts.feed.observe([{ kind: "cwd", cwd }]);
+    this.#checkout.moveTo(cwd);
+  }
+
+  #stir(): void {
+    this.#stirredAt = performance.now();
+    this.#parts.lookSoon();
+  }
+}
+
+function identityIn({ agent }: AgentReading): string | undefined {
+  return agent === "unknown" ? agent : agent.value?.sessionId;
+}
