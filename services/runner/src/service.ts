@@ -14,6 +14,7 @@ import { Driver } from "./driver.ts";
 import { installCommand } from "./environment.ts";
 import { Launcher } from "./launcher.ts";
 import { Lookout } from "./lookout.ts";
+import { PlainTerminals } from "./plain/plain-terminals.ts";
 import { preflight } from "./preflight.ts";
 import { SpoolDrain } from "./spool-drain.ts";
 import { usageRequests } from "./usage.ts";
@@ -68,7 +69,11 @@ async function serve(context: ServiceContext): Promise<void> {
 
     const usage = usageRequests(home, pty, replica);
     bus.serve(usageOperations, (operation) => hostSubject(host, operation), usage);
+    const plain = await PlainTerminals.start({ context, bus, pty, claims });
+    defer(() => plain.stop());
+
     bus.serve(hostOperations, (operation) => hostSubject(host, operation), {
+      "terminal-order": ({ terminal, action }) => plain.act(terminal, action),
       preflight: (request) => preflight(request, env),
       exists: async ({ path }) => ({ exists: (await ifPresent(stat(path))) !== null }),
       viewers: ({ terminal }) => ({ viewers: pty.terminals.get(terminal)?.viewers ?? 0 }),

@@ -15,6 +15,7 @@ import { endings } from "./desk/endings.ts";
 import { queries } from "./desk/queries.ts";
 import { scheduleRequests } from "./desk/schedules.ts";
 import { statsRequests } from "./desk/stats.ts";
+import { terminalDesk } from "./desk/terminals.ts";
 import { Router } from "./router.ts";
 import { startScheduler } from "./scheduler.ts";
 import { Sightings } from "./sightings.ts";
@@ -53,6 +54,7 @@ export const wakeRouter: Service = {
         ...awaiting(parts),
         ...deliveries(parts),
         ...queries(parts),
+        ...(await terminalDesk(bus, replica)),
       };
       const subjectOf = (operation: string): string => deskSubject("*", operation);
       bus.serve(deskOperations, subjectOf, desk);

@@ -1,0 +1,213 @@
+import { dialogOn } from "@bestir/agents";
+import { type Bus, TerminalStore } from "@bestir/bus";
+import {
+  endOf,
+  mostRecentTargetOf,
+  restoreTargetOf,
+  resumeCommandFor,
+  upkeepOf,
+} from "@bestir/core";
+import { type PtyClient, pause, Reconciler, SerialQueues, type ServiceContext } from "@bestir/host";
+import {
+  bucketKey,
+  type Fence,
+  hostSubject,
+  producerOperations,
+  Refusal,
+  SETTLE_WAIT_MAX_MS,
+  type TerminalAction,
+  type TerminalInfo,
+  type TerminalState,
+  Unavailable,
+} from "@bestir/protocol";
+import type { Claims } from "../claims.ts";
+import { nearestFolder, requireFolder, requireShell, shellCommand, usableShell } from "./shell.ts";
+
+/** How long the fold may take over a terminal's last frames, before the caller is to try again. */
+const FOLD_WAIT_MAX_MS = 3_000;
+const FOLD_POLL_MS = 20;
+const SETTLE_TIMEOUT_MS = SETTLE_WAIT_MAX_MS + 5_000;
+
+export interface PlainParts {
+  readonly context: ServiceContext;
+  readonly bus: Bus;
+  readonly pty: PtyClient;
+  readonly claims: Claims;
+}
+
+type Plain = TerminalInfo & { shell: string };
+type Done = { resuming: boolean };
+const DONE: Done = { resuming: false };
+
+/** This host's terminals that belong to no session: does what is asked, and restores the lost. */
+export class PlainTerminals {
+  readonly #queues = new SerialQueues();
+  readonly #parts: PlainParts;
+  readonly #store: TerminalStore;
+  readonly #upkeep: Reconciler;
+
+  static async start(parts: PlainParts): Promise<PlainTerminals> {
+    return new PlainTerminals(parts, await TerminalStore.open(parts.bus));
+  }
+
+  private constructor(parts: PlainParts, store: TerminalStore) {
+    const { pty, context } = parts;
+    this.#parts = parts;
+    this.#store = store;
+    this.#upkeep = new Reconciler(
+      (id) => this.#queues.run(id, () => this.#keepUp(id)),
+      context.log,
+    );
+    for (const id of pty.terminals.keys()) this.#upkeep.touch(id);
+    pty.listen((event) => {
+      if (event.event === "changed") this.#upkeep.touch(event.terminal.id);
+    });
+  }
+
+  act(id: string, action: TerminalAction): Promise<Done> {
+    // A line must not wait behind a sleep, to be typed long after its caller has given up.
+    if (action.do === "type") return this.#type(this.#plain(id), action.text, action.force);
+    return this.#queues.run(id, async () => {
+      switch (action.do) {
+        case "open":
+          return this.#open(id, action.cwd, action.shell);
+        case "sleep":
+          return this.#sleep(this.#plain(id));
+        case "wake":
+          return this.#wake(this.#plain(id), action.mostRecent);
+        case "close":
+          return this.#parts.pty.terminals.has(id) ? this.#close(this.#plain(id)) : DONE;
+      }
+    });
+  }
+
+  stop(): Promise<void> {
+    return this.#upkeep.stop();
+  }
+
+  async #keepUp(id: string): Promise<number | null> {
+    const terminal = this.#parts.pty.terminals.get(id);
+    const upkeep = terminal && upkeepOf(terminal, Date.now());
+    if (upkeep?.do === "rest") return upkeep.forMs;
+    if (upkeep?.do === "restore") await this.#wake(this.#plain(id), false);
+    if (upkeep?.do === "release") await this.#close(this.#plain(id));
+    return null;
+  }
+
+  async #open(id: string, cwd: string | null, shell: string | null): Promise<Done> {
+    const { pty, context } = this.#parts;
+    if (pty.terminals.has(id)) return DONE;
+    const folder = await requireFolder(cwd, context.env);
+    await this.#launch(id, folder, await requireShell(shell, context.env), undefined);
+    return DONE;
+  }
+
+  async #type({ id, exit }: Plain, text: string, force: boolean): Promise<Done> {
+    if (exit !== null) {
+      throw new Refusal(`Terminal ${id} has no shell running. \`bestir term wake\` starts one.`);
+    }
+    const dialog = force ? null : await this.#dialogIn(id);
+    if (dialog !== null) {
+      throw new Refusal(
+        `A dialog is open there (${dialog}), and Enter would answer it. Attach to answer it yourself, or add --force.`,
+      );
+    }
+    await this.#parts.pty.call("type", { terminal: id, text, force });
+    return DONE;
+  }
+
+  /** The screen is the fresher witness, and the agent's state knows dialogs that it does not. */
+  async #dialogIn(terminal: string): Promise<string | null> {
+    const { pty } = this.#parts;
+    const agent = (await this.#stateOf(terminal))?.snapshot.agent;
+    if ((await pty.call("shell", { terminal })).status?.phase === "prompt") return null;
+    const shown = dialogOn((await pty.call("screen", { terminal })).text);
+    return shown ?? (agent?.state === "awaiting_user" ? (agent.dialog ?? "dialog") : null);
+  }
+
+  async #sleep({ id: terminal, exit }: Plain): Promise<Done> {
+    const { bus, pty, context } = this.#parts;
+    if (exit === null) {
+      const subject = hostSubject(context.host, "settle");
+      await bus.request(subject, producerOperations.settle, { terminal }, SETTLE_TIMEOUT_MS);
+    }
+    const fence = await this.#claim(terminal, "act");
+    await pty.call("end", { fence, terminal, force: false, ending: "sleeping" });
+    return DONE;
+  }
+
+  async #wake(terminal: Plain, mostRecent: boolean): Promise<Done> {
+    const { id, shell } = terminal;
+    const end = endOf(terminal);
+    if (end === null) return DONE;
+    if (end === "closed") throw new Refusal(`Terminal ${id} has been closed.`);
+    const state = await this.#finalStateOf(id);
+    const target = mostRecent ? mostRecentTargetOf(state) : restoreTargetOf(state);
+    if (mostRecent && target.kind === "none") {
+      throw new Refusal(`No agent that can resume has run in ${id}. Leave out --most-recent.`);
+    }
+    const cwd = await nearestFolder(state.snapshot.cwd);
+    const line = resumeCommandFor(target, cwd) ?? undefined;
+    await this.#launch(id, cwd, await usableShell(shell, this.#parts.context.env), line);
+    return { resuming: line !== undefined };
+  }
+
+  async #close({ id: terminal }: Plain): Promise<Done> {
+    const { pty, claims, context } = this.#parts;
+    const fence = await this.#claim(terminal, "act");
+    await pty.call("end", { fence, terminal, force: false, ending: "closed" });
+    await pty.call("release", { fence, terminal });
+    claims.forget({ host: context.host, id: terminal });
+    return DONE;
+  }
+
+  /** The one way that a plain terminal gets a process: its first, a wake or a restore. */
+  async #launch(
+    id: string,
+    cwd: string,
+    shell: string,
+    firstLine: string | undefined,
+  ): Promise<void> {
+    const { pty, context } = this.#parts;
+    const command = shellCommand(context.home, context.env, shell, cwd);
+    const fence = await this.#claim(id, "launch");
+    await pty.call("launch", {
+      fence,
+      terminal: id,
+      session: null,
+      cwd,
+      command,
+      shell,
+      firstLine,
+    });
+    context.log.info({ terminal: id, resuming: firstLine !== undefined }, "opened a shell");
+  }
+
+  async #claim(id: string, purpose: "act" | "launch"): Promise<Fence> {
+    const won = await this.#parts.claims.win({ host: this.#parts.context.host, id }, purpose);
+    if (won === null) throw new Unavailable(`another runner holds the claim on terminal ${id}`);
+    return won.fence;
+  }
+
+  /** The state once the terminal's end is folded, and with it every frame before that. */
+  async #finalStateOf(id: string): Promise<TerminalState> {
+    const { signal } = this.#parts.context;
+    const deadline = performance.now() + FOLD_WAIT_MAX_MS;
+    while (performance.now() < deadline && !signal.aborted) {
+      const state = await this.#stateOf(id);
+      if (state !== null && state.state !== "active" && state.state !== "unknown") return state;
+      await pause(FOLD_POLL_MS, signal);
+    }
+    throw new Unavailable(`the fold has yet to hear that terminal ${id} ended`);
+  }
+
+  async #stateOf(id: string): Promise<TerminalState | null> {
+    return (await this.#store.read(bucketKey(this.#parts.context.host, id))).value;
+  }
+
+  #plain(id: string): Plain {
+    const terminal = this.#parts.pty.terminals.get(id);
+    if (terminal?.shell !== undefined) return { ...terminal, shell: terminal.shell };
+    throw new Refusal(`There is no plain terminal ${id}. \`bestir term ls\` lists the terminals.`);
+  }
+}

@@ -1,0 +1,88 @@
+import { type Bus, RECENT_KEY, type Replica, TerminalStore } from "@bestir/bus";
+import {
+  couldName,
+  emptyRecentLists,
+  soleTerminal,
+  terminalNameIn,
+  terminalView,
+} from "@bestir/core";
+import {
+  bucketKey,
+  type Handlers,
+  hostSubject,
+  PAGE_ROWS_MAX,
+  type TerminalView,
+  type terminalDeskOperations,
+  terminalHostOperations,
+  Unavailable,
+} from "@bestir/protocol";
+
+/** Shorter than the caller waits. A caller that hears nothing asks again, and finds it done. */
+const ORDER_TIMEOUT_MS = 4_500;
+/** Half of a bus message. One row stays below the other half, however many checks its PR has. */
+const PAGE_SIZE_MAX_BYTES = 512 * 1024;
+
+/** The requests about terminals. Reads come from the fold's state, and orders go to the host. */
+export async function terminalDesk(
+  bus: Bus,
+  replica: Replica,
+): Promise<Handlers<typeof terminalDeskOperations>> {
+  const store = await TerminalStore.open(bus);
+
+  /** By key, for each terminal that a session has had. */
+  function owners(): Map<string, TerminalView["session"]> {
+    return new Map(
+      [...replica.ledger.sessions.values()].flatMap(({ id, host, spec, attempts }) =>
+        attempts.map(({ entry }) => [bucketKey(host, entry.terminal), { id, name: spec.name }]),
+      ),
+    );
+  }
+
+  async function viewsOf(keys: readonly string[]): Promise<TerminalView[]> {
+    const hosts = [...new Set(keys.map((key) => terminalNameIn(key).host))];
+    const [folding, observing] = await Promise.all([
+      bus.answers("fold"),
+      Promise.all(hosts.map((host) => bus.answers("producer", host))),
+    ]);
+    const stored = await Promise.all(keys.map((key) => store.read(key)));
+    await replica.catchUp();
+    const sessions = owners();
+    return keys.flatMap((key, index) => {
+      const state = stored[index]?.value;
+      if (!state || state.state === "closed") return [];
+      const watched = folding && observing[hosts.indexOf(terminalNameIn(key).host)] === true;
+      return [terminalView(key, state, { session: sessions.get(key) ?? null, watched })];
+    });
+  }
+
+  return {
+    async terminals({ after }) {
+      const left = (await store.keys()).filter((key) => key > after);
+      const keys = left.slice(0, PAGE_ROWS_MAX);
+      const rows: TerminalView[] = [];
+      let size = 0;
+      for (const view of await viewsOf(keys)) {
+        rows.push(view);
+        size += Buffer.byteLength(JSON.stringify(view));
+        if (size > PAGE_SIZE_MAX_BYTES) return { rows, next: bucketKey(view.host, view.id) };
+      }
+      return { rows, next: left.length > keys.length ? (keys.at(-1) ?? null) : null };
+    },
+
+    async terminal({ target }) {
+      const keys = (await store.keys()).filter((key) => couldName(target, key));
+      return soleTerminal(target, await viewsOf(keys));
+    },
+
+    async "terminal-order"(order) {
+      const { host } = order;
+      if (!(await bus.answers("runner", host))) {
+        throw new Unavailable(`no runner answers on host ${host}`);
+      }
+      const operation = terminalHostOperations["terminal-order"];
+      return bus.request(hostSubject(host, "terminal-order"), operation, order, ORDER_TIMEOUT_MS);
+    },
+
+    recent: async () => (await store.recent.get(RECENT_KEY)).value ?? emptyRecentLists(),
+  };
+}
