@@ -26,6 +26,7 @@ import { pollUntil } from "./poll.ts";
 import { type ReportResult, report } from "./report.ts";
 import { Schedules } from "./schedules.ts";
 import { gatherStats } from "./stats.ts";
+import { Terminals } from "./terminals.ts";
 
 /** Long enough for a service to get its connection back after a bus restart. */
 const PATIENCE_MS = 5_000;
@@ -66,6 +67,7 @@ export type Dispatched = ReplyOf<DeskOperations["dispatch"]>;
 export class Client {
   readonly home: Home;
   readonly schedules: Schedules;
+  readonly terminals: Terminals;
   readonly #env: NodeJS.ProcessEnv;
   readonly #desk: Desk;
   readonly #start: ClientOptions["start"];
@@ -75,6 +77,7 @@ export class Client {
     this.home = Home.of(env);
     this.#env = env;
     this.#desk = new Desk(this.home, env);
+    this.terminals = new Terminals(this.#desk, this.home, env, start);
     this.#start = start;
     this.schedules = new Schedules(this.#desk, this.home, () => this.caller(), start);
   }

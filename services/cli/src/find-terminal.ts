@@ -1,5 +1,5 @@
 import type { Client } from "@bestir/client";
-import { labelOf } from "@bestir/core";
+import { labelOf, listOf } from "@bestir/core";
 import type { PtyClient } from "@bestir/host";
 import { Refusal, type SessionDetail, type TerminalInfo, Unavailable } from "@bestir/protocol";
 
@@ -12,6 +12,41 @@ export type Found = { terminal: TerminalInfo } | { terminal: null; session: Sess
 export async function findTerminal(client: Client, pty: PtyClient, id: string): Promise<Found> {
   const exact = pty.terminals.get(id);
   if (exact !== undefined) return { terminal: exact };
+  const plain = [...pty.terminals.values()].filter(
+    (terminal) => terminal.shell !== undefined && id !== "" && terminal.id.startsWith(id),
+  );
+  if (plain.length > 0) return chooseAmong(client, pty, id, plain);
+  try {
+    return await findSession(client, pty, id);
+  } catch (error) {
+    const view = error instanceof Refusal && id !== "" ? await client.terminals.find(id) : null;
+    if (view === null) throw error;
+    const terminal = view.host === (await client.home.hostName()) && pty.terminals.get(view.id);
+    if (terminal) return { terminal };
+    throw new Refusal(`Terminal ${view.id} is on host ${view.host}. Run this command there.`);
+  }
+}
+
+/** A session's name comes before the start of a terminal's id. The start of its id is a tie. */
+async function chooseAmong(
+  client: Client,
+  pty: PtyClient,
+  id: string,
+  plain: TerminalInfo[],
+): Promise<Found> {
+  const session = await client.show(id).catch((error: unknown) => {
+    if (error instanceof Refusal || error instanceof Unavailable) return null;
+    throw error;
+  });
+  if (session?.name === id) return findSession(client, pty, id);
+  const [terminal, ...others] = plain;
+  if (terminal !== undefined && others.length === 0 && session === null) return { terminal };
+  const names = plain.map((each) => `terminal ${each.id}`);
+  if (session !== null) names.unshift(labelOf(session.name, session.id));
+  throw new Refusal(`"${id}" could be ${listOf(names)}. Use the whole id.`);
+}
+
+async function findSession(client: Client, pty: PtyClient, id: string): Promise<Found> {
   try {
     const launched = ({ status, pid }: SessionDetail): boolean =>
       pid !== null || (status !== "queued" && status !== "starting");

@@ -3,6 +3,7 @@ import { HaltMode, IfBusy, ReportKind, Subscription } from "@bestir/protocol";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { complain } from "./output/print.ts";
 import { addScheduleCommands } from "./schedule-program.ts";
+import { addTerminalCommands } from "./terminal-commands.ts";
 
 const ID = "a session's id, a unique prefix of it, or its name";
 const FROM_FILE = "read the text from a file";
@@ -126,14 +127,16 @@ export function createProgram(): Command {
   command("stats", "count wakes, wasted turns, latency and tokens, of the fleet or of one tree")
     .argument("[id]", ID)
     .action(async (id, flags) => (await import("./commands/stats.ts")).stats(id, flags));
-  command("screen", "print a session's screen")
+  command("screen", "print the screen of a session or terminal")
     .argument("<id>", ID)
     .action(async (id, flags) => (await import("./commands/screen.ts")).screen(id, flags));
   program
     .command("attach")
-    .description("join a session's terminal; Ctrl-] leaves it running")
+    .description("join a session or terminal; Ctrl-] leaves it running")
     .argument("<id>", ID)
     .action(async (id) => (await import("./commands/attach.ts")).attach(id));
+
+  addTerminalCommands(program);
 
   program.commandsGroup("The stack:");
   command("up", "start whatever of the local stack is not running")

@@ -23,8 +23,14 @@ export async function attach(id: string): Promise<void> {
         `${labelOf(name, session)} is ${status} and has no process. \`bestir screen\` shows its last screen, and \`bestir send\` resumes it.`,
       );
     }
+    const { id: terminal, shell, exit } = found.terminal;
+    if (shell !== undefined && exit !== null) {
+      throw new Refusal(
+        `Terminal ${terminal} has no shell running. \`bestir term wake\` starts one, and \`bestir screen\` shows its last screen.`,
+      );
+    }
     tell("Attached. Ctrl-] detaches, and leaves it running.");
-    tell(await relay(pty, found.terminal.id));
+    tell(await relay(pty, terminal));
   } finally {
     pty.close();
   }
@@ -43,7 +49,9 @@ async function relay(pty: PtyClient, terminal: string): Promise<string> {
     pty.listen((event) => {
       if (event.event === "output") stdout.write(event.data);
       if (event.event === "dropped") end("This terminal fell too far behind. Attach again.");
-      if (pty.terminals.get(terminal)?.exit !== null) end("The process has exited.");
+      const info = pty.terminals.get(terminal);
+      if (info?.exit === null) return;
+      end(info?.ending === "sleeping" ? "It was put to sleep." : "The process has exited.");
     });
     for (const signal of ["SIGTERM", "SIGHUP", "SIGINT"])
       process.on(signal, () => end("Detached."));

@@ -1,0 +1,185 @@
+import { isAbsolute, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { labelOf, oneLine } from "@bestir/core";
+import { type Home, newId } from "@bestir/host";
+import {
+  bucketKey,
+  HostName,
+  NAME_LENGTH_MAX,
+  type RecentLists,
+  Refusal,
+  type TerminalAction,
+  type TerminalView,
+  Unavailable,
+} from "@bestir/protocol";
+import { check, type Desk } from "./desk.ts";
+import { type EventOptions, type FleetEvent, readEvents } from "./events.ts";
+
+const READ_PATIENCE_MS = 3_000;
+/** A sleep may wait for an agent to finish starting, and then for it to end. */
+const SLEEP_PATIENCE_MS = 20_000;
+const ORDER_PATIENCE_MS = 10_000;
+/** How long the effect of an order is waited for, until it shows in the fleet's state. */
+const SHOWN_WAIT_MAX_MS = 10_000;
+const SHOWN_POLL_MS = 25;
+
+export interface OpenOptions {
+  /** By default the caller's folder, or on another host the home folder. */
+  readonly cwd?: string;
+  /** By default the caller's $SHELL, or on another host its user's. */
+  readonly shell?: string;
+  readonly host?: string;
+}
+
+type Named = Pick<TerminalView, "host" | "id">;
+
+/** The fleet's terminals. A method that changes one returns once the change shows in `list`. */
+export class Terminals {
+  readonly #desk: Desk;
+  readonly #home: Home;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #start: (() => Promise<void>) | undefined;
+
+  constructor(desk: Desk, home: Home, env: NodeJS.ProcessEnv, start?: () => Promise<void>) {
+    this.#desk = desk;
+    this.#home = home;
+    this.#env = env;
+    this.#start = start;
+  }
+
+  /** Those of sessions too. The one whose agent was last active comes first. */
+  async list(): Promise<TerminalView[]> {
+    const views: TerminalView[] = [];
+    for (let after: string | null = ""; after !== null; ) {
+      const request: { after: string } = { after };
+      const page = await this.#desk.ask("terminals", request, READ_PATIENCE_MS);
+      views.push(...page.rows);
+      after = page.next;
+    }
+    return views.sort((a, b) => (b.memory.lastActivityAt ?? 0) - (a.memory.lastActivityAt ?? 0));
+  }
+
+  /** By id, by a unique prefix of one, or by either behind `host.`. Null if there is none. */
+  find(target: string): Promise<TerminalView | null> {
+    return this.#desk.ask("terminal", { target }, READ_PATIENCE_MS);
+  }
+
+  async open(options: OpenOptions = {}): Promise<TerminalView> {
+    const here = await this.#home.hostName();
+    const { host = here } = options;
+    let { cwd = null, shell = null } = options;
+    if (!HostName.safeParse(host).success) {
+      throw new Refusal(
+        `There is no host ${JSON.stringify(host)}. Leave --host out to open it here.`,
+      );
+    }
+    if (host === here) {
+      cwd = resolve(cwd ?? ".");
+      shell = shell?.includes("/") ? resolve(shell) : (shell ?? (this.#env.SHELL || null));
+    } else if (cwd !== null && !isAbsolute(cwd)) {
+      throw new Refusal(`A folder on host ${host} needs its whole path. Begin --cwd with a /.`);
+    }
+    const terminal = { host, id: newId() };
+    const action = { do: "open", cwd, shell } as const;
+    check("terminal-order", { host, terminal: terminal.id, action });
+    await this.#start?.();
+    await this.#order(terminal, action, READ_PATIENCE_MS);
+    return this.#shown(terminal, ({ state }) => state !== "unknown");
+  }
+
+  /** Types the text and Enter. It is never sent twice, so after a failure it may have been typed. */
+  async type(
+    target: string,
+    text: string,
+    { force = false }: { force?: boolean } = {},
+  ): Promise<Named> {
+    const { host, id } = await this.#plain(target);
+    await this.#order({ host, id }, { do: "type", text, force }, 0);
+    return { host, id };
+  }
+
+  /** Ends the terminal's processes, and keeps its folder and its agent's conversation. */
+  async sleep(target: string): Promise<TerminalView> {
+    const terminal = await this.#plain(target);
+    await this.#order(terminal, { do: "sleep" }, SLEEP_PATIENCE_MS);
+    return this.#shown(terminal, ({ state }) => state === "sleeping");
+  }
+
+  /** With `mostRecent`, resumes the newest conversation in its folder, whoever's that is. */
+  async wake(
+    target: string,
+    { mostRecent = false }: { mostRecent?: boolean } = {},
+  ): Promise<TerminalView> {
+    const terminal = await this.#plain(target);
+    if (mostRecent && terminal.state === "active") {
+      throw new Refusal(`Terminal ${terminal.id} is awake. Put it to sleep first.`);
+    }
+    const { resuming } = await this.#order(terminal, { do: "wake", mostRecent }, ORDER_PATIENCE_MS);
+    const woken = await this.#shown(terminal, ({ state }) => state === "active");
+    if (!resuming) return woken;
+    // A resume ends in an agent, in a dialog, or back at the shell with the target cleared.
+    const hasEnded = ({ snapshot, restoreTarget }: TerminalView): boolean =>
+      snapshot.agent !== null ||
+      snapshot.foreground?.dialog !== undefined ||
+      (restoreTarget.kind === "none" && !mostRecent);
+    return (await this.#until(terminal, (view) => view === null || hasEnded(view))) ?? woken;
+  }
+
+  /** Ends the terminal's processes and forgets it. */
+  async close(target: string): Promise<Named> {
+    const { host, id } = await this.#plain(target);
+    await this.#order({ host, id }, { do: "close" }, ORDER_PATIENCE_MS);
+    await this.#until({ host, id }, (view) => view === null);
+    return { host, id };
+  }
+
+  recent(): Promise<RecentLists> {
+    return this.#desk.ask("recent", {}, READ_PATIENCE_MS);
+  }
+
+  /** Hands on frames as producers sent them. When it follows, it ends only with its signal. */
+  events(options: EventOptions, onEvent: (event: FleetEvent) => void): Promise<void> {
+    return readEvents(this.#home, this.#env, options, onEvent);
+  }
+
+  async #plain(target: string): Promise<TerminalView> {
+    const view = await this.find(target);
+    if (view === null) {
+      const shown = JSON.stringify(oneLine(target, NAME_LENGTH_MAX));
+      throw new Refusal(`No terminal is ${shown}. \`bestir term ls\` lists them.`);
+    }
+    if (view.session === null) return view;
+    throw new Refusal(
+      `Terminal ${view.id} belongs to ${labelOf(view.session.name, view.session.id)}. Use \`bestir send\` or \`bestir abort\`.`,
+    );
+  }
+
+  #order(
+    { host, id }: Named,
+    action: TerminalAction,
+    patienceMs: number,
+  ): Promise<{ resuming: boolean }> {
+    return this.#desk.ask("terminal-order", { host, terminal: id, action }, patienceMs);
+  }
+
+  async #shown(terminal: Named, shows: (view: TerminalView) => boolean): Promise<TerminalView> {
+    const view = await this.#until(terminal, (seen) => seen !== null && shows(seen));
+    if (view !== null) return view;
+    throw new Unavailable(
+      `terminal ${terminal.id} was opened, but no producer or fold tells of it`,
+    );
+  }
+
+  /** The terminal once it meets `condition`, or as it is when the wait is over. */
+  async #until(
+    { host, id }: Named,
+    condition: (view: TerminalView | null) => boolean,
+  ): Promise<TerminalView | null> {
+    const deadline = performance.now() + SHOWN_WAIT_MAX_MS;
+    for (;;) {
+      const view = await this.find(bucketKey(host, id));
+      if (condition(view) || performance.now() >= deadline) return view;
+      await sleep(SHOWN_POLL_MS);
+    }
+  }
+}
