@@ -3,7 +3,7 @@ import { RecentLists, RestoreRecord, TerminalState } from "@bestir/protocol";
 import { Bucket, type Revised } from "./bucket.ts";
 import type { Bus } from "./connection.ts";
 
-/** In the `control` bucket. */
+/** In the `restore` bucket. A terminal's key has a dot, so none is the same. */
 export const RECENT_KEY = "recent";
 
 /** What the fold keeps. Anyone may read it, and only the fold writes it. */
@@ -16,7 +16,7 @@ export class TerminalStore {
     return new TerminalStore(
       await Bucket.open(bus, "terminals", TerminalState),
       await Bucket.open(bus, "restore", RestoreRecord),
-      await Bucket.open(bus, "control", RecentLists),
+      await Bucket.open(bus, "restore", RecentLists),
     );
   }
 
@@ -33,7 +33,7 @@ export class TerminalStore {
   /** Sorted. Those on disk count too, so that a bus that has just restarted does not look empty. */
   async keys(): Promise<string[]> {
     const lists = await Promise.all([this.states.keys(), this.records.keys()]);
-    return [...new Set(lists.flat())].sort();
+    return [...new Set(lists.flat())].filter((key) => key !== RECENT_KEY).sort();
   }
 
   /** The state in memory, or else the one that the disk gives, which has revision 0. */
