@@ -162,13 +162,16 @@ export class Terminals {
 
   async end(id: string, fence: Fence, { force, orphans = true, ending }: Manner): Promise<void> {
     const slot = this.#slot(id, fence);
-    if (ending !== undefined && slot.record.shell !== undefined) {
+    const isNoted = ending !== undefined && slot.record.shell !== undefined;
+    if (isNoted) {
       slot.record = { ...slot.record, ending };
       this.#announce(slot);
       await this.#save(slot.record);
     }
     await endProcessTree(orphans ? id : null, slot.record.process, force);
     await slot.gone;
+    // At a shutdown the shell is signalled too, and its exit may have been saved in between.
+    if (isNoted) await this.#save(slot.record);
   }
 
   /** Also removes what a launch that never happened left in its folder. */
@@ -194,7 +197,7 @@ export class Terminals {
     const exitedAt = slot.record.shell === undefined ? undefined : Date.now();
     const record = { ...slot.record, exit, exitedAt, text };
     await this.#save(record);
-    slot.record = record;
+    slot.record = { ...record, ending: slot.record.ending };
     slot.live = null;
     this.#announce(slot);
     this.#log.info({ terminal: record.id, ...exit }, "exited");

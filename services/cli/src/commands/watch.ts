@@ -29,15 +29,10 @@ export async function watch(flags: OutputFlags): Promise<void> {
     // Only an outage that begins later is shown in the view. One at the start is an error.
     let fleet = await look(client);
     const leave = stdout.isTTY && !flags.json ? takeScreen(() => stop.abort()) : null;
+    const render = flags.json ? jsonLine : leave === null ? listing : page;
     try {
       for (let shown = ""; !stop.signal.aborted; ) {
-        const next = flags.json
-          ? `${JSON.stringify(fleet)}\n`
-          : leave
-            ? page(fleet)
-            : `${sections(fleet)
-                .map((lines) => lines.join("\n"))
-                .join("\n\n")}\n\n`;
+        const next = render(fleet);
         if (next !== shown) stdout.write(next);
         shown = next;
         await pause(REFRESH_MS, stop.signal);
@@ -85,6 +80,16 @@ function sections(fleet: Fleet): string[][] {
   ];
   if (texts.length === 0) return [["Nothing yet. Try `bestir run` or `bestir term new`."]];
   return texts.map((text) => text.split("\n"));
+}
+
+function jsonLine(fleet: Fleet): string {
+  return `${JSON.stringify(fleet)}\n`;
+}
+
+function listing(fleet: Fleet): string {
+  return sections(fleet)
+    .map((lines) => `${lines.join("\n")}\n\n`)
+    .join("");
 }
 
 /** Draws over the last page, so that nothing flickers. Sections share the rows when they must. */

@@ -90,7 +90,7 @@ export class PlainTerminals {
     const upkeep = terminal && upkeepOf(terminal, Date.now());
     if (upkeep?.do === "rest") return upkeep.forMs;
     if (upkeep?.do === "restore") await this.#wake(this.#plain(id), false);
-    if (upkeep?.do === "release") await this.#close(this.#plain(id));
+    if (upkeep?.do === "release") await this.#release(id, await this.#claim(id, "act"));
     return null;
   }
 
@@ -153,12 +153,17 @@ export class PlainTerminals {
   }
 
   async #close({ id: terminal }: Plain): Promise<Done> {
-    const { pty, claims, context } = this.#parts;
     const fence = await this.#claim(terminal, "act");
-    await pty.call("end", { fence, terminal, force: false, ending: "closed" });
+    await this.#parts.pty.call("end", { fence, terminal, force: false, ending: "closed" });
+    await this.#release(terminal, fence);
+    return DONE;
+  }
+
+  /** It ends no process, so a job that was left running past `exit` goes on. */
+  async #release(terminal: string, fence: Fence): Promise<void> {
+    const { pty, claims, context } = this.#parts;
     await pty.call("release", { fence, terminal });
     claims.forget({ host: context.host, id: terminal });
-    return DONE;
   }
 
   /** The one way that a plain terminal gets a process: its first, a wake or a restore. */
