@@ -111,6 +111,15 @@ test.each<[string, boolean, TerminalEvent]>([
   expect(nextRestoreRecord(restoreRecordOf(before), pipeline.state) !== null).toBe(reaches);
 });
 
+test("a conversation in which nothing was said is begun again under its id, until it is used", () => {
+  const pipeline = new Pipeline();
+  const line = () => resumeCommandFor(restoreTargetOf(pipeline.state), "/home");
+  pipeline.observe(typed("claude --model opus"), agent(FIRST_ID, { blank: true }));
+  expect(line()).toBe(`claude --session-id ${FIRST_ID} --model opus`);
+  pipeline.observe(agent(FIRST_ID));
+  expect(line()).toBe(`claude --resume ${FIRST_ID} --model opus`);
+});
+
 test("a slow fold cannot write over a later record", () => {
   const pipeline = new Pipeline();
   const early = pipeline.state;

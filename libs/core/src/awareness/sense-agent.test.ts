@@ -1,0 +1,31 @@
+import { expect, test } from "vitest";
+import { type ShellSight, withoutAgent } from "./sense-agent.ts";
+
+const idle: ShellSight = {
+  shellPid: 1,
+  shell: { phase: "prompt", resuming: false },
+  foreground: [{ pid: 1, name: "bash" }],
+  launching: false,
+  agentPid: 2,
+};
+const running = (pid: number, name: string) => ({
+  shell: { phase: "running" as const, resuming: false },
+  foreground: [{ pid, name }],
+});
+
+test.each<[string, Partial<ShellSight>]>([
+  ["the shell is back", {}],
+  ["another program has followed the agent", running(3, "vim")],
+])("there is no agent when %s", (_, sight) => {
+  expect(withoutAgent({ ...idle, ...sight })).toEqual({ value: null });
+});
+
+test.each<[string, Partial<ShellSight>]>([
+  ["its process is still in the foreground", running(2, "node")],
+  ["its launcher is running", { ...running(3, "npm"), launching: true }],
+  ["it is of a kind that cannot be followed", running(3, "codex")],
+  ["the foreground cannot be read", { foreground: null }],
+  ["the shell has yet to resume it", { shell: { phase: "prompt", resuming: true } }],
+])("the agent is unknown when %s", (_, sight) => {
+  expect(withoutAgent({ ...idle, ...sight })).toBe("unknown");
+});

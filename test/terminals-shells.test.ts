@@ -1,0 +1,157 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { Fleet } from "./support/fleet.ts";
+import { folderIn, git, Shell, standInAgent, term, writeHomeFile } from "./support/terminals.ts";
+
+const RC_FILES = {
+  bash: [".bashrc", "export FROM_RC=yes"],
+  zsh: [".zshrc", "export FROM_RC=yes"],
+  fish: [".config/fish/config.fish", "set -x FROM_RC yes"],
+};
+
+test.each(["bash", "zsh", "fish"])("%s is followed, and comes back where it was", async (name) => {
+  const fleet = new Fleet({ CLAUDE_CODE_CHILD_SESSION: "1" });
+  writeHomeFile(fleet, ...RC_FILES[name]);
+  await fleet.up();
+  const shell = await Shell.open(fleet, { shell: name });
+  await shell.shows({ cwd: fleet.cwd, git: null, agent: null, foreground: { name } });
+  await shell.type('echo "rc=$FROM_RC nested=$CLAUDE_CODE_CHILD_SESSION."');
+  await shell.prints("rc=yes nested=.");
+
+  const odd = folderIn(fleet, "a b#c?d%20e é");
+  await shell.type("cd 'a b#c?d%20e é'");
+  await shell.shows({ cwd: odd });
+  await shell.type("sleep 600");
+  await shell.shows({ foreground: { name: "sleep" }, agent: null });
+
+  expect(await shell.sleep()).toMatchObject({
+    state: "sleeping",
+    snapshot: { cwd: odd, foreground: null },
+    restoreTarget: { kind: "none" },
+  });
+  await shell.wake();
+  await shell.shows({ cwd: odd, foreground: { name } });
+  await shell.type('echo "in $PWD."');
+  await shell.prints(`in ${odd}.`);
+  expect(fs.readFileSync(join(fleet.env.HOME, RC_FILES[name][0]), "utf8")).toBe(RC_FILES[name][1]);
+});
+
+test("git is followed from no commit to a detached HEAD, and a deleted folder", async () => {
+  const fleet = new Fleet();
+  const gh = (script) =>
+    fs.writeFileSync(join(fleet.bin, "gh"), `#!/bin/sh\n${script}`, { mode: 0o755 });
+  // Only what the test puts there is on the PATH, so there is no `gh` whatever is installed.
+  for (const name of ["git", "bash"]) {
+    const path = ["/usr/bin", "/bin"].map((folder) => join(folder, name)).find(fs.existsSync);
+    fs.symlinkSync(path, join(fleet.bin, name));
+  }
+  await fleet.up({ PATH: fleet.bin });
+  const repo = folderIn(fleet, "repo");
+  git(fleet, repo, "init", "--initial-branch=first");
+  const shell = await Shell.open(fleet, { cwd: repo });
+  await shell.shows({ git: { repoName: "repo", branch: "first" }, pr: { kind: "unsupported" } });
+
+  git(fleet, repo, "remote", "add", "origin", "https://me:s3cret@github.com/acme/repo.git");
+  await shell.shows({
+    git: { remoteUrl: "https://github.com/acme/repo.git" },
+    pr: { kind: "unavailable", code: "not-installed" },
+  });
+  const pr = { number: 7, title: "T", url: "u", state: "OPEN", headRefOid: "abc" };
+  gh(`echo '${JSON.stringify({ ...pr, statusCheckRollup: [] })}'`);
+  git(fleet, repo, "commit", "--allow-empty", "-m", "one");
+  git(fleet, repo, "switch", "-c", "second");
+  await shell.shows({ git: { branch: "second" }, pr: { kind: "ok", value: { number: 7 } } });
+  expect((await fleet.bestir(["term", "ls"])).stdout).toMatch(/active +bash +- +second +#7 open/);
+  git(fleet, repo, "switch", "--detach");
+  await shell.shows({ git: { branch: null }, pr: { kind: "absent" } });
+  expect(await fleet.json(["recent"])).toMatchObject({ repos: [{ root: repo }], agents: [] });
+
+  fs.rmSync(repo, { recursive: true });
+  await shell.shows({ cwd: repo, git: null });
+  await shell.sleep();
+  await shell.wake();
+  await shell.shows({ cwd: fleet.cwd });
+});
+
+test("a mark counts however it is split, and one of megabytes is passed over", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const shell = await Shell.open(fleet);
+  const gate = fleet.gate("end");
+  const script = String.raw`
+    for piece in '\033' ']7;fi' 'le:///spl' 'it/caf%%C3' '%%A9\033' '\\'; do
+      printf "$piece"; sleep 0.02
+    done
+    for size in 3000000 12000000; do
+      printf '\033]7;file:///'; head -c $size /dev/zero | tr '\0' a; printf '\007'
+    done
+    printf '\033]7;file://elsewhere/remote\007\033]7;nonsense\007'
+    echo ALL-SENT; ${gate.wait}`;
+  fs.writeFileSync(join(fleet.cwd, "marks.sh"), script);
+  await shell.type("sh marks.sh");
+  await shell.prints("ALL-SENT");
+  await shell.shows({ cwd: "/split/café" });
+  gate.open();
+  await shell.shows({ cwd: fleet.cwd });
+});
+
+test("a flood of appends with no watch event still shows, and a lost file keeps the agent", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const shell = await Shell.open(fleet);
+  const agent = await standInAgent(shell);
+  const message = { model: "flood", content: [{ type: "tool_use" }] };
+  const flood = setInterval(() => agent.append({ type: "assistant", message }), 2);
+  await shell
+    .shows({ agent: { state: "tool_use", model: "flood" } })
+    .finally(() => clearInterval(flood));
+
+  fs.rmSync(agent.statusPath);
+  expect(await shell.sleep()).toMatchObject({ restoreTarget: { kind: "exact" } });
+});
+
+test("the commands give the contract's JSON, and one line for each mistake", async () => {
+  const fleet = new Fleet({ SHELL: "/bin/bash" });
+  const cwd = folderIn(fleet, "esc\x1b[31mape");
+  const { id } = await term(fleet, "new", "--cwd", cwd);
+  const prefix = id.slice(0, 5);
+  await term(fleet, "type", prefix, "echo $((6 * 7))");
+  await expect
+    .poll(async () => (await fleet.bestir(["screen", prefix])).stdout)
+    .toContain("\n42\n");
+  expect(await term(fleet, "ls")).toMatchObject([
+    {
+      host: await fleet.home.hostName(),
+      id,
+      state: "active",
+      snapshot: { cwd, git: null, agent: null },
+      memory: { lastActivityAt: null },
+      restoreTarget: { kind: "none" },
+    },
+  ]);
+  for (const args of [["term", "ls"], ["events"]]) {
+    expect((await fleet.bestir(args)).stdout).toContain("/escape");
+  }
+
+  const refuses = async (args, message) => {
+    const { code, stderr } = await fleet.bestir(args);
+    expect({ code, lines: stderr.trimEnd().split("\n") }).toEqual({
+      code: 1,
+      lines: [expect.stringContaining(message)],
+    });
+  };
+  await refuses(["term", "new", "--cwd", "nowhere"], "Cannot enter a folder");
+  await refuses(["term", "new", "--shell", "nosh"], "There is no shell nosh");
+  await refuses(["term", "sleep", "no-such"], 'No terminal is "no-such"');
+  expect(await term(fleet, "sleep", prefix)).toMatchObject({ id, state: "sleeping" });
+  await refuses(["term", "type", id, "ls"], "`bestir term wake` starts one");
+  await refuses(["attach", id], "`bestir term wake` starts one");
+  await refuses(["term", "wake", id, "--most-recent"], "Leave out --most-recent");
+  expect(await term(fleet, "wake", prefix)).toMatchObject({ id, state: "active" });
+
+  await term(fleet, "type", id, "exit");
+  await expect.poll(() => fleet.client.terminals.list()).toMatchObject([{ state: "exited" }]);
+  await term(fleet, "close", id);
+  expect(await term(fleet, "ls")).toEqual([]);
+});
