@@ -84,7 +84,10 @@ export class Terminals {
     check("terminal-order", { host, terminal: terminal.id, action });
     await this.#start?.();
     await this.#order(terminal, action, READ_PATIENCE_MS);
-    return this.#shown(terminal, ({ state }) => state !== "unknown");
+    // A shell that exits at once is first seen active, with nothing in the foreground.
+    return this.#shown(terminal, ({ state, snapshot }) =>
+      state === "active" ? snapshot.foreground !== null : state !== "unknown",
+    );
   }
 
   /** Types the text and Enter. It is never sent twice, so after a failure it may have been typed. */
@@ -154,12 +157,19 @@ export class Terminals {
     );
   }
 
-  #order(
+  async #order(
     { host, id }: Named,
     action: TerminalAction,
     patienceMs: number,
   ): Promise<{ resuming: boolean }> {
-    return this.#desk.ask("terminal-order", { host, terminal: id, action }, patienceMs);
+    try {
+      return await this.#desk.ask("terminal-order", { host, terminal: id, action }, patienceMs);
+    } catch (error) {
+      if (!(error instanceof Unavailable) || host === (await this.#home.hostName())) throw error;
+      throw new Refusal(
+        `Host ${host} is silent: ${error.message}. Check its name, and \`bestir status\` there.`,
+      );
+    }
   }
 
   async #shown(terminal: Named, shows: (view: TerminalView) => boolean): Promise<TerminalView> {

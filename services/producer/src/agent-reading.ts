@@ -64,8 +64,7 @@ export class Describer {
     };
     return {
       agent: { value },
-      // The status can change a moment before the dialog is drawn, and one dialog can follow another.
-      pollMs: state === "awaiting_user" ? WORKING_POLL_MS : pollFor(value),
+      pollMs: pollFor(value),
       statusPath: this.#spotter.statusPath(this.#env, pid),
     };
   }

@@ -44,10 +44,9 @@ export class Feed {
   }
 
   observe(events: readonly TerminalEvent[]): void {
-    if (this.#waiting.length + events.length > FRAME_EVENTS_MAX) {
-      // The framer keeps the latest value of each field, which is all that a snapshot needs.
-      if (this.#frameWaiting() !== null) [this.#gapDue, this.#snapshotDue] = [true, true];
-    }
+    const isFull = this.#waiting.length + events.length > FRAME_EVENTS_MAX;
+    // The frame is dropped. The framer keeps each field's latest value, which a snapshot sends.
+    if (isFull && this.#frameWaiting() !== null) [this.#gapDue, this.#snapshotDue] = [true, true];
     this.#waiting.push(...events);
     this.#onDue();
   }
@@ -80,15 +79,14 @@ export class Feed {
     // A delta goes out even just ahead of a snapshot, because only a delta counts as activity.
     const delta = this.#frameWaiting();
     if (delta !== null) frames.push(delta);
-    if (this.#snapshotDue) {
-      const end = this.#end;
-      const framer = this.#framer;
-      frames.push(
-        this.#take(end ? frameEnd(framer, end.reason, end.origin) : frameSnapshot(framer)),
-      );
-    }
+    if (this.#snapshotDue) frames.push(this.#take(this.#frameAll()));
     [this.#hasBegun, this.#gapDue, this.#snapshotDue] = [true, false, false];
     return frames;
+  }
+
+  #frameAll(): Framed {
+    const end = this.#end;
+    return end ? frameEnd(this.#framer, end.reason, end.origin) : frameSnapshot(this.#framer);
   }
 
   #frameWaiting(): TerminalFrame | null {

@@ -8,7 +8,7 @@ import {
 } from "@bestir/protocol";
 import { type AgentReader, type AgentReading, Describer } from "./agent-reading.ts";
 import type { ForegroundSensor } from "./sensors/index.ts";
-import { argumentsOf, environmentOf } from "./sensors/process-start.ts";
+import { argumentsOf, environmentOf } from "./sensors/process-facts.ts";
 
 const EXPECTING_POLL_MS = 250;
 const UNSURE_POLL_MS = 2_000;
@@ -84,7 +84,8 @@ export class ShellAgent implements AgentReader {
         const isUntold = this.#launch?.kind !== spotter.kind && this.#found?.pid !== pid;
         this.#found = { pid, leader: leader.pid, read };
         this.#launch = null;
-        if (!isUntold) return reading;
+        // A shell that marks nothing gives no prompt to type a resume at.
+        if (!isUntold || this.#shell.phase === "starting") return reading;
         const command = [spotter.kind, ...(await argumentsOf(pid))].map(quoteWord).join(" ");
         return { ...reading, command };
       }

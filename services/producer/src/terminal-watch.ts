@@ -18,6 +18,7 @@ import {
   followCheckout,
   type Stop,
 } from "./sensors/index.ts";
+import { folderOtherThan } from "./sensors/process-facts.ts";
 import { SessionAgent } from "./session-agent.ts";
 import { ShellAgent } from "./shell-agent.ts";
 
@@ -42,16 +43,17 @@ export interface WatchParts {
 /** The sensors of one running terminal, joined to its feed. */
 export class TerminalWatch {
   readonly #parts: WatchParts;
-  readonly #id: string;
+  readonly #terminal: TerminalInfo;
   readonly #reader: AgentReader;
   readonly #shellAgent: ShellAgent | null;
   readonly #checkout: CheckoutWatch;
   readonly #foregroundWatch: ForegroundWatch;
   readonly #stopFolderWatch: Stop | undefined;
-  #statusWatch: { path: string; stop: Stop } | undefined;
   /** Undefined until it has first been read. */
   #foreground: Foreground | null | undefined;
   #reading: AgentReading = { agent: "unknown", pollMs: null };
+  /** Where a shell that marks nothing has moved to. */
+  #unmarkedFolder: string | null = null;
   #stirredAt = performance.now();
   #lookedAt = 0;
   #stopped = false;
@@ -62,7 +64,7 @@ export class TerminalWatch {
     const screen = async (): Promise<string> =>
       (await pty.call("screen", { terminal: terminal.id })).text;
     this.#parts = parts;
-    this.#id = terminal.id;
+    this.#terminal = terminal;
     const shellParts = { terminal, hostEnv: context.env, sensor: sensors.foreground, screen };
     this.#shellAgent = shell && new ShellAgent(shellParts, shell);
     this.#reader = this.#shellAgent ?? new SessionAgent(context.home, terminal, screen);
@@ -72,14 +74,11 @@ export class TerminalWatch {
     this.#foregroundWatch = sensors.foreground.watch(
       terminal.pid,
       (foreground) => this.#hearForeground(foreground),
-      () =>
-        this.#shellAgent === null ||
-        this.#shellAgent.shell.phase === "prompt" ||
-        this.#agent !== null,
+      () => this.#isAtRest,
     );
     // A session's hooks write to its folder.
-    if (shell === null)
-      this.#stopFolderWatch = watchFolder(context.home.terminal(terminal.id), () => this.#stir());
+    const folder = context.home.terminal(terminal.id);
+    if (shell === null) this.#stopFolderWatch = watchFolder(folder, () => this.#stir());
   }
 
   /** Whether ending the terminal now would leave the right restore target. */
@@ -91,8 +90,10 @@ export class TerminalWatch {
     return this.#lookedAt >= this.#stirredAt && hasSettled(sight);
   }
 
-  hearShell(shell: ShellStatus, replayed: boolean): void {
+  hearShell(shell: ShellStatus, retained: boolean): void {
     const command = this.#shellAgent?.hear(shell);
+    // The line that a wake types repeats an earlier launch, and is no choice of a person's.
+    const replayed = retained || shell.resuming;
     if (command) this.#parts.feed.observe([{ kind: "commandRun", command, replayed }]);
     this.#observeFolder();
     this.#foregroundWatch.poke();
@@ -106,10 +107,14 @@ export class TerminalWatch {
     const beganAt = performance.now();
     try {
       const reading = await this.#reader.read(this.#foreground);
+      const shell = this.#shellAgent?.shell;
+      if (shell?.phase === "starting") {
+        this.#unmarkedFolder = await folderOtherThan(shell.cwd, this.#terminal.pid);
+      }
       // If the agent has gone because its terminal is being ended, pty-host has announced that
       // before it answers this, and the watch has stopped.
       if (identityIn(reading) !== identityIn(this.#reading)) {
-        await pty.call("shell", { terminal: this.#id });
+        await pty.call("shell", { terminal: this.#terminal.id });
       }
       if (this.#stopped) return null;
       this.#lookedAt = beganAt;
@@ -127,7 +132,7 @@ export class TerminalWatch {
     this.#checkout.stop();
     this.#foregroundWatch.stop();
     this.#stopFolderWatch?.();
-    this.#statusWatch?.stop();
+    this.#parts.sensors.files.forget(this.#parts.lookSoon);
   }
 
   get #agent(): AgentInfo | null {
@@ -135,20 +140,25 @@ export class TerminalWatch {
     return agent === "unknown" ? null : agent.value;
   }
 
+  /** Whether the foreground cannot change without a mark or a change of agent. */
+  get #isAtRest(): boolean {
+    const shell = this.#shellAgent?.shell;
+    return shell === undefined || shell.phase === "prompt" || this.#agent !== null;
+  }
+
   #take(reading: AgentReading): void {
+    const { feed, sensors, lookSoon } = this.#parts;
     const changed = identityIn(reading) !== identityIn(this.#reading);
+    const wasAsking = this.#agent?.state === "awaiting_user";
     this.#reading = reading;
     const { agent, command, statusPath } = reading;
     const told: TerminalEvent[] = command ? [{ kind: "commandRun", command, replayed: true }] : [];
-    this.#parts.feed.observe([...told, { kind: "agent", agent }, this.#foregroundEvent()]);
+    feed.observe([...told, { kind: "agent", agent }, this.#foregroundEvent()]);
     this.#observeFolder();
-    if (statusPath !== undefined && statusPath !== this.#statusWatch?.path) {
-      this.#statusWatch?.stop();
-      const stop = this.#parts.sensors.files.watch(statusPath, this.#parts.lookSoon);
-      this.#statusWatch = { path: statusPath, stop };
-    }
+    if (statusPath !== undefined) sensors.files.follow(statusPath, lookSoon);
     if (changed && this.#agent === null) this.#foregroundWatch.poke();
-    if (changed) this.#stir();
+    // The state can change a moment before the dialog is drawn.
+    if (changed || (!wasAsking && this.#agent?.state === "awaiting_user")) this.#stir();
   }
 
   #hearForeground(foreground: Foreground | null): void {
@@ -167,7 +177,8 @@ export class TerminalWatch {
   #observeFolder(): void {
     const shell = this.#shellAgent?.shell;
     if (shell === undefined) return;
-    const cwd = (shell.phase !== "prompt" && this.#agent?.cwd) || shell.cwd;
+    const own = (shell.phase === "starting" && this.#unmarkedFolder) || shell.cwd;
+    const cwd = (shell.phase !== "prompt" && this.#agent?.cwd) || own;
     this.#parts.feed.observe([{ kind: "cwd", cwd }]);
     this.#checkout.moveTo(cwd);
   }

@@ -6,6 +6,8 @@ import type { Screen } from "./screen.ts";
 /** A program can print marks without end. Past this many in a window, only the last is told. */
 const CHANGES_PER_WINDOW_MAX = 32;
 const CHANGE_WINDOW_MS = 100;
+/** A shell that has not prompted by then is given no first line. */
+const FIRST_PROMPT_WAIT_MS = 60_000;
 
 interface Tapped {
   readonly screen: Screen;
@@ -26,6 +28,7 @@ export class ShellTap {
     this.#onChange = onChange;
     this.#firstLine = firstLine;
     this.#status = { phase: "starting", cwd, command: null, resuming: firstLine !== undefined };
+    setTimeout(() => this.#giveUpFirstLine(), FIRST_PROMPT_WAIT_MS).unref();
     terminal.screen.onOsc(CWD_OSC, (payload) => this.#hearPrompt(decodeCwd(payload)));
     terminal.screen.onOsc(COMMAND_OSC, (payload) => this.#hearCommand(decodeCommand(payload)));
     // What was typed into a pager or an editor went with it.

@@ -9,6 +9,8 @@ import { type Listener, type Stop, type Subscribe, shareWatches } from "./shared
 export const GIT_POLL_MS = 3000;
 /** Counted from the first event, so a stream of events cannot put the look off. */
 export const GIT_SETTLE_MS = 50;
+/** Starting git stalls this process for some milliseconds, so the news of a move goes out first. */
+export const GIT_FIRST_LOOK_MS = 10;
 export const GIT_RETRY_MS = 10_000;
 /** The rest wait their turn, at most one for each folder. */
 export const GIT_READS_AT_ONCE_MAX = 4;
@@ -64,7 +66,7 @@ function watchFolder(
     if (!stopped) lookIn(nudged ? GIT_SETTLE_MS : pollMs);
   }
 
-  void look();
+  lookIn(GIT_FIRST_LOOK_MS);
   return () => {
     stopped = true;
     clearTimeout(timer);

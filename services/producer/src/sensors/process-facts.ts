@@ -1,4 +1,5 @@
-import { readFile } from "node:fs/promises";
+import { readFile, realpath } from "node:fs/promises";
+import { PATH_LENGTH_MAX } from "@bestir/protocol";
 
 /** Empty on a system without /proc, and for a process that is gone or is another user's. */
 async function wordsOf(pid: number, file: "environ" | "cmdline"): Promise<string[]> {
@@ -15,4 +16,12 @@ export async function environmentOf(pid: number): Promise<NodeJS.ProcessEnv | nu
 /** They may hold secrets. */
 export async function argumentsOf(pid: number): Promise<string[]> {
   return (await wordsOf(pid, "cmdline")).slice(1);
+}
+
+/** The folder that a process is in, if that can be read and is not `known` under another name. */
+export async function folderOtherThan(known: string, pid: number): Promise<string | null> {
+  const [real, actual] = await Promise.all(
+    [known, `/proc/${pid}/cwd`].map((path) => realpath(path).catch(() => null)),
+  );
+  return actual && actual !== real && actual.length <= PATH_LENGTH_MAX ? actual : null;
 }
