@@ -127,7 +127,6 @@ test("restarts adopt an agent, and a dead pty-host or a reboot resumes it", asyn
     await crash(fleet, ...members);
     await busy.until({ state: "active", snapshot: { agent }, memory });
   }
-  expect(await fleet.json(["recent"])).toEqual(recent);
 
   let { pid } = agent;
   const ways = [
@@ -149,6 +148,7 @@ test("restarts adopt an agent, and a dead pty-host or a reboot resumes it", asyn
     await quit.shows({ cwd: join(fleet.cwd, "moved"), agent: null, foreground: { name: "bash" } });
     await asleep.until({ state: "sleeping" });
   }
+  expect(await fleet.json(["recent"])).toEqual(recent);
 });
 
 test("a hand-started agent's state is followed, and no keystroke reaches its dialogs", async () => {
@@ -165,14 +165,7 @@ test("a hand-started agent's state is followed, and no keystroke reaches its dia
   await expect(shell.type("hello")).rejects.toThrow("A dialog is open there (permission prompt)");
   await shell.prints("Do you want to proceed?");
   expect(fs.existsSync(join(fleet.cwd, "allowed"))).toBe(false);
-  // Claude Code ignores keys for a moment after it has drawn a dialog.
-  await expect
-    .poll(
-      async () =>
-        fs.existsSync(join(fleet.cwd, "allowed")) || !(await shell.type("", { force: true })),
-      { interval: 300 },
-    )
-    .toBe(true);
+  await shell.type("", { force: true });
   await shell.shows({ agent: { state: "tool_use" } });
 
   fs.appendFileSync(transcripts(fleet)[0], '{"type":"assistant","message":{"cont');

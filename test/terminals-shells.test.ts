@@ -2,7 +2,15 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";
-import { folderIn, git, Shell, standInAgent, term, writeHomeFile } from "./support/terminals.ts";
+import {
+  crash,
+  folderIn,
+  git,
+  Shell,
+  standInAgent,
+  term,
+  writeHomeFile,
+} from "./support/terminals.ts";
 
 const RC_FILES = {
   bash: [".bashrc", "export FROM_RC=yes"],
@@ -35,6 +43,30 @@ test.each(["bash", "zsh", "fish"])("%s is followed, and comes back where it was"
   await shell.type('echo "in $PWD."');
   await shell.prints(`in ${odd}.`);
   expect(fs.readFileSync(join(fleet.env.HOME, RC_FILES[name][0]), "utf8")).toBe(RC_FILES[name][1]);
+});
+
+test("a shell with no hooks shows its folder where /proc tells it", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const shell = await Shell.open(fleet, { shell: "sh" });
+  await shell.type(`cd ${folderIn(fleet, "inner")} && sleep 600`);
+  const cwd = fs.existsSync("/proc/self/cwd") ? join(fleet.cwd, "inner") : fleet.cwd;
+  await shell.shows({ cwd, foreground: { name: "sleep" } });
+});
+
+test("two runners restore a lost terminal once", async () => {
+  const fleet = new Fleet();
+  writeHomeFile(fleet, ".bashrc", "echo started >> ~/starts");
+  await fleet.up();
+  await fleet.service("runner");
+  const shell = await Shell.open(fleet);
+  await shell.type("cd /");
+  const { pid } = (await shell.shows({ cwd: "/" })).snapshot.foreground;
+
+  await crash(fleet, "pty-host");
+  await shell.shows({ cwd: "/", foreground: { pid: expect.toSatisfy((now) => now !== pid) } });
+  await shell.type("echo starts: $(grep -c . ~/starts).");
+  await shell.prints("starts: 2.");
 });
 
 test("git is followed from no commit to a detached HEAD, and a deleted folder", async () => {

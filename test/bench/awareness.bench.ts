@@ -14,8 +14,9 @@ const OPENED_AT_ONCE = 10;
 const TICK_MS = 150;
 /** Long enough for each terminal's recency to move. */
 const TICKING_MS = RECENCY_THROTTLE_MS + 5_000;
-const MOVES = 500;
-const MOVE_PAUSE_MS = 20;
+const MOVES = 300;
+/** Long enough for git to be asked about each folder, as it is when a person moves. */
+const MOVE_PAUSE_MS = 60;
 /** Looks for an agent thin out over this long. */
 const CALMING_MS = 20_000;
 const IDLE_MS = 15_000;
