@@ -1,5 +1,4 @@
 import { isAbsolute, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { labelOf, oneLine } from "@bestir/core";
 import { type Home, newId } from "@bestir/host";
 import {
@@ -14,6 +13,7 @@ import {
 } from "@bestir/protocol";
 import { check, type Desk } from "./desk.ts";
 import { type EventOptions, type FleetEvent, readEvents } from "./events.ts";
+import { pollUntil } from "./poll.ts";
 
 const READ_PATIENCE_MS = 3_000;
 /** A sleep may wait for an agent to finish starting, and then for it to end. */
@@ -21,7 +21,6 @@ const SLEEP_PATIENCE_MS = 20_000;
 const ORDER_PATIENCE_MS = 10_000;
 /** How long the effect of an order is waited for, until it shows in the fleet's state. */
 const SHOWN_WAIT_MAX_MS = 10_000;
-const SHOWN_POLL_MS = 25;
 
 export interface OpenOptions {
   /** By default the caller's folder, or on another host the home folder. */
@@ -185,11 +184,7 @@ export class Terminals {
     { host, id }: Named,
     condition: (view: TerminalView | null) => boolean,
   ): Promise<TerminalView | null> {
-    const deadline = performance.now() + SHOWN_WAIT_MAX_MS;
-    for (;;) {
-      const view = await this.find(bucketKey(host, id));
-      if (condition(view) || performance.now() >= deadline) return view;
-      await sleep(SHOWN_POLL_MS);
-    }
+    const look = (): Promise<TerminalView | null> => this.find(bucketKey(host, id));
+    return pollUntil(await look(), look, condition, SHOWN_WAIT_MAX_MS);
   }
 }

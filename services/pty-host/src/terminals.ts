@@ -188,7 +188,9 @@ export class Terminals {
     // Launches that are under way finish first.
     await Promise.all([...this.#epochs.keys()].map((key) => this.#queues.run(key, async () => {})));
     const live = [...this.#slots.values()].filter((slot) => slot.live !== null);
-    await Promise.all(live.map(({ record }) => this.end(record.id, record.fence, { force: false, ending: "lost" })));
+    await Promise.all(
+      live.map(({ record }) => this.end(record.id, record.fence, { force: false, ending: "lost" })),
+    );
   }
 
   async #retire(slot: Slot, live: LiveTerminal, exit: ProcessExit): Promise<void> {
