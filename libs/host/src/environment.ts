@@ -2,7 +2,7 @@ export type Environment = Record<string, string>;
 
 /**
  * Variables that say "you are inside an agent, a session or another terminal". An agent that
- * inherits them behaves as a nested helper: Claude Code, for one, then saves no transcript.
+ * inherits them takes itself for a subprocess: Claude Code, for one, then saves no transcript.
  */
 const NESTING_MARKERS = new RegExp(
   `^(${[

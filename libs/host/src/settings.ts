@@ -1,3 +1,4 @@
+import type { Timing } from "@bestir/core";
 import { Refusal } from "@bestir/protocol";
 import ms from "ms";
 
@@ -9,17 +10,10 @@ export function parseDuration(text: string): number | null {
   return value === undefined || !Number.isFinite(value) ? null : value;
 }
 
-/** What the host's environment can change. `Timing`, in core, says what the runner's timers mean. */
-export interface Settings {
+/** What the host's environment can change. */
+export interface Settings extends Timing {
   /** How long a claim keeps other runners off. It must outlast a cluster's leader election. */
   readonly leaseMs: number;
-  readonly patienceMs: number;
-  readonly parkAfterMs: number;
-  readonly gateDelayMs: number;
-  readonly stallAfterMs: number;
-  readonly waitGraceMs: number;
-  readonly backgroundLimitMs: number;
-  readonly dialogLimitMs: number;
   /** How often `gh` is asked about one branch. */
   readonly pullRequestPollMs: number;
 }

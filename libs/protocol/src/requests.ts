@@ -198,5 +198,6 @@ export function firstIssue(error: z.ZodError): string {
   const [issue] = error.issues;
   if (issue === undefined) return "Invalid input.";
   // Messages written for people are whole sentences; zod's own need the field's name.
-  return issue.message.endsWith(".") ? issue.message : `${issue.path.join(".")}: ${issue.message}.`;
+  if (issue.message.endsWith(".")) return issue.message;
+  return `${[issue.path.join("."), issue.message].filter(Boolean).join(": ")}.`;
 }
