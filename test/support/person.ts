@@ -1,14 +1,15 @@
 import xterm from "@xterm/headless";
-import { spawn } from "node-pty";
 import { expect, onTestFinished } from "vitest";
+import { openPty } from "../../services/pty-host/src/pty.ts";
 import { executable } from "./fleet.ts";
 
 /** Someone who runs `bestir` in a real terminal of their own, reads it and types. */
 export function person(fleet, args, { cols = 120, rows = 40 } = {}) {
   const screen = new xterm.Terminal({ cols, rows, allowProposedApi: true });
-  const options = { cols, rows, cwd: fleet.cwd, env: fleet.env };
-  const pty = spawn(process.execPath, [executable("bestir"), ...args], options);
-  pty.onData((data) => screen.write(data));
+  const command = { file: process.execPath, args: [executable("bestir"), ...args], env: fleet.env };
+  // A bare node-pty can lose what a program prints just before it exits.
+  const pty = openPty(command, fleet.cwd, (data) => screen.write(data));
+  pty.resize(cols, rows);
   screen.onData((reply) => pty.write(reply));
   let running = true;
   const exited = new Promise((resolve) =>
