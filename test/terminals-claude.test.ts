@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { claudeFleet, transcripts } from "./support/claude.ts";
 import { isRunning } from "./support/fleet.ts";
 import { deferred } from "./support/model.ts";
-import { crash, folderIn, Shell, storeOf, term } from "./support/terminals.ts";
+import { crash, folderIn, Shell, storeOf, term, writeHomeFile } from "./support/terminals.ts";
 
 const AT_REST = { agent: { kind: "claude", state: "waiting", model: "scripted" } };
 const QUESTION = {
@@ -200,4 +200,14 @@ test("a session's terminal names its dialog, takes no typing, and is left to its
   await crash(fleet, "pty-host");
   await fleet.until("idler", { status: "idle", pid: null });
   await expect.poll(() => terminals.list()).toEqual([]);
+});
+
+test("a folder that is reported in the middle of a line is not taken for a prompt", async () => {
+  const { fleet } = await fleetUp();
+  const hook = String.raw`chpwd() { printf '\033]7;file://%s\007' $PWD }`;
+  writeHomeFile(fleet, ".zshrc", hook);
+  const shell = await Shell.open(fleet, { shell: "zsh" });
+  await shell.type(`cd ${fleet.bin} && claude`);
+  await shell.shows({ cwd: fleet.bin, foreground: { dialog: "Trust this folder?" } });
+  await expect(shell.type("hello")).rejects.toThrow("Trust this folder?");
 });

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { PROMPT_MARK } from "@bestir/host/shell";
 import { expect, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";
 import {
@@ -186,4 +187,20 @@ test("the commands give the contract's JSON, and one line for each mistake", asy
   await expect.poll(() => fleet.client.terminals.list()).toMatchObject([{ state: "exited" }]);
   await term(fleet, "close", id);
   expect(await term(fleet, "ls")).toEqual([]);
+});
+
+test("a stray prompt mark does not open an agent's dialog to typing", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const shell = await Shell.open(fleet);
+  await shell.type("tty > tty.txt; echo SAVED-$((6 * 7))");
+  await shell.prints("SAVED-42");
+  (await standInAgent(shell)).setStatus("waiting");
+  await shell.shows({ agent: { state: "awaiting_user" } });
+
+  const tty = fs.readFileSync(join(fleet.cwd, "tty.txt"), "utf8").trim();
+  const marks = `\x1b]7;file://${fleet.cwd}\x07\x1b]633;${PROMPT_MARK}\x07MARKED`;
+  fs.writeFileSync(tty, marks, { flag: fs.constants.O_WRONLY | fs.constants.O_NOCTTY });
+  await shell.prints("MARKED");
+  await expect(shell.type("hello")).rejects.toThrow("A dialog is open there");
 });

@@ -1,4 +1,4 @@
-import { COMMAND_OSC, CWD_OSC, decodeCommand, decodeCwd } from "@bestir/host/shell";
+import { COMMAND_OSC, CWD_OSC, decodeCommand, decodeCwd, PROMPT_MARK } from "@bestir/host/shell";
 import { Refusal, type ShellStatus, TYPED_LINE_LENGTH_MAX } from "@bestir/protocol";
 import { draftLengthAfter, holdsEnter, holdsKeys } from "./draft.ts";
 import type { Screen } from "./screen.ts";
@@ -29,8 +29,11 @@ export class ShellTap {
     this.#firstLine = firstLine;
     this.#status = { phase: "starting", cwd, command: null, resuming: firstLine !== undefined };
     setTimeout(() => this.#giveUpFirstLine(), FIRST_PROMPT_WAIT_MS).unref();
-    terminal.screen.onOsc(CWD_OSC, (payload) => this.#hearPrompt(decodeCwd(payload)));
-    terminal.screen.onOsc(COMMAND_OSC, (payload) => this.#hearCommand(decodeCommand(payload)));
+    terminal.screen.onOsc(CWD_OSC, (payload) => this.#hearFolder(decodeCwd(payload)));
+    terminal.screen.onOsc(COMMAND_OSC, (payload) => {
+      if (payload === PROMPT_MARK) this.#hearPrompt();
+      else this.#hearCommand(decodeCommand(payload));
+    });
     // What was typed into a pager or an editor went with it.
     terminal.screen.onFullScreenLeft(() => {
       this.#draftLength = 0;
@@ -81,11 +84,14 @@ export class ShellTap {
     this.#change(this.#status.phase === "prompt" ? { phase: "entered" } : {});
   }
 
-  /** A null folder is another machine's, or malformed, so the mark is not this shell's prompt. */
-  #hearPrompt(cwd: string | null): void {
-    if (cwd === null) return;
+  /** A null folder is another machine's, or malformed. */
+  #hearFolder(cwd: string | null): void {
+    if (cwd !== null && cwd !== this.#status.cwd) this.#change({ cwd });
+  }
+
+  #hearPrompt(): void {
     const { resuming, command } = this.#status;
-    this.#change({ phase: "prompt", cwd, resuming: resuming && command === null });
+    this.#change({ phase: "prompt", resuming: resuming && command === null });
     const line = this.#firstLine;
     this.#firstLine = undefined;
     if (line !== undefined) this.type(line, true);

@@ -77,6 +77,7 @@ __bestir_prompt() {
   local status=$?
   __bestir_marks_left=0
   __bestir_emit '7;file://' "$PWD" '%' '[^%/A-Za-z0-9._~-]'
+  builtin printf '\033]633;P;Bestir=prompt\007' >>/dev/tty
   __bestir_entry_at_prompt=$(__bestir_last_entry)
   # PS0 sees a whole line before any of it runs, whoever owns the DEBUG trap.
   if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) && shopt -q promptvars; then

@@ -4,6 +4,7 @@ set --erase BESTIR_FISH_HOOKS
 
 function __bestir_prompt --on-event fish_prompt
     printf '\e]7;file://%s\a' (string escape --style=url -- $PWD)
+    printf '\e]633;P;Bestir=prompt\a'
 end
 
 function __bestir_before_command --on-event fish_preexec

@@ -3,6 +3,11 @@ import { PATH_LENGTH_MAX } from "@bestir/protocol";
 
 export const CWD_OSC = 7;
 export const COMMAND_OSC = 633;
+/**
+ * The OSC 633 payload by which Bestir's hooks mark a prompt. OSC 7 cannot stand for one, as other
+ * hooks print that at every `cd`, in the middle of a line too.
+ */
+export const PROMPT_MARK = "P;Bestir=prompt";
 /** The hooks send at most 65,536 characters, each of up to four bytes, each spelled with four. */
 export const MARK_LENGTH_MAX = 65_536 * 4 * 4 + "E;".length;
 

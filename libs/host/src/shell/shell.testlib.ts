@@ -5,7 +5,7 @@ import headless from "@xterm/headless";
 import { spawn } from "node-pty";
 import { expect, onTestFinished } from "vitest";
 import { prepareShell } from "./launch.ts";
-import { COMMAND_OSC, CWD_OSC, decodeCommand, decodeCwd } from "./marks.ts";
+import { COMMAND_OSC, CWD_OSC, decodeCommand, decodeCwd, PROMPT_MARK } from "./marks.ts";
 
 type Options = {
   files?: Record<string, string>;
@@ -39,14 +39,18 @@ export async function startShell(shell: string, { files = {}, env, login = false
 
   const folders: (string | null)[] = [];
   const commands: (string | null)[] = [];
+  let folder: string | null = null;
   let output = "";
   const screen = new headless.Terminal({ cols: 200, allowProposedApi: true });
   screen.parser.registerOscHandler(CWD_OSC, (payload) => {
-    // Newer fish sends reports of its own, which name the machine and are not one to a prompt.
-    if (payload.startsWith("file:///")) folders.push(decodeCwd(payload));
+    folder = decodeCwd(payload);
     return true;
   });
-  screen.parser.registerOscHandler(COMMAND_OSC, (text) => commands.push(decodeCommand(text)) > 0);
+  screen.parser.registerOscHandler(COMMAND_OSC, (payload) => {
+    if (payload === PROMPT_MARK) folders.push(folder);
+    else commands.push(decodeCommand(payload));
+    return true;
+  });
   screen.onData((answer) => pty.write(answer));
   pty.onData((data) => {
     output += data;

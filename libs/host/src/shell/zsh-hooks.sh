@@ -19,6 +19,7 @@ __bestir_emit() {
 
 __bestir_prompt() {
   __bestir_emit '7;file://' "$PWD" '%' '[^/A-Za-z0-9._~-]'
+  builtin printf '\033]633;P;Bestir=prompt\007'
 }
 
 __bestir_before_command() {

@@ -120,9 +120,11 @@ export class PlainTerminals {
   async #dialogIn(terminal: string): Promise<string | null> {
     const { pty } = this.#parts;
     const agent = (await this.#stateOf(terminal))?.snapshot.agent;
-    if ((await pty.call("shell", { terminal })).status?.phase === "prompt") return null;
-    const shown = dialogOn((await pty.call("screen", { terminal })).text);
-    return shown ?? (agent?.state === "awaiting_user" ? (agent.dialog ?? "dialog") : null);
+    const asked = agent?.state === "awaiting_user" ? (agent.dialog ?? "dialog") : null;
+    const { status } = await pty.call("shell", { terminal });
+    // At a prompt, a dialog on the screen is a dead agent's. But any program can print that mark.
+    if (asked === null && status?.phase === "prompt") return null;
+    return dialogOn((await pty.call("screen", { terminal })).text) ?? asked;
   }
 
   async #sleep({ id: terminal, exit }: Plain): Promise<Done> {
