@@ -211,3 +211,12 @@ test("a folder that is reported in the middle of a line is not taken for a promp
   await shell.shows({ cwd: fleet.bin, foreground: { dialog: "Trust this folder?" } });
   await expect(shell.type("hello")).rejects.toThrow("Trust this folder?");
 });
+
+test("of several launches on a line, the one that ran is remembered", async () => {
+  const { fleet } = await fleetUp();
+  const shell = await Shell.open(fleet);
+  await shell.type("false && claude --dangerously-skip-permissions || claude --model chosen");
+  const { restoreTarget } = await shell.sleep();
+  const command = fs.existsSync("/proc/self/cmdline") ? "claude --model chosen" : "claude";
+  expect(restoreTarget).toMatchObject({ kind: "exact", command });
+});

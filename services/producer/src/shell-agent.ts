@@ -1,5 +1,5 @@
 import { dialogOn, findSpotter, SPOTTERS, type Spotter } from "@bestir/agents";
-import { quoteWord, recogniseAgentCommand, withoutAgent } from "@bestir/core";
+import { type AgentCommand, quoteWord, recogniseAgentCommand, withoutAgent } from "@bestir/core";
 import {
   type Foreground,
   SETTLE_WAIT_MAX_MS,
@@ -36,7 +36,7 @@ export class ShellAgent implements AgentReader {
   readonly #parts: ShellAgentParts;
   #shell: ShellStatus;
   /** The agent that the last command launches, until it is found. */
-  #launch: { kind: string; at: number } | null = null;
+  #launch: (AgentCommand & { at: number }) | null = null;
   #found: Found | null = null;
 
   constructor(parts: ShellAgentParts, shell: ShellStatus) {
@@ -53,8 +53,8 @@ export class ShellAgent implements AgentReader {
     const line = shell.command?.number === this.#shell.command?.number ? null : shell.command?.line;
     this.#shell = shell;
     if (!line) return null;
-    const kind = recogniseAgentCommand(line)?.cli.kind;
-    this.#launch = kind === undefined ? null : { kind, at: performance.now() };
+    const command = recogniseAgentCommand(line);
+    this.#launch = command && { ...command, at: performance.now() };
     return line;
   }
 
@@ -80,14 +80,16 @@ export class ShellAgent implements AgentReader {
         const read = this.#readerOf(spotter, env, pid);
         const reading = await read();
         if (reading === null) continue;
-        // Behind an alias or a script, the typed line does not say how to start it again.
-        const isUntold = this.#launch?.kind !== spotter.kind && this.#found?.pid !== pid;
+        const launch = this.#launch?.cli.kind === spotter.kind ? this.#launch : null;
+        // Behind an alias or a script, or among several launches, the typed line does not say how
+        // to start it again.
+        const isUntold = (launch === null || launch.ambiguous) && this.#found?.pid !== pid;
         this.#found = { pid, leader: leader.pid, read };
         this.#launch = null;
         // A shell that marks nothing gives no prompt to type a resume at.
         if (!isUntold || this.#shell.phase === "starting") return reading;
-        const command = [spotter.kind, ...(await argumentsOf(pid))].map(quoteWord).join(" ");
-        return { ...reading, command };
+        const args = (await argumentsOf(pid)).map(quoteWord);
+        return { ...reading, command: [launch?.launcher ?? spotter.kind, ...args].join(" ") };
       }
     }
     return null;
@@ -117,7 +119,7 @@ export class ShellAgent implements AgentReader {
     const expecting =
       launch !== null &&
       startupDialog === undefined &&
-      findSpotter(launch.kind) !== null &&
+      findSpotter(launch.cli.kind) !== null &&
       performance.now() - launch.at < SETTLE_WAIT_MAX_MS;
     if (expecting) return { agent, expecting, pollMs: EXPECTING_POLL_MS };
     if (agent === "unknown") return { agent, startupDialog, pollMs: UNSURE_POLL_MS };

@@ -12,6 +12,8 @@ test.each([
   ["(cd x; time command claude) 2>&1 | tee log", "claude"],
   ["cat notes | claude -p 'sum up' > out", "claude"],
   ["claude update && claude --bare # again", "claude --bare"],
+  ["false && claude --dangerously-skip-permissions || claude --permission-mode plan", "claude"],
+  ["claude -c --bare || claude --bare", "claude --bare"],
   ["/opt/bin/claude", "claude"],
   ["\\claude", "claude"],
   ["claude \\\n  --model opus", "claude --model opus"],

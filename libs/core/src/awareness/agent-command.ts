@@ -12,6 +12,8 @@ export type AgentCommand = {
   flags: string[];
   /** The launcher and the flags. Recognising it again gives the same line. */
   line: string;
+  /** True when the typed line holds differing launches, and cannot tell which of them runs. */
+  ambiguous?: true;
 };
 
 /** Programs that run their arguments, each with those of its own flags that take a value. */
@@ -29,19 +31,27 @@ const PACKAGE = /^(?<name>(@[\w.-]+\/)?[\w.-]+)(@[\w.-]+)?$/;
 const ASSIGNMENT = /^[A-Za-z_]\w*=/;
 const INFORMATION_FLAGS = new Set(["--help", "-h", "--version", "-v", "-V"]);
 
-/** The first agent that a typed line launches, or null when it launches none. */
+/**
+ * The first agent that a typed line launches, or null when it launches none. Among launches that
+ * differ it has no flags, as those of one that never ran could grant more than was meant.
+ */
 export function recogniseAgentCommand(typed: string): AgentCommand | null {
-  for (const words of commandsIn(typed.slice(0, TYPED_LINE_LENGTH_MAX))) {
-    const program = agentProgram(unwrapped(words));
-    const flags = program && keptFlags(program.cli, program.args);
-    if (!program || !flags) continue;
-    const { cli, launcher } = program;
-    const line = [launcher, ...flags].join(" ");
-    // Part of a list of flags could grant more than the whole, so a long one is not cut.
-    if (line.length > COMMAND_LENGTH_MAX) return { cli, launcher, flags: [], line: launcher };
-    return { cli, launcher, flags, line };
-  }
-  return null;
+  const commands = commandsIn(typed.slice(0, TYPED_LINE_LENGTH_MAX));
+  const [first, ...others] = commands.flatMap((words) => launchIn(words) ?? []);
+  if (!first) return null;
+  if (others.every(({ line }) => line === first.line)) return first;
+  return { ...first, flags: [], line: first.launcher, ambiguous: true };
+}
+
+function launchIn(words: ShellWord[]): AgentCommand | null {
+  const program = agentProgram(unwrapped(words));
+  const flags = program && keptFlags(program.cli, program.args);
+  if (!program || !flags) return null;
+  const { cli, launcher } = program;
+  const line = [launcher, ...flags].join(" ");
+  // Part of a list of flags could grant more than the whole, so a long one is not cut.
+  if (line.length > COMMAND_LENGTH_MAX) return { cli, launcher, flags: [], line: launcher };
+  return { cli, launcher, flags, line };
 }
 
 function baseName(word: ShellWord | undefined): string {
