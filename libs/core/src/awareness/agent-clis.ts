@@ -5,11 +5,13 @@
 export type FlagRule =
   | "switch"
   | "value"
-  /** Takes every word up to the next flag. */
-  | "values"
+  /** Tools' names or patterns. Like each list, it takes every word up to the next flag. */
+  | "tools"
+  /** A list of folders. */
+  | "folders"
   /** A file's name, or JSON that may hold secrets. */
   | "settings"
-  /** Files' names. Inline JSON in their place is dropped. */
+  /** A list of files. Inline JSON in their place is dropped. */
   | "files"
   /** Takes no value, and would make a resumed agent do something other than resume. */
   | "dropped-switch";
@@ -52,8 +54,8 @@ export const AGENT_CLIS: readonly AgentCli[] = [
         --disable-slash-commands --ax-screen-reader`,
       value: `--model --fallback-model --permission-mode --agent --effort --setting-sources
         --plugin-dir --autocompact`,
-      values: `--allowedTools --allowed-tools --disallowedTools --disallowed-tools --tools
-        --add-dir`,
+      tools: "--allowedTools --allowed-tools --disallowedTools --disallowed-tools --tools",
+      folders: "--add-dir",
       settings: "--settings",
       files: "--mcp-config",
       "dropped-switch": "-c --continue -p --print --fork-session",

@@ -1,6 +1,6 @@
 import { COMMAND_LENGTH_MAX, TYPED_LINE_LENGTH_MAX } from "@bestir/protocol";
 import { AGENT_CLIS, type AgentCli, type FlagRule } from "./agent-clis.ts";
-import { rememberedValue } from "./flag-values.ts";
+import { isList, rememberedValue, rememberedValues } from "./flag-values.ts";
 import { commandsIn, type ShellWord } from "./shell-words.ts";
 
 /** A launch with its prompt, its secrets and its choice of conversation taken out. */
@@ -135,7 +135,7 @@ function keptFlags(cli: AgentCli, args: ShellWord[]): string[] | null {
     } else if (rule !== "dropped-switch") {
       const values = valuesAfter(args, index, rule);
       index += values.length;
-      const spelled = rule ? values.flatMap((value) => rememberedValue(rule, value) ?? []) : [];
+      const spelled = rule ? rememberedValues(rule, values) : [];
       if (spelled.length > 0) kept.push([name, ...spelled].join(" "));
     }
   }
@@ -147,17 +147,12 @@ function takesValue(rule: FlagRule): boolean {
 }
 
 function valuesAfter(args: ShellWord[], flagIndex: number, rule?: FlagRule): ShellWord[] {
-  const isList = rule === "values" || rule === "files";
+  const takesMany = rule !== undefined && isList(rule);
   const values: ShellWord[] = [];
-  for (let index = flagIndex + 1; isList || values.length === 0; index++) {
+  for (let index = flagIndex + 1; takesMany || values.length === 0; index++) {
     const word = args[index];
-    if (!word || word.value.startsWith("-") || (values.length > 0 && readsAsProse(word))) break;
+    if (!word || word.value.startsWith("-")) break;
     values.push(word);
   }
   return values;
-}
-
-/** People put a prompt after a list, as in `--add-dir ../lib "fix the build"`. */
-function readsAsProse({ value }: ShellWord): boolean {
-  return /\s/.test(value) && !/^([\w-]+\(.*\)$|[~.]*\/)/.test(value);
 }

@@ -9,6 +9,31 @@ const PRIVATE_NAME =
 const PRIVATE_TEXT =
   /\b(sk|xai|glpat|xox[a-z])-[\w-]{6}|\b(gh[pousr]|github_pat)_\w{6}|\bAKIA\w{12}|\beyJ[\w-]{10}|\bbearer\s|:\/\/[^/\s]*@|:\/\/\S*\?/i;
 
+const TOOL = String.raw`([A-Z][A-Za-z0-9]*|mcp__[\w*-]+)(\(([^()]|\([^()]*\))*\))?`;
+const PATH = String.raw`(~|\.\.?|(~|[\w.@-]*)/\S*)`;
+/** What the values of each kind of list look like. */
+const LIST_SHAPES: Partial<Record<FlagRule, RegExp>> = {
+  tools: new RegExp(String.raw`^${TOOL}((, ?|(?<=\)) )${TOOL})*$`),
+  folders: new RegExp(`^${PATH}$`),
+  files: new RegExp(String.raw`^(${PATH}|\S+\.json|\s*\{.*)$`, "s"),
+};
+
+export function isList(rule: FlagRule): boolean {
+  return rule in LIST_SHAPES;
+}
+
+/**
+ * The spellings of those words after a flag that are kept. People put a prompt after a list, as in
+ * `--add-dir ../lib "fix the build"`, so it ends at the first later word that has another shape.
+ */
+export function rememberedValues(rule: FlagRule, words: ShellWord[]): string[] {
+  const end = words.findIndex(
+    ({ value, literal }, index) => index > 0 && literal && !LIST_SHAPES[rule]?.test(value),
+  );
+  const values = end === -1 ? words : words.slice(0, end);
+  return values.flatMap((word) => rememberedValue(rule, word) ?? []);
+}
+
 /** How a remembered launch spells a flag's value, or null when the value must not be kept. */
 export function rememberedValue(rule: FlagRule, word: ShellWord): string | null {
   if (!word.literal || word.value.length > COMMAND_LENGTH_MAX) return null;
@@ -34,6 +59,8 @@ function publicSettings(json: string): string | null {
   let settings: object;
   try {
     settings = JSON.parse(json, (name, value: unknown) => {
+      // A boolean hides nothing, and may be a restriction, as `disableAllHooks` is.
+      if (typeof value === "boolean") return value;
       const isPrivate =
         PRIVATE_NAME.test(name) || (typeof value === "string" && PRIVATE_TEXT.test(value));
       pruned ||= isPrivate;
