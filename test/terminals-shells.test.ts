@@ -204,3 +204,21 @@ test("a stray prompt mark does not open an agent's dialog to typing", async () =
   await shell.prints("MARKED");
   await expect(shell.type("hello")).rejects.toThrow("A dialog is open there");
 });
+
+test.each(["bash", "zsh", "fish"])(
+  "%s wakes in its folder though its rc file moves",
+  async (name) => {
+    const fleet = new Fleet();
+    const [inner, other] = [folderIn(fleet, "it's in"), folderIn(fleet, "other")];
+    writeHomeFile(fleet, RC_FILES[name][0], `cd ${other}`);
+    await fleet.up();
+    const shell = await Shell.open(fleet, { shell: name });
+    await shell.shows({ cwd: other });
+    await shell.type(`cd "${inner}"`);
+    await shell.shows({ cwd: inner });
+    await shell.sleep();
+    await shell.wake();
+    await shell.type('echo "in $PWD$BESTIR_RETURN_TO."');
+    await shell.prints(`in ${inner}.`);
+  },
+);

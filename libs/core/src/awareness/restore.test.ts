@@ -34,7 +34,7 @@ test("two conversations in one folder each resume their own", () => {
   for (const id of [FIRST_ID, SECOND_ID]) {
     const pipeline = asleepAfter(typed("claude --model opus 'do it'"), agent(id));
     expect(pipeline.state).toMatchObject({ state: "sleeping", snapshot: { agent: null } });
-    expect(wakeLine(pipeline)).toBe(`claude --resume ${id} --model opus`);
+    expect(wakeLine(pipeline)).toBe(`cd /home && claude --resume ${id} --model opus`);
   }
 });
 
@@ -42,13 +42,13 @@ test("an agent that had quit wakes to a plain shell, unless a person asks for th
   const pipeline = asleepAfter(typed("claude --bare"), agent(FIRST_ID), noAgent);
   expect(restoreTargetOf(pipeline.state)).toEqual({ kind: "none" });
   expect(resumeCommandFor(mostRecentTargetOf(pipeline.state), "/home")).toBe(
-    "claude --continue --bare",
+    "cd /home && claude --continue --bare",
   );
 });
 
 test("an agent that can no longer be read keeps its target", () => {
   const pipeline = asleepAfter(typed("claude"), agent(FIRST_ID), unknownAgent);
-  expect(wakeLine(pipeline)).toBe(`claude --resume ${FIRST_ID}`);
+  expect(wakeLine(pipeline)).toBe(`cd /home && claude --resume ${FIRST_ID}`);
 });
 
 test("an adopted terminal keeps its target until its agent is read", () => {
@@ -66,7 +66,7 @@ test("the end of a terminal makes up for frames lost just before it", () => {
   pipeline.lose(typed("claude"), agent(FIRST_ID));
   expect(pipeline.end("lost").needsSnapshot).toBe(false);
   expect(pipeline.state.snapshot.agent).toBeNull();
-  expect(wakeLine(pipeline)).toBe(`claude --resume ${FIRST_ID}`);
+  expect(wakeLine(pipeline)).toBe(`cd /home && claude --resume ${FIRST_ID}`);
   expect(pipeline.restartProducer().state?.state).toBe("active");
 });
 
@@ -86,7 +86,7 @@ test.each([
   ["claude", "npx claude", FIRST_ID, `npx claude --resume ${FIRST_ID}`],
   ["claude", `claude --resume ${SECOND_ID}`, FIRST_ID, `claude --resume ${FIRST_ID}`],
 ])("%s launched as `%s` resumes in its own words", (kind, command, id, line) => {
-  expect(wakeLine(asleepAfter(typed(command), agent(id, { kind })))).toBe(line);
+  expect(wakeLine(asleepAfter(typed(command), agent(id, { kind })))).toBe(`cd /home && ${line}`);
 });
 
 test("an agent launched after a cd on the same line resumes in its own folder", () => {
@@ -115,9 +115,9 @@ test("a conversation in which nothing was said is begun again under its id, unti
   const pipeline = new Pipeline();
   const line = () => resumeCommandFor(restoreTargetOf(pipeline.state), "/home");
   pipeline.observe(typed("claude --model opus"), agent(FIRST_ID, { blank: true }));
-  expect(line()).toBe(`claude --session-id ${FIRST_ID} --model opus`);
+  expect(line()).toBe(`cd /home && claude --session-id ${FIRST_ID} --model opus`);
   pipeline.observe(agent(FIRST_ID));
-  expect(line()).toBe(`claude --resume ${FIRST_ID} --model opus`);
+  expect(line()).toBe(`cd /home && claude --resume ${FIRST_ID} --model opus`);
 });
 
 test("a slow fold cannot write over a later record", () => {

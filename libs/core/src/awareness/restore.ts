@@ -1,5 +1,4 @@
 import {
-  type AgentIdentity,
   type RestoreRecord,
   type RestoreTarget,
   TERMINAL_FORMAT_VERSION,
@@ -93,19 +92,21 @@ export function resumeCommandFor(target: RestoreTarget, shellCwd: string): strin
   const resume = command?.cli.resume;
   if (!command || !resume) return null;
   if (target.kind === "legacyMostRecent") {
-    return [command.launcher, resume.mostRecent, ...command.flags].join(" ");
+    const line = [command.launcher, resume.mostRecent, ...command.flags].join(" ");
+    return inFolder(line, shellCwd, shellCwd);
   }
   const { agent } = target;
   if (agent.kind !== command.cli.kind || !resume.idPattern.test(agent.sessionId)) return null;
   const flag = agent.blank ? resume.blank : resume.exact;
-  if (flag === undefined) return inAgentFolder(command.line, agent, shellCwd);
+  const cwd = agent.cwd ?? shellCwd;
+  if (flag === undefined) return inFolder(command.line, cwd, shellCwd);
   const line = [command.launcher, flag, agent.sessionId, ...command.flags].join(" ");
-  return inAgentFolder(line, agent, shellCwd);
+  return inFolder(line, cwd, shellCwd);
 }
 
-/** Agents look for a conversation under the folder where it began. */
-function inAgentFolder(line: string, { cwd }: AgentIdentity, shellCwd: string): string | null {
-  if (cwd === undefined || cwd === shellCwd) return line;
-  if (!cwd.startsWith("/") || hasControlCharacters(cwd)) return null;
-  return `cd ${quoteWord(cwd)} && ${line}`;
+/** Agents look for a conversation under the folder where it began, and a shell may have moved. */
+function inFolder(line: string, cwd: string, shellCwd: string): string | null {
+  if (cwd.startsWith("/") && !hasControlCharacters(cwd)) return `cd ${quoteWord(cwd)} && ${line}`;
+  // A name that cannot be typed is left to the hooks, which take the shell back to its folder.
+  return cwd === shellCwd ? line : null;
 }

@@ -1,6 +1,9 @@
 # Bestir starts bash with this as its rc file. It runs the user's own files, then adds hooks.
 # It keeps to bash 3.2, which macOS ships.
 
+__bestir_return_to=${BESTIR_RETURN_TO-}
+unset BESTIR_RETURN_TO
+
 if [[ -n ${BESTIR_LOGIN_SHELL-} ]]; then
   unset BESTIR_LOGIN_SHELL
   # A real login shell would ignore --rcfile, so this reads what one reads.
@@ -12,6 +15,11 @@ if [[ -n ${BESTIR_LOGIN_SHELL-} ]]; then
 elif [[ -r ~/.bashrc ]]; then
   . ~/.bashrc
 fi
+
+if [[ -n $__bestir_return_to && $PWD != "$__bestir_return_to" ]]; then
+  builtin cd -- "$__bestir_return_to"
+fi
+unset __bestir_return_to
 
 __bestir_line_bytes_max=65536
 # A loop on one line would otherwise be marked at every turn.

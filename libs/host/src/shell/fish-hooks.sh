@@ -2,6 +2,11 @@
 
 set --erase BESTIR_FISH_HOOKS
 
+if set --query BESTIR_RETURN_TO
+    test "$PWD" = "$BESTIR_RETURN_TO"; or builtin cd $BESTIR_RETURN_TO
+    set --erase BESTIR_RETURN_TO
+end
+
 function __bestir_prompt --on-event fish_prompt
     printf '\e]7;file://%s\a' (string escape --style=url -- $PWD)
     printf '\e]633;P;Bestir=prompt\a'

@@ -17,6 +17,8 @@ export type ShellOptions = {
    * Linux the profile has been read already, and reading it again resets PATH.
    */
   login?: boolean;
+  /** A folder to go back to, should the user's own files leave it. */
+  returnTo?: string;
 };
 
 /**
@@ -24,7 +26,9 @@ export type ShellOptions = {
  * before it runs. A shell other than bash, zsh or fish starts as it is, and reports nothing.
  */
 export function prepareShell(options: ShellOptions): ShellLaunch {
-  const { shell: command, env, login = process.platform === "darwin" } = options;
+  const { shell: command, returnTo, login = process.platform === "darwin" } = options;
+  const env: ShellLaunch["env"] =
+    returnTo === undefined ? options.env : { ...options.env, BESTIR_RETURN_TO: returnTo };
   const folder = resolve(options.folder);
   const flags = login ? ["-l", "-i"] : ["-i"];
   // Some systems install a shell under its version too, as zsh-5.9.
@@ -48,7 +52,7 @@ export function prepareShell(options: ShellOptions): ShellLaunch {
         env: { ...env, BESTIR_FISH_HOOKS: write(folder, "hooks.fish", fishHooks) },
       };
     default:
-      return { command, args: [], env };
+      return { command, args: [], env: options.env };
   }
 }
 

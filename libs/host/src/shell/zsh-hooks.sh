@@ -8,6 +8,9 @@ else
   unset ZDOTDIR
 fi
 
+__bestir_return_to=${BESTIR_RETURN_TO-}
+unset BESTIR_RETURN_TO
+
 # Prints OSC $1 with the text $2. Each byte that matches $4 becomes $3 and two hex digits.
 __bestir_emit() {
   emulate -L zsh -o extended_glob -o no_multibyte
@@ -28,6 +31,11 @@ __bestir_before_command() {
 }
 
 __bestir_install() {
+  # This comes first so that the user's chpwd hooks run under the user's options.
+  if [[ -n $__bestir_return_to && $PWD != "$__bestir_return_to" ]]; then
+    builtin cd -- "$__bestir_return_to"
+  fi
+  unset __bestir_return_to
   emulate -L zsh
   typeset -ga precmd_functions preexec_functions
   precmd_functions+=(__bestir_prompt)

@@ -176,7 +176,7 @@ export class PlainTerminals {
     firstLine: string | undefined,
   ): Promise<void> {
     const { pty, context } = this.#parts;
-    const command = shellCommand(context.home, context.env, shell, cwd);
+    const command = shellCommand(context.home, context.env, shell, cwd, pty.terminals.has(id));
     const fence = await this.#claim(id, "launch");
     await pty.call("launch", {
       fence,

@@ -67,14 +67,17 @@ function loginShell(): string | null {
   }
 }
 
+/** A shell that `comesBack` ends up in `cwd` even if an rc file changes folder. */
 export function shellCommand(
   home: Home,
   hostEnv: NodeJS.ProcessEnv,
   shell: string,
   cwd: string,
+  comesBack: boolean,
 ): Command {
   // PWD keeps a folder that was reached through a link under the name that the person knows.
   const env = { ...terminalEnvironment(home, hostEnv), SHELL: shell, PWD: cwd };
-  const launch = prepareShell({ shell, env, folder: join(home.root, "shell") });
+  const returnTo = comesBack ? cwd : undefined;
+  const launch = prepareShell({ shell, env, folder: join(home.root, "shell"), returnTo });
   return { file: launch.command, args: launch.args, env: launch.env };
 }
