@@ -220,3 +220,12 @@ test("of several launches on a line, the one that ran is remembered", async () =
   const command = fs.existsSync("/proc/self/cmdline") ? "claude --model chosen" : "claude";
   expect(restoreTarget).toMatchObject({ kind: "exact", command });
 });
+
+test("a sleep waits for a launch that was typed ahead of a slow rc file", async () => {
+  const { fleet } = await fleetUp();
+  writeHomeFile(fleet, ".bashrc", "sleep 2");
+  const shell = await Shell.open(fleet);
+  await shell.type("true");
+  await shell.type("claude");
+  expect((await shell.sleep()).restoreTarget).toMatchObject({ kind: "exact", command: "claude" });
+});

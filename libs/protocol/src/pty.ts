@@ -43,6 +43,8 @@ export const ShellStatus = z.object({
   command: z.object({ line: z.string(), number: z.number().int() }).nullable(),
   /** True until the line that the launch came with has run to its end. */
   resuming: z.boolean(),
+  /** True while a line that was entered before a hooked shell's first prompt is yet to be marked. */
+  typedAhead: z.boolean().optional(),
 });
 export type ShellStatus = z.infer<typeof ShellStatus>;
 

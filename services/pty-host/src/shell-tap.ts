@@ -1,4 +1,11 @@
-import { COMMAND_OSC, CWD_OSC, decodeCommand, decodeCwd, PROMPT_MARK } from "@bestir/host/shell";
+import {
+  COMMAND_OSC,
+  CWD_OSC,
+  decodeCommand,
+  decodeCwd,
+  hookedKindOf,
+  PROMPT_MARK,
+} from "@bestir/host/shell";
 import { Refusal, type ShellStatus, TYPED_LINE_LENGTH_MAX } from "@bestir/protocol";
 import { draftLengthAfter, holdsEnter, holdsKeys } from "./draft.ts";
 import type { Screen } from "./screen.ts";
@@ -14,18 +21,28 @@ interface Tapped {
   write(data: string): void;
 }
 
+interface ShellStart {
+  readonly shell: string;
+  readonly cwd: string;
+  readonly firstLine: string | undefined;
+}
+
 /** Follows a plain terminal's shell by its marks, and is the one way that Bestir types into it. */
 export class ShellTap {
   readonly #terminal: Tapped;
   readonly #onChange: () => void;
+  readonly #isHooked: boolean;
   #status: ShellStatus;
   #firstLine: string | undefined;
   #draftLength = 0;
+  /** Lines that were entered before the first prompt, and have not run to their end. */
+  #earlyLines = 0;
   #changesInWindow = 0;
 
-  constructor(terminal: Tapped, cwd: string, firstLine: string | undefined, onChange: () => void) {
+  constructor(terminal: Tapped, { shell, cwd, firstLine }: ShellStart, onChange: () => void) {
     this.#terminal = terminal;
     this.#onChange = onChange;
+    this.#isHooked = hookedKindOf(shell) !== undefined;
     this.#firstLine = firstLine;
     this.#status = { phase: "starting", cwd, command: null, resuming: firstLine !== undefined };
     setTimeout(() => this.#giveUpFirstLine(), FIRST_PROMPT_WAIT_MS).unref();
@@ -81,6 +98,7 @@ export class ShellTap {
   }
 
   #hearEnter(): void {
+    if (this.#isHooked && this.#status.phase === "starting") this.#earlyLines++;
     this.#change(this.#status.phase === "prompt" ? { phase: "entered" } : {});
   }
 
@@ -90,7 +108,8 @@ export class ShellTap {
   }
 
   #hearPrompt(): void {
-    const { resuming, command } = this.#status;
+    const { phase, resuming, command } = this.#status;
+    if (phase !== "starting" && this.#earlyLines > 0) this.#earlyLines--;
     this.#change({ phase: "prompt", resuming: resuming && command === null });
     const line = this.#firstLine;
     this.#firstLine = undefined;
@@ -105,7 +124,9 @@ export class ShellTap {
   }
 
   #change(change: Partial<ShellStatus>): void {
-    this.#status = { ...this.#status, ...change };
+    const status = { ...this.#status, ...change };
+    const markedLines = status.phase === "running" ? 1 : 0;
+    this.#status = { ...status, typedAhead: this.#earlyLines > markedLines };
     if (this.#changesInWindow === 0) setTimeout(() => this.#endWindow(), CHANGE_WINDOW_MS).unref();
     if (++this.#changesInWindow <= CHANGES_PER_WINDOW_MAX) this.#onChange();
   }

@@ -129,7 +129,7 @@ export class Terminals {
 
     const { live } = slot;
     if (shell !== undefined) {
-      slot.tap = new ShellTap(live, cwd, firstLine, () => this.#announceShell(slot));
+      slot.tap = new ShellTap(live, { shell, cwd, firstLine }, () => this.#announceShell(slot));
     }
     record.process = { pid: live.pid, born: (await identify(live.pid))?.born ?? "" };
     const saved = this.#save(record);

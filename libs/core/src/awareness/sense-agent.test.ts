@@ -1,5 +1,6 @@
+import { SETTLE_WAIT_MAX_MS } from "@bestir/protocol";
 import { expect, test } from "vitest";
-import { type ShellSight, withoutAgent } from "./sense-agent.ts";
+import { hasSettled, SETTLE_QUIET_MS, type ShellSight, withoutAgent } from "./sense-agent.ts";
 
 const idle: ShellSight = {
   shellPid: 1,
@@ -28,4 +29,15 @@ test.each<[string, Partial<ShellSight>]>([
   ["the shell has yet to resume it", { shell: { phase: "prompt", resuming: true } }],
 ])("the agent is unknown when %s", (_, sight) => {
   expect(withoutAgent({ ...idle, ...sight })).toBe("unknown");
+});
+
+test.each<[ShellSight["shell"], number]>([
+  [{ phase: "entered", resuming: false }, SETTLE_WAIT_MAX_MS],
+  [{ phase: "starting", resuming: false, typedAhead: true }, SETTLE_WAIT_MAX_MS],
+  [{ phase: "prompt", resuming: false, typedAhead: true }, SETTLE_WAIT_MAX_MS],
+  [{ phase: "starting", resuming: false }, SETTLE_QUIET_MS],
+])("a shell that says %o settles after %i quiet ms", (shell, quietMs) => {
+  const sight = { shell, agent: { value: null }, expecting: false };
+  expect(hasSettled({ ...sight, quietMs: quietMs - 1 })).toBe(false);
+  expect(hasSettled({ ...sight, quietMs })).toBe(true);
 });

@@ -1,4 +1,10 @@
-import type { AgentInfo, Foreground, Known, ShellStatus } from "@bestir/protocol";
+import {
+  type AgentInfo,
+  type Foreground,
+  type Known,
+  SETTLE_WAIT_MAX_MS,
+  type ShellStatus,
+} from "@bestir/protocol";
 import { AGENT_CLIS } from "./agent-clis.ts";
 
 /** After Enter or a change of agent, what follows from it has shown within this time. */
@@ -7,7 +13,7 @@ export const SETTLE_QUIET_MS = 1_000;
 /** What a producer sees of a plain terminal in which it has found no agent. */
 export interface ShellSight {
   readonly shellPid: number;
-  readonly shell: Pick<ShellStatus, "phase" | "resuming">;
+  readonly shell: Pick<ShellStatus, "phase" | "resuming" | "typedAhead">;
   /** The processes in the foreground. Null when they cannot be read. */
   readonly foreground: readonly Foreground[] | null;
   /** Whether the running command launches an agent, and that has not been found yet. */
@@ -39,6 +45,10 @@ export interface SettleSight extends Pick<ShellSight, "shell"> {
 /** Whether ending the terminal now would leave the right restore target. */
 export function hasSettled({ shell, agent, expecting, quietMs }: SettleSight): boolean {
   if (expecting) return false;
+  // Until the shell marks a line, nothing tells whether it is a launch.
+  const awaitsMark = shell.phase === "entered" || shell.typedAhead === true;
+  const hasAgent = agent !== "unknown" && agent.value !== null;
+  if (awaitsMark && !hasAgent) return quietMs >= SETTLE_WAIT_MAX_MS;
   const idle = shell.phase === "prompt" && agent !== "unknown" && agent.value === null;
   return idle || quietMs >= SETTLE_QUIET_MS;
 }

@@ -21,6 +21,15 @@ export type ShellOptions = {
   returnTo?: string;
 };
 
+const HOOKED_KINDS = ["bash", "zsh", "fish"] as const;
+
+/** Undefined for a shell that gets no hooks. */
+export function hookedKindOf(shell: string): (typeof HOOKED_KINDS)[number] | undefined {
+  // Some systems install a shell under its version too, as zsh-5.9.
+  const name = basename(shell).replace(/-?[\d.]+$/, "");
+  return HOOKED_KINDS.find((kind) => kind === name);
+}
+
 /**
  * How to start a shell in a PTY so that it reports its folder at each prompt and each command line
  * before it runs. A shell other than bash, zsh or fish starts as it is, and reports nothing.
@@ -31,8 +40,7 @@ export function prepareShell(options: ShellOptions): ShellLaunch {
     returnTo === undefined ? options.env : { ...options.env, BESTIR_RETURN_TO: returnTo };
   const folder = resolve(options.folder);
   const flags = login ? ["-l", "-i"] : ["-i"];
-  // Some systems install a shell under its version too, as zsh-5.9.
-  switch (basename(command).replace(/-?[\d.]+$/, "")) {
+  switch (hookedKindOf(command)) {
     case "bash":
       return {
         command,
@@ -51,7 +59,7 @@ export function prepareShell(options: ShellOptions): ShellLaunch {
         args: [...flags, "--init-command", "source $BESTIR_FISH_HOOKS"],
         env: { ...env, BESTIR_FISH_HOOKS: write(folder, "hooks.fish", fishHooks) },
       };
-    default:
+    case undefined:
       return { command, args: [], env: options.env };
   }
 }
