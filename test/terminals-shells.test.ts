@@ -222,3 +222,26 @@ test.each(["bash", "zsh", "fish"])(
     await shell.prints(`in ${inner}.`);
   },
 );
+
+test.runIf(process.platform === "linux")("the folder is followed after an exec", async () => {
+  const fleet = new Fleet();
+  writeHomeFile(fleet, ".zshrc", "PS1='new-shell '");
+  await fleet.up();
+  const shell = await Shell.open(fleet);
+  await shell.type("exec zsh");
+  await shell.prints("new-shell");
+  for (const cwd of [folderIn(fleet, "inner"), fleet.cwd]) {
+    await shell.type(`cd ${cwd}`);
+    await shell.shows({ cwd });
+  }
+});
+
+test.runIf(process.platform === "linux")("a folder whose name is not UTF-8 shows", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const shell = await Shell.open(fleet);
+  await shell.type(String.raw`mkdir $'caf\xe9' && cd caf*`);
+  await shell.shows({ cwd: join(fleet.cwd, "caf\uFFFD") });
+  await shell.type("rmdir ../caf*; echo GONE-$((6 * 7))");
+  await shell.prints("GONE-42");
+});

@@ -52,8 +52,10 @@ export class TerminalWatch {
   /** Undefined until it has first been read. */
   #foreground: Foreground | null | undefined;
   #reading: AgentReading = { agent: "unknown", pollMs: null };
-  /** Where a shell that marks nothing has moved to. */
+  /** Where the shell has moved to since its last mark. */
   #unmarkedFolder: string | null = null;
+  /** Where the shell's own process was last known to be. Another program's mark can differ. */
+  #processFolder: string;
   #stirredAt = performance.now();
   #lookedAt = 0;
   #stopped = false;
@@ -65,6 +67,7 @@ export class TerminalWatch {
       (await pty.call("screen", { terminal: terminal.id })).text;
     this.#parts = parts;
     this.#terminal = terminal;
+    this.#processFolder = shell?.cwd ?? terminal.cwd;
     const shellParts = { terminal, hostEnv: context.env, sensor: sensors.foreground, screen };
     this.#shellAgent = shell && new ShellAgent(shellParts, shell);
     this.#reader = this.#shellAgent ?? new SessionAgent(context.home, terminal, screen);
@@ -91,6 +94,9 @@ export class TerminalWatch {
   }
 
   hearShell(shell: ShellStatus, retained: boolean): void {
+    const atPrompt = shell.phase === "prompt";
+    if (atPrompt || shell.cwd !== this.#shellAgent?.shell.cwd) this.#unmarkedFolder = null;
+    if (atPrompt) this.#processFolder = shell.cwd;
     const command = this.#shellAgent?.hear(shell);
     // The line that a wake types repeats an earlier launch, and is no choice of a person's.
     const replayed = retained || shell.resuming;
@@ -107,10 +113,7 @@ export class TerminalWatch {
     const beganAt = performance.now();
     try {
       const reading = await this.#reader.read(this.#foreground);
-      const shell = this.#shellAgent?.shell;
-      if (shell?.phase === "starting") {
-        this.#unmarkedFolder = await folderOtherThan(shell.cwd, this.#terminal.pid);
-      }
+      if (reading.agent === "unknown" || !reading.agent.value?.cwd) await this.#readFolder();
       // If the agent has gone because its terminal is being ended, pty-host has announced that
       // before it answers this, and the watch has stopped.
       if (identityIn(reading) !== identityIn(this.#reading)) {
@@ -146,6 +149,19 @@ export class TerminalWatch {
     return shell === undefined || shell.phase === "prompt" || this.#agent !== null;
   }
 
+  /** A shell that has no hooks, or has lost them to `exec`, moves without a mark. */
+  async #readFolder(): Promise<void> {
+    const shell = this.#shellAgent?.shell;
+    if (shell === undefined || shell.phase === "prompt") return;
+    const moved = await folderOtherThan(this.#processFolder, this.#terminal.pid);
+    if (moved === null) return;
+    const unmarked = await folderOtherThan(shell.cwd, this.#terminal.pid);
+    // A mark that came meanwhile is the later word, and brings another look.
+    if (shell !== this.#shellAgent?.shell) return;
+    this.#processFolder = unmarked ?? shell.cwd;
+    this.#unmarkedFolder = unmarked;
+  }
+
   #take(reading: AgentReading): void {
     const { feed, sensors, lookSoon } = this.#parts;
     const changed = identityIn(reading) !== identityIn(this.#reading);
@@ -163,6 +179,11 @@ export class TerminalWatch {
 
   #hearForeground(foreground: Foreground | null): void {
     this.#foreground = foreground;
+    const shell = this.#shellAgent?.shell;
+    // What a program has marked holds only until the shell is back.
+    if (shell && foreground?.pid === this.#terminal.pid) {
+      this.#processFolder = this.#unmarkedFolder ?? shell.cwd;
+    }
     this.#parts.feed.observe([this.#foregroundEvent()]);
     this.#stir();
   }
@@ -177,7 +198,7 @@ export class TerminalWatch {
   #observeFolder(): void {
     const shell = this.#shellAgent?.shell;
     if (shell === undefined) return;
-    const own = (shell.phase === "starting" && this.#unmarkedFolder) || shell.cwd;
+    const own = this.#unmarkedFolder ?? shell.cwd;
     const cwd = (shell.phase !== "prompt" && this.#agent?.cwd) || own;
     this.#parts.feed.observe([{ kind: "cwd", cwd }]);
     this.#checkout.moveTo(cwd);

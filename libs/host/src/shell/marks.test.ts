@@ -7,7 +7,7 @@ test.each([
   ["file://Desk.local/a#b?c", "/a#b?c"],
   ["file://elsewhere/a", null],
   ["file:///100%", null],
-  ["file:///%FF", null],
+  ["file:///%FF", "/\uFFFD"],
   ["file:///a%00", null],
   ["file://", null],
   ["https://desk/a", null],

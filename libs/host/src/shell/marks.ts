@@ -12,8 +12,8 @@ export const PROMPT_MARK = "P;Bestir=prompt";
 export const MARK_LENGTH_MAX = 65_536 * 4 * 4 + "E;".length;
 
 /**
- * The folder in an OSC 7 payload. Null when it is malformed, is not UTF-8, or is on another
- * machine, as it is when a shell behind ssh sends it.
+ * The folder in an OSC 7 payload. Null when it is malformed, or is on another machine, as it is
+ * when a shell behind ssh sends it. Bytes that are not UTF-8 become U+FFFD.
  */
 export function decodeCwd(payload: string, machineName: string = hostname()): string | null {
   if (payload.length > MARK_LENGTH_MAX) return null;
@@ -21,12 +21,11 @@ export function decodeCwd(payload: string, machineName: string = hostname()): st
   const [, host, encoded] = /^file:\/\/([^/]*)(\/.*)$/s.exec(payload) ?? [];
   if (host === undefined || encoded === undefined) return null;
   if (!["", "localhost", firstLabel(machineName)].includes(firstLabel(host))) return null;
-  try {
-    const path = decodeURIComponent(encoded);
-    return path.length > PATH_LENGTH_MAX || path.includes("\0") ? null : path;
-  } catch {
-    return null;
-  }
+  if (/%(?![0-9a-f]{2})/i.test(encoded)) return null;
+  const path = encoded.replace(/(?:%[0-9a-f]{2})+/gi, (run) =>
+    Buffer.from(run.replaceAll("%", ""), "hex").toString(),
+  );
+  return path.length > PATH_LENGTH_MAX || path.includes("\0") ? null : path;
 }
 
 function firstLabel(host: string): string {
