@@ -229,3 +229,18 @@ test("a sleep waits for a launch that was typed ahead of a slow rc file", async 
   await shell.type("claude");
   expect((await shell.sleep()).restoreTarget).toMatchObject({ kind: "exact", command: "claude" });
 });
+
+test("a shell that is hung up on just before pty-host stops comes back with its agent", async () => {
+  const { fleet } = await fleetUp();
+  const shell = await Shell.open(fleet);
+  const { foreground } = (await shell.shows({ foreground: { name: "bash" } })).snapshot;
+  const { sessionId, pid } = await launch(shell, "claude HELLO");
+  const ptyHost = await fleet.pidOf("pty-host");
+
+  process.kill(foreground.pid, "SIGHUP");
+  await shell.until({ state: "exited" });
+  process.kill(ptyHost, "SIGTERM");
+  await expect.poll(() => fleet.pidOf("pty-host")).toBeUndefined();
+  await fleet.up();
+  await shell.shows({ agent: { sessionId, pid: expect.toSatisfy((now) => now !== pid) } });
+});

@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { endedByShutdown } from "@bestir/core";
 import { type Home, identify, type Logger, listFolder, SerialQueues } from "@bestir/host";
 import {
   type Fence,
@@ -185,11 +186,14 @@ export class Terminals {
 
   async shutDown(): Promise<void> {
     this.#closing = true;
+    const now = Date.now();
     // Launches that are under way finish first.
     await Promise.all([...this.#epochs.keys()].map((key) => this.#queues.run(key, async () => {})));
-    const live = [...this.#slots.values()].filter((slot) => slot.live !== null);
+    const lost = [...this.#slots.values()].filter(
+      (slot) => slot.live !== null || endedByShutdown(infoOf(slot), now),
+    );
     await Promise.all(
-      live.map(({ record }) => this.end(record.id, record.fence, { force: false, ending: "lost" })),
+      lost.map(({ record }) => this.end(record.id, record.fence, { force: false, ending: "lost" })),
     );
   }
 

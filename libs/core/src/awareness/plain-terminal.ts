@@ -3,6 +3,18 @@ import type { TerminalEnd, TerminalInfo } from "@bestir/protocol";
 /** How long a terminal whose shell has exited can still be read and woken. */
 export const EXITED_KEPT_MS = 60 * 60_000;
 
+/** At a reboot, a shell may be signalled this long before pty-host is. */
+export const SHUTDOWN_LEAD_MS = 5_000;
+
+/** Whether a plain terminal has ended by the same shutdown that stops pty-host at `now`. */
+export function endedByShutdown(
+  { exit, shell, ending, exitedAt }: TerminalInfo,
+  now: number,
+): boolean {
+  if (shell === undefined || ending !== undefined || exitedAt === undefined) return false;
+  return exit !== null && exit.signal !== null && now - exitedAt <= SHUTDOWN_LEAD_MS;
+}
+
 /** Null while its process runs. */
 export function endOf({ exit, shell, ending }: TerminalInfo): TerminalEnd | null {
   if (exit === null) return null;
