@@ -71,6 +71,7 @@ test.each(["warm", "cold"])(
     await fleet.untilWakes("boss", [{ state: "answered" }, { state: "answered" }]);
     expect(copiesOf("RESULT", fleet.turnsOf(boss))).toBe(1);
     expect((await fleet.client.show("boss")).pid).toBe(boss.pid);
+    await expect.poll(() => fs.readdirSync(fleet.home.terminals)).toEqual([boss.terminal]);
     if (via === "cold") expect(stalled.output.stderr).toContain("is stale");
   },
 );

@@ -93,6 +93,10 @@ export class Driver {
         await replica.append(step.entry);
         log.debug({ session: session.id, entry: step.entry.type }, "recorded");
         return;
+      case "abandon":
+        await pty.call("release", { fence, terminal: step.exit.terminal });
+        await replica.append(step.exit);
+        return;
       case "launch":
       case "revive":
         return this.#launch(session, step.messages, step.do);

@@ -1,3 +1,4 @@
+import { rm } from "node:fs/promises";
 import { type Adapter, adapterFor } from "@bestir/agents";
 import type { Replica } from "@bestir/bus";
 import { attemptEntry, hasSpokenIn, headerFor, type Session, turnText } from "@bestir/core";
@@ -40,8 +41,10 @@ export class Launcher {
     } catch (error) {
       // With no reply, it may have launched. The next connection will see.
       if (!this.#pty.isOpen) throw error;
+      if (this.#pty.terminals.has(terminal)) throw error;
+      await rm(home.terminal(terminal), { recursive: true, force: true });
       // This throws for a stale fence, and then the attempt is the new owner's to close.
-      await this.#pty.call("release", { fence, terminal });
+      await this.#pty.call("fence", { fence });
       const failure = { attempt: draft.attempt, counts: true, reason: messageOf(error) };
       await this.#replica.append({ ...headerFor(session, Date.now()), type: "miss", ...failure });
     }

@@ -16,7 +16,10 @@ export function afterNoLaunch(session: Session, launch: Launch, now: number): St
   const attempt = openAttempt(session);
   if (attempt !== null) return miss(session, attempt, now, "it was never sent", false);
   const unseen = { code: null, signal: null, conversation: null, midTurn: false };
-  return record({ ...headerFor(session, now), type: "exit", terminal: launch.terminal, ...unseen });
+  return {
+    do: "abandon",
+    exit: { ...headerFor(session, now), type: "exit", terminal: launch.terminal, ...unseen },
+  };
 }
 
 export function afterExit(session: Session, launch: Launch, exit: ProcessExit, sight: Sight): Step {

@@ -94,9 +94,14 @@ test("a wake that was recorded and not answered is followed by a nudge, not a co
   expect(step(history)).toEqual({ do: "launch", messages: ["resume-t1"] });
 });
 
-test("a launch that never happened costs no try", () => {
+test("a launch that never happened costs no try, and leaves no files", () => {
   const history = new History().dispatch("parent").attempt("parent", ["parent-1"], "cold");
   expect(step(history, { terminal: null }).entry).toMatchObject({ type: "miss", counts: false });
+  history.add(step(history, { terminal: null }).entry);
+  expect(step(history, { terminal: null })).toMatchObject({
+    do: "abandon",
+    exit: { terminal: "t1" },
+  });
 });
 
 test("resumes that keep missing back off, then fail the item and leave the wake dead", () => {

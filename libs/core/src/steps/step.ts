@@ -1,4 +1,4 @@
-import type { Entry, HaltMode, ReportEntry } from "@bestir/protocol";
+import type { Entry, ExitEntry, HaltMode, ReportEntry } from "@bestir/protocol";
 import { type Attempt, headerFor, type Item, type Session } from "../ledger.ts";
 
 export interface Timing {
@@ -33,6 +33,8 @@ export type Step =
   /** `orphans` takes in what has left the agent's own tree of processes, such as a daemon. */
   | { do: "end"; terminal: string; force: boolean; orphans: boolean; reason: string }
   | { do: "release"; terminal: string; orphans: boolean }
+  /** Clears away the files of a launch that never happened, and stores its end. */
+  | { do: "abandon"; exit: ExitEntry }
   /** Something is about to change that only another look will show. */
   | { do: "watch" }
   /** Nothing to do until the ledger, the halt or the terminal changes, or this time has passed. */
