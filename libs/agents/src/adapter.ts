@@ -1,7 +1,7 @@
 import type { AgentState } from "@bestir/core";
 import type { Environment } from "@bestir/host";
 import type { Command } from "@bestir/protocol";
-import type { Transcript } from "./transcript.ts";
+import type { ConversationRecord } from "./transcript.ts";
 import type { UsageReader } from "./usage.ts";
 
 /** What stays the same across a session's launches. */
@@ -31,10 +31,11 @@ export interface Running {
 
 /** How to follow an agent that holds a conversation. */
 export interface Conversations {
-  newId(): string;
+  /** Null for an agent that names its conversations itself. `observe` then tells the name. */
+  newId(): string | null;
   /** Null until the agent has started. It still answers once the process has died. */
   observe(running: Running): Promise<AgentState | null>;
-  transcript(env: Environment, conversation: string): Transcript;
+  transcript(env: Environment, conversation: string): ConversationRecord;
   /** When its subagents last wrote anything, for an agent that has them. */
   subagentsActiveAt?(env: Environment, conversation: string): Promise<number>;
   /** The name of the dialog on the screen of an agent that has not started yet. */

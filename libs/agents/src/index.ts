@@ -1,5 +1,5 @@
 export type * from "./adapter.ts";
 export * from "./registry.ts";
 export * from "./spotters.ts";
-export type { Transcript, TranscriptReading } from "./transcript.ts";
+export type { ConversationRecord, Transcript, TranscriptReading } from "./transcript.ts";
 export type * from "./usage.ts";

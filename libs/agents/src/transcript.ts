@@ -1,5 +1,5 @@
 import { type FileHandle, open } from "node:fs/promises";
-import { messageIdsIn, type TurnEnd } from "@bestir/core";
+import { type ApiFault, messageIdsIn, type TurnEnd } from "@bestir/core";
 import { ifPresent } from "@bestir/host";
 
 /** What one row of an agent's record means. Rows that mean none of these are passed over. */
@@ -7,7 +7,7 @@ export type Row =
   | { is: "input"; text: string }
   | { is: "reply"; endsTurn: boolean; text: string; toolCalls: number }
   /** The turn was cut short, by a person or an error, and the agent is at rest. */
-  | { is: "halt"; text: string };
+  | { is: "halt"; text: string; fault?: ApiFault | undefined };
 
 export interface TranscriptReading {
   /** The id of each message that entered the conversation, and whether a reply followed it. */
@@ -21,6 +21,12 @@ export interface TranscriptReading {
   readonly toolCallsBefore: ReadonlyMap<string, number>;
   /** Changes whenever the agent writes anything. */
   readonly offset: number;
+}
+
+/** An agent's own record of one conversation, wherever it keeps it. */
+export interface ConversationRecord {
+  /** A conversation that does not exist reads as empty. One that cannot be read throws. */
+  read(): Promise<TranscriptReading>;
 }
 
 const CHUNK_SIZE_BYTES = 256 * 1024;
@@ -55,8 +61,8 @@ function start(): Progress {
   };
 }
 
-/** An agent's own record of one conversation, as JSON lines. Each read takes only what is new. */
-export class Transcript {
+/** A record that is a file of JSON lines. Each read takes only what is new. */
+export class Transcript implements ConversationRecord {
   readonly #locate: () => Promise<string | null>;
   readonly #meaningOf: (row: unknown) => Row | null;
   #progress = start();
@@ -66,7 +72,6 @@ export class Transcript {
     this.#meaningOf = meaningOf;
   }
 
-  /** A file that does not exist reads as empty. One that cannot be read throws. */
   async read(): Promise<TranscriptReading> {
     const path = await this.#locate();
     const file = path === null ? null : await ifPresent(open(path, "r"));
@@ -123,7 +128,8 @@ export class Transcript {
     // A final message may span rows, and it is the first words that can be a marker.
     else {
       const text = [progress.turnEnd?.text, row.text].filter(Boolean).join("\n");
-      progress.turnEnd = { text, byModel: row.is === "reply" };
+      const fault = row.is === "halt" ? row.fault : undefined;
+      progress.turnEnd = { text, byModel: row.is === "reply", ...(fault && { fault }) };
     }
     if (row.is === "input") {
       progress.begun = true;

@@ -1,4 +1,4 @@
-import { adapterFor, type Conversations, type Transcript } from "@bestir/agents";
+import { adapterFor, type ConversationRecord, type Conversations } from "@bestir/agents";
 import {
   type AgentState,
   type Attempt,
@@ -33,7 +33,7 @@ const SUBAGENT_LOOK_AFTER_MS = 500;
 /** What is worth keeping between looks at one terminal. None of it is needed after a restart. */
 interface Watch {
   readonly env: Environment;
-  readonly transcripts: Map<string, Transcript>;
+  readonly transcripts: Map<string, ConversationRecord>;
   readonly unchanged: Stillness;
   readonly silent: Stillness;
   readonly subagents: Stillness;

@@ -10,11 +10,19 @@ export interface AgentState {
   readonly asking?: string | undefined;
 }
 
+/** Why the model's service cut a turn short. Any other error is the turn's own affair. */
+export interface ApiFault {
+  readonly kind: "usage-limit" | "outage" | "auth";
+  /** When a limit lifts, in Unix milliseconds, if the agent was told. */
+  readonly resetAt?: number | undefined;
+}
+
 /** How an agent's latest turn ended. */
 export interface TurnEnd {
   /** Its final message, or the error that cut it short. */
   readonly text: string;
   readonly byModel: boolean;
+  readonly fault?: ApiFault | undefined;
 }
 
 /** What the agent's own record says. */
