@@ -1,4 +1,4 @@
-import { defineConfig } from "vitest/config";
+import { configDefaults, defineConfig } from "vitest/config";
 
 export default defineConfig({
   plugins: [
@@ -10,6 +10,8 @@ export default defineConfig({
   ],
   test: {
     include: ["{libs,services}/*/src/**/*.test.ts", "test/**/*.test.ts"],
+    // The slow suites have a script and a configuration each.
+    exclude: [...configDefaults.exclude, "test/{agents,browser,hosts,containers}/**"],
     // These only catch a hang. No test judges speed.
     testTimeout: 90_000,
     hookTimeout: 120_000,
