@@ -42,9 +42,21 @@ export interface Conversations {
   startupDialogOn(screen: string): string | null;
 }
 
+/** The program behind an adapter, which the user installs. */
+export interface AgentCli {
+  /** Its name on the PATH. */
+  readonly command: string;
+  /** These make it print its version, as the first `X.Y.Z` on standard output, and exit. */
+  readonly versionArgs: readonly string[];
+  /** The exact versions that the conformance suite has passed with, oldest first. */
+  readonly tested: readonly string[];
+}
+
 /** All that the runner and the producer know about one kind of agent. */
 export interface Adapter {
   readonly kind: string;
+  /** Absent for an agent that needs nothing installed. */
+  readonly cli?: AgentCli;
   /** Absent for an agent whose tokens cannot be read, which is not the same as having none. */
   readonly usage?: UsageReader | "no model";
   /** Throws a `Refusal` if a launch could not work. */

@@ -6,7 +6,7 @@ import { exec } from "./exec/adapter.ts";
 import { pull } from "./pull/adapter.ts";
 import { scripted } from "./scripted/adapter.ts";
 
-const ADAPTERS: readonly Adapter[] = [claude, exec, scripted, pull];
+export const ADAPTERS: readonly Adapter[] = [claude, exec, scripted, pull];
 
 export function findAdapter(kind: string): Adapter | null {
   return ADAPTERS.find((adapter) => adapter.kind === kind) ?? null;

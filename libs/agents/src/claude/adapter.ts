@@ -15,6 +15,7 @@ import { claudeUsage } from "./usage.ts";
 /** Claude Code. All that Bestir adds goes in by flag, so none of the user's files is touched. */
 export const claude: Adapter = {
   kind: "claude",
+  cli: { command: "claude", versionArgs: ["--version"], tested: ["2.1.358"] },
   usage: claudeUsage,
   conversations: {
     newId: randomUUID,
