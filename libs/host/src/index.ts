@@ -15,7 +15,7 @@ export * from "./registry.ts";
 export * from "./serial.ts";
 export * from "./service.ts";
 export * from "./session-files.ts";
-export * from "./settings.ts";
+export * from "./settings/index.ts";
 export * from "./socket-path.ts";
 export * from "./spool.ts";
 export * from "./text-file.ts";

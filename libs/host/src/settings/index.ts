@@ -1,0 +1,3 @@
+export { parseDuration } from "./kinds.ts";
+export * from "./read.ts";
+export * from "./table.ts";

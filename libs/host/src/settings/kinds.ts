@@ -1,0 +1,67 @@
+import ms from "ms";
+
+/** Reads `90s`, `20m` or `2h` as milliseconds. Null for anything else, a bare number included. */
+export function parseDuration(text: string): number | null {
+  const value: number | undefined = /^[\d.]+ ?[a-z]+$/i.test(text)
+    ? ms(text as ms.StringValue)
+    : undefined;
+  return value === undefined || !Number.isFinite(value) ? null : value;
+}
+
+/** What sort of value a setting takes. */
+export interface Kind<Value> {
+  /** Finishes the sentence "It takes ...". */
+  readonly takes: string;
+  /** A variable or flag gives text; the file gives any TOML value. Null for one that is not taken. */
+  read(given: unknown): Value | null;
+}
+
+/** In milliseconds. */
+export const duration: Kind<number> = {
+  takes: 'a duration, such as "90s", "20m" or "2h"',
+  read: (given) => (typeof given === "string" ? parseDuration(given.trim()) : null),
+};
+
+export function count(least = 0, most: number = Number.MAX_SAFE_INTEGER): Kind<number> {
+  const range = most === Number.MAX_SAFE_INTEGER ? `${least} or more` : `from ${least} to ${most}`;
+  return {
+    takes: `a whole number, ${range}`,
+    read(given) {
+      const value = typeof given === "string" && /^\s*\d+\s*$/.test(given) ? Number(given) : given;
+      const fits = typeof value === "number" && Number.isInteger(value);
+      return fits && value >= least && value <= most ? value : null;
+    },
+  };
+}
+
+export const text: Kind<string> = {
+  takes: "text in quotes",
+  read: (given) => (typeof given === "string" ? given : null),
+};
+
+export function oneOf<const Word extends string>(...words: Word[]): Kind<Word> {
+  return {
+    takes: `one of: ${words.join(", ")}`,
+    read: (given) => words.find((word) => word === String(given).trim().toLowerCase()) ?? null,
+  };
+}
+
+/** An array in the file, or text with commas between the members. */
+export const list: Kind<readonly string[]> = {
+  takes: 'a list, such as ["a", "b"] in the file or a,b in a variable',
+  read(given) {
+    const members: unknown = typeof given === "string" ? given.split(",") : given;
+    if (!Array.isArray(members) || members.some((member) => typeof member !== "string"))
+      return null;
+    return members.map((member: string) => member.trim()).filter((member) => member !== "");
+  },
+};
+
+export const flag: Kind<boolean> = {
+  takes: "true or false",
+  read(given) {
+    const word = String(given).trim();
+    if (/^(true|yes|on|1)$/i.test(word)) return true;
+    return /^(false|no|off|0)$/i.test(word) ? false : null;
+  },
+};

@@ -1,0 +1,93 @@
+import { duration, type Kind } from "./kinds.ts";
+
+export interface Declaration {
+  /** Its name in the settings file. */
+  readonly key: string;
+  readonly variable: string;
+  readonly kind: Kind<unknown>;
+  /** Spelt as in a variable. With null, the setting's value is null until somebody sets it. */
+  readonly default: string | null;
+  readonly about: string;
+  /** A secret's value is never printed, in an error either. */
+  readonly secret?: true;
+}
+
+/**
+ * Every setting. To add one, add an entry here and a row to docs/settings.md: `readSettings`, the
+ * file, its validation and `bestir config` all follow. The kinds are in `kinds.ts`.
+ */
+export const SETTINGS = {
+  parkAfterMs: {
+    key: "park_after",
+    variable: "BESTIR_PARK_AFTER",
+    kind: duration,
+    default: "15m",
+    about: "How long an idle session keeps its process",
+  },
+  gateDelayMs: {
+    key: "gate_delay",
+    variable: "BESTIR_GATE_DELAY",
+    kind: duration,
+    default: "2s",
+    about: "How long after an unexplained stop the agent is asked for a report",
+  },
+  stallAfterMs: {
+    key: "stall_after",
+    variable: "BESTIR_STALL_AFTER",
+    kind: duration,
+    default: "1h",
+    about: "How long an agent may be silent in mid-turn",
+  },
+  waitGraceMs: {
+    key: "wait_grace",
+    variable: "BESTIR_WAIT_GRACE",
+    kind: duration,
+    default: "3m",
+    about: "How long a wait that nothing can end goes on before the parent is told",
+  },
+  backgroundLimitMs: {
+    key: "background_limit",
+    variable: "BESTIR_BACKGROUND_LIMIT",
+    kind: duration,
+    default: "1h",
+    about: "How long a background task alone may explain a stop",
+  },
+  dialogLimitMs: {
+    key: "dialog_limit",
+    variable: "BESTIR_DIALOG_LIMIT",
+    kind: duration,
+    default: "1h",
+    about: "How long a launch may stand at a dialog",
+  },
+  patienceMs: {
+    key: "patience",
+    variable: "BESTIR_PATIENCE",
+    kind: duration,
+    default: "15s",
+    about: "How long an idle agent may leave a warm turn unrecorded, or a recorded one unanswered",
+  },
+  pullRequestPollMs: {
+    key: "pr_poll",
+    variable: "BESTIR_PR_POLL",
+    kind: duration,
+    default: "30s",
+    about: "How often gh is asked about one branch",
+  },
+  // It must outlast a cluster's leader election.
+  leaseMs: {
+    key: "lease",
+    variable: "BESTIR_LEASE",
+    kind: duration,
+    default: "30s",
+    about: "How long a claim keeps other runners off",
+  },
+} as const satisfies Record<string, Declaration>;
+
+export type SettingName = keyof typeof SETTINGS;
+
+type ValueOf<Setting extends Declaration> =
+  | NonNullable<ReturnType<Setting["kind"]["read"]>>
+  | (null extends Setting["default"] ? null : never);
+
+/** The value of each setting. */
+export type Settings = { readonly [Name in SettingName]: ValueOf<(typeof SETTINGS)[Name]> };
