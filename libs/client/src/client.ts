@@ -25,6 +25,7 @@ import { check, Desk } from "./desk.ts";
 import { pollUntil } from "./poll.ts";
 import { type ReportResult, report } from "./report.ts";
 import { Schedules } from "./schedules.ts";
+import { type Attachment, type AttachOptions, attach, readScreen, type Screen } from "./screens.ts";
 import { gatherStats } from "./stats.ts";
 import { Terminals } from "./terminals.ts";
 
@@ -213,6 +214,16 @@ export class Client {
   async wakes(target: string | null = null): Promise<WakeView[]> {
     const caller = await this.caller();
     return allPages((from) => this.#desk.ask("wakes", { caller, target, from }, PATIENCE_MS));
+  }
+
+  /** The text on the screen of a session or terminal, or its last if the process has ended. */
+  screen(target: string): Promise<Screen> {
+    return readScreen(this, target);
+  }
+
+  /** Joins the terminal of a session, or a plain one, as a person does. */
+  attach(target: string, options: AttachOptions): Promise<Attachment> {
+    return attach(this, target, options);
   }
 
   /** The figures of a session and all below it, or of the fleet. */

@@ -1,7 +1,7 @@
-import type { Client } from "@bestir/client";
 import { labelOf, listOf } from "@bestir/core";
 import type { PtyClient } from "@bestir/host";
 import { Refusal, type SessionDetail, type TerminalInfo, Unavailable } from "@bestir/protocol";
+import type { Client } from "./client.ts";
 
 const LAUNCH_WAIT_MS = 15_000;
 
@@ -10,7 +10,8 @@ export type Found = { terminal: TerminalInfo } | { terminal: null; session: Sess
 
 /** Finds the terminal that an ID stands for, also while the bus is down and agents run on. */
 export async function findTerminal(client: Client, pty: PtyClient, id: string): Promise<Found> {
-  const exact = pty.terminals.get(id);
+  const here = `${await client.home.hostName()}.`;
+  const exact = pty.terminals.get(id.startsWith(here) ? id.slice(here.length) : id);
   if (exact !== undefined) return { terminal: exact };
   const plain = [...pty.terminals.values()].filter(
     (terminal) => terminal.shell !== undefined && id !== "" && terminal.id.startsWith(id),
