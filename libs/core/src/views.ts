@@ -7,12 +7,14 @@ import type {
   Wake,
   WakeView,
 } from "@bestir/protocol";
+import { awaitedBy, lastActivityOf } from "./activity.ts";
 import type { Item, Session } from "./ledger.ts";
 import {
   armedWaits,
   currentLaunch,
   deadWakes,
   deliveryState,
+  hasEnded,
   isCommand,
   isDelivered,
   latestItem,
@@ -45,7 +47,9 @@ export function sessionView(session: Session, sighting: AgentSighting): SessionV
     cwd,
     agent: session.spec.agent,
     summary: oneLine(summaryOf(session, agent?.dialog), SUMMARY_LENGTH_MAX),
+    awaited: hasEnded(session) ? null : awaitedBy(session),
     createdAt: session.first.dispatch.at,
+    lastActivityAt: lastActivityOf(session),
     deadWakes: deadWakes(session).length,
   };
 }

@@ -30,7 +30,11 @@ export const SessionView = z.object({
   agent: z.string(),
   /** One line: what it concluded, what holds it up, or else what it was asked. */
   summary: z.string(),
+  /** One line: the children and the waits that it has yet to hear of. */
+  awaited: z.string().nullable().default(null),
   createdAt: z.number(),
+  /** When it was last given something, or said something. */
+  lastActivityAt: z.number().default(0),
   /** Wakes that could not be delivered to it, which need a person. */
   deadWakes: z.number(),
 });

@@ -9,3 +9,4 @@ export * from "./restore.ts";
 export * from "./sense-agent.ts";
 export { quoteWord } from "./shell-words.ts";
 export * from "./terminal-view.ts";
+export * from "./words.ts";

@@ -3,3 +3,4 @@ export * from "./facts.ts";
 export * from "./only-looks.ts";
 export * from "./summary.ts";
 export * from "./tokens.ts";
+export * from "./words.ts";

@@ -1,15 +1,9 @@
 import type { FleetEvent } from "@bestir/client";
-import { oneLine } from "@bestir/core";
+import { describeAgent, describeForeground, describeGit, describePr, oneLine } from "@bestir/core";
 import { COMMAND_LENGTH_MAX, type TerminalEvent } from "@bestir/protocol";
 import { untilInterrupted } from "../interrupted.ts";
 import { complain, type OutputFlags, print } from "../output/print.ts";
-import {
-  describeAgent,
-  describeForeground,
-  describeGit,
-  describePr,
-  shownPath,
-} from "../output/terminals.ts";
+import { shownPath } from "../output/terminals.ts";
 import { withClient } from "../with-client.ts";
 
 export async function events(

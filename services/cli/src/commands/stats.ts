@@ -1,5 +1,14 @@
-import { oneLine, type Stats, type TokenSum, type WakeFigures } from "@bestir/core";
-import { NAME_LENGTH_MAX, type TokenCounts, type Tokens } from "@bestir/protocol";
+import {
+  describeChangedNothing,
+  describeCount,
+  describeLatency,
+  describeTokens,
+  oneLine,
+  type Stats,
+  tokenFloor,
+  type WakeFigures,
+} from "@bestir/core";
+import { NAME_LENGTH_MAX, type TokenCounts } from "@bestir/protocol";
 import { type OutputFlags, print } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import { withClient } from "../with-client.ts";
@@ -19,7 +28,9 @@ function describe(all: Stats): string {
   const { wakes, paths, edges, suppressions, sessions } = all;
   const name = (text: string): string => oneLine(text, NAME_LENGTH_MAX);
   const byPath = Object.entries({ ...paths, all: wakes }).filter(([, { minted }]) => minted > 0);
-  const costliest = sessions.toSorted((a, b) => floorOf(b.treeTokens) - floorOf(a.treeTokens));
+  const costliest = sessions.toSorted(
+    (a, b) => tokenFloor(b.treeTokens) - tokenFloor(a.treeTokens),
+  );
   const unread = sessions.flatMap(({ id, name: text, tokens }) =>
     tokens.is === "unknown" ? [[name(text), id, oneLine(tokens.reason, REASON_LENGTH_MAX)]] : [],
   );
@@ -35,13 +46,21 @@ function describe(all: Stats): string {
     ),
     ...section(
       ["SUPPRESSED", "BECAUSE"],
-      suppressions.map(({ count, reason }) => [number(count), oneLine(reason, REASON_LENGTH_MAX)]),
+      suppressions.map(({ count, reason }) => [
+        describeCount(count),
+        oneLine(reason, REASON_LENGTH_MAX),
+      ]),
     ),
     ...section(
       ["SESSION", "ID", "GATE TURNS", "NUDGES", "TOKENS", "WITH ITS TREE"],
       costliest.map((session) => [
-        ...[name(session.name), session.id, number(session.gateTurns), number(session.nudges)],
-        ...[total(session.tokens), total(session.treeTokens)],
+        ...[
+          name(session.name),
+          session.id,
+          describeCount(session.gateTurns),
+          describeCount(session.nudges),
+        ],
+        ...[describeTokens(session.tokens), describeTokens(session.treeTokens)],
       ]),
     ),
     ...section(["SESSION", "ID", "TOKENS UNKNOWN BECAUSE"], unread),
@@ -50,15 +69,20 @@ function describe(all: Stats): string {
 
 function overview({ wakes, gateTurns, nudges, tokens }: Stats): string {
   const states = (["delivered", "queued", "suppressed", "dead"] as const).map(
-    (state) => `${number(wakes[state])} ${state}`,
+    (state) => `${describeCount(wakes[state])} ${state}`,
   );
   return table([
     ["Wakes", states.join(", ")],
-    ["Changed nothing", changedNothing(wakes)],
-    ["Relays suppressed", number(wakes.suppressedRelays)],
-    ["Gate turns", number(gateTurns)],
-    ["Nudges", number(nudges)],
-    ["Tokens", tokens.is === "known" ? `${total(tokens)} (${breakdown(tokens)})` : total(tokens)],
+    ["Changed nothing", describeChangedNothing(wakes)],
+    ["Relays suppressed", describeCount(wakes.suppressedRelays)],
+    ["Gate turns", describeCount(gateTurns)],
+    ["Nudges", describeCount(nudges)],
+    [
+      "Tokens",
+      tokens.is === "known"
+        ? `${describeTokens(tokens)} (${breakdown(tokens)})`
+        : describeTokens(tokens),
+    ],
   ]);
 }
 
@@ -66,47 +90,23 @@ function section(heading: string[], rows: string[][]): string[] {
   if (rows.length === 0) return [];
   const shown = table([heading, ...rows.slice(0, ROWS_SHOWN_MAX)]);
   const more = rows.length - ROWS_SHOWN_MAX;
-  return [more > 0 ? `${shown}\n… and ${number(more)} more, which --json lists.` : shown];
+  return [more > 0 ? `${shown}\n… and ${describeCount(more)} more, which --json lists.` : shown];
 }
 
 function cells(figures: WakeFigures): string[] {
   const { delivered, suppressed, latencyMs } = figures;
-  const latencies = latencyMs ? [latencyMs.p50, latencyMs.p99].map(duration) : ["-", "-"];
-  return [number(delivered), number(suppressed), changedNothing(figures), ...latencies];
-}
-
-function changedNothing({ changedNothing: { count, of, unknown, share } }: WakeFigures): string {
-  const known = share === null ? [] : `${number(count)} of ${number(of)} (${percent(share)})`;
-  return [known, unknown > 0 ? `${number(unknown)} unknown` : []].flat().join(", ") || "-";
-}
-
-function total(tokens: Tokens | TokenSum): string {
-  if (tokens.is === "none") return "-";
-  const floor = floorOf(tokens);
-  if (tokens.is === "known") return number(floor);
-  return floor > 0 ? `at least ${number(floor)}` : "unknown";
-}
-
-function floorOf(tokens: Tokens | TokenSum): number {
-  const counts = tokens.is === "known" ? tokens : "atLeast" in tokens ? tokens.atLeast : null;
-  return counts === null ? 0 : counts.input + counts.output + counts.cacheRead + counts.cacheWrite;
+  const latencies = latencyMs ? [latencyMs.p50, latencyMs.p99].map(describeLatency) : ["-", "-"];
+  return [
+    describeCount(delivered),
+    describeCount(suppressed),
+    describeChangedNothing(figures),
+    ...latencies,
+  ];
 }
 
 function breakdown({ input, output, cacheRead, cacheWrite }: TokenCounts): string {
   const kinds = { input, output, "cache read": cacheRead, "cache write": cacheWrite };
   return Object.entries(kinds)
-    .map(([kind, count]) => `${number(count)} ${kind}`)
+    .map(([kind, count]) => `${describeCount(count)} ${kind}`)
     .join(", ");
-}
-
-function number(value: number): string {
-  return value.toLocaleString("en-US");
-}
-
-function percent(share: number): string {
-  return `${Math.round(share * 100)}%`;
-}
-
-function duration(milliseconds: number): string {
-  return milliseconds < 1_000 ? `${milliseconds}ms` : `${(milliseconds / 1_000).toFixed(1)}s`;
 }

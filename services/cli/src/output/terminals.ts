@@ -1,17 +1,15 @@
 import { homedir } from "node:os";
-import { oneLine } from "@bestir/core";
 import {
-  type AgentInfo,
-  type Foreground,
-  type GitInfo,
-  PATH_LENGTH_MAX,
-  type PrResult,
-  type TerminalView,
-} from "@bestir/protocol";
+  CELL_LENGTH_MAX,
+  describeGit,
+  describePr,
+  describeRunning,
+  isAtDialog,
+  oneLine,
+} from "@bestir/core";
+import { PATH_LENGTH_MAX, type TerminalView } from "@bestir/protocol";
 import { age, styled } from "./style.ts";
 import { table } from "./table.ts";
-
-const CELL_LENGTH_MAX = 40;
 
 const cell = (text: string): string => oneLine(text, CELL_LENGTH_MAX);
 
@@ -21,38 +19,8 @@ export function shownPath(path: string): string {
   return oneLine(short, PATH_LENGTH_MAX);
 }
 
-export function describeGit(git: GitInfo | null, error: string | undefined): string {
-  if (git === null) return error === undefined ? "-" : "unreadable";
-  return cell(git.branch ?? "(detached)");
-}
-
-export function describePr(pr: PrResult): string {
-  if (pr.kind === "ok") {
-    const { number, state, checks } = pr.value;
-    return `#${number} ${state === "open" ? (checks ?? state) : state}`;
-  }
-  if (pr.kind === "unavailable") return cell(`? ${pr.code}`);
-  return pr.kind === "pending" ? "?" : "-";
-}
-
-export function describeAgent({ kind, state, dialog }: AgentInfo): string {
-  return cell(`${kind}: ${dialog ?? state}`);
-}
-
-export function describeForeground({ name, dialog }: Foreground): string {
-  return cell(dialog === undefined ? name : `${name}: ${dialog}`);
-}
-
-function running({ state, snapshot, restoreTarget }: TerminalView): string {
-  const { agent, foreground } = snapshot;
-  // What was last seen running is no evidence of what runs now.
-  if (state === "unknown") return "?";
-  if (state !== "active") {
-    return restoreTarget.kind === "exact" ? cell(`(resumes ${restoreTarget.agent.kind})`) : "-";
-  }
-  const text = agent ? describeAgent(agent) : foreground ? describeForeground(foreground) : "?";
-  const needsPerson = agent ? agent.state === "awaiting_user" : foreground?.dialog !== undefined;
-  return styled(needsPerson ? "yellow" : undefined, text);
+function running(terminal: TerminalView): string {
+  return styled(isAtDialog(terminal) ? "yellow" : undefined, describeRunning(terminal));
 }
 
 /** The host and the session have a column only when there is something to tell apart. */

@@ -1,0 +1,25 @@
+import type { Session } from "./ledger.ts";
+import { armedWaits, liveChildren } from "./session.ts";
+import { listOf, oneLine } from "./text.ts";
+import { describeWait } from "./waits.ts";
+
+const AWAITED_LENGTH_MAX = 200;
+
+/** In one line, the children and the waits that the session has yet to hear of. */
+export function awaitedBy(session: Session): string | null {
+  const awaited = [
+    ...liveChildren(session).map(({ spec }) => spec.name),
+    ...armedWaits(session).map(describeWait),
+  ];
+  return oneLine(listOf(awaited), AWAITED_LENGTH_MAX) || null;
+}
+
+/** When it was last given something, or said something. Losing its process is neither. */
+export function lastActivityOf({ items, attempts, receipt }: Session): number {
+  const ofItems = items.map(({ dispatch, reports, outcome }) =>
+    Math.max(dispatch.at, reports.at(-1)?.at ?? 0, outcome?.at ?? 0),
+  );
+  // The turn that reported is often seen to be answered only after the report.
+  const answeredAt = items.at(-1)?.outcome ? 0 : (attempts.at(-1)?.answeredAt ?? 0);
+  return ofItems.reduce((a, b) => Math.max(a, b), Math.max(receipt?.at ?? 0, answeredAt));
+}
