@@ -16,8 +16,13 @@ await build({
   target: "node20.20",
   external: ["node-pty"],
   loader: { ".sh": "text" },
-  // CommonJS dependencies use these three, which an ES module lacks.
-  define: { __filename: "import.meta.filename", __dirname: "import.meta.dirname" },
+  define: {
+    // From a variable that turbo.json names, so that a cached bundle never carries another commit.
+    BUILD_COMMIT: JSON.stringify(process.env.BESTIR_COMMIT ?? ""),
+    // CommonJS dependencies use these two and `require`, which an ES module lacks.
+    __filename: "import.meta.filename",
+    __dirname: "import.meta.dirname",
+  },
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },

@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { commitOf } from "./commit.mjs";
 
 const root = join(import.meta.dirname, "..");
 const task = process.argv[2] ?? "build";
@@ -11,7 +12,11 @@ const task = process.argv[2] ?? "build";
 function run(command, args, { quiet }) {
   const result = spawnSync(command, args, {
     cwd: root,
-    env: { ...process.env, TURBO_TELEMETRY_DISABLED: "1" },
+    env: {
+      ...process.env,
+      TURBO_TELEMETRY_DISABLED: "1",
+      BESTIR_COMMIT: commitOf(root, process.env),
+    },
     stdio: quiet ? ["ignore", "pipe", "pipe"] : ["ignore", 2, 2],
     encoding: "utf8",
   });

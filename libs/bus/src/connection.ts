@@ -1,15 +1,18 @@
-import type { BusAddress } from "@bestir/host";
+import type { BusAddress, Reading } from "@bestir/host";
 import {
   Answer,
   answer,
   type Handlers,
   messageOf,
   type Operation,
+  PROBE_TIMEOUT_MS,
+  pingOperation,
   pingSubject,
   Refusal,
   type ReplyOf,
   type RequestOf,
   replyIn,
+  type SelfReport,
   Unavailable,
 } from "@bestir/protocol";
 import {
@@ -35,6 +38,8 @@ export class Bus {
   readonly nats: NatsConnection;
   readonly address: BusAddress;
   readonly closed: Promise<void>;
+  /** By stream: how the reader that this connection has on it is doing. */
+  readonly readers: Map<string, () => Promise<Reading>> = new Map();
 
   static async connect(address: BusAddress, name: string): Promise<Bus> {
     const nats = await connect({
@@ -109,9 +114,16 @@ export class Bus {
   }
 
   /** From now on, says that this service is at work to whoever pings it. */
-  announce(service: string, host: string): void {
+  announce(
+    service: string,
+    host: string,
+    report: (withProgress: boolean) => Promise<SelfReport>,
+  ): void {
     for (const subject of [pingSubject(service), pingSubject(service, host)]) {
-      this.#subscribe(subject, "bestir", (message) => this.#respond(message, { ok: {} }));
+      this.#subscribe(subject, "bestir", (message) => {
+        const request = pingOperation.request.safeParse(jsonIn(message)).data;
+        void report(request?.progress ?? false).then((ok) => this.#respond(message, { ok }));
+      });
     }
   }
 
@@ -120,6 +132,15 @@ export class Bus {
     return this.nats.request(pingSubject(service, host), "", { timeout: PING_TIMEOUT_MS }).then(
       () => true,
       () => false,
+    );
+  }
+
+  /** What a service says of its build and its progress. Null means silent. */
+  selfReportOf(service: string, host?: string): Promise<SelfReport | null> {
+    const subject = pingSubject(service, host);
+    const timeoutMs = PROBE_TIMEOUT_MS + PING_TIMEOUT_MS;
+    return this.request(subject, pingOperation, { progress: true }, timeoutMs).catch(
+      (error: unknown) => (error instanceof Unavailable ? null : Promise.reject(error)),
     );
   }
 

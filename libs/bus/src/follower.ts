@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Reading } from "@bestir/host";
 import { Unavailable } from "@bestir/protocol";
 import type { JetStreamManager } from "@nats-io/jetstream";
 import { type Bus, jsonIn } from "./connection.ts";
@@ -15,6 +17,9 @@ export interface StoredMessage {
 
 /** How long the server keeps the consumer of a follower that has gone. */
 const ABANDONED_CONSUMER_MS = 60_000;
+/** How long a reader that is behind has to take even one message. */
+const ADVANCE_WAIT_MS = 3_000;
+const ADVANCE_POLL_MS = 20;
 
 /**
  * Reads a stream in order from its start, and goes on reading. It keeps no cursor and acknowledges
@@ -35,6 +40,7 @@ export class Follower {
   ): Promise<Follower> {
     const follower = new Follower(stream, await managerOf(bus));
     follower.#seq = afterSeq;
+    bus.readers.set(stream.name, () => follower.progress());
     const consumer = await clientOf(bus).consumers.get(stream.name, {
       inactive_threshold: ABANDONED_CONSUMER_MS,
       ...(afterSeq > 0 && { opt_start_seq: afterSeq + 1 }),
@@ -81,6 +87,23 @@ export class Follower {
     // If the last message was deleted, it would be waited for in vain.
     const last = state.num_deleted ? await this.lastSeqOn(subjects) : state.last_seq;
     await this.reach(last);
+  }
+
+  /** Compares its place with the stream's end, so a quiet stream is not taken for a stuck reader. */
+  async progress(): Promise<Reading> {
+    const before = this.#seq;
+    const end = await this.lastSeqOn(this.#stream.subjects);
+    const deadline = performance.now() + ADVANCE_WAIT_MS;
+    while (this.#seq === before && before < end && performance.now() < deadline) {
+      await sleep(ADVANCE_POLL_MS);
+    }
+    const idle = this.#seq === before && before < end;
+    // What it was waiting for may have been purged meanwhile.
+    const last = idle ? await this.lastSeqOn(this.#stream.subjects) : end;
+    if (this.#seq >= last) return { state: "advancing", detail: `up to date at ${this.#seq}` };
+    return this.#seq > before
+      ? { state: "advancing", detail: `catching up, at ${this.#seq} of ${last}` }
+      : { state: "stuck", detail: `stopped at message ${this.#seq} of ${last}` };
   }
 
   /** Zero if the subject holds nothing. */

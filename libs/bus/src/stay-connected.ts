@@ -1,4 +1,13 @@
-import { busAddress, PtyClient, pause, type ServiceContext } from "@bestir/host";
+import {
+  busAddress,
+  COMMIT,
+  PtyClient,
+  pause,
+  type Reconciler,
+  readSetting,
+  type ServiceContext,
+  VERSION,
+} from "@bestir/host";
 import { messageOf, Refusal } from "@bestir/protocol";
 import { Bus } from "./connection.ts";
 import { ensureStores } from "./stores.ts";
@@ -13,6 +22,8 @@ export interface Connection {
   defer(cleanup: () => unknown): void;
   /** Connects to this host's pty-host. The two connections end together. */
   connectToPtyHost(): Promise<PtyClient>;
+  /** Makes this work part of the service's vitals. Each stream that it reads is so already. */
+  monitor(name: string, work: Pick<Reconciler, "progress">): void;
 }
 
 /**
@@ -27,9 +38,17 @@ export async function stayConnected(
   const { log, signal } = context;
   let delayMs = RECONNECT_DELAY_MIN_MS;
   let lastCause = "";
+  let current: Bus | null = null;
+  context.vitals.add("bus", () =>
+    current === null || current.isClosed
+      ? { state: "unknown", detail: lastCause || "not ready yet" }
+      : { state: "advancing", detail: `connected to ${current.address.server}` },
+  );
   while (!signal.aborted) {
     try {
-      await serveOneConnection(context, start);
+      await serveOneConnection(context, start, (bus) => {
+        current = bus;
+      });
       delayMs = RECONNECT_DELAY_MIN_MS;
       lastCause = "";
       if (!signal.aborted) log.warn("lost its connection");
@@ -46,8 +65,9 @@ export async function stayConnected(
 }
 
 async function serveOneConnection(
-  { name, home, host, env, log, signal }: ServiceContext,
+  { name, home, host, env, log, signal, vitals }: ServiceContext,
   start: (connection: Connection) => Promise<void>,
+  onReady: (bus: Bus) => void,
 ): Promise<void> {
   const bus = await Bus.connect(await busAddress(home, env), `bestir-${name}`);
   const close = (): void => void bus.close();
@@ -55,6 +75,7 @@ async function serveOneConnection(
   signal.addEventListener("abort", close);
   try {
     if (signal.aborted) return;
+    const stuckAfterMs = readSetting(env, "stuckAfterMs");
     await ensureStores(bus, home);
     await start({
       bus,
@@ -63,10 +84,22 @@ async function serveOneConnection(
         const pty = await PtyClient.connect(home);
         void pty.closed.then(close);
         void bus.closed.then(() => pty.close());
+        cleanups.push(
+          vitals.add("pty-host", async () => {
+            await pty.call("connected", { client: pty.id });
+            return { state: "advancing", detail: "it answers" };
+          }),
+        );
         return pty;
       },
+      monitor: (what, work) => cleanups.push(vitals.add(what, () => work.progress(stuckAfterMs))),
     });
-    bus.announce(name, host);
+    for (const [stream, probe] of bus.readers) cleanups.push(vitals.add(stream, probe));
+    onReady(bus);
+    bus.announce(name, host, async (withProgress) => {
+      const progress = withProgress ? await vitals.read() : undefined;
+      return { host, version: VERSION, commit: COMMIT, progress };
+    });
     log.info("ready");
     await bus.closed;
   } finally {

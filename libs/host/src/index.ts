@@ -19,4 +19,5 @@ export * from "./settings/index.ts";
 export * from "./socket-path.ts";
 export * from "./spool.ts";
 export * from "./text-file.ts";
+export * from "./vitals.ts";
 export * from "./watch-folder.ts";

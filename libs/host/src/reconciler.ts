@@ -1,5 +1,7 @@
 import { messageOf } from "@bestir/protocol";
+import ms from "ms";
 import type { Logger } from "./service.ts";
+import type { Reading } from "./vitals.ts";
 
 const RETRY_DELAY_MIN_MS = 100;
 const RETRY_DELAY_MAX_MS = 30_000;
@@ -14,6 +16,8 @@ interface Task {
   again: boolean;
   timer: NodeJS.Timeout | null;
   failures: number;
+  /** When the work now owed was first tried, and why it last failed. Null once a call succeeds. */
+  owed: { since: number; cause: string | null } | null;
 }
 
 /**
@@ -34,12 +38,32 @@ export class Reconciler {
 
   touch(key: string): void {
     if (this.#stopped) return;
-    const task = this.#tasks.get(key) ?? { running: null, again: false, timer: null, failures: 0 };
+    const task = this.#tasks.get(key) ?? {
+      running: null,
+      again: false,
+      timer: null,
+      failures: 0,
+      owed: null,
+    };
     this.#tasks.set(key, task);
     if (task.timer !== null) clearTimeout(task.timer);
     task.timer = null;
     task.again = true;
     task.running ??= Promise.resolve().then(() => this.#run(key, task));
+  }
+
+  /** Stuck if any key has gone `limitMs` with a call that hangs, or with calls that all fail. */
+  progress(limitMs: number): Reading {
+    const now = performance.now();
+    const [oldest, ...others] = [...this.#tasks]
+      .flatMap(([key, { owed }]) => (owed && now - owed.since > limitMs ? [{ key, ...owed }] : []))
+      .sort((a, b) => a.since - b.since);
+    if (oldest === undefined) return { state: "advancing", detail: "nothing is overdue" };
+    const { key, since, cause } = oldest;
+    const age = ms(Math.round(now - since));
+    const fault = cause === null ? `has hung for ${age}` : `has failed for ${age} (${cause})`;
+    const more = others.length > 0 ? `, and ${others.length} more are overdue` : "";
+    return { state: "stuck", detail: `work on ${key} ${fault}${more}` };
   }
 
   /** Starts nothing more, and waits for the calls that are under way. */
@@ -54,10 +78,13 @@ export class Reconciler {
     let delayMs: number | null = null;
     while (task.again && !this.#stopped) {
       task.again = false;
+      task.owed ??= { since: performance.now(), cause: null };
       try {
         delayMs = await this.#reconcile(key);
         task.failures = 0;
+        task.owed = null;
       } catch (error) {
+        if (task.owed !== null) task.owed.cause = messageOf(error);
         delayMs = Math.min(RETRY_DELAY_MIN_MS * 2 ** task.failures++, RETRY_DELAY_MAX_MS);
         if (!this.#stopped) this.#log.warn({ key, delayMs, cause: messageOf(error) }, "will retry");
       }

@@ -11,6 +11,7 @@ const Registration = ProcessIdentity.extend({
   v: z.literal(FORMAT_VERSION),
   services: z.array(z.string()),
   version: z.string(),
+  commit: z.string().nullable().default(null),
 });
 export type Registration = z.infer<typeof Registration>;
 
@@ -20,11 +21,12 @@ export async function register(
   pid: number,
   services: readonly string[],
   version: string,
+  commit: string | null = null,
 ): Promise<() => Promise<void>> {
   const path = join(home.run, `${pid}.json`);
   const identity = await identify(pid);
   if (identity !== null)
-    await writeJson(path, { v: FORMAT_VERSION, ...identity, services, version });
+    await writeJson(path, { v: FORMAT_VERSION, ...identity, services, version, commit });
   return () => rm(path, { force: true });
 }
 

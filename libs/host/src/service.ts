@@ -1,8 +1,9 @@
 import { messageOf, Refusal } from "@bestir/protocol";
 import type { Logger } from "pino";
 import { Home } from "./home.ts";
-import { VERSION } from "./installation.ts";
+import { COMMIT, VERSION } from "./installation.ts";
 import { register } from "./registry.ts";
+import { Vitals } from "./vitals.ts";
 
 export type { Logger };
 
@@ -14,6 +15,8 @@ export interface ServiceContext {
   readonly log: Logger;
   /** Aborted when the service is to stop. */
   readonly signal: AbortSignal;
+  /** `read()` says whether the service is really advancing. */
+  readonly vitals: Vitals;
 }
 
 export interface Service {
@@ -37,13 +40,13 @@ export async function runServices(
   const host = await home.hostName();
   const root = await createLogger(env);
   const names = services.map((service) => service.name);
-  const unregister = await register(home, process.pid, names, VERSION);
+  const unregister = await register(home, process.pid, names, VERSION, COMMIT);
 
   const results = await Promise.allSettled(
     services.map(async ({ name, serve }) => {
       const log = root.child({ service: name });
       try {
-        await serve({ name, home, host, env, log, signal: stop.signal });
+        await serve({ name, home, host, env, log, signal: stop.signal, vitals: new Vitals() });
         log.info("stopped");
       } finally {
         stop.abort();

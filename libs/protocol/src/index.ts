@@ -4,6 +4,7 @@ export * from "./halt.ts";
 export * from "./ids.ts";
 export * from "./limits.ts";
 export * from "./pages.ts";
+export * from "./progress.ts";
 export * from "./pty.ts";
 export * from "./refusal.ts";
 export * from "./requests.ts";

@@ -8,7 +8,7 @@ export const fold: Service = {
   name: "fold",
   description: "Folds every host's frames into the state of each terminal.",
   serve: (context) =>
-    stayConnected(context, async ({ bus, defer }) => {
+    stayConnected(context, async ({ bus, defer, monitor }) => {
       const { log } = context;
       const store = await TerminalStore.open(bus);
       const queues = new SerialQueues();
@@ -21,6 +21,7 @@ export const fold: Service = {
         return delayMs;
       }, log);
       defer(() => reconciler.stop());
+      monitor("folding", reconciler);
 
       function keeperOf(key: string): Keeper {
         const keeper = keepers.get(key) ?? new Keeper(bus, store, queues, key);

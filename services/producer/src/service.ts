@@ -15,7 +15,7 @@ export const producer: Service = {
   name: "producer",
   description: "Observes this host's terminals and publishes what it sees as frames.",
   serve: (context) =>
-    stayConnected(context, async ({ bus, defer, connectToPtyHost }) => {
+    stayConnected(context, async ({ bus, defer, monitor, connectToPtyHost }) => {
       const { host, env } = context;
       const pty = await connectToPtyHost();
       const sensors = {
@@ -28,6 +28,8 @@ export const producer: Service = {
         publishFrame(bus, host, terminal, frame),
       );
       defer(() => watches.stop());
+      monitor("observing", watches.looks);
+      monitor("publishing", watches.flushes);
       const checkouts = new Checkouts(sensors);
       defer(() => checkouts.stop());
       await pty.call("follow-shells", {});

@@ -16,6 +16,8 @@ export type Publish = (terminal: string, frame: TerminalFrame) => Promise<void>;
 
 /** Keeps a feed for each terminal that pty-host has, and a watch on each that is running. */
 export class Watches {
+  readonly looks: Reconciler;
+  readonly flushes: Reconciler;
   readonly #feeds = new Map<string, Feed>();
   readonly #watches = new Map<string, TerminalWatch>();
   readonly #publishing = new SerialQueues();
@@ -23,8 +25,6 @@ export class Watches {
   readonly #pty: PtyClient;
   readonly #sensors: Sensors;
   readonly #publish: Publish;
-  readonly #looks: Reconciler;
-  readonly #flushes: Reconciler;
   readonly #stopListening: () => void;
 
   constructor(context: ServiceContext, pty: PtyClient, sensors: Sensors, publish: Publish) {
@@ -32,8 +32,8 @@ export class Watches {
     this.#pty = pty;
     this.#sensors = sensors;
     this.#publish = publish;
-    this.#looks = new Reconciler(async (id) => this.#watches.get(id)?.look() ?? null, context.log);
-    this.#flushes = new Reconciler((id) => this.#flush(id).then(() => null), context.log);
+    this.looks = new Reconciler(async (id) => this.#watches.get(id)?.look() ?? null, context.log);
+    this.flushes = new Reconciler((id) => this.#flush(id).then(() => null), context.log);
     for (const terminal of pty.terminals.values()) this.#follow(terminal);
     this.#stopListening = pty.listen((event) => this.#hear(event));
   }
@@ -50,7 +50,7 @@ export class Watches {
     const deadline = performance.now() + SETTLE_WAIT_MAX_MS;
     // The reply comes behind every mark that pty-host has sent so far.
     await this.#pty.call("shell", { terminal: id });
-    this.#looks.touch(id);
+    this.looks.touch(id);
     while (this.#watches.get(id)?.hasSettled === false && performance.now() < deadline) {
       signal.throwIfAborted();
       await pause(SETTLE_POLL_MS, signal);
@@ -61,7 +61,7 @@ export class Watches {
   async stop(): Promise<void> {
     this.#stopListening();
     for (const id of this.#watches.keys()) this.#unwatch(id);
-    await Promise.all([this.#looks.stop(), this.#flushes.stop()]);
+    await Promise.all([this.looks.stop(), this.flushes.stop()]);
   }
 
   #hear(event: PtyEvent): void {
@@ -92,7 +92,7 @@ export class Watches {
       pty: this.#pty,
       sensors: this.#sensors,
       feed: this.#newFeed(id, shell?.cwd ?? terminal.cwd),
-      lookSoon: () => this.#looks.touch(id),
+      lookSoon: () => this.looks.touch(id),
     };
     const watch = new TerminalWatch(parts, terminal, shell);
     this.#watches.set(id, watch);
@@ -109,7 +109,7 @@ export class Watches {
   }
 
   #newFeed(id: string, cwd?: string): Feed {
-    const feed = new Feed(() => this.#flushes.touch(id), cwd);
+    const feed = new Feed(() => this.flushes.touch(id), cwd);
     this.#feeds.set(id, feed);
     return feed;
   }

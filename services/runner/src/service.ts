@@ -31,7 +31,7 @@ async function serve(context: ServiceContext): Promise<void> {
   const settings = readSettings(env);
   await installCommand(home);
 
-  await stayConnected(context, async ({ bus, defer, connectToPtyHost }) => {
+  await stayConnected(context, async ({ bus, defer, monitor, connectToPtyHost }) => {
     const pty = await connectToPtyHost();
     const replica = await Replica.open(bus, log);
     const control = await Control.open(bus);
@@ -55,6 +55,7 @@ async function serve(context: ServiceContext): Promise<void> {
 
     const reconciler = new Reconciler((id) => driver.drive(id), log);
     defer(() => reconciler.stop());
+    monitor("sessions", reconciler);
     const touch = (session: Session): void => {
       if (session.host === host) reconciler.touch(session.id);
     };

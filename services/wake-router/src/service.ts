@@ -26,7 +26,7 @@ export const wakeRouter: Service = {
   description:
     "Decides each item's outcome, mints each wake once, and answers requests about the fleet.",
   serve: (context) =>
-    stayConnected(context, async ({ bus, defer }) => {
+    stayConnected(context, async ({ bus, defer, monitor }) => {
       const { log } = context;
       const replica = await Replica.open(bus, log);
       const control = await Control.open(bus);
@@ -36,6 +36,7 @@ export const wakeRouter: Service = {
       // Apart from the rulings, so that a slow host holds up no wake.
       const waits = new Reconciler((id) => watchWaits(bus, replica, id), log);
       defer(() => Promise.all([rulings.stop(), waits.stop()]));
+      monitor("rulings", rulings);
       replica.watch(({ id, spec }) => {
         // A parent's `done`, or its `await --all`, may have been waiting on this child.
         for (const touched of spec.parent === null ? [id] : [id, spec.parent]) {

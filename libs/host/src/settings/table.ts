@@ -73,6 +73,13 @@ export const SETTINGS = {
     default: "30s",
     about: "How often gh is asked about one branch",
   },
+  stuckAfterMs: {
+    key: "stuck_after",
+    variable: "BESTIR_STUCK_AFTER",
+    kind: duration,
+    default: "2m",
+    about: "How long one piece of a service's work may hang or keep failing before it is stuck",
+  },
   // It must outlast a cluster's leader election.
   leaseMs: {
     key: "lease",
