@@ -7,6 +7,7 @@ export * from "./halt.ts";
 export * from "./ledger.ts";
 export * from "./notices.ts";
 export * from "./outcomes.ts";
+export * from "./overview.ts";
 export * from "./pull.ts";
 export * from "./reference.ts";
 export * from "./schedule.ts";

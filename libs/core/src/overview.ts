@@ -1,0 +1,163 @@
+import {
+  bucketKey,
+  type SessionStatus,
+  type SessionView,
+  type TerminalView,
+} from "@bestir/protocol";
+import { describeRunning, isAtDialog } from "./awareness/words.ts";
+
+/** The most urgent first. */
+export const URGENCIES = ["attention", "working", "waiting", "ended"] as const;
+export type Urgency = (typeof URGENCIES)[number];
+
+const URGENCY_OF: Record<SessionStatus, Urgency> = {
+  blocked: "attention",
+  unknown: "attention",
+  queued: "working",
+  starting: "working",
+  working: "working",
+  waiting: "waiting",
+  idle: "waiting",
+  done: "ended",
+  failed: "ended",
+  aborted: "ended",
+  skipped: "ended",
+  superseded: "ended",
+};
+
+/** A session with its terminal if it has one, or a plain terminal. */
+export type Member = {
+  /** A session's id, or a terminal's host and id. */
+  readonly key: string;
+  readonly urgency: Urgency;
+  readonly activeAt: number | null;
+} & (
+  | { readonly session: SessionView; readonly terminal: TerminalView | null }
+  | { readonly session: null; readonly terminal: TerminalView }
+);
+
+export interface OverviewRow {
+  readonly member: Member;
+  readonly depth: number;
+  /** Its place among its siblings, from 0, and how many they are. */
+  readonly place: number;
+  readonly siblings: number;
+  /** How many rows hang below it, shown or folded away. */
+  readonly descendants: number;
+  /** False for a row that is there only as the ancestor of one that was asked for. */
+  readonly wanted: boolean;
+}
+
+export interface OverviewOptions {
+  readonly wants: (member: Member) => boolean;
+  readonly isFolded: (member: Member) => boolean;
+  /** Members that have a number here keep that order. The rest come after them. */
+  readonly heldOrder?: ReadonlyMap<string, number>;
+}
+
+export function isEndedStatus(status: SessionStatus): boolean {
+  return URGENCY_OF[status] === "ended";
+}
+
+/** `needing` holds the keys of those with an entry in the inbox. */
+export function membersOf(
+  sessions: readonly SessionView[],
+  terminals: readonly TerminalView[],
+  needing: ReadonlySet<string>,
+): Member[] {
+  const byKey = new Map(terminals.map((view) => [bucketKey(view.host, view.id), view]));
+  const ofSessions = sessions.map((session): Member => {
+    const terminal = byKey.get(bucketKey(session.host, session.terminal ?? "")) ?? null;
+    const { id, status, createdAt, lastActivityAt } = session;
+    const activeAt = Math.max(createdAt, lastActivityAt, terminal?.memory.lastActivityAt ?? 0);
+    const urgency = needing.has(id) ? "attention" : URGENCY_OF[status];
+    return { key: id, session, terminal, urgency, activeAt };
+  });
+  const plain = [...byKey].flatMap(([key, terminal]): Member[] => {
+    if (terminal.session !== null) return [];
+    const urgency = urgencyOfTerminal(terminal);
+    return [{ key, session: null, terminal, urgency, activeAt: terminal.memory.lastActivityAt }];
+  });
+  return [...ofSessions, ...plain];
+}
+
+function urgencyOfTerminal(terminal: TerminalView): Urgency {
+  if (terminal.state === "unknown" || isAtDialog(terminal)) return "attention";
+  if (terminal.state !== "active") return "ended";
+  const state = terminal.snapshot.agent?.state;
+  return state === "thinking" || state === "tool_use" ? "working" : "waiting";
+}
+
+/** A test for the members that have every word of `search` somewhere, in any case. */
+export function searchFor(search: string): (member: Member) => boolean {
+  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  return (member) => {
+    const text = words.length === 0 ? "" : searchedText(member).toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
+}
+
+function searchedText({ key, session: s, terminal: t }: Member): string {
+  const pr = t?.snapshot.pr.kind === "ok" ? t.snapshot.pr.value : null;
+  return [
+    key,
+    s ? [s.name, s.status, s.summary, s.awaited, s.agent, s.host, s.cwd] : "terminal",
+    s === null ? [t.state, describeRunning(t), t.snapshot.cwd] : [],
+    t?.snapshot.git?.branch,
+    pr ? [`#${pr.number}`, pr.title] : [],
+  ]
+    .flat()
+    .join("\n");
+}
+
+interface Tree {
+  readonly member: Member;
+  readonly wanted: boolean;
+  readonly children: Tree[];
+  /** These three speak for the member and all that is shown below it. */
+  rank: number;
+  activeAt: number;
+  descendants: number;
+}
+
+/**
+ * The fleet as rows, each child below its parent. Siblings are ordered by the most urgent member of
+ * their trees, and then by the most recent. Each session must come before its children.
+ */
+export function overviewRows(members: readonly Member[], options: OverviewOptions): OverviewRow[] {
+  const trees = new Map(members.map((member) => [member.key, leaf(member, options)]));
+  const roots: Tree[] = [];
+  for (const tree of [...trees.values()].reverse()) {
+    if (!tree.wanted && tree.children.length === 0) continue;
+    const parent = trees.get(tree.member.session?.parent ?? "");
+    (parent?.children ?? roots).push(tree);
+    if (parent === undefined) continue;
+    parent.rank = Math.min(parent.rank, tree.rank);
+    parent.activeAt = Math.max(parent.activeAt, tree.activeAt);
+    parent.descendants += tree.descendants + 1;
+  }
+
+  const held = ({ member }: Tree): number =>
+    options.heldOrder?.get(member.key) ?? Number.MAX_SAFE_INTEGER;
+  const rows: OverviewRow[] = [];
+  const add = (level: Tree[], depth: number): void => {
+    level.sort((a, b) => held(a) - held(b) || a.rank - b.rank || b.activeAt - a.activeAt);
+    for (const [place, { member, wanted, children, descendants }] of level.entries()) {
+      rows.push({ member, depth, place, siblings: level.length, descendants, wanted });
+      if (!options.isFolded(member)) add(children, depth + 1);
+    }
+  };
+  add(roots, 0);
+  return rows;
+}
+
+function leaf(member: Member, { wants }: OverviewOptions): Tree {
+  return {
+    member,
+    wanted: wants(member),
+    children: [],
+    rank: URGENCIES.indexOf(member.urgency),
+    activeAt: member.activeAt ?? 0,
+    descendants: 0,
+  };
+}
