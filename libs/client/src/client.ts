@@ -22,10 +22,12 @@ import {
   type WakeView,
 } from "@bestir/protocol";
 import { check, Desk } from "./desk.ts";
-import { pollUntil } from "./poll.ts";
+import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
+import { type Abortable, pollUntil, unlessAborted } from "./poll.ts";
 import { type ReportResult, report } from "./report.ts";
 import { Schedules } from "./schedules.ts";
 import { type Attachment, type AttachOptions, attach, readScreen, type Screen } from "./screens.ts";
+import { Stack } from "./stack/stack.ts";
 import { gatherStats } from "./stats.ts";
 import { Terminals } from "./terminals.ts";
 
@@ -56,7 +58,7 @@ export interface RunOptions {
   readonly grant?: Partial<Grant>;
 }
 
-export interface WaitOptions {
+export interface WaitOptions extends Abortable {
   readonly timeoutMs?: number;
   /** Called with the session each time that it is looked at. */
   readonly onLook?: (session: SessionDetail) => void;
@@ -66,7 +68,9 @@ export type Dispatched = ReplyOf<DeskOperations["dispatch"]>;
 
 /** A fleet, as seen by a person or from inside a session. Every surface goes through this. */
 export class Client {
+  /** @internal */
   readonly home: Home;
+  readonly stack: Stack;
   readonly schedules: Schedules;
   readonly terminals: Terminals;
   readonly #env: NodeJS.ProcessEnv;
@@ -78,6 +82,7 @@ export class Client {
     this.home = Home.of(env);
     this.#env = env;
     this.#desk = new Desk(this.home, env);
+    this.stack = new Stack(this.#desk, this.home, env);
     this.terminals = new Terminals(this.#desk, this.home, env, start);
     this.#start = start;
     this.schedules = new Schedules(this.#desk, this.home, () => this.caller(), start);
@@ -129,16 +134,26 @@ export class Client {
   /** Arms a durable wait for the caller's session, and returns at once. */
   async await(on: WaitRequest, timeoutMs: number | null = null): Promise<WaitView> {
     const session = await this.#session("await. To block until one ends, use `bestir wait ID`");
-    return this.#desk.ask("await", { session, id: newId(), on, timeoutMs }, PATIENCE_MS);
+    const request = { session, id: newId(), on: anchored(on), timeoutMs };
+    return this.#desk.ask("await", request, PATIENCE_MS);
   }
 
   /** A pull session's next turn, waited for up to `waitMs`. It repeats until it is acknowledged. */
-  async next(target: string | null, waitMs: number = 0): Promise<Handout> {
+  next(
+    target: string | null = null,
+    waitMs: number = 0,
+    { signal }: Abortable = {},
+  ): Promise<Handout> {
+    return unlessAborted(signal, () => this.#next(target, waitMs, signal));
+  }
+
+  async #next(target: string | null, waitMs: number, signal?: AbortSignal): Promise<Handout> {
     const caller = await this.caller();
     const named = target ?? (await this.#session("leave out the ID. Name the pull session"));
     const first = await this.#desk.ask("next", { caller, target: named }, PATIENCE_MS);
     const again = () => this.#desk.ask("next", { caller, target: first.session }, 0);
-    const handout = await pollUntil(first, again, (h) => h.delivery !== null || h.ended, waitMs);
+    const isNews = ({ delivery, ended }: Handout): boolean => delivery !== null || ended;
+    const handout = await pollUntil(first, again, isNews, waitMs, signal);
     const { session, item } = handout;
     if (item !== null)
       await new SessionFiles(this.home, session).markItemGiven(item.position, item.id);
@@ -175,12 +190,18 @@ export class Client {
   /** Returns once the sessions' processes are gone, or their host has been silent for too long. */
   async abort(
     target: string,
-    { cascade = false, force = false }: { cascade?: boolean; force?: boolean } = {},
+    {
+      cascade = false,
+      force = false,
+      signal,
+    }: { cascade?: boolean; force?: boolean } & Abortable = {},
   ): Promise<SessionDetail[]> {
     const request = { caller: await this.caller(), id: newId(), target, cascade, force };
-    const { sessions } = await this.#desk.ask("abort", request, PATIENCE_MS);
+    const { sessions } = await unlessAborted(signal, () =>
+      this.#desk.ask("abort", request, PATIENCE_MS),
+    );
     const isGone = (session: SessionDetail): boolean => session.terminal === null;
-    return Promise.all(sessions.map((id) => this.until(id, isGone, PROCESS_END_WAIT_MS)));
+    return Promise.all(sessions.map((id) => this.until(id, isGone, PROCESS_END_WAIT_MS, signal)));
   }
 
   async show(target: string): Promise<SessionDetail> {
@@ -188,23 +209,32 @@ export class Client {
   }
 
   /** The session once its latest item has an outcome, or as it is at the timeout. */
-  wait(target: string, { timeoutMs = Infinity, onLook }: WaitOptions = {}): Promise<SessionDetail> {
+  wait(
+    target: string,
+    { timeoutMs = Infinity, onLook, signal }: WaitOptions = {},
+  ): Promise<SessionDetail> {
     const hasOutcome = (session: SessionDetail): boolean => {
       onLook?.(session);
       return session.outcome !== null;
     };
-    return this.until(target, hasOutcome, timeoutMs);
+    return this.until(target, hasOutcome, timeoutMs, signal);
   }
 
-  /** The session once it meets `condition`, or as it is at the timeout. Outlasts any restart. */
-  async until(
+  /**
+   * The session once it meets `condition`, or as it is at the timeout. Outlasts any restart.
+   * @internal
+   */
+  until(
     target: string,
     condition: (session: SessionDetail) => boolean,
     timeoutMs: number,
+    signal?: AbortSignal,
   ): Promise<SessionDetail> {
-    const first = await this.show(target);
-    const again = () => this.#desk.ask("show", { caller: null, target: first.id }, 0);
-    return pollUntil(first, again, condition, timeoutMs);
+    return unlessAborted(signal, async () => {
+      const first = await this.show(target);
+      const again = () => this.#desk.ask("show", { caller: null, target: first.id }, 0);
+      return pollUntil(first, again, condition, timeoutMs, signal);
+    });
   }
 
   list(): Promise<SessionView[]> {
@@ -231,11 +261,20 @@ export class Client {
     return gatherStats(this.#desk, target === null ? null : (await this.show(target)).id);
   }
 
-  /** The most recent stored messages that could not be used. */
+  /** What producers observe in the fleet's terminals, frame by frame, until the loop is left. */
+  events(options: FollowOptions = {}): AsyncIterableIterator<FleetEvent> {
+    return eventsOf(this.home, this.#env, options, this.#desk.closing);
+  }
+
+  /**
+   * The most recent stored messages that could not be used.
+   * @internal
+   */
   setAside(): Promise<SetAside[]> {
     return this.#desk.ask("set-aside", {}, 0);
   }
 
+  /** Lets the process exit. Whatever still waits is ended, and the fleet goes on. */
   close(): Promise<void> {
     return this.#desk.close();
   }
@@ -245,4 +284,10 @@ export class Client {
     if (caller === null) throw new Refusal(`Only a session can ${act}.`);
     return caller;
   }
+}
+
+/** A path means nothing to the services unless it is whole. */
+function anchored(on: WaitRequest): WaitRequest {
+  if (on.kind === "file" && on.path) return { ...on, path: resolve(on.path) };
+  return on.kind === "ci" || on.kind === "pr" ? { ...on, cwd: resolve(on.cwd ?? ".") } : on;
 }

@@ -21,11 +21,17 @@ type Operations = typeof OPERATIONS;
 export class Desk {
   readonly #home: Home;
   readonly #env: NodeJS.ProcessEnv;
+  readonly #closer = new AbortController();
   #bus: Promise<Bus> | null = null;
 
   constructor(home: Home, env: NodeJS.ProcessEnv) {
     this.#home = home;
     this.#env = env;
+  }
+
+  /** Aborted by `close`. */
+  get closing(): AbortSignal {
+    return this.#closer.signal;
   }
 
   /** Every request is safe to repeat, so one that gets no answer is, for up to `patienceMs`. */
@@ -53,6 +59,7 @@ export class Desk {
   async bus(): Promise<Bus> {
     const known = this.#bus;
     const bus = await known?.catch(() => null);
+    this.closing.throwIfAborted();
     if (bus && !bus.isClosed) return bus;
     // Callers that found the same connection dead share the one that replaces it.
     if (this.#bus === known || this.#bus === null) {
@@ -62,6 +69,7 @@ export class Desk {
   }
 
   async close(): Promise<void> {
+    this.#closer.abort(new Refusal("This client has been closed. Connect again."));
     await (await this.#bus?.catch(() => null))?.close();
   }
 }

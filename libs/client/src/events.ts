@@ -1,8 +1,11 @@
+import { Readable } from "node:stream";
 import { Bus, endOfFrames, followFrames, type PlacedFrame, type StreamPlace } from "@bestir/bus";
 import { busAddress, type Home, pause, whenAborted } from "@bestir/host";
 import { Refusal } from "@bestir/protocol";
 
 const RECONNECT_DELAY_MS = 250;
+/** More than the bus holds, so that a replay alone never reaches it. */
+const UNREAD_EVENTS_MAX = 500_000;
 
 export type FleetEvent = Pick<PlacedFrame, "host" | "terminal" | "at"> & PlacedFrame["frame"];
 
@@ -13,6 +16,46 @@ export interface EventOptions {
   readonly followUntil: AbortSignal | null;
   /** Told when frames may be missing from what is handed on. */
   onTrouble(line: string): void;
+}
+
+export interface FollowOptions {
+  /** Begins with the frames that the bus still holds. By default, only if `follow` is false. */
+  readonly replay?: boolean;
+  /** Goes on with each new frame, across restarts of the bus. By default it does. */
+  readonly follow?: boolean;
+  /** Ends the loop, with no error. */
+  readonly signal?: AbortSignal;
+}
+
+/** `readEvents` for a `for await`. Its connection lasts from the first step until the loop is left. */
+export async function* eventsOf(
+  home: Home,
+  env: NodeJS.ProcessEnv,
+  { follow = true, replay = !follow, signal }: FollowOptions,
+  closing: AbortSignal,
+): AsyncIterableIterator<FleetEvent> {
+  const left = new AbortController();
+  const endings = [left.signal, closing, ...(signal ? [signal] : [])];
+  const hasEnded = (): boolean => endings.some(({ aborted }) => aborted);
+  if (hasEnded()) return;
+  const unread = new Readable({ objectMode: true, read() {} });
+  const followUntil = follow ? AbortSignal.any(endings) : null;
+  const reading = readEvents(home, env, { replay, followUntil, onTrouble() {} }, (event) => {
+    if (unread.readableLength < UNREAD_EVENTS_MAX) unread.push(event);
+    else unread.destroy(new Refusal(`${UNREAD_EVENTS_MAX} events are unread. Read them faster.`));
+  }).then(
+    () => unread.push(null),
+    (error: Error) => unread.destroy(error),
+  );
+  try {
+    for await (const event of unread) {
+      if (hasEnded()) return;
+      yield event;
+    }
+  } finally {
+    left.abort();
+    await reading;
+  }
 }
 
 export async function readEvents(

@@ -1,6 +1,12 @@
 export * from "./client.ts";
-export type { EventOptions, FleetEvent } from "./events.ts";
+export * from "./connect.ts";
+export type { EventOptions, FleetEvent, FollowOptions } from "./events.ts";
+export type { Abortable } from "./poll.ts";
 export type { ReportResult } from "./report.ts";
 export type { ScheduleOptions } from "./schedules.ts";
 export type { AttachEnd, Attachment, AttachOptions, Screen } from "./screens.ts";
+export * from "./stack/members.ts";
+export type { Started } from "./stack/stack.ts";
+export type { StackStatus } from "./stack/status.ts";
+export * from "./stack/stop.ts";
 export type { OpenOptions } from "./terminals.ts";

@@ -13,7 +13,7 @@ import {
 } from "@bestir/protocol";
 import { check, type Desk } from "./desk.ts";
 import { type EventOptions, type FleetEvent, readEvents } from "./events.ts";
-import { pollUntil } from "./poll.ts";
+import { type Abortable, pollUntil, unlessAborted } from "./poll.ts";
 
 const READ_PATIENCE_MS = 3_000;
 /** A sleep may wait for an agent to finish starting, and then for it to end. */
@@ -22,7 +22,7 @@ const ORDER_PATIENCE_MS = 10_000;
 /** How long the effect of an order is waited for, until it shows in the fleet's state. */
 const SHOWN_WAIT_MAX_MS = 10_000;
 
-export interface OpenOptions {
+export interface OpenOptions extends Abortable {
   /** By default the caller's folder, or on another host the home folder. */
   readonly cwd?: string;
   /** By default the caller's $SHELL, or on another host its user's. */
@@ -63,30 +63,32 @@ export class Terminals {
     return this.#desk.ask("terminal", { target }, READ_PATIENCE_MS);
   }
 
-  async open(options: OpenOptions = {}): Promise<TerminalView> {
-    const here = await this.#home.hostName();
-    const { host = here } = options;
-    let { cwd = null, shell = null } = options;
-    if (!HostName.safeParse(host).success) {
-      throw new Refusal(
-        `There is no host ${JSON.stringify(host)}. Leave --host out to open it here.`,
+  open(options: OpenOptions = {}): Promise<TerminalView> {
+    return unlessAborted(options.signal, async () => {
+      const here = await this.#home.hostName();
+      const { host = here } = options;
+      let { cwd = null, shell = null } = options;
+      if (!HostName.safeParse(host).success) {
+        throw new Refusal(
+          `There is no host ${JSON.stringify(host)}. Leave --host out to open it here.`,
+        );
+      }
+      if (host === here) {
+        cwd = resolve(cwd ?? ".");
+        shell = shell?.includes("/") ? resolve(shell) : (shell ?? (this.#env.SHELL || null));
+      } else if (cwd !== null && !isAbsolute(cwd)) {
+        throw new Refusal(`A folder on host ${host} needs its whole path. Begin --cwd with a /.`);
+      }
+      const terminal = { host, id: newId() };
+      const action = { do: "open", cwd, shell } as const;
+      check("terminal-order", { host, terminal: terminal.id, action });
+      await this.#start?.();
+      await this.#order(terminal, action, READ_PATIENCE_MS);
+      // A shell that exits at once is first seen active, with nothing in the foreground.
+      return this.#shown(terminal, ({ state, snapshot }) =>
+        state === "active" ? snapshot.foreground !== null : state !== "unknown",
       );
-    }
-    if (host === here) {
-      cwd = resolve(cwd ?? ".");
-      shell = shell?.includes("/") ? resolve(shell) : (shell ?? (this.#env.SHELL || null));
-    } else if (cwd !== null && !isAbsolute(cwd)) {
-      throw new Refusal(`A folder on host ${host} needs its whole path. Begin --cwd with a /.`);
-    }
-    const terminal = { host, id: newId() };
-    const action = { do: "open", cwd, shell } as const;
-    check("terminal-order", { host, terminal: terminal.id, action });
-    await this.#start?.();
-    await this.#order(terminal, action, READ_PATIENCE_MS);
-    // A shell that exits at once is first seen active, with nothing in the foreground.
-    return this.#shown(terminal, ({ state, snapshot }) =>
-      state === "active" ? snapshot.foreground !== null : state !== "unknown",
-    );
+    });
   }
 
   /** Types the text and Enter. It is never sent twice, so after a failure it may have been typed. */
@@ -101,45 +103,58 @@ export class Terminals {
   }
 
   /** Ends the terminal's processes, and keeps its folder and its agent's conversation. */
-  async sleep(target: string): Promise<TerminalView> {
-    const terminal = await this.#plain(target);
-    await this.#order(terminal, { do: "sleep" }, SLEEP_PATIENCE_MS);
-    return this.#shown(terminal, ({ state }) => state === "sleeping");
+  sleep(target: string, { signal }: Abortable = {}): Promise<TerminalView> {
+    return unlessAborted(signal, async () => {
+      const terminal = await this.#plain(target);
+      await this.#order(terminal, { do: "sleep" }, SLEEP_PATIENCE_MS);
+      return this.#shown(terminal, ({ state }) => state === "sleeping");
+    });
   }
 
   /** With `mostRecent`, resumes the newest conversation in its folder, whoever's that is. */
-  async wake(
+  wake(
     target: string,
-    { mostRecent = false }: { mostRecent?: boolean } = {},
+    { mostRecent = false, signal }: { mostRecent?: boolean } & Abortable = {},
   ): Promise<TerminalView> {
-    const terminal = await this.#plain(target);
-    if (mostRecent && terminal.state === "active") {
-      throw new Refusal(`Terminal ${terminal.id} is awake. Put it to sleep first.`);
-    }
-    const { resuming } = await this.#order(terminal, { do: "wake", mostRecent }, ORDER_PATIENCE_MS);
-    const woken = await this.#shown(terminal, ({ state }) => state === "active");
-    if (!resuming) return woken;
-    // A resume ends in an agent, in a dialog, or back at the shell with the target cleared.
-    const hasEnded = ({ snapshot, restoreTarget }: TerminalView): boolean =>
-      snapshot.agent !== null ||
-      snapshot.foreground?.dialog !== undefined ||
-      (restoreTarget.kind === "none" && !mostRecent);
-    return (await this.#until(terminal, (view) => view === null || hasEnded(view))) ?? woken;
+    return unlessAborted(signal, async () => {
+      const terminal = await this.#plain(target);
+      if (mostRecent && terminal.state === "active") {
+        throw new Refusal(`Terminal ${terminal.id} is awake. Put it to sleep first.`);
+      }
+      const { resuming } = await this.#order(
+        terminal,
+        { do: "wake", mostRecent },
+        ORDER_PATIENCE_MS,
+      );
+      const woken = await this.#shown(terminal, ({ state }) => state === "active");
+      if (!resuming) return woken;
+      // A resume ends in an agent, in a dialog, or back at the shell with the target cleared.
+      const hasEnded = ({ snapshot, restoreTarget }: TerminalView): boolean =>
+        snapshot.agent !== null ||
+        snapshot.foreground?.dialog !== undefined ||
+        (restoreTarget.kind === "none" && !mostRecent);
+      return (await this.#until(terminal, (view) => view === null || hasEnded(view))) ?? woken;
+    });
   }
 
   /** Ends the terminal's processes and forgets it. */
-  async close(target: string): Promise<Named> {
-    const { host, id } = await this.#plain(target);
-    await this.#order({ host, id }, { do: "close" }, ORDER_PATIENCE_MS);
-    await this.#until({ host, id }, (view) => view === null);
-    return { host, id };
+  close(target: string, { signal }: Abortable = {}): Promise<Named> {
+    return unlessAborted(signal, async () => {
+      const { host, id } = await this.#plain(target);
+      await this.#order({ host, id }, { do: "close" }, ORDER_PATIENCE_MS);
+      await this.#until({ host, id }, (view) => view === null);
+      return { host, id };
+    });
   }
 
   recent(): Promise<RecentLists> {
     return this.#desk.ask("recent", {}, READ_PATIENCE_MS);
   }
 
-  /** Hands on frames as producers sent them. When it follows, it ends only with its signal. */
+  /**
+   * Hands on frames as producers sent them. When it follows, it ends only with its signal.
+   * @internal
+   */
   events(options: EventOptions, onEvent: (event: FleetEvent) => void): Promise<void> {
     return readEvents(this.#home, this.#env, options, onEvent);
   }

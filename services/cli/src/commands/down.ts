@@ -1,9 +1,8 @@
-import { Home } from "@bestir/host";
 import { type OutputFlags, print } from "../output/print.ts";
-import { stopStack } from "../stack/stop.ts";
+import { withClient } from "../with-client.ts";
 
 export async function down(flags: OutputFlags & { all?: boolean }): Promise<void> {
-  const result = await stopStack(Home.of(process.env), { all: flags.all ?? false });
+  const result = await withClient((client) => client.stack.down(flags));
   print(flags, result, ({ stopped, terminals }) => {
     const done =
       stopped.length === 0 ? "No service was running." : `Stopped ${stopped.join(", ")}.`;

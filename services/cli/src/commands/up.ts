@@ -1,10 +1,9 @@
+import { runningServices, stopIdlePtyHost, stopServices } from "@bestir/client";
 import { Home } from "@bestir/host";
 import { messageOf } from "@bestir/protocol";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import type { Daemon } from "../stack/daemon.ts";
-import { runningServices } from "../stack/members.ts";
 import { type StartOptions, startStack } from "../stack/start.ts";
-import { stopIdlePtyHost, stopServices } from "../stack/stop.ts";
 
 interface UpFlags extends OutputFlags {
   readonly detach?: boolean;

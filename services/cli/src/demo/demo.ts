@@ -1,16 +1,14 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Client } from "@bestir/client";
+import { Client, runningServices, stopStack } from "@bestir/client";
 import { Home, pause, Spool, withoutNestingMarkers } from "@bestir/host";
 import { Refusal, type SessionView } from "@bestir/protocol";
 import { EXIT } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { styled } from "../output/style.ts";
 import { fleetTree } from "../output/tree.ts";
-import { runningServices } from "../stack/members.ts";
 import { startStack } from "../stack/start.ts";
-import { stopStack } from "../stack/stop.ts";
 import { gateOf, releaseScript } from "./plot.ts";
 import { type Tally, tally } from "./tally.ts";
 

@@ -1,6 +1,6 @@
+import { missingServices } from "@bestir/client";
 import { Home } from "@bestir/host";
 import { tell } from "../output/print.ts";
-import { missingServices } from "./members.ts";
 
 /** For commands that create something, so that a first use needs no `bestir up`. */
 export async function startIfNeeded(): Promise<void> {

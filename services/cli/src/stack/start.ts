@@ -1,4 +1,5 @@
 import { Bus, ensureStores } from "@bestir/bus";
+import { BUS_SERVICES, type Member, missingServices, STACK } from "@bestir/client";
 import {
   busAddress,
   callerOf,
@@ -12,7 +13,6 @@ import {
 import { Refusal, Unavailable } from "@bestir/protocol";
 import { type Daemon, startDaemon, untilReady } from "./daemon.ts";
 import { startEmbeddedServer } from "./embedded-server.ts";
-import { BUS_SERVICES, type Member, missingServices, STACK } from "./members.ts";
 
 export interface StartOptions {
   readonly home: Home;

@@ -1,0 +1,61 @@
+import { execFile } from "node:child_process";
+import { type Home, programPath } from "@bestir/host";
+import { Refusal } from "@bestir/protocol";
+import { z } from "zod";
+import type { Desk } from "../desk.ts";
+import { type Abortable, unlessAborted } from "../poll.ts";
+import { type RunningService, runningServices } from "./members.ts";
+import { readStatus, type StackStatus } from "./status.ts";
+import { type Stopped, stopStack } from "./stop.ts";
+
+const UpOutput = z.object({ started: z.array(z.string()) });
+
+export interface Started {
+  /** Those that were not running before. */
+  readonly started: string[];
+  readonly services: RunningService[];
+}
+
+/** The services of this machine. */
+export class Stack {
+  readonly #desk: Desk;
+  readonly #home: Home;
+  readonly #env: NodeJS.ProcessEnv;
+  #starting: Promise<string[]> | null = null;
+
+  constructor(desk: Desk, home: Home, env: NodeJS.ProcessEnv) {
+    this.#desk = desk;
+    this.#home = home;
+    this.#env = env;
+  }
+
+  /** Starts whatever is not running, and returns when all of it answers. It outlives the caller. */
+  up({ signal }: Abortable = {}): Promise<Started> {
+    return unlessAborted(signal, async () => {
+      this.#starting ??= this.#runUp().finally(() => {
+        this.#starting = null;
+      });
+      return { started: await this.#starting, services: await runningServices(this.#home) };
+    });
+  }
+
+  /** Stops the services. Agents keep running, unless `all` is set. */
+  down({ all = false, signal }: { all?: boolean } & Abortable = {}): Promise<Stopped> {
+    return unlessAborted(signal, () => stopStack(this.#home, { all }));
+  }
+
+  status(): Promise<StackStatus> {
+    return readStatus(this.#desk, this.#home, this.#env);
+  }
+
+  /** By the command, which alone holds the services' code and knows how to get a server. */
+  #runUp(): Promise<string[]> {
+    const args = [programPath("cli"), "up", "--detach", "--json"];
+    return new Promise<string>((resolve, reject) => {
+      execFile(process.execPath, args, { env: this.#env }, (error, stdout, stderr) => {
+        if (error === null) resolve(stdout);
+        else reject(new Refusal(/^bestir: (.*)/m.exec(stderr)?.[1] ?? error.message));
+      });
+    }).then((output) => UpOutput.parse(JSON.parse(output)).started);
+  }
+}
