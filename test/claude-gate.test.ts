@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { claudeFleet, copiesOf, inputsOf } from "./support/claude.ts";
+import { claudeFleet, inputsOf } from "./support/claude.ts";
 import { isRunning } from "./support/fleet.ts";
 import { deferred } from "./support/model.ts";
 import { person } from "./support/person.ts";
@@ -24,37 +24,6 @@ async function worker(script, env = {}, ...args) {
     );
   return { fleet, model, heard, notices };
 }
-
-test("a marker that opens the final message is the report, and costs no turn", async () => {
-  const { model, heard } = await worker((model) =>
-    model.on(/THE-TASK/, "bestir ls", { text: "- **Done:** RESULT-42" }),
-  );
-  expect(await heard("done")).toContain("> RESULT-42");
-  expect(model.calls).toHaveLength(2);
-});
-
-test("an unexplained stop is asked about once, and no answer is blocked with the last message", async () => {
-  const { fleet, model, heard, notices } = await worker((model) =>
-    model.on(/THE-TASK/, { text: "> DONE: quoted" }).on(/notice gate/, { text: "Lovely weather." }),
-  );
-  expect(await heard("blocked")).toContain("> Lovely weather.");
-  expect(await notices()).toEqual(["gate"]);
-
-  model.on(/GO-ON/, "bestir report done finished");
-  await fleet.json(["send", "worker", "GO-ON"]);
-  await heard("blocked", "done");
-  expect(await notices()).toEqual(["gate"]);
-});
-
-test("done with no tool call is challenged once", async () => {
-  const { heard, notices } = await worker((model) =>
-    model
-      .on(/THE-TASK/, { text: "[done] first" })
-      .on(/notice challenge/, { text: "[done] second" }),
-  );
-  expect(await heard("done")).toContain("> second");
-  expect(await notices()).toEqual(["challenge"]);
-});
 
 test("a background job keeps a session from completing until it has ended", async () => {
   let gate = null;
@@ -105,29 +74,6 @@ test("a launch that is left at a dialog fails at the limit, and its process is e
   const { outcome } = await fleet.until("worker", { status: "failed", pid: null });
   expect(outcome.text).toContain("Trust this folder?");
   await fleet.untilWakes("boss", [{ kind: "blocked" }, { kind: "failed", state: "answered" }]);
-});
-
-test("a silent turn is re-fired with no wake, and the session goes on", async () => {
-  const { heard, notices } = await worker(
-    (model) =>
-      model
-        .on(/THE-TASK/, () => deferred().promise)
-        .on(/notice stall/, { text: "FAILED: it hung" }),
-    { BESTIR_STALL_AFTER: "3s" },
-  );
-  expect(await heard("failed")).toContain("> it hung");
-  expect(await notices()).toEqual(["stall"]);
-});
-
-test("a wake that an API error left unanswered is followed by a nudge, not a copy", async () => {
-  const { fleet, model } = await claudeFleet({ BESTIR_PATIENCE: "2s" });
-  model.on(/notice unanswered/).on(/RESULT-42/, { status: 400 });
-  await fleet.run("claude", "boss", "LISTEN");
-  const boss = await fleet.until("boss", { status: "idle" });
-  await fleet.run("exec", "child", "echo RESULT-42", "--parent", "boss");
-  await fleet.untilWakes("boss", [{ state: "answered" }]);
-  const inputs = inputsOf(fleet, boss);
-  expect([copiesOf("RESULT-42", inputs), copiesOf("notice unanswered", inputs)]).toEqual([1, 1]);
 });
 
 test("an idle supervisor is parked, but not under a person, and its next wake comes cold", async () => {

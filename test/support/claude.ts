@@ -1,24 +1,31 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { Fleet, readLines } from "./fleet.ts";
-import { Model, textOf } from "./model.ts";
+import { Model } from "./model.ts";
+import { textOf } from "./wires/content.ts";
 
 /** A fleet in which `claude` is the real Claude Code, talking to a scripted model. */
 export async function claudeFleet(env = {}) {
   const model = await Model.start();
-  const fleet = new Fleet({
+  const fleet = new Fleet();
+  setUpClaude(fleet, model);
+  Object.assign(fleet.env, env);
+  return { fleet, model };
+}
+
+/** Points Claude Code at the model, past its first-run questions, with the work folder trusted. */
+export function setUpClaude(fleet, model) {
+  Object.assign(fleet.env, {
     ANTHROPIC_BASE_URL: model.url,
     ANTHROPIC_AUTH_TOKEN: "dummy-key-for-tests",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     CLAUDE_CODE_MAX_RETRIES: "0",
     DISABLE_AUTOUPDATER: "1",
     DISABLE_TELEMETRY: "1",
-    ...env,
   });
   const projects = { [fleet.cwd]: { hasTrustDialogAccepted: true } };
   const config = JSON.stringify({ hasCompletedOnboarding: true, projects });
   fs.writeFileSync(join(fleet.env.HOME, ".claude.json"), config);
-  return { fleet, model };
 }
 
 /** Writes the user's own `~/.claude/settings.json`, and gives its path. */

@@ -1,0 +1,33 @@
+import { Fleet } from "../support/fleet.ts";
+import { Model } from "../support/model.ts";
+import { claude } from "./harness/claude.ts";
+
+/**
+ * The agents that every case here runs against. A harness has:
+ * - `kind`, as in `--agent`;
+ * - `setUp(fleet, model)`, which puts the CLI on the fleet's PATH and points it at the model;
+ * - `inputsOf(fleet, session)`, each input in the agent's own record, read with none of Bestir's code;
+ * - `args`, under which `sh FILE` runs unasked and `permission.step` does not;
+ * - `launchLine(prompt)`, which starts it by hand, also so that `permission.step` asks;
+ * - `ready`, on the screen once it can be typed at;
+ * - `permission`: the model's `step` that asks to run a command, what is `shown`, the keys to `allow` it;
+ * - `interrupt`: what is `shown` in mid-turn, and the `keys` that cut the turn short;
+ * - `newConversation` and `quit`, as a person types them;
+ * - `badFlag`, what it says of an unknown flag, if that is not the flag's name.
+ */
+export const AGENTS = [claude];
+
+/** A fleet with every agent set up. `start` runs the one under test with its harness's arguments. */
+export async function fleetFor(agent, env = {}) {
+  const model = await Model.start();
+  const fleet = new Fleet(env);
+  for (const each of AGENTS) await each.setUp(fleet, model);
+  const start = (name, prompt, ...flags) =>
+    fleet.run(agent.kind, name, prompt, ...flags, "--", ...agent.args);
+  const inputsOf = async (name) => agent.inputsOf(fleet, await fleet.client.show(name));
+  const copiesOf = async (text, name) => (await inputsOf(name)).join("\n").split(text).length - 1;
+  /** Has a shell command finish below a session, with these words. */
+  const tell = (parent, words) =>
+    fleet.client.run({ agent: "exec", parent, prompt: `echo '${words}'`, cwd: fleet.cwd });
+  return { fleet, model, start, inputsOf, copiesOf, tell };
+}

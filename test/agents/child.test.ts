@@ -1,0 +1,143 @@
+import { execFileSync } from "node:child_process";
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { isRunning } from "../support/fleet.ts";
+import { deferred } from "../support/model.ts";
+import { person } from "../support/person.ts";
+import { AGENTS, fleetFor } from "./agents.ts";
+
+/** The agent at work below a scripted boss. `script` sets the model's rules. */
+async function worker(agent, script, env = {}) {
+  const parts = await fleetFor(agent, { BESTIR_GATE_DELAY: "300ms", ...env });
+  const { fleet, model, start, inputsOf } = parts;
+  script(model, fleet);
+  // The boss has a wait of its own, so that its idleness needs no explaining.
+  await fleet.run("scripted", "boss", "$ bestir await time 1h\nwait 9");
+  await start("worker", "THE-TASK", "--parent", "boss");
+  const kinds = [];
+  /** Waits for the boss's next wake, which must be of this kind, and gives its text. */
+  const heard = async (kind) => {
+    kinds.push({ kind, state: "answered" });
+    await fleet.untilWakes("boss", kinds);
+    return fleet.turnsOf(await fleet.client.show("boss")).at(-1);
+  };
+  const notices = async () =>
+    (await inputsOf("worker")).flatMap((text) => /notice ([a-z]+)-/.exec(text)?.[1] ?? []);
+  return { ...parts, heard, notices };
+}
+
+/** Found from outside, since a command in a sandbox has another pid in its own eyes. */
+function pidsOf(commandLine) {
+  const rows = execFileSync("ps", ["-A", "-ww", "-o", "pid=,args="], { encoding: "utf8" });
+  return rows.split("\n").flatMap((row) => {
+    const [, pid, args] = /^\s*(\d+) (.*)/.exec(row) ?? [];
+    return args === commandLine ? [Number(pid)] : [];
+  });
+}
+
+describe.each(AGENTS)("$kind as a child", (agent) => {
+  test("is asked once about an unexplained stop, and may report by a marker, which is challenged if idle", async () => {
+    const { fleet, model, heard, notices } = await worker(agent, (model) =>
+      model
+        .on(/THE-TASK/, { text: "> DONE: quoted" })
+        .on(/notice gate/, { text: "Lovely weather." })
+        .on(/GO-ON/, "bestir ls", { text: "- **Done:** RESULT-42" })
+        .on(/ONCE-MORE/, { text: "[done] first" })
+        .on(/notice challenge/, { text: "[done] second" }),
+    );
+    expect(await heard("blocked")).toContain("> Lovely weather.");
+    await fleet.json(["send", "worker", "GO-ON"]);
+    expect(await heard("done")).toContain("> RESULT-42");
+    expect(model.calls, "a marker costs no turn").toHaveLength(4);
+    await fleet.json(["send", "worker", "ONCE-MORE"]);
+    expect(await heard("done")).toContain("> second");
+    expect(await notices()).toEqual(["gate", "challenge"]);
+  });
+
+  test("is blocked at a permission dialog, which no wake answers, and goes on when a person does", async () => {
+    const { fleet, heard, tell } = await worker(agent, (model) =>
+      model
+        .on(/RESULT-42/, "bestir report done ok")
+        .on(/THE-TASK/, agent.permission.step("touch made")),
+    );
+    expect(await heard("blocked")).toContain("permission prompt");
+    await tell("worker", "RESULT-42");
+    await fleet.untilWakes("worker", [{ state: "queued" }]);
+    const me = person(fleet, ["attach", "worker"]);
+    await me.sees(agent.permission.shown);
+    expect(fs.existsSync(join(fleet.cwd, "made"))).toBe(false);
+    me.press(agent.permission.allow);
+    await heard("done");
+    expect(fs.existsSync(join(fleet.cwd, "made"))).toBe(true);
+  });
+
+  test("is re-fired, with no wake, when its turn goes silent", async () => {
+    const { heard, notices } = await worker(
+      agent,
+      (model) =>
+        model
+          .on(/notice stall/, { text: "FAILED: it hung" })
+          .on(/THE-TASK/, () => deferred().promise),
+      { BESTIR_STALL_AFTER: "6s" },
+    );
+    expect(await heard("failed")).toContain("> it hung");
+    expect(new Set(await notices())).toEqual(new Set(["stall"]));
+  });
+
+  test("is resumed and told so if killed in mid-turn, without its prompt or its command again", async () => {
+    const command = `sleep 600.${process.pid}`;
+    const { fleet, heard, copiesOf } = await worker(agent, (model, fleet) => {
+      fs.writeFileSync(join(fleet.cwd, "job.sh"), `exec ${command}`);
+      model.on(/has been resumed/, "bestir report done recovered").on(/THE-TASK/, "sh job.sh");
+    });
+    await expect.poll(() => pidsOf(command)).toHaveLength(1);
+    const [job] = pidsOf(command);
+    const { pid, agentSessionId } = await fleet.until("worker", {
+      status: "working",
+      items: [{ delivery: "answered" }],
+    });
+    await fleet.kill(pid);
+
+    expect(await heard("done")).toContain("> recovered");
+    await fleet.until("worker", { agentSessionId });
+    expect(await copiesOf("THE-TASK", "worker")).toBe(1);
+    expect(isRunning(job)).toBe(false);
+  });
+
+  test("is nudged, and not sent a copy, when an API error leaves a turn unanswered", async () => {
+    const { heard, notices, copiesOf } = await worker(
+      agent,
+      (model) =>
+        model.on(/notice unanswered/, "bestir report done ok").on(/THE-TASK/, { status: 400 }),
+      { BESTIR_PATIENCE: "3s" },
+    );
+    await heard("done");
+    expect(await notices()).toEqual(["unanswered"]);
+    expect(await copiesOf("THE-TASK", "worker")).toBe(1);
+  });
+
+  test("gets 200 kB whole, as its prompt and as a follow-up", async () => {
+    const { fleet, model } = await fleetFor(agent);
+    const [first, second] = ["first", "second"].map(
+      (tag) =>
+        `/${tag}\t"é" $HOME\n${`${tag}: a line of the task, with a tab\t.\n`.repeat(5_500)}END`,
+    );
+    expect(Buffer.byteLength(first)).toBeGreaterThan(200_000);
+    await fleet.json(["run", "--agent", agent.kind, "--name", "worker", "-"], { input: first });
+    await fleet.json(["send", "worker", "-"], { input: second });
+    await fleet.until("worker", { status: "idle", items: [{}, { delivery: "answered" }] });
+    expect(
+      model.calls.map(({ input }) => [first, second].findIndex((t) => input.includes(t))),
+    ).toEqual([0, 1]);
+  });
+
+  test("fails at once, in its own words, over a flag that it does not know", async () => {
+    const { fleet, model } = await fleetFor(agent);
+    await fleet.run(agent.kind, "worker", "THE-TASK", "--", "--no-such-flag");
+    const { outcome } = await fleet.until("worker", { status: "failed" });
+    expect(outcome.text).toMatch(agent.badFlag ?? "--no-such-flag");
+    expect(fleet.logs().match(/"launched"/g)).toHaveLength(1);
+    expect(model.calls).toEqual([]);
+  });
+});
