@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Stats } from "@bestir/core";
+import { byUrgency, type Stats, terminalInbox } from "@bestir/core";
 import { callerOf, derivedId, Home, newId, SessionFiles } from "@bestir/host";
 import {
   allPages,
@@ -10,6 +10,8 @@ import {
   type Handout,
   HostName,
   type IfBusy,
+  type InboxEntry,
+  type QuestionView,
   Refusal,
   type ReplyOf,
   type ReportKind,
@@ -136,6 +138,43 @@ export class Client {
     const session = await this.#session("await. To block until one ends, use `bestir wait ID`");
     const request = { session, id: newId(), on: anchored(on), timeoutMs };
     return this.#desk.ask("await", request, PATIENCE_MS);
+  }
+
+  /**
+   * Puts a question to a person for the caller's session, and returns at once. The answer comes as
+   * a wake. A question that the same work has had answered comes back with that answer instead.
+   */
+  async ask(
+    text: string,
+    { choices = [], timeoutMs }: { choices?: readonly string[]; timeoutMs?: number } = {},
+  ): Promise<QuestionView> {
+    const session = await this.#session("ask. `bestir inbox` lists the questions for you");
+    const question = { text, choices: [...choices] };
+    const request = { session, id: newId(), question, timeoutMs: timeoutMs ?? null };
+    return this.#desk.ask("ask", request, PATIENCE_MS);
+  }
+
+  /** `target` is a question, or the session that asks it. A choice may be given by its number. */
+  async answer(target: string, text: string): Promise<QuestionView> {
+    const request = { caller: await this.caller(), id: newId(), target, text };
+    return this.#desk.ask("answer", request, PATIENCE_MS);
+  }
+
+  /** All that needs a person, most urgent first. */
+  async inbox(): Promise<InboxEntry[]> {
+    const entries: InboxEntry[] = [];
+    for (let after: string | null = ""; after !== null; ) {
+      const request: { after: string } = { after };
+      const page = await this.#desk.ask("inbox", request, PATIENCE_MS);
+      entries.push(...page.rows);
+      after = page.next;
+    }
+    return [...entries, ...(await this.terminals.list()).flatMap(terminalInbox)].sort(byUrgency);
+  }
+
+  /** Takes an entry, or those of a session, out of the inbox. Questions and dialogs stay. */
+  async dismiss(target: string): Promise<{ dismissed: string[] }> {
+    return this.#desk.ask("dismiss", { caller: await this.caller(), target }, PATIENCE_MS);
   }
 
   /** A pull session's next turn, waited for up to `waitMs`. It repeats until it is acknowledged. */

@@ -72,6 +72,9 @@ export function apply(
     case "unblock":
       item.unblocked.add(entry.report);
       return null;
+    case "dismiss":
+      session.dismissed.add(entry.id);
+      return null;
     case "denial":
       item.denials.push(entry);
       return null;

@@ -81,6 +81,8 @@ export interface Session {
   readonly deliveries: Map<string, Delivery>;
   readonly attempts: Attempt[];
   readonly waits: Wait[];
+  /** The ids of the entries that a person took out of the inbox. */
+  readonly dismissed: Set<string>;
   /** The latest of each. */
   launch: Launch | null;
   abort: Placed<AbortEntry> | null;
@@ -148,6 +150,7 @@ export class Ledger {
       deliveries: new Map(),
       attempts: [],
       waits: [],
+      dismissed: new Set(),
       launch: null,
       abort: null,
       receipt: null,

@@ -1,6 +1,20 @@
-import type { Checkout, PullRequest, SettleEntry, WaitView } from "@bestir/protocol";
+import {
+  type Checkout,
+  type PullRequest,
+  Refusal,
+  type SettleEntry,
+  type WaitEntry,
+  type WaitView,
+} from "@bestir/protocol";
 import { headerFor, type Session, type Wait } from "./ledger.ts";
-import { armedWaits, childrenAtWork, hasEnded, latestItem } from "./session.ts";
+import {
+  armedWaits,
+  childrenAtWork,
+  hasEnded,
+  isCommand,
+  latestItem,
+  openItem,
+} from "./session.ts";
 import { excerpt, labelOf, oneLine } from "./text.ts";
 import { WAKE_TEXT_LENGTH_MAX } from "./wakes.ts";
 
@@ -10,6 +24,26 @@ const SHORT_SHA_LENGTH = 7;
 
 /** What a host said of a wait's file or pull request. Null if it was not asked, or did not say. */
 export type Observation = { exists: boolean } | Checkout | null;
+
+/** The entry that arms a wait. Throws a `Refusal` for a session that could not be woken by it. */
+export function waitEntry(
+  session: Session,
+  at: number,
+  wait: Pick<WaitEntry, "id" | "on" | "deadline" | "staleCommits">,
+): WaitEntry {
+  refuseIfUnwakeable(session);
+  if (armedWaits(session).length >= ARMED_WAITS_MAX) {
+    throw new Refusal(`${ARMED_WAITS_MAX} waits are armed already. End your turn.`);
+  }
+  const item = openItem(session) ?? latestItem(session);
+  return { ...headerFor(session, at, item), type: "wait", ...wait };
+}
+
+export function refuseIfUnwakeable(session: Session): void {
+  if (isCommand(session))
+    throw new Refusal("A shell command cannot be woken. Have it wait itself.");
+  if (hasEnded(session)) throw new Refusal("This session has ended, so nothing would wake it.");
+}
 
 type Ending = Pick<SettleEntry, "headline" | "text" | "news">;
 
@@ -37,6 +71,8 @@ export function settlementOf(
 function endingOf(session: Session, wait: Wait, seen: Observation, now: number): Ending | null {
   const { on } = wait.entry;
   switch (on.kind) {
+    case "answer":
+      return null;
     case "time":
       return now >= on.at ? { headline: "The time that you waited for has come.", text: "" } : null;
     case "file":
@@ -91,6 +127,8 @@ export function describeWait({ entry: { on }, target }: Wait): string {
       return `the time ${new Date(on.at).toISOString()}`;
     case "file":
       return oneLine(`the file ${on.path}`, DESCRIPTION_LENGTH_MAX);
+    case "answer":
+      return oneLine(`an answer to: ${on.text}`, DESCRIPTION_LENGTH_MAX);
     case "children":
       return "all children to finish";
     case "session":

@@ -242,8 +242,13 @@ export const SettleEntry = z.object({
   text: z.string(),
   /** Names a piece of news that the session is told only once, however often it waits. */
   news: z.string().optional(),
+  /** The request that answered a question, by which a repeat of it is known. */
+  request: EntryId.optional(),
 });
 export type SettleEntry = z.infer<typeof SettleEntry>;
+
+/** A person has seen the entry of the inbox that has this id, and needs to see it no more. */
+export const DismissEntry = z.object({ ...header, type: z.literal("dismiss"), id: EntryId });
 
 /** One fact in the `ITEMS` stream. */
 export const Entry = z.discriminatedUnion("type", [
@@ -265,6 +270,7 @@ export const Entry = z.discriminatedUnion("type", [
   DenialEntry,
   WaitEntry,
   SettleEntry,
+  DismissEntry,
 ]);
 export type Entry = z.infer<typeof Entry>;
 

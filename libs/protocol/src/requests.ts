@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Grant, OutcomeKind, ReportEntry, Subscription } from "./entries.ts";
 import { HaltMode } from "./halt.ts";
 import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
+import { inboxOperations } from "./inbox.ts";
 import {
   ARGUMENTS_SIZE_MAX_BYTES,
   encodedSize,
@@ -20,7 +21,7 @@ import {
   WaitView,
   WakeView,
 } from "./views.ts";
-import { WAIT_TIMEOUT_MAX_MS, WaitRequest } from "./waits.ts";
+import { WaitRequest, WaitTimeout } from "./waits.ts";
 
 /** A request and its reply, as schemas. */
 export interface Operation {
@@ -94,6 +95,7 @@ export const page = <Row extends z.ZodType>(row: Row) =>
  */
 export const deskOperations = {
   ...terminalDeskOperations,
+  ...inboxOperations,
   dispatch: {
     request: z.object({
       ...launch,
@@ -135,10 +137,7 @@ export const deskOperations = {
       session: SessionId,
       id: EntryId,
       on: WaitRequest,
-      timeoutMs: z
-        .number()
-        .max(WAIT_TIMEOUT_MAX_MS, "A wait lasts a year at most. Give a shorter --timeout.")
-        .nullable(),
+      timeoutMs: WaitTimeout,
     }),
     reply: WaitView,
   },

@@ -16,6 +16,7 @@ function entryToken(entry: Entry): string {
     case "drop":
     case "retry":
     case "denial":
+    case "dismiss":
     case "wait":
       return `${entry.type}-${entry.id}`;
     case "verdict":

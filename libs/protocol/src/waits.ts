@@ -1,10 +1,17 @@
 import { z } from "zod";
 import { SessionId } from "./ids.ts";
+import { Question } from "./questions.ts";
 import { LABEL_LENGTH_MAX, PATH_LENGTH_MAX, PrResult } from "./terminal.ts";
 import { terminalProducerOperations } from "./terminal-requests.ts";
 
 export const WAIT_TIMEOUT_DEFAULT_MS = 24 * 60 * 60 * 1000;
 export const WAIT_TIMEOUT_MAX_MS = 365 * WAIT_TIMEOUT_DEFAULT_MS;
+
+/** Null for the default. */
+export const WaitTimeout = z
+  .number()
+  .max(WAIT_TIMEOUT_MAX_MS, "A wait lasts a year at most. Give a shorter --timeout.")
+  .nullable();
 
 const Path = z.string().min(1).max(PATH_LENGTH_MAX);
 const Branch = z.string().max(LABEL_LENGTH_MAX);
@@ -19,6 +26,8 @@ export const WaitCondition = z.discriminatedUnion("kind", [
   z.object({ kind: PullRequestKind, cwd: Path, branch: Branch }),
   z.object({ kind: z.literal("time"), at: z.number() }),
   z.object({ kind: z.literal("session"), id: SessionId }),
+  /** Settled by a person's answer, so a question is answered once as any wait ends once. */
+  Question.extend({ kind: z.literal("answer") }),
   OnFile,
   OnChildren,
 ]);

@@ -1,6 +1,7 @@
 import { parseDuration, VERSION } from "@bestir/host";
 import { HaltMode, IfBusy, ReportKind, Subscription } from "@bestir/protocol";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
+import { addInboxCommands } from "./inbox-program.ts";
 import { complain } from "./output/print.ts";
 import { addScheduleCommands } from "./schedule-program.ts";
 import { addTerminalCommands } from "./terminal-commands.ts";
@@ -102,6 +103,8 @@ export function createProgram(): Command {
     )
     .action(async (mode, flags) => (await import("./commands/halt.ts")).halt(mode, flags));
   addScheduleCommands(program, duration);
+
+  addInboxCommands(program, duration);
 
   program.commandsGroup("Look:");
   command("ls", "show the fleet as a tree").action(async (flags) =>

@@ -12,6 +12,7 @@ import { awaiting } from "./desk/awaiting.ts";
 import { deliveries } from "./desk/deliveries.ts";
 import { dispatching } from "./desk/dispatch.ts";
 import { endings } from "./desk/endings.ts";
+import { inboxDesk } from "./desk/inbox.ts";
 import { queries } from "./desk/queries.ts";
 import { scheduleRequests } from "./desk/schedules.ts";
 import { statsRequests } from "./desk/stats.ts";
@@ -54,6 +55,7 @@ export const wakeRouter: Service = {
         ...endings(parts),
         ...awaiting(parts),
         ...deliveries(parts),
+        ...inboxDesk(parts),
         ...queries(parts),
         ...(await terminalDesk(bus, replica)),
       };

@@ -34,6 +34,6 @@ async function observe(bus: Bus, { host }: Session, { entry: { on } }: Wait): Pr
 
 function nextLookMs({ entry: { on, deadline } }: Wait): number {
   const dueAt = on.kind === "time" ? Math.min(on.at, deadline) : deadline;
-  const pollMs = on.kind === "time" || on.kind === "children" ? CLOCK_POLL_MS : HOST_POLL_MS;
+  const pollMs = on.kind === "file" || "cwd" in on ? HOST_POLL_MS : CLOCK_POLL_MS;
   return Math.max(Math.min(dueAt - Date.now(), pollMs), 0);
 }

@@ -1,16 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import {
-  ARMED_WAITS_MAX,
   armedWaits,
-  hasEnded,
-  headerFor,
-  isCommand,
-  latestItem,
   liveChildren,
   nameOf,
-  openItem,
+  refuseIfUnwakeable,
   resolveSession,
   type Session,
+  waitEntry,
   waitView,
 } from "@bestir/core";
 import {
@@ -64,9 +60,7 @@ export function awaiting({ bus, replica, router }: DeskParts): Desk<"await"> {
     async await({ session: caller, id, on: asked, timeoutMs }) {
       await replica.catchUp();
       const session = resolveSession(ledger, caller, null);
-      if (isCommand(session))
-        throw new Refusal("A shell command cannot be woken. Have it wait itself.");
-      if (hasEnded(session)) throw new Refusal("This session has ended, so nothing would wake it.");
+      refuseIfUnwakeable(session);
       const on = await conditionFor(session, asked);
       const defaultDeadline = on.kind === "time" ? on.at : Date.now() + WAIT_TIMEOUT_DEFAULT_MS;
       const deadline = timeoutMs === null ? defaultDeadline : Date.now() + timeoutMs;
@@ -82,18 +76,8 @@ export function awaiting({ bus, replica, router }: DeskParts): Desk<"await"> {
       await router.settle(session.id, async () => {
         wait = standing();
         if (wait !== undefined) return;
-        if (armedWaits(session).length >= ARMED_WAITS_MAX) {
-          throw new Refusal(`${ARMED_WAITS_MAX} waits are armed already. End your turn.`);
-        }
-        const header = headerFor(session, Date.now(), openItem(session) ?? latestItem(session));
-        await replica.append({
-          ...header,
-          type: "wait",
-          id,
-          on,
-          deadline,
-          staleCommits: pushes?.commits,
-        });
+        const staleCommits = pushes?.commits;
+        await replica.append(waitEntry(session, Date.now(), { id, on, deadline, staleCommits }));
         wait = standing();
       });
       if (wait === undefined) throw new Unavailable("the wait was not stored");

@@ -1,0 +1,126 @@
+import {
+  type InboxEntry,
+  InboxKind,
+  NAME_LENGTH_MAX,
+  QUESTION_LENGTH_MAX,
+  Refusal,
+  type TerminalView,
+} from "@bestir/protocol";
+import type { Ledger, Session } from "./ledger.ts";
+import { openQuestions } from "./questions.ts";
+import { resolveSession } from "./reference.ts";
+import { currentLaunch, deadWakes, latestItem, standingBlock } from "./session.ts";
+import { isDialogBlock } from "./steps/dialogs.ts";
+import { excerpt, labelOf, listOf, oneLine } from "./text.ts";
+
+type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy"> & { choices?: string[] };
+
+/** What a session needs a person for. It is derived, so an entry goes when its cause does. */
+export function inboxOf(session: Session): InboxEntry[] {
+  const { id, host, spec } = session;
+  const terminal = currentLaunch(session)?.terminal ?? null;
+  return [...questions(session), ...block(session), ...undelivered(session), ...failure(session)]
+    .filter((need) => !session.dismissed.has(need.id))
+    .map(({ choices = [], text, ...need }) => ({
+      ...need,
+      session: { id, name: spec.name },
+      host,
+      terminal,
+      text: excerpt(text, QUESTION_LENGTH_MAX),
+      choices,
+    }));
+}
+
+function questions(session: Session): Need[] {
+  return openQuestions(session).map(({ question, wait: { entry } }) => {
+    const remedy = `bestir answer ${entry.id} ${question.choices.length > 0 ? "CHOICE" : "TEXT"}`;
+    return { id: entry.id, kind: "question", at: entry.at, remedy, ...question };
+  });
+}
+
+function block(session: Session): Need[] {
+  const report = standingBlock(session);
+  if (report === null) return [];
+  const { id, text, at } = report;
+  if (isDialogBlock(report)) {
+    return [{ id, kind: "dialog", text, at, remedy: `bestir attach ${session.id}` }];
+  }
+  if (session.spec.parent !== null) return [];
+  return [{ id, kind: "blocked", text, at, remedy: `bestir send ${session.id} TEXT` }];
+}
+
+function undelivered(session: Session): Need[] {
+  return deadWakes(session).map(({ id, kind, about, at }) => {
+    const { drop, attempt } = session.deliveries.get(id) ?? {};
+    return {
+      // A wake that is retried can die again, which is a new matter.
+      id: `${id}-${attempt?.entry.attempt ?? 0}`,
+      kind: "dead-wake",
+      text: `A wake (${kind}) about ${labelOf(about.name, about.id)} was not delivered: ${drop?.reason}`,
+      at: drop?.at ?? at,
+      remedy: `bestir wakes retry ${id}`,
+    };
+  });
+}
+
+function failure(session: Session): Need[] {
+  const { id, outcome } = latestItem(session);
+  if (outcome?.kind !== "failed" || session.spec.parent !== null) return [];
+  const text =
+    outcome.text || `It failed${outcome.exitCode ? ` with exit code ${outcome.exitCode}` : ""}.`;
+  return [{ id, kind: "failure", text, at: outcome.at, remedy: `bestir show ${session.id}` }];
+}
+
+/** The dialog of an agent that a person started by hand. */
+export function terminalInbox(view: TerminalView): InboxEntry[] {
+  const { id, host, state, session, snapshot, memory } = view;
+  const { agent, foreground } = snapshot;
+  const dialog =
+    agent?.state === "awaiting_user" ? (agent.dialog ?? "a question") : foreground?.dialog;
+  if (session !== null || state !== "active" || dialog === undefined) return [];
+  const at = memory.lastActivityAt ?? 0;
+  return [
+    {
+      id: `${id}-${foreground?.pid ?? 0}-${Math.round(at).toString(36)}`,
+      kind: "dialog",
+      session: null,
+      host,
+      terminal: id,
+      text: `Stopped at the dialog "${oneLine(dialog, NAME_LENGTH_MAX)}".`,
+      choices: [],
+      at,
+      remedy: `bestir attach ${id}`,
+    },
+  ];
+}
+
+/** By kind, and within a kind the one that has waited longest first. */
+export function byUrgency(a: InboxEntry, b: InboxEntry): number {
+  return InboxKind.options.indexOf(a.kind) - InboxKind.options.indexOf(b.kind) || a.at - b.at;
+}
+
+/** The entries that an id, a unique prefix of one, or a session stands for, and whose they are. */
+export function resolveDismissal(
+  ledger: Ledger,
+  reference: string,
+): { session: Session; ids: string[] } {
+  const sessions = [...ledger.sessions.values()];
+  const before = sessions.find(({ dismissed }) => dismissed.has(reference));
+  if (before !== undefined) return { session: before, ids: [reference] };
+
+  const all = sessions.flatMap(inboxOf);
+  const named = sessions.some(({ id, spec }) => id === reference || spec.name === reference);
+  const exact = all.filter(({ id }) => id === reference);
+  const byId = exact.length > 0 || named ? exact : all.filter(({ id }) => id.startsWith(reference));
+  if (byId.length > 1) {
+    throw new Refusal(`That could be ${listOf(byId.map(({ id }) => id))}. Use the whole id.`);
+  }
+  const session = resolveSession(ledger, byId[0]?.session?.id ?? reference, null);
+  const entries = byId.length > 0 ? byId : inboxOf(session);
+  const [open] = entries;
+  const ids = entries.flatMap(({ id, kind }) =>
+    kind === "question" || kind === "dialog" ? [] : id,
+  );
+  if (ids.length > 0 || open === undefined) return { session, ids };
+  throw new Refusal(`An agent is waiting on that ${open.kind}. Use \`${open.remedy}\`.`);
+}

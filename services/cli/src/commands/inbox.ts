@@ -1,0 +1,64 @@
+import { excerpt, labelOf, oneLine, plainText } from "@bestir/core";
+import { CHOICE_LENGTH_MAX, type InboxEntry, REPORT_SIZE_MAX_BYTES } from "@bestir/protocol";
+import { UsageError } from "../exit.ts";
+import { type OutputFlags, print } from "../output/print.ts";
+import { age, styled } from "../output/style.ts";
+import { readText, textIn } from "../read-text.ts";
+import { withClient } from "../with-client.ts";
+
+/** Of anything but a question, which is shown whole. */
+const TEXT_LENGTH_MAX = 400;
+
+async function required(what: string, words: string[]): Promise<string> {
+  const source = { what, argument: textIn(words), file: undefined };
+  const text = await readText({ ...source, limitBytes: REPORT_SIZE_MAX_BYTES });
+  if (text !== undefined) return text;
+  throw new UsageError(`Give the ${what}: as an argument, or as - for standard input.`);
+}
+
+export async function ask(
+  words: string[],
+  flags: OutputFlags & { choice?: string[]; timeout?: number },
+): Promise<void> {
+  const text = await required("question", words);
+  const options = { choices: flags.choice, timeoutMs: flags.timeout };
+  print(flags, await withClient((client) => client.ask(text, options)), ({ id, answer }) =>
+    answer === null
+      ? `Asked, as question ${id}. End your turn: the answer will wake you.`
+      : `You have asked this before, and nothing will wake you for it again. The answer was:\n${quoted(answer)}\nIf this is a new matter, ask in words that say so.`,
+  );
+}
+
+export async function answer(id: string, words: string[], flags: OutputFlags): Promise<void> {
+  const text = await required("answer", words);
+  print(flags, await withClient((client) => client.answer(id, text)), ({ session, answer }) => {
+    return `Answered ${labelOf(session.name, session.id)}: ${oneLine(answer ?? "", CHOICE_LENGTH_MAX)}`;
+  });
+}
+
+export async function inbox(flags: OutputFlags): Promise<void> {
+  print(flags, await withClient((client) => client.inbox()), (entries) =>
+    entries.length === 0 ? "Nothing needs you." : entries.map(describe).join("\n\n"),
+  );
+}
+
+export async function dismiss(id: string, flags: OutputFlags): Promise<void> {
+  print(flags, await withClient((client) => client.dismiss(id)), ({ dismissed }) =>
+    dismissed.length === 0 ? "It has nothing in the inbox." : `Dismissed ${dismissed.join(", ")}.`,
+  );
+}
+
+function describe({ id, kind, session, terminal, text, choices, at, remedy }: InboxEntry): string {
+  const who = session === null ? `terminal ${terminal}` : labelOf(session.name, session.id);
+  const when = at === 0 ? "" : `, ${age(at)} ago`;
+  return [
+    `${styled(kind === "failure" ? "red" : "yellow", kind)} ${id}: ${who}${when}`,
+    quoted(kind === "question" ? text : excerpt(text, TEXT_LENGTH_MAX)),
+    ...choices.map((choice, index) => `  ${index + 1}. ${oneLine(choice, CHOICE_LENGTH_MAX)}`),
+    styled("dim", remedy),
+  ].join("\n");
+}
+
+function quoted(text: string): string {
+  return plainText(text).replace(/^/gm, "> ");
+}

@@ -1,0 +1,81 @@
+import {
+  type Asked,
+  answerEntry,
+  askedAlready,
+  closureOf,
+  headerFor,
+  inboxOf,
+  questionView,
+  resolveDismissal,
+  resolveQuestion,
+  resolveSession,
+  waitEntry,
+} from "@bestir/core";
+import {
+  INBOX_PAGE_ROWS_MAX,
+  QUESTION_TIMEOUT_DEFAULT_MS,
+  Refusal,
+  Unavailable,
+} from "@bestir/protocol";
+import type { Desk, DeskParts } from "./parts.ts";
+
+/** The requests about what needs a person. */
+export function inboxDesk({
+  replica,
+  router,
+}: DeskParts): Desk<"ask" | "answer" | "inbox" | "dismiss"> {
+  const { ledger } = replica;
+  return {
+    async ask({ session: caller, id, question, timeoutMs }) {
+      await replica.catchUp();
+      const session = resolveSession(ledger, caller, null);
+      const standing = (): Asked | null => askedAlready(session, id, question);
+      await router.settle(session.id, async () => {
+        if (standing() !== null) return;
+        const now = Date.now();
+        const deadline = now + (timeoutMs ?? QUESTION_TIMEOUT_DEFAULT_MS);
+        const on = { kind: "answer", ...question } as const;
+        await replica.append(waitEntry(session, now, { id, on, deadline }));
+      });
+      const asked = standing();
+      if (asked === null) throw new Unavailable("the question was not stored");
+      return questionView(asked);
+    },
+
+    async answer({ caller, id, target, text }) {
+      refuseSession(caller, "answer a question. To tell a child something, use `bestir send`");
+      await replica.catchUp();
+      const asked = resolveQuestion(ledger, target);
+      await router.settle(asked.session.id, async () => {
+        if (closureOf(asked) === null)
+          await replica.append(answerEntry(asked, text, id, Date.now()));
+      });
+      if (asked.wait.settle?.request === id) return questionView(asked);
+      throw new Refusal(closureOf(asked) ?? "The answer was not stored. Give it again.");
+    },
+
+    async inbox({ after }) {
+      await replica.catchUp();
+      const left = [...ledger.sessions.values()]
+        .flatMap(inboxOf)
+        .filter(({ id }) => id > after)
+        .sort((a, b) => (a.id < b.id ? -1 : 1));
+      const rows = left.slice(0, INBOX_PAGE_ROWS_MAX);
+      return { rows, next: left.length > rows.length ? (rows.at(-1)?.id ?? null) : null };
+    },
+
+    async dismiss({ caller, target }) {
+      refuseSession(caller, "dismiss what is in the inbox. Leave it for the user");
+      await replica.catchUp();
+      const { session, ids } = resolveDismissal(ledger, target);
+      for (const id of ids) {
+        await replica.append({ ...headerFor(session, Date.now()), type: "dismiss", id });
+      }
+      return { dismissed: ids };
+    },
+  };
+}
+
+function refuseSession(caller: string | null, act: string): void {
+  if (caller !== null) throw new Refusal(`Only a person can ${act}.`);
+}
