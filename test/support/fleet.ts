@@ -148,6 +148,11 @@ export class Fleet {
     await expect.poll(() => isRunning(pid)).toBe(false);
   }
 
+  /** The text of a file in the folder where sessions work. */
+  read(name) {
+    return fs.readFileSync(join(this.cwd, name), "utf8");
+  }
+
   /** A shell command that blocks until `open()` is called. */
   gate(name) {
     const path = join(this.folder, `${name}.gate`);
