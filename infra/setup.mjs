@@ -1,4 +1,4 @@
-// Takes a fresh clone to a built one: installs if the lockfile changed, then runs a turbo task.
+// Takes a fresh clone to a built one: installs if the lockfile changed, then runs turbo tasks.
 // It prints only to stderr, so that `npm start -- ls --json` still gives clean output.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { commitOf } from "./commit.mjs";
 
 const root = join(import.meta.dirname, "..");
-const task = process.argv[2] ?? "build";
+const tasks = process.argv.length > 2 ? process.argv.slice(2) : ["build"];
 
 function run(command, args, { quiet }) {
   const result = spawnSync(command, args, {
@@ -38,6 +38,6 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== lockfile) {
   writeFileSync(stamp, lockfile);
 }
 
-run(join(root, "node_modules", ".bin", "turbo"), ["run", task, "--output-logs=errors-only"], {
+run(join(root, "node_modules", ".bin", "turbo"), ["run", ...tasks, "--output-logs=errors-only"], {
   quiet: true,
 });

@@ -1,0 +1,36 @@
+// All that `import ... from "bestir"` gives. A name that is added here stays for good.
+export type {
+  Abortable,
+  AttachEnd,
+  Attachment,
+  AttachOptions,
+  Client,
+  ConnectOptions,
+  Dispatched,
+  FleetEvent,
+  FollowOptions,
+  OpenOptions,
+  ReportResult,
+  RunOptions,
+  ScheduleOptions,
+  Screen,
+  StackStatus,
+  WaitOptions,
+} from "@bestir/client";
+export { connect } from "@bestir/client";
+export type { Stats } from "@bestir/core";
+export type {
+  Explanation,
+  Handout,
+  OutcomeKind,
+  ReportKind,
+  ScheduleView,
+  SessionDetail,
+  SessionStatus,
+  SessionView,
+  TerminalView,
+  WaitRequest,
+  WaitView,
+  WakeView,
+} from "@bestir/protocol";
+export { Refusal, Unavailable } from "@bestir/protocol";
