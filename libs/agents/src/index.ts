@@ -1,4 +1,5 @@
 export type * from "./adapter.ts";
+export * from "./profiles.ts";
 export * from "./registry.ts";
 export * from "./spotters.ts";
 export type { ConversationRecord, Transcript, TranscriptReading } from "./transcript.ts";

@@ -1,4 +1,4 @@
-import { type Home, newId, SessionFiles, Spool } from "@bestir/host";
+import { type Home, newId, SessionFiles, SettingsFault, Spool } from "@bestir/host";
 import {
   FORMAT_VERSION,
   type OutcomeKind,
@@ -55,7 +55,8 @@ export async function report(
       const { outcome } = await desk.ask("report", entry, 0);
       return { id, item, kind, spooled: false, outcome };
     } catch (error) {
-      if (!(error instanceof Unavailable)) throw error;
+      // A mistake in the settings can hide the bus from this command, though not from the runner.
+      if (!(error instanceof Unavailable || error instanceof SettingsFault)) throw error;
     }
   }
   // If the request got through after all, its id makes the spooled copy a repeat.

@@ -30,6 +30,10 @@ export class Home {
   get provisioned(): string {
     return join(this.root, "provisioned.json");
   }
+  /** Written by the user, if at all. */
+  get settings(): string {
+    return join(this.root, "settings.toml");
+  }
   get nats(): string {
     return join(this.root, "nats");
   }

@@ -1,8 +1,9 @@
-import { messageOf, Refusal } from "@bestir/protocol";
+import { messageOf } from "@bestir/protocol";
 import type { Logger } from "pino";
 import { Home } from "./home.ts";
 import { COMMIT, VERSION } from "./installation.ts";
 import { register } from "./registry.ts";
+import { readSetting } from "./settings/index.ts";
 import { Vitals } from "./vitals.ts";
 
 export type { Logger };
@@ -59,11 +60,7 @@ export async function runServices(
 
 async function createLogger(env: NodeJS.ProcessEnv): Promise<Logger> {
   const { default: pino } = await import("pino");
-  const level = env.BESTIR_LOG_LEVEL || "info";
-  if (!(level in pino.levels.values)) {
-    const levels = Object.keys(pino.levels.values).join(", ");
-    throw new Refusal(`BESTIR_LOG_LEVEL is "${level}". Use one of: ${levels}.`);
-  }
+  const level = readSetting(env, "logLevel");
   return pino({ level, base: { pid: process.pid } }, pino.destination({ fd: 2, sync: true }));
 }
 

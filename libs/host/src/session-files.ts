@@ -9,7 +9,12 @@ import type { Home } from "./home.ts";
 const SavedEnvironment = z.object({
   v: z.literal(FORMAT_VERSION),
   variables: z.record(z.string(), z.string()),
+  /** Of a session with a profile: its arguments, and the variables as they would be without it. */
+  profile: z
+    .object({ args: z.array(z.string()), hostVariables: z.record(z.string(), z.string()) })
+    .optional(),
 });
+export type SavedEnvironment = z.infer<typeof SavedEnvironment>;
 
 /** What a host keeps for one of its sessions. */
 export class SessionFiles {
@@ -21,12 +26,22 @@ export class SessionFiles {
 
   /** The environment of the first launch. It holds API keys, so it never leaves the host. */
   async environment(): Promise<Environment | null> {
-    const saved = await readJson(join(this.folder, "environment.json"), SavedEnvironment);
-    return saved?.variables ?? null;
+    return (await this.savedEnvironment())?.variables ?? null;
   }
 
-  saveEnvironment(variables: Environment): Promise<void> {
-    return writeJson(join(this.folder, "environment.json"), { v: FORMAT_VERSION, variables });
+  /** The same without what its profile added, which is for this session alone. */
+  async hostEnvironment(): Promise<Environment | null> {
+    const saved = await this.savedEnvironment();
+    return saved?.profile?.hostVariables ?? saved?.variables ?? null;
+  }
+
+  savedEnvironment(): Promise<SavedEnvironment | null> {
+    return readJson(join(this.folder, "environment.json"), SavedEnvironment);
+  }
+
+  saveEnvironment(variables: Environment, profile?: SavedEnvironment["profile"]): Promise<void> {
+    const saved = { v: FORMAT_VERSION, variables, profile };
+    return writeJson(join(this.folder, "environment.json"), saved);
   }
 
   /** The item that the agent was last given, which a report needs even while the bus is down. */

@@ -37,6 +37,8 @@ export const DEFAULT_GRANT: Grant = { depth: 8, children: 100, sessions: 1000 };
 export const SessionSpec = z.object({
   name: z.string(),
   agent: z.string(),
+  /** Only its name. What it holds stays on the host. */
+  profile: z.string().optional(),
   args: z.array(z.string()),
   cwd: z.string(),
   parent: SessionId.nullable(),

@@ -174,7 +174,8 @@ export const hostOperations = {
   /** Runner: refuses a session that this host could not launch. */
   preflight: {
     request: z.object({ ...launch, prompted: z.boolean() }),
-    reply: z.object({}),
+    /** Where `agent` named one of the host's profiles: that name, and the kind that it runs. */
+    reply: z.object({ agent: z.string().optional(), profile: z.string().optional() }),
   },
   /** Runner: whether anything exists at a path. */
   exists: {

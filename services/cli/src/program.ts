@@ -152,6 +152,9 @@ export function createProgram(): Command {
   command("status", "show what is running").action(async (flags) =>
     (await import("./commands/status.ts")).status(flags),
   );
+  command("config", "print each setting, its value and where that comes from").action(
+    async (flags) => (await import("./commands/config.ts")).config(flags),
+  );
   command("demo", "watch a throwaway fleet survive two kills; needs no API key").action(
     async (flags) => (await import("./demo/demo.ts")).demo(flags),
   );

@@ -1,5 +1,6 @@
 import { delimiter, join } from "node:path";
-import { quoteWord } from "@bestir/core";
+import { chooseAgent, environmentFor } from "@bestir/agents";
+import { quoteWord, type Session } from "@bestir/core";
 import {
   type Environment,
   type Home,
@@ -9,6 +10,7 @@ import {
   withoutNestingMarkers,
   writeDurably,
 } from "@bestir/host";
+import { Refusal } from "@bestir/protocol";
 
 const EXECUTABLE_MODE = 0o700;
 
@@ -32,20 +34,47 @@ export function terminalEnvironment(home: Home, hostEnv: NodeJS.ProcessEnv): Env
   };
 }
 
-/** Fixed at the first launch, so that a resume does not depend on who restarted the services. */
-export async function sessionEnvironment(
+/** What a session runs with, beyond its spec. */
+export interface LaunchSetting {
+  readonly env: Environment;
+  /** Its profile's and then its own. */
+  readonly args: readonly string[];
+}
+
+/**
+ * Fixed at the first launch, so that a resume depends neither on who restarted the services nor on
+ * later edits to its profile. Gives the refusal if that profile can no longer be used.
+ */
+export async function launchSetting(
   home: Home,
-  session: string,
+  { id, spec }: Session,
   hostEnv: NodeJS.ProcessEnv,
-): Promise<Environment> {
-  const files = new SessionFiles(home, session);
-  const saved = await files.environment();
-  if (saved !== null) return saved;
-  const env = {
+): Promise<LaunchSetting | Refusal> {
+  const files = new SessionFiles(home, id);
+  const saved = await files.savedEnvironment();
+  if (saved !== null) {
+    return { env: saved.variables, args: [...(saved.profile?.args ?? []), ...spec.args] };
+  }
+  const hostVariables = {
     ...terminalEnvironment(home, hostEnv),
-    BESTIR_SESSION: session,
-    BESTIR_CREDENTIAL: newCredential(session),
+    BESTIR_SESSION: id,
+    BESTIR_CREDENTIAL: newCredential(id),
   };
-  await files.saveEnvironment(env);
-  return env;
+  if (spec.profile === undefined) {
+    await files.saveEnvironment(hostVariables);
+    return { env: hostVariables, args: spec.args };
+  }
+  try {
+    const choice = chooseAgent(home, spec.profile);
+    if (choice.profile?.agent !== spec.agent) {
+      return new Refusal(`The profile ${spec.profile} no longer runs ${spec.agent}. Put it back.`);
+    }
+    const { args } = choice.profile;
+    const env = await environmentFor(home, choice, hostVariables);
+    await files.saveEnvironment(env, { args, hostVariables });
+    return { env, args: [...args, ...spec.args] };
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
 }

@@ -3,9 +3,9 @@ import { type Adapter, adapterFor } from "@bestir/agents";
 import type { Replica } from "@bestir/bus";
 import { attemptEntry, hasSpokenIn, headerFor, type Session, turnText } from "@bestir/core";
 import { type Environment, newId, type PtyClient, type ServiceContext } from "@bestir/host";
-import { type Fence, messageOf } from "@bestir/protocol";
+import { type Fence, messageOf, Refusal } from "@bestir/protocol";
 import { markItemGiven } from "./current-item.ts";
-import { sessionEnvironment } from "./environment.ts";
+import { launchSetting } from "./environment.ts";
 
 /** The one way that a session gets a process: its first launch, a cold resume or a revival. */
 export class Launcher {
@@ -22,11 +22,16 @@ export class Launcher {
   /** `fence` is that of a claim just won for this launch. The attempt is stored before it. */
   async launch(session: Session, messages: string[], fence: Fence): Promise<void> {
     const { home, env: hostEnv, log } = this.#context;
-    const { name, agent, args, cwd } = session.spec;
+    const { name, agent, cwd } = session.spec;
     const terminal = newId();
     const draft = attemptEntry(session, Date.now(), { via: "cold", fence, terminal, messages });
     const adapter = adapterFor(agent);
-    const env = await sessionEnvironment(home, session.id, hostEnv);
+    const setting = await launchSetting(home, session, hostEnv);
+    if (setting instanceof Refusal) {
+      const stored = await this.#replica.append({ ...draft, conversation: session.conversation });
+      return stored ? this.#miss(session, draft.attempt, fence, setting) : undefined;
+    }
+    const { env, args } = setting;
     const { conversation, resume } = await conversationFor(session, adapter, env);
     if (!(await this.#replica.append({ ...draft, conversation }))) return;
 
@@ -43,11 +48,15 @@ export class Launcher {
       if (!this.#pty.isOpen) throw error;
       if (this.#pty.terminals.has(terminal)) throw error;
       await rm(home.terminal(terminal), { recursive: true, force: true });
-      // This throws for a stale fence, and then the attempt is the new owner's to close.
-      await this.#pty.call("fence", { fence });
-      const failure = { attempt: draft.attempt, counts: true, reason: messageOf(error) };
-      await this.#replica.append({ ...headerFor(session, Date.now()), type: "miss", ...failure });
+      await this.#miss(session, draft.attempt, fence, error);
     }
+  }
+
+  async #miss(session: Session, attempt: number, fence: Fence, error: unknown): Promise<void> {
+    // This throws for a stale fence, and then the attempt is the new owner's to close.
+    await this.#pty.call("fence", { fence });
+    const failure = { attempt, counts: true, reason: messageOf(error) };
+    await this.#replica.append({ ...headerFor(session, Date.now()), type: "miss", ...failure });
   }
 }
 

@@ -1,16 +1,23 @@
 import { stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
-import { adapterFor } from "@bestir/agents";
+import { chooseAgent, environmentFor } from "@bestir/agents";
 import { oneLine } from "@bestir/core";
-import { withoutNestingMarkers } from "@bestir/host";
-import { type HostOperations, PATH_LENGTH_MAX, Refusal, type RequestOf } from "@bestir/protocol";
+import { type ServiceContext, withoutNestingMarkers } from "@bestir/host";
+import {
+  type HostOperations,
+  PATH_LENGTH_MAX,
+  Refusal,
+  type ReplyOf,
+  type RequestOf,
+} from "@bestir/protocol";
 
 /** Refuses a session while its caller is still there to be told, rather than failing it later. */
 export async function preflight(
   { agent, args, cwd, prompted }: RequestOf<HostOperations["preflight"]>,
-  hostEnv: NodeJS.ProcessEnv,
-): Promise<Record<string, never>> {
-  const adapter = adapterFor(agent);
+  { home, env: hostEnv }: ServiceContext,
+): Promise<ReplyOf<HostOperations["preflight"]>> {
+  const choice = chooseAgent(home, agent);
+  const { adapter, profile } = choice;
   if (!prompted && adapter.conversations === null) {
     throw new Refusal(`--agent ${agent} needs a prompt, as nobody can talk to it. Give it one.`);
   }
@@ -19,6 +26,7 @@ export async function preflight(
     const path = oneLine(cwd, PATH_LENGTH_MAX);
     throw new Refusal(`There is no folder ${path}. Create it, or choose another --cwd.`);
   }
-  await adapter.check({ args, cwd, env: withoutNestingMarkers(hostEnv) });
-  return {};
+  const env = await environmentFor(home, choice, withoutNestingMarkers(hostEnv));
+  await adapter.check({ args: [...(profile?.args ?? []), ...args], cwd, env });
+  return profile === null ? {} : { agent: adapter.kind, profile: profile.name };
 }

@@ -75,7 +75,7 @@ async function serve(context: ServiceContext): Promise<void> {
 
     bus.serve(hostOperations, (operation) => hostSubject(host, operation), {
       "terminal-order": ({ terminal, action }) => plain.act(terminal, action),
-      preflight: (request) => preflight(request, env),
+      preflight: (request) => preflight(request, context),
       exists: async ({ path }) => ({ exists: (await ifPresent(stat(path))) !== null }),
       viewers: ({ terminal }) => ({ viewers: pty.terminals.get(terminal)?.viewers ?? 0 }),
     });

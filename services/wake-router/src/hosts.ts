@@ -29,8 +29,8 @@ export async function preflight(
   bus: Bus,
   host: string,
   launch: RequestOf<Operations["preflight"]>,
-): Promise<void> {
-  await askHost(bus, host, "preflight", launch).catch((error: unknown) => {
+): Promise<ReplyOf<Operations["preflight"]>> {
+  return askHost(bus, host, "preflight", launch).catch((error: unknown) => {
     if (!(error instanceof Unavailable)) throw error;
     throw new Unavailable(`no runner answers on host ${host} (check --host, if you gave one)`);
   });

@@ -1,4 +1,4 @@
-import { Refusal } from "@bestir/protocol";
+import { readSetting } from "@bestir/host";
 import { z } from "zod";
 
 /** Close to the longest timer that Claude Code can set. Nothing starts a listener that expired. */
@@ -9,9 +9,7 @@ const OWN_COMMANDS = "Bash(bestir *)";
 export type WakeMode = "rewake" | "hold";
 
 export function wakeModeIn(env: NodeJS.ProcessEnv): WakeMode {
-  const mode = env.BESTIR_CLAUDE_WAKE || "rewake";
-  if (mode === "rewake" || mode === "hold") return mode;
-  throw new Refusal(`BESTIR_CLAUDE_WAKE is "${mode}". Use rewake or hold.`);
+  return readSetting(env, "claudeWake");
 }
 
 /** The parts of a settings file that are added to. All the rest passes through. */

@@ -1,3 +1,5 @@
+import { homedir } from "node:os";
+import { resolve } from "node:path";
 import ms from "ms";
 
 /** Reads `90s`, `20m` or `2h` as milliseconds. Null for anything else, a bare number included. */
@@ -12,8 +14,11 @@ export function parseDuration(text: string): number | null {
 export interface Kind<Value> {
   /** Finishes the sentence "It takes ...". */
   readonly takes: string;
-  /** A variable or flag gives text; the file gives any TOML value. Null for one that is not taken. */
-  read(given: unknown): Value | null;
+  /**
+   * Null for a value that is not taken. A variable or flag gives text. The file gives any TOML
+   * value, and the folder that it lies in.
+   */
+  read(given: unknown, folder?: string): Value | null;
 }
 
 /** In milliseconds. */
@@ -37,6 +42,21 @@ export function count(least = 0, most: number = Number.MAX_SAFE_INTEGER): Kind<n
 export const text: Kind<string> = {
   takes: "text in quotes",
   read: (given) => (typeof given === "string" ? given : null),
+};
+
+/** No shell reads the file, so there `~` is expanded here, and a relative path starts beside it. */
+export const path: Kind<string> = {
+  takes: "a path in quotes",
+  read(given, folder) {
+    if (typeof given !== "string" || given === "") return null;
+    return folder === undefined ? given : resolve(folder, given.replace(/^~(?=\/|$)/, homedir()));
+  },
+};
+
+/** A path, or a name to look for on the PATH. */
+export const program: Kind<string> = {
+  takes: "a program's name or path, in quotes",
+  read: (given, folder) => path.read(given, String(given).includes("/") ? folder : undefined),
 };
 
 export function oneOf<const Word extends string>(...words: Word[]): Kind<Word> {

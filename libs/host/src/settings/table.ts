@@ -1,4 +1,4 @@
-import { duration, type Kind } from "./kinds.ts";
+import { duration, type Kind, oneOf } from "./kinds.ts";
 
 export interface Declaration {
   /** Its name in the settings file. */
@@ -87,6 +87,20 @@ export const SETTINGS = {
     kind: duration,
     default: "30s",
     about: "How long a claim keeps other runners off",
+  },
+  claudeWake: {
+    key: "claude_wake",
+    variable: "BESTIR_CLAUDE_WAKE",
+    kind: oneOf("rewake", "hold"),
+    default: "rewake",
+    about: "How a wake goes into an idle Claude Code",
+  },
+  logLevel: {
+    key: "log_level",
+    variable: "BESTIR_LOG_LEVEL",
+    kind: oneOf("trace", "debug", "info", "warn", "error", "fatal"),
+    default: "info",
+    about: "How much the services log",
   },
 } as const satisfies Record<string, Declaration>;
 

@@ -63,7 +63,7 @@ export function dispatching({
     const { id, item, host, caller, prompt, agent, args, cwd, subscribe } = request;
     const reference = request.parent ?? caller;
     const parent = reference === null ? null : resolveSession(ledger, reference, caller);
-    await preflight(bus, host, { agent, args, cwd, prompted: prompt !== null });
+    const resolved = await preflight(bus, host, { agent, args, cwd, prompted: prompt !== null });
 
     const top = parent && lineageOf(ledger, parent).at(-1);
     await trees.run(top?.id ?? id, async () => {
@@ -71,7 +71,16 @@ export function dispatching({
       await admit(request, parent);
       const name = request.name ?? `${agent}-${id.slice(0, 4)}`;
       const grant = grantFor(request.grant ?? {}, parent, caller !== null);
-      const spec = { name, agent, args, cwd, parent: parent?.id ?? null, subscribe, grant };
+      const spec = {
+        name,
+        agent,
+        args,
+        cwd,
+        parent: parent?.id ?? null,
+        subscribe,
+        grant,
+        ...resolved,
+      };
       const header = { v: FORMAT_VERSION, host, session: id, item, at: Date.now() } as const;
       await replica.append({ ...header, type: "dispatch", prompt, from: caller, spec });
     });
