@@ -14,7 +14,7 @@ await build({
   format: "esm",
   platform: "node",
   target: "node20.20",
-  external: ["node-pty"],
+  external: ["node-pty", "@photostructure/sqlite"],
   loader: { ".sh": "text" },
   define: {
     // From a variable that turbo.json names, so that a cached bundle never carries another commit.

@@ -1,3 +1,4 @@
+import type { Environment, Home } from "@bestir/host";
 import type { AgentInfo } from "@bestir/protocol";
 import { claudeSpotter } from "./claude/hand-started.ts";
 
@@ -13,6 +14,8 @@ export interface Detail extends Pick<AgentInfo, "model" | "contextTokens"> {
 /** How to see one kind of agent with no hook in it, as when a person has started it. */
 export interface Spotter {
   readonly kind: string;
+  /** What a plain terminal needs in its environment, for an agent that shows nothing unasked. */
+  variablesFor?(home: Home, env: NodeJS.ProcessEnv): Promise<Environment>;
   /** The file that changes with the state of the agent that has this pid. */
   statusPath(env: NodeJS.ProcessEnv, pid: number): string;
   /** Null unless the process is such an agent, begun at `notBefore` or later. */

@@ -120,28 +120,37 @@ export class Transcript implements ConversationRecord {
   }
 
   #take(line: string): void {
-    const progress = this.#progress;
     const row = this.#meaningOf(parseOrNull(line));
-    if (row === null) return;
-    progress.midTurn = row.is === "input" || (row.is === "reply" && !row.endsTurn);
-    if (row.is === "input" || progress.midTurn) progress.turnEnd = null;
-    // A final message may span rows, and it is the first words that can be a marker.
-    else {
-      const text = [progress.turnEnd?.text, row.text].filter(Boolean).join("\n");
-      const fault = row.is === "halt" ? row.fault : undefined;
-      progress.turnEnd = { text, byModel: row.is === "reply", ...(fault && { fault }) };
+    if (row !== null) tally(this.#progress, row);
+  }
+}
+
+/** For a record that is no file. `offset` is any number that changes when the agent writes. */
+export function readingOf(rows: Iterable<Row>, offset: number): TranscriptReading {
+  const progress = { ...start(), offset };
+  for (const row of rows) tally(progress, row);
+  return progress;
+}
+
+function tally(progress: Progress, row: Row): void {
+  progress.midTurn = row.is === "input" || (row.is === "reply" && !row.endsTurn);
+  if (row.is === "input" || progress.midTurn) progress.turnEnd = null;
+  // A final message may span rows, and it is the first words that can be a marker.
+  else {
+    const text = [progress.turnEnd?.text, row.text].filter(Boolean).join("\n");
+    const fault = row.is === "halt" ? row.fault : undefined;
+    progress.turnEnd = { text, byModel: row.is === "reply", ...(fault && { fault }) };
+  }
+  if (row.is === "input") {
+    progress.begun = true;
+    for (const id of messageIdsIn(row.text).filter((id) => !progress.messages.has(id))) {
+      progress.messages.set(id, false);
+      progress.unanswered.push(id);
+      progress.toolCallsBefore.set(id, progress.toolCalls);
     }
-    if (row.is === "input") {
-      progress.begun = true;
-      for (const id of messageIdsIn(row.text).filter((id) => !progress.messages.has(id))) {
-        progress.messages.set(id, false);
-        progress.unanswered.push(id);
-        progress.toolCallsBefore.set(id, progress.toolCalls);
-      }
-    } else if (row.is === "reply") {
-      progress.toolCalls += row.toolCalls;
-      for (const id of progress.unanswered.splice(0)) progress.messages.set(id, true);
-    }
+  } else if (row.is === "reply") {
+    progress.toolCalls += row.toolCalls;
+    for (const id of progress.unanswered.splice(0)) progress.messages.set(id, true);
   }
 }
 

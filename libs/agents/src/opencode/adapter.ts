@@ -1,0 +1,77 @@
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import { Refusal } from "@bestir/protocol";
+import which from "which";
+import type { Adapter } from "../adapter.ts";
+import { BRIEFING } from "../briefing.ts";
+import { readNote, writeLaunchFile } from "../launch-files.ts";
+import { NEEDS_PLUGIN, readArguments } from "./arguments.ts";
+import { BRIEFING_FILE, configWith, tuiConfigFor } from "./config.ts";
+import { ORDERS_FILE, type Orders, STATUS_FILE } from "./plugin/notes.ts";
+import { opencodeRecord, subagentsActiveAt } from "./record.ts";
+import { StatusNote } from "./status.ts";
+import { opencodeUsage } from "./usage.ts";
+
+const PASSWORD_SIZE_BYTES = 24;
+
+/** opencode, with a plugin for that launch only. None of the user's files is touched. */
+export const opencode: Adapter = {
+  kind: "opencode",
+  cli: { command: "opencode", versionArgs: ["--version"], tested: ["1.19.5"] },
+  usage: opencodeUsage,
+  conversations: {
+    newId: () => null,
+    async observe({ folder }) {
+      const status = (await readNote(join(folder, STATUS_FILE), StatusNote))?.value;
+      if (!status?.conversation) return null;
+      const { state, since, conversation, asking } = status;
+      return { state, since, conversation, asking };
+    },
+    transcript: opencodeRecord,
+    subagentsActiveAt,
+    // It asks nothing before its first turn, not even whether a folder is trusted.
+    startupDialogOn: () => null,
+  },
+
+  async check({ args, cwd, env }) {
+    await findOpencode(env);
+    readArguments(args);
+    configWith(BRIEFING_FILE, env);
+    await tuiConfigFor(env, cwd);
+    if (/^(1|true)$/i.test(env.OPENCODE_PURE ?? "")) {
+      throw new Refusal(`Start Bestir without OPENCODE_PURE: ${NEEDS_PLUGIN}.`);
+    }
+    if (env.OPENCODE_DB === ":memory:") {
+      throw new Refusal(
+        "Start Bestir without OPENCODE_DB=:memory:. The record is the proof that a wake arrived.",
+      );
+    }
+  },
+
+  async prepare({ args, cwd, env, folder, conversation, text }) {
+    const orders: Orders = { conversation, text, ...readArguments(args) };
+    await writeLaunchFile(folder, ORDERS_FILE, JSON.stringify(orders));
+    const briefing = await writeLaunchFile(folder, BRIEFING_FILE, BRIEFING);
+    const tuiConfig = await writeLaunchFile(folder, "tui.json", await tuiConfigFor(env, cwd));
+    return {
+      file: await findOpencode(env),
+      args: [...(conversation === null ? [] : ["--session", conversation]), ...args],
+      env: {
+        ...env,
+        OPENCODE_CONFIG_CONTENT: configWith(briefing, env),
+        OPENCODE_TUI_CONFIG: tuiConfig,
+        // Bestir needs no port. One that the user's flags or settings open must not be left unlocked.
+        OPENCODE_SERVER_PASSWORD:
+          env.OPENCODE_SERVER_PASSWORD || randomBytes(PASSWORD_SIZE_BYTES).toString("hex"),
+      },
+    };
+  },
+};
+
+async function findOpencode(env: NodeJS.ProcessEnv): Promise<string> {
+  const path = await which("opencode", { path: env.PATH ?? "", nothrow: true });
+  if (path !== null) return path;
+  throw new Refusal(
+    "There is no `opencode` on the PATH that Bestir was started with. Install it (npm install -g opencode-ai), then run `bestir down` and try again.",
+  );
+}

@@ -1,0 +1,65 @@
+import { join } from "node:path";
+import { type Environment, type Home, writeDurably } from "@bestir/host";
+import { AgentInfo } from "@bestir/protocol";
+import { readNote } from "../launch-files.ts";
+import type { Detail, Spotter } from "../spotters.ts";
+import { PLUGIN_ONLY } from "./config.ts";
+import { inDatabaseOf } from "./database.ts";
+import { historyReader, type Message } from "./messages.ts";
+import { processFolder } from "./plugin/notes.ts";
+import { StatusNote } from "./status.ts";
+
+/** Stands for the conversation that opencode will name at the first prompt. It is never resumed. */
+const UNNAMED = "ses_unnamed";
+
+const DIALOGS: readonly (readonly [name: string, shown: RegExp])[] = [
+  ["permission prompt", /Allow once +Allow always +Reject|△ (Always allow|Reject permission)/],
+  ["question", /enter (submit|confirm|toggle) +esc dismiss/],
+];
+
+/** opencode keeps nothing that ties a conversation to a process, so the plugin does. */
+export const opencodeSpotter: Spotter = {
+  kind: "opencode",
+  statusPath,
+
+  async variablesFor(home: Home, env: NodeJS.ProcessEnv): Promise<Environment> {
+    const path = join(home.root, "opencode", "tui.json");
+    if (env.OPENCODE_TUI_CONFIG && env.OPENCODE_TUI_CONFIG !== path) return {};
+    await writeDurably(path, PLUGIN_ONLY);
+    return { OPENCODE_TUI_CONFIG: path };
+  },
+
+  async spot(env, pid, notBefore) {
+    const status = (await readNote(statusPath(env, pid), StatusNote))?.value;
+    // A killed process leaves its file behind, and its pid may be given out again.
+    if (status === undefined || status.since < notBefore) return null;
+    const { conversation, state, asking: dialog } = status;
+    const cwd = AgentInfo.shape.cwd.safeParse(status.cwd).data;
+    const sessionId = conversation ?? UNNAMED;
+    return { sessionId, state, ...(cwd && { cwd }), ...(dialog && { dialog }) };
+  },
+
+  follow(env, conversation) {
+    const read = historyReader(conversation);
+    return async () => detailIn((await inDatabaseOf(env, conversation, read))?.messages ?? []);
+  },
+
+  dialogOn: (screen) => DIALOGS.find(([, shown]) => shown.test(screen))?.[0] ?? null,
+};
+
+function statusPath(env: NodeJS.ProcessEnv, pid: number): string {
+  return join(processFolder(env), `${pid}.json`);
+}
+
+function detailIn(messages: readonly Message[]): Detail {
+  const replies = messages.filter((message) => message.role === "assistant");
+  const parts = replies.at(-1)?.parts ?? [];
+  // A reply has its tokens only once it is complete.
+  const sizes = replies.map(({ tokens: { input, cache } }) => input + cache.read + cache.write);
+  return {
+    saved: messages.length > 0,
+    usingTool: parts.some((part) => part.type === "tool" && part.state.status === "running"),
+    model: replies.at(-1)?.modelID,
+    contextTokens: sizes.findLast((size) => size > 0),
+  };
+}

@@ -1,0 +1,58 @@
+import { Activity } from "./activity.ts";
+import type { Api, Events } from "./api.ts";
+
+/** Subagents may have subagents, but a damaged record must not hang the terminal. */
+const NESTING_MAX = 32;
+
+/** Follows opencode's events and its screen, and calls `onChange` after each event. */
+export class Observer {
+  readonly activity: Activity = new Activity((id) => this.rootOf(id));
+  readonly #api: Api;
+  readonly #onChange: () => void;
+  #shown: string | null = null;
+
+  constructor(api: Api, onChange: () => void) {
+    this.#api = api;
+    this.#onChange = onChange;
+    const { activity } = this;
+    this.on("session.status", ({ sessionID, status }) => {
+      // A status that is new to us is never taken for rest.
+      if (status.type === "idle") activity.ended(sessionID);
+      else activity.began(sessionID);
+    });
+    this.on("permission.asked", (ask) =>
+      activity.asked(ask.id, ask.sessionID, "permission prompt"),
+    );
+    this.on("question.asked", (ask) => activity.asked(ask.id, ask.sessionID, "question"));
+    for (const type of ["permission.replied", "question.replied", "question.rejected"] as const) {
+      this.on(type, ({ requestID }) => activity.answered(requestID));
+    }
+  }
+
+  /** `onChange` comes once every listener has heard the event. */
+  on<Type extends keyof Events>(type: Type, listener: (event: Events[Type]) => void): void {
+    this.#api.event.on(type, ({ properties }) => {
+      listener(properties);
+      queueMicrotask(this.#onChange);
+    });
+  }
+
+  /** The conversation on the screen, or behind a view such as the diff. Null on the home screen. */
+  get shown(): string | null {
+    const { name, params } = this.#api.route.current;
+    const id = params?.sessionID;
+    if (name === "home") this.#shown = null;
+    else if (id !== undefined && this.#api.state.session.get(id)) this.#shown = this.rootOf(id);
+    return this.#shown;
+  }
+
+  rootOf(conversation: string): string {
+    let root = conversation;
+    for (let depth = 0; depth < NESTING_MAX; depth++) {
+      const parent = this.#api.state.session.get(root)?.parentID;
+      if (parent === undefined) break;
+      root = parent;
+    }
+    return root;
+  }
+}

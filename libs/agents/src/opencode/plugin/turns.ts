@@ -1,0 +1,60 @@
+import { randomUUID } from "node:crypto";
+import { type Client, type Model, OR_THROW, type Retry } from "./api.ts";
+import { type Orders, RESET_KEY } from "./notes.ts";
+
+/** Given a name that it does not know, opencode only flashes a message and stays idle. */
+export async function checkChoices(client: Client, orders: Orders): Promise<void> {
+  const { data: agents } = await client.app.agents({}, OR_THROW);
+  if (orders.agent !== undefined && !agents.some(({ name }) => name === orders.agent)) {
+    throw new Error(`opencode has no agent "${orders.agent}". \`opencode agent list\` names them.`);
+  }
+  const name = orders.model ?? (await client.config.get({}, OR_THROW)).data.model;
+  if (name === undefined) return;
+  const { providerID, modelID } = modelNamed(name);
+  const { providers } = (await client.config.providers({}, OR_THROW)).data;
+  if (providers.some(({ id, models }) => id === providerID && modelID in models)) return;
+  throw new Error(`opencode has no model "${name}". \`opencode models\` names them.`);
+}
+
+/**
+ * Starts a turn with the agent and model of the one before. Left to itself, opencode would take its
+ * default agent, and so let a wake write files in a conversation that is only to plan.
+ */
+export async function startTurn(
+  client: Client,
+  sessionID: string,
+  text: string,
+  orders: Orders,
+): Promise<void> {
+  const { agent, model: last } = (await client.session.get({ sessionID }, OR_THROW)).data;
+  const chosen = orders.model === undefined ? undefined : modelNamed(orders.model);
+  await client.session.promptAsync(
+    {
+      sessionID,
+      parts: [{ type: "text", text }],
+      agent: agent ?? orders.agent,
+      model: last ? { providerID: last.providerID, modelID: last.id } : chosen,
+      variant: last?.variant === "default" ? undefined : last?.variant,
+    },
+    OR_THROW,
+  );
+}
+
+/** Ends a turn that would sleep until a limit lifts, and notes in its record when that is. */
+export async function yieldToLimit(client: Client, sessionID: string, retry: Retry): Promise<void> {
+  const [latest] = (await client.session.messages({ sessionID, limit: 1 }, OR_THROW)).data;
+  if (latest === undefined) return;
+  const place = { sessionID, messageID: latest.info.id };
+  const id = `prt_${randomUUID().replaceAll("-", "")}`;
+  const metadata = { [RESET_KEY]: String(retry.next) };
+  const error = { name: "APIError", data: { message: retry.message, isRetryable: true, metadata } };
+  const time = { created: Date.now() };
+  const part = { id, ...place, type: "retry", attempt: retry.attempt, error, time };
+  await client.part.update({ ...place, partID: id, part }, OR_THROW);
+  await client.session.abort({ sessionID }, OR_THROW);
+}
+
+function modelNamed(name: string): Model {
+  const [providerID = "", ...rest] = name.split("/");
+  return { providerID, modelID: rest.join("/") };
+}

@@ -1,0 +1,68 @@
+import { type ConversationRecord, type Row, readingOf } from "../transcript.ts";
+import { inDatabaseOf } from "./database.ts";
+import { faultOf } from "./faults.ts";
+import {
+  historyReader,
+  lastWriteIn,
+  type Message,
+  type Part,
+  type Reply,
+  subagentsOf,
+} from "./messages.ts";
+
+/** After a reply that finished for one of these reasons, opencode calls the model again. */
+const GOES_ON = ["tool-calls", "unknown"];
+
+export function opencodeRecord(env: NodeJS.ProcessEnv, conversation: string): ConversationRecord {
+  const read = historyReader(conversation);
+  let last = readingOf([], 0);
+  return {
+    async read() {
+      const { messages = [], stamp = 0 } = (await inDatabaseOf(env, conversation, read)) ?? {};
+      if (stamp !== last.offset) last = readingOf(messages.flatMap(rowsOf), stamp);
+      return last;
+    },
+  };
+}
+
+export async function subagentsActiveAt(
+  env: NodeJS.ProcessEnv,
+  conversation: string,
+): Promise<number> {
+  const times = await inDatabaseOf(env, conversation, (database) =>
+    subagentsOf(database, conversation).map((id) => lastWriteIn(database, id)),
+  );
+  return Math.max(0, ...(times ?? []));
+}
+
+export function rowsOf(message: Message): Row[] {
+  if (message.role === "assistant") return [...replyIn(message), ...haltIn(message)];
+  // A file that opencode inlines may name a wake, and a kill can leave a message with no text yet.
+  const text = textOf(message.parts);
+  const goesOn = message.parts.some((part) => part.type === "compaction" && part.auto);
+  return text !== "" || goesOn ? [{ is: "input", text }] : [];
+}
+
+/** opencode stores a reply before it calls the model, so an empty one is no answer. */
+function replyIn({ parts, finish, error, summary, time }: Reply): Row[] {
+  if (summary || (finish === undefined && parts.every(({ type }) => type === "retry"))) return [];
+  const toolCalls = parts.filter(({ type }) => type === "tool").length;
+  const finished =
+    finish !== undefined && !GOES_ON.includes(finish) && time.completed !== undefined;
+  const endsTurn = finished && toolCalls === 0 && error === undefined;
+  return [{ is: "reply", endsTurn, text: textOf(parts), toolCalls }];
+}
+
+function haltIn({ parts, error, time }: Reply): Row[] {
+  if (error === undefined) return [];
+  // The plugin notes a limit in a part of its own, and then interrupts the turn.
+  const cause = parts.findLast((part) => part.type === "retry")?.error ?? error;
+  const fault = faultOf(cause, time.completed ?? time.created);
+  return [{ is: "halt", text: cause.data.message ?? cause.name, fault }];
+}
+
+function textOf(parts: readonly Part[]): string {
+  return parts
+    .flatMap((part) => (part.type === "text" && !part.synthetic && !part.ignored ? part.text : []))
+    .join("\n");
+}

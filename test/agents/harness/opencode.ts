@@ -1,0 +1,62 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { DatabaseSync } from "@photostructure/sqlite";
+import { ROOT } from "../../support/fleet.ts";
+import { writeHomeFile } from "../../support/terminals.ts";
+
+export const USER_CONFIG = ".config/opencode/opencode.json";
+
+/** Runs one statement on opencode's own database, and gives its rows. */
+export function query(fleet, sql, ...values) {
+  const path = join(fleet.env.HOME, ".local/share/opencode/opencode.db");
+  const database = new DatabaseSync(path, { timeout: 10_000 });
+  try {
+    return database.prepare(sql).all(...values);
+  } finally {
+    database.close();
+  }
+}
+
+export const opencode = {
+  kind: "opencode",
+
+  setUp(fleet, model) {
+    fs.symlinkSync(join(ROOT, "node_modules/.bin/opencode"), join(fleet.bin, "opencode"));
+    Object.assign(fleet.env, {
+      OPENCODE_DISABLE_AUTOUPDATE: "1",
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
+    });
+    const scripted = {
+      npm: "@ai-sdk/openai-compatible",
+      options: { baseURL: `${model.url}/v1`, apiKey: "dummy-key-for-tests" },
+      models: { first: {}, second: {} },
+    };
+    const config = {
+      $schema: "https://opencode.ai/config.json",
+      enabled_providers: ["scripted"],
+      provider: { scripted },
+      model: "scripted/first",
+      permission: { bash: { "*": "ask", "sh *": "allow" } },
+    };
+    writeHomeFile(fleet, USER_CONFIG, JSON.stringify(config));
+  },
+
+  inputsOf: (fleet, { agentSessionId }) =>
+    query(
+      fleet,
+      `select part.data ->> 'text' as text from part join message on message.id = message_id
+       where message.session_id = ? and message.data ->> 'role' = 'user' and text is not null
+       order by message.time_created, part.id`,
+      agentSessionId,
+    ).map(({ text }) => text),
+
+  args: [],
+  launchLine: (prompt) => `opencode --prompt ${prompt}`,
+  ready: "ctrl+p commands",
+  permission: { step: (command) => command, shown: "Permission required", allow: "\r" },
+  interrupt: { shown: "esc interrupt", keys: ["\x1b", "\x1b"] },
+  newConversation: "/new",
+  quit: "/exit",
+  badFlag: /--replay-limit/,
+};
