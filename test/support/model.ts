@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
+import { chatCompletions } from "./wires/chat-completions.ts";
 import { messages } from "./wires/messages.ts";
 
 /**
@@ -12,7 +13,7 @@ import { messages } from "./wires/messages.ts";
  * - `events(reply)`, giving the server-sent events for a `{ shell }`, `{ tool, input }` or `{ text }`,
  *   as `{ event?, data }`. Each reply counts one token in and one out.
  */
-const WIRES = [messages];
+const WIRES = [messages, chatCompletions];
 
 /**
  * A scripted stand-in for the model services, on loopback. A rule says what to do when a turn's

@@ -3,10 +3,11 @@ import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude/adapter.ts";
 import { exec } from "./exec/adapter.ts";
+import { opencode } from "./opencode/adapter.ts";
 import { pull } from "./pull/adapter.ts";
 import { scripted } from "./scripted/adapter.ts";
 
-export const ADAPTERS: readonly Adapter[] = [claude, exec, scripted, pull];
+export const ADAPTERS: readonly Adapter[] = [claude, opencode, exec, scripted, pull];
 
 export function findAdapter(kind: string): Adapter | null {
   return ADAPTERS.find((adapter) => adapter.kind === kind) ?? null;

@@ -1,6 +1,7 @@
 import type { Environment, Home } from "@bestir/host";
 import type { AgentInfo } from "@bestir/protocol";
 import { claudeSpotter } from "./claude/hand-started.ts";
+import { opencodeSpotter } from "./opencode/hand-started.ts";
 
 /** What an agent's own files say of one of its processes. */
 export type Spotted = Pick<AgentInfo, "sessionId" | "state" | "cwd" | "dialog">;
@@ -26,7 +27,7 @@ export interface Spotter {
   dialogOn(screen: string): string | null;
 }
 
-export const SPOTTERS: readonly Spotter[] = [claudeSpotter];
+export const SPOTTERS: readonly Spotter[] = [claudeSpotter, opencodeSpotter];
 
 export function findSpotter(kind: string): Spotter | null {
   return SPOTTERS.find((spotter) => spotter.kind === kind) ?? null;
@@ -35,4 +36,10 @@ export function findSpotter(kind: string): Spotter | null {
 /** The name of the dialog, of any agent, that a screen ends in. */
 export function dialogOn(screen: string): string | null {
   return SPOTTERS.map((spotter) => spotter.dialogOn(screen)).find((name) => name !== null) ?? null;
+}
+
+/** `env` with what lets each kind of agent be seen, should a person start it in a plain terminal. */
+export async function spottable(home: Home, env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
+  const variables = await Promise.all(SPOTTERS.map((spotter) => spotter.variablesFor?.(home, env)));
+  return Object.assign({}, env, ...variables);
 }

@@ -1,5 +1,6 @@
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type Environment, type Home, writeDurably } from "@bestir/host";
+import { type Environment, type Home, ifPresent, writeDurably } from "@bestir/host";
 import { AgentInfo } from "@bestir/protocol";
 import { readNote } from "../launch-files.ts";
 import type { Detail, Spotter } from "../spotters.ts";
@@ -25,7 +26,8 @@ export const opencodeSpotter: Spotter = {
   async variablesFor(home: Home, env: NodeJS.ProcessEnv): Promise<Environment> {
     const path = join(home.root, "opencode", "tui.json");
     if (env.OPENCODE_TUI_CONFIG && env.OPENCODE_TUI_CONFIG !== path) return {};
-    await writeDurably(path, PLUGIN_ONLY);
+    const written = await ifPresent(readFile(path, "utf8"));
+    if (written !== PLUGIN_ONLY) await writeDurably(path, PLUGIN_ONLY);
     return { OPENCODE_TUI_CONFIG: path };
   },
 

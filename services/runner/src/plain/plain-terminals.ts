@@ -1,4 +1,4 @@
-import { dialogOn } from "@bestir/agents";
+import { dialogOn, spottable } from "@bestir/agents";
 import { type Bus, TerminalStore } from "@bestir/bus";
 import {
   endOf,
@@ -176,7 +176,8 @@ export class PlainTerminals {
     firstLine: string | undefined,
   ): Promise<void> {
     const { pty, context } = this.#parts;
-    const command = shellCommand(context.home, context.env, shell, cwd, pty.terminals.has(id));
+    const env = await spottable(context.home, context.env);
+    const command = shellCommand(context.home, env, shell, cwd, pty.terminals.has(id));
     const fence = await this.#claim(id, "launch");
     await pty.call("launch", {
       fence,
