@@ -20,6 +20,8 @@ const ABANDONED_CONSUMER_MS = 60_000;
 /** How long a reader that is behind has to take even one message. */
 const ADVANCE_WAIT_MS = 3_000;
 const ADVANCE_POLL_MS = 20;
+/** How long a message is waited for before the bus is asked whether it still has it. */
+const PURGE_CHECK_MS = 1_000;
 
 /**
  * Reads a stream in order from its start, and goes on reading. It keeps no cursor and acknowledges
@@ -28,7 +30,7 @@ const ADVANCE_POLL_MS = 20;
 export class Follower {
   readonly #stream: StreamName;
   readonly #manager: JetStreamManager;
-  readonly #waiting = new Set<{ seq: number; settle: (reached: boolean) => void }>();
+  readonly #waiting = new Set<{ seq: number; settle: () => void }>();
   #seq = 0;
   #ended = false;
 
@@ -71,22 +73,39 @@ export class Follower {
     this.#manager = manager;
   }
 
-  /** Settles once the message at `seq` has been handed on. */
+  /** Settles once the message at `seq` has been handed on, or has been purged and never will be. */
   async reach(seq: number): Promise<void> {
-    if (this.#seq >= seq) return;
-    const reached =
-      !this.#ended && (await new Promise<boolean>((settle) => this.#waiting.add({ seq, settle })));
-    if (!reached) throw new Unavailable("the connection to the bus was lost");
+    for (let awaited = seq; this.#seq < awaited; ) {
+      if (this.#ended) throw new Unavailable("the connection to the bus was lost");
+      await new Promise<void>((resolve) => {
+        const settle = (): void => {
+          clearTimeout(timer);
+          this.#waiting.delete(waiter);
+          resolve();
+        };
+        const waiter = { seq: awaited, settle };
+        const timer = setTimeout(settle, PURGE_CHECK_MS);
+        this.#waiting.add(waiter);
+      });
+      if (this.#seq >= awaited || this.#ended) continue;
+      awaited = Math.min(awaited, await this.lastSeqOn(this.#stream.subjects));
+    }
+  }
+
+  /** The place of the last message that was ever stored, once all up to it has been handed on. */
+  async reachEnd(): Promise<number> {
+    const { name, subjects } = this.#stream;
+    const { state } = await this.#manager.streams.info(name);
+    if (this.#seq < state.last_seq && state.messages > 0) {
+      // If the last message was deleted, it would be waited for in vain.
+      await this.reach(state.num_deleted ? await this.lastSeqOn(subjects) : state.last_seq);
+    }
+    return state.last_seq;
   }
 
   /** Settles once all that was stored before this call has been handed on. */
   async catchUp(): Promise<void> {
-    const { name, subjects } = this.#stream;
-    const { state } = await this.#manager.streams.info(name);
-    if (this.#seq >= state.last_seq || state.messages === 0) return;
-    // If the last message was deleted, it would be waited for in vain.
-    const last = state.num_deleted ? await this.lastSeqOn(subjects) : state.last_seq;
-    await this.reach(last);
+    await this.reachEnd();
   }
 
   /** Compares its place with the stream's end, so a quiet stream is not taken for a stuck reader. */
@@ -117,12 +136,12 @@ export class Follower {
   #advance(seq: number): void {
     this.#seq = seq;
     for (const waiter of this.#waiting) {
-      if (waiter.seq <= seq && this.#waiting.delete(waiter)) waiter.settle(true);
+      if (waiter.seq <= seq) waiter.settle();
     }
   }
 
   #end(): void {
     this.#ended = true;
-    for (const waiter of this.#waiting) waiter.settle(false);
+    for (const waiter of this.#waiting) waiter.settle();
   }
 }

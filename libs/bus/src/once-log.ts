@@ -8,6 +8,8 @@ import { clientOf, isLostRace } from "./jetstream.ts";
 import type { StreamName } from "./stores.ts";
 
 const APPEND_TRIES_MAX = 5;
+/** A write at the very end loses to any other, so it gets more. */
+const APPEND_AT_END_TRIES_MAX = 50;
 const Newer = z.object({ v: z.number().gt(FORMAT_VERSION) });
 
 export interface OnceLogOptions<T> {
@@ -15,7 +17,7 @@ export interface OnceLogOptions<T> {
   readonly schema: z.ZodType<T>;
   readonly subjectOf: (value: T) => string;
   /** Takes each value in order. Returns why it cannot be used, or null. */
-  readonly apply: (value: T, seq: number) => string | null;
+  readonly apply: (value: T, seq: number, storedAt: number) => string | null;
   readonly log: Logger;
 }
 
@@ -67,7 +69,33 @@ export class OnceLog<T> {
     throw new Unavailable(`${subject} could not be written in ${APPEND_TRIES_MAX} tries`);
   }
 
-  #receive({ subject, seq, value }: StoredMessage): void {
+  /**
+   * Stores what `decide` gives, if anything, provided that nothing at all has been stored since what
+   * it saw. Otherwise it is asked again.
+   */
+  async appendAtEnd(decide: () => T | null): Promise<void> {
+    const follower = await this.#follower;
+    for (let tries = 0; tries < APPEND_AT_END_TRIES_MAX; tries++) {
+      const lastSequence = await follower.reachEnd();
+      const value = decide();
+      if (value === null) return;
+      const ack = await this.#client
+        .publish(this.#options.subjectOf(value), JSON.stringify(value), {
+          expect: { lastSequence },
+        })
+        .catch((error: unknown) => (isLostRace(error) ? null : Promise.reject(error)));
+      if (ack !== null) return follower.reach(ack.seq);
+    }
+    throw new Unavailable(`${this.#options.stream.name} was never still for long enough`);
+  }
+
+  /** Stops telling of the messages that were set aside on these subjects. */
+  forgetSetAside(matches: (subject: string) => boolean): void {
+    for (const subject of this.#setAside.keys())
+      if (matches(subject)) this.#setAside.delete(subject);
+  }
+
+  #receive({ subject, seq, at, value }: StoredMessage): void {
     const { schema, subjectOf, apply, stream, log } = this.#options;
     const newer = Newer.safeParse(value).data;
     const parsed = schema.safeParse(value);
@@ -76,7 +104,7 @@ export class OnceLog<T> {
     else if (value === undefined) reason = "it is not JSON";
     else if (!parsed.success) reason = firstIssue(parsed.error);
     else if (subjectOf(parsed.data) !== subject) reason = "it belongs on another subject";
-    else reason = apply(parsed.data, seq);
+    else reason = apply(parsed.data, seq, at);
     if (reason === null) return;
 
     const message = { stream: stream.name, seq, subject, reason };

@@ -1,16 +1,31 @@
-import { Ledger, type Session } from "@bestir/core";
+import { Ledger, prunedRefusal, type Session } from "@bestir/core";
 import type { Logger } from "@bestir/host";
-import { Entry, entrySubject, type SetAside, Wake, wakeSubject } from "@bestir/protocol";
+import {
+  Entry,
+  entrySubject,
+  Retirement,
+  retirementSubject,
+  type SetAside,
+  Wake,
+  wakeSubject,
+} from "@bestir/protocol";
+import { z } from "zod";
 import type { Bus } from "./connection.ts";
 import { OnceLog } from "./once-log.ts";
 import { ITEMS, WAKES } from "./stores.ts";
 
+const Logged = z.discriminatedUnion("type", [...Entry.options, Retirement]);
+type Logged = z.infer<typeof Logged>;
+
 /** A service's live copy of the ledger, and its way to add to the two logs behind it. */
 export class Replica {
   readonly ledger: Ledger = new Ledger();
-  readonly #items: OnceLog<Entry>;
+  readonly #items: OnceLog<Logged>;
   readonly #wakes: OnceLog<Wake>;
+  readonly #storedAt = new WeakMap<Session, number>();
+  readonly #wakePlaces = new WeakMap<Wake, number>();
   #onChange: (session: Session) => void = () => {};
+  #onRetire: () => void = () => {};
 
   /** Replays both logs whole. Nothing may be decided on a part of them. */
   static async open(bus: Bus, log: Logger): Promise<Replica> {
@@ -22,16 +37,21 @@ export class Replica {
   private constructor(bus: Bus, log: Logger) {
     this.#items = new OnceLog(bus, {
       stream: ITEMS,
-      schema: Entry,
-      subjectOf: entrySubject,
-      apply: (entry, seq) => this.ledger.applyEntry(entry, seq) ?? this.#changed(entry.session),
+      schema: Logged,
+      subjectOf: (value) =>
+        value.type === "retirement" ? retirementSubject(value.id) : entrySubject(value),
+      apply: (value, seq, at) =>
+        value.type === "retirement" ? this.#forget(value) : this.#applyEntry(value, seq, at),
       log,
     });
     this.#wakes = new OnceLog(bus, {
       stream: WAKES,
       schema: Wake,
       subjectOf: wakeSubject,
-      apply: (wake) => this.ledger.applyWake(wake) ?? this.#changed(wake.session),
+      apply: (wake, seq) => {
+        this.#wakePlaces.set(wake, seq);
+        return this.ledger.applyWake(wake) ?? this.#changed(wake.session);
+      },
       log,
     });
   }
@@ -51,14 +71,59 @@ export class Replica {
     await Promise.all([this.#items.catchUp(), this.#wakes.catchUp()]);
   }
 
-  /** False if a rival entry, or this same one, was there first. */
-  append(entry: Entry): Promise<boolean> {
-    return this.#items.append(entry);
+  /** Calls `onRetire` now, and again after each retirement mark. */
+  watchRetirements(onRetire: () => void): void {
+    this.#onRetire = onRetire;
+    onRetire();
+  }
+
+  /** When the session's latest entry was stored, on the bus's clock. */
+  lastStoredAt(session: Session): number {
+    return this.#storedAt.get(session) ?? Infinity;
+  }
+
+  /** Where a wake of the ledger lies in `WAKES`. */
+  placeOf(wake: Wake): number {
+    return this.#wakePlaces.get(wake) ?? 0;
+  }
+
+  /** False if a rival entry, or this same one, was there first. Refused for a pruned session. */
+  async append(entry: Entry): Promise<boolean> {
+    this.#refuseIfPruned(entry);
+    const stored = await this.#items.append(entry);
+    // It may have landed just behind a mark, where it counts for nothing.
+    this.#refuseIfPruned(entry);
+    return stored;
+  }
+
+  /** Stores the mark that `decide` gives, with no entry between what it saw and the mark. */
+  retire(decide: () => Retirement | null): Promise<void> {
+    return this.#items.appendAtEnd(decide);
   }
 
   /** The wake is its own dedup key. False if it had been minted, however long ago. */
-  mint(wake: Wake): Promise<boolean> {
-    return this.#wakes.append(wake);
+  async mint(wake: Wake): Promise<boolean> {
+    return !this.ledger.retired.has(wake.session) && this.#wakes.append(wake);
+  }
+
+  #refuseIfPruned(entry: Entry): void {
+    const pruned = this.ledger.retiredIn(entry);
+    if (pruned !== null) throw prunedRefusal(pruned);
+  }
+
+  #applyEntry(entry: Entry, seq: number, at: number): string | null {
+    const misfit = this.ledger.applyEntry(entry, seq);
+    const session = this.ledger.sessions.get(entry.session);
+    if (session !== undefined) this.#storedAt.set(session, at);
+    return misfit ?? this.#changed(entry.session);
+  }
+
+  #forget({ sessions }: Retirement): null {
+    this.ledger.retire(sessions);
+    // What an unfinished purge leaves of a session fits nothing, and is no fault.
+    this.#items.forgetSetAside((subject) => this.ledger.retired.has(subject.split(".")[2] ?? ""));
+    this.#onRetire();
+    return null;
   }
 
   #changed(id: string): null {

@@ -11,6 +11,8 @@ import {
   HostName,
   type IfBusy,
   type InboxEntry,
+  PRUNE_TIMEOUT_MS,
+  type PruneOperations,
   type QuestionView,
   Refusal,
   type ReplyOf,
@@ -311,6 +313,15 @@ export class Client {
    */
   setAside(): Promise<SetAside[]> {
     return this.#desk.ask("set-aside", {}, 0);
+  }
+
+  /** Removes the closed trees that have been still for `olderThanMs`, by default the setting's. */
+  async prune(
+    options: { olderThanMs?: number; dryRun?: boolean } = {},
+  ): Promise<ReplyOf<PruneOperations["prune"]>> {
+    const { olderThanMs = null, dryRun = false } = options;
+    const request = { caller: await this.caller(), olderThanMs, dryRun };
+    return this.#desk.ask("prune", request, PATIENCE_MS, PRUNE_TIMEOUT_MS);
   }
 
   /** Lets the process exit. Whatever still waits is ended, and the fleet goes on. */

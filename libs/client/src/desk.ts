@@ -5,6 +5,7 @@ import {
   deskOperations,
   deskSubject,
   firstIssue,
+  pruneOperations,
   Refusal,
   type ReplyOf,
   type RequestOf,
@@ -14,7 +15,12 @@ import {
 } from "@bestir/protocol";
 
 const RETRY_INTERVAL_MS = 100;
-const OPERATIONS = { ...deskOperations, ...scheduleOperations, ...statsOperations };
+const OPERATIONS = {
+  ...deskOperations,
+  ...scheduleOperations,
+  ...statsOperations,
+  ...pruneOperations,
+};
 type Operations = typeof OPERATIONS;
 
 /** The line to the wake-router. It connects when first needed, and again after a loss. */

@@ -12,6 +12,7 @@ export * from "./overview.ts";
 export * from "./pull.ts";
 export * from "./questions.ts";
 export * from "./reference.ts";
+export * from "./retention.ts";
 export * from "./schedule.ts";
 export * from "./session.ts";
 export * from "./stats/index.ts";

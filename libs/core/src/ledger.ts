@@ -104,11 +104,14 @@ export class Ledger {
   readonly sessions: Map<string, Session> = new Map();
   /** Every wake, in the order of minting. */
   readonly wakes: Wake[] = [];
+  /** The ids of the sessions that have been pruned. Whatever names one counts for nothing. */
+  readonly retired: Set<string> = new Set();
   /** Apart from the sessions, because a wake can be read before its session's dispatch. */
   readonly #wakesBySession = new Map<string, Map<string, Wake>>();
 
   /** Returns why the entry fits nothing that came before it, or null once it is applied. */
   applyEntry(entry: Entry, seq: number): string | null {
+    if (this.retiredIn(entry) !== null) return null;
     const session = this.sessions.get(entry.session);
     if (session === undefined) {
       if (entry.type !== "dispatch" || entry.spec === undefined) return "no such session";
@@ -122,6 +125,7 @@ export class Ledger {
   }
 
   applyWake(wake: Wake): string | null {
+    if (this.retired.has(wake.session)) return null;
     const wakes = this.#wakesOf(wake.host, wake.session);
     if (wakes.has(wake.source)) return "its source has woken this session already";
     wakes.set(wake.source, wake);
@@ -129,6 +133,32 @@ export class Ledger {
     const session = this.sessions.get(wake.session);
     if (session !== undefined) session.revision++;
     return null;
+  }
+
+  /** Forgets whole trees, all but their ids. */
+  retire(ids: readonly string[]): void {
+    for (const id of ids) {
+      this.retired.add(id);
+      this.sessions.delete(id);
+    }
+    let kept = 0;
+    for (const wake of this.wakes) {
+      if (!this.retired.has(wake.session)) this.wakes[kept++] = wake;
+    }
+    this.wakes.length = kept;
+    for (const key of this.#wakesBySession.keys()) {
+      if (this.retired.has(key.slice(key.indexOf(".") + 1))) this.#wakesBySession.delete(key);
+    }
+  }
+
+  /** The pruned session that an entry is about or depends on, if there is one. */
+  retiredIn(entry: Entry): string | null {
+    const named = [
+      entry.session,
+      entry.type === "dispatch" && entry.spec?.parent,
+      entry.type === "wait" && entry.on.kind === "session" && entry.on.id,
+    ];
+    return named.find((id) => id && this.retired.has(id)) || null;
   }
 
   parentOf(session: Session): Session | null {

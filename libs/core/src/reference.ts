@@ -10,6 +10,7 @@ import { listOf, oneLine } from "./text.ts";
 export function resolveSession(ledger: Ledger, reference: string, caller: string | null): Session {
   const exact = ledger.sessions.get(reference);
   if (exact !== undefined) return exact;
+  if (ledger.retired.has(reference)) throw prunedRefusal(reference);
 
   const all = [...ledger.sessions.values()];
   const named = all.filter((session) => session.spec.name === reference);
@@ -36,4 +37,10 @@ export function resolveWakeOrSession(
 ): { session: Session; wake: Wake | null } {
   const wake = ledger.wakes.find(({ id }) => id === reference) ?? null;
   return { session: resolveSession(ledger, wake?.session ?? reference, caller), wake };
+}
+
+export function prunedRefusal(id: string): Refusal {
+  return new Refusal(
+    `Session ${id} had ended, and has been pruned. Start a new one with \`bestir run\`.`,
+  );
 }

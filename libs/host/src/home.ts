@@ -56,9 +56,12 @@ export class Home {
   terminal(id: string): string {
     return join(this.terminals, id);
   }
+  get sessions(): string {
+    return join(this.root, "sessions");
+  }
   /** What outlives a session's processes and must stay off the bus. */
   session(id: string): string {
-    return join(this.root, "sessions", id);
+    return join(this.sessions, id);
   }
 
   async create(): Promise<void> {

@@ -2,6 +2,7 @@ import { messageOf } from "@bestir/protocol";
 import type { Logger } from "pino";
 import { Home } from "./home.ts";
 import { COMMIT, VERSION } from "./installation.ts";
+import { keepLogsShort } from "./log-files.ts";
 import { register } from "./registry.ts";
 import { readSetting } from "./settings/index.ts";
 import { Vitals } from "./vitals.ts";
@@ -42,6 +43,8 @@ export async function runServices(
   const root = await createLogger(env);
   const names = services.map((service) => service.name);
   const unregister = await register(home, process.pid, names, VERSION, COMMIT);
+
+  keepLogsShort(home, root);
 
   const results = await Promise.allSettled(
     services.map(async ({ name, serve }) => {

@@ -10,6 +10,7 @@ export * from "./pty.ts";
 export * from "./questions.ts";
 export * from "./refusal.ts";
 export * from "./requests.ts";
+export * from "./retirement.ts";
 export * from "./schedule.ts";
 export * from "./serve.ts";
 export * from "./stats.ts";

@@ -5,7 +5,7 @@ export interface Page<Row> {
   readonly next: number | null;
 }
 
-/** The lists only grow at their ends, so a position stays a valid cursor. */
+/** For a list that only grows at its end, so that a position stays a valid cursor. */
 export function pageOf<Row>(
   all: readonly Row[],
   from: number,
@@ -13,6 +13,21 @@ export function pageOf<Row>(
 ): Page<Row> {
   const end = from + rowsMax;
   return { rows: all.slice(from, end), next: end < all.length ? end : null };
+}
+
+/** For a list that can also lose rows. The cursor is a row's own place, which rises along it. */
+export function pageByPlace<Row>(
+  all: readonly Row[],
+  from: number,
+  placeOf: (row: Row) => number,
+): Page<Row> {
+  const start = all.findIndex((row) => placeOf(row) >= from);
+  const rows = start === -1 ? [] : all.slice(start, start + PAGE_ROWS_MAX + 1);
+  const beyond = rows[PAGE_ROWS_MAX];
+  return {
+    rows: rows.slice(0, PAGE_ROWS_MAX),
+    next: beyond === undefined ? null : placeOf(beyond),
+  };
 }
 
 export async function allPages<Row>(

@@ -84,6 +84,8 @@ const Dispatched = z.object({
   name: z.string(),
   /** True if a halt keeps it from going in for now. */
   held: z.boolean(),
+  /** True if its key was used by a session that has since been pruned. Nothing was started. */
+  pruned: z.boolean().optional(),
 });
 export const Cursor = z.number().int().nonnegative();
 export const page = <Row extends z.ZodType>(row: Row) =>

@@ -1,6 +1,7 @@
 import { parseDuration, VERSION } from "@bestir/host";
 import { HaltMode, IfBusy, ReportKind, Subscription } from "@bestir/protocol";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
+import { addDataCommands } from "./data-program.ts";
 import { addInboxCommands } from "./inbox-program.ts";
 import { complain } from "./output/print.ts";
 import { addScheduleCommands } from "./schedule-program.ts";
@@ -158,6 +159,7 @@ export function createProgram(): Command {
   command("demo", "watch a throwaway fleet survive two kills; needs no API key").action(
     async (flags) => (await import("./demo/demo.ts")).demo(flags),
   );
+  addDataCommands(program, duration);
   return program;
 }
 

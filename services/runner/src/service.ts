@@ -13,6 +13,7 @@ import { Claims } from "./claims.ts";
 import { Driver } from "./driver.ts";
 import { installCommand } from "./environment.ts";
 import { Launcher } from "./launcher.ts";
+import { removeLeftovers } from "./leftovers.ts";
 import { Lookout } from "./lookout.ts";
 import { PlainTerminals } from "./plain/plain-terminals.ts";
 import { preflight } from "./preflight.ts";
@@ -67,6 +68,13 @@ async function serve(context: ServiceContext): Promise<void> {
       const session = event.event === "changed" ? event.terminal.session : null;
       if (session !== null) reconciler.touch(session.id);
     });
+
+    const leftovers = new Reconciler(
+      () => removeLeftovers(home, pty, replica.ledger).then(() => null),
+      log,
+    );
+    defer(() => leftovers.stop());
+    replica.watchRetirements(() => leftovers.touch("pruned sessions"));
 
     const usage = usageRequests(home, pty, replica);
     bus.serve(usageOperations, (operation) => hostSubject(host, operation), usage);

@@ -80,7 +80,7 @@ class Scheduler {
 
   async #start(name: string, plan: SchedulePlan, id: string): Promise<void> {
     const { host, agent, args, cwd, prompt } = plan;
-    await this.#parts.dispatch({
+    const { pruned } = await this.#parts.dispatch({
       ...{ host, agent, args, cwd, prompt },
       id,
       item: derivedId("item", id),
@@ -89,6 +89,7 @@ class Scheduler {
       parent: null,
       subscribe: "results",
     });
+    if (pruned) throw new Refusal("The run of this tick is over, and has been pruned.");
     this.#parts.log.info({ schedule: name, session: id }, "started a tick");
   }
 }

@@ -1,9 +1,10 @@
 import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
-import { Reconciler, type Service } from "@bestir/host";
+import { Reconciler, readSetting, type Service } from "@bestir/host";
 import {
   deskOperations,
   deskSubject,
   HALT_KEY,
+  pruneOperations,
   StoredSchedule,
   scheduleOperations,
   statsOperations,
@@ -17,6 +18,7 @@ import { queries } from "./desk/queries.ts";
 import { scheduleRequests } from "./desk/schedules.ts";
 import { statsRequests } from "./desk/stats.ts";
 import { terminalDesk } from "./desk/terminals.ts";
+import { Pruner } from "./pruner.ts";
 import { Router } from "./router.ts";
 import { startScheduler } from "./scheduler.ts";
 import { Sightings } from "./sightings.ts";
@@ -66,5 +68,12 @@ export const wakeRouter: Service = {
       const bucket = await Bucket.open(bus, "control", StoredSchedule);
       bus.serve(scheduleOperations, subjectOf, scheduleRequests(parts, control, bucket));
       defer(startScheduler(control, { bucket, replica, dispatch: desk.dispatch, log }));
+
+      const retentionMs = readSetting(context.env, "retentionMs");
+      const pruner = new Pruner({ bus, replica, control, retentionMs, log });
+      bus.serve(pruneOperations, subjectOf, { prune: (request) => pruner.prune(request) });
+      const sweeps = new Reconciler(() => pruner.sweep(), log);
+      defer(() => sweeps.stop());
+      sweeps.touch("retention");
     }),
 };

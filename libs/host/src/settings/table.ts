@@ -102,6 +102,13 @@ export const SETTINGS = {
     default: "info",
     about: "How much the services log",
   },
+  retentionMs: {
+    key: "retention",
+    variable: "BESTIR_RETENTION",
+    kind: duration,
+    default: "30d",
+    about: "How long a closed tree is kept after its last entry",
+  },
 } as const satisfies Record<string, Declaration>;
 
 export type SettingName = keyof typeof SETTINGS;

@@ -37,6 +37,15 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
       sessions: flags.maxSessions,
     };
     const session = await client.run({ ...flags, prompt, args, grant });
+    if (session.pruned) {
+      print(
+        flags,
+        session,
+        () =>
+          `Nothing was started: session ${session.id} had this key, ended, and has been pruned.`,
+      );
+      return session;
+    }
     if (session.held) tell("The fleet is halted, so it waits for `bestir halt off`.");
     const hint =
       (await client.caller()) !== null && flags.parent === undefined

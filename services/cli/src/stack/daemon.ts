@@ -1,20 +1,18 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { open, readFile, rename, stat } from "node:fs/promises";
+import { open, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "@bestir/core";
 import {
   type Home,
-  ifPresent,
   makeFolder,
   PRIVATE_FILE_MODE,
+  rotateLogs,
   withoutNestingMarkers,
 } from "@bestir/host";
 import { Refusal } from "@bestir/protocol";
 
-/** A longer log becomes `.old` at the next start, in place of the one before. */
-const LOG_SIZE_MAX_BYTES = 10 * 1024 * 1024;
 const READY_POLL_MS = 25;
 /** A service replays its logs before it is ready. */
 const READY_WAIT_MAX_MS = 60_000;
@@ -35,8 +33,7 @@ export async function startDaemon(
 ): Promise<Daemon> {
   const path = join(home.logs, `${name}.log`);
   await makeFolder(home.logs);
-  const size = (await ifPresent(stat(path)))?.size ?? 0;
-  if (size > LOG_SIZE_MAX_BYTES) await rename(path, `${path}.old`);
+  await rotateLogs(home);
 
   const log = await open(path, "a", PRIVATE_FILE_MODE);
   const child = spawn(file, args, {

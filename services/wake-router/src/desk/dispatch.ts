@@ -93,6 +93,10 @@ export function dispatching({
   return {
     async dispatch(request) {
       await replica.catchUp();
+      if (ledger.retired.has(request.id)) {
+        const { id, item, name } = request;
+        return { id, item, name: name ?? id, held: false, pruned: true };
+      }
       if (!ledger.sessions.has(request.id)) await open(request);
       const session = resolveSession(ledger, request.id, null);
       return dispatched(session, session.first.id);

@@ -6,7 +6,8 @@ import {
   sessionView,
   wakeView,
 } from "@bestir/core";
-import { PAGE_ROWS_MAX, pageOf } from "@bestir/protocol";
+import { PAGE_ROWS_MAX } from "@bestir/protocol";
+import { sessionPage, wakePage } from "./paging.ts";
 import type { Desk, DeskParts } from "./parts.ts";
 
 type Queries = Desk<"show" | "list" | "wakes" | "why" | "set-aside">;
@@ -24,7 +25,7 @@ export function queries({ bus, replica, router, sightings }: DeskParts): Queries
 
     async list({ from }) {
       await replica.catchUp();
-      const { rows, next } = pageOf([...ledger.sessions.values()], from);
+      const { rows, next } = sessionPage(replica, from);
       const sightingOf = await sightings.of(rows);
       return { rows: rows.map((session) => sessionView(session, sightingOf(session))), next };
     },
@@ -32,7 +33,11 @@ export function queries({ bus, replica, router, sightings }: DeskParts): Queries
     async wakes({ target, caller, from }) {
       await replica.catchUp();
       const only = target === null ? null : resolveSession(ledger, target, caller);
-      const { rows, next } = pageOf(only === null ? ledger.wakes : [...only.wakes.values()], from);
+      const { rows, next } = wakePage(
+        replica,
+        only === null ? ledger.wakes : [...only.wakes.values()],
+        from,
+      );
       const views = rows.flatMap((wake) => {
         const session = ledger.sessions.get(wake.session);
         return session === undefined ? [] : [wakeView(session, wake)];

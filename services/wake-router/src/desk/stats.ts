@@ -2,12 +2,12 @@ import { isWithin, resolveSession, sessionFacts, wakeFacts } from "@bestir/core"
 import {
   type Handlers,
   hostSubject,
-  pageOf,
   type StatsOperations,
   Unavailable,
   USAGE_TIMEOUT_MS,
   usageOperations,
 } from "@bestir/protocol";
+import { sessionPage, wakePage } from "./paging.ts";
 import type { DeskParts } from "./parts.ts";
 
 /** The facts behind `stats`. A page is cut before it is filtered, so it may be short or empty. */
@@ -16,7 +16,7 @@ export function statsRequests({ bus, replica }: DeskParts): Handlers<StatsOperat
   return {
     async "stats-wakes"({ root, from }) {
       await replica.catchUp();
-      const { rows, next } = pageOf(ledger.wakes, from);
+      const { rows, next } = wakePage(replica, ledger.wakes, from);
       const facts = rows.flatMap((wake) => {
         const session = ledger.sessions.get(wake.session);
         return session && isWithin(ledger, session, root) ? [wakeFacts(ledger, session, wake)] : [];
@@ -26,7 +26,7 @@ export function statsRequests({ bus, replica }: DeskParts): Handlers<StatsOperat
 
     async "stats-sessions"({ root, from }) {
       await replica.catchUp();
-      const { rows, next } = pageOf([...ledger.sessions.values()], from);
+      const { rows, next } = sessionPage(replica, from);
       const facts = rows.filter((session) => isWithin(ledger, session, root)).map(sessionFacts);
       // One ping for each host spares the caller a timeout for each session of a silent one.
       const hosts = [...new Set(facts.map(({ host }) => host))];

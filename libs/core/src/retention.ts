@@ -1,0 +1,55 @@
+import { RETIRED_SESSIONS_MAX } from "@bestir/protocol";
+import { inboxOf } from "./inbox.ts";
+import type { Ledger, Session } from "./ledger.ts";
+import { currentLaunch, isWaiting, treeOf } from "./session.ts";
+import { wakesDue } from "./wakes.ts";
+
+/** A session with all below it, the top one first. */
+export type Tree = readonly Session[];
+
+/** The trees that are closed, and of which `isSpare` holds for every session. Oldest first. */
+export function prunableTrees(ledger: Ledger, isSpare: (session: Session) => boolean): Tree[] {
+  const trees = [...ledger.sessions.values()]
+    .filter((session) => session.spec.parent === null && isSpare(session))
+    .map(treeOf)
+    .filter((tree) => tree.length <= RETIRED_SESSIONS_MAX)
+    .filter((tree) => tree.every((session) => isSpare(session) && isClosed(ledger, session)));
+  return withoutAwaited(ledger, trees);
+}
+
+/** As many of the prunable trees as one retirement mark holds. */
+export function nextToRetire(ledger: Ledger, prunable: readonly Tree[]): Tree[] {
+  let count = 0;
+  const fitting = prunable.filter((tree) => {
+    count += tree.length;
+    return count <= RETIRED_SESSIONS_MAX;
+  });
+  return withoutAwaited(ledger, fitting);
+}
+
+/** Nothing runs for it, nothing is owed to it or by it, and no person has yet to hear of it. */
+function isClosed(ledger: Ledger, session: Session): boolean {
+  return (
+    session.items.every(({ outcome }) => outcome !== null) &&
+    currentLaunch(session) === null &&
+    !isWaiting(session) &&
+    wakesDue(session, ledger.parentOf(session), 0).length === 0 &&
+    inboxOf(session).length === 0
+  );
+}
+
+/** A wait cannot be replayed without its target, so that stays for as long as the waiter does. */
+function withoutAwaited(ledger: Ledger, trees: readonly Tree[]): Tree[] {
+  const leaving = new Map(trees.flatMap((tree) => tree.map((session) => [session, tree] as const)));
+  const staying = [...ledger.sessions.values()].filter((session) => !leaving.has(session));
+  const kept = new Set<Tree>();
+  for (const { waits } of staying) {
+    for (const { target } of waits) {
+      const tree = target === null ? undefined : leaving.get(target);
+      if (tree === undefined || kept.has(tree)) continue;
+      kept.add(tree);
+      staying.push(...tree);
+    }
+  }
+  return trees.filter((tree) => !kept.has(tree));
+}

@@ -1,0 +1,17 @@
+import type { Command } from "commander";
+
+/** The commands that look after what is stored. `duration` reads the value of a flag. */
+export function addDataCommands(program: Command, duration: (text: string) => number): void {
+  const command = (name: string, description: string): Command =>
+    program.command(name).description(description).option("--json", "print one JSON value");
+
+  program.commandsGroup("The data:");
+  command("prune", "remove closed trees now, rather than at the next hourly sweep")
+    .option(
+      "--older-than <duration>",
+      "how long a tree has been still (default: the retention setting)",
+      duration,
+    )
+    .option("--dry-run", "only count them")
+    .action(async (flags) => (await import("./commands/prune.ts")).prune(flags));
+}
