@@ -9,7 +9,7 @@ import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, onTestFinished, test } from "vitest";
 import { Fleet, isRunning } from "./support/fleet.ts";
 
-const SERVICES = ["producer", "fold", "wake-router", "runner"];
+const SERVICES = ["producer", "fold", "wake-router", "runner", "gateway"];
 const STACK = ["nats", "pty-host", ...SERVICES];
 
 test("three ups at once start one stack of three processes, and a later one changes nothing", async () => {
@@ -204,7 +204,8 @@ test("status says so when the runner is stuck although its process lives", async
   const fleet = new Fleet();
   await fleet.up();
   await fleet.kill(await fleet.pidOf("runner"));
-  const [runner] = await Promise.all(SERVICES.toReversed().map((name) => fleet.service(name)));
+  const children = await Promise.all(SERVICES.map((name) => fleet.service(name)));
+  const runner = children[SERVICES.indexOf("runner")];
   expect(await fleet.json(["status"])).toMatchObject({ missing: [], stuck: [] });
   runner.kill("SIGSTOP");
   expect(await fleet.json(["status"])).toMatchObject({ missing: [], stuck: ["runner"] });

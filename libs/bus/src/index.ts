@@ -1,4 +1,5 @@
 export * from "./bucket.ts";
+export * from "./change-log.ts";
 export { Bus } from "./connection.ts";
 export * from "./control.ts";
 export * from "./frames.ts";

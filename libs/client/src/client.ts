@@ -3,6 +3,7 @@ import { byUrgency, type Stats, terminalInbox } from "@bestir/core";
 import { callerOf, derivedId, Home, newId, SessionFiles } from "@bestir/host";
 import {
   allPages,
+  type Change,
   type DeskOperations,
   type Explanation,
   type Grant,
@@ -25,6 +26,7 @@ import {
   type WaitView,
   type WakeView,
 } from "@bestir/protocol";
+import { followChanges } from "./changes.ts";
 import { check, Desk } from "./desk.ts";
 import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
 import { type Abortable, pollUntil, unlessAborted } from "./poll.ts";
@@ -278,8 +280,14 @@ export class Client {
     });
   }
 
-  list(): Promise<SessionView[]> {
-    return allPages((from) => this.#desk.ask("list", { from }, PATIENCE_MS));
+  /** Every session, oldest first. With `ids`, those of them that exist. */
+  list({ ids }: { ids?: readonly string[] } = {}): Promise<SessionView[]> {
+    return allPages((from) => this.#desk.ask("list", { from, ids: ids && [...ids] }, PATIENCE_MS));
+  }
+
+  /** Names what to read again, as it changes. It outlasts any restart, and ends with its signal. */
+  changes(options: Abortable = {}): AsyncIterableIterator<Change> {
+    return followChanges(this.#desk, () => this.inbox(), options);
   }
 
   async wakes(target: string | null = null): Promise<WakeView[]> {

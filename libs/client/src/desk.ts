@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Bus } from "@bestir/bus";
 import { busAddress, type Home } from "@bestir/host";
 import {
+  changeOperations,
   deskOperations,
   deskSubject,
   firstIssue,
@@ -19,6 +20,7 @@ const OPERATIONS = {
   ...deskOperations,
   ...scheduleOperations,
   ...statsOperations,
+  ...changeOperations,
   ...pruneOperations,
 };
 type Operations = typeof OPERATIONS;

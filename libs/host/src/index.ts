@@ -3,6 +3,7 @@ export * from "./bus-address.ts";
 export * from "./credential.ts";
 export * from "./environment.ts";
 export * from "./files.ts";
+export * from "./gateway-access.ts";
 export * from "./home.ts";
 export * from "./installation.ts";
 export * from "./json-lines.ts";

@@ -1,3 +1,4 @@
+export * from "./changes.ts";
 export * from "./claim.ts";
 export * from "./entries.ts";
 export * from "./halt.ts";

@@ -7,6 +7,7 @@ import {
   ARGUMENTS_SIZE_MAX_BYTES,
   encodedSize,
   NAME_LENGTH_MAX,
+  PAGE_ROWS_MAX,
   PROMPT_SIZE_MAX_BYTES,
   REPORT_SIZE_MAX_BYTES,
 } from "./limits.ts";
@@ -161,7 +162,17 @@ export const deskOperations = {
   /** `target` is a wake or a session. */
   why: { request: z.object({ caller, target: Reference }), reply: Explanation },
   show: { request: z.object({ caller, target: Reference }), reply: SessionDetail },
-  list: { request: z.object({ from: Cursor }), reply: page(SessionView) },
+  /** With `ids`, only those of them that exist. */
+  list: {
+    request: z.object({
+      from: Cursor,
+      ids: z
+        .array(SessionId)
+        .max(PAGE_ROWS_MAX, `Name ${PAGE_ROWS_MAX} sessions at most, or list them all.`)
+        .optional(),
+    }),
+    reply: page(SessionView),
+  },
   wakes: {
     request: z.object({ caller, target: Reference.nullable(), from: Cursor }),
     reply: page(WakeView),

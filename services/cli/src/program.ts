@@ -111,6 +111,9 @@ export function createProgram(): Command {
   command("ls", "show the fleet as a tree").action(async (flags) =>
     (await import("./commands/ls.ts")).ls(flags),
   );
+  command("dashboard", "open the fleet's page in a browser, and print its link")
+    .option("--no-open", "only print the link")
+    .action(async (flags) => (await import("./commands/dashboard.ts")).dashboard(flags));
   command("show", "show one session")
     .argument("<id>", ID)
     .action(async (id, flags) => (await import("./commands/show.ts")).show(id, flags));

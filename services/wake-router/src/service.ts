@@ -1,6 +1,7 @@
 import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
 import { Reconciler, readSetting, type Service } from "@bestir/host";
 import {
+  changeOperations,
   deskOperations,
   deskSubject,
   HALT_KEY,
@@ -10,6 +11,7 @@ import {
   statsOperations,
 } from "@bestir/protocol";
 import { awaiting } from "./desk/awaiting.ts";
+import { changeRequests } from "./desk/changes.ts";
 import { deliveries } from "./desk/deliveries.ts";
 import { dispatching } from "./desk/dispatch.ts";
 import { endings } from "./desk/endings.ts";
@@ -64,6 +66,7 @@ export const wakeRouter: Service = {
       const subjectOf = (operation: string): string => deskSubject("*", operation);
       bus.serve(deskOperations, subjectOf, desk);
       bus.serve(statsOperations, subjectOf, statsRequests(parts));
+      bus.serve(changeOperations, subjectOf, await changeRequests(parts));
 
       const bucket = await Bucket.open(bus, "control", StoredSchedule);
       bus.serve(scheduleOperations, subjectOf, scheduleRequests(parts, control, bucket));

@@ -1,7 +1,7 @@
 import { type Home, registered } from "@bestir/host";
 
 /** The services that `up` runs together in one process. */
-export const BUS_SERVICES = ["producer", "fold", "wake-router", "runner"] as const;
+export const BUS_SERVICES = ["producer", "fold", "wake-router", "runner", "gateway"] as const;
 export const STACK = ["nats", "pty-host", ...BUS_SERVICES] as const;
 export type Member = (typeof STACK)[number];
 

@@ -1,3 +1,4 @@
+import { GATEWAY_SETTINGS } from "./gateway.ts";
 import { duration, type Kind, oneOf } from "./kinds.ts";
 
 export interface Declaration {
@@ -109,6 +110,7 @@ export const SETTINGS = {
     default: "30d",
     about: "How long a closed tree is kept after its last entry",
   },
+  ...GATEWAY_SETTINGS,
 } as const satisfies Record<string, Declaration>;
 
 export type SettingName = keyof typeof SETTINGS;

@@ -1,5 +1,5 @@
 import { runningServices, stopIdlePtyHost, stopServices } from "@bestir/client";
-import { Home } from "@bestir/host";
+import { dashboardLink, gatewayOrigin, Home, readGatewayAccess } from "@bestir/host";
 import { messageOf } from "@bestir/protocol";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import type { Daemon } from "../stack/daemon.ts";
@@ -34,11 +34,14 @@ export async function up(flags: UpFlags): Promise<void> {
     flags.detach ? options : { ...options, startServices: inForeground },
   );
 
-  print(flags, { started, services: await runningServices(home) }, () => {
+  const dashboard = await linkToShow(home, here.serving !== null);
+  print(flags, { started, services: await runningServices(home), dashboard }, () => {
     if (started.length === 0) return "Bestir is already running.";
+    const link = dashboard === null ? "" : `\nDashboard: ${dashboard}`;
     const stop = here.serving === null ? "`bestir down`" : "Ctrl-C";
-    return `Bestir is up. Started ${started.join(", ")}. ${stop} stops it; agents keep running.`;
+    return `Bestir is up. Started ${started.join(", ")}. ${stop} stops it; agents keep running.${link}`;
   });
+  if (started.length === 0 && dashboard !== null && !flags.json) tell(`Dashboard: ${dashboard}`);
   if (here.serving === null) return;
   try {
     await here.serving;
@@ -46,4 +49,12 @@ export async function up(flags: UpFlags): Promise<void> {
     if (started.includes("pty-host")) await stopIdlePtyHost(home);
     if (started.includes("nats")) await stopServices(home, ["nats"]);
   }
+}
+
+/** Without its token where the output is kept: in a service manager's log, or an agent's transcript. */
+async function linkToShow(home: Home, inForeground: boolean): Promise<string | null> {
+  const access = await readGatewayAccess(home);
+  if (access === null) return null;
+  const isKept = Boolean(process.env.BESTIR_SESSION) || (inForeground && !process.stdout.isTTY);
+  return isKept ? `${gatewayOrigin(access)}/` : dashboardLink(access);
 }

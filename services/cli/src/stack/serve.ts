@@ -1,4 +1,5 @@
 import { fold } from "@bestir/fold";
+import { gateway } from "@bestir/gateway";
 import { runServices } from "@bestir/host";
 import { producer } from "@bestir/producer";
 import { runner } from "@bestir/runner";
@@ -6,6 +7,8 @@ import { wakeRouter } from "@bestir/wake-router";
 
 /** Runs the named services in this process: the same code that their own executables run. */
 export function serve(names: readonly string[]): Promise<void> {
-  const services = [producer, fold, wakeRouter, runner].filter(({ name }) => names.includes(name));
+  const services = [producer, fold, wakeRouter, runner, gateway].filter(({ name }) =>
+    names.includes(name),
+  );
   return runServices(services, process.env);
 }

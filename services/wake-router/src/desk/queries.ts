@@ -23,9 +23,10 @@ export function queries({ bus, replica, router, sightings }: DeskParts): Queries
       return sessionDetail(session, sightingOf(session));
     },
 
-    async list({ from }) {
+    async list({ from, ids }) {
       await replica.catchUp();
-      const { rows, next } = sessionPage(replica, from);
+      const named = ids?.flatMap((id) => ledger.sessions.get(id) ?? []);
+      const { rows, next } = named ? { rows: named, next: null } : sessionPage(replica, from);
       const sightingOf = await sightings.of(rows);
       return { rows: rows.map((session) => sessionView(session, sightingOf(session))), next };
     },

@@ -1,0 +1,71 @@
+import {
+  deskOperations as desk,
+  Explanation,
+  HaltMode,
+  SetAside,
+  WakeView,
+} from "@bestir/protocol";
+import { z } from "zod";
+import { type Route, route } from "./route.ts";
+
+/** What is about no one session. */
+export const fleetRoutes: readonly Route[] = [
+  route({
+    name: "listWakes",
+    method: "GET",
+    path: "/api/wakes",
+    summary: "Every wake, oldest first",
+    reply: z.array(WakeView),
+    handle: ({ client }) => client.wakes(),
+  }),
+  route({
+    name: "whyWake",
+    method: "GET",
+    path: "/api/wakes/:id/why",
+    summary: "What became of a wake",
+    reply: Explanation,
+    handle: ({ client }, { id }) => client.why(id),
+  }),
+  route({
+    name: "retryWake",
+    method: "POST",
+    path: "/api/wakes/:id/retry",
+    summary: "Send a dead wake again",
+    reply: desk.retry.reply,
+    handle: ({ client }, { id }) => client.retry(id),
+  }),
+  route({
+    name: "stats",
+    method: "GET",
+    path: "/api/stats",
+    summary: "Wakes, wasted turns, latency and tokens",
+    input: z.object({ session: z.string().optional().describe("Only the tree below it.") }),
+    reply: z.unknown(),
+    handle: ({ client }, _, { session }) => client.stats(session),
+  }),
+  route({
+    name: "readHalt",
+    method: "GET",
+    path: "/api/halt",
+    summary: "Whether the fleet is halted",
+    reply: desk.halt.reply,
+    handle: ({ client }) => client.halt(),
+  }),
+  route({
+    name: "halt",
+    method: "POST",
+    path: "/api/halt",
+    summary: "Pause or stop the fleet, or let it go on",
+    input: z.object({ mode: HaltMode }),
+    reply: desk.halt.reply,
+    handle: ({ client }, _, { mode }) => client.halt(mode),
+  }),
+  route({
+    name: "setAside",
+    method: "GET",
+    path: "/api/set-aside",
+    summary: "The latest stored messages that could not be used",
+    reply: z.array(SetAside),
+    handle: ({ client }) => client.setAside(),
+  }),
+];

@@ -1,0 +1,109 @@
+import {
+  deskOperations as desk,
+  Explanation,
+  SessionDetail,
+  SessionView,
+  WakeView,
+} from "@bestir/protocol";
+import { z } from "zod";
+import { Folder, WAIT_MAX_MS } from "./fields.ts";
+import { type Route, route } from "./route.ts";
+
+const dispatch = desk.dispatch.request;
+
+/** Starting, steering and reading sessions, as a person does. */
+export const sessionRoutes: readonly Route[] = [
+  route({
+    name: "listSessions",
+    method: "GET",
+    path: "/api/sessions",
+    summary: "Every session, oldest first",
+    input: z.object({ ids: z.string().optional().describe("Only these, with commas between.") }),
+    reply: z.array(SessionView),
+    handle: ({ client }, _, { ids }) => client.list({ ids: ids?.split(",").filter(Boolean) }),
+  }),
+  route({
+    name: "run",
+    method: "POST",
+    path: "/api/sessions",
+    summary: "Start a session",
+    input: dispatch
+      .omit({ caller: true, id: true, item: true })
+      .partial()
+      .extend({
+        prompt: dispatch.shape.prompt,
+        cwd: Folder.prefault("~"),
+        key: z.string().optional().describe("Runs with one parent and key make one session."),
+      }),
+    reply: desk.dispatch.reply,
+    handle: ({ client }, _, { name, parent, ...options }) =>
+      client.run({ ...options, name: name ?? undefined, parent: parent ?? undefined }),
+  }),
+  route({
+    name: "show",
+    method: "GET",
+    path: "/api/sessions/:id",
+    summary: "One session, with its items and waits",
+    reply: SessionDetail,
+    handle: ({ client }, { id }) => client.show(id),
+  }),
+  route({
+    name: "wait",
+    method: "GET",
+    path: "/api/sessions/:id/wait",
+    summary: "The session once its latest item has an outcome, or as it is at the timeout",
+    input: z.object({ timeoutMs: z.coerce.number().min(0).max(WAIT_MAX_MS).default(WAIT_MAX_MS) }),
+    reply: SessionDetail,
+    handle: ({ client }, { id }, options) => client.wait(id, options),
+  }),
+  route({
+    name: "why",
+    method: "GET",
+    path: "/api/sessions/:id/why",
+    summary: "What happened, what holds it up, and what to do",
+    reply: Explanation,
+    handle: ({ client }, { id }) => client.why(id),
+  }),
+  route({
+    name: "sessionWakes",
+    method: "GET",
+    path: "/api/sessions/:id/wakes",
+    summary: "The wakes for a session",
+    reply: z.array(WakeView),
+    handle: ({ client }, { id }) => client.wakes(id),
+  }),
+  route({
+    name: "sessionScreen",
+    method: "GET",
+    path: "/api/sessions/:id/screen",
+    summary: "The text on its screen, or its last screen",
+    reply: z.object({ text: z.string(), live: z.boolean() }),
+    handle: ({ client }, { id }) => client.screen(id),
+  }),
+  route({
+    name: "send",
+    method: "POST",
+    path: "/api/sessions/:id/send",
+    summary: "Give a session a follow-up",
+    input: desk.send.request.pick({ text: true, ifBusy: true }).partial({ ifBusy: true }),
+    reply: desk.send.reply,
+    handle: ({ client }, { id }, { text, ifBusy }) => client.send(id, text, ifBusy),
+  }),
+  route({
+    name: "abort",
+    method: "POST",
+    path: "/api/sessions/:id/abort",
+    summary: "End a session's work and its processes",
+    input: desk.abort.request.pick({ cascade: true, force: true }).partial(),
+    reply: z.array(SessionDetail),
+    handle: ({ client }, { id }, options) => client.abort(id, options),
+  }),
+  route({
+    name: "retrySession",
+    method: "POST",
+    path: "/api/sessions/:id/retry",
+    summary: "Send all of a session's dead wakes again",
+    reply: desk.retry.reply,
+    handle: ({ client }, { id }) => client.retry(id),
+  }),
+];

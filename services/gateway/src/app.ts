@@ -1,0 +1,41 @@
+import { dirname, join } from "node:path";
+import { programPath } from "@bestir/host";
+import { serveStatic } from "@hono/node-server/serve-static";
+import { Hono } from "hono";
+import { eventStream } from "./api/event-stream.ts";
+import { handlerOf } from "./api/route.ts";
+import { ROUTES } from "./api/routes.ts";
+import { terminalSocket } from "./api/terminal-socket.ts";
+import { Failure, STATUSES } from "./failure.ts";
+import { boundedBody, ownOriginOnly, strictHeaders, tokenRequired } from "./guards.ts";
+import type { GatewayParts } from "./parts.ts";
+
+/** Room for the largest prompt and arguments, from an encoder that escapes all but ASCII. */
+const BODY_SIZE_MAX_BYTES = 2 * 1024 * 1024;
+
+/** Every route, below the guards that it must pass. */
+export function createApp(parts: GatewayParts): Hono {
+  const { settings, token, log } = parts;
+  const app = new Hono();
+  app.use(strictHeaders, async (c, next) => {
+    c.header("Cache-Control", "no-store");
+    await next();
+  });
+
+  app.use(ownOriginOnly(settings.gatewayAddress, settings.gatewayOrigins ?? []));
+  app.use("/api/*", tokenRequired(token), boundedBody(BODY_SIZE_MAX_BYTES));
+  for (const route of ROUTES) app.on(route.method, route.path, handlerOf(route, parts));
+  app.get("/api/events", eventStream(parts));
+  app.get("/api/terminals/:host/:id/socket", terminalSocket(parts));
+  app.get("*", serveStatic({ root: join(dirname(programPath("gateway")), "web") }));
+
+  app.notFound(({ req }) => {
+    throw new Failure("not-found", `There is no such ${req.method} route. See docs/http-api.md.`);
+  });
+  app.onError((error, c) => {
+    const { code, message, body } = Failure.of(error);
+    if (code === "internal") log.error({ route: c.req.routePath, cause: message }, "failed");
+    return c.json(body, STATUSES[code]);
+  });
+  return app;
+}

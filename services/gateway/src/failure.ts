@@ -1,0 +1,44 @@
+import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
+import { z } from "zod";
+
+/** The status that goes with each code of error. */
+export const STATUSES = {
+  invalid: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  "not-found": 404,
+  refused: 409,
+  "too-large": 413,
+  "too-many": 429,
+  internal: 500,
+  unavailable: 503,
+} as const;
+type Code = keyof typeof STATUSES;
+
+export const ErrorBody = z.object({
+  error: z.object({ code: z.enum(Object.keys(STATUSES)), message: z.string() }),
+});
+
+/** A request that is not met. Its message is one line that names the cause and the remedy. */
+export class Failure extends Error {
+  override readonly name: string = "Failure";
+  readonly code: Code;
+
+  constructor(code: Code, message: string) {
+    super(message);
+    this.code = code;
+  }
+
+  static of(error: unknown): Failure {
+    if (error instanceof Failure) return error;
+    if (error instanceof Refusal) return new Failure("refused", error.message);
+    if (error instanceof Unavailable) {
+      return new Failure("unavailable", `Bestir is not answering: ${error.message}.`);
+    }
+    return new Failure("internal", messageOf(error));
+  }
+
+  get body(): z.infer<typeof ErrorBody> {
+    return { error: { code: this.code, message: this.message } };
+  }
+}

@@ -1,0 +1,86 @@
+import { randomBytes, randomInt } from "node:crypto";
+import { once } from "node:events";
+import type { Server } from "node:http";
+import {
+  errorCode,
+  readGatewayAccess,
+  registered,
+  type ServiceContext,
+  type Settings,
+  writeGatewayAccess,
+} from "@bestir/host";
+import { FORMAT_VERSION, messageOf, Refusal } from "@bestir/protocol";
+import { createAdaptorServer } from "@hono/node-server";
+import type { Hono } from "hono";
+import { createSocketServer } from "./api/terminal-socket.ts";
+
+const TOKEN_SIZE_BYTES = 32;
+/** Below the ports that Linux and macOS give to outgoing connections, so none takes ours. */
+const PORTS = [20_000, 32_768] as const;
+const PORT_TRIES_MAX = 50;
+const CONNECTIONS_MAX = 512;
+/** For a request to arrive whole. An answer may take as long as it needs. */
+const REQUEST_TIMEOUT_MS = 30_000;
+
+export interface Listener {
+  close(): Promise<void>;
+}
+
+/** Listens where this home's gateway did last time, with the same token, so open pages go on. */
+export async function listen(
+  { home, log }: ServiceContext,
+  { gatewayAddress: address, gatewayPort, gatewayToken }: Settings,
+  appFor: (token: string) => Hono,
+): Promise<Listener> {
+  const others = (await registered(home)).filter(({ pid }) => pid !== process.pid);
+  if (others.some(({ services }) => services.includes("gateway"))) {
+    throw new Refusal(`A gateway already serves ${home.root}. \`bestir dashboard\` opens it.`);
+  }
+
+  const earlier = await readGatewayAccess(home);
+  const wanted = gatewayPort ?? earlier?.port;
+  for (let tries = 0; tries < PORT_TRIES_MAX; tries++) {
+    const port = (tries === 0 && wanted) || randomInt(...PORTS);
+    // An open page may have sent the token to whatever has taken its port.
+    const kept = tries === 0 ? earlier?.token : undefined;
+    const token = gatewayToken ?? kept ?? randomBytes(TOKEN_SIZE_BYTES).toString("hex");
+    const listener = await serve(appFor(token), address, port).catch((error: unknown) => {
+      if (gatewayPort === null && errorCode(error) === "EADDRINUSE") return null;
+      throw new Refusal(
+        `The gateway cannot listen (${messageOf(error)}). Change or unset BESTIR_GATEWAY_PORT or BESTIR_GATEWAY_ADDRESS.`,
+      );
+    });
+    if (listener === null) continue;
+    try {
+      await writeGatewayAccess(home, { ...earlier, v: FORMAT_VERSION, address, port, token });
+    } catch (error) {
+      await listener.close();
+      throw error;
+    }
+    if (wanted && port !== wanted) log.warn({ taken: wanted }, "moved, with a new token");
+    log.info({ address, port }, "listening");
+    return listener;
+  }
+  throw new Refusal("The gateway found no free port. Name one in BESTIR_GATEWAY_PORT.");
+}
+
+async function serve(app: Hono, address: string, port: number): Promise<Listener> {
+  const sockets = createSocketServer();
+  const server = createAdaptorServer({
+    fetch: app.fetch,
+    websocket: { server: sockets },
+    serverOptions: { requestTimeout: REQUEST_TIMEOUT_MS, headersTimeout: REQUEST_TIMEOUT_MS },
+    // Other services may share this process.
+    overrideGlobalObjects: false,
+  }) as Server;
+  server.maxConnections = CONNECTIONS_MAX;
+  await once(server.listen(port, address), "listening");
+  return {
+    async close() {
+      const closed = once(server.close(), "close");
+      for (const socket of sockets.clients) socket.terminate();
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}

@@ -1,0 +1,9 @@
+import type { Client } from "@bestir/client";
+import type { ServiceContext, Settings } from "@bestir/host";
+
+/** What the handlers of requests work with. */
+export interface GatewayParts extends ServiceContext {
+  readonly client: Client;
+  readonly settings: Settings;
+  readonly token: string;
+}
