@@ -1,9 +1,16 @@
 // Bundles the service in the current folder into dist/, with its libraries and npm dependencies.
 // A bundle starts far faster than a tree of modules, and agents run `bestir` at every step.
-import { readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
 import { build } from "esbuild";
 
-const { programs = {} } = JSON.parse(readFileSync("package.json", "utf8"));
+// Each program.ts below `programsIn` is a further program, named for its folders: a/b gives a-b.js.
+const { programsIn } = JSON.parse(readFileSync("package.json", "utf8"));
+const programs = Object.fromEntries(
+  (programsIn === undefined ? [] : readdirSync(programsIn, { recursive: true }))
+    .filter((path) => path.endsWith("/program.ts"))
+    .map((path) => [dirname(path).replaceAll("/", "-"), `${programsIn}/${path}`]),
+);
 
 rmSync("dist", { recursive: true, force: true });
 await build({

@@ -1,6 +1,7 @@
 import type { AgentState } from "@bestir/core";
 import type { Environment } from "@bestir/host";
 import type { Command } from "@bestir/protocol";
+import type { Spotter } from "./spotters.ts";
 import type { ConversationRecord } from "./transcript.ts";
 import type { UsageReader } from "./usage.ts";
 
@@ -59,6 +60,8 @@ export interface Adapter {
   readonly cli?: AgentCli;
   /** Absent for an agent whose tokens cannot be read, which is not the same as having none. */
   readonly usage?: UsageReader | "no model";
+  /** Absent for an agent that is not followed when a person starts it. */
+  readonly spotter?: Spotter;
   /** Throws a `Refusal` if a launch could not work. */
   check(setting: SessionSetting): Promise<void>;
   /** Writes what the launch needs into its folder, and says what to run. */

@@ -1,4 +1,5 @@
 import { oneLine } from "@bestir/core";
+import type { Home } from "@bestir/host";
 import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude/adapter.ts";
@@ -6,6 +7,7 @@ import { exec } from "./exec/adapter.ts";
 import { opencode } from "./opencode/adapter.ts";
 import { pull } from "./pull/adapter.ts";
 import { scripted } from "./scripted/adapter.ts";
+import type { Spotter } from "./spotters.ts";
 
 export const ADAPTERS: readonly Adapter[] = [claude, opencode, exec, scripted, pull];
 
@@ -18,4 +20,21 @@ export function adapterFor(kind: string): Adapter {
   if (adapter !== null) return adapter;
   const kinds = ADAPTERS.map((known) => known.kind).join(", ");
   throw new Refusal(`There is no agent "${oneLine(kind, NAME_LENGTH_MAX)}". Use one of: ${kinds}.`);
+}
+
+export const SPOTTERS: readonly Spotter[] = ADAPTERS.flatMap(({ spotter }) => spotter ?? []);
+
+export function findSpotter(kind: string): Spotter | null {
+  return SPOTTERS.find((spotter) => spotter.kind === kind) ?? null;
+}
+
+/** The name of the dialog, of any agent, that a screen ends in. */
+export function dialogOn(screen: string): string | null {
+  return SPOTTERS.map((spotter) => spotter.dialogOn(screen)).find((name) => name !== null) ?? null;
+}
+
+/** `env` with what lets each kind of agent be seen, should a person start it in a plain terminal. */
+export async function spottable(home: Home, env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
+  const variables = await Promise.all(SPOTTERS.map((spotter) => spotter.variablesFor?.(home, env)));
+  return Object.assign({}, env, ...variables);
 }

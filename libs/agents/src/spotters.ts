@@ -1,7 +1,5 @@
 import type { Environment, Home } from "@bestir/host";
 import type { AgentInfo } from "@bestir/protocol";
-import { claudeSpotter } from "./claude/hand-started.ts";
-import { opencodeSpotter } from "./opencode/hand-started.ts";
 
 /** What an agent's own files say of one of its processes. */
 export type Spotted = Pick<AgentInfo, "sessionId" | "state" | "cwd" | "dialog">;
@@ -17,29 +15,17 @@ export interface Spotter {
   readonly kind: string;
   /** What a plain terminal needs in its environment, for an agent that shows nothing unasked. */
   variablesFor?(home: Home, env: NodeJS.ProcessEnv): Promise<Environment>;
-  /** The file that changes with the state of the agent that has this pid. */
-  statusPath(env: NodeJS.ProcessEnv, pid: number): string;
+  /** The file that changes with the state of the agent that has this pid. With none, it is polled. */
+  statusPath?(env: NodeJS.ProcessEnv, pid: number): string;
   /** Null unless the process is such an agent, begun at `notBefore` or later. */
-  spot(env: NodeJS.ProcessEnv, pid: number, notBefore: number): Promise<Spotted | null>;
+  spot(
+    env: NodeJS.ProcessEnv,
+    pid: number,
+    notBefore: number,
+    screen: () => Promise<string>,
+  ): Promise<Spotted | null>;
   /** Gives the way to read a conversation's latest detail, which costs little if it is unchanged. */
   follow(env: NodeJS.ProcessEnv, conversation: string): () => Promise<Detail>;
   /** The name of the dialog that a screen ends in. */
   dialogOn(screen: string): string | null;
-}
-
-export const SPOTTERS: readonly Spotter[] = [claudeSpotter, opencodeSpotter];
-
-export function findSpotter(kind: string): Spotter | null {
-  return SPOTTERS.find((spotter) => spotter.kind === kind) ?? null;
-}
-
-/** The name of the dialog, of any agent, that a screen ends in. */
-export function dialogOn(screen: string): string | null {
-  return SPOTTERS.map((spotter) => spotter.dialogOn(screen)).find((name) => name !== null) ?? null;
-}
-
-/** `env` with what lets each kind of agent be seen, should a person start it in a plain terminal. */
-export async function spottable(home: Home, env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
-  const variables = await Promise.all(SPOTTERS.map((spotter) => spotter.variablesFor?.(home, env)));
-  return Object.assign({}, env, ...variables);
 }

@@ -5,6 +5,8 @@ import type { AgentInfo, Foreground, Known } from "@bestir/protocol";
 const WORKING_POLL_MS = 500;
 /** Only in case a watch has missed a change. */
 const RESTING_POLL_MS = 10_000;
+/** For an agent that keeps no file to watch. */
+const UNWATCHED_POLL_MS = 1_000;
 
 /** The result of one look for a terminal's agent. */
 export interface AgentReading {
@@ -62,10 +64,8 @@ export class Describer {
       ...(detail?.contextTokens && { contextTokens: detail.contextTokens }),
       ...(detail?.saved === false && state === "waiting" && { blank: true }),
     };
-    return {
-      agent: { value },
-      pollMs: pollFor(value),
-      statusPath: this.#spotter.statusPath(this.#env, pid),
-    };
+    const statusPath = this.#spotter.statusPath?.(this.#env, pid);
+    const longestMs = statusPath === undefined ? UNWATCHED_POLL_MS : Infinity;
+    return { agent: { value }, pollMs: Math.min(pollFor(value), longestMs), statusPath };
   }
 }

@@ -99,7 +99,7 @@ export class ShellAgent implements AgentReader {
     const { terminal, screen } = this.#parts;
     const describer = new Describer(spotter, env, screen);
     return async () => {
-      const spotted = await spotter.spot(env, pid, terminal.startedAt);
+      const spotted = await spotter.spot(env, pid, terminal.startedAt, screen);
       return spotted && describer.describe(spotted, pid);
     };
   }

@@ -6,6 +6,7 @@ import { BRIEFING } from "../briefing.ts";
 import { writeLaunchFile } from "../launch-files.ts";
 import { readArguments } from "./arguments.ts";
 import { startupDialogOn } from "./dialogs.ts";
+import { claudeSpotter } from "./hand-started.ts";
 import hookScript from "./hook.sh";
 import { observe } from "./observe.ts";
 import { settingsForLaunch, wakeModeIn } from "./settings.ts";
@@ -17,6 +18,7 @@ export const claude: Adapter = {
   kind: "claude",
   cli: { command: "claude", versionArgs: ["--version"], tested: ["2.1.358"] },
   usage: claudeUsage,
+  spotter: claudeSpotter,
   conversations: {
     newId: randomUUID,
     observe,

@@ -7,6 +7,7 @@ import { BRIEFING } from "../briefing.ts";
 import { readNote, writeLaunchFile } from "../launch-files.ts";
 import { NEEDS_PLUGIN, readArguments } from "./arguments.ts";
 import { BRIEFING_FILE, configWith, tuiConfigFor } from "./config.ts";
+import { opencodeSpotter } from "./hand-started.ts";
 import { ORDERS_FILE, type Orders, STATUS_FILE } from "./plugin/notes.ts";
 import { opencodeRecord, subagentsActiveAt } from "./record.ts";
 import { StatusNote } from "./status.ts";
@@ -19,6 +20,7 @@ export const opencode: Adapter = {
   kind: "opencode",
   cli: { command: "opencode", versionArgs: ["--version"], tested: ["1.19.5"] },
   usage: opencodeUsage,
+  spotter: opencodeSpotter,
   conversations: {
     newId: () => null,
     async observe({ folder }) {
