@@ -104,6 +104,11 @@ export function createProgram(): Command {
     )
     .action(async (mode, flags) => (await import("./commands/halt.ts")).halt(mode, flags));
   addScheduleCommands(program, duration);
+  program
+    .command("mcp")
+    .description("serve these powers to an agent, as an MCP server on standard input and output")
+    .option("--session <name>", "supervise as this pull session, also after a restart")
+    .action(async (flags) => (await import("./mcp/server.ts")).mcp(flags));
 
   addInboxCommands(program, duration);
 

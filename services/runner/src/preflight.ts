@@ -18,7 +18,8 @@ export async function preflight(
 ): Promise<ReplyOf<HostOperations["preflight"]>> {
   const choice = chooseAgent(home, agent);
   const { adapter, profile } = choice;
-  if (!prompted && adapter.conversations === null) {
+  // The agent of a pull session has a person of its own.
+  if (!prompted && adapter.conversations === null && adapter.kind !== "pull") {
     throw new Refusal(`--agent ${agent} needs a prompt, as nobody can talk to it. Give it one.`);
   }
   const stats = isAbsolute(cwd) ? await stat(cwd).catch(() => null) : null;

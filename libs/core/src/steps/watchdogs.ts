@@ -64,6 +64,8 @@ export function aboutBackground(session: Session, sight: Sight, timing: Timing):
 /** All that can be seen of a pull session is its log: each fetch, acknowledgement and report. */
 export function whilePulled(session: Session, { now, unchangedMs }: Sight, policy: Policy): Step {
   const item = openItem(session) ?? latestItem(session);
+  // With no task and no parent, nobody waits for it. Its news is kept until its agent is back.
+  if (session.first.dispatch.prompt === null && session.spec.parent === null) return rest(null);
   if (
     hasEnded(session) ||
     item.reports.at(-1)?.kind === "failed" ||

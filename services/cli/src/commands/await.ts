@@ -18,7 +18,7 @@ export async function arm(
   flags: OutputFlags & { all?: boolean; timeout?: number },
 ): Promise<void> {
   if ((kind === undefined) !== Boolean(flags.all)) throw new UsageError(`Await one of: ${FORMS}.`);
-  const on = kind === undefined ? ({ kind: "children" } as const) : requestFor(kind, value);
+  const on = kind === undefined ? ({ kind: "children" } as const) : waitRequestFor(kind, value);
   const wait = await withClient((client) => client.await(on, flags.timeout));
   print(flags, wait, ({ description, deadline }) => {
     const latest = new Date(deadline).toISOString();
@@ -26,7 +26,7 @@ export async function arm(
   });
 }
 
-function requestFor(kind: Kind, value: string | undefined): WaitRequest {
+export function waitRequestFor(kind: Kind, value: string | undefined): WaitRequest {
   if (kind === "ci" || kind === "pr") {
     if (value === undefined) return { kind, cwd: process.cwd() };
     throw new UsageError(`await ${kind} takes no value. Run it where the branch is checked out.`);

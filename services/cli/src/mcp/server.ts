@@ -1,0 +1,76 @@
+import { VERSION, whenAborted } from "@bestir/host";
+import { messageOf, Unavailable } from "@bestir/protocol";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/protocol.js";
+import type {
+  CallToolResult,
+  ServerNotification,
+  ServerRequest,
+} from "@modelcontextprotocol/sdk/types.js";
+import { untilInterrupted } from "../interrupted.ts";
+import { complain } from "../output/print.ts";
+import { Speaker } from "./speaker.ts";
+import { INSTRUCTIONS, TOOLS } from "./tools.ts";
+
+/** A client may count its timeout from the last sign of life. */
+const PROGRESS_INTERVAL_MS = 5_000;
+
+type Request = RequestHandlerExtra<ServerRequest, ServerNotification>;
+
+/** Serves MCP on standard input and output, until the client leaves. */
+export async function mcp(flags: { session?: string }): Promise<void> {
+  const speaker = await Speaker.start(flags.session);
+  const left = untilInterrupted();
+  const calls = new Set<Promise<CallToolResult>>();
+
+  const server = new McpServer(
+    { name: "bestir", version: VERSION },
+    { instructions: INSTRUCTIONS },
+  );
+  for (const [name, { call, ...description }] of Object.entries(TOOLS)) {
+    server.registerTool(name, description, (input, request) => {
+      const signal = AbortSignal.any([request.signal, left.signal]);
+      const result = answer(request, () => call(input, speaker, signal));
+      calls.add(result);
+      return result.finally(() => calls.delete(result));
+    });
+  }
+  server.server.onerror = (error) => complain(`mcp: ${error.message}`);
+  server.server.onclose = () => left.abort();
+  process.stdin.once("end", () => left.abort());
+  await server.connect(new StdioServerTransport());
+
+  await whenAborted(left.signal);
+  // Waiting has been ended by the signal. Any other call is finished, and answered.
+  await Promise.all(calls);
+  await speaker.leave();
+  process.stdin.destroy();
+}
+
+async function answer(request: Request, call: () => Promise<object>): Promise<CallToolResult> {
+  const beat = setInterval(signsOfLife(request), PROGRESS_INTERVAL_MS);
+  try {
+    const result = { ...(await call()) };
+    return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: result };
+  } catch (error) {
+    const text =
+      error instanceof Unavailable
+        ? `Bestir is not answering: ${error.message}. The user can start it with \`bestir up --detach\`.`
+        : messageOf(error);
+    return { content: [{ type: "text", text }], isError: true };
+  } finally {
+    clearInterval(beat);
+  }
+}
+
+function signsOfLife({ _meta, sendNotification }: Request): () => void {
+  const progressToken = _meta?.progressToken;
+  let progress = 0;
+  return () => {
+    if (progressToken === undefined) return;
+    const params = { progressToken, progress: ++progress };
+    // It fails only if the client has gone, which ends the call too.
+    sendNotification({ method: "notifications/progress", params }).catch(() => {});
+  };
+}
