@@ -1,14 +1,18 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import * as sdk from "bestir";
-import schema from "bestir/schema.json" with { type: "json" };
 import { expect, onTestFinished, test } from "vitest";
 import { Fleet, ROOT } from "./support/fleet.ts";
 import { crash, folderIn } from "./support/terminals.ts";
+
+// By the package's own `exports`, which this folder's package.json hides from an import.
+const require = createRequire(join(ROOT, "package.json"));
+const sdk = require("bestir");
+const schema = require("bestir/schema.json");
 
 const ajv = new Ajv2020({ validateFormats: false, allowUnionTypes: true }).addSchema(
   schema,

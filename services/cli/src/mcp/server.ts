@@ -14,7 +14,7 @@ import { Speaker } from "./speaker.ts";
 import { INSTRUCTIONS, TOOLS } from "./tools.ts";
 
 /** A client may count its timeout from the last sign of life. */
-const PROGRESS_INTERVAL_MS = 5_000;
+const PROGRESS_INTERVAL_MS = 2_000;
 
 type Request = RequestHandlerExtra<ServerRequest, ServerNotification>;
 
