@@ -32,6 +32,7 @@ const FLEET = [
 
 test("a tree is as urgent as its most urgent member, and recency breaks ties", () => {
   expect(outline(FLEET)).toEqual(["old", "-stuck", "-finished", "busier", "busy", "broken"]);
+  expect(outline(FLEET.toReversed())).toEqual(outline(FLEET));
 });
 
 test("a failure is urgent only while it is in the inbox", () => {

@@ -110,33 +110,21 @@ function searchedText({ key, session: s, terminal: t }: Member): string {
     .join("\n");
 }
 
+/** A member with what is shown below it. The last three speak for all of that. */
 interface Tree {
   readonly member: Member;
   readonly wanted: boolean;
   readonly children: Tree[];
-  /** These three speak for the member and all that is shown below it. */
-  rank: number;
-  activeAt: number;
-  descendants: number;
+  readonly rank: number;
+  readonly activeAt: number;
+  readonly descendants: number;
 }
 
 /**
  * The fleet as rows, each child below its parent. Siblings are ordered by the most urgent member of
- * their trees, and then by the most recent. Each session must come before its children.
+ * their trees, and then by the most recent.
  */
 export function overviewRows(members: readonly Member[], options: OverviewOptions): OverviewRow[] {
-  const trees = new Map(members.map((member) => [member.key, leaf(member, options)]));
-  const roots: Tree[] = [];
-  for (const tree of [...trees.values()].reverse()) {
-    if (!tree.wanted && tree.children.length === 0) continue;
-    const parent = trees.get(tree.member.session?.parent ?? "");
-    (parent?.children ?? roots).push(tree);
-    if (parent === undefined) continue;
-    parent.rank = Math.min(parent.rank, tree.rank);
-    parent.activeAt = Math.max(parent.activeAt, tree.activeAt);
-    parent.descendants += tree.descendants + 1;
-  }
-
   const held = ({ member }: Tree): number =>
     options.heldOrder?.get(member.key) ?? Number.MAX_SAFE_INTEGER;
   const rows: OverviewRow[] = [];
@@ -147,17 +135,31 @@ export function overviewRows(members: readonly Member[], options: OverviewOption
       if (!options.isFolded(member)) add(children, depth + 1);
     }
   };
-  add(roots, 0);
+  add(treesOf(members, options.wants), 0);
   return rows;
 }
 
-function leaf(member: Member, { wants }: OverviewOptions): Tree {
-  return {
-    member,
-    wanted: wants(member),
-    children: [],
-    rank: URGENCIES.indexOf(member.urgency),
-    activeAt: member.activeAt ?? 0,
-    descendants: 0,
+function treesOf(members: readonly Member[], wants: OverviewOptions["wants"]): Tree[] {
+  const childrenOf = new Map(members.map(({ key }) => [key, [] as Member[]]));
+  const roots: Member[] = [];
+  for (const member of members)
+    (childrenOf.get(member.session?.parent ?? "") ?? roots).push(member);
+
+  const grow = (member: Member): Tree | [] => {
+    const children = childrenOf.get(member.key)?.flatMap(grow) ?? [];
+    const wanted = wants(member);
+    if (!wanted && children.length === 0) return [];
+    let [rank, activeAt, descendants] = [
+      URGENCIES.indexOf(member.urgency),
+      member.activeAt ?? 0,
+      0,
+    ];
+    for (const child of children) {
+      rank = Math.min(rank, child.rank);
+      activeAt = Math.max(activeAt, child.activeAt);
+      descendants += child.descendants + 1;
+    }
+    return { member, wanted, children, rank, activeAt, descendants };
   };
+  return roots.flatMap(grow);
 }
