@@ -1,6 +1,7 @@
 import { Fleet } from "../support/fleet.ts";
 import { Model } from "../support/model.ts";
 import { claude } from "./harness/claude.ts";
+import { opencode } from "./harness/opencode.ts";
 
 /**
  * The agents that every case here runs against. A harness has:
@@ -15,7 +16,7 @@ import { claude } from "./harness/claude.ts";
  * - `newConversation` and `quit`, as a person types them;
  * - `badFlag`, what it says of an unknown flag, if that is not the flag's name.
  */
-export const AGENTS = [claude];
+export const AGENTS = [claude, opencode];
 
 /** A fleet with every agent set up. `start` runs the one under test with its harness's arguments. */
 export async function fleetFor(agent, env = {}) {
