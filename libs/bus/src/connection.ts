@@ -2,6 +2,8 @@ import type { BusAddress, Reading } from "@bestir/host";
 import {
   Answer,
   answer,
+  answerToError,
+  confinedDeskSubject,
   type Handlers,
   messageOf,
   type Operation,
@@ -12,15 +14,18 @@ import {
   type ReplyOf,
   type RequestOf,
   replyIn,
+  replyPrefix,
   type SelfReport,
   Unavailable,
 } from "@bestir/protocol";
 import {
   AuthorizationError,
   connect,
+  createInbox,
   type Msg,
   type NatsConnection,
 } from "@nats-io/transport-node";
+import { connectOptionsFor } from "./connect-options.ts";
 import { isSupportedServer, SERVER_VERSION_MIN } from "./server-version.ts";
 
 const CONNECT_TIMEOUT_MS = 3_000;
@@ -28,6 +33,14 @@ export const REQUEST_TIMEOUT_MS = 5_000;
 const PING_TIMEOUT_MS = 2_000;
 /** With the two pings that may go unanswered, how soon a frozen server is given up. */
 const SERVER_PING_INTERVAL_MS = 10_000;
+
+/** A request from a joined host. The server vouches for `host` and `key`, and for nothing else. */
+export interface JoinedRequest {
+  readonly host: string;
+  readonly key: string;
+  readonly operation: string;
+  readonly request: unknown;
+}
 
 /**
  * One connection, which never reconnects. Whoever loses it starts over from what is stored, so no
@@ -40,12 +53,12 @@ export class Bus {
   readonly closed: Promise<void>;
   /** By stream: how the reader that this connection has on it is doing. */
   readonly readers: Map<string, () => Promise<Reading>> = new Map();
+  /** Fails a request that has a subscription of its own, which the client would leave hanging. */
+  readonly #unanswered = new Set<(error: Error) => void>();
 
   static async connect(address: BusAddress, name: string): Promise<Bus> {
     const nats = await connect({
-      servers: address.server,
-      ...address.credentials,
-      ...(address.tls && { tls: {} }),
+      ...connectOptionsFor(address),
       name,
       reconnect: false,
       timeout: CONNECT_TIMEOUT_MS,
@@ -53,9 +66,10 @@ export class Bus {
     }).catch((error: unknown) => {
       // Whatever refuses the embedded credential is some other server on a port that was ours.
       if (error instanceof AuthorizationError && !address.embedded) {
-        throw new Refusal(
-          `${address.server} refused the credential. Put the right one in BESTIR_NATS_URL, as nats://TOKEN@host:port.`,
-        );
+        const remedy = address.joined
+          ? `Host ${address.joined.host} was removed, or the server has yet to be reloaded. \`bestir host add\` at the centre makes a new token.`
+          : "Put the right one in BESTIR_NATS_URL, as nats://TOKEN@host:port, or set BESTIR_NATS_TOKEN or BESTIR_NATS_CREDS.";
+        throw new Refusal(`${address.server} refused the credential. ${remedy}`);
       }
       throw new Unavailable(`no bus answers at ${address.server} (${messageOf(error)})`);
     });
@@ -69,11 +83,17 @@ export class Bus {
   private constructor(nats: NatsConnection, address: BusAddress) {
     this.nats = nats;
     this.address = address;
-    this.closed = nats.closed().then(() => {});
+    this.closed = nats.closed().then(() => {
+      for (const fail of this.#unanswered) fail(new Error("the connection was lost"));
+    });
   }
 
   get serverVersion(): string {
     return this.nats.info?.version ?? "unknown";
+  }
+
+  get isClustered(): boolean {
+    return Boolean(this.nats.info?.cluster);
   }
 
   get isClosed(): boolean {
@@ -90,12 +110,13 @@ export class Bus {
     request: RequestOf<O>,
     timeoutMs: number = REQUEST_TIMEOUT_MS,
   ): Promise<ReplyOf<O>> {
-    const reply = await this.nats
-      .request(subject, JSON.stringify(request), { timeout: timeoutMs })
-      .catch((error: unknown) => {
+    const reply = await this.#ask(subject, JSON.stringify(request), timeoutMs).catch(
+      (error: unknown) => {
         throw new Unavailable(`nothing answers on ${subject} (${messageOf(error)})`);
-      });
-    return replyIn(operation, Answer.parse(reply.json()));
+      },
+    );
+    const parsed = Answer.safeParse(jsonIn(reply)).data;
+    return replyIn(operation, parsed ?? { failed: `the reply on ${subject} is unreadable` });
   }
 
   /** Answers each operation of a table. When several processes do, one of them gets a request. */
@@ -113,13 +134,26 @@ export class Bus {
     }
   }
 
+  /** Answers all that joined hosts ask. */
+  serveJoined(handle: (request: JoinedRequest) => Promise<unknown>): void {
+    this.#subscribe(confinedDeskSubject("*", "*", "*"), "bestir", (message) => {
+      const [, host = "", key = "", operation = ""] = message.subject.split(".");
+      // No server checks a reply subject, and the reply would go out under this credential.
+      if (!message.reply?.startsWith(`${replyPrefix(host)}.`)) return;
+      void handle({ host, key, operation, request: jsonIn(message) })
+        .then((ok): Answer => ({ ok }), answerToError)
+        .then((result) => this.#respond(message, result));
+    });
+  }
+
   /** From now on, says that this service is at work to whoever pings it. */
   announce(
     service: string,
     host: string,
     report: (withProgress: boolean) => Promise<SelfReport>,
   ): void {
-    for (const subject of [pingSubject(service), pingSubject(service, host)]) {
+    const anyHost = this.address.joined ? [] : [pingSubject(service)];
+    for (const subject of [...anyHost, pingSubject(service, host)]) {
       this.#subscribe(subject, "bestir", (message) => {
         const request = pingOperation.request.safeParse(jsonIn(message)).data;
         void report(request?.progress ?? false).then((ok) => this.#respond(message, { ok }));
@@ -129,7 +163,7 @@ export class Bus {
 
   /** False means silent, which is not the same as dead. */
   answers(service: string, host?: string): Promise<boolean> {
-    return this.nats.request(pingSubject(service, host), "", { timeout: PING_TIMEOUT_MS }).then(
+    return this.#ask(pingSubject(service, host), "", PING_TIMEOUT_MS).then(
       () => true,
       () => false,
     );
@@ -151,6 +185,25 @@ export class Bus {
 
   listen(subject: string, onValue: (value: unknown) => void): void {
     this.#subscribe(subject, undefined, (message) => onValue(jsonIn(message)));
+  }
+
+  /** A joined host can ask the desk only under its key, and can answer only under its own prefix. */
+  #ask(subject: string, text: string, timeout: number): Promise<Msg> {
+    const { joined } = this.address;
+    const [kind, second, third = ""] = subject.split(".");
+    if (joined) {
+      const own = kind === "req" ? confinedDeskSubject(joined.host, joined.key, third) : subject;
+      return this.nats.request(own, text, { timeout });
+    }
+    const host = kind === "host" ? second : kind === "ping" && third;
+    if (!host) return this.nats.request(subject, text, { timeout });
+    return new Promise((resolve, reject) => {
+      this.#unanswered.add(reject);
+      this.nats
+        .request(subject, text, { timeout, noMux: true, reply: createInbox(replyPrefix(host)) })
+        .then(resolve, reject)
+        .finally(() => this.#unanswered.delete(reject));
+    });
   }
 
   #subscribe(subject: string, queue: string | undefined, onMessage: (message: Msg) => void): void {

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Reading } from "@bestir/host";
 import { Unavailable } from "@bestir/protocol";
-import type { JetStreamManager } from "@nats-io/jetstream";
 import { type Bus, jsonIn } from "./connection.ts";
-import { clientOf, managerOf } from "./jetstream.ts";
+import { clientOf } from "./jetstream.ts";
+import { readRelayed } from "./relayed.ts";
 import type { StreamName } from "./stores.ts";
+import { infoFromLeader, lastSeqOn } from "./stream-access.ts";
 
 export interface StoredMessage {
   readonly subject: string;
@@ -29,7 +30,7 @@ const PURGE_CHECK_MS = 1_000;
  */
 export class Follower {
   readonly #stream: StreamName;
-  readonly #manager: JetStreamManager;
+  readonly #bus: Bus;
   readonly #waiting = new Set<{ seq: number; settle: () => void }>();
   #seq = 0;
   #ended = false;
@@ -40,9 +41,17 @@ export class Follower {
     onMessage: (message: StoredMessage) => void,
     afterSeq: number = 0,
   ): Promise<Follower> {
-    const follower = new Follower(stream, await managerOf(bus));
+    const follower = new Follower(stream, bus);
     follower.#seq = afterSeq;
     bus.readers.set(stream.name, () => follower.progress());
+    void bus.closed.then(() => follower.#end());
+    if (bus.address.joined) {
+      void readRelayed(bus, stream.name, afterSeq, (page, through) => {
+        for (const { value, ...place } of page) onMessage({ ...place, value });
+        follower.#advance(through);
+      });
+      return follower;
+    }
     const consumer = await clientOf(bus).consumers.get(stream.name, {
       inactive_threshold: ABANDONED_CONSUMER_MS,
       ...(afterSeq > 0 && { opt_start_seq: afterSeq + 1 }),
@@ -54,10 +63,7 @@ export class Follower {
         follower.#advance(seq);
       },
     });
-    void bus.closed.then(() => {
-      messages.stop();
-      follower.#end();
-    });
+    void bus.closed.then(() => messages.stop());
     void (async () => {
       // The stream may have been replaced, so its reader starts over with a new connection.
       for await (const { type } of messages.status()) {
@@ -68,9 +74,9 @@ export class Follower {
     return follower;
   }
 
-  private constructor(stream: StreamName, manager: JetStreamManager) {
+  private constructor(stream: StreamName, bus: Bus) {
     this.#stream = stream;
-    this.#manager = manager;
+    this.#bus = bus;
   }
 
   /** Settles once the message at `seq` has been handed on, or has been purged and never will be. */
@@ -95,7 +101,7 @@ export class Follower {
   /** The place of the last message that was ever stored, once all up to it has been handed on. */
   async reachEnd(): Promise<number> {
     const { name, subjects } = this.#stream;
-    const { state } = await this.#manager.streams.info(name);
+    const { state } = await infoFromLeader(this.#bus, name);
     if (this.#seq < state.last_seq && state.messages > 0) {
       // If the last message was deleted, it would be waited for in vain.
       await this.reach(state.num_deleted ? await this.lastSeqOn(subjects) : state.last_seq);
@@ -105,7 +111,8 @@ export class Follower {
 
   /** Settles once all that was stored before this call has been handed on. */
   async catchUp(): Promise<void> {
-    await this.reachEnd();
+    if (this.#bus.address.joined) await this.reach(await this.lastSeqOn(this.#stream.subjects));
+    else await this.reachEnd();
   }
 
   /** Compares its place with the stream's end, so a quiet stream is not taken for a stuck reader. */
@@ -126,11 +133,8 @@ export class Follower {
   }
 
   /** Zero if the subject holds nothing. */
-  async lastSeqOn(subject: string): Promise<number> {
-    const last = await this.#manager.streams.getMessage(this.#stream.name, {
-      last_by_subj: subject,
-    });
-    return last?.seq ?? 0;
+  lastSeqOn(subject: string): Promise<number> {
+    return lastSeqOn(this.#bus, this.#stream, subject);
   }
 
   #advance(seq: number): void {

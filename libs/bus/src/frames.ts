@@ -3,7 +3,9 @@ import { z } from "zod";
 import type { Bus } from "./connection.ts";
 import { Follower, type StoredMessage } from "./follower.ts";
 import { clientOf, managerOf } from "./jetstream.ts";
+import { askRelay } from "./relayed.ts";
 import { TERMINAL_EVENTS } from "./stores.ts";
+import { endOf } from "./stream-access.ts";
 
 /** A frame, with whose it is and where it lies in the stream. */
 export interface PlacedFrame {
@@ -33,13 +35,13 @@ export async function publishFrame(
   terminal: string,
   frame: TerminalFrame,
 ): Promise<void> {
-  await clientOf(bus).publish(terminalSubject(host, terminal), JSON.stringify(frame));
+  if (bus.address.joined) await askRelay(bus, "relay-frame", { terminal, frame });
+  else await clientOf(bus).publish(terminalSubject(host, terminal), JSON.stringify(frame));
 }
 
 /** The place of the newest frame. */
-export async function endOfFrames(bus: Bus): Promise<StreamPlace> {
-  const { created, state } = await (await managerOf(bus)).streams.info(TERMINAL_EVENTS.name);
-  return { streamCreated: created, streamSeq: state.last_seq };
+export function endOfFrames(bus: Bus): Promise<StreamPlace> {
+  return endOf(bus, TERMINAL_EVENTS);
 }
 
 /** Hands on the frames that the stream still holds, then each new one. */

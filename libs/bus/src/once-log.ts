@@ -1,11 +1,11 @@
 import type { Logger } from "@bestir/host";
 import { FORMAT_VERSION, firstIssue, type SetAside, Unavailable } from "@bestir/protocol";
-import type { JetStreamClient } from "@nats-io/jetstream";
 import { z } from "zod";
 import type { Bus } from "./connection.ts";
 import { Follower, type StoredMessage } from "./follower.ts";
 import { clientOf, isLostRace } from "./jetstream.ts";
 import type { StreamName } from "./stores.ts";
+import { publishAfter } from "./stream-access.ts";
 
 const APPEND_TRIES_MAX = 5;
 /** A write at the very end loses to any other, so it gets more. */
@@ -26,12 +26,12 @@ export class OnceLog<T> {
   /** By subject. A malformed message does not count as that subject's one write. */
   readonly #setAside = new Map<string, SetAside & { replaceable: boolean }>();
   readonly #options: OnceLogOptions<T>;
-  readonly #client: JetStreamClient;
+  readonly #bus: Bus;
   readonly #follower: Promise<Follower>;
 
   constructor(bus: Bus, options: OnceLogOptions<T>) {
     this.#options = options;
-    this.#client = clientOf(bus);
+    this.#bus = bus;
     this.#follower = Follower.start(bus, options.stream, (message) => this.#receive(message));
   }
 
@@ -52,10 +52,8 @@ export class OnceLog<T> {
     const subject = this.#options.subjectOf(value);
     let lastSubjectSequence = 0;
     for (let tries = 0; tries < APPEND_TRIES_MAX; tries++) {
-      const ack = await this.#client
-        .publish(subject, JSON.stringify(value), { expect: { lastSubjectSequence } })
-        .catch((error: unknown) => (isLostRace(error) ? null : Promise.reject(error)));
-      const seq = ack?.seq ?? (await follower.lastSeqOn(subject));
+      const ack = await publishAfter(this.#bus, subject, value, lastSubjectSequence);
+      const seq = ack ?? (await follower.lastSeqOn(subject));
       await follower.reach(seq);
 
       const obstacle = this.#setAside.get(subject);
@@ -79,7 +77,7 @@ export class OnceLog<T> {
       const lastSequence = await follower.reachEnd();
       const value = decide();
       if (value === null) return;
-      const ack = await this.#client
+      const ack = await clientOf(this.#bus)
         .publish(this.#options.subjectOf(value), JSON.stringify(value), {
           expect: { lastSequence },
         })

@@ -8,8 +8,9 @@ import {
   type ServiceContext,
   VERSION,
 } from "@bestir/host";
-import { messageOf, Refusal } from "@bestir/protocol";
+import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
 import { Bus } from "./connection.ts";
+import { takeHostName } from "./host-records.ts";
 import { ensureStores } from "./stores.ts";
 
 const RECONNECT_DELAY_MIN_MS = 50;
@@ -84,6 +85,8 @@ async function serveOneConnection(
         const pty = await PtyClient.connect(home);
         void pty.closed.then(close);
         void bus.closed.then(() => pty.close());
+        const fault = await takeHostName(bus, home, pty);
+        if (fault !== null) throw new Unavailable(fault);
         cleanups.push(
           vitals.add("pty-host", async () => {
             await pty.call("connected", { client: pty.id });

@@ -34,6 +34,14 @@ const Provisioned = z.looseObject({ v: z.literal(FORMAT_VERSION), buses: z.array
  * has gone missing is never made again: an empty log would mint every wake afresh or lose it.
  */
 export async function ensureStores(bus: Bus, home: Home): Promise<void> {
+  // The centre keeps the stores, and a joined host cannot touch them.
+  if (bus.address.joined) return;
+  const asked = bus.address.replicas ?? 1;
+  if (asked > 1 && !bus.isClustered) {
+    throw new Refusal(
+      `${asked} replicas need a cluster of ${asked} servers, and ${bus.address.server} stands alone. Leave --replicas out, or see \`bestir bus init\`.`,
+    );
+  }
   const manager = await managerOf(bus);
   const buckets = new Kvm(clientOf(bus));
   const exists = (stream: string): Promise<boolean> =>
@@ -63,9 +71,12 @@ export async function ensureStores(bus: Bus, home: Home): Promise<void> {
         storage: StorageType.File,
         discard: DiscardPolicy.New,
         max_msgs: LOG_MESSAGES_MAX,
+        num_replicas: asked,
       });
     }
-    for (const name of DISK_BUCKETS) await buckets.create(name, { storage: StorageType.File });
+    for (const name of DISK_BUCKETS) {
+      await buckets.create(name, { storage: StorageType.File, replicas: asked });
+    }
     const control = await buckets.open("control");
     await control.put(COMPLETE_KEY, JSON.stringify({ v: FORMAT_VERSION }));
   }
@@ -74,7 +85,9 @@ export async function ensureStores(bus: Bus, home: Home): Promise<void> {
     await writeJson(home.provisioned, { ...provisioned, v: FORMAT_VERSION, buses });
   }
 
-  await buckets.create("terminals", { storage: StorageType.Memory });
+  // The number only ever rises, so a service that was not told of it does no harm.
+  const replicas = Math.max(asked, (await manager.streams.info(ITEMS.name)).config.num_replicas);
+  await buckets.create("terminals", { storage: StorageType.Memory, replicas });
   if (!(await exists(TERMINAL_EVENTS.name))) {
     await manager.streams.add({
       name: TERMINAL_EVENTS.name,
@@ -82,6 +95,17 @@ export async function ensureStores(bus: Bus, home: Home): Promise<void> {
       storage: StorageType.Memory,
       max_bytes: FRAMES_SIZE_MAX_BYTES,
       max_msgs_per_subject: FRAMES_PER_TERMINAL_MAX,
+      num_replicas: replicas,
     });
+  }
+  if (replicas > 1) await replicate(bus, replicas);
+}
+
+async function replicate(bus: Bus, replicas: number): Promise<void> {
+  const { streams } = await managerOf(bus);
+  const buckets = [...DISK_BUCKETS, "terminals"].map((name) => `KV_${name}`);
+  for (const name of [ITEMS.name, WAKES.name, TERMINAL_EVENTS.name, ...buckets]) {
+    const { config } = await streams.info(name);
+    if (config.num_replicas < replicas) await streams.update(name, { num_replicas: replicas });
   }
 }

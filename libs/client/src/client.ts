@@ -29,6 +29,7 @@ import {
 import { followChanges } from "./changes.ts";
 import { check, Desk } from "./desk.ts";
 import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
+import { Hosts } from "./hosts.ts";
 import { type Abortable, pollUntil, unlessAborted } from "./poll.ts";
 import { type ReportResult, report } from "./report.ts";
 import { Schedules } from "./schedules.ts";
@@ -55,6 +56,8 @@ export interface RunOptions {
   readonly name?: string;
   readonly cwd?: string;
   readonly host?: string;
+  /** In place of `host`: the one with all of these labels, if any, that has most room. */
+  readonly labels?: readonly string[] | undefined;
   /** By default, the session that the caller runs in. */
   readonly parent?: string;
   readonly subscribe?: Subscription;
@@ -77,6 +80,7 @@ export class Client {
   /** @internal */
   readonly home: Home;
   readonly stack: Stack;
+  readonly hosts: Hosts;
   readonly schedules: Schedules;
   readonly terminals: Terminals;
   readonly #env: NodeJS.ProcessEnv;
@@ -90,6 +94,7 @@ export class Client {
     this.#desk = new Desk(this.home, env);
     this.stack = new Stack(this.#desk, this.home, env);
     this.terminals = new Terminals(this.#desk, this.home, env, start);
+    this.hosts = new Hosts(this.#desk, () => this.caller());
     this.#start = start;
     this.schedules = new Schedules(this.#desk, this.home, () => this.caller(), start);
   }
@@ -120,6 +125,7 @@ export class Client {
       cwd: resolve(options.cwd ?? "."),
       subscribe: options.subscribe ?? "results",
       grant: options.grant,
+      labels: options.labels && [...options.labels],
     };
     check("dispatch", request);
     await this.#start?.();

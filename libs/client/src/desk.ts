@@ -6,6 +6,7 @@ import {
   deskOperations,
   deskSubject,
   firstIssue,
+  hostDeskOperations,
   pruneOperations,
   Refusal,
   type ReplyOf,
@@ -18,6 +19,7 @@ import {
 const RETRY_INTERVAL_MS = 100;
 const OPERATIONS = {
   ...deskOperations,
+  ...hostDeskOperations,
   ...scheduleOperations,
   ...statsOperations,
   ...changeOperations,

@@ -1,6 +1,7 @@
 export * from "./client.ts";
 export * from "./connect.ts";
 export type { EventOptions, FleetEvent, FollowOptions } from "./events.ts";
+export type { HostTerms } from "./hosts.ts";
 export type { Abortable } from "./poll.ts";
 export type { ReportResult } from "./report.ts";
 export type { ScheduleOptions } from "./schedules.ts";

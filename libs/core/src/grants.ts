@@ -4,7 +4,7 @@ import { hasEnded, latestItem, nameOf, openItem, treeOf } from "./session.ts";
 
 /** A refusal that asking again will not change. */
 export interface Denial {
-  readonly rule: "dispatch" | "children" | "sessions";
+  readonly rule: "dispatch" | "children" | "sessions" | "host";
   readonly reason: string;
 }
 
@@ -12,9 +12,16 @@ export interface Denial {
 export function grantFor(asked: Partial<Grant>, parent: Session | null, bySession: boolean): Grant {
   const above = parent?.spec.grant;
   const inherited = above ? { ...above, depth: Math.max(above.depth - 1, 0) } : DEFAULT_GRANT;
-  const limit = (name: keyof Grant): number =>
+  const limit = (name: Exclude<keyof Grant, "hosts">): number =>
     Math.min(asked[name] ?? inherited[name], bySession ? inherited[name] : Infinity);
-  return { depth: limit("depth"), children: limit("children"), sessions: limit("sessions") };
+  const limits = {
+    depth: limit("depth"),
+    children: limit("children"),
+    sessions: limit("sessions"),
+  };
+  // Those that were asked for have been narrowed already, where the hosts' own grants are known.
+  const hosts = asked.hosts ?? inherited.hosts;
+  return hosts === undefined ? limits : { ...limits, hosts };
 }
 
 /** The session and all above it, nearest first. */

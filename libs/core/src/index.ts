@@ -4,6 +4,7 @@ export * from "./claims.ts";
 export * from "./explain.ts";
 export * from "./grants.ts";
 export * from "./halt.ts";
+export * from "./hosts/index.ts";
 export * from "./inbox.ts";
 export * from "./ledger.ts";
 export * from "./notices.ts";

@@ -76,12 +76,20 @@ export class Home {
 
   /** This host's name. It is kept, because a laptop's own name changes with the network. */
   async hostName(): Promise<string> {
-    const path = join(this.root, "host.json");
-    const identity = await readJson(path, Identity);
+    const identity = await readJson(this.#identity, Identity);
     if (identity !== null) return identity.host;
     const host = hostNameFrom(hostname());
-    await this.create();
-    await writeJson(path, { v: FORMAT_VERSION, host });
+    await this.setHostName(host);
     return host;
+  }
+
+  async setHostName(host: string): Promise<void> {
+    await this.create();
+    const identity = await readJson(this.#identity, Identity);
+    await writeJson(this.#identity, { ...identity, v: FORMAT_VERSION, host });
+  }
+
+  get #identity(): string {
+    return join(this.root, "host.json");
   }
 }

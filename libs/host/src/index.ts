@@ -9,6 +9,7 @@ export * from "./installation.ts";
 export * from "./json-lines.ts";
 export * from "./lock.ts";
 export * from "./log-files.ts";
+export * from "./membership.ts";
 export * from "./new-id.ts";
 export * from "./processes.ts";
 export * from "./pty-client.ts";

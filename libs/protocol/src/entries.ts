@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
+import { EntryId, HostList, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
 import { WaitCondition } from "./waits.ts";
 
 /** The version of every stored value. Adding a field or a type of entry does not change it. */
@@ -28,6 +28,8 @@ export const Grant = z.object({
   children: Limit,
   /** How many sessions may ever lie below it. */
   sessions: Limit,
+  /** The hosts that it may dispatch to, beyond its own and those that its host is allowed. */
+  hosts: HostList.optional(),
 });
 export type Grant = z.infer<typeof Grant>;
 

@@ -10,6 +10,20 @@ export const TerminalId = z.string().regex(TOKEN);
 /** The id of a report, an abort, or anything else that can be delivered or cause a wake. */
 export const EntryId = z.string().regex(TOKEN);
 
+/** In a list of hosts, it stands for every host, so none has it as its name. */
+export const ALL_HOSTS = "all";
+const LIST_LENGTH_MAX = 32;
+const words = (rule: string, pattern: RegExp) =>
+  z.array(z.string().regex(pattern, rule)).max(LIST_LENGTH_MAX, `Name ${LIST_LENGTH_MAX} at most.`);
+export const HostList = words(
+  `Name hosts as \`bestir host ls\` does, or write ${ALL_HOSTS}.`,
+  TOKEN,
+);
+export const Labels = words(
+  "A label is 1 to 63 letters, digits and the signs - _ . = and /, like gpu or os=linux.",
+  /^[\w.=/-]{1,63}$/,
+);
+
 export const ID_LENGTH = 10;
 /** Lower case, and without the letters that read as digits. */
 const ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Grant, OutcomeKind, ReportEntry, Subscription } from "./entries.ts";
 import { HaltMode } from "./halt.ts";
-import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
+import { EntryId, HostName, ItemId, Labels, SessionId, TerminalId } from "./ids.ts";
 import { inboxOperations } from "./inbox.ts";
 import {
   ARGUMENTS_SIZE_MAX_BYTES,
@@ -111,6 +111,10 @@ export const deskOperations = {
       subscribe: Subscription,
       prompt: Prompt.nullable(),
       grant: Grant.partial().optional(),
+      /** Puts it on the host with all of these labels that has most room, in place of `host`. */
+      labels: Labels.optional(),
+      /** The hosts that a person may use. The wake-router sets it for one on a joined host. */
+      among: z.array(HostName).optional(),
     }),
     reply: Dispatched,
   },

@@ -38,8 +38,12 @@ export async function answer<Table extends Operations>(
     const handler = handlers[name] as (request: unknown) => unknown;
     return { ok: await handler(parsed.data) };
   } catch (error) {
-    return error instanceof Refusal ? { refused: error.message } : { failed: messageOf(error) };
+    return answerToError(error);
   }
+}
+
+export function answerToError(error: unknown): Answer {
+  return error instanceof Refusal ? { refused: error.message } : { failed: messageOf(error) };
 }
 
 /** The caller's side of `answer`. */

@@ -50,6 +50,16 @@ export function deskSubject(callingHost: string, operation: string): string {
   return `req.${callingHost}.${operation}`;
 }
 
+/** Where a joined host asks. The server lets each key publish only under its own name and id. */
+export function confinedDeskSubject(host: string, key: string, operation: string): string {
+  return `req.${host}.${key}.${operation}`;
+}
+
+/** Replies to a host, and from it, go under this. It can neither read nor forge any other. */
+export function replyPrefix(host: string): string {
+  return `reply.${host}`;
+}
+
 /** Where a host's own services are asked about what only that host can see. */
 export function hostSubject(host: string, operation: string): string {
   return `host.${host}.${operation}`;

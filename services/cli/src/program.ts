@@ -2,6 +2,7 @@ import { parseDuration, VERSION } from "@bestir/host";
 import { HaltMode, IfBusy, ReportKind, Subscription } from "@bestir/protocol";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { addDataCommands } from "./data-program.ts";
+import { addHostCommands, several } from "./host-program.ts";
 import { addInboxCommands } from "./inbox-program.ts";
 import { complain } from "./output/print.ts";
 import { addScheduleCommands } from "./schedule-program.ts";
@@ -35,6 +36,12 @@ export function createProgram(): Command {
     .option("--name <name>", "a name to call it by")
     .option("--cwd <folder>", "where it works (default: here)")
     .option("--host <host>", "the host that runs it (default: this one)")
+    .addOption(
+      new Option("--label <labels>", "run it on the host with these labels that has most room")
+        .argParser(several)
+        .conflicts("host"),
+    )
+    .option("--allow-host <hosts>", "other hosts that it may dispatch to, or all", several)
     .option("--parent <id>", "the session to wake with its result")
     .addOption(
       new Option("--subscribe <level>", "whether `report pending` wakes the parent too")
@@ -153,6 +160,8 @@ export function createProgram(): Command {
   program.commandsGroup("The stack:");
   command("up", "start whatever of the local stack is not running")
     .option("-d, --detach", "run it in the background, and return when it is ready")
+    .option("--listen <address>", "open the bus to other machines, over TLS, until --listen off")
+    .option("--replicas <count>", "on a cluster, how many servers keep each store", count)
     .addOption(new Option("--serve <services...>").hideHelp())
     .action(async (flags) => (await import("./commands/up.ts")).up(flags));
   command("down", "stop the services; agents keep running")
@@ -168,6 +177,7 @@ export function createProgram(): Command {
     async (flags) => (await import("./demo/demo.ts")).demo(flags),
   );
   addDataCommands(program, duration);
+  addHostCommands(program);
   return program;
 }
 

@@ -8,7 +8,13 @@ import {
   type Service,
   type ServiceContext,
 } from "@bestir/host";
-import { HALT_KEY, hostOperations, hostSubject, usageOperations } from "@bestir/protocol";
+import {
+  HALT_KEY,
+  hostOperations,
+  hostSubject,
+  presenceOperations,
+  usageOperations,
+} from "@bestir/protocol";
 import { Claims } from "./claims.ts";
 import { Driver } from "./driver.ts";
 import { installCommand } from "./environment.ts";
@@ -76,6 +82,9 @@ async function serve(context: ServiceContext): Promise<void> {
     defer(() => leftovers.stop());
     replica.watchRetirements(() => leftovers.touch("pruned sessions"));
 
+    bus.serve(presenceOperations, (operation) => hostSubject(host, operation), {
+      presence: () => ({ client: pty.id, capacity: null }),
+    });
     const usage = usageRequests(home, pty, replica);
     bus.serve(usageOperations, (operation) => hostSubject(host, operation), usage);
     const plain = await PlainTerminals.start({ context, bus, pty, claims });

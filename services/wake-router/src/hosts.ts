@@ -1,5 +1,9 @@
-import type { Bus } from "@bestir/bus";
+import { type Bus, type Control, presenceOf } from "@bestir/bus";
+import { unfinishedOn } from "@bestir/core";
 import {
+  HOST_KEY_PREFIX,
+  HostRecord,
+  type HostView,
   hostOperations,
   hostSubject,
   producerOperations,
@@ -7,6 +11,7 @@ import {
   type RequestOf,
   Unavailable,
 } from "@bestir/protocol";
+import type { DeskParts } from "./desk/parts.ts";
 
 /** Shorter than a caller waits for the whole of its own request. */
 const HOST_TIMEOUT_MS = 3_000;
@@ -34,4 +39,51 @@ export async function preflight(
     if (!(error instanceof Unavailable)) throw error;
     throw new Unavailable(`no runner answers on host ${host} (check --host, if you gave one)`);
   });
+}
+
+/** Null if the host has none. One that cannot be read is no leave to go on, so that throws. */
+export function recordOf(control: Control, host: string): HostRecord | null {
+  const key = HOST_KEY_PREFIX + host;
+  if (!control.values.has(key)) return null;
+  const record = HostRecord.safeParse(control.values.get(key)).data;
+  if (record !== undefined) return record;
+  throw new Unavailable(`the record of host ${host} is damaged, or from a newer Bestir`);
+}
+
+/** Sorted, and without those that were removed. */
+export function hostNames(control: Control): string[] {
+  return [...control.values.keys()]
+    .filter((key) => key.startsWith(HOST_KEY_PREFIX))
+    .map((key) => key.slice(HOST_KEY_PREFIX.length))
+    .filter((host) => !recordOf(control, host)?.removed)
+    .sort();
+}
+
+export async function hostViews(parts: DeskParts): Promise<HostView[]> {
+  const { control } = parts.router;
+  await Promise.all([parts.replica.catchUp(), control.catchUp()]);
+  return Promise.all(
+    hostNames(control).flatMap((host) => {
+      const record = recordOf(control, host);
+      return record === null ? [] : [hostView(parts, host, record)];
+    }),
+  );
+}
+
+export async function hostView(
+  { bus, replica }: DeskParts,
+  name: string,
+  { machine, key, draining, labels, allow }: HostRecord,
+): Promise<HostView> {
+  const presence = machine === null ? null : await presenceOf(bus, name);
+  return {
+    name,
+    state: machine === null ? "invited" : presence === null ? "unknown" : "up",
+    draining,
+    confined: key !== null,
+    labels,
+    allow,
+    sessions: unfinishedOn(replica.ledger, name).length,
+    capacity: presence?.capacity ?? null,
+  };
 }

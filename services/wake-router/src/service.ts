@@ -5,17 +5,21 @@ import {
   deskOperations,
   deskSubject,
   HALT_KEY,
+  hostDeskOperations,
   pruneOperations,
   StoredSchedule,
   scheduleOperations,
   statsOperations,
 } from "@bestir/protocol";
+import { serveBorder } from "./border.ts";
 import { awaiting } from "./desk/awaiting.ts";
 import { changeRequests } from "./desk/changes.ts";
 import { deliveries } from "./desk/deliveries.ts";
 import { dispatching } from "./desk/dispatch.ts";
 import { endings } from "./desk/endings.ts";
+import { hostRequests } from "./desk/hosts.ts";
 import { inboxDesk } from "./desk/inbox.ts";
+import { placing } from "./desk/placement.ts";
 import { queries } from "./desk/queries.ts";
 import { scheduleRequests } from "./desk/schedules.ts";
 import { statsRequests } from "./desk/stats.ts";
@@ -55,7 +59,7 @@ export const wakeRouter: Service = {
 
       const parts = { bus, replica, router, sightings: await Sightings.open(bus) };
       const desk = {
-        ...dispatching(parts),
+        ...placing(parts, dispatching(parts)),
         ...endings(parts),
         ...awaiting(parts),
         ...deliveries(parts),
@@ -65,6 +69,8 @@ export const wakeRouter: Service = {
       };
       const subjectOf = (operation: string): string => deskSubject("*", operation);
       bus.serve(deskOperations, subjectOf, desk);
+      bus.serve(hostDeskOperations, subjectOf, hostRequests(parts, desk));
+      serveBorder(parts);
       bus.serve(statsOperations, subjectOf, statsRequests(parts));
       bus.serve(changeOperations, subjectOf, await changeRequests(parts));
 

@@ -1,4 +1,4 @@
-import { type Home, registered } from "@bestir/host";
+import { type Home, membershipOf, readSetting, registered } from "@bestir/host";
 
 /** The services that `up` runs together in one process. */
 export const BUS_SERVICES = ["producer", "fold", "wake-router", "runner", "gateway"] as const;
@@ -19,9 +19,14 @@ export async function runningServices(home: Home): Promise<RunningService[]> {
     .sort((a, b) => order.indexOf(a.name) - order.indexOf(b.name));
 }
 
+/** What of the stack this home runs. A joined host leaves the rest to the centre. */
+export async function membersOf(home: Home): Promise<readonly Member[]> {
+  return (await membershipOf(home)) === null ? STACK : ["pty-host", "producer", "runner"];
+}
+
 /** What `up` would start. An outside bus is not ours to run. */
 export async function missingServices(home: Home, env: NodeJS.ProcessEnv): Promise<Member[]> {
   const running = new Set((await runningServices(home)).map(({ name }) => name));
-  if (env.BESTIR_NATS_URL) running.add("nats");
-  return STACK.filter((name) => !running.has(name));
+  if (readSetting(env, "natsUrl") !== null) running.add("nats");
+  return (await membersOf(home)).filter((name) => !running.has(name));
 }

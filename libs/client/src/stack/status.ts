@@ -2,7 +2,7 @@ import { Bus } from "@bestir/bus";
 import { busAddress, type Home } from "@bestir/host";
 import { type SetAside, Unavailable } from "@bestir/protocol";
 import type { Desk } from "../desk.ts";
-import { BUS_SERVICES, runningServices, STACK } from "./members.ts";
+import { BUS_SERVICES, membersOf, runningServices } from "./members.ts";
 
 export interface StackStatus {
   readonly home: string;
@@ -29,10 +29,11 @@ export async function readStatus(
       ? []
       : [{ name: "nats", pid: null, version: bus.serverVersion }];
   const services = [...outside, ...running];
-  const missing = STACK.filter((member) => !services.some(({ name }) => name === member));
+  const members = new Set(["nats", ...(await membersOf(home))]);
+  const missing = [...members].filter((member) => !services.some(({ name }) => name === member));
 
   // Without a bus nothing else can answer, and only the bus is known to be at fault.
-  const expected = BUS_SERVICES.filter((name) => !missing.includes(name));
+  const expected = BUS_SERVICES.filter((name) => members.has(name) && !missing.includes(name));
   const stuck = bus
     ? await silentAmong(expected, bus, home)
     : missing.includes("nats")

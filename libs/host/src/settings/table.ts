@@ -1,5 +1,5 @@
 import { GATEWAY_SETTINGS } from "./gateway.ts";
-import { duration, type Kind, oneOf } from "./kinds.ts";
+import { count, duration, type Kind, oneOf, path, text } from "./kinds.ts";
 
 export interface Declaration {
   /** Its name in the settings file. */
@@ -111,6 +111,57 @@ export const SETTINGS = {
     about: "How long a closed tree is kept after its last entry",
   },
   ...GATEWAY_SETTINGS,
+  natsUrl: {
+    key: "nats_url",
+    variable: "BESTIR_NATS_URL",
+    kind: text,
+    default: null,
+    about: "An outside server, or the servers of a cluster with commas between them",
+    secret: true,
+  },
+  natsToken: {
+    key: "nats_token",
+    variable: "BESTIR_NATS_TOKEN",
+    kind: text,
+    default: null,
+    about: "The outside server's token",
+    secret: true,
+  },
+  natsCreds: {
+    key: "nats_creds",
+    variable: "BESTIR_NATS_CREDS",
+    kind: path,
+    default: null,
+    about: "A NATS credentials file, or a file with an NKey seed",
+  },
+  natsCa: {
+    key: "nats_ca",
+    variable: "BESTIR_NATS_CA",
+    kind: path,
+    default: null,
+    about: "The PEM certificate that the outside server's is checked against",
+  },
+  natsCert: {
+    key: "nats_cert",
+    variable: "BESTIR_NATS_CERT",
+    kind: path,
+    default: null,
+    about: "A PEM client certificate",
+  },
+  natsKey: {
+    key: "nats_key",
+    variable: "BESTIR_NATS_KEY",
+    kind: path,
+    default: null,
+    about: "The PEM key of the client certificate",
+  },
+  replicas: {
+    key: "replicas",
+    variable: "BESTIR_REPLICAS",
+    kind: count(1, 5),
+    default: "1",
+    about: "How many of a cluster's servers keep each store",
+  },
 } as const satisfies Record<string, Declaration>;
 
 export type SettingName = keyof typeof SETTINGS;

@@ -11,6 +11,8 @@ import { withClient } from "../with-client.ts";
 interface RunFlags extends OutputFlags, Omit<RunOptions, "prompt" | "args" | "grant"> {
   readonly file?: string;
   readonly attach?: boolean;
+  readonly label?: string[];
+  readonly allowHost?: string[];
   readonly maxDepth?: number;
   readonly maxChildren?: number;
   readonly maxSessions?: number;
@@ -35,8 +37,9 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
       depth: flags.maxDepth,
       children: flags.maxChildren,
       sessions: flags.maxSessions,
+      hosts: flags.allowHost,
     };
-    const session = await client.run({ ...flags, prompt, args, grant });
+    const session = await client.run({ ...flags, labels: flags.label, prompt, args, grant });
     if (session.pruned) {
       print(
         flags,

@@ -1,11 +1,12 @@
 import { runningServices, stopIdlePtyHost, stopServices } from "@bestir/client";
-import { dashboardLink, gatewayOrigin, Home, readGatewayAccess } from "@bestir/host";
+import { dashboardLink, gatewayOrigin, Home, readGatewayAccess, withFlags } from "@bestir/host";
 import { messageOf } from "@bestir/protocol";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import type { Daemon } from "../stack/daemon.ts";
+import { type BusFlags, listeningAskedFor, listeningOf } from "../stack/listening.ts";
 import { type StartOptions, startStack } from "../stack/start.ts";
 
-interface UpFlags extends OutputFlags {
+interface UpFlags extends OutputFlags, BusFlags {
   readonly detach?: boolean;
   /** How a detached `up` starts the process that runs these services. */
   readonly serve?: string[];
@@ -29,19 +30,26 @@ export async function up(flags: UpFlags): Promise<void> {
     );
     return { pid: process.pid, failure: async () => here.failure };
   };
-  const options: StartOptions = { home, env: process.env, progress: tell };
+  const env = withFlags(process.env, { replicas: flags.replicas });
+  const listen = await listeningAskedFor(home, env, flags);
+  const options: StartOptions = { home, env, listen, progress: tell };
   const started = await startStack(
     flags.detach ? options : { ...options, startServices: inForeground },
   );
 
+  const listening = await listeningOf(home);
   const dashboard = await linkToShow(home, here.serving !== null);
-  print(flags, { started, services: await runningServices(home), dashboard }, () => {
+  print(flags, { started, services: await runningServices(home), dashboard, listening }, () => {
     if (started.length === 0) return "Bestir is already running.";
     const link = dashboard === null ? "" : `\nDashboard: ${dashboard}`;
     const stop = here.serving === null ? "`bestir down`" : "Ctrl-C";
     return `Bestir is up. Started ${started.join(", ")}. ${stop} stops it; agents keep running.${link}`;
   });
   if (started.length === 0 && dashboard !== null && !flags.json) tell(`Dashboard: ${dashboard}`);
+  if (listening !== null && !flags.json) {
+    tell(`Open to other machines at ${listening.address}. \`bestir host add NAME\` invites one.`);
+  }
+  if (listening?.warning) tell(listening.warning);
   if (here.serving === null) return;
   try {
     await here.serving;

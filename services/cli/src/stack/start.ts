@@ -1,7 +1,5 @@
-import { Bus, ensureStores } from "@bestir/bus";
-import { BUS_SERVICES, type Member, missingServices, STACK } from "@bestir/client";
+import { BUS_SERVICES, type Member, membersOf, missingServices, STACK } from "@bestir/client";
 import {
-  busAddress,
   callerOf,
   type Home,
   PtyClient,
@@ -10,14 +8,18 @@ import {
   SessionFiles,
   withLock,
 } from "@bestir/host";
-import { Refusal, Unavailable } from "@bestir/protocol";
+import { Unavailable } from "@bestir/protocol";
 import { type Daemon, startDaemon, untilReady } from "./daemon.ts";
-import { startEmbeddedServer } from "./embedded-server.ts";
+import { setListening, startEmbeddedServer } from "./embedded-server.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { reachBus } from "./reach-bus.ts";
 
 export interface StartOptions {
   readonly home: Home;
   readonly env: NodeJS.ProcessEnv;
   readonly progress: (line: string) => void;
+  /** Where the embedded server is to be open to other machines. By default, as it was. */
+  readonly listen?: Endpoint | "off" | undefined;
   /** Starts the services that share a process. By default they become a daemon. */
   readonly startServices?: (names: readonly Member[]) => Promise<Daemon>;
 }
@@ -29,6 +31,7 @@ export async function startStack(given: StartOptions): Promise<Member[]> {
   const options = { ...given, env };
   readSettings(env);
   return withLock(home, "stack", async () => {
+    if (given.listen !== undefined) await setListening(home, given.listen);
     const started = new Set<Member>();
     for (;;) {
       const missing = await missingServices(home, env);
@@ -60,37 +63,29 @@ async function startMissing(options: StartOptions, missing: readonly Member[]): 
 
   // The bus goes first: if it cannot be had, nothing is left running.
   if (missing.includes("nats")) await startEmbeddedServer(home, env, progress);
-  const bus = await connect(home, env);
+  const bus = await reachBus(home, env, progress);
   try {
-    await ensureStores(bus, home);
+    const ready = (name: Member, daemon: Daemon | false, answers: () => Promise<boolean>) =>
+      untilReady(home, name, answers, async () => {
+        if (daemon && missing.includes(name)) return daemon.failure();
+        const gone = bus?.isClosed || (await missingServices(home, env)).includes(name);
+        return gone ? `${name} stopped while the stack was starting. See ${home.logs}.` : null;
+      });
     const host = await home.hostName();
     const ptyHost =
       missing.includes("pty-host") && (await node("pty-host", programPath("pty-host")));
     const names = BUS_SERVICES.filter((name) => missing.includes(name));
     const services = names.length > 0 && (await startServices(names));
 
-    const ready = (name: Member, daemon: Daemon | false, answers: () => Promise<boolean>) =>
-      untilReady(home, name, answers, async () => {
-        if (daemon && missing.includes(name)) return daemon.failure();
-        const gone = bus.isClosed || (await missingServices(home, env)).includes(name);
-        return gone ? `${name} stopped while the stack was starting. See ${home.logs}.` : null;
-      });
     await ready("pty-host", ptyHost, () => ptyHostAnswers(home));
-    for (const name of BUS_SERVICES) await ready(name, services, () => bus.answers(name, host));
+    const members = await membersOf(home);
+    for (const name of BUS_SERVICES.filter((one) => members.includes(one))) {
+      const runs = async () => !(await missingServices(home, env)).includes(name);
+      await ready(name, services, () => (bus === null ? runs() : bus.answers(name, host)));
+    }
   } finally {
-    await bus.close();
+    await bus?.close();
   }
-}
-
-async function connect(home: Home, env: NodeJS.ProcessEnv): Promise<Bus> {
-  const address = await busAddress(home, env);
-  return Bus.connect(address, "bestir").catch((error: unknown) => {
-    if (!(error instanceof Unavailable)) throw error;
-    const remedy = address.embedded
-      ? "Run `bestir down`, then try again."
-      : "Start that server, or correct BESTIR_NATS_URL.";
-    throw new Refusal(`Cannot start: ${error.message}. ${remedy}`);
-  });
 }
 
 async function ptyHostAnswers(home: Home): Promise<boolean> {

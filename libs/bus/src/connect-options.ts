@@ -1,0 +1,45 @@
+import { checkServerIdentity, type PeerCertificate } from "node:tls";
+import type { BusAddress } from "@bestir/host";
+import { replyPrefix } from "@bestir/protocol";
+import {
+  type ConnectionOptions,
+  credsAuthenticator,
+  nkeyAuthenticator,
+} from "@nats-io/transport-node";
+
+/** Where to connect, whom to trust there, and whom to be. */
+export function connectOptionsFor(address: BusAddress): ConnectionOptions {
+  const servers = address.server.split(",");
+  return {
+    servers,
+    // A server's word on its peers may name addresses that only the peers can reach.
+    ignoreClusterUpdates: true,
+    ...credentialOptions(address),
+    ...(address.tls && { tls: tlsOptions(address, servers) }),
+    ...(address.joined && { inboxPrefix: replyPrefix(address.joined.host) }),
+  };
+}
+
+function credentialOptions({ credentials }: BusAddress): ConnectionOptions {
+  if (credentials === null) return {};
+  if ("seed" in credentials) {
+    return { authenticator: nkeyAuthenticator(Buffer.from(credentials.seed)) };
+  }
+  if ("creds" in credentials) {
+    return { authenticator: credsAuthenticator(Buffer.from(credentials.creds)) };
+  }
+  return credentials;
+}
+
+function tlsOptions({ certificates = {} }: BusAddress, servers: readonly string[]): object {
+  const { pinned, ...files } = certificates;
+  const names = servers.map((server) => server.replace(/:\d+$/, "").replace(/^\[|\]$/g, ""));
+  return {
+    ...files,
+    // Left to itself, the client checks a server that it reached by IP address against "localhost".
+    checkServerIdentity(_: string, certificate: PeerCertificate): Error | undefined {
+      const faults = pinned ? [] : names.map((name) => checkServerIdentity(name, certificate));
+      return faults.includes(undefined) ? undefined : faults[0];
+    },
+  };
+}

@@ -1,0 +1,68 @@
+import { type Arrival, withArrival } from "@bestir/core";
+import { type Home, machineIdOf, type PtyClient } from "@bestir/host";
+import {
+  HOST_KEY_PREFIX,
+  HostRecord,
+  hostSubject,
+  presenceOperations,
+  type ReplyOf,
+  Unavailable,
+} from "@bestir/protocol";
+import { Bucket } from "./bucket.ts";
+import type { Bus } from "./connection.ts";
+import { askRelay } from "./relayed.ts";
+
+const WRITE_TRIES_MAX = 8;
+const PRESENCE_TIMEOUT_MS = 2_000;
+const { presence } = presenceOperations;
+
+/** Stores what `decide` makes of a host's record, and gives that. */
+export async function changeHost(
+  bus: Bus,
+  host: string,
+  decide: (record: HostRecord | null) => HostRecord,
+): Promise<HostRecord> {
+  const bucket = await Bucket.open(bus, "control", HostRecord);
+  const key = HOST_KEY_PREFIX + host;
+  for (let tries = 0; tries < WRITE_TRIES_MAX; tries++) {
+    const { value, revision } = await bucket.get(key);
+    const next = decide(value);
+    if (next === value || (await bucket.replace(key, next, revision)) !== null) return next;
+  }
+  throw new Unavailable(`host ${host} could not be written in ${WRITE_TRIES_MAX} tries`);
+}
+
+/** Takes the host's name for this machine, or refuses because another has it. */
+export async function enrol(bus: Bus, host: string, machine: string): Promise<void> {
+  if (bus.address.joined) {
+    await askRelay(bus, "relay-enrol", { machine });
+    return;
+  }
+  const arrival: Arrival = { host, machine, key: null, ownsBus: bus.address.embedded };
+  await changeHost(bus, host, (record) => withArrival(record, arrival));
+}
+
+/**
+ * For whoever is about to speak for this host. Refuses if another machine has the name. Gives the
+ * fault if a copy of this home is at work, which may pass, and else null.
+ */
+export async function takeHostName(
+  bus: Bus,
+  home: Home,
+  pty: PtyClient | null,
+): Promise<string | null> {
+  const host = await home.hostName();
+  await enrol(bus, host, await machineIdOf(home));
+  // A copy has the same machine id, but its runner is a stranger to this pty-host.
+  const other = bus.address.embedded ? null : await presenceOf(bus, host);
+  if (other === null) return null;
+  if ((await pty?.call("connected", { client: other.client }))?.connected) return null;
+  return `Another machine is at work as host ${host}, with a copy of this home. Give one of them a new BESTIR_HOME, and join it under a name of its own.`;
+}
+
+/** What the host's runner says of itself. Null means silent. */
+export function presenceOf(bus: Bus, host: string): Promise<ReplyOf<typeof presence> | null> {
+  return bus
+    .request(hostSubject(host, "presence"), presence, {}, PRESENCE_TIMEOUT_MS)
+    .catch(() => null);
+}

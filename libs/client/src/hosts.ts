@@ -1,0 +1,52 @@
+import { newId } from "@bestir/host";
+import type { HostDeskOperations, HostView, ReplyOf } from "@bestir/protocol";
+import type { Desk } from "./desk.ts";
+
+const PATIENCE_MS = 5_000;
+
+/** What is left out stays as it is. */
+export interface HostTerms {
+  readonly labels?: string[] | undefined;
+  /** The other hosts on which it and its sessions may act, or `all`. */
+  readonly allow?: string[] | undefined;
+  /** A draining host takes no new sessions, except the children of its own. */
+  readonly draining?: boolean | undefined;
+}
+
+/** The fleet's hosts, as the wake-router knows them. Who may connect is the server's business. */
+export class Hosts {
+  readonly #desk: Desk;
+  readonly #caller: () => Promise<string | null>;
+
+  constructor(desk: Desk, caller: () => Promise<string | null>) {
+    this.#desk = desk;
+    this.#caller = caller;
+  }
+
+  list(): Promise<HostView[]> {
+    return this.#desk.ask("host-list", {}, PATIENCE_MS);
+  }
+
+  /** Keeps the name for whoever comes with this key. */
+  async add(name: string, key: string, terms: HostTerms = {}): Promise<HostView> {
+    const request = { ...terms, caller: await this.#caller(), name, key };
+    return this.#desk.ask("host-add", request, PATIENCE_MS);
+  }
+
+  async set(name: string, terms: HostTerms): Promise<HostView> {
+    return this.#desk.ask(
+      "host-set",
+      { ...terms, caller: await this.#caller(), name },
+      PATIENCE_MS,
+    );
+  }
+
+  /** From now on, all that the host asks is refused. With `force`, its unfinished sessions are aborted. */
+  async remove(
+    name: string,
+    { force = false }: { force?: boolean } = {},
+  ): Promise<ReplyOf<HostDeskOperations["host-remove"]>> {
+    const request = { caller: await this.#caller(), id: newId(), name, force };
+    return this.#desk.ask("host-remove", request, PATIENCE_MS);
+  }
+}

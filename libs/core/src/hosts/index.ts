@@ -1,0 +1,4 @@
+export * from "./confinement.ts";
+export * from "./placement.ts";
+export * from "./record.ts";
+export * from "./share.ts";

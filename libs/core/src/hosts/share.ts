@@ -1,0 +1,85 @@
+import { Entry, HALT_KEY, retirementSubject, Wake } from "@bestir/protocol";
+import type { z } from "zod";
+
+/** What stands in place of each text that a host may not read. */
+export const WITHHELD = "(withheld)";
+/** A parent's host tells it who is still at work, and the rules ask what kind of agent that is. */
+const OPEN_FIELDS = new Set(["name", "agent"]);
+
+/** Who may write each type of entry. What opens work, decides it or spans hosts is the centre's. */
+const WRITER: Record<Entry["type"], "host" | "centre"> = {
+  dispatch: "centre",
+  abort: "centre",
+  verdict: "centre",
+  outcome: "centre",
+  retry: "centre",
+  denial: "centre",
+  wait: "centre",
+  settle: "centre",
+  dismiss: "centre",
+  report: "host",
+  attempt: "host",
+  receipt: "host",
+  miss: "host",
+  answer: "host",
+  drop: "host",
+  start: "host",
+  exit: "host",
+  unblock: "host",
+  stall: "host",
+};
+
+export function mayWrite(host: string, entry: Entry): boolean {
+  return entry.host === host && WRITER[entry.type] === "host";
+}
+
+/**
+ * What a joined host may read of a stored message, or null for nothing. It gets its own whole. Of
+ * other hosts' logs it gets the outline, because a parent's next step depends on its children's.
+ */
+export function shareOf(host: string, subject: string, value: unknown): { value: unknown } | null {
+  const [store, owner] = subject.split(".");
+  if (store === "$KV") return subject === `$KV.control.${HALT_KEY}` ? { value } : null;
+  if (owner === host || subject.startsWith(retirementSubject(""))) return { value };
+  const schema = store === "item" ? Entry : store === "wake" ? Wake : null;
+  const parsed = schema?.safeParse(value);
+  return schema && parsed?.success ? { value: outlineOf(schema, parsed.data) } : null;
+}
+
+/**
+ * Keeps ids, kinds and numbers, and withholds all free text. It goes by the schema, so a field that
+ * is added later is withheld without anyone having to think of it.
+ */
+function outlineOf(schema: z.core.$ZodType, value: unknown): unknown {
+  if (value === null || value === undefined) return value;
+  const { def } = (schema as z.core.$ZodTypes)._zod;
+  switch (def.type) {
+    case "enum":
+    case "literal":
+    case "number":
+    case "boolean":
+      return value;
+    case "string":
+      return def.checks?.some((check) => "pattern" in check._zod.def) ? value : WITHHELD;
+    case "optional":
+    case "nullable":
+    case "default":
+      return outlineOf(def.innerType, value);
+    case "array":
+      return (value as unknown[]).map((member) => outlineOf(def.element, member));
+    case "union": {
+      const option = def.options.find((one) => (one as z.ZodType).safeParse(value).success);
+      return option && outlineOf(option, value);
+    }
+    case "object":
+      return Object.fromEntries(
+        Object.entries(def.shape).map(([name, field]) => {
+          const inner = (value as Record<string, unknown>)[name];
+          const open = OPEN_FIELDS.has(name) && typeof inner === "string";
+          return [name, open ? inner : outlineOf(field, inner)];
+        }),
+      );
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,96 @@
+import { z } from "zod";
+import { FORMAT_VERSION } from "./entries.ts";
+import { ALL_HOSTS, EntryId, HostList, HostName, Labels, SessionId } from "./ids.ts";
+import { PAGE_ROWS_MAX } from "./limits.ts";
+import type { Operation } from "./requests.ts";
+
+/** All of them fit one reply. */
+export const HOSTS_MAX = PAGE_ROWS_MAX;
+
+/** A host's key in the `control` bucket is this, then its name. */
+export const HOST_KEY_PREFIX = "host.";
+
+export const NewHostName = z
+  .string()
+  .refine(
+    (name) => HostName.safeParse(name).success && name !== ALL_HOSTS,
+    `A host's name is 1 to 63 lower-case letters, digits and dashes, like build-box, and not "${ALL_HOSTS}".`,
+  );
+
+/** Names one credential of a joined host. It is no secret. */
+export const KeyId = EntryId;
+
+/** One value in the `control` bucket. Every write to it is a compare-and-set. */
+export const HostRecord = z.looseObject({
+  v: z.literal(FORMAT_VERSION),
+  /** The home that has the name. Null until one has come. */
+  machine: z.string().nullable(),
+  /** Null for a host that holds the fleet's own credential. */
+  key: KeyId.nullable(),
+  /** Keys that are refused, whether or not the server still lets them connect. */
+  revoked: z.array(KeyId),
+  removed: z.boolean(),
+  draining: z.boolean(),
+  labels: Labels,
+  /** The other hosts on which it, and every session on it, may act. */
+  allow: HostList,
+});
+export type HostRecord = z.infer<typeof HostRecord>;
+
+/** A host, as `host ls` gives it. */
+export const HostView = z.object({
+  name: HostName,
+  /** `invited`: it has never connected. `unknown`: it is silent, which is not the same as dead. */
+  state: z.enum(["up", "invited", "unknown"]),
+  draining: z.boolean(),
+  /** False if it holds the fleet's own credential. */
+  confined: z.boolean(),
+  labels: Labels,
+  allow: HostList,
+  /** Its sessions that have not ended. */
+  sessions: z.number(),
+  /** How many may work at once. Null if there is no limit, or the host is silent. */
+  capacity: z.number().nullable(),
+});
+export type HostView = z.infer<typeof HostView>;
+
+const about = { caller: SessionId.nullable(), name: NewHostName };
+const terms = { labels: Labels.optional(), allow: HostList.optional() };
+
+/** What the wake-router does about hosts. Like all its requests, these are safe to repeat. */
+export const hostDeskOperations = {
+  "host-add": { request: z.object({ ...about, ...terms, key: KeyId }), reply: HostView },
+  "host-set": {
+    request: z.object({ ...about, ...terms, draining: z.boolean().optional() }),
+    reply: HostView,
+  },
+  "host-remove": {
+    request: z.object({ ...about, id: EntryId, force: z.boolean() }),
+    reply: z.object({ name: HostName, confined: z.boolean(), aborted: z.array(SessionId) }),
+  },
+  "host-list": { request: z.object({}), reply: z.array(HostView) },
+} as const satisfies Record<string, Operation>;
+export type HostDeskOperations = typeof hostDeskOperations;
+
+/** Runner: who is at work under this host's name. `client` names its connection to pty-host. */
+export const presenceOperations = {
+  presence: {
+    request: z.object({}),
+    reply: z.object({ client: z.string(), capacity: z.number().nullable() }),
+  },
+} as const satisfies Record<string, Operation>;
+
+/** What `host add` prints and `join` keeps: all that a machine needs to be one host of a fleet. */
+export const Invitation = z.looseObject({
+  v: z.literal(FORMAT_VERSION),
+  host: HostName,
+  /** Each is `host:port`. */
+  servers: z.array(z.string()).min(1),
+  /** In PEM. If it is `pinned`, it is the servers' own, and their names do not matter. */
+  certificate: z.string().nullable(),
+  pinned: z.boolean(),
+  key: KeyId,
+  /** The secret: an NKey seed. */
+  seed: z.string(),
+});
+export type Invitation = z.infer<typeof Invitation>;

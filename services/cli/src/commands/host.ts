@@ -1,0 +1,116 @@
+import { keyIdOf, newKeyPair, serverUserFor } from "@bestir/bus";
+import type { HostTerms } from "@bestir/client";
+import { listOf } from "@bestir/core";
+import { BusAccess, busAddress, Home, joinTokenOf, readJson } from "@bestir/host";
+import { FORMAT_VERSION, type HostView, type Invitation, Refusal } from "@bestir/protocol";
+import { UsageError } from "../exit.ts";
+import { type OutputFlags, print, tell } from "../output/print.ts";
+import { table } from "../output/table.ts";
+import { admitToEmbeddedServer } from "../stack/embedded-server.ts";
+import { endpointIn, seenFromOutside, spell } from "../stack/endpoint.ts";
+import { withClient } from "../with-client.ts";
+
+interface TermFlags extends OutputFlags {
+  readonly label?: string[];
+  readonly allowHost?: string[];
+}
+
+const termsIn = ({ label, allowHost }: TermFlags): HostTerms => ({
+  labels: label,
+  allow: allowHost,
+});
+
+export async function add(name: string, flags: TermFlags & { address?: string[] }): Promise<void> {
+  const home = Home.of(process.env);
+  const { embedded, ...way } = await wayIn(home, flags.address);
+  const { publicKey, seed } = newKeyPair();
+  const key = keyIdOf(publicKey);
+  const host = await withClient((client) => client.hosts.add(name, key, termsIn(flags)));
+  if (embedded) await admitToEmbeddedServer(home, name, publicKey);
+
+  const token = joinTokenOf({ v: FORMAT_VERSION, host: name, ...way, key, seed });
+  const serverUser = embedded ? null : serverUserFor(name, publicKey);
+  if (!flags.json) {
+    if (serverUser !== null) {
+      tell(
+        `Add this to the users of each server, and reload them:\n${JSON.stringify(serverUser)}\n`,
+      );
+    }
+    tell(
+      `On the new machine, run \`bestir join\` and paste this token. It is a secret, and is shown once. The machine must reach ${listOf(way.servers)}.`,
+    );
+  }
+  print(flags, { ...host, token, servers: way.servers, serverUser }, () => token);
+}
+
+type WayIn = Pick<Invitation, "servers" | "certificate" | "pinned"> & { embedded: boolean };
+
+/** How another machine reaches the bus that this one uses. */
+async function wayIn(home: Home, addresses: readonly string[] = []): Promise<WayIn> {
+  const { embedded, server, tls, certificates } = await busAddress(home, process.env);
+  if (!tls) {
+    throw new Refusal(
+      embedded
+        ? "The bus is closed to other machines. Open it with `bestir up --detach --listen ADDRESS`."
+        : "Hosts join only over TLS. Give the server a certificate, and begin BESTIR_NATS_URL with tls://.",
+    );
+  }
+  const access = embedded ? await readJson(home.busAccess, BusAccess) : null;
+  const own = access?.listen ? [spell(seenFromOutside({ ...access, ...access.listen }))] : null;
+  const given = addresses.map((text) => spell(endpointIn(text, "--address")));
+  const servers = given.length > 0 ? given : (own ?? server.split(","));
+  return { embedded, servers, certificate: certificates?.ca ?? null, pinned: embedded };
+}
+
+export async function ls(flags: OutputFlags): Promise<void> {
+  print(flags, await withClient((client) => client.hosts.list()), describe);
+}
+
+export async function set(name: string, flags: TermFlags): Promise<void> {
+  if (flags.label === undefined && flags.allowHost === undefined) {
+    throw new UsageError("Say what to change, with --label or --allow-host.");
+  }
+  const host = await withClient((client) => client.hosts.set(name, termsIn(flags)));
+  print(flags, host, () => describe([host]));
+}
+
+export async function drain(name: string, flags: OutputFlags & { off?: boolean }): Promise<void> {
+  const host = await withClient((client) => client.hosts.set(name, { draining: !flags.off }));
+  print(flags, host, ({ draining, sessions }) =>
+    draining
+      ? `Host ${name} takes no new sessions. It has ${sessions} still to finish.`
+      : `Host ${name} takes new sessions again.`,
+  );
+}
+
+export async function remove(
+  name: string,
+  flags: OutputFlags & { force?: boolean },
+): Promise<void> {
+  const home = Home.of(process.env);
+  const removed = await withClient((client) => client.hosts.remove(name, flags));
+  const { embedded } = await busAddress(home, process.env);
+  if (embedded && removed.confined) await admitToEmbeddedServer(home, name, null);
+  print(flags, removed, ({ confined, aborted }) => {
+    const sentences = [`Removed host ${name}${confined ? ", and revoked its token" : ""}.`];
+    if (aborted.length > 0) {
+      sentences.push(
+        `Aborted ${listOf(aborted)}; \`bestir down --all\` on that machine ends the processes.`,
+      );
+    }
+    if (confined && !embedded) sentences.push("Take its key out of the servers' users as well.");
+    return sentences.join(" ");
+  });
+}
+
+function describe(hosts: readonly HostView[]): string {
+  const rows = hosts.map(({ name, state, draining, sessions, capacity, labels, ...grant }) => [
+    name,
+    draining ? `${state}, draining` : state,
+    capacity === null ? `${sessions}` : `${sessions}/${capacity}`,
+    grant.confined ? "own" : "fleet's",
+    grant.allow.join(",") || "-",
+    labels.join(",") || "-",
+  ]);
+  return table([["HOST", "STATE", "SESSIONS", "CREDENTIAL", "ALLOWED", "LABELS"], ...rows]);
+}

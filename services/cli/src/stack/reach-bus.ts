@@ -1,0 +1,60 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Bus, ensureStores, takeHostName } from "@bestir/bus";
+import { busAddress, type Home, PtyClient } from "@bestir/host";
+import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
+
+/** A cluster that has just started, or has lost a server, is without a leader for some seconds. */
+const ELECTION_WAIT_MAX_MS = 30_000;
+const ELECTION_POLL_MS = 250;
+
+/**
+ * A connection to a bus that has its stores, and on which this host's name is its own. Null for a
+ * joined host that is cut off, whose services are started all the same and keep trying.
+ */
+export async function reachBus(
+  home: Home,
+  env: NodeJS.ProcessEnv,
+  progress: (line: string) => void,
+): Promise<Bus | null> {
+  const address = await busAddress(home, env);
+  let bus: Bus | undefined;
+  try {
+    bus = await Bus.connect(address, "bestir");
+    await prepare(bus, home);
+    return bus;
+  } catch (error) {
+    await bus?.close();
+    if (!(error instanceof Unavailable)) throw error;
+    if (address.joined) {
+      progress(`The centre is out of reach: ${error.message}. This host will keep trying.`);
+      return null;
+    }
+    const remedy = address.embedded
+      ? "Run `bestir down`, then try again."
+      : "Start that server, or correct BESTIR_NATS_URL.";
+    throw new Refusal(`Cannot start: ${error.message}. ${remedy}`);
+  }
+}
+
+async function prepare(bus: Bus, home: Home): Promise<void> {
+  const deadline = performance.now() + ELECTION_WAIT_MAX_MS;
+  for (;;) {
+    try {
+      await ensureStores(bus, home);
+      if (!bus.address.embedded) await requireOwnName(bus, home);
+      return;
+    } catch (error) {
+      if (error instanceof Refusal || !bus.isClustered || bus.address.joined) throw error;
+      if (bus.isClosed || performance.now() > deadline) {
+        throw new Unavailable(`too few of the cluster's servers answer (${messageOf(error)})`);
+      }
+      await sleep(ELECTION_POLL_MS);
+    }
+  }
+}
+
+async function requireOwnName(bus: Bus, home: Home): Promise<void> {
+  const pty = await PtyClient.connect(home).catch(() => null);
+  const fault = await takeHostName(bus, home, pty).finally(() => pty?.close());
+  if (fault !== null) throw new Refusal(fault);
+}

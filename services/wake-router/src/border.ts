@@ -1,0 +1,50 @@
+import { Relay } from "@bestir/bus";
+import { clearanceFor, refuseRevoked } from "@bestir/core";
+import {
+  answer,
+  deskSubject,
+  type Operation,
+  relayOperations,
+  replyIn,
+  USAGE_TIMEOUT_MS,
+} from "@bestir/protocol";
+import { z } from "zod";
+import type { DeskParts } from "./desk/parts.ts";
+import { recordOf } from "./hosts.ts";
+
+/** The desk parses the request, and the caller the reply. */
+const PASSED_ON: Operation = { request: z.unknown(), reply: z.unknown() };
+/** Longer than the slowest request takes. */
+const PASS_ON_TIMEOUT_MS = USAGE_TIMEOUT_MS + 5_000;
+
+/** All that a joined host asks comes in here, and goes on to the stores or the desk if it may. */
+export function serveBorder({ bus, replica, router: { control } }: DeskParts): void {
+  const relay = new Relay(bus);
+
+  bus.serveJoined(async ({ host, key, operation, request }) => {
+    // So a removal, or a grant that was taken back, holds from the moment it was acknowledged.
+    await control.catchUp();
+    const record = recordOf(control, host);
+    refuseRevoked(host, record, key);
+    const allow = record?.allow ?? [];
+
+    if (Object.hasOwn(relayOperations, operation)) {
+      const result = await answer(
+        relayOperations,
+        relay.handlersFor(host, key),
+        operation,
+        request,
+      );
+      // A read waits for news, and the host may have been removed meanwhile.
+      refuseRevoked(host, recordOf(control, host), key);
+      return replyIn(PASSED_ON, result);
+    }
+    await replica.catchUp();
+    const clearance = clearanceFor(replica.ledger, { host, allow }, operation, request);
+    const subject = deskSubject(host, operation);
+    const reply = await bus.request(subject, PASSED_ON, clearance.request, PASS_ON_TIMEOUT_MS);
+    // Another wake-router may have answered, and from further along the log.
+    await replica.catchUp();
+    return clearance.screen(reply);
+  });
+}

@@ -1,0 +1,85 @@
+import { changeHost } from "@bestir/bus";
+import { unfinishedOn, withInvitation, withRemoval } from "@bestir/core";
+import {
+  type Handlers,
+  HOSTS_MAX,
+  type HostDeskOperations,
+  type HostRecord,
+  Refusal,
+} from "@bestir/protocol";
+import { hostNames, hostView, hostViews } from "../hosts.ts";
+import type { Desk, DeskParts } from "./parts.ts";
+
+/** Adds, changes, removes and lists hosts. */
+export function hostRequests(
+  parts: DeskParts,
+  { abort }: Desk<"abort">,
+): Handlers<HostDeskOperations> {
+  const { bus, replica, router } = parts;
+
+  return {
+    async "host-add"({ caller, name, key, labels = [], allow = [] }) {
+      refuseSession(caller);
+      await router.control.catchUp();
+      const names = hostNames(router.control);
+      if (!names.includes(name) && names.length >= HOSTS_MAX) {
+        throw new Refusal(`There are ${HOSTS_MAX} hosts, which is the limit. Remove one.`);
+      }
+      const record = await changeHost(bus, name, (stored) => {
+        return { ...withInvitation(name, stored, key), labels, allow };
+      });
+      return hostView(parts, name, record);
+    },
+
+    async "host-set"({ caller, name, ...asked }) {
+      refuseSession(caller);
+      const record = await changeHost(bus, name, (stored) => {
+        const known = existing(name, stored);
+        const { labels = known.labels, allow = known.allow, draining = known.draining } = asked;
+        return { ...known, labels, allow, draining };
+      });
+      await replica.catchUp();
+      return hostView(parts, name, record);
+    },
+
+    async "host-remove"({ caller, id, name, force }) {
+      refuseSession(caller);
+      await replica.catchUp();
+      const answers = await bus.answers("runner", name);
+      const { revoked } = await changeHost(bus, name, (stored) => {
+        if (stored?.removed) return stored;
+        const known = existing(name, stored);
+        if (known.key === null && answers) {
+          throw new Refusal(
+            `Host ${name} holds the fleet's own credential, which cannot be revoked from here. Run \`bestir down\` on it first, or drain it.`,
+          );
+        }
+        const { length } = unfinishedOn(replica.ledger, name);
+        if (length === 0 || force) return withRemoval(known);
+        throw new Refusal(
+          `Host ${name} has ${length} unfinished session${length === 1 ? "" : "s"}. Drain it and wait, or add --force to abort them.`,
+        );
+      });
+
+      // Their parents would otherwise wait for ever.
+      await replica.catchUp();
+      const aborted = unfinishedOn(replica.ledger, name).map((session) => session.id);
+      for (const target of aborted) {
+        await abort({ caller: null, id, target, cascade: false, force: true });
+      }
+      return { name, confined: revoked.length > 0, aborted };
+    },
+
+    "host-list": () => hostViews(parts),
+  };
+}
+
+function existing(name: string, record: HostRecord | null): HostRecord {
+  if (record !== null && !record.removed) return record;
+  throw new Refusal(`There is no host ${name}. \`bestir host ls\` lists them.`);
+}
+
+function refuseSession(caller: string | null): void {
+  if (caller === null) return;
+  throw new Refusal("Only a person may add, change or remove a host. Ask the user to run this.");
+}
