@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { textOf } from "./content.ts";
 
+const USAGE = { input_tokens: 1, output_tokens: 1 };
+
 /** Anthropic's Messages API, as Claude Code uses it. */
 export const messages = {
   path: /\/messages/,
@@ -16,7 +18,7 @@ export const messages = {
     return { inputs: texts, results, system: textOf(body.system) };
   },
 
-  events({ shell, text, tool = shell && "Bash", input = { command: shell } }) {
+  events({ shell, text, tool = shell && "Bash", input = { command: shell }, usage = USAGE }) {
     const [content_block, delta] = tool
       ? [
           { type: "tool_use", id: `toolu_${randomUUID()}`, name: tool, input: {} },
@@ -26,7 +28,6 @@ export const messages = {
           { type: "text", text: "" },
           { type: "text_delta", text },
         ];
-    const usage = { input_tokens: 1, output_tokens: 1 };
     const id = `msg_${randomUUID()}`;
     const message = {
       type: "message",

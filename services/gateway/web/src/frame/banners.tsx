@@ -1,0 +1,39 @@
+import type { VNode } from "preact";
+import { usePage } from "../page.ts";
+import { Problem, Sentence } from "../parts/notice.tsx";
+import { timeOfDay } from "../parts/time.tsx";
+import { useAction } from "../parts/use-action.ts";
+
+const HALTS = {
+  pause: "The fleet is paused. New sessions are held.",
+  stop: "The fleet is stopped. Nothing starts, and nothing is delivered.",
+};
+
+/** What bears on everything below it. */
+export function Banners(): VNode {
+  const { api, fleet } = usePage();
+  const action = useAction();
+  const [link, halt] = [fleet.link.value, fleet.halt.value];
+  return (
+    <>
+      {link.is === "lost" && (
+        <p class="banner bad" role="alert">
+          <span>
+            <Sentence text={link.reason} />{" "}
+            {fleet.isKnown.value && `This is the fleet as of ${timeOfDay(link.since)}. `}
+            The page keeps trying, and <code>bestir up</code> starts whatever has stopped.
+          </span>
+        </p>
+      )}
+      {halt !== "off" && (
+        <div class="banner warn" role="status">
+          <span>{HALTS[halt]}</span>
+          <button type="button" aria-busy={action.busy} onClick={() => action.run(api.liftHalt)}>
+            Lift the halt
+          </button>
+          <Problem error={action.error} />
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,48 @@
+import type { Stats } from "@bestir/core";
+import { messageOf } from "@bestir/protocol";
+import { computed, signal } from "@preact/signals";
+import type { Api } from "./api.ts";
+
+const READ_INTERVAL_MIN_MS = 15_000;
+/** Stats read every agent's whole record. Unasked, the page spends one part in this many on them. */
+const REST_FACTOR = 30;
+
+/** The fleet's stats, which are too dear to follow change by change. */
+export class Figures {
+  readonly reading = signal<{ readonly stats: Stats; readonly at: number } | null>(null);
+  readonly error = signal<string | null>(null);
+  readonly busy = signal(false);
+  readonly bySession = computed(
+    () => new Map(this.reading.value?.stats.sessions.map((session) => [session.id, session])),
+  );
+  readonly #api: Api;
+  #dueAt = 0;
+  #readFor: unknown;
+
+  constructor(api: Api) {
+    this.#api = api;
+  }
+
+  /** Reads if it has rested, and `version` of the fleet is not the one that it last read. */
+  refresh(version: unknown): void {
+    if (version === this.#readFor || this.busy.peek() || performance.now() < this.#dueAt) return;
+    this.#readFor = version;
+    void this.read();
+  }
+
+  async read(): Promise<void> {
+    if (this.busy.peek()) return;
+    this.busy.value = true;
+    const began = performance.now();
+    try {
+      this.reading.value = { stats: await this.#api.stats(), at: Date.now() };
+      this.error.value = null;
+    } catch (error) {
+      this.error.value = messageOf(error);
+      this.#readFor = undefined;
+    }
+    const ended = performance.now();
+    this.#dueAt = ended + Math.max((ended - began) * REST_FACTOR, READ_INTERVAL_MIN_MS);
+    this.busy.value = false;
+  }
+}

@@ -1,0 +1,120 @@
+import { membersOf } from "@bestir/core";
+import {
+  type Change,
+  HALT_KEY,
+  type HaltMode,
+  type InboxEntry,
+  messageOf,
+  PAGE_ROWS_MAX,
+  type SessionView,
+  type TerminalView,
+} from "@bestir/protocol";
+import { batch, computed, signal } from "@preact/signals";
+import { type Api, Unauthorized } from "./api.ts";
+import { changesFrom } from "./changes.ts";
+import { pause } from "./pause.ts";
+
+const RECONNECT_DELAY_MS = { first: 250, max: 3_000 } as const;
+/** After a read the page rests this many times as long, so that it never keeps a fleet busy. */
+const REST_FACTOR = 2;
+const REST_MS_MAX = 2_000;
+
+export type Link =
+  | { readonly is: "connecting" | "live" | "locked" }
+  | { readonly is: "lost"; readonly reason: string; readonly since: number };
+
+/** The page's copy of the fleet. Events say what is stale, and it reads that again. */
+export class Fleet {
+  readonly link = signal<Link>({ is: "connecting" });
+  /** False until the first whole reading. Before it, an empty list says nothing. */
+  readonly isKnown = signal(false);
+  readonly sessions = signal<readonly SessionView[]>([]);
+  readonly terminals = signal<readonly TerminalView[]>([]);
+  readonly inbox = signal<readonly InboxEntry[]>([]);
+  readonly halt = signal<HaltMode>("off");
+  /** Set anew with each reading, to a test for the sessions that it was about. */
+  readonly changed = signal<(id: string) => boolean>(() => true);
+  readonly members = computed(() => {
+    const needing = new Set(this.inbox.value.flatMap(({ session }) => session?.id ?? []));
+    return membersOf(this.sessions.value, this.terminals.value, needing);
+  });
+  readonly #api: Api;
+
+  constructor(api: Api) {
+    this.#api = api;
+  }
+
+  /** Goes on through any outage, until `stop` or until the token is refused. */
+  async follow(stop: AbortSignal): Promise<void> {
+    this.link.value = { is: "connecting" };
+    let delayMs: number = RECONNECT_DELAY_MS.first;
+    while (!stop.aborted) {
+      try {
+        for await (const changes of changesFrom(this.#api, stop)) {
+          const began = performance.now();
+          await this.#hear(changes);
+          delayMs = RECONNECT_DELAY_MS.first;
+          await pause(Math.min((performance.now() - began) * REST_FACTOR, REST_MS_MAX));
+        }
+      } catch (error) {
+        if (stop.aborted) return;
+        if (error instanceof Unauthorized) {
+          this.link.value = { is: "locked" };
+          return;
+        }
+        // A new connection begins with a reset, which makes up for whatever failed.
+        this.#lose(messageOf(error));
+      }
+      await pause(delayMs);
+      delayMs = Math.min(delayMs * 2, RECONNECT_DELAY_MS.max);
+    }
+  }
+
+  /** Lists a session that this page has just started, ahead of the event that will tell of it. */
+  async include(id: string): Promise<void> {
+    const fresh = await this.#api.sessions([id]).catch(() => []);
+    const known = this.sessions.value;
+    if (!known.some((view) => view.id === id)) this.sessions.value = [...known, ...fresh];
+  }
+
+  async #hear(changes: readonly Change[]): Promise<void> {
+    const last = changes.at(-1);
+    if (last?.type === "lost") return this.#lose(`The fleet does not answer: ${last.reason}.`);
+    const isReset = changes.some(({ type }) => type === "reset");
+    const named = changes.filter((change) => change.type === "change");
+    if (!isReset && named.length === 0) return;
+
+    const ids = new Set(named.flatMap(({ sessions }) => sessions));
+    const readsAll = isReset || ids.size > PAGE_ROWS_MAX;
+    const inboxIsStale =
+      named.some(({ inbox }) => inbox.length > 0) ||
+      this.inbox.value.some(({ session }) => ids.has(session?.id ?? ""));
+    const [sessions, terminals, inbox, halt] = await Promise.all([
+      readsAll ? this.#api.sessions() : ids.size > 0 && this.#withFresh(ids),
+      (isReset || named.some(({ terminals }) => terminals.length > 0)) && this.#api.terminals(),
+      (isReset || inboxIsStale) && this.#api.inbox(),
+      (isReset || named.some(({ controls }) => controls.includes(HALT_KEY))) && this.#api.halt(),
+    ]);
+    batch(() => {
+      if (sessions) this.sessions.value = sessions;
+      if (terminals) this.terminals.value = terminals;
+      if (inbox) this.inbox.value = inbox;
+      if (halt) this.halt.value = halt.mode;
+      if (this.link.value.is !== "live") this.link.value = { is: "live" };
+      this.isKnown.value = true;
+      this.changed.value = (id) => halt !== false || ids.has(id);
+    });
+  }
+
+  /** The sessions, with these read again. One that the reply leaves out has been pruned. */
+  async #withFresh(ids: ReadonlySet<string>): Promise<SessionView[]> {
+    const fresh = new Map((await this.#api.sessions([...ids])).map((view) => [view.id, view]));
+    const kept = this.sessions.value.filter(({ id }) => fresh.has(id) || !ids.has(id));
+    return [...new Map([...kept.map((view) => [view.id, view] as const), ...fresh]).values()];
+  }
+
+  #lose(reason: string): void {
+    const link = this.link.value;
+    this.link.value = { is: "lost", reason, since: link.is === "lost" ? link.since : Date.now() };
+  }
+}

@@ -1,0 +1,53 @@
+import { messageOf } from "@bestir/protocol";
+import { useEffect, useState } from "preact/hooks";
+import { usePage } from "../page.ts";
+import { pause } from "./pause.ts";
+
+const RETRY_DELAY_MS = 5_000;
+
+interface Reading<T> {
+  /** The last that was read. It stays through a failure. */
+  readonly value: T | null;
+  readonly error: string | null;
+}
+
+/** Reads now, and again whenever one of the sessions in `about` changes, one read at a time. */
+export function useReading<T>(
+  about: readonly (string | null)[],
+  read: () => Promise<T>,
+): Reading<T> {
+  const { fleet } = usePage();
+  const [reading, setReading] = useState<Reading<T>>({ value: null, error: null });
+  useEffect(() => {
+    const state = { stale: false, busy: false, wanted: true };
+    async function refresh(): Promise<void> {
+      state.stale = true;
+      if (state.busy) return;
+      state.busy = true;
+      while (state.stale && state.wanted) {
+        state.stale = false;
+        try {
+          const value = await read();
+          if (state.wanted) setReading({ value, error: null });
+        } catch (error) {
+          if (state.wanted) setReading(({ value }) => ({ value, error: messageOf(error) }));
+          // When the link is lost, its return is a change of every session.
+          void pause(RETRY_DELAY_MS).then(() => {
+            if (fleet.link.peek().is === "live") void refresh();
+          });
+        }
+      }
+      state.busy = false;
+    }
+    let isFirst = true;
+    const unsubscribe = fleet.changed.subscribe((has) => {
+      if (isFirst || about.some((id) => id !== null && has(id))) void refresh();
+      isFirst = false;
+    });
+    return () => {
+      state.wanted = false;
+      unsubscribe();
+    };
+  }, [about.join()]);
+  return reading;
+}

@@ -1,0 +1,71 @@
+import type { SessionView } from "@bestir/protocol";
+import { effect, signal } from "@preact/signals";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { Address } from "./browser/address.ts";
+import { Clock } from "./browser/clock.ts";
+import { Layout } from "./browser/layout.ts";
+import { Unread } from "./browser/unread.ts";
+import { Api } from "./gateway/api.ts";
+import { Figures } from "./gateway/figures.ts";
+import { Fleet } from "./gateway/fleet.ts";
+
+type OpenModal = { is: "start" | "keys" } | { is: "abort"; session: SessionView };
+
+/** All the state that outlasts a component. */
+export class Page {
+  readonly address = new Address();
+  readonly clock = new Clock();
+  readonly layout = new Layout();
+  readonly unread = new Unread();
+  readonly api = new Api(this.address.token);
+  readonly fleet = new Fleet(this.api);
+  readonly figures = new Figures(this.api);
+  readonly modal = signal<OpenModal | null>(null);
+  /** Texts that have been typed and not sent, by what they are for. */
+  readonly drafts = new Map<string, string>();
+
+  constructor() {
+    const { address, clock, fleet, figures, layout, unread } = this;
+    let following = new AbortController();
+    address.token.subscribe(() => {
+      following.abort();
+      following = new AbortController();
+      void fleet.follow(following.signal);
+    });
+    effect(() => {
+      if (fleet.isKnown.value) unread.beginWith(fleet.sessions.peek());
+    });
+    effect(() => {
+      const { now, visible } = clock;
+      if (!visible.value || fleet.link.value.is !== "live") return;
+      // An agent at work spends tokens with no change that the fleet would tell of.
+      const isSpending = fleet.sessions.peek().some(({ status }) => status === "working");
+      const [tick, change] = [now.value, fleet.changed.value];
+      figures.refresh(isSpending ? tick : change);
+    });
+    effect(() => {
+      document.documentElement.dataset.theme = layout.theme.value;
+    });
+    effect(() => {
+      const needs = fleet.inbox.value.length;
+      const isLost = fleet.link.value.is === "lost";
+      document.title = isLost
+        ? "Disconnected · Bestir"
+        : needs > 0
+          ? `(${needs}) Bestir`
+          : "Bestir";
+      const icon = document.querySelector('link[rel="icon"]');
+      const href = needs > 0 ? "icon-alert.svg" : "icon.svg";
+      if (icon?.getAttribute("href") !== href) icon?.setAttribute("href", href);
+    });
+  }
+}
+
+export const PageContext = createContext<Page | null>(null);
+
+export function usePage(): Page {
+  const page = useContext(PageContext);
+  if (page === null) throw new Error("A component was rendered outside the page.");
+  return page;
+}

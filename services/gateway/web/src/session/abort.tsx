@@ -1,0 +1,45 @@
+import { oneLine } from "@bestir/core";
+import { NAME_LENGTH_MAX, type SessionView } from "@bestir/protocol";
+import type { VNode } from "preact";
+import { usePage } from "../page.ts";
+import { Modal } from "../parts/modal.tsx";
+import { Problem } from "../parts/notice.tsx";
+import { useAction } from "../parts/use-action.ts";
+
+export function Abort({ session, onClose }: { session: SessionView; onClose: () => void }): VNode {
+  const { api, fleet } = usePage();
+  const action = useAction();
+  const hasChildren = fleet.sessions.value.some(({ parent }) => parent === session.id);
+
+  function onSubmit(event: SubmitEvent & { currentTarget: HTMLFormElement }): void {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget);
+    const how = { cascade: form.has("cascade"), force: form.has("force") };
+    action.run(() => api.abort(session.id, how).then(onClose));
+  }
+
+  return (
+    <Modal title={`Abort ${oneLine(session.name, NAME_LENGTH_MAX)}?`} onClose={onClose}>
+      <form onSubmit={onSubmit}>
+        <p>This ends its work and its processes. A follow-up can resume the conversation.</p>
+        {hasChildren && (
+          <label class="option">
+            <input type="checkbox" name="cascade" /> Abort everything below it too
+          </label>
+        )}
+        <label class="option">
+          <input type="checkbox" name="force" /> Kill at once, with no time to clean up
+        </label>
+        <Problem error={action.error} />
+        <footer>
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button type="submit" class="danger" aria-busy={action.busy}>
+            Abort
+          </button>
+        </footer>
+      </form>
+    </Modal>
+  );
+}

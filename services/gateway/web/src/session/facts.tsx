@@ -1,0 +1,55 @@
+import { describeGit, plainText } from "@bestir/core";
+import type { TerminalSnapshot } from "@bestir/protocol";
+import type { ComponentChild, VNode } from "preact";
+import { PullRequest } from "../parts/pull-request.tsx";
+import { StateIcon } from "../parts/state.tsx";
+
+const CHECK_RUNS_SHOWN_MAX = 8;
+const WORST_FIRST = ["fail", "pending", "pass"];
+
+/** A fact with no value is left out. */
+export type Fact = readonly [name: string, value: ComponentChild, width?: "wide"];
+
+export function Facts({ facts }: { facts: readonly Fact[] }): VNode {
+  return (
+    <dl class="facts">
+      {facts.map(
+        ([name, value, width]) =>
+          value && (
+            <div key={name} class={width}>
+              <dt>{name}</dt>
+              <dd>{typeof value === "string" ? plainText(value) : value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+/** The branch that a terminal is on, and its pull request. */
+export function checkoutFacts({ git, gitError, pr }: TerminalSnapshot): Fact[] {
+  const branch: Fact = ["Branch", git?.branch ?? ((git || gitError) && describeGit(git, gitError))];
+  if (pr.kind !== "ok")
+    return [branch, ["PR", pr.kind === "unavailable" && <PullRequest pr={pr} />]];
+  const runs = pr.value.checkRuns.toSorted(
+    (a, b) => WORST_FIRST.indexOf(a.outcome) - WORST_FIRST.indexOf(b.outcome),
+  );
+  const more = runs.length - CHECK_RUNS_SHOWN_MAX;
+  const title = (
+    <>
+      <PullRequest pr={pr} /> {plainText(pr.value.title)}
+    </>
+  );
+  const checks = (
+    <ul class="runs">
+      {runs.slice(0, CHECK_RUNS_SHOWN_MAX).map(({ name, outcome }, index) => (
+        <li key={index} title={outcome}>
+          <StateIcon state={outcome} /> {plainText(name)}
+          <span class="unseen">: {outcome}</span>
+        </li>
+      ))}
+      {more > 0 && <li class="faint">and {more} more</li>}
+    </ul>
+  );
+  return [branch, ["PR", title, "wide"], ["CI", runs.length > 0 && checks, "wide"]];
+}

@@ -1,0 +1,55 @@
+import type { ItemView, SessionDetail } from "@bestir/protocol";
+import type { VNode } from "preact";
+import { usePage } from "../page.ts";
+import { SessionLink } from "../parts/member.tsx";
+import { Prose } from "../parts/prose.tsx";
+import { State } from "../parts/state.tsx";
+import { Age } from "../parts/time.tsx";
+
+/** What the session was given and what came of each, newest first. */
+export function Items({ session }: { session: SessionDetail }): VNode {
+  return (
+    <ol class="items">
+      {session.items.toReversed().map((item, index) => (
+        // Only the session's own copy of the latest outcome has the whole text.
+        <Item
+          key={item.id}
+          item={index === 0 ? { ...item, outcome: session.outcome } : item}
+          session={session}
+        />
+      ))}
+    </ol>
+  );
+}
+
+function Item({ item, session }: { item: ItemView; session: SessionDetail }): VNode {
+  const { id, from, prompt, delivery, report, outcome } = item;
+  const sender = usePage().fleet.sessions.value.find((other) => other.id === from);
+  const said = outcome ?? report;
+  const isCommand = session.agent === "exec";
+  return (
+    <li>
+      <h3>
+        <State state={outcome?.kind ?? (delivery === "queued" ? "queued" : session.status)} />
+        <span class="faint">
+          {outcome?.exitCode ? `exit code ${outcome.exitCode} · ` : ""}
+          from {sender ? <SessionLink {...sender} /> : (from ?? "a person")}
+          {outcome && (
+            <>
+              {" "}
+              · <Age at={outcome.at} ago />
+            </>
+          )}
+        </span>
+        <code>{id}</code>
+      </h3>
+      <Prose text={prompt ?? "No prompt. A person does the talking."} lines={4} code={isCommand} />
+      {said?.text && (
+        <blockquote>
+          {outcome === null && <span class="faint">Reported {said.kind}:</span>}
+          <Prose text={said.text} lines={12} code={isCommand} />
+        </blockquote>
+      )}
+    </li>
+  );
+}

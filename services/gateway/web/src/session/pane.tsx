@@ -1,0 +1,81 @@
+import type { Member } from "@bestir/core";
+import type { VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { usePage } from "../page.ts";
+import { Icon } from "../parts/icon.tsx";
+import { MemberState, nameOf } from "../parts/member.tsx";
+import { Empty } from "../parts/notice.tsx";
+import { PlainTerminal } from "./plain-terminal.tsx";
+import { Session } from "./session.tsx";
+
+/** The side pane, with one session or one plain terminal. */
+export function Pane({ open }: { open: string }): VNode {
+  const { address, fleet } = usePage();
+  const member = fleet.members.value.find(({ key }) => key === open);
+  const pane = useRef<HTMLElement>(null);
+
+  useLayoutEffect(() => {
+    // In a narrow window the pane covers the tree, which then cannot keep the focus.
+    const tree = document.getElementById("tree");
+    if (!tree?.checkVisibility({ visibilityProperty: true })) pane.current?.focus();
+  }, []);
+
+  function close(): void {
+    address.go({});
+    requestAnimationFrame(() => document.getElementById("tree")?.focus());
+  }
+
+  return (
+    <aside
+      ref={pane}
+      id="pane"
+      class="pane"
+      tabIndex={-1}
+      aria-label={member ? nameOf(member) : "Not found"}
+    >
+      <header>
+        {member && <Title member={member} />}
+        <button
+          id="close-pane"
+          type="button"
+          class="quiet square"
+          aria-label="Close"
+          title="Close (Esc)"
+          onClick={close}
+        >
+          <Icon name="close" />
+        </button>
+      </header>
+      {member === undefined ? (
+        <Empty title="It is not in the fleet">
+          <p>A terminal goes when it is closed, and a session when it is pruned.</p>
+        </Empty>
+      ) : member.session === null ? (
+        <PlainTerminal key={open} terminal={member.terminal} />
+      ) : (
+        <Session key={open} session={member.session} terminal={member.terminal} />
+      )}
+    </aside>
+  );
+}
+
+function Title({ member }: { member: Member }): VNode {
+  const { modal } = usePage();
+  const { session } = member;
+  const canAbort = session !== null && (member.urgency !== "ended" || session.terminal !== null);
+  return (
+    <>
+      <h2>{session === null ? `Terminal ${nameOf(member)}` : nameOf(member)}</h2>
+      <MemberState member={member} />
+      {canAbort && (
+        <button
+          type="button"
+          class="quiet"
+          onClick={() => (modal.value = { is: "abort", session })}
+        >
+          Abort…
+        </button>
+      )}
+    </>
+  );
+}

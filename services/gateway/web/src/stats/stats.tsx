@@ -1,0 +1,195 @@
+import {
+  countedTokens,
+  describeChangedNothing,
+  describeCount,
+  describeLatency,
+  describeShare,
+  describeTokens,
+  type Stats as Figures,
+  oneLine,
+  tokenFloor,
+  type WakeFigures,
+} from "@bestir/core";
+import { NAME_LENGTH_MAX } from "@bestir/protocol";
+import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
+import { usePage } from "../page.ts";
+import { SessionLink } from "../parts/member.tsx";
+import { Empty, Problem } from "../parts/notice.tsx";
+import { Age } from "../parts/time.tsx";
+import { compact } from "../parts/tokens.tsx";
+import { type Bar, Chart } from "./chart.tsx";
+
+/** `bestir stats` as charts. */
+export function Stats(): VNode {
+  const { figures } = usePage();
+  const reading = figures.reading.value;
+  useEffect(() => void figures.read(), []);
+  return (
+    <main class="stats">
+      <header>
+        <h2>What wakes achieved and cost</h2>
+        <span class="faint">
+          {reading ? (
+            <>
+              Read <Age at={reading.at} ago />
+            </>
+          ) : (
+            "Reading the agents' records…"
+          )}
+        </span>
+        <button type="button" aria-busy={figures.busy.value} onClick={() => figures.read()}>
+          Refresh
+        </button>
+      </header>
+      <Problem error={figures.error.value} />
+      {reading?.stats.sessions.length === 0 && (
+        <Empty title="Nothing to count yet">
+          <p>Once sessions run, this shows their wakes, how fast those arrive, and their tokens.</p>
+        </Empty>
+      )}
+      {reading && reading.stats.sessions.length > 0 && (
+        <>
+          <Headlines stats={reading.stats} />
+          <Charts stats={reading.stats} />
+        </>
+      )}
+    </main>
+  );
+}
+
+function Headlines({ stats: { wakes, tokens, gateTurns, nudges } }: { stats: Figures }): VNode {
+  const { latencyMs, changedNothing } = wakes;
+  const headlines = [
+    [
+      "Wakes delivered",
+      describeCount(wakes.delivered),
+      `${describeCount(wakes.suppressed)} suppressed, ${describeCount(wakes.dead)} dead`,
+    ],
+    [
+      "Changed nothing",
+      changedNothing.share === null ? "-" : describeShare(changedNothing.share),
+      describeChangedNothing(wakes),
+    ],
+    [
+      "Median latency",
+      latencyMs ? describeLatency(latencyMs.p50) : "-",
+      latencyMs ? `p99 ${describeLatency(latencyMs.p99)}` : "-",
+    ],
+    [
+      "Tokens",
+      describeTokens(tokens, compact),
+      `${describeCount(gateTurns)} gate turns, ${describeCount(nudges)} nudges`,
+    ],
+  ];
+  return (
+    <dl class="headlines">
+      {headlines.map(([name, figure, note]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{figure}</dd>
+          <dd class="faint">{note === "-" ? "No wakes delivered yet" : note}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function Charts({ stats: { wakes, paths, kinds, edges, sessions } }: { stats: Figures }): VNode {
+  const name = (text: string): string => oneLine(text, NAME_LENGTH_MAX);
+  const byPath = Object.entries(paths);
+  const byKind = kinds.map((kind) => [kind.kind, kind] as const);
+  const byEdge = edges.map(
+    (edge) => [`${name(edge.from.name)} → ${name(edge.to.name)}`, edge] as const,
+  );
+
+  const fates = [
+    ["warm", paths.warm.delivered, "fill-busy"],
+    ["cold", paths.cold.delivered, "fill-calm"],
+    ["queued", wakes.queued, "fill-warn"],
+    ["suppressed", wakes.suppressed, "fill-faint"],
+    ["dead", wakes.dead, "fill-bad"],
+  ] as const;
+  const fateBars = fates.map(
+    ([label, count], row): Bar => ({
+      label,
+      parts: fates.map((_, index) => (index === row ? count : 0)),
+      text: `${describeCount(count)} (${describeShare(count / wakes.minted)})`,
+    }),
+  );
+
+  const trees = sessions
+    .filter(({ parent, treeTokens }) => parent === null && treeTokens.is !== "none")
+    .sort((a, b) => tokenFloor(b.treeTokens) - tokenFloor(a.treeTokens));
+  const treeBars = trees.map((tree): Bar => {
+    const counts = countedTokens(tree.treeTokens);
+    return {
+      label: <SessionLink {...tree} />,
+      parts: counts ? [counts.input, counts.output, counts.cacheWrite, counts.cacheRead] : [],
+      text: describeTokens(tree.treeTokens, compact),
+    };
+  });
+
+  return (
+    <div class="charts">
+      <Chart
+        title="Wakes by path"
+        note="Warm goes into a running agent. Cold resumes its conversation."
+        series={fates.map(([label, , look]) => [label, look])}
+        bars={wakes.minted === 0 ? [] : fateBars}
+      >
+        No wakes yet. The first comes when a child reports.
+      </Chart>
+      <Chart
+        title="Changed nothing"
+        note="Wakes after which the agent only looked, by path and by kind. Less is better."
+        series={[
+          ["changed nothing", "fill-warn"],
+          ["changed something", "fill-good"],
+          ["unknown", "fill-faint"],
+        ]}
+        bars={[...byPath, ...byKind].flatMap(wasteBar)}
+        whole={1}
+      >
+        No wake has been delivered yet.
+      </Chart>
+      <Chart
+        title="Latency"
+        note="From the report to the agent's record, by path and on the busiest edges."
+        series={[
+          ["p50", "fill-busy"],
+          ["p99", "fill-busy pale"],
+        ]}
+        bars={[...byPath, ...byEdge].flatMap(latencyBar)}
+      >
+        No wake has been delivered yet.
+      </Chart>
+      <Chart
+        title="Tokens by tree"
+        note="Each top-level session with all below it, unweighted."
+        series={[
+          ["input", "fill-busy"],
+          ["output", "fill-good"],
+          ["cache write", "fill-calm"],
+          ["cache read", "fill-calm pale"],
+        ]}
+        bars={treeBars}
+      >
+        No session has used a model yet.
+      </Chart>
+    </div>
+  );
+}
+
+function wasteBar([label, figures]: readonly [string, WakeFigures]): Bar[] {
+  const { count, of, unknown } = figures.changedNothing;
+  if (figures.delivered === 0) return [];
+  const parts = [count, of - count, unknown].map((part) => part / figures.delivered);
+  return [{ label, parts, text: describeChangedNothing(figures) }];
+}
+
+function latencyBar([label, { latencyMs }]: readonly [string, WakeFigures]): Bar[] {
+  if (latencyMs === null) return [];
+  const { p50, p99 } = latencyMs;
+  return [{ label, parts: [p50, p99 - p50], text: [p50, p99].map(describeLatency).join(" / ") }];
+}

@@ -1,0 +1,87 @@
+import type { Terminal } from "@xterm/xterm";
+
+const RECONNECT_DELAY_MS = 1_000;
+/** Output that the emulator has yet to show. Past it, a fresh drawing of the screen is quicker. */
+const UNSHOWN_LENGTH_MAX = 4 * 1024 * 1024;
+/** A long paste goes in pieces, well below the gateway's limit however it is escaped. */
+const INPUT_PIECE = /[\s\S]{1,16384}/gu;
+const ENDED = 1000;
+/** Plus an HTTP status. From 4500 on it is the fleet that failed, which may pass. */
+const REFUSED = { from: 4000, to: 4499 } as const;
+/** A full reset, written in order with the output before it. */
+const RESET = "\x1bc";
+
+export type Attachment =
+  | { readonly is: "connecting" | "attached" | "interrupted" }
+  | { readonly is: "ended"; readonly reason: string };
+
+interface Target {
+  readonly host: string;
+  readonly id: string;
+  readonly token: string;
+}
+
+/**
+ * Joins an emulator to a terminal, again after each outage, and hands back the way to leave. Keys
+ * that are typed in an outage are dropped: they were meant for a screen that may have changed.
+ */
+export function attach(
+  emulator: Terminal,
+  { host, id, token }: Target,
+  onChange: (attachment: Attachment) => void,
+): () => void {
+  let socket: WebSocket;
+  let retry: ReturnType<typeof setTimeout> | undefined;
+  let unshownLength = 0;
+
+  function send(message: object): void {
+    if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+  }
+  const sendSize = (): void => send({ type: "resize", cols: emulator.cols, rows: emulator.rows });
+
+  function connect(): void {
+    const path = `api/terminals/${host}/${id}/socket?cols=${emulator.cols}&rows=${emulator.rows}`;
+    const url = new URL(path, location.href).href.replace(/^http/, "ws");
+    let hasDrawn = false;
+    socket = new WebSocket(url, ["bestir", `token.${token}`]);
+    socket.onopen = sendSize;
+    socket.onmessage = ({ data }: MessageEvent<string>) => {
+      if (!hasDrawn) onChange({ is: "attached" });
+      unshownLength += data.length;
+      emulator.write(hasDrawn ? data : RESET + data, () => {
+        unshownLength -= data.length;
+      });
+      hasDrawn = true;
+      if (unshownLength > UNSHOWN_LENGTH_MAX) socket.close();
+    };
+    socket.onclose = ({ code, reason }) => {
+      if (code === ENDED) {
+        const how = reason === "sleeping" ? "It was put to sleep." : "The process has exited.";
+        return onChange({ is: "ended", reason: how });
+      }
+      if (code >= REFUSED.from && code <= REFUSED.to) return onChange({ is: "ended", reason });
+      onChange({ is: "interrupted" });
+      retry = setTimeout(connect, RECONNECT_DELAY_MS);
+    };
+  }
+
+  onChange({ is: "connecting" });
+  connect();
+  const listeners = [
+    emulator.onResize(sendSize),
+    emulator.onData((keys) => {
+      for (const [data] of keys.matchAll(INPUT_PIECE)) send({ type: "input", data });
+    }),
+  ];
+  // Another viewer may have given the terminal its own size since.
+  emulator.textarea?.addEventListener("focus", sendSize);
+
+  return () => {
+    clearTimeout(retry);
+    for (const listener of listeners) listener.dispose();
+    emulator.textarea?.removeEventListener("focus", sendSize);
+    // Closing one that is still opening would be logged as an error.
+    Object.assign(socket, { onmessage: null, onclose: null, onopen: () => socket.close() });
+    if (socket.readyState === WebSocket.OPEN) socket.close();
+  };
+}

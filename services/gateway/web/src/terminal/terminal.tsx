@@ -1,0 +1,102 @@
+import type { Terminal as Emulator } from "@xterm/xterm";
+import type { VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { usePage } from "../page.ts";
+import { Sentence } from "../parts/notice.tsx";
+import { openEmulator } from "./emulator.ts";
+import { type Attachment, attach } from "./socket.ts";
+
+/**
+ * Bestir leaves an agent alone while a person is attached: no gate, no watchdog, no parking. So a
+ * terminal that was left open lets go.
+ */
+const UNTOUCHED_MS_MAX = 5 * 60_000;
+
+interface TerminalProps {
+  readonly host: string;
+  readonly id: string;
+  readonly takesFocus?: boolean;
+}
+
+/** A real terminal, attached for as long as someone seems to be at it. */
+export function Terminal({ host, id, takesFocus = false }: TerminalProps): VNode {
+  const { address, clock, modal } = usePage();
+  const frame = useRef<HTMLDivElement>(null);
+  const door = useRef<HTMLButtonElement>(null);
+  const [emulator, setEmulator] = useState<Emulator | null>(null);
+  const [attachment, setAttachment] = useState<Attachment>({ is: "connecting" });
+  const [tries, setTries] = useState(0);
+  const touchedAt = useRef(Date.now());
+  const untouched = clock.now.value - touchedAt.current > UNTOUCHED_MS_MAX;
+  // An abort spares a session that someone is attached to, which must not be the one who asks for it.
+  const isWatched = clock.visible.value && !untouched && modal.value?.is !== "abort";
+  const token = address.token.value ?? "";
+
+  useLayoutEffect(() => {
+    if (frame.current === null) return;
+    const opened = openEmulator(frame.current, () => door.current?.focus());
+    setEmulator(opened);
+    if (takesFocus) {
+      opened.focus();
+      frame.current.scrollIntoView({ block: "nearest" });
+    }
+    return () => opened.dispose();
+  }, []);
+
+  useLayoutEffect(() => {
+    if (emulator === null || !isWatched) return;
+    return attach(emulator, { host, id, token }, setAttachment);
+  }, [emulator, host, id, token, isWatched, tries]);
+
+  const isOff = untouched || attachment.is === "ended";
+  const touch = (): void => {
+    touchedAt.current = Date.now();
+    if (untouched) setTries(tries + 1);
+  };
+  return (
+    <div
+      class={isOff || attachment.is !== "attached" ? "console off" : "console"}
+      onKeyDownCapture={touch}
+      onPointerDownCapture={touch}
+      onWheelCapture={touch}
+    >
+      <div ref={frame} class="frame" />
+      <footer>
+        <span role="status">
+          <Sentence
+            text={
+              untouched ? "Detached, so that this agent's watchdogs can run." : describe(attachment)
+            }
+          />
+        </span>
+        <span class="when-typing">
+          <kbd>Ctrl</kbd> <kbd>]</kbd> leaves
+        </span>
+        <button
+          ref={door}
+          type="button"
+          class="bare link"
+          onClick={() => {
+            if (isOff) setTries(tries + 1);
+            emulator?.focus();
+          }}
+        >
+          {isOff ? "Attach again" : "Type here"}
+        </button>
+      </footer>
+    </div>
+  );
+}
+
+function describe(attachment: Attachment): string {
+  switch (attachment.is) {
+    case "connecting":
+      return "Attaching…";
+    case "attached":
+      return "Attached";
+    case "interrupted":
+      return "Cut off, and trying again. Keys are not sent.";
+    case "ended":
+      return attachment.reason;
+  }
+}

@@ -1,0 +1,126 @@
+import { type Member, overviewRows, searchFor, URGENCIES, type Urgency } from "@bestir/core";
+import { useComputed, useSignal } from "@preact/signals";
+import type { VNode } from "preact";
+import { usePage } from "../page.ts";
+import { Icon } from "../parts/icon.tsx";
+import { Empty } from "../parts/notice.tsx";
+import { Tree } from "./tree.tsx";
+
+const FILTERS = ["all", ...URGENCIES, "unread"] as const;
+type Filter = Urgency | "all" | "unread";
+
+/** What everyone is doing: the tree, with its search and its filters. */
+export function Overview(): VNode {
+  const { fleet, layout, unread, modal } = usePage();
+  const search = useSignal("");
+  const filter = useSignal<Filter>("all");
+  /** While a mouse is over the rows, none of them moves away from under it. */
+  const heldOrder = useSignal<ReadonlyMap<string, number> | undefined>(undefined);
+  const narrowed = useComputed(() => filter.value !== "all" || search.value.trim() !== "");
+
+  const passes = (name: Filter, { session, urgency }: Member): boolean =>
+    name === "unread"
+      ? session !== null && unread.has(session)
+      : name === "all" || name === urgency;
+  const found = useComputed(() => new Set(fleet.members.value.filter(searchFor(search.value))));
+  const counts = useComputed(() =>
+    FILTERS.map((name) => [...found.value].filter((member) => passes(name, member)).length),
+  );
+  const rows = useComputed(() => {
+    const folded = new Set(narrowed.value ? [] : layout.folded.value);
+    return overviewRows(fleet.members.value, {
+      wants: (member) => found.value.has(member) && passes(filter.value, member),
+      isFolded: ({ key }) => folded.has(key),
+      heldOrder: heldOrder.value,
+    });
+  });
+
+  if (fleet.members.value.length === 0) {
+    return (
+      <Empty title="No sessions yet">
+        <p>Give an agent a task. It shows here with every child that it starts.</p>
+        <button type="button" class="primary" onClick={() => (modal.value = { is: "start" })}>
+          Start a session
+        </button>
+        <p>
+          Or in a terminal: <code>bestir run "a task"</code>
+        </p>
+      </Empty>
+    );
+  }
+
+  function holdOrder({ pointerType }: PointerEvent): void {
+    if (pointerType !== "mouse") return;
+    heldOrder.value = new Map(rows.value.map(({ member }, place) => [member.key, place]));
+  }
+
+  function showAll(): void {
+    search.value = "";
+    filter.value = "all";
+  }
+
+  return (
+    <section class="overview" aria-label="Fleet">
+      <div class="toolbar">
+        <label class="search">
+          <Icon name="search" />
+          <input
+            id="search"
+            type="search"
+            aria-label="Search"
+            placeholder="Search"
+            autocomplete="off"
+            value={search.value}
+            onInput={({ currentTarget }) => (search.value = currentTarget.value)}
+            onKeyDown={(event) => {
+              if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+              event.preventDefault();
+              document.getElementById("tree")?.focus();
+            }}
+          />
+          <kbd>/</kbd>
+        </label>
+        <fieldset class="filters" aria-label="Show">
+          {FILTERS.map((name, index) => (
+            <label key={name}>
+              <input
+                type="radio"
+                name="filter"
+                checked={filter.value === name}
+                onChange={() => (filter.value = name)}
+              />
+              {name} <span class="count">{counts.value[index]}</span>
+            </label>
+          ))}
+        </fieldset>
+        {filter.value === "unread" && rows.value.length > 0 && (
+          <button
+            type="button"
+            class="quiet"
+            onClick={() => unread.markAllRead(fleet.sessions.value)}
+          >
+            Mark all read
+          </button>
+        )}
+      </div>
+      {rows.value.length === 0 ? (
+        <Empty title="Nothing matches">
+          <p>
+            A search looks at names, ids, statuses, summaries, hosts, folders, branches and PRs.
+          </p>
+          <button type="button" onClick={showAll}>
+            Show everything
+          </button>
+        </Empty>
+      ) : (
+        <div
+          class="rows"
+          onPointerEnter={holdOrder}
+          onPointerLeave={() => (heldOrder.value = undefined)}
+        >
+          <Tree rows={rows.value} folds={!narrowed.value} />
+        </div>
+      )}
+    </section>
+  );
+}
