@@ -1,13 +1,24 @@
 // Takes a fresh clone to a built one: installs if the lockfile changed, then runs turbo tasks.
+// With --no-tests it leaves out what only the tests need, which is most of the download.
 // It prints only to stderr, so that `npm start -- ls --json` still gives clean output.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parseArgs } from "node:util";
 import { commitOf } from "./commit.mjs";
 
 const root = join(import.meta.dirname, "..");
-const tasks = process.argv.length > 2 ? process.argv.slice(2) : ["build"];
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { "no-tests": { type: "boolean" } },
+});
+const tasks = positionals.length > 0 ? positionals : ["build"];
+
+// `npm install -g` and `npm pack` call this, and their flags are not meant for the checkout.
+for (const name of ["global", "location", "dry_run", "json", "allow_scripts"]) {
+  delete process.env[`npm_config_${name}`];
+}
 
 function run(command, args, { quiet }) {
   const result = spawnSync(command, args, {
@@ -30,12 +41,13 @@ const stamp = join(root, "node_modules", ".bestir-lockfile");
 const lockfile = createHash("sha256")
   .update(readFileSync(join(root, "package-lock.json")))
   .digest("hex");
-if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== lockfile) {
+const wanted = values["no-tests"] ? `${lockfile} without the tests` : lockfile;
+if (!existsSync(stamp) || ![lockfile, wanted].includes(readFileSync(stamp, "utf8"))) {
   console.error("Installing dependencies…");
-  run("npm", ["install", "--include=dev", "--no-save", "--no-audit", "--no-fund"], {
-    quiet: false,
-  });
-  writeFileSync(stamp, lockfile);
+  const flags = ["--include=dev", "--no-save", "--no-audit", "--no-fund"];
+  const product = ["--workspace=libs", "--workspace=services", "--include-workspace-root"];
+  run("npm", ["install", ...flags, ...(values["no-tests"] ? product : [])], { quiet: false });
+  writeFileSync(stamp, wanted);
 }
 
 run(join(root, "node_modules", ".bin", "turbo"), ["run", ...tasks, "--output-logs=errors-only"], {

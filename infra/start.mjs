@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { delimiter, join, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 
-const setup = spawnSync(process.execPath, [join(import.meta.dirname, "setup.mjs")], {
+const setup = spawnSync(process.execPath, [join(import.meta.dirname, "setup.mjs"), "--no-tests"], {
   stdio: "inherit",
 });
 if (setup.status !== 0) process.exit(1);

@@ -13,15 +13,24 @@ import {
 import { Refusal } from "@bestir/protocol";
 
 const EXECUTABLE_MODE = 0o700;
+/** npm takes the program away during an upgrade: from git, for as long as the build takes. */
+const UPGRADE_WAIT_MAX_SECONDS = 300;
 
 /** Writes the `bestir` that agents find on their PATH: this installation, under this Node. */
 export function installCommand(home: Home): Promise<void> {
-  const command = [process.execPath, programPath("cli")].map(quoteWord).join(" ");
-  return writeDurably(
-    join(home.bin, "bestir"),
-    `#!/bin/sh\nexec ${command} "$@"\n`,
-    EXECUTABLE_MODE,
-  );
+  const program = quoteWord(programPath("cli"));
+  const script = `#!/bin/sh
+waited=0
+until [ -e ${program} ] || [ $waited -ge ${UPGRADE_WAIT_MAX_SECONDS} ]; do
+  [ $waited -gt 0 ] || echo "bestir: waiting for an upgrade to finish" >&2
+  waited=$((waited + 1))
+  sleep 1
+done
+# The files beside it may still be on their way.
+[ $waited -eq 0 ] || sleep 3
+exec ${quoteWord(process.execPath)} ${program} "$@"
+`;
+  return writeDurably(join(home.bin, "bestir"), script, EXECUTABLE_MODE);
 }
 
 /** The host's environment, as every process that Bestir starts there gets it. */
