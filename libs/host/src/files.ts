@@ -1,6 +1,6 @@
 import { mkdir, open, readdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { firstIssue, messageOf, Refusal } from "@bestir/protocol";
+import { firstIssue, messageOf, newerFormatIn, Refusal } from "@bestir/protocol";
 import writeFileAtomic from "write-file-atomic";
 import type { z } from "zod";
 
@@ -54,14 +54,18 @@ export function writeJson(path: string, value: unknown): Promise<void> {
 export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | null> {
   const text = await ifPresent(readFile(path, "utf8"));
   if (text === null) return null;
+  let value: unknown;
   let problem: string;
   try {
-    const parsed = schema.safeParse(JSON.parse(text));
+    value = JSON.parse(text);
+    const parsed = schema.safeParse(value);
     if (parsed.success) return parsed.data;
     problem = firstIssue(parsed.error);
   } catch (error) {
     problem = messageOf(error).replace(/\s+/g, " ");
   }
+  const newer = newerFormatIn(value);
+  if (newer !== null) throw new Refusal(`${path} is ${newer}. Upgrade Bestir to use it.`);
   throw new Refusal(
     `${path} is damaged or from a newer Bestir (${problem}). Restore or remove it.`,
   );

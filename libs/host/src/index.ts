@@ -1,6 +1,7 @@
 export * from "./aborted.ts";
 export * from "./bus-address.ts";
 export * from "./credential.ts";
+export * from "./disk-space.ts";
 export * from "./environment.ts";
 export * from "./files.ts";
 export * from "./gateway-access.ts";

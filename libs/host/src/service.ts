@@ -28,6 +28,8 @@ export interface Service {
   serve(context: ServiceContext): Promise<void>;
 }
 
+/** Lines wait in memory while the log cannot be written. Beyond this, new ones are dropped. */
+const LOG_BACKLOG_MAX_BYTES = 1024 * 1024;
 const STOP_SIGNALS = ["SIGTERM", "SIGINT", "SIGHUP"] as const;
 
 /** Runs services in this process until it is told to stop, or one of them cannot go on. */
@@ -64,7 +66,10 @@ export async function runServices(
 async function createLogger(env: NodeJS.ProcessEnv): Promise<Logger> {
   const { default: pino } = await import("pino");
   const level = readSetting(env, "logLevel");
-  return pino({ level, base: { pid: process.pid } }, pino.destination({ fd: 2, sync: true }));
+  const destination = pino.destination({ fd: 2, sync: true, maxLength: LOG_BACKLOG_MAX_BYTES });
+  // A log that cannot be written, as on a full disk, must not end the service or its terminals.
+  destination.on("error", () => {});
+  return pino({ level, base: { pid: process.pid } }, destination);
 }
 
 /** The whole of a service's own executable. */

@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { FORMAT_VERSION } from "@bestir/protocol";
 import { z } from "zod";
@@ -46,8 +46,18 @@ export class SessionFiles {
 
   /** The item that the agent was last given, which a report needs even while the bus is down. */
   async currentItem(): Promise<string | null> {
+    return (await this.itemsGiven()).at(-1) ?? null;
+  }
+
+  async itemsGiven(): Promise<string[]> {
     const names = await listFolder(join(this.folder, "items"));
-    return names.findLast((name) => /^\d+_[^.]+$/.test(name))?.split("_")[1] ?? null;
+    return names.flatMap((name) => /^\d+_([^.]+)$/.exec(name)?.[1] ?? []);
+  }
+
+  async unmarkItem(item: string): Promise<void> {
+    for (const name of await listFolder(join(this.folder, "items"))) {
+      if (name.endsWith(`_${item}`)) await rm(join(this.folder, "items", name), { force: true });
+    }
   }
 
   /** One file for each item, of which the last counts, so a stale runner cannot turn it back. */

@@ -1,6 +1,7 @@
 export * from "./changes.ts";
 export * from "./claim.ts";
 export * from "./entries.ts";
+export * from "./format.ts";
 export * from "./halt.ts";
 export * from "./hosts.ts";
 export * from "./ids.ts";

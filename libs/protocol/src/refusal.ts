@@ -10,3 +10,11 @@ export class Refusal extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** The system's own words for a full disk, and nats-server's for that and for a full store. */
+const OUT_OF_SPACE =
+  /ENOSPC|EDQUOT|no space left on device|disk quota exceeded|insufficient (storage )?resources|maximum messages exceeded/;
+
+export function isOutOfSpace(error: unknown): boolean {
+  return !(error instanceof Refusal) && OUT_OF_SPACE.test(messageOf(error));
+}

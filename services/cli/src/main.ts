@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { messageOf, Unavailable } from "@bestir/protocol";
+import { isOutOfSpace, messageOf, Unavailable } from "@bestir/protocol";
 import { CommanderError } from "commander";
 import { EXIT, UsageError } from "./exit.ts";
 import { complain } from "./output/print.ts";
@@ -13,6 +13,11 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
+  } else if (isOutOfSpace(error)) {
+    complain(
+      `The disk is full, so this was not stored (${messageOf(error)}). Free some space and try again. If it still fails, restart the bus: \`bestir down\`, then \`bestir up --detach\`.`,
+    );
+    process.exitCode = EXIT.refused;
   } else if (error instanceof Unavailable) {
     complain(`Bestir is not answering: ${error.message}. Start it with \`bestir up --detach\`.`);
     process.exitCode = EXIT.refused;

@@ -1,7 +1,10 @@
 import { Bucket, type Bus } from "@bestir/bus";
 import { bidFor, type ClaimPurpose } from "@bestir/core";
 import type { PtyClient } from "@bestir/host";
-import { bucketKey, Claim, type Fence } from "@bestir/protocol";
+import { bucketKey, Claim, type Fence, Refusal } from "@bestir/protocol";
+
+/** More epochs than any session goes through between a backup and its restore. */
+const RESTORED_EPOCH_LEAP = 1_000_000;
 
 /** What a claim is for: a session, or a plain terminal. */
 export interface Claimed {
@@ -58,10 +61,16 @@ export class Claims {
     const bid = { owner, purpose, rivalConnected, now: Date.now(), leaseMs: this.#leaseMs };
     const decision = bidFor(standing, bid);
     if (decision.is === "theirs") return null;
-    if ((await this.#bucket.replace(key, decision.claim, revision)) === null) return null;
+    const written = await this.#bucket.replace(key, decision.claim, revision);
+    if (written === null) return null;
 
     const fence = { id: target.id, epoch: decision.claim.epoch };
-    await this.#pty.call("fence", { fence });
+    await this.#pty.call("fence", { fence }).catch(async (error: unknown) => {
+      // A rival would have changed the claim. If none has, the bus was restored to an earlier time.
+      const ahead = { ...decision.claim, epoch: fence.epoch + RESTORED_EPOCH_LEAP };
+      if (error instanceof Refusal) await this.#bucket.replace(key, ahead, written);
+      throw error;
+    });
     this.#held.set(target.id, decision.claim);
     return { fence, spent: decision.is === "spent" };
   }

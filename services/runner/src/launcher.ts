@@ -4,7 +4,7 @@ import type { Replica } from "@bestir/bus";
 import { attemptEntry, hasSpokenIn, headerFor, type Session, turnText } from "@bestir/core";
 import { type Environment, newId, type PtyClient, type ServiceContext } from "@bestir/host";
 import { type Fence, messageOf, Refusal } from "@bestir/protocol";
-import { markItemGiven } from "./current-item.ts";
+import { alignItemsGiven, markItemGiven } from "./current-item.ts";
 import { launchSetting } from "./environment.ts";
 
 /** The one way that a session gets a process: its first launch, a cold resume or a revival. */
@@ -36,6 +36,7 @@ export class Launcher {
     if (!(await this.#replica.append({ ...draft, conversation }))) return;
 
     try {
+      await alignItemsGiven(home, this.#replica, session);
       await markItemGiven(home, session, messages);
       const folder = home.terminal(terminal);
       const text = turnText(session, messages);

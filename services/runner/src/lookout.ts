@@ -12,8 +12,15 @@ import {
   type Session,
   type Sight,
 } from "@bestir/core";
-import { type Environment, type Home, type PtyClient, SessionFiles } from "@bestir/host";
+import {
+  type Environment,
+  type Home,
+  type PtyClient,
+  type ServiceContext,
+  SessionFiles,
+} from "@bestir/host";
 import type { TerminalInfo } from "@bestir/protocol";
+import { launchSetting } from "./environment.ts";
 import { Stillness } from "./stillness.ts";
 
 const LAST_WORDS_LINES = 40;
@@ -44,10 +51,12 @@ export class Lookout {
   readonly #watches = new Map<string, Watch>();
   readonly #pulled = new Map<string, Stillness>();
   readonly #home: Home;
+  readonly #env: NodeJS.ProcessEnv;
   readonly #pty: PtyClient;
 
-  constructor(home: Home, pty: PtyClient) {
+  constructor({ home, env }: ServiceContext, pty: PtyClient) {
     this.#home = home;
+    this.#env = env;
     this.#pty = pty;
     pty.listen((event) => {
       if (event.event === "released") this.#watches.delete(event.terminal);
@@ -55,7 +64,7 @@ export class Lookout {
   }
 
   async look(session: Session): Promise<Sight> {
-    const terminal = this.#pty.terminals.get(session.launch?.terminal ?? "") ?? null;
+    const terminal = this.#pty.terminals.get(session.launch?.terminal ?? "") ?? lost(session);
     const seen = isPulled(session)
       ? { unchangedMs: this.#sinceLastEntry(session) }
       : terminal !== null && currentLaunch(session) !== null
@@ -109,6 +118,8 @@ export class Lookout {
   async #watchOf(session: Session, terminal: TerminalInfo): Promise<Watch> {
     const known = this.#watches.get(terminal.id);
     if (known !== undefined) return known;
+    // A backup holds no environment, so a restored session takes the host's.
+    if (!this.#pty.terminals.has(terminal.id)) await launchSetting(this.#home, session, this.#env);
     const env = await new SessionFiles(this.#home, session.id).environment();
     // Without it there is no telling where the record is, and "not found" would mean "send again".
     if (env === null) throw new Error(`The environment of session ${session.id} is missing.`);
@@ -123,12 +134,29 @@ export class Lookout {
   }
 
   async #screen({ id }: TerminalInfo, lines?: number): Promise<string> {
+    if (!this.#pty.terminals.has(id)) return "";
     return (await this.#pty.call("screen", { terminal: id, lines })).text;
   }
 
   async #letter({ id }: TerminalInfo, attempt: Attempt): Promise<Sight["letter"]> {
     return (await this.#pty.call("letter", { terminal: id, letter: letterOf(attempt) })).state;
   }
+}
+
+/** A process that began, and of which pty-host knows nothing, as after a restore, ended unseen. */
+function lost(session: Session): TerminalInfo | null {
+  const launch = currentLaunch(session);
+  if (launch === null || launch.pid === null) return null;
+  const { id, spec } = session;
+  return {
+    id: launch.terminal,
+    session: { id, name: spec.name, agent: spec.agent },
+    cwd: spec.cwd,
+    pid: launch.pid,
+    startedAt: launch.attempt.entry.at,
+    viewers: 0,
+    exit: { code: null, signal: null },
+  };
 }
 
 export function letterOf(attempt: Attempt): string {

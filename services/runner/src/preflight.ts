@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
 import { chooseAgent, environmentFor } from "@bestir/agents";
 import { oneLine } from "@bestir/core";
-import { type ServiceContext, withoutNestingMarkers } from "@bestir/host";
+import { refuseIfDiskIsLow, type ServiceContext, withoutNestingMarkers } from "@bestir/host";
 import {
   type HostOperations,
   PATH_LENGTH_MAX,
@@ -16,6 +16,7 @@ export async function preflight(
   { agent, args, cwd, prompted }: RequestOf<HostOperations["preflight"]>,
   { home, env: hostEnv }: ServiceContext,
 ): Promise<ReplyOf<HostOperations["preflight"]>> {
+  await refuseIfDiskIsLow(home);
   const choice = chooseAgent(home, agent);
   const { adapter, profile } = choice;
   // The agent of a pull session has a person of its own.

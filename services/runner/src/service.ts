@@ -45,7 +45,7 @@ async function serve(context: ServiceContext): Promise<void> {
     const spool = await SpoolDrain.start(home, replica, log);
     defer(() => spool.stop());
 
-    const lookout = new Lookout(home, pty);
+    const lookout = new Lookout(context, pty);
     const claims = await Claims.open(bus, pty, settings.leaseMs);
     const launcher = new Launcher(context, pty, replica);
     const driver = new Driver({

@@ -57,7 +57,13 @@ export const wakeRouter: Service = {
         if (key === HALT_KEY) for (const id of replica.ledger.sessions.keys()) rulings.touch(id);
       });
 
-      const parts = { bus, replica, router, sightings: await Sightings.open(bus) };
+      const parts = {
+        bus,
+        home: context.home,
+        replica,
+        router,
+        sightings: await Sightings.open(bus),
+      };
       const desk = {
         ...placing(parts, dispatching(parts)),
         ...endings(parts),

@@ -16,7 +16,7 @@ import {
   resolveSession,
   type Session,
 } from "@bestir/core";
-import { SerialQueues } from "@bestir/host";
+import { refuseIfDiskIsLow, SerialQueues } from "@bestir/host";
 import {
   type DeskOperations,
   FORMAT_VERSION,
@@ -32,6 +32,7 @@ type Dispatch = RequestOf<DeskOperations["dispatch"]>;
 /** Every session and every follow-up is born here, whatever door it came through. */
 export function dispatching({
   bus,
+  home,
   replica,
   router,
   sightings,
@@ -61,6 +62,7 @@ export function dispatching({
 
   async function open(request: Dispatch): Promise<void> {
     const { id, item, host, caller, prompt, agent, args, cwd, subscribe } = request;
+    await refuseIfDiskIsLow(home);
     const reference = request.parent ?? caller;
     const parent = reference === null ? null : resolveSession(ledger, reference, caller);
     const resolved = await preflight(bus, host, { agent, args, cwd, prompted: prompt !== null });
@@ -118,6 +120,7 @@ export function dispatching({
 
       await router.settle(session.id, async () => {
         if (session.items.some(({ id }) => id === item)) return;
+        await refuseIfDiskIsLow(home);
         if (ifBusy === "reject" && isBusy(session, (await sightings.of([session]))(session))) {
           throw new Refusal(
             `${nameOf(session)} is busy. Use --if-busy queue or force, or send later.`,
