@@ -8,6 +8,7 @@ export * from "./host-records.ts";
 export * from "./purge.ts";
 export * from "./relay.ts";
 export * from "./replica.ts";
+export * from "./server-facts.ts";
 export { serverTime } from "./server-time.ts";
 export * from "./server-version.ts";
 export * from "./stay-connected.ts";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { byUrgency, type Stats, terminalInbox } from "@bestir/core";
-import { callerOf, derivedId, Home, newId, SessionFiles } from "@bestir/host";
+import { callerOf, derivedId, Home, newId, readSetting, SessionFiles } from "@bestir/host";
 import {
   allPages,
   type Change,
@@ -96,7 +96,7 @@ export class Client {
     this.terminals = new Terminals(this.#desk, this.home, env, start);
     this.hosts = new Hosts(this.#desk, () => this.caller());
     this.#start = start;
-    this.schedules = new Schedules(this.#desk, this.home, () => this.caller(), start);
+    this.schedules = new Schedules(this.#desk, this.home, env, () => this.caller(), start);
   }
 
   /** The session that this process runs in, or null for a person. */
@@ -119,7 +119,7 @@ export class Client {
       host,
       parent,
       prompt: options.prompt,
-      agent: options.agent ?? "claude",
+      agent: options.agent ?? readSetting(this.#env, "agent"),
       args: [...(options.args ?? [])],
       name: options.name ?? null,
       cwd: resolve(options.cwd ?? "."),

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { faultOfCadence } from "@bestir/core";
-import { type Home, newId } from "@bestir/host";
+import { type Home, newId, readSetting } from "@bestir/host";
 import {
   type Cadence,
   HostName,
@@ -27,17 +27,20 @@ export interface ScheduleOptions {
 export class Schedules {
   readonly #desk: Desk;
   readonly #home: Home;
+  readonly #env: NodeJS.ProcessEnv;
   readonly #caller: () => Promise<string | null>;
   readonly #start: (() => Promise<void>) | undefined;
 
   constructor(
     desk: Desk,
     home: Home,
+    env: NodeJS.ProcessEnv,
     caller: () => Promise<string | null>,
     start?: () => Promise<void>,
   ) {
     this.#desk = desk;
     this.#home = home;
+    this.#env = env;
     this.#caller = caller;
     this.#start = start;
   }
@@ -50,7 +53,7 @@ export class Schedules {
     const plan = {
       cadence: cadenceOf(options.when),
       host,
-      agent: options.agent ?? "claude",
+      agent: options.agent ?? readSetting(this.#env, "agent"),
       args: [...(options.args ?? [])],
       cwd: resolve(options.cwd ?? "."),
       prompt: options.prompt,

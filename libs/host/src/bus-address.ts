@@ -4,7 +4,7 @@ import { z } from "zod";
 import { readJson } from "./files.ts";
 import type { Home } from "./home.ts";
 import { membershipOf, membershipPath } from "./membership.ts";
-import { readSetting, SETTINGS } from "./settings/index.ts";
+import { readSetting, SETTINGS, SettingsFault } from "./settings/index.ts";
 import { decodeText } from "./text-file.ts";
 
 /** The user that an embedded server knows its own home by, once it has others. */
@@ -109,7 +109,9 @@ function urlIn(part: string): URL {
   const text = part.trim();
   const url = URL.parse(text.includes("://") ? text : `nats://${text}`);
   if (url === null || url.hostname === "" || !["nats:", "tls:"].includes(url.protocol)) {
-    throw new Refusal("BESTIR_NATS_URL is not a NATS address. Write it like nats://host:4222.");
+    throw new SettingsFault(
+      "BESTIR_NATS_URL or nats_url is not a NATS address. Write it like nats://host:4222.",
+    );
   }
   return url;
 }

@@ -30,8 +30,7 @@ export function createProgram(): Command {
     .argument("[words...]", "the task, or - to read it from standard input")
     .option(
       "--agent <agent>",
-      "claude, exec (PROMPT is a shell command), scripted or pull",
-      "claude",
+      "claude, exec (PROMPT is a shell command), scripted, pull, or a profile (default: claude, or the agent setting)",
     )
     .option("--name <name>", "a name to call it by")
     .option("--cwd <folder>", "where it works (default: here)")
@@ -170,9 +169,23 @@ export function createProgram(): Command {
   command("status", "show what is running").action(async (flags) =>
     (await import("./commands/status.ts")).status(flags),
   );
+  command(
+    "doctor",
+    "check the server, services, agents, disk and settings; say how to fix each",
+  ).action(async (flags) => (await import("./commands/doctor.ts")).doctor(flags));
   command("config", "print each setting, its value and where that comes from").action(
     async (flags) => (await import("./commands/config.ts")).config(flags),
   );
+  program
+    .command("completion")
+    .description("print a script that completes commands, flags and session names")
+    .addArgument(
+      new Argument("<shell>", "the shell to load it in").choices(["bash", "zsh", "fish"]),
+    )
+    .action(async (shell) => (await import("./commands/completion.ts")).completion(shell));
+  program
+    .command("__complete [words...]", { hidden: true })
+    .action(async (words) => (await import("./commands/completion.ts")).complete(program, words));
   command("demo", "watch a throwaway fleet survive two kills; needs no API key").action(
     async (flags) => (await import("./demo/demo.ts")).demo(flags),
   );

@@ -33,7 +33,7 @@ export function addScheduleCommands(program: Command, duration: (text: string) =
     )
     .option("--cron <expression>", "tick as five fields say, like '0 9 * * 1-5'")
     .option("--timezone <zone>", "the zone of --cron, like Europe/Paris (default: this machine's)")
-    .option("--agent <agent>", "as for run", "claude")
+    .option("--agent <agent>", "as for run")
     .option("--cwd <folder>", "where its sessions work (default: here)")
     .option("--host <host>", "the host that runs them (default: this one)")
     .option("--file <path>", "read the task from a file, now and not at each tick")

@@ -9,13 +9,17 @@ export interface RunningService {
   readonly name: string;
   readonly pid: number;
   readonly version: string;
+  /** Null for the server, and for a build that had none. */
+  readonly commit: string | null;
 }
 
 /** The services of this home whose processes are alive, in the order of the stack. */
 export async function runningServices(home: Home): Promise<RunningService[]> {
   const order: readonly string[] = STACK;
   return (await registered(home))
-    .flatMap(({ services, pid, version }) => services.map((name) => ({ name, pid, version })))
+    .flatMap(({ services, pid, version, commit }) =>
+      services.map((name) => ({ name, pid, version, commit })),
+    )
     .sort((a, b) => order.indexOf(a.name) - order.indexOf(b.name));
 }
 

@@ -1,16 +1,26 @@
 import { Bus } from "@bestir/bus";
-import { busAddress, type Home } from "@bestir/host";
-import { type SetAside, Unavailable } from "@bestir/protocol";
+import { busAddress, COMMIT, type Home, VERSION } from "@bestir/host";
+import { type Progress, type SelfReport, type SetAside, Unavailable } from "@bestir/protocol";
 import type { Desk } from "../desk.ts";
-import { BUS_SERVICES, membersOf, runningServices } from "./members.ts";
+import { BUS_SERVICES, membersOf, type RunningService, runningServices } from "./members.ts";
+
+/** One of each serves the whole fleet, from any machine. */
+const CENTRAL: readonly string[] = ["fold", "wake-router", "gateway"];
 
 export interface StackStatus {
   readonly home: string;
-  /** An outside server has no pid here. */
-  readonly services: readonly { name: string; pid: number | null; version: string }[];
+  /** The build that asked. */
+  readonly version: string;
+  readonly commit: string | null;
+  /** What runs elsewhere, such as an outside server, has no pid here. */
+  readonly services: readonly (Omit<RunningService, "pid"> & { pid: number | null })[];
   readonly missing: readonly string[];
-  /** Those whose process lives, and that do not answer on the bus. */
+  /** Those whose process lives, and that do not answer on the bus or do not advance. */
   readonly stuck: readonly string[];
+  /** Those from another build than the one that asked. */
+  readonly mismatched: readonly string[];
+  /** By service, for each that answered. */
+  readonly progress: Readonly<Record<string, Progress>>;
   /** Null when the wake-router could not be asked. */
   readonly setAside: readonly SetAside[] | null;
 }
@@ -21,34 +31,69 @@ export async function readStatus(
   env: NodeJS.ProcessEnv,
 ): Promise<StackStatus> {
   const running = await runningServices(home);
+  const isHere = (name: string): boolean => running.some((service) => service.name === name);
   const bus = await busAddress(home, env)
     .then((address) => Bus.connect(address, "bestir"))
     .catch(nullIfUnavailable);
+  const members = new Set(["nats", ...(await membersOf(home))]);
+  const expected = BUS_SERVICES.filter((name) => members.has(name));
+  const reports = bus
+    ? await selfReports(bus, expected, await home.hostName(), isHere).finally(() => bus.close())
+    : new Map<string, SelfReport>();
   const outside =
     bus === null || bus.address.embedded
       ? []
-      : [{ name: "nats", pid: null, version: bus.serverVersion }];
-  const services = [...outside, ...running];
-  const members = new Set(["nats", ...(await membersOf(home))]);
+      : [{ name: "nats", pid: null, version: bus.serverVersion, commit: null }];
+  const elsewhere = [...reports].flatMap(([name, { version = "unknown", commit = null }]) =>
+    isHere(name) ? [] : [{ name, pid: null, version, commit }],
+  );
+  const services = [...outside, ...running, ...elsewhere];
   const missing = [...members].filter((member) => !services.some(({ name }) => name === member));
 
+  const isStuck = (name: string): boolean =>
+    reports.has(name) ? reports.get(name)?.progress?.state === "stuck" : isHere(name);
   // Without a bus nothing else can answer, and only the bus is known to be at fault.
-  const expected = BUS_SERVICES.filter((name) => members.has(name) && !missing.includes(name));
-  const stuck = bus
-    ? await silentAmong(expected, bus, home)
-    : missing.includes("nats")
-      ? []
-      : ["nats"];
-  await bus?.close();
-  const askable = bus !== null && !stuck.includes("wake-router");
-  const setAside = askable ? await desk.ask("set-aside", {}, 0).catch(nullIfUnavailable) : null;
-  return { home: home.root, services, missing, stuck, setAside };
+  const stuck = bus ? expected.filter(isStuck) : missing.includes("nats") ? [] : ["nats"];
+  const setAside =
+    bus !== null && (reports.has("wake-router") || !members.has("wake-router"))
+      ? await desk.ask("set-aside", {}, 0).catch(nullIfUnavailable)
+      : null;
+  return {
+    home: home.root,
+    version: VERSION,
+    commit: COMMIT,
+    services,
+    missing,
+    stuck,
+    mismatched: [...new Set(services.filter(isOtherBuild).map(({ name }) => name))],
+    progress: Object.fromEntries(
+      [...reports].map(([name, { progress }]) => [
+        name,
+        progress ?? { state: "unknown", probes: [] },
+      ]),
+    ),
+    setAside,
+  };
 }
 
-async function silentAmong(names: readonly string[], bus: Bus, home: Home): Promise<string[]> {
-  const host = await home.hostName();
-  const answers = await Promise.all(names.map((name) => bus.answers(name, host)));
-  return names.filter((_, index) => !answers[index]);
+async function selfReports(
+  bus: Bus,
+  names: readonly string[],
+  host: string,
+  isHere: (name: string) => boolean,
+): Promise<Map<string, SelfReport>> {
+  const ask = async (name: string): Promise<[string, SelfReport][]> => {
+    const anywhere = CENTRAL.includes(name) && !isHere(name);
+    const report = await bus.selfReportOf(name, anywhere ? undefined : host);
+    return report === null ? [] : [[name, report]];
+  };
+  return new Map((await Promise.all(names.map(ask))).flat());
+}
+
+/** Where either build has no commit, only the versions can tell. */
+function isOtherBuild({ name, version, commit }: StackStatus["services"][number]): boolean {
+  const otherCommit = commit !== null && COMMIT !== null && commit !== COMMIT;
+  return name !== "nats" && (version !== VERSION || otherCommit);
 }
 
 function nullIfUnavailable(error: unknown): null {

@@ -1,5 +1,6 @@
 import type { StackStatus } from "@bestir/client";
 import { oneLine } from "@bestir/core";
+import { serviceFindings } from "../doctor/services.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import { withClient } from "../with-client.ts";
@@ -11,19 +12,19 @@ export async function status(flags: OutputFlags): Promise<void> {
   print(flags, await withClient((client) => client.stack.status()), describe);
 }
 
-function describe({ home, services, missing, stuck, setAside }: StackStatus): string {
+function describe(status: StackStatus): string {
+  const { services, setAside } = status;
   if (services.length === 0) return "Bestir is not running. Start it with `bestir up --detach`.";
-  const rows = services.map(({ name, pid, version }) => [name, String(pid ?? "outside"), version]);
-  const lines = [table([["SERVICE", "PID", "VERSION"], ...rows])];
-  if (missing.length > 0) {
-    lines.push(
-      `Not running: ${missing.join(", ")}. \`bestir up --detach\` starts what is missing.`,
-    );
-  }
-  if (stuck.length > 0) {
-    lines.push(
-      `Alive but not answering: ${stuck.join(", ")}. See ${home}/logs, then run \`bestir down\` and \`bestir up --detach\`.`,
-    );
+  const rows = services.map(({ name, pid, version, commit }) => [
+    name,
+    String(pid ?? "outside"),
+    oneLine(version, LINE_LENGTH_MAX),
+    oneLine(commit ?? "", LINE_LENGTH_MAX),
+  ]);
+  const lines = [table([["SERVICE", "PID", "VERSION", "COMMIT"], ...rows])];
+  for (const { check, detail, fix } of serviceFindings(status)) {
+    const about = check === "services" ? "" : `${check}: `;
+    if (fix !== null) lines.push(`${about}${oneLine(detail, LINE_LENGTH_MAX)} ${fix}`);
   }
   for (const { stream, seq, subject, reason } of (setAside ?? []).slice(-SET_ASIDE_SHOWN_MAX)) {
     lines.push(

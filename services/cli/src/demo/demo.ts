@@ -8,6 +8,7 @@ import { EXIT } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { styled } from "../output/style.ts";
 import { fleetTree } from "../output/tree.ts";
+import { serverEnvironment } from "../stack/embedded-server.ts";
 import { startStack } from "../stack/start.ts";
 import { gateOf, releaseScript } from "./plot.ts";
 import { type Tally, tally } from "./tally.ts";
@@ -25,7 +26,9 @@ export async function demo(flags: OutputFlags): Promise<void> {
   process.stdout.removeAllListeners("error").on("error", () => interrupt.abort());
 
   const home = new Home(await mkdtemp(join(tmpdir(), "bestir-demo-")));
-  const { BESTIR_NATS_URL: _, ...inherited } = withoutNestingMarkers(process.env);
+  const { BESTIR_NATS_URL: _, ...inherited } = withoutNestingMarkers(
+    serverEnvironment(process.env),
+  );
   const env = { ...inherited, BESTIR_HOME: home.root };
   const client = new Client({ env });
   try {

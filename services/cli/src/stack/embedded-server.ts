@@ -11,7 +11,9 @@ import {
   errorCode,
   type Home,
   readJson,
+  readSettings,
   register,
+  withFlags,
   withLock,
   writeDurably,
   writeJson,
@@ -38,7 +40,7 @@ export async function startEmbeddedServer(
   // Two servers on one store would ruin it, so one that answers is kept, registered or not.
   if (earlier !== null && (await answers(embeddedAddress(earlier)))) return;
 
-  const { path, version } = await locateNatsServer({ env, progress });
+  const { path, version } = await locateNatsServer({ env: serverEnvironment(env), progress });
   const known = earlier ?? newAccess();
   // Other machines know the port of a server that listens, so that one cannot move.
   if (known.listen) await requireFree({ host: known.listen.host, port: known.port });
@@ -126,6 +128,12 @@ listen: "${spell({ host: listen?.host ?? LOOPBACK, port })}"
 ${lines.join("\n")}
 `,
   );
+}
+
+/** The search for a server reads variables, so what the settings file says of it becomes those. */
+export function serverEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const { natsServerBin, natsReleasesUrl, cache } = readSettings(env);
+  return withFlags(env, { natsServerBin, natsReleasesUrl, cache });
 }
 
 async function answers(address: BusAddress): Promise<boolean> {

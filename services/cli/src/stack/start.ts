@@ -50,7 +50,7 @@ export async function startStack(given: StartOptions): Promise<Member[]> {
 /** What an agent has exported for itself must not become the environment of every later session. */
 async function hostEnvironment(home: Home, env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
   const session = await callerOf(home, env);
-  return (session !== null && (await new SessionFiles(home, session).environment())) || env;
+  return (session !== null && (await new SessionFiles(home, session).hostEnvironment())) || env;
 }
 
 async function startMissing(options: StartOptions, missing: readonly Member[]): Promise<void> {

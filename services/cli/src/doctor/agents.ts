@@ -1,0 +1,57 @@
+import { ADAPTERS, type AgentCli, chooseAgent, environmentFor } from "@bestir/agents";
+import { type Home, profileNames, settingsFileOf, withoutNestingMarkers } from "@bestir/host";
+import { messageOf, Refusal } from "@bestir/protocol";
+import which from "which";
+import { runProgram } from "../nats-binary/run-program.ts";
+import { attempt, type Finding, found, ok } from "./finding.ts";
+
+/** A first run can wait on a busy disk or a malware scan. */
+const VERSION_WAIT_MAX_MS = 30_000;
+
+/** Each agent and profile, as a stack that was started from this shell would find it. */
+export async function agentFindings(home: Home, env: NodeJS.ProcessEnv): Promise<Finding[]> {
+  const kinds = ADAPTERS.flatMap(({ kind, cli }) => (cli === undefined ? [] : [kind]));
+  const names = [...new Set([...kinds, ...profileNames(settingsFileOf(env))])];
+  const absent: string[] = [];
+
+  async function check(name: string): Promise<Finding[]> {
+    const choice = chooseAgent(home, name);
+    const { kind, cli } = choice.adapter;
+    const own = await environmentFor(home, choice, withoutNestingMarkers(env));
+    if (cli === undefined) return [ok(name, `A profile of ${kind}.`)];
+    const path = await which(cli.command, { path: own.PATH ?? "", nothrow: true });
+    if (path === null) {
+      if (choice.profile !== null) throw new Refusal(`There is no ${cli.command} on its PATH.`);
+      absent.push(name);
+      return [];
+    }
+    const options = { env: own, timeoutMs: VERSION_WAIT_MAX_MS };
+    return [versionFinding(name, cli, await runProgram(path, [...cli.versionArgs], options))];
+  }
+
+  const checks = names.map((name) =>
+    attempt(name, () =>
+      check(name).catch((error: unknown) => {
+        if (!(error instanceof Refusal)) throw error;
+        return [found("fail", name, messageOf(error), `Correct its profile in ${home.settings}.`)];
+      }),
+    ),
+  );
+  const findings = (await Promise.all(checks)).flat();
+  if (absent.length === 0) return findings;
+  const detail = `Not on the PATH: ${kinds.filter((kind) => absent.includes(kind)).join(", ")}.`;
+  const fix = "Install one, and start Bestir from a shell that has it on the PATH.";
+  const none = absent.length === kinds.length;
+  return [...findings, none ? found("warn", "agents", detail, fix) : ok("agents", detail)];
+}
+
+function versionFinding(name: string, { command, tested }: AgentCli, output: string): Finding {
+  const version = /\d+\.\d+\.\d+/.exec(output)?.[0];
+  const known = `Tested: ${tested.join(", ")}.`;
+  if (version === undefined) {
+    return found("unknown", name, `${command} printed no version. ${known}`, "Reinstall it.");
+  }
+  if (tested.includes(version)) return ok(name, `${command} ${version}, a tested version.`);
+  const fix = `If its sessions read as unknown or miss wakes, install ${tested.at(-1)}.`;
+  return found("warn", name, `${command} ${version} has not been tested. ${known}`, fix);
+}

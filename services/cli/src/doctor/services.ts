@@ -1,0 +1,47 @@
+import type { StackStatus } from "@bestir/client";
+import { type Finding, found, ok, RESTART } from "./finding.ts";
+
+function buildOf({ version, commit }: { version: string; commit: string | null }): string {
+  return commit === null ? version : `${version} (${commit})`;
+}
+
+/** What is running, from which build, and whether each consumer advances. */
+export function serviceFindings(status: StackStatus): Finding[] {
+  const { services, missing, mismatched, stuck } = status;
+  const up = "Run `bestir up --detach`.";
+  if (services.length === 0) return [found("fail", "services", "Bestir is not running.", up)];
+
+  const findings: Finding[] = [];
+  if (missing.length > 0) {
+    findings.push(found("fail", "services", `Not running: ${missing.join(", ")}.`, up));
+  }
+  if (mismatched.length > 0) {
+    const detail = `From another build than this ${buildOf(status)}: ${mismatched.join(", ")}.`;
+    const ptyHost =
+      " pty-host stays while it has terminals; `bestir down --all` ends them with it.";
+    const fix = RESTART + (mismatched.includes("pty-host") ? ptyHost : "");
+    findings.push(found("warn", "services", detail, fix));
+  }
+  if (findings.length === 0) findings.push(ok("services", `All run ${buildOf(status)}.`));
+
+  const restart = `See ${status.home}/logs. ${RESTART}`;
+  for (const name of stuck.filter((name) => !(name in status.progress))) {
+    findings.push(found("fail", name, "Alive but not answering.", restart));
+  }
+  for (const [name, { state, probes }] of Object.entries(status.progress)) {
+    const told = probes.filter((probe) => probe.state === state);
+    const detail = told.map((probe) => `${probe.name}: ${probe.detail}`).join("; ") || "no answer";
+    if (state === "advancing") {
+      findings.push(ok(name, `Advancing: ${told.map((probe) => probe.name).join(", ")}.`));
+    } else if (state === "stuck") findings.push(found("fail", name, `Stuck. ${detail}.`, restart));
+    else findings.push(found("unknown", name, `Progress unknown. ${detail}.`, restart));
+  }
+  return findings;
+}
+
+export function messageFindings({ setAside }: StackStatus): Finding[] {
+  if (!setAside?.length) return [];
+  const detail = `${setAside.length} stored message(s) could not be used.`;
+  const fix = "`bestir status` names them. Upgrade Bestir if they come from a newer one.";
+  return [found("warn", "messages", detail, fix)];
+}
