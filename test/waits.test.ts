@@ -1,9 +1,11 @@
 import { execFileSync } from "node:child_process";
+import { createHmac } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { claudeFleet, inputsOf } from "./support/claude.ts";
 import { Fleet } from "./support/fleet.ts";
+import { Caller } from "./support/gateway.ts";
 
 const lastTurn = async (fleet, id) => fleet.turnsOf(await fleet.client.show(id)).at(-1);
 const answered = (count, kind = "wait") => Array(count).fill({ kind, state: "answered" });
@@ -56,7 +58,7 @@ function pullRequestIn(fleet) {
     git("update-ref", "refs/remotes/origin/feature", "HEAD");
     return git("rev-parse", "HEAD").toString().trim();
   };
-  return { set, polled, push };
+  return { set, polled, push, looks: () => fs.statSync(calls).size };
 }
 
 test("CI wakes a parked session once for each commit and verdict, and names the failed checks", async () => {
@@ -86,6 +88,39 @@ test("CI wakes a parked session once for each commit and verdict, and names the 
   pr.set("b", "SUCCESS", "MERGED");
   await fleet.untilWakes("author", answered(3));
   expect(await lastTurn(fleet, "author")).toContain("#7 was merged");
+});
+
+test("a signed webhook settles a wait without a poll, and a repeat of it wakes nobody", async () => {
+  const fleet = new Fleet({ BESTIR_PR_POLL: "1h", BESTIR_GITHUB_WEBHOOK_SECRET: "shared" });
+  const pr = pullRequestIn(fleet);
+  pr.set("a", "");
+  await fleet.run("scripted", "author", "$ bestir await ci\nwait\n$ bestir await ci\nwait");
+  await fleet.until("author", { status: "waiting" });
+  const caller = await Caller.of(fleet);
+  const deliver = (event, payload, secret = "shared") => {
+    const body = JSON.stringify(payload);
+    const signature = secret && `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
+    const headers = { "x-github-event": event, "x-hub-signature-256": signature };
+    const tunnel = { host: "tunnel.example", authorization: null };
+    return caller.call("POST", "/webhooks/github", { body, headers: { ...headers, ...tunnel } });
+  };
+
+  const suite = { action: "completed", check_suite: { head_sha: "a".repeat(40) } };
+  for (const secret of [null, "guessed"]) {
+    expect((await deliver("check_suite", suite, secret)).status).toBe(401);
+  }
+  pr.set("a", "FAILURE");
+  expect(await deliver("check_suite", suite)).toMatchObject({ body: { looking: true } });
+  await fleet.untilWakes("author", answered(1));
+  await fleet.until("author", { status: "waiting" });
+
+  const looks = pr.looks();
+  await Promise.all([1, 2, 3].map(() => deliver("check_suite", suite)));
+  await expect.poll(pr.looks).toBeGreaterThan(looks);
+  pr.set("a", "FAILURE", "CLOSED");
+  await deliver("pull_request", { pull_request: { number: 7, head: { ref: "feature" } } });
+  await fleet.untilWakes("author", answered(2));
+  expect(await lastTurn(fleet, "author")).toContain("#7 was closed");
 });
 
 test("just after a push, the last commit's verdict is not taken for the new one's", async () => {

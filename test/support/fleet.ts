@@ -34,7 +34,8 @@ export class Fleet {
   #children = [];
   #closers = [];
 
-  constructor(env = {}) {
+  /** With `afterAll` for `whenOver`, it lasts for all the tests of a file. */
+  constructor(env = {}, whenOver = onTestFinished) {
     if (!process.env.NATS_SERVER_BIN) throw new Error("Run these tests with `npm test`.");
     this.env = {
       HOME: join(this.folder, "home"),
@@ -51,14 +52,14 @@ export class Fleet {
     fs.symlinkSync(join(ROOT, "node_modules/.bin/claude"), join(this.bin, "claude"));
 
     let evidence = "";
-    onTestFinished(async () => {
+    whenOver(async () => {
       evidence = this.logs() + (await this.#screens());
       for (const close of this.#closers) await close();
       for (const child of this.#children) child.kill("SIGKILL");
       await this.bestir(["down", "--all"]);
       fs.rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
     });
-    onTestFailed(() => console.log(evidence));
+    if (whenOver === onTestFinished) onTestFailed(() => console.log(evidence));
   }
 
   get home() {

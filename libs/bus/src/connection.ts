@@ -1,4 +1,4 @@
-import type { BusAddress, Reading } from "@bestir/host";
+import type { BusAddress, Meters, Reading } from "@bestir/host";
 import {
   Answer,
   answer,
@@ -53,6 +53,8 @@ export class Bus {
   readonly closed: Promise<void>;
   /** By stream: how the reader that this connection has on it is doing. */
   readonly readers: Map<string, () => Promise<Reading>> = new Map();
+  /** Those of the service whose connection this is. */
+  meters: Meters | null = null;
   /** Fails a request that has a subscription of its own, which the client would leave hanging. */
   readonly #unanswered = new Set<(error: Error) => void>();
 

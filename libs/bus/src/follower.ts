@@ -45,9 +45,13 @@ export class Follower {
     follower.#seq = afterSeq;
     bus.readers.set(stream.name, () => follower.progress());
     void bus.closed.then(() => follower.#end());
+    const handOn = (message: StoredMessage): void => {
+      bus.meters?.count("messages_read_total", { stream: stream.name });
+      onMessage(message);
+    };
     if (bus.address.joined) {
       void readRelayed(bus, stream.name, afterSeq, (page, through) => {
-        for (const { value, ...place } of page) onMessage({ ...place, value });
+        for (const { value, ...place } of page) handOn({ ...place, value });
         follower.#advance(through);
       });
       return follower;
@@ -59,7 +63,7 @@ export class Follower {
     const messages = await consumer.consume({
       callback: (message) => {
         const { subject, seq, time } = message;
-        onMessage({ subject, seq, at: time.getTime(), value: jsonIn(message) });
+        handOn({ subject, seq, at: time.getTime(), value: jsonIn(message) });
         follower.#advance(seq);
       },
     });

@@ -37,6 +37,7 @@ export async function publishFrame(
 ): Promise<void> {
   if (bus.address.joined) await askRelay(bus, "relay-frame", { terminal, frame });
   else await clientOf(bus).publish(terminalSubject(host, terminal), JSON.stringify(frame));
+  bus.meters?.count("messages_written_total", { stream: TERMINAL_EVENTS.name });
 }
 
 /** The place of the newest frame. */

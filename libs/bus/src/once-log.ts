@@ -53,6 +53,8 @@ export class OnceLog<T> {
     let lastSubjectSequence = 0;
     for (let tries = 0; tries < APPEND_TRIES_MAX; tries++) {
       const ack = await publishAfter(this.#bus, subject, value, lastSubjectSequence);
+      if (ack !== null)
+        this.#bus.meters?.count("messages_written_total", { stream: this.#options.stream.name });
       const seq = ack ?? (await follower.lastSeqOn(subject));
       await follower.reach(seq);
 

@@ -66,11 +66,13 @@ export async function stayConnected(
 }
 
 async function serveOneConnection(
-  { name, home, host, env, log, signal, vitals }: ServiceContext,
+  { name, home, host, env, log, signal, vitals, meters }: ServiceContext,
   start: (connection: Connection) => Promise<void>,
   onReady: (bus: Bus) => void,
 ): Promise<void> {
   const bus = await Bus.connect(await busAddress(home, env), `bestir-${name}`);
+  bus.meters = meters;
+  meters.count("bus_connections_total", {});
   const close = (): void => void bus.close();
   const cleanups: (() => unknown)[] = [];
   signal.addEventListener("abort", close);

@@ -6,6 +6,7 @@ import {
   type Change,
   type DeskOperations,
   type Explanation,
+  type GitHubHint,
   type Grant,
   type HaltMode,
   type Handout,
@@ -336,6 +337,14 @@ export class Client {
     const { olderThanMs = null, dryRun = false } = options;
     const request = { caller: await this.caller(), olderThanMs, dryRun };
     return this.#desk.ask("prune", request, PATIENCE_MS, PRUNE_TIMEOUT_MS);
+  }
+
+  /**
+   * Has the hosts ask GitHub now about what it names.
+   * @internal
+   */
+  async hintGitHub(hint: GitHubHint): Promise<void> {
+    await this.#desk.ask("github-hint", hint, 0);
   }
 
   /** Lets the process exit. Whatever still waits is ended, and the fleet goes on. */

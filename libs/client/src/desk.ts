@@ -6,6 +6,7 @@ import {
   deskOperations,
   deskSubject,
   firstIssue,
+  gitHubOperations,
   hostDeskOperations,
   pruneOperations,
   Refusal,
@@ -23,6 +24,7 @@ const OPERATIONS = {
   ...scheduleOperations,
   ...statsOperations,
   ...changeOperations,
+  ...gitHubOperations,
   ...pruneOperations,
 };
 type Operations = typeof OPERATIONS;

@@ -5,6 +5,7 @@ import {
   bucketKey,
   HostName,
   NAME_LENGTH_MAX,
+  NotFound,
   type RecentLists,
   Refusal,
   type TerminalAction,
@@ -163,7 +164,7 @@ export class Terminals {
     const view = await this.find(target);
     if (view === null) {
       const shown = JSON.stringify(oneLine(target, NAME_LENGTH_MAX));
-      throw new Refusal(`No terminal is ${shown}. \`bestir term ls\` lists them.`);
+      throw new NotFound(`No terminal is ${shown}. \`bestir term ls\` lists them.`);
     }
     if (view.session === null) return view;
     throw new Refusal(

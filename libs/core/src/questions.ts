@@ -1,6 +1,7 @@
 import {
   CHOICE_LENGTH_MAX,
   NAME_LENGTH_MAX,
+  NotFound,
   type Question,
   type QuestionView,
   Refusal,
@@ -61,7 +62,7 @@ export function resolveQuestion(ledger: Ledger, reference: string): Asked {
   const [match, ...others] = matches;
   const shown = JSON.stringify(oneLine(reference, NAME_LENGTH_MAX));
   if (match === undefined) {
-    throw new Refusal(`${shown} names no question. \`bestir inbox\` lists them.`);
+    throw new NotFound(`${shown} names no question. \`bestir inbox\` lists them.`);
   }
   if (others.length === 0) return match;
   const ids = listOf(matches.map(({ wait }) => wait.entry.id));

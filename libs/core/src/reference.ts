@@ -1,4 +1,4 @@
-import { NAME_LENGTH_MAX, Refusal, type Wake } from "@bestir/protocol";
+import { NAME_LENGTH_MAX, NotFound, Refusal, type Wake } from "@bestir/protocol";
 import type { Ledger, Session } from "./ledger.ts";
 import { hasEnded, nameOf } from "./session.ts";
 import { listOf, oneLine } from "./text.ts";
@@ -23,7 +23,7 @@ export function resolveSession(ledger: Ledger, reference: string, caller: string
 
   const [match, ...others] = matches;
   const shown = JSON.stringify(oneLine(reference, NAME_LENGTH_MAX));
-  if (match === undefined) throw new Refusal(`No session is ${shown}. \`bestir ls\` lists them.`);
+  if (match === undefined) throw new NotFound(`No session is ${shown}. \`bestir ls\` lists them.`);
   if (others.length === 0) return match;
   const candidates = listOf(matches.map(nameOf));
   throw new Refusal(`${shown} could be ${candidates}. Use the whole id.`);

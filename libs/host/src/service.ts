@@ -3,13 +3,13 @@ import type { Logger } from "pino";
 import { Home } from "./home.ts";
 import { COMMIT, VERSION } from "./installation.ts";
 import { keepLogsShort } from "./log-files.ts";
+import { type Instruments, Monitor } from "./monitor/monitor.ts";
 import { register } from "./registry.ts";
 import { readSetting } from "./settings/index.ts";
-import { Vitals } from "./vitals.ts";
 
 export type { Logger };
 
-export interface ServiceContext {
+export interface ServiceContext extends Instruments {
   readonly name: string;
   readonly home: Home;
   readonly host: string;
@@ -17,8 +17,8 @@ export interface ServiceContext {
   readonly log: Logger;
   /** Aborted when the service is to stop. */
   readonly signal: AbortSignal;
-  /** `read()` says whether the service is really advancing. */
-  readonly vitals: Vitals;
+  /** Of all the services in this process. */
+  readonly monitor: Monitor;
 }
 
 export interface Service {
@@ -44,6 +44,8 @@ export async function runServices(
   const host = await home.hostName();
   const root = await createLogger(env);
   const names = services.map((service) => service.name);
+  const monitor = new Monitor();
+  const stopMonitor = await serveIfAsked(monitor, names, env);
   const unregister = await register(home, process.pid, names, VERSION, COMMIT);
 
   keepLogsShort(home, root);
@@ -52,15 +54,30 @@ export async function runServices(
     services.map(async ({ name, serve }) => {
       const log = root.child({ service: name });
       try {
-        await serve({ name, home, host, env, log, signal: stop.signal, vitals: new Vitals() });
+        const instruments = monitor.instrumentsFor(name);
+        await serve({ name, home, host, env, log, signal: stop.signal, monitor, ...instruments });
         log.info("stopped");
       } finally {
         stop.abort();
       }
     }),
   );
+  stopMonitor();
   await unregister();
   for (const result of results) if (result.status === "rejected") throw result.reason;
+}
+
+/** pty-host is always a process of its own beside the others, which share its settings. */
+async function serveIfAsked(
+  monitor: Monitor,
+  names: readonly string[],
+  env: NodeJS.ProcessEnv,
+): Promise<() => void> {
+  const port = readSetting(env, "monitorPort");
+  if (port === null) return () => {};
+  const { serveMonitor } = await import("./monitor/server.ts");
+  const address = readSetting(env, "monitorAddress");
+  return serveMonitor(monitor, address, names.includes("pty-host") ? port + 1 : port);
 }
 
 async function createLogger(env: NodeJS.ProcessEnv): Promise<Logger> {

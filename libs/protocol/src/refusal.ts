@@ -6,6 +6,9 @@ export class Refusal extends Error {
   override readonly name: string = "Refusal";
 }
 
+/** A refusal because an ID stands for nothing. */
+export class NotFound extends Refusal {}
+
 /** The text of anything that was thrown. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

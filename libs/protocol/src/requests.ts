@@ -34,7 +34,7 @@ export type ReplyOf<O extends Operation> = z.infer<O["reply"]>;
 
 /** What every reply travels in. A refusal is final; a failure may pass if asked again. */
 export const Answer = z.union([
-  z.object({ refused: z.string() }),
+  z.object({ refused: z.string(), notFound: z.boolean().optional() }),
   z.object({ failed: z.string() }),
   z.object({ ok: z.unknown() }),
 ]);

@@ -1,4 +1,4 @@
-import { messageOf, Refusal } from "./refusal.ts";
+import { messageOf, NotFound, Refusal } from "./refusal.ts";
 import {
   type Answer,
   firstIssue,
@@ -43,12 +43,13 @@ export async function answer<Table extends Operations>(
 }
 
 export function answerToError(error: unknown): Answer {
+  if (error instanceof NotFound) return { refused: error.message, notFound: true };
   return error instanceof Refusal ? { refused: error.message } : { failed: messageOf(error) };
 }
 
 /** The caller's side of `answer`. */
 export function replyIn<O extends Operation>(operation: O, answer: Answer): ReplyOf<O> {
-  if ("refused" in answer) throw new Refusal(answer.refused);
+  if ("refused" in answer) throw new (answer.notFound ? NotFound : Refusal)(answer.refused);
   if ("failed" in answer) throw new Unavailable(answer.failed);
   return operation.reply.parse(answer.ok) as ReplyOf<O>;
 }

@@ -1,4 +1,4 @@
-import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
+import { messageOf, NotFound, Refusal, Unavailable } from "@bestir/protocol";
 import { z } from "zod";
 
 /** The status that goes with each code of error. */
@@ -31,6 +31,7 @@ export class Failure extends Error {
 
   static of(error: unknown): Failure {
     if (error instanceof Failure) return error;
+    if (error instanceof NotFound) return new Failure("not-found", error.message);
     if (error instanceof Refusal) return new Failure("refused", error.message);
     if (error instanceof Unavailable) {
       return new Failure("unavailable", `Bestir is not answering: ${error.message}.`);

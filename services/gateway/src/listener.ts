@@ -1,6 +1,7 @@
 import { randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
 import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
 import {
   errorCode,
   readGatewayAccess,
@@ -23,6 +24,7 @@ const CONNECTIONS_MAX = 512;
 const REQUEST_TIMEOUT_MS = 30_000;
 
 export interface Listener {
+  readonly bound: AddressInfo;
   close(): Promise<void>;
 }
 
@@ -58,7 +60,7 @@ export async function listen(
       throw error;
     }
     if (wanted && port !== wanted) log.warn({ taken: wanted }, "moved, with a new token");
-    log.info({ address, port }, "listening");
+    log.info(listener.bound, "listening");
     return listener;
   }
   throw new Refusal("The gateway found no free port. Name one in BESTIR_GATEWAY_PORT.");
@@ -76,6 +78,7 @@ async function serve(app: Hono, address: string, port: number): Promise<Listener
   server.maxConnections = CONNECTIONS_MAX;
   await once(server.listen(port, address), "listening");
   return {
+    bound: server.address() as AddressInfo,
     async close() {
       const closed = once(server.close(), "close");
       for (const socket of sockets.clients) socket.terminate();

@@ -1,23 +1,24 @@
 import { stayConnected } from "@bestir/bus";
 import { Client } from "@bestir/client";
 import { readSettings, type Service, withoutNestingMarkers } from "@bestir/host";
+import { startAlerts } from "./alerts/alerter.ts";
 import { createApp } from "./app.ts";
 import { listen } from "./listener.ts";
 
 export const gateway: Service = {
   name: "gateway",
-  description: "Serves the dashboard and the HTTP API.",
+  description: "Serves the dashboard and the HTTP API, and sends alerts.",
   async serve(context) {
     const settings = readSettings(context.env);
     // Whoever holds the token is a person, even if an agent started this process.
     const env = withoutNestingMarkers(context.env);
     const client = new Client({ env });
+    const parts = { ...context, env, client, settings };
     // It listens through an outage of the bus, so that it can tell of one.
-    const listener = await listen(context, settings, (token) =>
-      createApp({ ...context, env, client, settings, token }),
-    );
+    const listener = await listen(context, settings, (token) => createApp({ ...parts, token }));
     try {
-      await stayConnected(context, async () => {});
+      const stopAlerts = await startAlerts(parts);
+      await stayConnected(context, async () => {}).finally(stopAlerts);
     } finally {
       await listener.close();
       await client.close();

@@ -1,6 +1,6 @@
 import { publishFrame, stayConnected } from "@bestir/bus";
 import { readSettings, type Service } from "@bestir/host";
-import { hostSubject, producerOperations, SnapshotRequest } from "@bestir/protocol";
+import { GitHubHint, hostSubject, producerOperations, SnapshotRequest } from "@bestir/protocol";
 import { Checkouts } from "./checkouts.ts";
 import { FileChanges } from "./file-changes.ts";
 import { earlierPushes } from "./sensors/earlier-pushes.ts";
@@ -18,9 +18,14 @@ export const producer: Service = {
     stayConnected(context, async ({ bus, defer, monitor, connectToPtyHost }) => {
       const { host, env } = context;
       const pty = await connectToPtyHost();
+      const hintListeners = new Set<(hint: GitHubHint) => void>();
       const sensors = {
         git: createGitSensor({ env }),
-        pullRequest: createPullRequestSensor({ env, pollMs: readSettings(env).pullRequestPollMs }),
+        pullRequest: createPullRequestSensor({
+          env,
+          pollMs: readSettings(env).pullRequestPollMs,
+          hintListeners,
+        }),
         foreground: createForegroundSensor(),
         files: new FileChanges(),
       };
@@ -37,6 +42,10 @@ export const producer: Service = {
       bus.listen(hostSubject(host, "snapshot"), (value) => {
         const request = SnapshotRequest.safeParse(value).data;
         if (request !== undefined) watches.sendSnapshot(request.terminal);
+      });
+      bus.listen(hostSubject(host, "github"), (value) => {
+        const hint = GitHubHint.safeParse(value).data;
+        if (hint !== undefined) for (const listener of hintListeners) listener(hint);
       });
       bus.serve(producerOperations, (operation) => hostSubject(host, operation), {
         checkout: ({ cwd }) => checkouts.read(cwd),

@@ -21,10 +21,16 @@ export const ptyHost: Service = {
   serve,
 };
 
-async function serve({ home, log, signal }: ServiceContext): Promise<void> {
+async function serve({ home, log, signal, vitals, meters }: ServiceContext): Promise<void> {
   const terminals = new Terminals(home, log);
   const clients = new Map<Socket, string | null>();
   const server = createServer((socket) => serveConnection(socket, clients, terminals));
+  vitals.add("socket", () =>
+    server.listening
+      ? { state: "advancing", detail: "it listens" }
+      : { state: "unknown", detail: "not ready yet" },
+  );
+  meters.add(() => [["ptys", {}, terminals.list().filter(({ exit }) => exit === null).length]]);
 
   await withLock(home, "pty-host", async () => {
     await refuseIfServed(home);

@@ -4,6 +4,7 @@ import {
   changeOperations,
   deskOperations,
   deskSubject,
+  gitHubOperations,
   HALT_KEY,
   hostDeskOperations,
   pruneOperations,
@@ -17,6 +18,7 @@ import { changeRequests } from "./desk/changes.ts";
 import { deliveries } from "./desk/deliveries.ts";
 import { dispatching } from "./desk/dispatch.ts";
 import { endings } from "./desk/endings.ts";
+import { gitHubRequests } from "./desk/github.ts";
 import { hostRequests } from "./desk/hosts.ts";
 import { inboxDesk } from "./desk/inbox.ts";
 import { placing } from "./desk/placement.ts";
@@ -24,6 +26,7 @@ import { queries } from "./desk/queries.ts";
 import { scheduleRequests } from "./desk/schedules.ts";
 import { statsRequests } from "./desk/stats.ts";
 import { terminalDesk } from "./desk/terminals.ts";
+import { fleetGauges } from "./gauges.ts";
 import { Pruner } from "./pruner.ts";
 import { Router } from "./router.ts";
 import { startScheduler } from "./scheduler.ts";
@@ -79,6 +82,8 @@ export const wakeRouter: Service = {
       serveBorder(parts);
       bus.serve(statsOperations, subjectOf, statsRequests(parts));
       bus.serve(changeOperations, subjectOf, await changeRequests(parts));
+      bus.serve(gitHubOperations, subjectOf, gitHubRequests(parts));
+      defer(context.meters.add(() => fleetGauges(parts)));
 
       const bucket = await Bucket.open(bus, "control", StoredSchedule);
       bus.serve(scheduleOperations, subjectOf, scheduleRequests(parts, control, bucket));

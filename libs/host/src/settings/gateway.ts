@@ -1,8 +1,9 @@
 import { isIP } from "node:net";
-import { count, type Kind, list } from "./kinds.ts";
+import { AlertKind } from "@bestir/protocol";
+import { count, flag, type Kind, list, oneOf, text } from "./kinds.ts";
 import type { Declaration } from "./table.ts";
 
-export const ipAddress: Kind<string> = {
+const ipAddress: Kind<string> = {
   takes: 'an IP address, such as "127.0.0.1" or "0.0.0.0"',
   read(given) {
     const address = String(given).trim().replace("localhost", "127.0.0.1");
@@ -32,6 +33,12 @@ const origins: Kind<readonly string[]> = {
   },
 };
 
+const alertKinds: Kind<readonly AlertKind[]> = {
+  takes: `a list of some of: ${AlertKind.options.join(", ")}`,
+  read: (given) => AlertKind.array().safeParse(list.read(given)).data ?? null,
+};
+
+/** What is served or sent over HTTP, and alerts. */
 export const GATEWAY_SETTINGS = {
   gatewayAddress: {
     key: "gateway_address",
@@ -61,5 +68,63 @@ export const GATEWAY_SETTINGS = {
     kind: origins,
     default: null,
     about: "Other URLs by which it is reached, such as a proxy's",
+  },
+  gitHubWebhookSecret: {
+    key: "github_webhook_secret",
+    variable: "BESTIR_GITHUB_WEBHOOK_SECRET",
+    kind: text,
+    default: null,
+    about: "The secret that GitHub signs its deliveries with. Unset, none is taken",
+    secret: true,
+  },
+  alertDesktop: {
+    key: "alert_desktop",
+    variable: "BESTIR_ALERT_DESKTOP",
+    kind: flag,
+    default: "false",
+    about: "Whether alerts are shown as desktop notifications",
+  },
+  alertWebhook: {
+    key: "alert_webhook",
+    variable: "BESTIR_ALERT_WEBHOOK",
+    kind: webAddress,
+    default: null,
+    about: "A URL that alerts are posted to",
+    secret: true,
+  },
+  alertFormat: {
+    key: "alert_format",
+    variable: "BESTIR_ALERT_FORMAT",
+    kind: oneOf("json", "slack", "ntfy"),
+    default: null,
+    about: "The form that the webhook takes. Unset, it is told from the URL",
+  },
+  alertCommand: {
+    key: "alert_command",
+    variable: "BESTIR_ALERT_COMMAND",
+    kind: text,
+    default: null,
+    about: "A shell command that is run for each alert",
+  },
+  alertOn: {
+    key: "alert_on",
+    variable: "BESTIR_ALERT_ON",
+    kind: alertKinds,
+    default: null,
+    about: "The kinds of alert to send. Unset, all are",
+  },
+  monitorPort: {
+    key: "monitor_port",
+    variable: "BESTIR_MONITOR_PORT",
+    kind: count(1, 65_534),
+    default: null,
+    about: "Where a process serves /healthz and /metrics. pty-host takes the port after it",
+  },
+  monitorAddress: {
+    key: "monitor_address",
+    variable: "BESTIR_MONITOR_ADDRESS",
+    kind: ipAddress,
+    default: "127.0.0.1",
+    about: "The address that they are served on",
   },
 } as const satisfies Record<string, Declaration>;

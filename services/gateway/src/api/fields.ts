@@ -12,3 +12,4 @@ export const Folder = z
 
 /** For a request that waits. It then answers with things as they are, and can be made again. */
 export const WAIT_MAX_MS = 60_000;
+export const WaitMs = z.coerce.number().min(0).max(WAIT_MAX_MS);

@@ -2,11 +2,14 @@ import {
   deskOperations as desk,
   Explanation,
   HaltMode,
+  pruneOperations,
   SetAside,
   WakeView,
 } from "@bestir/protocol";
 import { z } from "zod";
 import { type Route, route } from "./route.ts";
+
+const { prune } = pruneOperations;
 
 /** What is about no one session. */
 export const fleetRoutes: readonly Route[] = [
@@ -35,15 +38,6 @@ export const fleetRoutes: readonly Route[] = [
     handle: ({ client }, { id }) => client.retry(id),
   }),
   route({
-    name: "stats",
-    method: "GET",
-    path: "/api/stats",
-    summary: "Wakes, wasted turns, latency and tokens",
-    input: z.object({ session: z.string().optional().describe("Only the tree below it.") }),
-    reply: z.unknown(),
-    handle: ({ client }, _, { session }) => client.stats(session),
-  }),
-  route({
     name: "readHalt",
     method: "GET",
     path: "/api/halt",
@@ -59,6 +53,16 @@ export const fleetRoutes: readonly Route[] = [
     input: z.object({ mode: HaltMode }),
     reply: desk.halt.reply,
     handle: ({ client }, _, { mode }) => client.halt(mode),
+  }),
+  route({
+    name: "prune",
+    method: "POST",
+    path: "/api/prune",
+    summary: "Remove the closed trees that have been still for long enough",
+    input: prune.request.omit({ caller: true }).partial(),
+    reply: prune.reply,
+    handle: ({ client }, _, { olderThanMs, dryRun }) =>
+      client.prune({ olderThanMs: olderThanMs ?? undefined, dryRun }),
   }),
   route({
     name: "setAside",

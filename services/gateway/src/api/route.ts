@@ -1,6 +1,7 @@
-import { firstIssue, messageOf } from "@bestir/protocol";
+import { oneLine } from "@bestir/core";
+import { firstIssue, LABEL_LENGTH_MAX, messageOf } from "@bestir/protocol";
 import type { Context, Handler } from "hono";
-import type { z } from "zod";
+import { z } from "zod";
 import { Failure } from "../failure.ts";
 import type { GatewayParts } from "../parts.ts";
 
@@ -25,7 +26,8 @@ export interface Route<
   readonly input?: Input;
   readonly reply: Reply;
   handle(
-    parts: GatewayParts,
+    /** `left` is aborted when the caller has gone. */
+    parts: GatewayParts & { readonly left: AbortSignal },
     params: Record<ParamsOf<Path>, string>,
     input: z.output<Input>,
   ): Promise<z.input<Reply>>;
@@ -39,9 +41,11 @@ export function route<Path extends string, Input extends z.ZodObject, Reply exte
 }
 
 export function handlerOf({ method, input, handle }: Route, parts: GatewayParts): Handler {
+  const schema = (input ?? z.object({})).strict();
   return async (c) => {
     const given = method === "POST" ? await bodyOf(c) : c.req.query();
-    const reply = await handle(parts, c.req.param(), input ? parse(input.strict(), given) : {});
+    const fields = parse(schema, given);
+    const reply = await handle({ ...parts, left: c.req.raw.signal }, c.req.param(), fields);
     return c.json(reply as object);
   };
 }
@@ -52,12 +56,18 @@ export function parse<Schema extends z.ZodType>(schema: Schema, given: unknown):
   throw new Failure("invalid", firstIssue(parsed.error));
 }
 
+export function parseJson(text: string, what: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new Failure(
+      "invalid",
+      `The ${what} is not JSON (${oneLine(messageOf(error), LABEL_LENGTH_MAX)}).`,
+    );
+  }
+}
+
 /** Whatever type it claims, since `curl -d` claims a form. No body is as good as `{}`. */
 async function bodyOf({ req }: Context): Promise<unknown> {
-  const text = await req.text();
-  try {
-    return text.trim() === "" ? {} : JSON.parse(text);
-  } catch (error) {
-    throw new Failure("invalid", `The body is not JSON (${messageOf(error)}).`);
-  }
+  return parseJson((await req.text()).trim() || "{}", "body");
 }

@@ -1,12 +1,28 @@
+import { z } from "zod";
+import { asSessionRoutes } from "./as-session.ts";
 import { fleetRoutes } from "./fleet.ts";
 import { inboxRoutes } from "./inbox.ts";
-import type { Route } from "./route.ts";
+import { openApiOf } from "./openapi.ts";
+import { type Route, route } from "./route.ts";
+import { scheduleRoutes } from "./schedules.ts";
 import { sessionRoutes } from "./sessions.ts";
+import { statsRoute } from "./stats.ts";
 import { terminalRoutes } from "./terminals.ts";
 
 export const ROUTES: readonly Route[] = [
   ...sessionRoutes,
+  ...asSessionRoutes,
   ...inboxRoutes,
   ...terminalRoutes,
+  ...scheduleRoutes,
   ...fleetRoutes,
+  statsRoute,
+  route({
+    name: "openApi",
+    method: "GET",
+    path: "/api/openapi.json",
+    summary: "This document",
+    reply: z.looseObject({}),
+    handle: async () => ({ ...openApiOf(ROUTES) }),
+  }),
 ];

@@ -6,7 +6,7 @@ import {
   WakeView,
 } from "@bestir/protocol";
 import { z } from "zod";
-import { Folder, WAIT_MAX_MS } from "./fields.ts";
+import { Folder, WAIT_MAX_MS, WaitMs } from "./fields.ts";
 import { type Route, route } from "./route.ts";
 
 const dispatch = desk.dispatch.request;
@@ -52,9 +52,10 @@ export const sessionRoutes: readonly Route[] = [
     method: "GET",
     path: "/api/sessions/:id/wait",
     summary: "The session once its latest item has an outcome, or as it is at the timeout",
-    input: z.object({ timeoutMs: z.coerce.number().min(0).max(WAIT_MAX_MS).default(WAIT_MAX_MS) }),
+    input: z.object({ timeoutMs: WaitMs.default(WAIT_MAX_MS) }),
     reply: SessionDetail,
-    handle: ({ client }, { id }, options) => client.wait(id, options),
+    handle: ({ client, left }, { id }, { timeoutMs }) =>
+      client.wait(id, { timeoutMs, signal: left }),
   }),
   route({
     name: "why",

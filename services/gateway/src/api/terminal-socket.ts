@@ -6,7 +6,7 @@ import { type RawData, type WebSocket, WebSocketServer } from "ws";
 import { z } from "zod";
 import { Failure, STATUSES } from "../failure.ts";
 import type { GatewayParts } from "../parts.ts";
-import { parse } from "./route.ts";
+import { parse, parseJson } from "./route.ts";
 
 const PROTOCOL = "bestir";
 const MESSAGE_SIZE_MAX_BYTES = 1024 * 1024;
@@ -105,13 +105,7 @@ function relay(
 }
 
 function pass(data: RawData, attachment: Attachment): Promise<void> {
-  let value: unknown;
-  try {
-    value = JSON.parse(String(data));
-  } catch {
-    throw new Failure("invalid", 'A message is JSON, like {"type":"input","data":"ls"}.');
-  }
-  const message = parse(ViewerMessage, value);
+  const message = parse(ViewerMessage, parseJson(String(data), "message"));
   if (message.type === "input") return attachment.input(message.data);
   return attachment.resize({ columns: message.cols, rows: message.rows });
 }

@@ -1,5 +1,6 @@
-import { setTimeout as delay } from "node:timers/promises";
-import type { PrResult } from "@bestir/protocol";
+import { hintConcerns } from "@bestir/core";
+import { PollTimer } from "@bestir/host";
+import type { GitHubHint, PrResult, PullRequest } from "@bestir/protocol";
 import pLimit from "p-limit";
 import type { GitReading } from "./read-git.ts";
 import { readPullRequest } from "./read-pull-request.ts";
@@ -17,6 +18,8 @@ export type PullRequestSensorOptions = {
   env?: NodeJS.ProcessEnv;
   pollMs?: number;
   timeoutMs?: number;
+  /** Each poll that runs puts its listener here. */
+  hintListeners?: Set<(hint: GitHubHint) => void>;
 };
 
 /**
@@ -33,7 +36,15 @@ export function createPullRequestSensor(
     const stopping = new AbortController();
     const { signal } = stopping;
 
-    async function poll(cwd: string): Promise<void> {
+    async function poll(cwd: string, branch: string): Promise<void> {
+      const timer = new PollTimer();
+      let known: PullRequest | null = null;
+      const onHint = (hint: GitHubHint): void => {
+        if (hintConcerns(hint, branch, known)) timer.hurry();
+      };
+      options.hintListeners?.add(onHint);
+      signal.addEventListener("abort", () => options.hintListeners?.delete(onHint));
+
       for (let failures = 0; !signal.aborted; ) {
         const ask = () =>
           signal.aborted ? null : readPullRequest({ cwd, env, timeoutMs, signal });
@@ -41,8 +52,8 @@ export function createPullRequestSensor(
         if (!result || signal.aborted) return;
         publish(result);
         failures = result.kind === "ok" || result.kind === "absent" ? 0 : failures + 1;
-        // The wait rejects only when it is stopped, which the loop then sees.
-        await delay(pollDelayMs(pollMs, failures), undefined, { signal }).catch(() => {});
+        if (result.kind === "ok") known = result.value;
+        await timer.wait(pollDelayMs(pollMs, failures), signal);
       }
     }
 
@@ -51,7 +62,7 @@ export function createPullRequestSensor(
     else if (git === null) publish({ kind: "absent" });
     else if (!mayBeGitHub(git.remoteUrl, env)) publish({ kind: "unsupported" });
     else if (git.branch === null) publish({ kind: "absent" });
-    else void poll(git.repoRoot);
+    else void poll(git.repoRoot, git.branch);
     return () => stopping.abort();
   });
 }

@@ -2,6 +2,7 @@ import type { Bucket, Control } from "@bestir/bus";
 import { faultOfCadence, scheduleView, statusOf, withPlan } from "@bestir/core";
 import {
   type Handlers,
+  NotFound,
   Refusal,
   SCHEDULE_KEY_PREFIX,
   SCHEDULES_MAX,
@@ -94,7 +95,7 @@ export function scheduleRequests(
       refuseSession(caller);
       await change(name, id, (stored) => {
         if (stored === null || !exists(stored)) {
-          throw new Refusal(`There is no schedule ${name}. \`bestir schedule ls\` lists them.`);
+          throw new NotFound(`There is no schedule ${name}. \`bestir schedule ls\` lists them.`);
         }
         const before = stored === "unreadable" ? null : stored;
         return withPlan(before, ledger, { change: id, plan: null });

@@ -1,0 +1,41 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { AlertRecord } from "@bestir/core";
+import { type Home, listFolder, readJson, writeJson } from "@bestir/host";
+import { FORMAT_VERSION } from "@bestir/protocol";
+import { z } from "zod";
+
+const Stored = z.looseObject({
+  v: z.literal(FORMAT_VERSION),
+  since: z.number(),
+  fates: z.record(
+    z.string(),
+    z.looseObject({ at: z.number(), tries: z.number().int(), retryAt: z.number().nullable() }),
+  ),
+});
+
+const folderOf = (home: Home): string => join(home.root, "alerts");
+const fileOf = (channel: string): string => `${channel}.json`;
+
+/** A channel that is new begins now. One that is off is forgotten, so that it is new when it is back. */
+export async function openRecords(
+  home: Home,
+  channels: readonly string[],
+): Promise<Map<string, AlertRecord>> {
+  const folder = folderOf(home);
+  for (const name of await listFolder(folder)) {
+    if (!channels.map(fileOf).includes(name)) await rm(join(folder, name), { force: true });
+  }
+  const records = new Map<string, AlertRecord>();
+  for (const channel of channels) {
+    const stored = await readJson(join(folder, fileOf(channel)), Stored);
+    const record = stored ?? { since: Date.now(), fates: {} };
+    if (stored === null) await saveRecord(home, channel, record);
+    records.set(channel, record);
+  }
+  return records;
+}
+
+export function saveRecord(home: Home, channel: string, record: AlertRecord): Promise<void> {
+  return writeJson(join(folderOf(home), fileOf(channel)), { ...record, v: FORMAT_VERSION });
+}

@@ -1,0 +1,29 @@
+import { inboxOf, statusOf, wakeView } from "@bestir/core";
+import type { Sample } from "@bestir/host";
+import { InboxKind, SessionStatus, WakeState } from "@bestir/protocol";
+import type { DeskParts } from "./desk/parts.ts";
+
+/** The fleet in numbers. A state that nothing is in is given too, as zero. */
+export async function fleetGauges({ replica, sightings }: DeskParts): Promise<Sample[]> {
+  const sessions = [...replica.ledger.sessions.values()];
+  const sightingOf = await sightings.of(sessions);
+  const statuses = sessions.map((session) => statusOf(session, sightingOf(session)));
+  const wakes = sessions.flatMap((session) =>
+    [...session.wakes.values()].map((wake) => wakeView(session, wake)),
+  );
+  const states = wakes.map(({ state }) => state);
+  const needs = sessions.flatMap(inboxOf).map(({ kind }) => kind);
+  const now = Date.now();
+  const oldest = wakes.reduce((min, w) => (w.state === "queued" ? Math.min(min, w.at) : min), now);
+  const tally = (all: readonly string[], one: string): number =>
+    all.filter((each) => each === one).length;
+  return [
+    ...SessionStatus.options.map(
+      (status): Sample => ["sessions", { status }, tally(statuses, status)],
+    ),
+    ...WakeState.options.map((state): Sample => ["wakes", { state }, tally(states, state)]),
+    ...InboxKind.options.map((kind): Sample => ["inbox_entries", { kind }, tally(needs, kind)]),
+    ["oldest_queued_wake_seconds", {}, (now - oldest) / 1_000],
+    ["messages_set_aside", {}, replica.setAside.length],
+  ];
+}
