@@ -72,8 +72,6 @@ async function serve(app: Hono, address: string, port: number): Promise<Listener
     fetch: app.fetch,
     websocket: { server: sockets },
     serverOptions: { requestTimeout: REQUEST_TIMEOUT_MS, headersTimeout: REQUEST_TIMEOUT_MS },
-    // Other services may share this process.
-    overrideGlobalObjects: false,
   }) as Server;
   server.maxConnections = CONNECTIONS_MAX;
   await once(server.listen(port, address), "listening");
