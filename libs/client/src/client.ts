@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { byUrgency, type Stats, terminalInbox } from "@bestir/core";
+import { adopteeIn, byUrgency, oneLine, type Stats, terminalInbox } from "@bestir/core";
 import { callerOf, derivedId, Home, newId, readSetting, SessionFiles } from "@bestir/host";
 import {
   allPages,
@@ -13,6 +13,7 @@ import {
   HostName,
   type IfBusy,
   type InboxEntry,
+  NAME_LENGTH_MAX,
   PRUNE_TIMEOUT_MS,
   type PruneOperations,
   type QuestionView,
@@ -20,9 +21,11 @@ import {
   type ReplyOf,
   type ReportKind,
   type SessionDetail,
+  type SessionSpec,
   type SessionView,
   type SetAside,
   type Subscription,
+  type Terms,
   type WaitRequest,
   type WaitView,
   type WakeView,
@@ -49,7 +52,7 @@ export interface ClientOptions {
   readonly start?: () => Promise<void>;
 }
 
-export interface RunOptions {
+export interface RunOptions extends Readonly<Terms> {
   /** Null starts the agent for a person to talk to. */
   readonly prompt: string | null;
   readonly agent?: string;
@@ -66,6 +69,15 @@ export interface RunOptions {
   readonly key?: string;
   /** Limits on what it may dispatch. Those left out are inherited. */
   readonly grant?: Partial<Grant>;
+  /** A session whose place it takes, under the same parent. That one's work ends as `superseded`. */
+  readonly supersedes?: string;
+}
+
+/** The agent, its arguments, its folder and its host are those of the terminal. */
+export interface AdoptOptions
+  extends Pick<RunOptions, keyof Terms | "name" | "parent" | "subscribe" | "grant"> {
+  /** Its first item. With none, it waits for a person or a follow-up. */
+  readonly prompt?: string | null;
 }
 
 export interface WaitOptions extends Abortable {
@@ -106,7 +118,26 @@ export class Client {
     return this.#caller;
   }
 
-  async run(options: RunOptions): Promise<Dispatched> {
+  run(options: RunOptions): Promise<Dispatched> {
+    return this.#dispatch(options, undefined);
+  }
+
+  /**
+   * Makes a session of the agent that a person started in a plain terminal. Its conversation is
+   * resumed in a terminal of the session's own, between turns and once nobody is attached.
+   */
+  async adopt(terminal: string, options: AdoptOptions = {}): Promise<Dispatched> {
+    const view = await this.terminals.find(terminal);
+    if (view === null) {
+      const shown = JSON.stringify(oneLine(terminal, NAME_LENGTH_MAX));
+      throw new Refusal(`No terminal is ${shown}. \`bestir term ls\` lists them.`);
+    }
+    const { adopts, ...launch } = adopteeIn(view);
+    const prompt = options.prompt ?? null;
+    return this.#dispatch({ ...options, ...launch, host: view.host, prompt }, adopts);
+  }
+
+  async #dispatch(options: RunOptions, adopts: SessionSpec["adopts"]): Promise<Dispatched> {
     const caller = await this.caller();
     const { key, parent = null, host = await this.home.hostName() } = options;
     if (!HostName.safeParse(host).success) {
@@ -126,6 +157,11 @@ export class Client {
       cwd: resolve(options.cwd ?? "."),
       subscribe: options.subscribe ?? "results",
       grant: options.grant,
+      checks: options.checks,
+      exits: options.exits,
+      maxTokens: options.maxTokens,
+      supersedes: options.supersedes,
+      adopts,
       labels: options.labels && [...options.labels],
     };
     check("dispatch", request);
@@ -133,8 +169,14 @@ export class Client {
     return this.#desk.ask("dispatch", request, PATIENCE_MS);
   }
 
-  async send(to: string, text: string, ifBusy: IfBusy = "queue"): Promise<Dispatched> {
-    const request = { caller: await this.caller(), to, item: newId(), text, ifBusy };
+  /** `checks` are added to those that the session's last item left unmet. */
+  async send(
+    to: string,
+    text: string,
+    ifBusy: IfBusy = "queue",
+    { checks }: Pick<Terms, "checks"> = {},
+  ): Promise<Dispatched> {
+    const request = { caller: await this.caller(), to, item: newId(), text, ifBusy, checks };
     return this.#desk.ask("send", request, PATIENCE_MS);
   }
 
@@ -250,7 +292,7 @@ export class Client {
     const { sessions } = await unlessAborted(signal, () =>
       this.#desk.ask("abort", request, PATIENCE_MS),
     );
-    const isGone = (session: SessionDetail): boolean => session.terminal === null;
+    const isGone = (session: SessionDetail): boolean => !session.hasProcesses;
     return Promise.all(sessions.map((id) => this.until(id, isGone, PROCESS_END_WAIT_MS, signal)));
   }
 

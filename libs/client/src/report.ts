@@ -17,6 +17,8 @@ export interface ReportResult {
   readonly spooled: boolean;
   /** Null if the report is not final, or has not been decided yet. */
   readonly outcome: OutcomeKind | null;
+  /** True for a `done` that its checks will decide. One that fails comes back as a wake. */
+  readonly checking?: boolean;
 }
 
 /** Reports on the item that the session was last given. It needs no bus, and never loses one. */
@@ -52,8 +54,8 @@ export async function report(
   // A report never overtakes an earlier one of the same session.
   if (!(await spool.holdsReportOf(session))) {
     try {
-      const { outcome } = await desk.ask("report", entry, 0);
-      return { id, item, kind, spooled: false, outcome };
+      const { outcome, checking } = await desk.ask("report", entry, 0);
+      return { id, item, kind, spooled: false, outcome, ...(checking && { checking }) };
     } catch (error) {
       // A mistake in the settings can hide the bus from this command, though not from the runner.
       if (!(error instanceof Unavailable || error instanceof SettingsFault)) throw error;

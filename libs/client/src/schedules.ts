@@ -7,12 +7,13 @@ import {
   Refusal,
   type ScheduleRow,
   type ScheduleView,
+  type Terms,
 } from "@bestir/protocol";
 import { check, type Desk } from "./desk.ts";
 
 const PATIENCE_MS = 5_000;
 
-export interface ScheduleOptions {
+export interface ScheduleOptions extends Readonly<Terms> {
   readonly name: string;
   /** A cron expression is read in this machine's time zone, unless it names another. */
   readonly when: { everyMs: number } | { cron: string; timezone?: string };
@@ -57,6 +58,9 @@ export class Schedules {
       args: [...(options.args ?? [])],
       cwd: resolve(options.cwd ?? "."),
       prompt: options.prompt,
+      checks: options.checks,
+      exits: options.exits,
+      maxTokens: options.maxTokens,
     };
     const request = { caller: await this.#caller(), id: newId(), name, plan };
     check("schedule-add", request);

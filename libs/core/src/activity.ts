@@ -1,5 +1,7 @@
+import { resultsFor } from "./checks/standing.ts";
+import { describeResult } from "./checks/wording.ts";
 import type { Session } from "./ledger.ts";
-import { armedWaits, liveChildren } from "./session.ts";
+import { armedWaits, liveChildren, standingFault, uncheckedDone } from "./session.ts";
 import { listOf, oneLine } from "./text.ts";
 import { describeWait } from "./waits.ts";
 
@@ -10,8 +12,25 @@ export function awaitedBy(session: Session): string | null {
   const awaited = [
     ...liveChildren(session).map(({ spec }) => spec.name),
     ...armedWaits(session).map(describeWait),
+    ...unarmedWaits(session),
   ];
   return oneLine(listOf(awaited), AWAITED_LENGTH_MAX) || null;
+}
+
+/** What it waits for without having asked to: its checks, or the model's service. */
+export function unarmedWaits(session: Session): string[] {
+  const claim = uncheckedDone(session);
+  const results = claim === null ? [] : resultsFor(claim.item, claim.report.id);
+  const checks = results
+    .filter(({ result }) => result === "unknown")
+    .map((one) => `check ${describeResult(one)}`);
+  const fault = standingFault(session);
+  if (fault === null) return checks;
+  const cause = fault.kind === "outage" ? "an outage of the model's service" : "a usage limit";
+  return [
+    ...checks,
+    `the end of ${cause}, to be tried at ${new Date(fault.resumeAt).toISOString()}`,
+  ];
 }
 
 /** When it was last given something, or said something. Losing its process is neither. */

@@ -1,12 +1,14 @@
 import type { AttemptEntry, DispatchEntry, Entry, MissEntry, ReceiptEntry } from "@bestir/protocol";
 import type { Attempt, Delivery, Item, Placed, Session } from "./ledger.ts";
 
-export function newItem(dispatch: Placed<DispatchEntry>): Item {
+export function newItem(dispatch: Placed<DispatchEntry>, previous: Item | null): Item {
   return {
     id: dispatch.item,
     dispatch,
+    previous,
     reports: [],
     verdicts: new Map(),
+    rounds: new Map(),
     unblocked: new Set(),
     denials: [],
     stalls: 0,
@@ -29,7 +31,7 @@ export function apply(
   const item = session.items.find(({ id }) => id === entry.item);
   if (entry.type === "dispatch") {
     if (item !== undefined) return "the item exists already";
-    session.items.push(newItem(entry));
+    session.items.push(newItem(entry, session.items.at(-1) ?? null));
     giveTriesBack(session, entry.retry ?? []);
     return null;
   }
@@ -41,6 +43,17 @@ export function apply(
       return null;
     case "verdict":
       item.verdicts.set(entry.report, entry);
+      return null;
+    case "check":
+      item.rounds.set(entry.report, entry);
+      return null;
+    case "fault":
+      session.fault = entry;
+      session.faults.total++;
+      session.faults.inARow++;
+      return null;
+    case "sweep":
+      session.sweptThrough = Math.max(session.sweptThrough, entry.attempt);
       return null;
     case "outcome": {
       if (item.outcome !== null) return "the item has an outcome already";
@@ -62,6 +75,7 @@ export function apply(
         attempt.answeredAt = entry.at;
       }
       session.answeredThrough = Math.max(session.answeredThrough, entry.attempt);
+      session.faults.inARow = 0;
       return null;
     case "drop":
       for (const message of entry.messages) deliveryOf(session, message).drop ??= entry;
@@ -71,6 +85,7 @@ export function apply(
       return null;
     case "unblock":
       item.unblocked.add(entry.report);
+      if (session.fault?.id === entry.report) session.fault = null;
       return null;
     case "dismiss":
       session.dismissed.add(entry.id);
@@ -140,6 +155,7 @@ function applyResult(session: Session, entry: Placed<ReceiptEntry | MissEntry>):
   attempt.result = entry;
   if (entry.type === "receipt") {
     session.receipt = entry;
+    session.fault = null;
     session.conversation = entry.conversation ?? session.conversation;
   } else if (entry.counts) {
     for (const message of attempt.entry.messages) deliveryOf(session, message).misses++;

@@ -1,13 +1,25 @@
-import { type Claim, FORMAT_VERSION } from "@bestir/protocol";
+import { type Claim, DEFAULT_EXITS, FORMAT_VERSION } from "@bestir/protocol";
 
-/** How often a session that dies mid-turn is resumed before its item fails. */
-export const REVIVALS_MAX = 5;
+/** How often a session that dies mid-turn is resumed before its item fails, unless it has its own cap. */
+export const REVIVALS_MAX: number = DEFAULT_EXITS.revivals;
+const BACKOFF_MAX_MS = 5 * 60_000;
 
 export type ClaimPurpose = "act" | "launch" | "revive";
+
+export interface Revival {
+  /** The budget is for one piece of work. A session that is reopened has a fresh one. */
+  readonly work: string;
+  /** What it answers. However many runners set out to answer one death, it is paid for once. */
+  readonly death: string;
+  readonly revivalsMax: number;
+  /** The least time between the first two revivals. It doubles with each one after. */
+  readonly backoffMs: number;
+}
 
 export interface Bid {
   readonly owner: string;
   readonly purpose: ClaimPurpose;
+  readonly revival?: Revival | undefined;
   readonly now: number;
   readonly leaseMs: number;
   /** Whether the standing claim's owner can still reach pty-host. */
@@ -17,6 +29,8 @@ export interface Bid {
 export type ClaimDecision =
   | { is: "mine"; claim: Claim }
   | { is: "theirs" }
+  /** The last revival was too recent for another. */
+  | { is: "early"; byMs: number }
   /** The claim is won all the same, so that its holder can fail the item. */
   | { is: "spent"; claim: Claim };
 
@@ -25,19 +39,31 @@ export type ClaimDecision =
  * taking turns for nothing. Safety comes from the epoch, which pty-host checks at the effect.
  */
 export function bidFor(standing: Claim | null, bid: Bid): ClaimDecision {
-  const renewal = standing?.owner === bid.owner;
-  if (standing !== null && !renewal && bid.rivalConnected && standing.expiresAt > bid.now) {
+  const { owner, purpose, revival, now } = bid;
+  const renewal = standing?.owner === owner;
+  if (standing !== null && !renewal && bid.rivalConnected && standing.expiresAt > now) {
     return { is: "theirs" };
   }
-  const revivals = standing?.revivals ?? 0;
-  const spent = bid.purpose === "revive" && revivals >= REVIVALS_MAX;
   const claim: Claim = {
+    revivals: 0,
     ...standing,
     v: FORMAT_VERSION,
-    owner: bid.owner,
-    epoch: (standing?.epoch ?? 0) + (renewal && bid.purpose === "act" ? 0 : 1),
-    expiresAt: bid.now + bid.leaseMs,
-    revivals: revivals + (bid.purpose === "revive" && !spent ? 1 : 0),
+    owner,
+    epoch: (standing?.epoch ?? 0) + (renewal && purpose === "act" ? 0 : 1),
+    expiresAt: now + bid.leaseMs,
   };
-  return { is: spent ? "spent" : "mine", claim };
+  if (purpose !== "revive") return { is: "mine", claim };
+
+  const last = claim.revived;
+  if (revival !== undefined && last?.death === revival.death) return { is: "mine", claim };
+  const used = last !== undefined && last.work !== revival?.work ? 0 : claim.revivals;
+  if (used >= (revival?.revivalsMax ?? REVIVALS_MAX)) return { is: "spent", claim };
+  if (revival === undefined) return { is: "mine", claim: { ...claim, revivals: used + 1 } };
+
+  const delayMs = used === 0 ? 0 : Math.min(revival.backoffMs * 2 ** (used - 1), BACKOFF_MAX_MS);
+  const sinceMs = now - (last?.at ?? 0);
+  // A negative time is a clock that was set back, which must not hold the session for that long.
+  if (sinceMs >= 0 && sinceMs < delayMs) return { is: "early", byMs: delayMs - sinceMs };
+  const revived = { ...last, work: revival.work, death: revival.death, at: now };
+  return { is: "mine", claim: { ...claim, revivals: used + 1, revived } };
 }

@@ -1,4 +1,5 @@
 import type { Explanation, HaltMode, SessionStatus, Wake } from "@bestir/protocol";
+import { unarmedWaits } from "./activity.ts";
 import type { Ledger, Session } from "./ledger.ts";
 import {
   armedWaits,
@@ -11,6 +12,8 @@ import {
   openAttempt,
   queuedWakes,
   standingBlock,
+  standingFault,
+  uncheckedDone,
 } from "./session.ts";
 import { type AgentSighting, isBusy, statusOf } from "./status.ts";
 import { listOf, oneLine } from "./text.ts";
@@ -28,6 +31,8 @@ export interface Surroundings {
   readonly halt: HaltMode;
   readonly sightingOf: (session: Session) => AgentSighting;
   readonly runnerAnswers: (session: Session) => boolean;
+  /** Whether its host's cap keeps it from starting. */
+  readonly isInLine?: (session: Session) => boolean;
 }
 
 /** The wake that tells a session's parent how its latest item stands, if there is one. */
@@ -90,6 +95,13 @@ function holdUp(session: Session, around: Surroundings): Finding {
   if (isHalted(session, around.halt)) {
     return said(`the fleet is halted (${around.halt}).`, "bestir halt off");
   }
+  if (around.isInLine?.(session)) {
+    const remedy = `Wait, or raise max_working on ${host}.`;
+    return said(`host ${host} has as many sessions at work as it may.`, remedy);
+  }
+  if (standingFault(session) !== null || (uncheckedDone(session) && !queuedWakes(session).length)) {
+    return said(`it is waiting for ${listOf(unarmedWaits(session))}.`);
+  }
   if (areHeld(session)) return said("`await --all` holds it until the other children finish.");
   if (isPulled(session)) {
     const handed = openAttempt(session)?.entry.attempt;
@@ -99,6 +111,12 @@ function holdUp(session: Session, around: Surroundings): Finding {
   }
   if (!around.runnerAnswers(session)) {
     return said(`no runner answers on host ${host}.`, `Run \`bestir up --detach\` on ${host}.`);
+  }
+  if (session.spec.adopts !== undefined && session.launch === null) {
+    const { terminal } = session.spec.adopts;
+    return said(
+      `its agent is taken over from terminal ${terminal} between turns, once nobody is attached.`,
+    );
   }
   if (statusOf(session, sighting) === "blocked" && isBusy(session, sighting)) {
     return said("the agent is at a dialog, or has yet to end its turn.", `bestir attach ${id}`);
@@ -156,6 +174,7 @@ function aboutWaiting(session: Session, around: Surroundings): Finding {
   const awaited = [
     ...childrenAtWork(session).map(nameOf),
     ...armedWaits(session).map(describeWait),
+    ...unarmedWaits(session),
   ];
   return said(`It is waiting for ${listOf(awaited) || "a background task of its own"}.`);
 }

@@ -6,11 +6,14 @@ import {
   Refusal,
   type TerminalView,
 } from "@bestir/protocol";
+import { resultsFor } from "./checks/standing.ts";
+import { describeResult } from "./checks/wording.ts";
 import type { Ledger, Session } from "./ledger.ts";
 import { openQuestions } from "./questions.ts";
 import { resolveSession } from "./reference.ts";
-import { currentLaunch, deadWakes, latestItem, standingBlock } from "./session.ts";
+import { currentLaunch, deadWakes, latestItem, standingBlock, uncheckedDone } from "./session.ts";
 import { isDialogBlock } from "./steps/dialogs.ts";
+import { isServiceBlock } from "./steps/faults.ts";
 import { excerpt, labelOf, listOf, oneLine } from "./text.ts";
 
 type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy"> & { choices?: string[] };
@@ -19,7 +22,13 @@ type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy"> & { choic
 export function inboxOf(session: Session): InboxEntry[] {
   const { id, host, spec } = session;
   const terminal = currentLaunch(session)?.terminal ?? null;
-  return [...questions(session), ...block(session), ...undelivered(session), ...failure(session)]
+  return [
+    ...questions(session),
+    ...block(session),
+    ...unreadableChecks(session),
+    ...undelivered(session),
+    ...failure(session),
+  ]
     .filter((need) => !session.dismissed.has(need.id))
     .map(({ choices = [], text, ...need }) => ({
       ...need,
@@ -45,8 +54,21 @@ function block(session: Session): Need[] {
   if (isDialogBlock(report)) {
     return [{ id, kind: "dialog", text, at, remedy: `bestir attach ${session.id}` }];
   }
-  if (session.spec.parent !== null) return [];
+  if (session.spec.parent !== null && !isServiceBlock(report)) return [];
   return [{ id, kind: "blocked", text, at, remedy: `bestir send ${session.id} TEXT` }];
+}
+
+/** Nothing that an agent can do settles these, and nobody is woken for them. */
+function unreadableChecks(session: Session): Need[] {
+  const claim = uncheckedDone(session);
+  if (claim === null) return [];
+  const { id, at } = claim.report;
+  const stuck = resultsFor(claim.item, id).filter(
+    ({ result, pending }) => result === "unknown" && !pending,
+  );
+  if (stuck.length === 0) return [];
+  const text = stuck.map((one) => `Cannot tell: ${describeResult(one)}\n${one.output}`).join("\n");
+  return [{ id: `${id}-checks`, kind: "blocked", text, at, remedy: `bestir show ${session.id}` }];
 }
 
 function undelivered(session: Session): Need[] {
@@ -65,7 +87,7 @@ function undelivered(session: Session): Need[] {
 
 function failure(session: Session): Need[] {
   const { id, outcome } = latestItem(session);
-  if (outcome?.kind !== "failed" || session.spec.parent !== null) return [];
+  if (outcome?.kind !== "failed" || session.spec.parent !== null || session.successor) return [];
   const text =
     outcome.text || `It failed${outcome.exitCode ? ` with exit code ${outcome.exitCode}` : ""}.`;
   return [{ id, kind: "failure", text, at: outcome.at, remedy: `bestir show ${session.id}` }];

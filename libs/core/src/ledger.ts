@@ -1,23 +1,25 @@
-import type {
-  AbortEntry,
-  AttemptEntry,
-  DenialEntry,
-  DispatchEntry,
-  DropEntry,
-  Entry,
-  EntryHeader,
-  ExitEntry,
-  MissEntry,
-  OutcomeEntry,
-  ReceiptEntry,
-  ReportEntry,
-  SessionSpec,
-  SettleEntry,
-  VerdictEntry,
-  WaitEntry,
-  Wake,
+import {
+  type AbortEntry,
+  type AttemptEntry,
+  type CheckEntry,
+  type DenialEntry,
+  type DispatchEntry,
+  type DropEntry,
+  type Entry,
+  type EntryHeader,
+  type ExitEntry,
+  type FaultEntry,
+  FORMAT_VERSION,
+  type MissEntry,
+  type OutcomeEntry,
+  type ReceiptEntry,
+  type ReportEntry,
+  type SessionSpec,
+  type SettleEntry,
+  type VerdictEntry,
+  type WaitEntry,
+  type Wake,
 } from "@bestir/protocol";
-import { FORMAT_VERSION } from "@bestir/protocol";
 import { apply, newItem } from "./apply-entry.ts";
 
 /** An entry with its place in the `ITEMS` stream, which is the only order that rules rely on. */
@@ -26,9 +28,13 @@ export type Placed<E> = E & { readonly seq: number };
 export interface Item {
   readonly id: string;
   readonly dispatch: Placed<DispatchEntry>;
+  /** The session's item before it. */
+  readonly previous: Item | null;
   readonly reports: Placed<ReportEntry>[];
   /** By the id of the report that each turns down. */
   readonly verdicts: Map<string, Placed<VerdictEntry>>;
+  /** By the id of a `done`: how the checks last stood for it. */
+  readonly rounds: Map<string, Placed<CheckEntry>>;
   /** The ids of the `blocked` reports that were lifted without a message. */
   readonly unblocked: Set<string>;
   readonly denials: DenialEntry[];
@@ -88,6 +94,14 @@ export interface Session {
   abort: Placed<AbortEntry> | null;
   receipt: Placed<ReceiptEntry> | null;
   conversation: string | null;
+  /** The fault of the model's service that nothing has come after. */
+  fault: Placed<FaultEntry> | null;
+  /** How many faults there have been in all, and since the model last answered. */
+  readonly faults: { total: number; inARow: number };
+  /** The session that was dispatched to take its place. */
+  successor: Session | null;
+  /** What the processes of every attempt up to this number left running has been ended. */
+  sweptThrough: number;
   /** Every attempt up to this number that was recorded has been answered. */
   answeredThrough: number;
   /** The place of its latest accepted `done --detach`, or 0. */
@@ -166,7 +180,7 @@ export class Ledger {
   }
 
   #open(dispatch: Placed<DispatchEntry>, spec: SessionSpec): void {
-    const first = newItem(dispatch);
+    const first = newItem(dispatch, null);
     // Only an earlier session can be a parent, so the sessions always form trees.
     const parent = spec.parent === null ? undefined : this.sessions.get(spec.parent);
     const session: Session = {
@@ -184,12 +198,18 @@ export class Ledger {
       launch: null,
       abort: null,
       receipt: null,
-      conversation: null,
+      conversation: spec.adopts?.conversation ?? null,
+      fault: null,
+      faults: { total: 0, inARow: 0 },
+      successor: null,
+      sweptThrough: 0,
       answeredThrough: 0,
       detachedBefore: 0,
       revision: 0,
     };
     parent?.children.push(session);
+    const predecessor = this.sessions.get(spec.supersedes ?? "");
+    if (predecessor !== undefined) predecessor.successor = session;
     this.sessions.set(session.id, session);
   }
 

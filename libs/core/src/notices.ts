@@ -4,6 +4,8 @@ const NOTICES = {
     "Your process died in the middle of a turn and has been resumed. Check what your last step really did, then carry on with the same work.",
   stall:
     "You were silent for too long in the middle of a turn, so your process was ended and resumed. Check what your last step really did, avoid whatever hung, and carry on.",
+  reset:
+    "A usage limit or an outage of the model's service cut your last turn short, and may be over now. Carry on from where you stopped.",
   unanswered:
     "The last message reached you, but your turn ended before you answered it. Read it again, and carry on.",
   gate: "Your turn ended with your item open, and nothing is going to wake you. If work is left, do it. Otherwise run `bestir report done|failed|blocked 'TEXT'`, or `bestir await` if you are waiting for something.",

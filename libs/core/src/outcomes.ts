@@ -1,8 +1,12 @@
-import type { OutcomeEntry, ReportEntry, VerdictEntry } from "@bestir/protocol";
+import type { AbortEntry, OutcomeEntry, ReportEntry, VerdictEntry } from "@bestir/protocol";
+import { resultsFor, verdictOf } from "./checks/standing.ts";
+import { evidenceOf, failuresIn } from "./checks/wording.ts";
 import { headerFor, type Item, type Placed, type Session } from "./ledger.ts";
 import {
+  type FinalReport,
   finalReports,
   isAborted,
+  isCommand,
   isDelivered,
   isPulled,
   itemsOwed,
@@ -11,9 +15,13 @@ import {
   wakeState,
 } from "./session.ts";
 import { listOf } from "./text.ts";
+import { isSilent } from "./turn.ts";
+
+type Result = Pick<OutcomeEntry, "kind" | "text" | "evidence" | "limit">;
 
 /** `unsettled` is a `done` that cannot be decided yet. It holds its place ahead of later reports. */
-type Judgement = { is: "accepted" } | { is: "unsettled" } | { is: "refused"; reason: string };
+type Hearing = { is: "accepted" } | { is: "unsettled" } | { is: "refused"; reason: string };
+type Judgement = Exclude<Hearing, { is: "accepted" }> | { is: "decided"; result: Result };
 
 /**
  * The next outcome or verdict that the session's log calls for, or null. This is the one place
@@ -33,24 +41,22 @@ function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | Verd
 
   let unsettled = false;
   for (const report of finalReports(item)) {
-    const { id, kind, text, exitCode } = report;
+    const { id, exitCode } = report;
     // What a process says, or exits with, once it is being aborted decides nothing.
     if (abort !== null && abort.seq < report.seq) break;
     // Only a watchdog may overtake a `done` that is yet to be decided.
     if (unsettled && report.by !== "runner") continue;
-    const judgement = judge(session, report);
+    const judgement = judge(session, item, report);
     unsettled ||= judgement.is === "unsettled";
     if (judgement.is === "unsettled") continue;
-    return judgement.is === "accepted"
-      ? { ...header, type: "outcome", kind, text, cause: id, exitCode }
+    return judgement.is === "decided"
+      ? { ...header, type: "outcome", ...judgement.result, cause: id, exitCode }
       : { ...header, type: "verdict", report: id, result: "fail", reason: judgement.reason };
   }
 
   // One abort is one piece of news, however many follow-ups were queued behind the open item.
-  if (abort?.item === item.id) {
-    const by = abort.from === null ? "a person" : `session ${abort.from}`;
-    const text = `Aborted by ${abort.halt ? "`bestir halt stop`" : by}.`;
-    return { ...header, type: "outcome", kind: "aborted", text, cause: abort.id };
+  if (abort !== null && item === session.items.findLast((one) => isAborted(session, one))) {
+    return { ...header, type: "outcome", ...resultOfAbort(session, item, abort), cause: abort.id };
   }
   const successor = session.items.find(
     (later) =>
@@ -61,8 +67,51 @@ function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | Verd
   return { ...header, type: "outcome", kind: "superseded", text: "", cause: successor.id };
 }
 
+function resultOfAbort(session: Session, item: Item, abort: AbortEntry): Result {
+  if (abort.successor !== undefined) {
+    return { kind: "superseded", text: `Superseded by session ${abort.successor}.` };
+  }
+  if (abort.reached !== undefined) {
+    // An agent that was started for a person to talk to, and left, had no task to fail.
+    const abandoned = abort.reached.limit === "idle" && isSilent(session, [item.id]);
+    return { kind: abandoned ? "skipped" : "failed", ...abort.reached };
+  }
+  const by = abort.from === null ? "a person" : `session ${abort.from}`;
+  return { kind: "aborted", text: `Aborted by ${abort.halt ? "`bestir halt stop`" : by}.` };
+}
+
+/** A `done` must have heard from its children, and then pass its checks. */
+function judge(session: Session, item: Item, report: FinalReport): Judgement {
+  const { kind, text, limit, exitCode } = report;
+  if (kind !== "done") return { is: "decided", result: { kind, text, limit } };
+  const heard = hearing(session, report);
+  if (heard.is !== "accepted") return heard;
+
+  const results = resultsFor(item, report.id);
+  const verdict = verdictOf(results);
+  if (verdict === "unknown") return { is: "unsettled" };
+  if (verdict === "pass") {
+    const evidence = evidenceOf(results, report.by === "runner" ? exitCode : undefined);
+    return { is: "decided", result: { kind, text, evidence } };
+  }
+  const sentBack = [...item.verdicts.keys()].filter((id) => item.rounds.has(id)).length;
+  // A command has exited by now, and could mend nothing.
+  const retries = isCommand(session) ? 0 : session.spec.exits.checkRetries - sentBack;
+  if (retries > 0) {
+    const remedy = `Mend that and report done again, or report failed. Tries left: ${retries}.`;
+    return { is: "refused", reason: `${failuresIn(results)}\n\n${remedy}` };
+  }
+  const account = text === "" ? "" : `\n\nIt had reported done:\n${text}`;
+  const failure = { kind: "failed", text: failuresIn(results) + account, limit: "checks" } as const;
+  return { is: "decided", result: failure };
+}
+
+export function hasHeardAll(session: Session, report: Placed<ReportEntry>): boolean {
+  return hearing(session, report).is === "accepted";
+}
+
 /** No `done` is accepted from a session that had yet to hear from a child when it spoke. */
-function judge(session: Session, report: Placed<ReportEntry>): Judgement {
+function hearing(session: Session, report: Placed<ReportEntry>): Hearing {
   if (report.kind !== "done" || report.detach) return { is: "accepted" };
   const unheard = new Set<Session>();
   let inFlight = false;
@@ -104,7 +153,7 @@ export function refusalOf(session: Session, report: ReportEntry): string | null 
     const remedy = queued ? "End your turn to get the next one." : "There is nothing to report on.";
     return `This item is ${item.outcome.kind} already, and its first outcome stands. ${remedy}`;
   }
-  const judgement = judge(session, { ...report, seq: Number.POSITIVE_INFINITY });
+  const judgement = hearing(session, { ...report, seq: Number.POSITIVE_INFINITY });
   if (judgement.is === "unsettled" && isPulled(session)) {
     return `Acknowledge what you were handed first: bestir next --ack ${session.attempts.length}`;
   }

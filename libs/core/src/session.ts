@@ -1,4 +1,5 @@
-import type { ReportEntry, ReportKind, Wake, WakeState } from "@bestir/protocol";
+import type { FaultEntry, ReportEntry, ReportKind, Wake, WakeState } from "@bestir/protocol";
+import { resultsFor, verdictOf } from "./checks/standing.ts";
 import type { Attempt, Item, Launch, Placed, Session, Wait } from "./ledger.ts";
 import { labelOf } from "./text.ts";
 
@@ -108,14 +109,59 @@ export function deadWakes(session: Session): Wake[] {
   return [...session.wakes.values()].filter((wake) => wakeState(session, wake) === "dead");
 }
 
-type FinalReport = Placed<ReportEntry> & { kind: Exclude<ReportKind, "blocked" | "pending"> };
+export type FinalReport = Placed<ReportEntry> & {
+  kind: Exclude<ReportKind, "blocked" | "pending">;
+};
 
-/** The reports that could become the item's outcome, in order. */
+/**
+ * The reports that could become the item's outcome, in order. Checks can take days, so a `done`
+ * that they have yet to settle gives way to whatever final report its agent makes next.
+ */
 export function finalReports(item: Item): FinalReport[] {
-  return item.reports.filter(
-    (report): report is FinalReport =>
-      report.kind !== "blocked" && report.kind !== "pending" && !item.verdicts.has(report.id),
+  const finals = item.reports.filter(
+    (report): report is FinalReport => report.kind !== "blocked" && report.kind !== "pending",
   );
+  const lastWord = finals.findLast(({ by }) => by === "agent")?.seq ?? 0;
+  return finals.filter(
+    (report) =>
+      !item.verdicts.has(report.id) && !(report.seq < lastWord && isUnchecked(item, report)),
+  );
+}
+
+function isUnchecked(item: Item, { id, kind }: ReportEntry): boolean {
+  return kind === "done" && verdictOf(resultsFor(item, id)) === "unknown";
+}
+
+export interface DoneClaim {
+  readonly item: Item;
+  readonly report: Placed<ReportEntry>;
+}
+
+/** The `done` that its checks have yet to settle. It is an armed wait like any other. */
+export function uncheckedDone(session: Session): DoneClaim | null {
+  const item = session.items.findLast(({ reports }) => reports.length > 0);
+  if (item === undefined || !isUnfinished(session, item)) return null;
+  const report = finalReports(item).find((candidate) => isUnchecked(item, candidate));
+  return report === undefined ? null : { item, report };
+}
+
+/** The usage limit or outage that the open item is waiting out. */
+export function standingFault(session: Session): Placed<FaultEntry> | null {
+  return session.fault !== null && openItem(session) !== null ? session.fault : null;
+}
+
+/** The item that began the work in hand. Follow-ups carry work on, until it has an outcome. */
+export function workOf(session: Session): Item {
+  let item = latestItem(session);
+  while (item.previous !== null && (item.previous.outcome?.seq ?? Infinity) > item.dispatch.seq) {
+    item = item.previous;
+  }
+  return item;
+}
+
+/** Whether it has a process, or one that it started may have outlived that. */
+export function hasProcesses(session: Session): boolean {
+  return session.launch !== null && session.sweptThrough < session.attempts.length;
 }
 
 /** The `blocked` that is still the last word. Anything that reaches the agent ends the episode. */
@@ -198,6 +244,8 @@ export function isWaiting(session: Session): boolean {
   return (
     liveChildren(session).length > 0 ||
     queuedWakes(session).length > 0 ||
+    uncheckedDone(session) !== null ||
+    standingFault(session) !== null ||
     session.waits.some(
       (wait) => isUnheard(session, wait.entry.id) && !outlivesItsWork(session, wait),
     )

@@ -38,7 +38,7 @@ export function quote(text: string, lengthMax: number): string {
 }
 
 /** In a prompt, a word that starts with `@` makes an agent read that file without asking. */
-function withoutMentions(text: string): string {
+export function withoutMentions(text: string): string {
   return text.replace(/(?<![A-Za-z0-9])@/g, "\\@");
 }
 
@@ -49,4 +49,12 @@ export function labelOf(name: string, id: string): string {
 export function listOf(names: readonly string[]): string {
   const more = names.length - LISTED_NAMES_MAX;
   return names.slice(0, LISTED_NAMES_MAX).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+const UNITS_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1_000 } as const;
+
+/** A duration as a person would write it, in the largest unit that is exact. */
+export function spanOf(milliseconds: number): string {
+  const exact = Object.entries(UNITS_MS).find(([, size]) => milliseconds % size === 0);
+  return exact === undefined ? `${milliseconds}ms` : `${milliseconds / exact[1]}${exact[0]}`;
 }

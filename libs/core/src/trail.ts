@@ -1,4 +1,5 @@
 import type { Explanation, Wake } from "@bestir/protocol";
+import { describeResult } from "./checks/wording.ts";
 import type { Item, Ledger, Session } from "./ledger.ts";
 import { nameOf } from "./session.ts";
 import { oneLine } from "./text.ts";
@@ -58,11 +59,19 @@ function causeTrail(session: Session, { source }: Wake): Trail {
   });
 }
 
-function decisionTrail({ verdicts, outcome }: Item, reports: Item["reports"]): Trail {
+function decisionTrail({ verdicts, rounds, outcome }: Item, reports: Item["reports"]): Trail {
   const trail = reports.flatMap(({ id, at, kind, by, text }) => {
     const verdict = verdicts.get(id);
     const reported = step(at, "reported", `${kind}, by the ${by}${text === "" ? "" : `: ${text}`}`);
-    return verdict ? [reported, step(verdict.at, "refused", verdict.reason)] : [reported];
+    const round = rounds.get(id);
+    const checked = round?.results.map((one) =>
+      step(round.at, "checked", `${one.result}: ${describeResult(one)}`),
+    );
+    return [
+      reported,
+      ...(checked ?? []),
+      ...(verdict ? [step(verdict.at, "refused", verdict.reason)] : []),
+    ];
   });
   return outcome === null ? trail : [...trail, step(outcome.at, "decided", outcome.kind)];
 }

@@ -1,5 +1,6 @@
 import type { AttemptEntry, Fence, HaltMode, Wake } from "@bestir/protocol";
-import { headerFor, type Session } from "./ledger.ts";
+import { checksOf } from "./checks/standing.ts";
+import { headerFor, type Item, type Session } from "./ledger.ts";
 import { noticeText } from "./notices.ts";
 import {
   armedWaits,
@@ -8,9 +9,10 @@ import {
   liveChildren,
   nextItem,
   queuedWakes,
+  uncheckedDone,
   wakeState,
 } from "./session.ts";
-import { labelOf, oneLine, quote } from "./text.ts";
+import { labelOf, oneLine, quote, withoutMentions } from "./text.ts";
 
 /**
  * The longest turn that goes in warm. Claude Code cuts what a Stop hook says at about 50,000
@@ -21,15 +23,26 @@ export const WAKES_PER_TURN_MAX = 100;
 /** What the wakes of one turn share. With their headings, the most of them still go in warm. */
 const QUOTATIONS_LENGTH_MAX = 16_000;
 const HEADLINE_LENGTH_MAX = 160;
+const CHECK_NOTE_LENGTH_MAX = 300;
+/** The wakes of one turn share this too. The least share still says that checks passed, or none was set. */
+const EVIDENCE_LENGTH_MAX = 3_400;
 
 /** The messages that make up the session's next turn: all its wakes, then one item. */
 export function nextTurn(session: Session): string[] {
-  const item = nextItem(session);
+  const item = itemToGoIn(session);
   // An item with no prompt only starts the agent, and has no text that wakes could join.
   if (item !== null && isSilent(session, [item.id])) return [item.id];
   const wakes = queuedWakes(session).slice(0, WAKES_PER_TURN_MAX);
   if (item === null && areHeld(session)) return [];
   return [...wakes, ...(item === null ? [] : [item])].map(({ id }) => id);
+}
+
+/** A follow-up would supersede a `done` that is about to be decided, so it waits for the first look. */
+function itemToGoIn(session: Session): Item | null {
+  const item = nextItem(session);
+  if (item === null || item.dispatch.force) return item;
+  const claim = uncheckedDone(session);
+  return claim === null || claim.item.rounds.has(claim.report.id) ? item : null;
 }
 
 /** Under `await --all`, good news waits for the rest. Anything else goes in, and takes it along. */
@@ -70,14 +83,25 @@ export function turnText(session: Session, messages: readonly string[]): string 
 
   const parts = messages.flatMap((id) => noticeText(id) ?? []);
   const shares = sharesOf(wakes);
-  parts.push(...wakes.map((wake) => wakeText(wake, shares)));
+  parts.push(...wakes.map((wake) => wakeText(wake, shares) + evidenceLine(wake, wakes.length)));
   if (wakes.length > 0 && session.children.length > 0) parts.push(outlook(session, wakes));
   if (item !== undefined) {
     const sender = item.dispatch.from === null ? "the user" : `session ${item.dispatch.from}`;
     const heading = item === session.first ? "Your task" : "Your next task";
-    parts.push(`[bestir item ${item.id}] ${heading}, from ${sender}:\n${item.dispatch.prompt}`);
+    const opening = `[bestir item ${item.id}] ${heading}, from ${sender}${checksNote(item)}:`;
+    parts.push(`${opening}\n${item.dispatch.prompt}`);
   }
   return parts.join("\n\n");
+}
+
+/** An agent that knows what it is held to wastes no turn on finding out. */
+function checksNote(item: Item): string {
+  const checks = checksOf(item).map((check) =>
+    JSON.stringify(asOwnWords(check, CHECK_NOTE_LENGTH_MAX)),
+  );
+  return checks.length === 0
+    ? ""
+    : ` (done is accepted once these checks pass: ${checks.join(", ")})`;
 }
 
 /** The ids of the messages that a text in an agent's record holds. Quoted lines name none. */
@@ -113,10 +137,20 @@ function wakeText(wake: Wake, lengthMax: number): string {
   const words = wake.text === "" ? "" : `\n${quote(wake.text, lengthMax)}`;
   if (wake.kind === "refused") return `${marker} Your \`bestir report done\` was refused.${words}`;
   if (wake.kind === "wait")
-    return `${marker} ${oneLine(wake.headline ?? "", HEADLINE_LENGTH_MAX)}${words}`;
+    return `${marker} ${asOwnWords(wake.headline ?? "", HEADLINE_LENGTH_MAX)}${words}`;
   const exit = wake.exitCode ? ` with exit code ${wake.exitCode}` : "";
   const child = labelOf(wake.about.name, wake.about.id);
   return `${marker} Child ${child} ${HAPPENED[wake.kind]}${exit}.${words}`;
+}
+
+function evidenceLine({ evidence }: Wake, wakes: number): string {
+  const lengthMax = Math.floor(EVIDENCE_LENGTH_MAX / wakes);
+  return evidence === undefined ? "" : `\n${asOwnWords(evidence, lengthMax)}`;
+}
+
+/** Bestir's words may name a check, whose text must be taken neither for a marker nor for a file. */
+function asOwnWords(text: string, lengthMax: number): string {
+  return oneLine(withoutMentions(text).replaceAll("[bestir ", "[ bestir "), lengthMax);
 }
 
 /** Saves the agent a call to `bestir ls` to learn whether it should go on waiting. */

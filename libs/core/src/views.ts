@@ -7,20 +7,24 @@ import type {
   Wake,
   WakeView,
 } from "@bestir/protocol";
-import { awaitedBy, lastActivityOf } from "./activity.ts";
+import { awaitedBy, lastActivityOf, unarmedWaits } from "./activity.ts";
+import { latestResults } from "./checks/standing.ts";
 import type { Item, Session } from "./ledger.ts";
+import { openQuestions } from "./questions.ts";
 import {
   armedWaits,
   currentLaunch,
   deadWakes,
   deliveryState,
   hasEnded,
+  hasProcesses,
   isCommand,
   isDelivered,
   latestItem,
   liveChildren,
   standingBlock,
   wakeState,
+  workOf,
 } from "./session.ts";
 import { type AgentSighting, statusOf } from "./status.ts";
 import { excerpt, oneLine } from "./text.ts";
@@ -58,8 +62,18 @@ function summaryOf(session: Session, dialog: string | undefined): string {
   const { outcome, dispatch } = latestItem(session);
   // A command has its say in its last line.
   const conclusion = isCommand(session) ? outcome?.text.split("\n").at(-1) : outcome?.text;
-  const holdUp = outcome === null ? (standingBlock(session)?.text ?? dialog) : undefined;
+  const holdUp =
+    outcome === null
+      ? (standingBlock(session)?.text ?? dialog ?? awaitedOutside(session))
+      : undefined;
   return conclusion || holdUp || /\S.*/.exec(dispatch.prompt ?? "")?.[0] || "";
+}
+
+/** What a person would not guess from the status `waiting`. */
+function awaitedOutside(session: Session): string | undefined {
+  const [asked] = openQuestions(session);
+  const [other] = unarmedWaits(session);
+  return asked ? `Asks: ${asked.question.text}` : other && `Waiting for ${other}`;
 }
 
 export function sessionDetail(session: Session, sighting: AgentSighting): SessionDetail {
@@ -74,15 +88,32 @@ export function sessionDetail(session: Session, sighting: AgentSighting): Sessio
       .map(({ id, spec }) => ({ id, name: spec.name })),
     waits: armedWaits(session).map(waitView),
     grant: session.spec.grant,
+    exits: session.spec.exits,
+    deadline: hasEnded(session)
+      ? null
+      : workOf(session).dispatch.at + session.spec.exits.lifetimeMs,
+    maxTokens: session.spec.maxTokens ?? null,
+    checks: latestResults(latestItem(session)),
+    supersedes: session.spec.supersedes ?? null,
+    supersededBy: session.successor?.id ?? null,
+    hasProcesses: hasProcesses(session),
     items: session.items.slice(-ITEMS_SHOWN_MAX).map((item) => itemView(session, item)),
   };
 }
 
-function outcomeView({ kind, text, exitCode, at }: OutcomeEntry): OutcomeView {
-  return { kind, text, exitCode: exitCode ?? null, at };
+function outcomeView({ kind, text, exitCode, evidence, limit, at }: OutcomeEntry): OutcomeView {
+  return {
+    kind,
+    text,
+    exitCode: exitCode ?? null,
+    evidence: evidence ?? null,
+    limit: limit ?? null,
+    at,
+  };
 }
 
-function itemView(session: Session, { id, dispatch, reports, outcome }: Item): ItemView {
+function itemView(session: Session, item: Item): ItemView {
+  const { id, dispatch, reports, outcome } = item;
   const cut = (text: string): string => excerpt(text, ITEM_TEXT_LENGTH_MAX);
   const report = reports.at(-1);
   const delivery = deliveryState(session, id);
@@ -94,6 +125,11 @@ function itemView(session: Session, { id, dispatch, reports, outcome }: Item): I
     delivery: delivery === "queued" && outcome !== null ? "suppressed" : delivery,
     report: report === undefined ? null : { kind: report.kind, text: cut(report.text) },
     outcome: outcome && { ...outcomeView(outcome), text: cut(outcome.text) },
+    checks: latestResults(item).map(({ check, output, ...finding }) => ({
+      ...finding,
+      check: excerpt(check, SUMMARY_LENGTH_MAX),
+      output: excerpt(output, SUMMARY_LENGTH_MAX),
+    })),
   };
 }
 

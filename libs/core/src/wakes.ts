@@ -21,6 +21,7 @@ interface News {
   readonly kind: WakeKind;
   readonly headline?: string;
   readonly text: string;
+  readonly evidence?: string | undefined;
   readonly exitCode?: number | undefined;
   /** Why this news is worth no turn, whoever would hear it. */
   readonly quiet: string | null;
@@ -29,17 +30,14 @@ interface News {
 /** The wakes that a session's entries call for and that have not been minted. */
 export function wakesDue(session: Session, parent: Session | null, at: number): Wake[] {
   return session.items.flatMap((item) =>
-    newsOf(session, item, parent).map(({ to, source, kind, headline, text, exitCode, quiet }) => ({
+    newsOf(session, item, parent).map(({ to, text, quiet, ...news }) => ({
       v: FORMAT_VERSION,
-      id: `${source}-${kind}`,
+      id: `${news.source}-${news.kind}`,
       host: to.host,
       session: to.id,
-      source,
-      kind,
+      ...news,
       about: { id: session.id, name: session.spec.name },
-      headline,
       text: excerpt(text, WAKE_TEXT_LENGTH_MAX),
-      exitCode,
       suppressed: quiet ?? deafness(to, to === session ? latestItem(session) : item),
       at,
     })),
@@ -72,9 +70,9 @@ function newsOf(session: Session, item: Item, parent: Session | null): News[] {
   }
   const { outcome } = item;
   if (outcome !== null && outcome.kind !== "superseded" && !parent.wakes.has(item.id)) {
-    const { kind, text, exitCode } = outcome;
+    const { kind, text, evidence, exitCode } = outcome;
     const quiet = kind === "skipped" ? "a skipped item wakes nobody" : null;
-    news.push({ to: parent, source: item.id, kind, text, exitCode, quiet });
+    news.push({ to: parent, source: item.id, kind, text, evidence, exitCode, quiet });
   }
   return news;
 }

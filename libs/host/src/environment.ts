@@ -6,7 +6,7 @@ export type Environment = Record<string, string>;
  */
 const NESTING_MARKERS = new RegExp(
   `^(${[
-    "BESTIR_(SESSION|CREDENTIAL|TERMINAL|MAILBOX)",
+    "BESTIR_(SESSION|CREDENTIAL|TERMINAL|MAILBOX|CHECK)",
     "AI_AGENT",
     "CLAUDECODE",
     "CLAUDE_(PID|EFFORT|ENV_FILE|PROJECT_DIR)",

@@ -69,10 +69,15 @@ export async function isAlive(target: ProcessIdentity): Promise<boolean> {
   return (await identify(target.pid))?.born === target.born;
 }
 
+/** The `NAME=value`s that a process was started with. Null where they cannot be read. */
+export async function variablesOf(pid: number): Promise<string[] | null> {
+  const environ = hasProc ? await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "") : "";
+  return environ === "" ? null : environ.split("\0").filter(Boolean);
+}
+
 /** Whether a process was started with `NAME=value`. False where that cannot be read. */
 export async function hasVariable(pid: number, assignment: string): Promise<boolean> {
-  const environ = hasProc ? await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "") : "";
-  return environ.split("\0").includes(assignment);
+  return (await variablesOf(pid))?.includes(assignment) ?? false;
 }
 
 /** Sends `signals`, waits up to `graceMs` for the processes to go, and kills what is left. */

@@ -12,5 +12,12 @@ export const Claim = z.looseObject({
   expiresAt: z.number(),
   /** How often the session has been resumed after dying mid-turn. */
   revivals: z.number().int().nonnegative(),
+  /** The latest of those: the work that the count is for, the death that it answered, and when. */
+  revived: z.looseObject({ work: z.string(), death: z.string(), at: z.number() }).optional(),
 });
 export type Claim = z.infer<typeof Claim>;
+
+/** The id under which the running of a session's checks is claimed, apart from the session itself. */
+export function checksClaimId(session: string): string {
+  return `${session}-checks`;
+}

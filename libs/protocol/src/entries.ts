@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { CheckResult } from "./checks.ts";
 import { EntryId, HostList, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
+import { DEFAULT_EXITS, Exits, LimitName } from "./terms.ts";
 import { WaitCondition } from "./waits.ts";
 
 /** The version of every stored value. Adding a field or a type of entry does not change it. */
@@ -46,6 +48,13 @@ export const SessionSpec = z.object({
   parent: SessionId.nullable(),
   subscribe: Subscription,
   grant: Grant.default(DEFAULT_GRANT),
+  exits: Exits.default(DEFAULT_EXITS),
+  /** For itself and all the sessions below it together. */
+  maxTokens: z.number().optional(),
+  /** The session whose place it takes. */
+  supersedes: SessionId.optional(),
+  /** The conversation that a person began by hand, and the plain terminal that it ran in. */
+  adopts: z.object({ terminal: TerminalId, conversation: z.string() }).optional(),
 });
 export type SessionSpec = z.infer<typeof SessionSpec>;
 
@@ -68,6 +77,8 @@ export const DispatchEntry = z.object({
   /** The session that sent it, or null for a person. */
   from: SessionId.nullable(),
   spec: SessionSpec.optional(),
+  /** Its own. It also has those of the unfinished or failed item that it follows. */
+  checks: z.array(z.string()).optional(),
   /** Goes in at once, ahead of any queue, and cuts short the turn that is under way. */
   force: z.boolean().optional(),
   /** Dead wakes that get their tries back, to go in with it. */
@@ -88,6 +99,7 @@ export const ReportEntry = z.object({
   detach: z.boolean().optional(),
   /** A `pending` about the agent's own subagents or jobs, which is no news to anyone. */
   internal: z.boolean().optional(),
+  limit: LimitName.optional(),
 });
 export type ReportEntry = z.infer<typeof ReportEntry>;
 
@@ -100,6 +112,10 @@ export const AbortEntry = z.object({
   force: z.boolean(),
   /** Made by `halt stop`. */
   halt: z.boolean().optional(),
+  /** Made because the session reached a limit, so that its work has failed. */
+  reached: z.object({ limit: LimitName, text: z.string() }).optional(),
+  /** Made because this session has taken its place, so that its work is superseded. */
+  successor: SessionId.optional(),
 });
 export type AbortEntry = z.infer<typeof AbortEntry>;
 
@@ -113,6 +129,16 @@ export const VerdictEntry = z.object({
 });
 export type VerdictEntry = z.infer<typeof VerdictEntry>;
 
+/** How an item's checks stand for one `done`. A later round is stored only if it differs. */
+export const CheckEntry = z.object({
+  ...header,
+  type: z.literal("check"),
+  report: EntryId,
+  round: z.number().int().positive(),
+  results: z.array(CheckResult),
+});
+export type CheckEntry = z.infer<typeof CheckEntry>;
+
 export const OutcomeEntry = z.object({
   ...header,
   type: z.literal("outcome"),
@@ -120,6 +146,9 @@ export const OutcomeEntry = z.object({
   text: z.string(),
   /** The report, abort or later item that decided it. */
   cause: EntryId,
+  /** Of a `done`: what bears it out, or that nothing does. */
+  evidence: z.string().optional(),
+  limit: LimitName.optional(),
   exitCode: z.number().int().optional(),
 });
 export type OutcomeEntry = z.infer<typeof OutcomeEntry>;
@@ -197,10 +226,28 @@ export const ExitEntry = z.object({
   signal: z.number().int().nullable(),
   conversation: z.string().nullable(),
   midTurn: z.boolean(),
+  /** When its last turn had ended, so that parking does not restart the idle limit. */
+  restingSince: z.number().optional(),
 });
 export type ExitEntry = z.infer<typeof ExitEntry>;
 
-/** The agent has gone on since this `blocked`, with nothing sent to it: a person answered. */
+/** Whatever the session's processes had left running, up to this attempt, has been ended. */
+export const SweepEntry = z.object({ ...header, type: z.literal("sweep"), attempt: AttemptNumber });
+export type SweepEntry = z.infer<typeof SweepEntry>;
+
+/** The model's service cut a turn short. The session is left alone until `resumeAt`. */
+export const FaultEntry = z.object({
+  ...header,
+  type: z.literal("fault"),
+  id: EntryId,
+  kind: z.enum(["usage-limit", "outage"]),
+  /** On the clock of the session's host. */
+  resumeAt: z.number(),
+  text: z.string(),
+});
+export type FaultEntry = z.infer<typeof FaultEntry>;
+
+/** The agent has gone on since this `blocked` or fault, with nothing sent to it. */
 export const UnblockEntry = z.object({ ...header, type: z.literal("unblock"), report: EntryId });
 
 /** The process in this terminal was silent for too long, and is to be replaced. */
@@ -274,6 +321,9 @@ export const Entry = z.discriminatedUnion("type", [
   DenialEntry,
   WaitEntry,
   SettleEntry,
+  CheckEntry,
+  SweepEntry,
+  FaultEntry,
   DismissEntry,
 ]);
 export type Entry = z.infer<typeof Entry>;

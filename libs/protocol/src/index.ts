@@ -1,5 +1,6 @@
 export * from "./alert.ts";
 export * from "./changes.ts";
+export * from "./checks.ts";
 export * from "./claim.ts";
 export * from "./entries.ts";
 export * from "./format.ts";
@@ -23,6 +24,7 @@ export * from "./stats.ts";
 export * from "./subjects.ts";
 export * from "./terminal.ts";
 export * from "./terminal-requests.ts";
+export * from "./terms.ts";
 export * from "./views.ts";
 export * from "./waits.ts";
 export * from "./wake.ts";

@@ -120,6 +120,8 @@ export const ptyOperations = {
     }),
     reply: Nothing,
   },
+  /** For a session with no process: ends every one that has inherited its credential. */
+  sweep: { request: z.object({ fence: Fence, credential: z.string().min(1) }), reply: Nothing },
   /** Forgets an exited terminal and removes its folder. */
   release: { request: z.object({ fence: Fence, terminal }), reply: Nothing },
   /** The text of the screen, or of the last `lines` lines, scrollback included. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { Grant, OutcomeKind, ReportEntry, Subscription } from "./entries.ts";
+import { Checks } from "./checks.ts";
+import { Grant, OutcomeKind, ReportEntry, SessionSpec, Subscription } from "./entries.ts";
 import { HaltMode } from "./halt.ts";
 import { EntryId, HostName, ItemId, Labels, SessionId, TerminalId } from "./ids.ts";
 import { inboxOperations } from "./inbox.ts";
@@ -13,6 +14,7 @@ import {
 } from "./limits.ts";
 import { PATH_LENGTH_MAX } from "./terminal.ts";
 import { terminalDeskOperations, terminalHostOperations } from "./terminal-requests.ts";
+import { Exits, Terms } from "./terms.ts";
 import {
   Explanation,
   Handout,
@@ -111,6 +113,9 @@ export const deskOperations = {
       subscribe: Subscription,
       prompt: Prompt.nullable(),
       grant: Grant.partial().optional(),
+      ...Terms.shape,
+      supersedes: Reference.optional(),
+      adopts: SessionSpec.shape.adopts,
       /** Puts it on the host with all of these labels that has most room, in place of `host`. */
       labels: Labels.optional(),
       /** The hosts that a person may use. The wake-router sets it for one on a joined host. */
@@ -119,7 +124,14 @@ export const deskOperations = {
     reply: Dispatched,
   },
   send: {
-    request: z.object({ caller, to: Reference, item: ItemId, text: Prompt, ifBusy: IfBusy }),
+    request: z.object({
+      caller,
+      to: Reference,
+      item: ItemId,
+      text: Prompt,
+      ifBusy: IfBusy,
+      checks: Checks.optional(),
+    }),
     reply: Dispatched,
   },
   report: {
@@ -127,7 +139,7 @@ export const deskOperations = {
       (report) => encodedSize(report.text) <= REPORT_SIZE_MAX_BYTES,
       tooLarge("report", REPORT_SIZE_MAX_BYTES),
     ),
-    reply: z.object({ outcome: OutcomeKind.nullable() }),
+    reply: z.object({ outcome: OutcomeKind.nullable(), checking: z.boolean().optional() }),
   },
   abort: {
     request: z.object({
@@ -193,6 +205,16 @@ export const hostOperations = {
     request: z.object({ ...launch, prompted: z.boolean() }),
     /** Where `agent` named one of the host's profiles: that name, and the kind that it runs. */
     reply: z.object({ agent: z.string().optional(), profile: z.string().optional() }),
+  },
+  /** Runner: refuses a check that could never be evaluated there, and gives the host's own exits. */
+  terms: {
+    request: z.object({ checks: Checks, cwd: launch.cwd }),
+    reply: z.object({ exits: Exits }),
+  },
+  /** Runner: whether the host's cap keeps a session from starting. */
+  "in-line": {
+    request: z.object({ session: SessionId }),
+    reply: z.object({ inLine: z.boolean() }),
   },
   /** Runner: whether anything exists at a path. */
   exists: {

@@ -3,6 +3,7 @@ import { FORMAT_VERSION } from "./entries.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
 import { NAME_LENGTH_MAX, PAGE_ROWS_MAX } from "./limits.ts";
 import { deskOperations, type Operation } from "./requests.ts";
+import { Exits, Terms } from "./terms.ts";
 import { SessionStatus } from "./views.ts";
 
 /** All of them fit one reply. */
@@ -39,10 +40,14 @@ export const Cadence = z.discriminatedUnion("kind", [
 export type Cadence = z.infer<typeof Cadence>;
 
 const { caller, host, agent, args, cwd, prompt } = deskOperations.dispatch.request.shape;
-const plan = { cadence: Cadence, host, agent, args, cwd, prompt: prompt.unwrap() };
+const plan = { cadence: Cadence, host, agent, args, cwd, prompt: prompt.unwrap(), ...Terms.shape };
 
 /** What a person asked for. Intervals are counted from `addedAt`. */
-export const SchedulePlan = z.looseObject({ ...plan, addedAt: z.number() });
+export const SchedulePlan = z.looseObject({
+  ...plan,
+  exits: Exits.partial().loose().optional(),
+  addedAt: z.number(),
+});
 export type SchedulePlan = z.infer<typeof SchedulePlan>;
 
 /** A tick, in Unix milliseconds, and the session that is its run. */

@@ -17,15 +17,19 @@ function entryToken(entry: Entry): string {
     case "retry":
     case "denial":
     case "dismiss":
+    case "fault":
     case "wait":
       return `${entry.type}-${entry.id}`;
     case "verdict":
     case "unblock":
       return `${entry.type}-${entry.report}`;
+    case "check":
+      return `check-${entry.report}-${entry.round}`;
     case "settle":
       return `settle-${entry.wait}`;
     case "attempt":
     case "answer":
+    case "sweep":
       return `${entry.type}-${entry.attempt}`;
     case "receipt":
     case "miss":

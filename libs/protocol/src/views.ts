@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { CheckResult } from "./checks.ts";
 import { Grant, OutcomeKind, ReportKind, Subscription, Via } from "./entries.ts";
 import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
+import { DEFAULT_EXITS, Exits, LimitName } from "./terms.ts";
 import { WaitCondition } from "./waits.ts";
 import { WakeKind, WakeState } from "./wake.ts";
 
@@ -44,6 +46,10 @@ export const OutcomeView = z.object({
   kind: OutcomeKind,
   text: z.string(),
   exitCode: z.number().nullable(),
+  /** Of a `done`: what bears it out, or that nothing does. */
+  evidence: z.string().nullable().default(null),
+  /** The limit that ended it, if one did. */
+  limit: LimitName.nullable().default(null),
   at: z.number(),
 });
 export type OutcomeView = z.infer<typeof OutcomeView>;
@@ -56,6 +62,8 @@ export const ItemView = z.object({
   delivery: WakeState,
   report: z.object({ kind: ReportKind, text: z.string() }).nullable(),
   outcome: OutcomeView.nullable(),
+  /** As they were last found. One that has not been run is `unknown`. */
+  checks: z.array(CheckResult).default([]),
 });
 export type ItemView = z.infer<typeof ItemView>;
 
@@ -78,6 +86,16 @@ export const SessionDetail = SessionView.extend({
   /** Those that are armed. */
   waits: z.array(WaitView),
   grant: Grant,
+  exits: Exits.default(DEFAULT_EXITS),
+  /** When its hard lifetime ends, if its host does not sleep. Null once it has ended. */
+  deadline: z.number().nullable().default(null),
+  maxTokens: z.number().nullable().default(null),
+  /** The latest item's, with their whole output. */
+  checks: z.array(CheckResult).default([]),
+  supersedes: SessionId.nullable().default(null),
+  supersededBy: SessionId.nullable().default(null),
+  /** True while it has a process, or one that it started may still be running. */
+  hasProcesses: z.boolean().default(false),
   /** The most recent ones, oldest first. */
   items: z.array(ItemView),
 });

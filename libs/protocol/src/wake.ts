@@ -37,6 +37,8 @@ export const Wake = z.object({
   /** What happened, in Bestir's own words, where the kind does not say it. */
   headline: z.string().optional(),
   text: z.string(),
+  /** Of a `done`: what bears it out, or that nothing does. */
+  evidence: z.string().optional(),
   exitCode: z.number().int().optional(),
   /** Why it is never to be delivered. It is stored all the same, so that replay agrees. */
   suppressed: z.string().nullable(),

@@ -1,7 +1,8 @@
-import { parseDuration, VERSION } from "@bestir/host";
+import { VERSION } from "@bestir/host";
 import { HaltMode, IfBusy, ReportKind, Subscription } from "@bestir/protocol";
-import { Argument, Command, InvalidArgumentError, Option } from "commander";
+import { Argument, Command, Option } from "commander";
 import { addDataCommands } from "./data-program.ts";
+import { count, duration, withCheckFlag, withTermFlags } from "./flags.ts";
 import { addHostCommands, several } from "./host-program.ts";
 import { addInboxCommands } from "./inbox-program.ts";
 import { complain } from "./output/print.ts";
@@ -25,7 +26,7 @@ export function createProgram(): Command {
     program.command(name).description(description).option("--json", "print one JSON value");
 
   program.commandsGroup("Work:");
-  command("run", "start a session; inside a session, a child of it")
+  withTermFlags(command("run", "start a session; inside a session, a child of it"))
     .usage("[options] PROMPT [-- AGENT_ARGS...]")
     .argument("[words...]", "the task, or - to read it from standard input")
     .option(
@@ -47,6 +48,7 @@ export function createProgram(): Command {
         .choices(Subscription.options)
         .default("results"),
     )
+    .option("--supersedes <id>", "take the place of this session, whose work ends as superseded")
     .option("--key <key>", "start nothing if a run with this key has been made")
     .option(
       "--max-depth <levels>",
@@ -59,7 +61,17 @@ export function createProgram(): Command {
     .option("--attach", "join its terminal; the task is then optional")
     .allowUnknownOption()
     .action(async (words, flags) => (await import("./commands/run.ts")).run(words, flags));
-  command("send", "give a session a follow-up, which goes in when it is free")
+  withTermFlags(command("adopt", "make a session of an agent that was started by hand"))
+    .argument("<terminal>", "the plain terminal that it runs in, as `term ls` lists it")
+    .argument("[task...]", "its first item, or - to read it from standard input")
+    .option("--name <name>", "a name to call it by")
+    .option("--parent <id>", "the session to wake with its result")
+    .option("--file <path>", "read the task from a file")
+    .allowUnknownOption()
+    .action(async (terminal, words, flags) =>
+      (await import("./commands/adopt.ts")).adopt(terminal, words, flags),
+    );
+  withCheckFlag(command("send", "give a session a follow-up, which goes in when it is free"))
     .argument("<id>", ID)
     .argument("[text...]", "the follow-up, or - to read it from standard input")
     .addOption(
@@ -127,6 +139,7 @@ export function createProgram(): Command {
     .action(async (flags) => (await import("./commands/dashboard.ts")).dashboard(flags));
   command("show", "show one session")
     .argument("<id>", ID)
+    .option("--brief", "a short page for an agent, which begins with whatever is unknown")
     .action(async (id, flags) => (await import("./commands/show.ts")).show(id, flags));
   const wakes = command("wakes", "list the wakes of the fleet, or of one session")
     .argument("[id]", ID)
@@ -192,15 +205,4 @@ export function createProgram(): Command {
   addDataCommands(program, duration);
   addHostCommands(program);
   return program;
-}
-
-function duration(text: string): number {
-  const milliseconds = parseDuration(text);
-  if (milliseconds !== null) return milliseconds;
-  throw new InvalidArgumentError("Write a duration like 90s, 20m or 2h.");
-}
-
-function count(text: string): number {
-  if (/^\d{1,9}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Write a whole number.");
 }

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { withTermFlags } from "./flags.ts";
 
 const JSON_FLAG = ["--json", "print one JSON value"] as const;
 const commands = () => import("./commands/schedule.ts");
@@ -22,7 +23,7 @@ export function addScheduleCommands(program: Command, duration: (text: string) =
       .description(description)
       .option(...JSON_FLAG);
 
-  command("add", "add a schedule")
+  withTermFlags(command("add", "add a schedule"))
     .usage("NAME (--every T | --cron EXPR) [options] PROMPT [-- AGENT_ARGS...]")
     .argument("<name>", "what the schedule and its sessions are called")
     .argument("[words...]", "the task, or - to read it from standard input")

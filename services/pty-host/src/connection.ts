@@ -72,6 +72,11 @@ export function serveConnection(
         await terminals.end(terminal, fence, manner);
         return {};
       }),
+    sweep: ({ fence, credential }) =>
+      terminals.fenced(fence, async () => {
+        await terminals.sweep(fence, credential);
+        return {};
+      }),
     release: ({ fence, terminal }) =>
       terminals.fenced(fence, async () => {
         await terminals.release(terminal, fence);

@@ -1,7 +1,7 @@
+import { TERMINAL_VARIABLE } from "@bestir/host";
 import type { Command, ProcessExit, TerminalSize } from "@bestir/protocol";
 import type { IPty } from "node-pty";
 import type { Mailbox } from "./mailbox.ts";
-import { TERMINAL_VARIABLE } from "./process-tree.ts";
 import { openPty } from "./pty.ts";
 import { Screen } from "./screen.ts";
 

@@ -1,6 +1,14 @@
 import { rm } from "node:fs/promises";
 import { endedByShutdown } from "@bestir/core";
-import { type Home, identify, type Logger, listFolder, SerialQueues } from "@bestir/host";
+import {
+  endProcessTree,
+  type Home,
+  identify,
+  type Logger,
+  listFolder,
+  SerialQueues,
+  TERMINAL_VARIABLE,
+} from "@bestir/host";
 import {
   type Fence,
   messageOf,
@@ -14,7 +22,6 @@ import {
 } from "@bestir/protocol";
 import { LiveTerminal } from "./live-terminal.ts";
 import { Mailbox } from "./mailbox.ts";
-import { endProcessTree } from "./process-tree.ts";
 import { readRecord, type TerminalRecord, writeRecord } from "./record.ts";
 import { SCREEN_SIZE } from "./screen.ts";
 import { ShellTap } from "./shell-tap.ts";
@@ -56,7 +63,7 @@ export class Terminals {
       let record = await readRecord(folder);
       if (record === null) return;
       if (record.exit === null) {
-        await endProcessTree(id, record.process, false);
+        await endProcessTree(markOf(id), record.process, false);
         record = { ...record, exit: { code: null, signal: null } };
         await writeRecord(folder, record);
       }
@@ -98,9 +105,7 @@ export class Terminals {
     const comesBack =
       shell !== undefined && earlier?.shell !== undefined && earlier.fence.id === fence.id;
     if (earlier && !comesBack) throw new Refusal(`Terminal ${id} has been launched already.`);
-    if ([...this.#slots.values()].some((s) => s.live !== null && s.record.fence.id === fence.id)) {
-      throw new Refusal(`${fence.id} has a process already.`);
-    }
+    this.#refuseIfRunning(fence);
 
     // The record goes first: after a crash, a launch that left none certainly ran nothing.
     const folder = this.#home.terminal(id);
@@ -169,10 +174,16 @@ export class Terminals {
       this.#announce(slot);
       await this.#save(slot.record);
     }
-    await endProcessTree(orphans ? id : null, slot.record.process, force);
+    await endProcessTree(orphans ? markOf(id) : null, slot.record.process, force);
     await slot.gone;
     // At a shutdown the shell is signalled too, and its exit may have been saved in between.
     if (isNoted) await this.#save(slot.record);
+  }
+
+  /** Ends what a session's past processes left running, which all have its credential. */
+  async sweep(fence: Fence, credential: string): Promise<void> {
+    this.#refuseIfRunning(fence);
+    await endProcessTree(`BESTIR_CREDENTIAL=${credential}`, null, false);
   }
 
   /** Also removes what a launch that never happened left in its folder. */
@@ -217,6 +228,12 @@ export class Terminals {
     );
   }
 
+  #refuseIfRunning({ id }: Fence): void {
+    if ([...this.#slots.values()].some((s) => s.live !== null && s.record.fence.id === id)) {
+      throw new Refusal(`${id} has a process already.`);
+    }
+  }
+
   #slot(id: string, fence?: Fence): Slot {
     const slot = this.#slots.get(id);
     if (slot === undefined) throw new Refusal(`There is no terminal ${id}.`);
@@ -246,6 +263,10 @@ export class Terminals {
   #emit(event: PtyEvent): void {
     for (const listener of this.#listeners) listener(event);
   }
+}
+
+function markOf(terminal: string): string {
+  return `${TERMINAL_VARIABLE}=${terminal}`;
 }
 
 function infoOf({ record, live }: Slot): TerminalInfo {

@@ -1,5 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import { Bucket, type Bus } from "@bestir/bus";
-import { bidFor, type ClaimPurpose } from "@bestir/core";
+import { bidFor, type ClaimPurpose, type Revival } from "@bestir/core";
 import type { PtyClient } from "@bestir/host";
 import { bucketKey, Claim, type Fence, Refusal } from "@bestir/protocol";
 
@@ -16,6 +17,11 @@ export interface Won {
   readonly fence: Fence;
   /** A revival was asked for, and the budget had none left. */
   readonly spent: boolean;
+}
+
+/** A revival was asked for too soon after the last. Nothing was written. */
+export interface Early {
+  readonly earlyByMs: number;
 }
 
 /** The claims of one runner. One is taken when there is work, and simply lapses afterwards. */
@@ -45,11 +51,22 @@ export class Claims {
     this.#held.delete(id);
   }
 
-  /**
-   * Wins or renews the claim by compare-and-set, and fences pty-host with it. Null if a rival has
-   * it. After a write whose fate is unknown, the next call finds this runner's own name in the read.
-   */
-  async win(target: Claimed, purpose: ClaimPurpose): Promise<Won | null> {
+  /** Wins or renews the claim by compare-and-set, and fences pty-host with it. Null if a rival has it. */
+  async win(target: Claimed, purpose: "act" | "launch"): Promise<Won | null> {
+    const result = await this.#bid(target, purpose, undefined);
+    return result !== null && "fence" in result ? result : null;
+  }
+
+  /** The same, for a launch that the claim's budget must pay for. */
+  winRevival(target: Claimed, revival: Revival): Promise<Won | Early | null> {
+    return this.#bid(target, "revive", revival);
+  }
+
+  async #bid(
+    target: Claimed,
+    purpose: ClaimPurpose,
+    revival: Revival | undefined,
+  ): Promise<Won | Early | null> {
     this.forget(target);
     const key = bucketKey(target.host, target.id);
     const owner = this.#pty.id;
@@ -58,10 +75,18 @@ export class Claims {
     const rivalConnected =
       rival !== null && (await this.#pty.call("connected", { client: rival })).connected;
 
-    const bid = { owner, purpose, rivalConnected, now: Date.now(), leaseMs: this.#leaseMs };
+    const bid = {
+      owner,
+      purpose,
+      revival,
+      rivalConnected,
+      now: Date.now(),
+      leaseMs: this.#leaseMs,
+    };
     const decision = bidFor(standing, bid);
     if (decision.is === "theirs") return null;
-    const written = await this.#bucket.replace(key, decision.claim, revision);
+    if (decision.is === "early") return { earlyByMs: decision.byMs };
+    const written = await this.#write(key, decision.claim, revision);
     if (written === null) return null;
 
     const fence = { id: target.id, epoch: decision.claim.epoch };
@@ -73,5 +98,16 @@ export class Claims {
     });
     this.#held.set(target.id, decision.claim);
     return { fence, spent: decision.is === "spent" };
+  }
+
+  /** A write that got no answer may have happened, so it is read back before it counts as lost. */
+  async #write(key: string, claim: Claim, revision: number): Promise<number | null> {
+    try {
+      return await this.#bucket.replace(key, claim, revision);
+    } catch (error) {
+      const stored = await this.#bucket.get(key);
+      if (isDeepStrictEqual(stored.value, claim)) return stored.revision;
+      throw error;
+    }
   }
 }

@@ -7,13 +7,16 @@ import {
   type Sight,
   type Step,
   turnText,
+  workOf,
 } from "@bestir/core";
 import { type PtyClient, type ServiceContext, SessionFiles, type Settings } from "@bestir/host";
 import { type Fence, HALT_KEY, haltModeOf } from "@bestir/protocol";
+import type { Adoptions } from "./adoptions.ts";
 import type { Claims } from "./claims.ts";
 import { markItemGiven } from "./current-item.ts";
 import type { Launcher } from "./launcher.ts";
 import { type Lookout, letterOf } from "./lookout.ts";
+import type { Slots } from "./slots.ts";
 import type { SpoolDrain } from "./spool-drain.ts";
 
 /** An agent is watched closely just after a change, and less so the longer nothing happens. */
@@ -32,9 +35,11 @@ export interface DriverParts {
   readonly lookout: Lookout;
   readonly claims: Claims;
   readonly launcher: Launcher;
+  readonly slots: Slots;
+  readonly adoptions: Adoptions;
 }
 
-type Action = Exclude<Step, { do: "watch" | "rest" }>;
+type Action = Exclude<Step, { do: "watch" | "rest" | "launch" | "revive" }>;
 
 /** Takes the steps that `nextStep` calls for, each under the session's claim. */
 export class Driver {
@@ -46,7 +51,7 @@ export class Driver {
 
   /** Goes on until there is nothing to do. Returns how soon to look again. */
   async drive(id: string): Promise<number | null> {
-    const { replica, lookout, claims, settings, spool, control } = this.#parts;
+    const { replica, lookout, claims, settings, spool, control, slots } = this.#parts;
     const session = replica.ledger.sessions.get(id);
     // A claim that was just won is good for one step, even if a slow look outlasts its lease.
     let won: Fence | null = null;
@@ -56,7 +61,11 @@ export class Driver {
       const { revision } = session;
       const sight = await lookout.look(session);
       const halt = control.values.get(HALT_KEY);
-      const step = nextStep(session, sight, { ...settings, halt: haltModeOf(halt) });
+      const step = nextStep(session, sight, {
+        ...settings,
+        halt: haltModeOf(halt),
+        inLine: slots.isInLine(session),
+      });
       // What the agent said before this look is stored before anything is done about it.
       if (step.do !== "watch" && step.do !== "rest") await spool.drain();
       // A halt that was acknowledged before this turn was due holds it, however new the halt is.
@@ -73,7 +82,10 @@ export class Driver {
       }
       won = null;
       try {
-        await this.#take(step, session, sight, fence);
+        if (step.do === "launch" || step.do === "revive") {
+          const laterMs = await this.#launch(session, step.messages, step.do);
+          if (laterMs !== null) return laterMs;
+        } else await this.#take(step, session, sight, fence);
         if (step.do === "record" && session.revision === revision) {
           throw new Error(`The subject of this ${step.entry.type} entry is taken by an older one.`);
         }
@@ -97,9 +109,13 @@ export class Driver {
         await pty.call("release", { fence, terminal: step.exit.terminal });
         await replica.append(step.exit);
         return;
-      case "launch":
-      case "revive":
-        return this.#launch(session, step.messages, step.do);
+      case "sweep": {
+        const credential = (await new SessionFiles(home, session.id).environment())
+          ?.BESTIR_CREDENTIAL;
+        if (credential !== undefined) await pty.call("sweep", { fence, credential });
+        await replica.append(step.entry);
+        return;
+      }
       case "send": {
         const { terminal, messages } = step;
         const entry = attemptEntry(session, sight.now, { via: "warm", fence, terminal, messages });
@@ -130,16 +146,31 @@ export class Driver {
     }
   }
 
-  /** Each launch wins the claim afresh, so that it has an epoch of its own. */
-  async #launch(session: Session, messages: string[], purpose: "launch" | "revive"): Promise<void> {
-    const { claims, launcher, replica } = this.#parts;
+  /** Each launch wins the claim afresh, so that it has an epoch of its own. Null, or how soon to try again. */
+  async #launch(
+    session: Session,
+    messages: string[],
+    purpose: "launch" | "revive",
+  ): Promise<number | null> {
+    const { claims, launcher, replica, adoptions, settings } = this.#parts;
     const { revision } = session;
-    const won = await claims.win(session, purpose);
-    if (won === null) return;
+    if (!(await adoptions.makeWayFor(session))) return STANDBY_INTERVAL_MS;
+    const won =
+      purpose === "launch"
+        ? await claims.win(session, purpose)
+        : await claims.winRevival(session, {
+            work: workOf(session).id,
+            death: messages.join(),
+            revivalsMax: session.spec.exits.revivals,
+            backoffMs: settings.revivalBackoffMs,
+          });
+    if (won === null) return null;
+    if ("earlyByMs" in won) return won.earlyByMs;
     await replica.catchUp();
-    if (session.revision !== revision) return;
+    if (session.revision !== revision) return null;
     if (won.spent) await replica.append(revivalsSpent(session, Date.now()));
     else await launcher.launch(session, messages, won.fence);
+    return null;
   }
 }
 

@@ -72,6 +72,7 @@ async function conversationFor(
   const resume =
     conversation !== null &&
     (hasSpokenIn(session, conversation) ||
+      conversation === session.spec.adopts?.conversation ||
       (await conversations.transcript(env, conversation).read()).begun);
   return { conversation: resume ? conversation : conversations.newId(), resume };
 }

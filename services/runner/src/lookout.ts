@@ -2,6 +2,7 @@ import { adapterFor, type ConversationRecord, type Conversations } from "@bestir
 import {
   type AgentState,
   type Attempt,
+  awakeMs,
   currentLaunch,
   hasEnded,
   isPulled,
@@ -21,7 +22,7 @@ import {
 } from "@bestir/host";
 import type { TerminalInfo } from "@bestir/protocol";
 import { launchSetting } from "./environment.ts";
-import { Stillness } from "./stillness.ts";
+import { Stillness, type StillnessOptions } from "./stillness.ts";
 
 const LAST_WORDS_LINES = 40;
 const NO_RECORD: RecordReading = { found: null, midTurn: false, turnEnd: null, toolCalls: null };
@@ -41,9 +42,7 @@ const SUBAGENT_LOOK_AFTER_MS = 500;
 interface Watch {
   readonly env: Environment;
   readonly transcripts: Map<string, ConversationRecord>;
-  readonly unchanged: Stillness;
-  readonly silent: Stillness;
-  readonly subagents: Stillness;
+  readonly stillness: Stillness;
 }
 
 /** Looks at a session's process, its agent and its record, in that order. */
@@ -53,8 +52,10 @@ export class Lookout {
   readonly #home: Home;
   readonly #env: NodeJS.ProcessEnv;
   readonly #pty: PtyClient;
+  readonly #timing: StillnessOptions;
 
-  constructor({ home, env }: ServiceContext, pty: PtyClient) {
+  constructor({ home, env }: ServiceContext, pty: PtyClient, timing: StillnessOptions) {
+    this.#timing = timing;
     this.#home = home;
     this.#env = env;
     this.#pty = pty;
@@ -66,11 +67,11 @@ export class Lookout {
   async look(session: Session): Promise<Sight> {
     const terminal = this.#pty.terminals.get(session.launch?.terminal ?? "") ?? lost(session);
     const seen = isPulled(session)
-      ? { unchangedMs: this.#sinceLastEntry(session) }
+      ? { unchangedMs: await this.#sinceLastEntry(session) }
       : terminal !== null && currentLaunch(session) !== null
         ? await this.#lookAt(session, terminal)
         : {};
-    return { ...NOTHING, ...seen, terminal, now: Date.now() };
+    return { ...NOTHING, ...seen, terminal, ...this.#timing.clock.read() };
   }
 
   async #lookAt(session: Session, terminal: TerminalInfo): Promise<Partial<Sight>> {
@@ -91,7 +92,8 @@ export class Lookout {
         ? conversations.startupDialogOn(await this.#screen(terminal))
         : null;
     const letter = awaited?.entry.via === "warm" ? await this.#letter(terminal, awaited) : null;
-    const unchangedMs = watch.unchanged.of([
+    const unchangedMs = await watch.stillness.of("unchanged", [
+      terminal.id,
       agent,
       dialog,
       letter,
@@ -100,19 +102,27 @@ export class Lookout {
     ]);
 
     const { record, offset } = await readRecord(session, agent, conversations, watch);
-    let silentMs = watch.silent.of([agent, offset]);
+    let silentMs = await watch.stillness.of("silent", [terminal.id, agent, offset]);
     if (agent?.state === "thinking" && silentMs > SUBAGENT_LOOK_AFTER_MS) {
       const activeAt = await conversations.subagentsActiveAt?.(watch.env, agent.conversation);
-      if (activeAt) silentMs = Math.min(silentMs, watch.subagents.of(activeAt));
+      const { now, sleeps } = this.#timing.clock.read();
+      if (activeAt) silentMs = Math.min(silentMs, awakeMs(activeAt, now, sleeps));
     }
     return { agent, unchangedMs, silentMs, dialog, letter, lastWords, record };
   }
 
-  #sinceLastEntry(session: Session): number {
-    const stillness = this.#pulled.get(session.id) ?? new Stillness();
-    if (hasEnded(session)) this.#pulled.delete(session.id);
-    else this.#pulled.set(session.id, stillness);
-    return stillness.of(session.revision);
+  async #sinceLastEntry(session: Session): Promise<number> {
+    if (hasEnded(session)) {
+      this.#pulled.delete(session.id);
+      return 0;
+    }
+    const stillness = this.#pulled.get(session.id) ?? (await this.#stillnessOf(session));
+    this.#pulled.set(session.id, stillness);
+    return stillness.of("unchanged", session.revision);
+  }
+
+  #stillnessOf({ id }: Session): Promise<Stillness> {
+    return Stillness.open(this.#home, id, this.#timing);
   }
 
   async #watchOf(session: Session, terminal: TerminalInfo): Promise<Watch> {
@@ -123,12 +133,7 @@ export class Lookout {
     const env = await new SessionFiles(this.#home, session.id).environment();
     // Without it there is no telling where the record is, and "not found" would mean "send again".
     if (env === null) throw new Error(`The environment of session ${session.id} is missing.`);
-    const timers = {
-      unchanged: new Stillness(),
-      silent: new Stillness(),
-      subagents: new Stillness(),
-    };
-    const watch = { env, transcripts: new Map(), ...timers };
+    const watch = { env, transcripts: new Map(), stillness: await this.#stillnessOf(session) };
     this.#watches.set(terminal.id, watch);
     return watch;
   }

@@ -7,6 +7,7 @@ import {
   readSettings,
   type Service,
   type ServiceContext,
+  SleepLog,
 } from "@bestir/host";
 import {
   HALT_KEY,
@@ -15,6 +16,8 @@ import {
   presenceOperations,
   usageOperations,
 } from "@bestir/protocol";
+import { Adoptions } from "./adoptions.ts";
+import { Checker } from "./checks/checker.ts";
 import { Claims } from "./claims.ts";
 import { Driver } from "./driver.ts";
 import { installCommand } from "./environment.ts";
@@ -23,7 +26,9 @@ import { removeLeftovers } from "./leftovers.ts";
 import { Lookout } from "./lookout.ts";
 import { PlainTerminals } from "./plain/plain-terminals.ts";
 import { preflight } from "./preflight.ts";
+import { Slots } from "./slots.ts";
 import { SpoolDrain } from "./spool-drain.ts";
+import { termsHere } from "./terms.ts";
 import { usageRequests } from "./usage.ts";
 
 export const runner: Service = {
@@ -37,6 +42,9 @@ async function serve(context: ServiceContext): Promise<void> {
   const { home, host, env, log } = context;
   const settings = readSettings(env);
   await installCommand(home);
+  const clock = await SleepLog.start(context);
+  const { parkAfterMs, stallAfterMs, backgroundLimitMs, dialogLimitMs } = settings;
+  const saveAfterMs = Math.min(parkAfterMs, stallAfterMs, backgroundLimitMs, dialogLimitMs) / 10;
 
   await stayConnected(context, async ({ bus, defer, monitor, connectToPtyHost }) => {
     const pty = await connectToPtyHost();
@@ -45,7 +53,8 @@ async function serve(context: ServiceContext): Promise<void> {
     const spool = await SpoolDrain.start(home, replica, log);
     defer(() => spool.stop());
 
-    const lookout = new Lookout(context, pty);
+    const lookout = new Lookout(context, pty, { clock, saveAfterMs });
+    const slots = new Slots(settings.workingMax);
     const claims = await Claims.open(bus, pty, settings.leaseMs);
     const launcher = new Launcher(context, pty, replica);
     const driver = new Driver({
@@ -58,13 +67,25 @@ async function serve(context: ServiceContext): Promise<void> {
       lookout,
       claims,
       launcher,
+      slots,
+      adoptions: await Adoptions.open(context, bus, pty),
     });
 
     const reconciler = new Reconciler((id) => driver.drive(id), log);
     defer(() => reconciler.stop());
     monitor("sessions", reconciler);
+    const checker = new Checker({ context, settings, replica, claims });
+    const checks = new Reconciler((id) => checker.tend(id), log);
+    defer(() => checks.stop().then(() => checker.stop()));
+    monitor("checks", checks);
     const touch = (session: Session): void => {
-      if (session.host === host) reconciler.touch(session.id);
+      // Whether a parent is at work or waiting, and so has a seat, hangs on its children.
+      for (const changed of [session, replica.ledger.parentOf(session)]) {
+        if (changed?.host === host) for (const id of slots.note(changed)) reconciler.touch(id);
+      }
+      if (session.host !== host) return;
+      reconciler.touch(session.id);
+      checks.touch(session.id);
     };
     replica.watch(touch);
     control.onChange((key) => {
@@ -83,7 +104,7 @@ async function serve(context: ServiceContext): Promise<void> {
     replica.watchRetirements(() => leftovers.touch("pruned sessions"));
 
     bus.serve(presenceOperations, (operation) => hostSubject(host, operation), {
-      presence: () => ({ client: pty.id, capacity: null }),
+      presence: () => ({ client: pty.id, capacity: settings.workingMax }),
     });
     const usage = usageRequests(home, pty, replica);
     bus.serve(usageOperations, (operation) => hostSubject(host, operation), usage);
@@ -93,6 +114,8 @@ async function serve(context: ServiceContext): Promise<void> {
     bus.serve(hostOperations, (operation) => hostSubject(host, operation), {
       "terminal-order": ({ terminal, action }) => plain.act(terminal, action),
       preflight: (request) => preflight(request, context),
+      terms: (request) => termsHere(request, context, settings),
+      "in-line": ({ session }) => ({ inLine: slots.isInLine({ id: session }) }),
       exists: async ({ path }) => ({ exists: (await ifPresent(stat(path))) !== null }),
       viewers: ({ terminal }) => ({ viewers: pty.terminals.get(terminal)?.viewers ?? 0 }),
     });

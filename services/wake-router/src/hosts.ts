@@ -10,6 +10,9 @@ import {
   type ReplyOf,
   type RequestOf,
   Unavailable,
+  USAGE_TIMEOUT_MS,
+  type UsageOperations,
+  usageOperations,
 } from "@bestir/protocol";
 import type { DeskParts } from "./desk/parts.ts";
 
@@ -86,4 +89,19 @@ export async function hostView(
     sessions: unfinishedOn(replica.ledger, name).length,
     capacity: presence?.capacity ?? null,
   };
+}
+
+/** What a session's own records say. A host that is silent makes its tokens unknown. */
+export function usageOf(
+  bus: Bus,
+  host: string,
+  request: RequestOf<UsageOperations["usage"]>,
+): Promise<ReplyOf<UsageOperations["usage"]>> {
+  return bus
+    .request(hostSubject(host, "usage"), usageOperations.usage, request, USAGE_TIMEOUT_MS)
+    .catch((error: unknown) => {
+      if (!(error instanceof Unavailable)) throw error;
+      const reason = `host ${host} did not answer in time`;
+      return { tokens: { is: "unknown", reason } as const, rows: [], next: null };
+    });
 }

@@ -1,5 +1,5 @@
 import type { Control, Replica } from "@bestir/bus";
-import { abortForHalt, nextRuling, type Session, wakesDue } from "@bestir/core";
+import { abortForHalt, abortForSuccessor, nextRuling, type Session, wakesDue } from "@bestir/core";
 import { type Logger, SerialQueues } from "@bestir/host";
 import { HALT_KEY, type HaltMode, haltModeOf } from "@bestir/protocol";
 
@@ -26,7 +26,8 @@ export class Router {
       await write?.();
       const session = this.#replica.ledger.sessions.get(id);
       if (session === undefined) return;
-      const abort = abortForHalt(session, this.halt, Date.now());
+      const abort =
+        abortForSuccessor(session, Date.now()) ?? abortForHalt(session, this.halt, Date.now());
       if (abort !== null) await this.#replica.append(abort);
       await this.#rule(session);
       await this.#mint(session);

@@ -1,5 +1,6 @@
 import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
-import { Reconciler, readSetting, type Service } from "@bestir/host";
+import { lineageOf } from "@bestir/core";
+import { Reconciler, readSetting, type Service, type ServiceContext, SleepLog } from "@bestir/host";
 import {
   changeOperations,
   deskOperations,
@@ -27,73 +28,87 @@ import { scheduleRequests } from "./desk/schedules.ts";
 import { statsRequests } from "./desk/stats.ts";
 import { terminalDesk } from "./desk/terminals.ts";
 import { fleetGauges } from "./gauges.ts";
+import { watchLimits } from "./limit-watcher.ts";
 import { Pruner } from "./pruner.ts";
 import { Router } from "./router.ts";
 import { startScheduler } from "./scheduler.ts";
 import { Sightings } from "./sightings.ts";
+import { TokenMeter } from "./token-meter.ts";
 import { watchWaits } from "./wait-watcher.ts";
 
 export const wakeRouter: Service = {
   name: "wake-router",
   description:
     "Decides each item's outcome, mints each wake once, and answers requests about the fleet.",
-  serve: (context) =>
-    stayConnected(context, async ({ bus, defer, monitor }) => {
-      const { log } = context;
-      const replica = await Replica.open(bus, log);
-      const control = await Control.open(bus);
-      const router = new Router(replica, control, log);
-
-      const rulings = new Reconciler((id) => router.settle(id).then(() => null), log);
-      // Apart from the rulings, so that a slow host holds up no wake.
-      const waits = new Reconciler((id) => watchWaits(bus, replica, id), log);
-      defer(() => Promise.all([rulings.stop(), waits.stop()]));
-      monitor("rulings", rulings);
-      replica.watch(({ id, spec }) => {
-        // A parent's `done`, or its `await --all`, may have been waiting on this child.
-        for (const touched of spec.parent === null ? [id] : [id, spec.parent]) {
-          rulings.touch(touched);
-          waits.touch(touched);
-        }
-      });
-      control.onChange((key) => {
-        if (key === HALT_KEY) for (const id of replica.ledger.sessions.keys()) rulings.touch(id);
-      });
-
-      const parts = {
-        bus,
-        home: context.home,
-        replica,
-        router,
-        sightings: await Sightings.open(bus),
-      };
-      const desk = {
-        ...placing(parts, dispatching(parts)),
-        ...endings(parts),
-        ...awaiting(parts),
-        ...deliveries(parts),
-        ...inboxDesk(parts),
-        ...queries(parts),
-        ...(await terminalDesk(bus, replica)),
-      };
-      const subjectOf = (operation: string): string => deskSubject("*", operation);
-      bus.serve(deskOperations, subjectOf, desk);
-      bus.serve(hostDeskOperations, subjectOf, hostRequests(parts, desk));
-      serveBorder(parts);
-      bus.serve(statsOperations, subjectOf, statsRequests(parts));
-      bus.serve(changeOperations, subjectOf, await changeRequests(parts));
-      bus.serve(gitHubOperations, subjectOf, gitHubRequests(parts));
-      defer(context.meters.add(() => fleetGauges(parts)));
-
-      const bucket = await Bucket.open(bus, "control", StoredSchedule);
-      bus.serve(scheduleOperations, subjectOf, scheduleRequests(parts, control, bucket));
-      defer(startScheduler(control, { bucket, replica, dispatch: desk.dispatch, log }));
-
-      const retentionMs = readSetting(context.env, "retentionMs");
-      const pruner = new Pruner({ bus, replica, control, retentionMs, log });
-      bus.serve(pruneOperations, subjectOf, { prune: (request) => pruner.prune(request) });
-      const sweeps = new Reconciler(() => pruner.sweep(), log);
-      defer(() => sweeps.stop());
-      sweeps.touch("retention");
-    }),
+  serve,
 };
+
+async function serve(context: ServiceContext): Promise<void> {
+  const clock = await SleepLog.start(context);
+  await stayConnected(context, async ({ bus, defer, monitor }) => {
+    const { log } = context;
+    const replica = await Replica.open(bus, log);
+    const control = await Control.open(bus);
+    const router = new Router(replica, control, log);
+
+    const rulings = new Reconciler((id) => router.settle(id).then(() => null), log);
+    // Apart from the rulings, so that a slow host holds up no wake.
+    const waits = new Reconciler((id) => watchWaits(bus, replica, id), log);
+    const meter = new TokenMeter(bus, readSetting(context.env, "tokenPollMs"));
+    const limits = new Reconciler((id) => watchLimits({ replica, router, meter, clock }, id), log);
+    defer(() => Promise.all([rulings.stop(), waits.stop(), limits.stop()]));
+    monitor("rulings", rulings);
+    replica.watch((session) => {
+      const { id, spec } = session;
+      if (spec.supersedes !== undefined) rulings.touch(spec.supersedes);
+      for (const above of lineageOf(replica.ledger, session)) {
+        if (above === session || above.spec.maxTokens !== undefined) limits.touch(above.id);
+      }
+      // A parent's `done`, or its `await --all`, may have been waiting on this child.
+      for (const touched of spec.parent === null ? [id] : [id, spec.parent]) {
+        rulings.touch(touched);
+        waits.touch(touched);
+      }
+    });
+    control.onChange((key) => {
+      if (key === HALT_KEY) for (const id of replica.ledger.sessions.keys()) rulings.touch(id);
+    });
+
+    const parts = {
+      bus,
+      home: context.home,
+      replica,
+      router,
+      meter,
+      sightings: await Sightings.open(bus),
+    };
+    const desk = {
+      ...placing(parts, dispatching(parts)),
+      ...endings(parts),
+      ...awaiting(parts),
+      ...deliveries(parts),
+      ...inboxDesk(parts),
+      ...queries(parts),
+      ...(await terminalDesk(bus, replica)),
+    };
+    const subjectOf = (operation: string): string => deskSubject("*", operation);
+    bus.serve(deskOperations, subjectOf, desk);
+    bus.serve(hostDeskOperations, subjectOf, hostRequests(parts, desk));
+    serveBorder(parts);
+    bus.serve(statsOperations, subjectOf, statsRequests(parts));
+    bus.serve(changeOperations, subjectOf, await changeRequests(parts));
+    bus.serve(gitHubOperations, subjectOf, gitHubRequests(parts));
+    defer(context.meters.add(() => fleetGauges(parts)));
+
+    const bucket = await Bucket.open(bus, "control", StoredSchedule);
+    bus.serve(scheduleOperations, subjectOf, scheduleRequests(parts, control, bucket));
+    defer(startScheduler(control, { bucket, replica, dispatch: desk.dispatch, log }));
+
+    const retentionMs = readSetting(context.env, "retentionMs");
+    const pruner = new Pruner({ bus, replica, control, retentionMs, log });
+    bus.serve(pruneOperations, subjectOf, { prune: (request) => pruner.prune(request) });
+    const sweeps = new Reconciler(() => pruner.sweep(), log);
+    defer(() => sweeps.stop());
+    sweeps.touch("retention");
+  });
+}

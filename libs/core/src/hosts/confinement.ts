@@ -100,7 +100,7 @@ const ON_HOST: Rule = { check: ({ host }, reach) => reach.requireHost(host) };
 
 /** An operation that is not here needs a grant for all hosts, so a new one starts out closed. */
 const RULES: Readonly<Record<string, Rule>> = {
-  dispatch: { sessions: ["parent"], check: (_, reach) => ({ among: reach.hosts }) },
+  dispatch: { sessions: ["parent", "supersedes"], check: (_, reach) => ({ among: reach.hosts }) },
   send: { sessions: ["to"] },
   report: { check: ({ session }, reach) => reach.requireOwn(session) },
   await: {

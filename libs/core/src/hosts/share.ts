@@ -27,10 +27,15 @@ const WRITER: Record<Entry["type"], "host" | "centre"> = {
   exit: "host",
   unblock: "host",
   stall: "host",
+  check: "host",
+  fault: "host",
+  sweep: "host",
 };
 
 export function mayWrite(host: string, entry: Entry): boolean {
-  return entry.host === host && WRITER[entry.type] === "host";
+  // Only its host can see that a session has been idle, blocked or nudged to its limit.
+  const atLimit = entry.type === "abort" && entry.reached !== undefined;
+  return entry.host === host && (WRITER[entry.type] === "host" || atLimit);
 }
 
 /**

@@ -4,7 +4,7 @@ import { wakeView } from "../views.ts";
 
 /** The turns that Bestir itself causes are known by the ids of their messages. */
 const GATE_MESSAGE = /^(gate|challenge)-/;
-const NUDGE_MESSAGE = /^(resume|stall|unanswered)-/;
+const NUDGE_MESSAGE = /^(resume|stall|unanswered|reset)-/;
 
 export function sessionFacts(session: Session): SessionFacts {
   // An attempt that missed never reached the model, so it was no turn.

@@ -3,9 +3,10 @@ import { headerFor, type Launch, type Session } from "../ledger.ts";
 import { isCommand, nextItem, openAttempt } from "../session.ts";
 import { excerpt } from "../text.ts";
 import { liftBlock } from "./dialogs.ts";
+import { noteFault } from "./faults.ts";
 import { markerReport } from "./gate.ts";
 import { isBetweenTurns, type Sight } from "./sight.ts";
-import { miss, record, type Step, speakFor } from "./step.ts";
+import { miss, record, type Step, speakFor, type Timing } from "./step.ts";
 
 const LAST_WORDS_LENGTH_MAX = 4_000;
 /** By the shell's convention, higher exit codes stand for a signal that the process caught. */
@@ -22,7 +23,13 @@ export function afterNoLaunch(session: Session, launch: Launch, now: number): St
   };
 }
 
-export function afterExit(session: Session, launch: Launch, exit: ProcessExit, sight: Sight): Step {
+export function afterExit(
+  session: Session,
+  launch: Launch,
+  exit: ProcessExit,
+  sight: Sight,
+  timing: Timing,
+): Step {
   const { now } = sight;
   const words = excerpt(sight.lastWords, LAST_WORDS_LENGTH_MAX);
   const explained = [words, `[${describeExit(exit)}]`].filter(Boolean).join("\n");
@@ -47,7 +54,8 @@ export function afterExit(session: Session, launch: Launch, exit: ProcessExit, s
     return report ?? miss(session, attempt, now, explained);
   }
   // What the agent said last, and a dialog that died with it, are dealt with while its record is at hand.
-  const unfinished = markerReport(session, sight) ?? liftBlock(session, sight);
+  const unfinished =
+    markerReport(session, sight) ?? liftBlock(session, sight) ?? noteFault(session, sight, timing);
   if (unfinished !== null) return unfinished;
   return record({
     ...headerFor(session, now),
@@ -56,6 +64,7 @@ export function afterExit(session: Session, launch: Launch, exit: ProcessExit, s
     ...exit,
     conversation: sight.agent?.conversation ?? null,
     midTurn: sight.record.midTurn && !isBetweenTurns(sight.agent),
+    restingSince: sight.agent?.state === "waiting" ? sight.agent.since : undefined,
   });
 }
 

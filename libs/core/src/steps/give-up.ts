@@ -1,5 +1,4 @@
 import { type DropEntry, OutcomeKind, type ReportEntry, type Wake } from "@bestir/protocol";
-import { REVIVALS_MAX } from "../claims.ts";
 import { headerFor, type Session } from "../ledger.ts";
 import {
   currentLaunch,
@@ -91,6 +90,7 @@ export function revivalsSpent(session: Session, now: number): ReportEntry {
     id: `spent-${session.attempts.length}-${session.id}`,
     kind: "failed",
     by: "runner",
-    text: `The agent died in the middle of a turn again, after ${REVIVALS_MAX} revivals. \`bestir screen ${session.id}\` shows how; \`bestir send\` resumes it.`,
+    limit: "revivals",
+    text: `The agent died in the middle of a turn, after its limit of ${session.spec.exits.revivals} revivals. \`bestir screen ${session.id}\` shows how; \`bestir send\` resumes it.`,
   };
 }

@@ -12,6 +12,7 @@ const POLICY = {
   waitGraceMs: 180_000,
   backgroundLimitMs: HOUR_MS,
   dialogLimitMs: HOUR_MS,
+  apiRetryMs: 30_000,
 };
 const withNews = () => family().report("child", "done").route();
 
@@ -24,6 +25,7 @@ function step(
   const terminal = launch?.exit === null ? { id: launch.terminal, pid: 7, viewers, exit } : null;
   const seen = {
     now: history.now,
+    sleeps: [],
     terminal,
     agent: { state, since, conversation: "c" },
     unchangedMs: 0,

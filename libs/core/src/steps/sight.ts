@@ -1,4 +1,5 @@
 import type { AgentInfo, TerminalInfo } from "@bestir/protocol";
+import type { Sleep } from "../sleep.ts";
 
 /** An agent's state, read on its own host. */
 export interface AgentState {
@@ -43,13 +44,15 @@ export interface RecordReading {
  */
 export interface Sight {
   readonly now: number;
+  /** When the host was asleep, which counts against no limit. */
+  readonly sleeps: readonly Sleep[];
   /** Null when pty-host has none: it was never launched, or has been released. */
   readonly terminal: TerminalInfo | null;
   /** Null until the agent has started, and for a shell command. */
   readonly agent: AgentState | null;
   /**
-   * How long the runner has watched the agent's state, its viewers and the session's log stay the
-   * same. This and `silentMs` do not run while a laptop sleeps, or while nobody is watching.
+   * How long the agent's state, its viewers and the session's log have stayed the same. This and
+   * `silentMs` outlast a restart of the runner, and do not run while a laptop sleeps.
    */
   readonly unchangedMs: number;
   /** How long the agent's state and its record have. */

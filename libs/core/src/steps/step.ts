@@ -1,5 +1,6 @@
-import type { Entry, ExitEntry, HaltMode, ReportEntry } from "@bestir/protocol";
+import type { Entry, ExitEntry, HaltMode, ReportEntry, SweepEntry } from "@bestir/protocol";
 import { type Attempt, headerFor, type Item, type Session } from "../ledger.ts";
+import { isHalted } from "../turn.ts";
 
 export interface Timing {
   /** How long an idle agent may leave a warm turn unrecorded, or a recorded one unanswered. */
@@ -16,17 +17,27 @@ export interface Timing {
   readonly backgroundLimitMs: number;
   /** How long a launch may stand at a dialog. */
   readonly dialogLimitMs: number;
+  /** How long an outage of the model's service is first waited out. */
+  readonly apiRetryMs: number;
 }
 
 export interface Policy extends Timing {
   readonly halt: HaltMode;
+  /** Whether the session is in line behind its host's cap. */
+  readonly inLine?: boolean;
+}
+
+/** Whether no turn may go in for now. */
+export function isHeld(session: Session, { halt, inLine }: Policy): boolean {
+  return inLine === true || isHalted(session, halt);
 }
 
 /** One thing for the runner to do, after which it looks again. */
 export type Step =
   | { do: "record"; entry: Entry }
   /** Starts a process with these messages as its first turn. A revival spends the budget. */
-  | { do: "launch" | "revive"; messages: string[] }
+  | { do: "launch"; messages: string[] }
+  | { do: "revive"; messages: string[] }
   /** Stores a warm attempt. Posting it is the next step, which any runner can take. */
   | { do: "send"; terminal: string; messages: string[] }
   | { do: "post"; attempt: Attempt }
@@ -35,6 +46,8 @@ export type Step =
   | { do: "release"; terminal: string; orphans: boolean }
   /** Clears away the files of a launch that never happened, and stores its end. */
   | { do: "abandon"; exit: ExitEntry }
+  /** Ends whatever the processes of a finished session left running, and stores that. */
+  | { do: "sweep"; entry: SweepEntry }
   /** Something is about to change that only another look will show. */
   | { do: "watch" }
   /** Nothing to do until the ledger, the halt or the terminal changes, or this time has passed. */

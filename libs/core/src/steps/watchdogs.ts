@@ -79,7 +79,8 @@ export function whilePulled(session: Session, { now, unchangedMs }: Sight, polic
 
   const warned = block?.by === "runner";
   const limitMs = policy.stallAfterMs * (warned ? PULL_SILENCES_MAX : 1);
-  if (unchangedMs < limitMs) return rest(limitMs - unchangedMs);
+  // It is looked at on the way too, which is what makes its silence outlast a restart.
+  if (unchangedMs < limitMs) return rest(Math.min(limitMs - unchangedMs, limitMs / 4));
   const text = "The agent has gone silent: it has neither fetched, acknowledged nor reported.";
   return (
     speakAgain(session, item, now, "silent", warned ? "failed" : "blocked", text) ?? rest(null)

@@ -6,26 +6,39 @@ import {
   isCommand,
   isUnanswered,
   isWaiting,
+  nextItem,
   openItem,
   standingBlock,
+  standingFault,
 } from "../session.ts";
-import { isHalted, isSilent, nextTurn } from "../turn.ts";
+import { isSilent, nextTurn } from "../turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
+import { afterFault } from "./faults.ts";
 import { afterStop } from "./gate.ts";
-import { type Policy, rest, type Step, speakAgain } from "./step.ts";
+import { isHeld, type Policy, rest, type Step, speakAgain } from "./step.ts";
 
 /** The wait before a third try. It grows fourfold with each one after that. */
 const RETRY_DELAY_MIN_MS = 1_000;
+/** A timer stands still while a laptop sleeps, so a long one is checked against the clock. */
+const CLOCK_LOOK_INTERVAL_MS = 30_000;
 
 export function whileParked(session: Session, now: number, policy: Policy): Step {
   // Nothing is launched for an item that is only waiting for its outcome to be written.
   const failing = session.items.some((item) => item.outcome === null && hasFailed(item));
-  if (failing || isHalted(session, policy.halt)) return rest(null);
+  if (failing || isHeld(session, policy)) return rest(null);
 
-  const news = nextTurn(session);
-  if (news.length > 0) return launchWhenDue(session, news, now);
   const { launch } = session;
   const item = openItem(session);
+  const news = nextTurn(session);
+  const quit = launch?.exit?.code === 0;
+  if (standingFault(session) !== null && item !== null && quit && news.length === 0) {
+    return standingBlock(session) === null ? blockAsQuit(session, item, now) : rest(null);
+  }
+  const fault = afterFault(session, now);
+  if (fault !== null && "waitMs" in fault)
+    return rest(Math.min(fault.waitMs, CLOCK_LOOK_INTERVAL_MS));
+  if (fault !== null) return launchWhenDue(session, [fault.notice, ...news], now);
+  if (news.length > 0) return launchWhenDue(session, [...wordOfCrash(session), ...news], now);
   if (!launch?.exit || item === null) return rest(null);
   if (isCommand(session)) return aboutDeadlock(session, now, policy) ?? rest(null);
   if (finalReports(item).length > 0 || standingBlock(session) !== null) return rest(null);
@@ -37,13 +50,25 @@ export function whileParked(session: Session, now: number, policy: Policy): Step
     const graceMs = isWaiting(session) && !isUnanswered(session) ? policy.patienceMs : 0;
     return restedMs < graceMs ? rest(graceMs - restedMs) : launchWhenDue(session, [nudge], now);
   }
-  if (launch.exit.code === 0 && !isWaiting(session) && !isSilent(session, [item.id])) {
-    const text = "The agent was quit before it reported. `bestir send` resumes it.";
-    return speakAgain(session, item, now, "quit", "blocked", text) ?? rest(null);
-  }
+  if (quit && !isWaiting(session) && !isSilent(session, [item.id]))
+    return blockAsQuit(session, item, now);
   const stop = { now, restedMs, lastMessage: "(not kept)" };
   const sequel = afterStop(session, stop, policy) ?? rest(null);
   return sequel.do === "ask" ? launchWhenDue(session, [sequel.notice], now) : sequel;
+}
+
+function blockAsQuit(session: Session, item: Item, now: number): Step {
+  const text = "The agent was quit before it reported. `bestir send` resumes it.";
+  return speakAgain(session, item, now, "quit", "blocked", text) ?? rest(null);
+}
+
+/** News that resumes a session whose turn was cut short brings word of that too. */
+function wordOfCrash(session: Session): string[] {
+  const { launch } = session;
+  if (launch === null || openItem(session) === null || nextItem(session)?.dispatch.force) return [];
+  const notice = isCommand(session) ? null : nudgeDue(session, launch);
+  const kind = noticeKind(notice ?? undefined);
+  return notice !== null && (kind === "resume" || kind === "stall") ? [notice] : [];
 }
 
 function launchWhenDue(session: Session, messages: string[], now: number): Step {
@@ -52,8 +77,10 @@ function launchWhenDue(session: Session, messages: string[], now: number): Step 
   const waitedMs = now - (session.attempts.at(-1)?.result?.at ?? 0);
   // A negative wait is a clock that was set back, which must not hold the session for that long.
   if (waitedMs >= 0 && waitedMs < delayMs) return rest(delayMs - waitedMs);
-  const [first = ""] = messages;
-  const revival = noticeKind(first) === "resume" && !session.deliveries.has(first);
+  // A launch with news in it is a delivery, which would have happened without the crash.
+  const [first = "", ...news] = messages;
+  const revival =
+    noticeKind(first) === "resume" && news.length === 0 && !session.deliveries.has(first);
   return { do: revival ? "revive" : "launch", messages };
 }
 

@@ -8,13 +8,14 @@ import {
   nextItem,
   openAttempt,
 } from "../session.ts";
-import { isHalted, nextTurn, turnText, WARM_LENGTH_MAX } from "../turn.ts";
+import { nextTurn, turnText, WARM_LENGTH_MAX } from "../turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
 import { aboutDialog, dialogOf, liftBlock, START_PATIENCE_MS } from "./dialogs.ts";
+import { afterFault, liftFault, noteFault } from "./faults.ts";
 import { afterStop, challenge, lastMessageIn, markerReport } from "./gate.ts";
 import { giveUp } from "./give-up.ts";
 import { isBetweenTurns, type Sight } from "./sight.ts";
-import { miss, type Policy, rest, type Step, type Timing } from "./step.ts";
+import { isHeld, miss, type Policy, rest, type Step, type Timing } from "./step.ts";
 import { aboutBackground, aboutStall } from "./watchdogs.ts";
 
 /** An agent that was handed a letter mid-turn starts on it as soon as the turn ends. */
@@ -42,7 +43,7 @@ export function whileRunning(
       reason: "aborted",
     };
   }
-  const halted = isHalted(session, policy.halt);
+  const halted = isHeld(session, policy);
   const attempt = openAttempt(session);
   const forced = nextItem(session);
   if (forced?.dispatch.force && !halted && !attempt?.entry.messages.includes(forced.id)) {
@@ -52,6 +53,7 @@ export function whileRunning(
 
   const trouble =
     liftBlock(session, sight) ??
+    liftFault(session, sight) ??
     aboutDialog(session, sight, policy) ??
     aboutStall(session, launch, sight, policy);
   if (trouble !== null) return trouble;
@@ -95,15 +97,19 @@ function whileUnrecorded(
 
 function betweenTurns(
   session: Session,
-  messages: string[],
+  news: string[],
   terminal: TerminalInfo,
   sight: Sight,
   policy: Policy,
 ): Step {
   // How the last turn ended is read before the next one can bury it.
   if (sight.record.midTurn && sight.unchangedMs < RECORD_LAG_MAX_MS) return { do: "watch" };
-  const report = markerReport(session, sight);
-  if (report !== null) return report;
+  const ending = markerReport(session, sight) ?? noteFault(session, sight, policy);
+  if (ending !== null) return ending;
+  const fault = afterFault(session, sight.now);
+  if (fault !== null && "waitMs" in fault)
+    return rest(Math.min(fault.waitMs, IDLE_LOOK_INTERVAL_MS));
+  const messages = fault === null || isHeld(session, policy) ? news : [fault.notice, ...news];
 
   const inUse = terminal.viewers > 0 || sight.agent?.state !== "waiting";
   const fits = (turnText(session, messages) ?? "").length <= WARM_LENGTH_MAX;

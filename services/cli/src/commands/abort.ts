@@ -13,9 +13,9 @@ export async function abort(
   );
 }
 
-function describe({ name, id, status, terminal, host }: SessionDetail): string {
+function describe({ name, id, status, hasProcesses, host }: SessionDetail): string {
   const label = labelOf(name, id);
   const work = status === "aborted" ? `Aborted ${label}.` : `${label} stays ${status}.`;
-  if (terminal !== null) return `${work} Its process will end when ${host}'s runner is back.`;
+  if (hasProcesses) return `${work} Its process will end when ${host}'s runner is back.`;
   return status === "aborted" ? work : `${work} Its process has been ended.`;
 }

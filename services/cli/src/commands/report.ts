@@ -13,9 +13,12 @@ export async function report(
   const limitBytes = REPORT_SIZE_MAX_BYTES;
   const text = await readText({ what: "report", argument, file: flags.file, limitBytes });
   const result = await withClient((client) => client.report(kind, text ?? "", flags));
-  print(flags, result, ({ spooled }) =>
-    spooled
-      ? `Reported ${kind}. It is saved on this host and will be passed on when the bus is back; do not repeat it.`
-      : `Reported ${kind}.`,
-  );
+  print(flags, result, ({ spooled, checking }) => {
+    if (spooled) {
+      return `Reported ${kind}. It is saved on this host and will be passed on when the bus is back; do not repeat it.`;
+    }
+    return checking
+      ? "Reported done, which stands once its checks pass. End your turn: if one fails, you will be woken with its output."
+      : `Reported ${kind}.`;
+  });
 }

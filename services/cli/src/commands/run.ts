@@ -2,13 +2,14 @@ import type { RunOptions } from "@bestir/client";
 import { labelOf } from "@bestir/core";
 import { PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
+import { type TermFlags, termsIn } from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { promptAndArguments } from "../prompt-words.ts";
 import { readText } from "../read-text.ts";
 import { startIfNeeded } from "../stack/start-if-needed.ts";
 import { withClient } from "../with-client.ts";
 
-interface RunFlags extends OutputFlags, Omit<RunOptions, "prompt" | "args" | "grant"> {
+interface RunFlags extends OutputFlags, TermFlags, Omit<RunOptions, "prompt" | "args" | "grant"> {
   readonly file?: string;
   readonly attach?: boolean;
   readonly label?: string[];
@@ -39,7 +40,14 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
       sessions: flags.maxSessions,
       hosts: flags.allowHost,
     };
-    const session = await client.run({ ...flags, labels: flags.label, prompt, args, grant });
+    const session = await client.run({
+      ...flags,
+      ...termsIn(flags),
+      labels: flags.label,
+      prompt,
+      args,
+      grant,
+    });
     if (session.pruned) {
       print(
         flags,

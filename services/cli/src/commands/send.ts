@@ -8,7 +8,7 @@ import { withClient } from "../with-client.ts";
 export async function send(
   id: string,
   words: string[],
-  flags: OutputFlags & { file?: string; ifBusy: IfBusy },
+  flags: OutputFlags & { file?: string; ifBusy: IfBusy; check?: string[] },
 ): Promise<void> {
   const argument = textIn(words);
   const limitBytes = PROMPT_SIZE_MAX_BYTES;
@@ -16,7 +16,9 @@ export async function send(
   if (text === undefined) {
     throw new UsageError("Give the text: as an argument, with --file, or as - for standard input.");
   }
-  const sent = await withClient((client) => client.send(id, text, flags.ifBusy));
+  const sent = await withClient((client) =>
+    client.send(id, text, flags.ifBusy, { checks: flags.check }),
+  );
   if (sent.held) tell("The fleet is halted, so it waits for `bestir halt off`.");
   print(flags, sent, () => `Sent item ${sent.item} to ${labelOf(sent.name, sent.id)}.`);
 }

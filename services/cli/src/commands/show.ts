@@ -1,4 +1,12 @@
-import { labelOf, oneLine, plainText, quoteWord } from "@bestir/core";
+import {
+  briefOf,
+  describeResult,
+  labelOf,
+  oneLine,
+  plainText,
+  quoteWord,
+  spanOf,
+} from "@bestir/core";
 import type { ItemView, SessionDetail } from "@bestir/protocol";
 import { EXIT } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
@@ -8,8 +16,8 @@ import { withClient } from "../with-client.ts";
 
 const LINE_LENGTH_MAX = 400;
 
-export async function show(id: string, flags: OutputFlags): Promise<void> {
-  print(flags, await withClient((client) => client.show(id)), describe);
+export async function show(id: string, flags: OutputFlags & { brief?: boolean }): Promise<void> {
+  print(flags, await withClient((client) => client.show(id)), flags.brief ? briefOf : describe);
 }
 
 export async function wait(id: string, flags: OutputFlags & { timeout?: number }): Promise<void> {
@@ -47,7 +55,7 @@ function describe(session: SessionDetail): string {
       [
         ...waitingOn.map(({ name, id }) => labelOf(name, id)),
         ...waits.map((wait) => wait.description),
-      ].join(", ") || null,
+      ].join(", ") || (session.checks.length === 0 ? session.awaited : null),
     ],
     ["agent", [agent, ...args.map(quoteWord)].join(" ")],
     ["folder", session.cwd],
@@ -55,6 +63,11 @@ function describe(session: SessionDetail): string {
     ["parent", session.parent],
     ["process", pid === null ? "none" : `pid ${pid} in terminal ${terminal}`],
     ["conversation", session.agentSessionId],
+    ...session.checks.map((one): [string, string] => [`check ${one.result}`, describeResult(one)]),
+    ["evidence", session.checks.length === 0 ? (outcome?.evidence ?? null) : null],
+    ["supersedes", session.supersedes],
+    ["superseded by", session.supersededBy],
+    ["limits", outcome === null ? limitsOf(session) : null],
     ["started", `${age(session.createdAt)} ago`],
   ];
   const lines = facts.flatMap(([name, value]) =>
@@ -63,8 +76,24 @@ function describe(session: SessionDetail): string {
   return [
     [headline(session), ...lines].join("\n"),
     table([["ITEM", "STATE", "PROMPT"], ...items.map(itemRow)]),
+    ...unsettledOutput(session),
     ...(outcome?.text ? [plainText(outcome.text).replace(/^/gm, "> ")] : []),
   ].join("\n\n");
+}
+
+function limitsOf({ exits, maxTokens }: SessionDetail): string {
+  return [
+    `idle ${spanOf(exits.idleMs)}, blocked ${spanOf(exits.blockedMs)}, lifetime ${spanOf(exits.lifetimeMs)}`,
+    `${exits.nudges} nudges, ${exits.revivals} revivals`,
+    ...(maxTokens === null ? [] : [`${maxTokens} tokens`]),
+  ].join(", ");
+}
+
+/** Once there is an outcome, its own text has the output of what failed. */
+function unsettledOutput({ outcome, checks }: SessionDetail): string[] {
+  const open = checks.filter(({ result, output }) => result !== "pass" && output !== "");
+  if (outcome !== null) return [];
+  return open.map((one) => `${describeResult(one)}\n${plainText(one.output).replace(/^/gm, "> ")}`);
 }
 
 function itemRow({ id, prompt, delivery, outcome }: ItemView): string[] {

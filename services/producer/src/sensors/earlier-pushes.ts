@@ -1,4 +1,4 @@
-import { failureOf, runProgram } from "./run-program.ts";
+import { failureOf, runProgram } from "@bestir/host";
 
 const PUSHES_MAX = 20;
 const GIT_TIMEOUT_MS = 2_000;

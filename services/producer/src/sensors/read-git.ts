@@ -1,8 +1,8 @@
 import { realpath } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
+import { failureOf, runProgram } from "@bestir/host";
 import { GitInfo, LABEL_LENGTH_MAX } from "@bestir/protocol";
 import { withoutCredentials } from "./remote-url.ts";
-import { failureOf, runProgram } from "./run-program.ts";
 
 export const GIT_TIMEOUT_MS = 10_000;
 

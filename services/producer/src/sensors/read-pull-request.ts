@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { failureOf, type ProgramOptions, type ProgramResult, runProgram } from "@bestir/host";
 import {
   CHECK_RUNS_MAX,
   type CheckOutcome,
@@ -7,7 +8,6 @@ import {
   type PullRequest,
 } from "@bestir/protocol";
 import { z } from "zod";
-import { failureOf, type ProgramOptions, type ProgramResult, runProgram } from "./run-program.ts";
 
 const GH_NEEDS_LOGIN_CODE = 4;
 

@@ -4,6 +4,7 @@ import {
   denialEntry,
   denialOfChild,
   denialOfWork,
+  exitsFor,
   grantFor,
   hasEnded,
   headerFor,
@@ -13,6 +14,9 @@ import {
   latestItem,
   lineageOf,
   nameOf,
+  predecessorFor,
+  refuseAdoption,
+  refuseUnmeetable,
   resolveSession,
   type Session,
 } from "@bestir/core";
@@ -24,7 +28,7 @@ import {
   type ReplyOf,
   type RequestOf,
 } from "@bestir/protocol";
-import { preflight } from "../hosts.ts";
+import { askHost, preflight } from "../hosts.ts";
 import type { Desk, DeskParts } from "./parts.ts";
 
 type Dispatch = RequestOf<DeskOperations["dispatch"]>;
@@ -36,6 +40,7 @@ export function dispatching({
   replica,
   router,
   sightings,
+  meter,
 }: DeskParts): Desk<"dispatch" | "send"> {
   const { ledger } = replica;
   /** By the top of a tree, so that dispatches made at once cannot each take its last place. */
@@ -46,6 +51,14 @@ export function dispatching({
     if (denial === null) return;
     await replica.append(denialEntry(caller, denial, Date.now()));
     throw new Refusal(denial.reason);
+  }
+
+  /** A budget binds people too. One that cannot be read is no leave to go on. */
+  async function refuseIfOverBudget(session: Session | null): Promise<void> {
+    for (const top of session === null ? [] : lineageOf(ledger, session)) {
+      const standing = await meter.standingOf(top);
+      if (standing.is !== "within") throw new Refusal(standing.reason);
+    }
   }
 
   async function admit(request: Dispatch, parent: Session | null): Promise<void> {
@@ -63,16 +76,26 @@ export function dispatching({
   async function open(request: Dispatch): Promise<void> {
     const { id, item, host, caller, prompt, agent, args, cwd, subscribe } = request;
     await refuseIfDiskIsLow(home);
-    const reference = request.parent ?? caller;
+    const { checks = [], maxTokens, supersedes, adopts } = request;
+    const predecessor = (): Session | null =>
+      supersedes === undefined ? null : predecessorFor(ledger, { ...request, supersedes });
+    const old = predecessor();
+    const reference = old === null ? (request.parent ?? caller) : old.spec.parent;
     const parent = reference === null ? null : resolveSession(ledger, reference, caller);
     const resolved = await preflight(bus, host, { agent, args, cwd, prompted: prompt !== null });
+    const terms = await askHost(bus, host, "terms", { checks, cwd });
+    await refuseIfOverBudget(parent);
 
-    const top = parent && lineageOf(ledger, parent).at(-1);
-    await trees.run(top?.id ?? id, async () => {
+    const top = (parent && lineageOf(ledger, parent).at(-1)) ?? old;
+    await trees.run(top?.id ?? adopts?.conversation ?? id, async () => {
       if (ledger.sessions.has(id)) return;
+      if (predecessor() !== old)
+        throw new Refusal("That name has just passed to another session. Use the id.");
+      if (adopts !== undefined) refuseAdoption(ledger, adopts.conversation, caller);
       await admit(request, parent);
       const name = request.name ?? `${agent}-${id.slice(0, 4)}`;
       const grant = grantFor(request.grant ?? {}, parent, caller !== null);
+      refuseUnmeetable(checks, grant);
       const spec = {
         name,
         agent,
@@ -81,10 +104,21 @@ export function dispatching({
         parent: parent?.id ?? null,
         subscribe,
         grant,
+        exits: exitsFor(request.exits, terms.exits),
+        maxTokens,
+        supersedes: old?.id,
+        adopts,
         ...resolved,
       };
       const header = { v: FORMAT_VERSION, host, session: id, item, at: Date.now() } as const;
-      await replica.append({ ...header, type: "dispatch", prompt, from: caller, spec });
+      await replica.append({
+        ...header,
+        type: "dispatch",
+        prompt,
+        from: caller,
+        spec,
+        checks: request.checks,
+      });
     });
   }
 
@@ -101,10 +135,11 @@ export function dispatching({
       }
       if (!ledger.sessions.has(request.id)) await open(request);
       const session = resolveSession(ledger, request.id, null);
+      if (session.spec.supersedes !== undefined) await router.settle(session.spec.supersedes);
       return dispatched(session, session.first.id);
     },
 
-    async send({ to, item, text, caller, ifBusy }) {
+    async send({ to, item, text, caller, ifBusy, checks }) {
       await replica.catchUp();
       const session = resolveSession(ledger, to, caller);
       if (session.id === caller) throw new Refusal("A session cannot send to itself. Just go on.");
@@ -117,6 +152,11 @@ export function dispatching({
         }
         await enforce(sender, denialOfWork(sender));
       }
+      if (checks !== undefined && checks.length > 0) {
+        refuseUnmeetable(checks, session.spec.grant);
+        await askHost(bus, session.host, "terms", { checks, cwd: session.spec.cwd });
+      }
+      await refuseIfOverBudget(session);
 
       await router.settle(session.id, async () => {
         if (session.items.some(({ id }) => id === item)) return;
@@ -130,6 +170,7 @@ export function dispatching({
           item,
           prompt: text,
           from: caller,
+          checks,
           force: ifBusy === "force" || undefined,
           // A session that is reopened hears what could not reach it.
           retry: hasEnded(session) ? deadWakes(session).map(({ id }) => id) : undefined,

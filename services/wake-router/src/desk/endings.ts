@@ -1,7 +1,9 @@
 import { Bucket } from "@bestir/bus";
 import {
+  checksOf,
   currentLaunch,
   hasEnded,
+  hasProcesses,
   headerFor,
   latestItem,
   lineageOf,
@@ -47,7 +49,10 @@ export function endings({ bus, replica, router }: DeskParts): Desk<"report" | "a
         if (refusal !== null) throw new Refusal(refusal);
         await replica.append(report);
       });
-      return { outcome: item?.outcome?.cause === report.id ? item.outcome.kind : null };
+      return {
+        outcome: item?.outcome?.cause === report.id ? item.outcome.kind : null,
+        checking: report.kind === "done" && item !== undefined && checksOf(item).length > 0,
+      };
     },
 
     async abort({ id, target, cascade, force, caller }) {
@@ -58,7 +63,7 @@ export function endings({ bus, replica, router }: DeskParts): Desk<"report" | "a
       }
       const targets = (): Session[] =>
         (cascade ? treeOf(root) : [root]).filter(
-          (session) => !hasEnded(session) || currentLaunch(session) !== null,
+          (session) => !hasEnded(session) || hasProcesses(session),
         );
       if (!force) await Promise.all(targets().map(refuseIfAttached));
 

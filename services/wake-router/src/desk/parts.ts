@@ -3,6 +3,7 @@ import type { Home } from "@bestir/host";
 import type { DeskOperations, Handlers } from "@bestir/protocol";
 import type { Router } from "../router.ts";
 import type { Sightings } from "../sightings.ts";
+import type { TokenMeter } from "../token-meter.ts";
 
 /** What the handlers of requests work with. */
 export interface DeskParts {
@@ -11,6 +12,7 @@ export interface DeskParts {
   readonly replica: Replica;
   readonly router: Router;
   readonly sightings: Sightings;
+  readonly meter: TokenMeter;
 }
 
 export type Desk<Name extends keyof DeskOperations> = Pick<Handlers<DeskOperations>, Name>;

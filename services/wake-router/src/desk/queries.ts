@@ -2,11 +2,13 @@ import {
   explain,
   resolveSession,
   resolveWakeOrSession,
+  seatOf,
   sessionDetail,
   sessionView,
   wakeView,
 } from "@bestir/core";
 import { PAGE_ROWS_MAX } from "@bestir/protocol";
+import { askHost } from "../hosts.ts";
 import { sessionPage, wakePage } from "./paging.ts";
 import type { Desk, DeskParts } from "./parts.ts";
 
@@ -54,7 +56,12 @@ export function queries({ bus, replica, router, sightings }: DeskParts): Queries
         sightings.of(involved),
         ...involved.map(({ host }) => bus.answers("runner", host)),
       ]);
+      const inLine =
+        answers[0] &&
+        seatOf(session)?.is === "queued" &&
+        (await askHost(bus, session.host, "in-line", { session: session.id })).inLine;
       return explain(ledger, session, wake, {
+        isInLine: (asked) => asked === session && inLine === true,
         halt: router.halt,
         sightingOf,
         runnerAnswers: (asked) => answers[involved.indexOf(asked)] ?? false,

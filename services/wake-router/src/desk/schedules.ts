@@ -13,7 +13,7 @@ import {
   StoredSchedule,
   Unavailable,
 } from "@bestir/protocol";
-import { preflight } from "../hosts.ts";
+import { askHost, preflight } from "../hosts.ts";
 import type { DeskParts } from "./parts.ts";
 
 /** A tick writes its schedule twice, so a change seldom loses more races than that. */
@@ -78,6 +78,7 @@ export function scheduleRequests(
       }
       const { host, agent, args, cwd } = asked;
       await preflight(bus, host, { agent, args, cwd, prompted: true });
+      await askHost(bus, host, "terms", { checks: asked.checks ?? [], cwd });
 
       const plan = { ...asked, addedAt: Date.now() };
       const added = await change(name, id, (stored) => {

@@ -1,12 +1,6 @@
 import { isWithin, resolveSession, sessionFacts, wakeFacts } from "@bestir/core";
-import {
-  type Handlers,
-  hostSubject,
-  type StatsOperations,
-  Unavailable,
-  USAGE_TIMEOUT_MS,
-  usageOperations,
-} from "@bestir/protocol";
+import type { Handlers, StatsOperations } from "@bestir/protocol";
+import { usageOf } from "../hosts.ts";
 import { sessionPage, wakePage } from "./paging.ts";
 import type { DeskParts } from "./parts.ts";
 
@@ -38,13 +32,7 @@ export function statsRequests({ bus, replica }: DeskParts): Handlers<StatsOperat
     async "stats-usage"(request) {
       await replica.catchUp();
       const { host } = resolveSession(ledger, request.session, null);
-      return bus
-        .request(hostSubject(host, "usage"), usageOperations.usage, request, USAGE_TIMEOUT_MS)
-        .catch((error: unknown) => {
-          if (!(error instanceof Unavailable)) throw error;
-          const reason = `host ${host} did not answer in time`;
-          return { tokens: { is: "unknown", reason } as const, rows: [], next: null };
-        });
+      return usageOf(bus, host, request);
     },
   };
 }

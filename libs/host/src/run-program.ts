@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { LABEL_LENGTH_MAX } from "@bestir/protocol";
 
 const OUTPUT_BYTES_MAX = 8 * 1024 * 1024;
-/** A producer started from a git hook inherits these, and they would override every folder. */
+/** A service started from a git hook inherits these, and they would override every folder. */
 const REPOSITORY_OVERRIDES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GH_REPO"];
 
 export type ProgramResult =

@@ -1,0 +1,53 @@
+import type { SessionDetail } from "@bestir/protocol";
+import { describeResult } from "./checks/wording.ts";
+import { labelOf, listOf, oneLine, quote } from "./text.ts";
+
+const QUOTE_LENGTH_MAX = 600;
+const LINE_LENGTH_MAX = 300;
+
+/** A session's state for an agent to read. What is unknown comes first, so it is not read past. */
+export function briefOf(session: SessionDetail): string {
+  const { name, id, status, outcome, checks, items } = session;
+  const item = items.at(-1);
+  const awaited = [
+    ...session.waitingOn.map((child) => labelOf(child.name, child.id)),
+    ...session.waits.map(({ description }) => description),
+  ];
+  const said = outcome ?? item?.report;
+  const lines = [
+    ...unknownsOf(session).map((unknown) => `UNKNOWN: ${unknown}`),
+    `${labelOf(name, id)} is ${status}.`,
+    item?.prompt && `Task:\n${quote(item.prompt, QUOTE_LENGTH_MAX)}`,
+    said?.text &&
+      `${outcome ? "Outcome" : "Last report"}, ${said.kind}:\n${quote(said.text, QUOTE_LENGTH_MAX)}`,
+    ...checks.map((check) => `Check, ${check.result}: ${describeResult(check)}`),
+    checks.length === 0 && outcome?.evidence,
+    outcome === null &&
+      awaited.length > 0 &&
+      `Waiting for: ${oneLine(listOf(awaited), LINE_LENGTH_MAX)}`,
+    outcome === null &&
+      checks.length === 0 &&
+      session.awaited &&
+      awaited.length === 0 &&
+      `Waiting for: ${session.awaited}`,
+    session.supersededBy && `Superseded by: ${session.supersededBy}`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+function unknownsOf({ status, host, checks, outcome, deadWakes }: SessionDetail): string[] {
+  const unreadable = checks.filter(({ result, pending }) => result === "unknown" && !pending);
+  return [
+    ...(status === "unknown"
+      ? [
+          `what it is doing, since nothing is heard of it from host ${host}. That does not mean that it has died.`,
+        ]
+      : []),
+    ...(outcome === null
+      ? unreadable.map((check) => `whether a check holds. ${describeResult(check)}.`)
+      : []),
+    ...(deadWakes > 0
+      ? [`it has not heard ${deadWakes} of its wakes, which could not be delivered.`]
+      : []),
+  ];
+}

@@ -1,0 +1,58 @@
+import type { CheckEntry, CheckResult, Finding } from "@bestir/protocol";
+import { headerFor, type Session } from "../ledger.ts";
+import { hasHeardAll } from "../outcomes.ts";
+import { type DoneClaim, isCommand, latestItem, uncheckedDone } from "../session.ts";
+
+const RECHECK_DELAY_MIN_MS = 1_000;
+/** A check that cannot be read at all is tried this many times less often than one that is pending. */
+const UNREADABLE_PATIENCE = 10;
+
+/** The `done` whose checks are to be run now, or watched. */
+export function checksDue(session: Session): DoneClaim | null {
+  const claim = uncheckedDone(session);
+  return claim !== null && hasHeardAll(session, claim.report) ? claim : null;
+}
+
+/** The entry to store for what was found, or null if it is no news. */
+export function nextRound(
+  session: Session,
+  { item, report }: DoneClaim,
+  results: CheckResult[],
+  at: number,
+): CheckEntry | null {
+  const last = item.rounds.get(report.id);
+  // Output is left out, since it may hold the time of day.
+  const gist = (list: readonly CheckResult[]): string =>
+    JSON.stringify(list.map(({ check, result, summary }) => [check, result, summary]));
+  if (last !== undefined && gist(last.results) === gist(results)) return null;
+  const round = (last?.round ?? 0) + 1;
+  return { ...headerFor(session, at, item), type: "check", report: report.id, round, results };
+}
+
+/** How long to leave the unknown ones alone, after this many looks. */
+export function recheckDelayMs(
+  results: readonly CheckResult[],
+  looks: number,
+  pollMs: number,
+): number {
+  const unreadable = results.some(({ result, pending }) => result === "unknown" && !pending);
+  const delayMaxMs = pollMs * (unreadable ? UNREADABLE_PATIENCE : 1);
+  return Math.min(RECHECK_DELAY_MIN_MS * 2 ** (looks - 1), delayMaxMs);
+}
+
+/** `exit:NAME N`, which the log alone answers. Of namesakes, the latest counts. */
+export function exitFinding(session: Session, name: string, code: number): Finding {
+  const child = session.children.findLast((one) => one.spec.name === name && isCommand(one));
+  if (child === undefined) {
+    return { result: "fail", summary: "no exec child of that name has been run", output: "" };
+  }
+  const { outcome } = latestItem(child);
+  if (outcome === null) {
+    return { result: "unknown", summary: "it has not ended", output: "", pending: true };
+  }
+  const { exitCode, kind, text } = outcome;
+  const summary = exitCode === undefined ? `${kind}, with no exit code` : `exit code ${exitCode}`;
+  return exitCode === code
+    ? { result: "pass", summary, output: "" }
+    : { result: "fail", summary, output: text };
+}

@@ -1,0 +1,59 @@
+import type { AbortEntry, LimitName, TokenCounts } from "@bestir/protocol";
+import { headerFor, type Session } from "./ledger.ts";
+import { hasEnded, isAborted, latestItem, nameOf, workOf } from "./session.ts";
+import { awakeMs, type Sleep } from "./sleep.ts";
+import type { TokenSum } from "./stats/tokens.ts";
+import { spanOf } from "./text.ts";
+
+/** Ends the session's work and its processes because of a limit. Null if that work is over. */
+export function abortAtLimit(
+  session: Session,
+  limit: LimitName,
+  text: string,
+  at: number,
+): AbortEntry | null {
+  const item = latestItem(session);
+  if (hasEnded(session) || isAborted(session, item)) return null;
+  const abort = { id: `${limit}-${item.id}`, from: null, force: false, reached: { limit, text } };
+  return { ...headerFor(session, at, item), type: "abort", ...abort };
+}
+
+/** Ends a session whose place another has taken. A later follow-up may still reopen it. */
+export function abortForSuccessor(session: Session, at: number): AbortEntry | null {
+  const { successor } = session;
+  const item = latestItem(session);
+  const since = Math.max(item.dispatch.seq, session.abort?.seq ?? 0);
+  if (successor === null || successor.first.dispatch.seq < since) return null;
+  const abort = { id: successor.id, from: null, force: false, successor: successor.id };
+  return { ...headerFor(session, at, item), type: "abort", ...abort };
+}
+
+/** Counted from the stored time of the dispatch, on the clock of the wake-router that stored it. */
+export function lifetimeLeftMs(session: Session, now: number, sleeps: readonly Sleep[]): number {
+  return session.spec.exits.lifetimeMs - awakeMs(workOf(session).dispatch.at, now, sleeps);
+}
+
+export function abortForLifetime(session: Session, at: number): AbortEntry | null {
+  const text = `It reached its hard lifetime of ${spanOf(session.spec.exits.lifetimeMs)}. \`bestir send\` resumes it.`;
+  return abortAtLimit(session, "lifetime", text, at);
+}
+
+export type BudgetStanding = { is: "within" } | { is: "spent" | "unknown"; reason: string };
+
+/** How a tree stands against its top's `--max-tokens`. A floor can show that it is spent, never that it is not. */
+export function budgetStanding(top: Session, sum: TokenSum): BudgetStanding {
+  const { maxTokens } = top.spec;
+  if (maxTokens === undefined || sum.is === "none") return { is: "within" };
+  const used = totalOf(sum.is === "known" ? sum : sum.atLeast);
+  if (used >= maxTokens) {
+    const reason = `The tree of ${nameOf(top)} has used ${used} tokens, and its --max-tokens is ${maxTokens}. A new tree can carry the work on.`;
+    return { is: "spent", reason };
+  }
+  if (sum.is === "known") return { is: "within" };
+  const reason = `The tree of ${nameOf(top)} has a --max-tokens, and the tokens of ${sum.unknownSessions} of its sessions cannot be read. \`bestir stats ${top.id}\` says why; try again once they can.`;
+  return { is: "unknown", reason };
+}
+
+function totalOf({ input, output, cacheRead, cacheWrite }: TokenCounts): number {
+  return input + output + cacheRead + cacheWrite;
+}

@@ -1,0 +1,64 @@
+import { type Exits, type Grant, parseCheck, Refusal, type Terms } from "@bestir/protocol";
+import { lineageOf } from "./grants.ts";
+import type { Ledger, Session } from "./ledger.ts";
+import { resolveSession } from "./reference.ts";
+import { hasEnded, hasProcesses, nameOf } from "./session.ts";
+
+/** The host's exits, but for those that were asked for. */
+export function exitsFor(asked: Terms["exits"], hosts: Exits): Exits {
+  const given = Object.entries(asked ?? {}).filter(([, value]) => value !== undefined);
+  return { ...hosts, ...Object.fromEntries(given) };
+}
+
+/** Refuses a check that the session's grant would keep it from ever meeting. */
+export function refuseUnmeetable(checks: readonly string[], grant: Grant): void {
+  const mayDispatch = grant.depth > 0 && grant.children > 0 && grant.sessions > 0;
+  if (mayDispatch || !checks.some((check) => parseCheck(check)?.kind === "exit")) return;
+  throw new Refusal(
+    "An exit: check is about a child, and this session may have none. Use 'cmd:COMMAND'.",
+  );
+}
+
+/** The session that a new one is to take the place of. Its parent is to be the new one's. */
+export function predecessorFor(
+  ledger: Ledger,
+  {
+    supersedes,
+    parent,
+    caller,
+  }: { supersedes: string; parent: string | null; caller: string | null },
+): Session {
+  const old = resolveSession(ledger, supersedes, caller);
+  if (
+    caller !== null &&
+    !lineageOf(ledger, old)
+      .slice(1)
+      .some(({ id }) => id === caller)
+  ) {
+    throw new Refusal(`${nameOf(old)} is not below this session. Leave --supersedes out.`);
+  }
+  if (old.successor !== null) {
+    throw new Refusal(
+      `${nameOf(old)} has been superseded by ${nameOf(old.successor)}. Supersede that instead.`,
+    );
+  }
+  if (parent !== null && resolveSession(ledger, parent, caller).id !== old.spec.parent) {
+    throw new Refusal(
+      `A session takes the parent of the one that it supersedes. Leave --parent out.`,
+    );
+  }
+  return old;
+}
+
+/** Refuses to give one conversation a second owner. */
+export function refuseAdoption(ledger: Ledger, conversation: string, caller: string | null): void {
+  if (caller !== null) throw new Refusal("Only a person can adopt an agent. Use `bestir run`.");
+  const owner = [...ledger.sessions.values()].find(
+    (session) =>
+      session.conversation === conversation && (!hasEnded(session) || hasProcesses(session)),
+  );
+  if (owner === undefined) return;
+  throw new Refusal(
+    `That conversation belongs to ${nameOf(owner)}. Use \`bestir send ${owner.id}\`.`,
+  );
+}

@@ -1,0 +1,73 @@
+import { parseDuration } from "@bestir/host";
+import { CHECK_FORMS, type Terms } from "@bestir/protocol";
+import { type Command, InvalidArgumentError } from "commander";
+
+/** The flags that say what a session is held to. Every command that starts one takes them. */
+export interface TermFlags {
+  readonly check?: string[];
+  readonly checkRetries?: number;
+  readonly idleLimit?: number;
+  readonly blockedGrace?: number;
+  readonly maxLifetime?: number;
+  readonly maxNudges?: number;
+  readonly maxRevivals?: number;
+  readonly maxTokens?: number;
+}
+
+export function withCheckFlag(command: Command): Command {
+  return command.option(
+    "--check <check>",
+    `what must hold before done is accepted; repeat it for each: ${CHECK_FORMS}`,
+    (check: string, earlier: string[] = []) => [...earlier, check],
+  );
+}
+
+export function withTermFlags(command: Command): Command {
+  return withCheckFlag(command.optionsGroup("What it is held to:"))
+    .option("--check-retries <count>", "how often a failed check goes back to it", count)
+    .option("--idle-limit <duration>", "how long it may have nothing to do or wait for", duration)
+    .option("--blocked-grace <duration>", "how long it may stay blocked", duration)
+    .option("--max-lifetime <duration>", "how long its work may take", duration)
+    .option("--max-nudges <count>", "how often in a row it may be nudged", count)
+    .option("--max-revivals <count>", "how often it is resumed after dying in mid-turn", count)
+    .option(
+      "--max-tokens <count>",
+      "the tokens that its whole tree may use, like 500k or 20m",
+      tokens,
+    )
+    .optionsGroup("Options:");
+}
+
+export function termsIn(flags: TermFlags): Terms {
+  return {
+    checks: flags.check,
+    maxTokens: flags.maxTokens,
+    exits: {
+      idleMs: flags.idleLimit,
+      blockedMs: flags.blockedGrace,
+      lifetimeMs: flags.maxLifetime,
+      nudges: flags.maxNudges,
+      revivals: flags.maxRevivals,
+      checkRetries: flags.checkRetries,
+    },
+  };
+}
+
+export function duration(text: string): number {
+  const milliseconds = parseDuration(text);
+  if (milliseconds !== null) return milliseconds;
+  throw new InvalidArgumentError("Write a duration like 90s, 20m or 2h.");
+}
+
+export function count(text: string): number {
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Write a whole number.");
+}
+
+function tokens(text: string): number {
+  const [, digits, unit = ""] =
+    /^(\d{1,12}(?:\.\d+)?)([km]?)$/i.exec(text.replace(/[,_]/g, "")) ?? [];
+  const scale = { k: 1e3, m: 1e6 }[unit.toLowerCase()] ?? 1;
+  if (digits !== undefined) return Math.round(Number(digits) * scale);
+  throw new InvalidArgumentError("Write a number, like 200000, 500k or 20m.");
+}

@@ -1,0 +1,141 @@
+import type { Replica } from "@bestir/bus";
+import {
+  checksDue,
+  type DoneClaim,
+  nextRound,
+  recheckDelayMs,
+  resultsFor,
+  type Session,
+} from "@bestir/core";
+import { pause, type ServiceContext, SessionFiles, type Settings } from "@bestir/host";
+import { type CheckResult, checksClaimId, messageOf } from "@bestir/protocol";
+import type { Claims } from "../claims.ts";
+import { terminalEnvironment } from "../environment.ts";
+import { evaluate } from "./evaluate.ts";
+
+/** How soon a check that is running is stopped, once its `done` no longer stands. */
+const SUPERVISE_INTERVAL_MS = 250;
+const STANDBY_INTERVAL_MS = 1_000;
+
+export interface CheckerParts {
+  readonly context: ServiceContext;
+  readonly settings: Settings;
+  readonly replica: Replica;
+  readonly claims: Claims;
+}
+
+/**
+ * Runs the checks of this host's sessions, and stores what it finds. It decides nothing: the
+ * wake-router rules on what is stored. Each session's checks are run under a claim of their own, so
+ * that two runners never run them at once, and a long one holds up no delivery.
+ */
+export class Checker {
+  readonly #parts: CheckerParts;
+  /** By session: the `done` that is being watched, its looks so far, and when the next is due. */
+  readonly #watched = new Map<string, { report: string; looks: number; dueAt: number }>();
+  readonly #running = new Map<string, Promise<void>>();
+  readonly #stopping = new AbortController();
+
+  constructor(parts: CheckerParts) {
+    this.#parts = parts;
+  }
+
+  /** Starts a look if one is due. Returns how soon to come again. */
+  async tend(id: string): Promise<number | null> {
+    const { replica, claims, context } = this.#parts;
+    const session = replica.ledger.sessions.get(id);
+    const claim = session && checksDue(session);
+    if (!session || !claim) {
+      this.#watched.delete(id);
+      claims.forget({ host: context.host, id: checksClaimId(id) });
+      return null;
+    }
+    if (this.#running.has(id)) return SUPERVISE_INTERVAL_MS;
+    const watch = this.#watched.get(id);
+    const leftMs = watch?.report === claim.report.id ? watch.dueAt - performance.now() : 0;
+    if (leftMs > 0) return leftMs;
+    if (!(await this.#hold(session))) return STANDBY_INTERVAL_MS;
+    await replica.catchUp();
+    if (checksDue(session)?.report !== claim.report) return 0;
+
+    // It runs apart from this call, so that a long test suite does not read as a stuck runner.
+    this.#running.set(
+      id,
+      this.#look(session, claim).finally(() => this.#running.delete(id)),
+    );
+    return SUPERVISE_INTERVAL_MS;
+  }
+
+  /** Makes every watched check due now, for when the world is known to have changed. */
+  hurry(): string[] {
+    for (const watch of this.#watched.values()) watch.dueAt = 0;
+    return [...this.#watched.keys()];
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.all(this.#running.values());
+  }
+
+  async #hold({ host, id }: Session): Promise<boolean> {
+    return (await this.#parts.claims.win({ host, id: checksClaimId(id) }, "act")) !== null;
+  }
+
+  async #look(session: Session, claim: DoneClaim): Promise<void> {
+    const { replica, settings, context } = this.#parts;
+    const over = new AbortController();
+    const signal = AbortSignal.any([over.signal, this.#stopping.signal]);
+    const supervision = this.#supervise(session, claim, signal).finally(() => over.abort());
+    let results = resultsFor(claim.item, claim.report.id);
+    try {
+      results = await this.#run(session, results, signal);
+      const round = signal.aborted ? null : nextRound(session, claim, results, Date.now());
+      if (round !== null && (await replica.append(round))) {
+        const found = results.map(({ result }) => result);
+        context.log.info({ session: session.id, report: round.report, found }, "checked");
+      }
+    } catch (error) {
+      context.log.warn({ session: session.id, cause: messageOf(error) }, "will check again");
+    } finally {
+      over.abort();
+      await supervision;
+    }
+    const watch = this.#watched.get(session.id);
+    const looks = (watch?.report === claim.report.id ? watch.looks : 0) + 1;
+    const dueAt = performance.now() + recheckDelayMs(results, looks, settings.pullRequestPollMs);
+    this.#watched.set(session.id, { report: claim.report.id, looks, dueAt });
+  }
+
+  /** One that has passed stands for this `done`, so watching for a merge reruns no tests. */
+  async #run(
+    session: Session,
+    standing: CheckResult[],
+    signal: AbortSignal,
+  ): Promise<CheckResult[]> {
+    const { context, settings } = this.#parts;
+    const env = (await new SessionFiles(context.home, session.id).environment()) ?? {
+      ...terminalEnvironment(context.home, context.env),
+      BESTIR_SESSION: session.id,
+    };
+    const setting = { cwd: session.spec.cwd, env, timeoutMs: settings.checkTimeoutMs, signal };
+    const results: CheckResult[] = [];
+    for (const last of standing) {
+      const { check, result } = last;
+      const settled = result === "pass" || signal.aborted;
+      results.push(settled ? last : { check, ...(await evaluate(check, session, setting)) });
+    }
+    return results;
+  }
+
+  /** Renews the claim, and returns once it is lost, the `done` has gone, or `signal` aborts. */
+  async #supervise(session: Session, { report }: DoneClaim, signal: AbortSignal): Promise<void> {
+    let renewedAt = performance.now();
+    while (!signal.aborted && checksDue(session)?.report === report) {
+      if (performance.now() - renewedAt > this.#parts.settings.leaseMs / 3) {
+        if (!(await this.#hold(session).catch(() => false))) return;
+        renewedAt = performance.now();
+      }
+      await pause(SUPERVISE_INTERVAL_MS, signal);
+    }
+  }
+}
