@@ -24,6 +24,7 @@ import {
   createInbox,
   type Msg,
   type NatsConnection,
+  type Subscription,
 } from "@nats-io/transport-node";
 import { connectOptionsFor } from "./connect-options.ts";
 import { isSupportedServer, SERVER_VERSION_MIN } from "./server-version.ts";
@@ -121,19 +122,25 @@ export class Bus {
     return replyIn(operation, parsed ?? { failed: `the reply on ${subject} is unreadable` });
   }
 
-  /** Answers each operation of a table. When several processes do, one of them gets a request. */
+  /**
+   * Answers each operation of a table. When several processes do, one of them gets a request. Hands
+   * back the way to stop.
+   */
   serve<Table extends Readonly<Record<string, Operation>>>(
     table: Table,
     subjectOf: (operation: string) => string,
     handlers: Handlers<Table>,
-  ): void {
-    for (const name of Object.keys(table)) {
+  ): () => void {
+    const subscriptions = Object.keys(table).map((name) =>
       this.#subscribe(subjectOf(name), "bestir", (message) => {
         void answer(table, handlers, name, jsonIn(message)).then((result) => {
           this.#respond(message, result);
         });
-      });
-    }
+      }),
+    );
+    return () => {
+      for (const subscription of subscriptions) subscription.unsubscribe();
+    };
   }
 
   /** Answers all that joined hosts ask. */
@@ -208,8 +215,12 @@ export class Bus {
     });
   }
 
-  #subscribe(subject: string, queue: string | undefined, onMessage: (message: Msg) => void): void {
-    this.nats.subscribe(subject, {
+  #subscribe(
+    subject: string,
+    queue: string | undefined,
+    onMessage: (message: Msg) => void,
+  ): Subscription {
+    return this.nats.subscribe(subject, {
       queue,
       callback: (error, message) => {
         if (error === null) onMessage(message);

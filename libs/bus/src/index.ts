@@ -2,6 +2,7 @@ export * from "./bucket.ts";
 export * from "./change-log.ts";
 export { Bus } from "./connection.ts";
 export * from "./control.ts";
+export * from "./failover.ts";
 export * from "./frames.ts";
 export * from "./host-keys.ts";
 export * from "./host-records.ts";

@@ -346,12 +346,12 @@ export class Client {
 
   /** The text on the screen of a session or terminal, or its last if the process has ended. */
   screen(target: string): Promise<Screen> {
-    return readScreen(this, target);
+    return readScreen(this, this.#desk, target);
   }
 
   /** Joins the terminal of a session, or a plain one, as a person does. */
   attach(target: string, options: AttachOptions): Promise<Attachment> {
-    return attach(this, target, options);
+    return attach(this, this.#desk, target, options);
   }
 
   /** The figures of a session and all below it, or of the fleet. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Bus } from "@bestir/bus";
+import { Bus, FAILOVER_MS } from "@bestir/bus";
 import { busAddress, type Home } from "@bestir/host";
 import {
   changeOperations,
@@ -15,12 +15,14 @@ import {
   scheduleOperations,
   statsOperations,
   Unavailable,
+  viewingOperations,
 } from "@bestir/protocol";
 
 const RETRY_INTERVAL_MS = 100;
 const OPERATIONS = {
   ...deskOperations,
   ...hostDeskOperations,
+  ...viewingOperations,
   ...scheduleOperations,
   ...statsOperations,
   ...changeOperations,
@@ -54,7 +56,7 @@ export class Desk {
     timeoutMs?: number,
   ): Promise<ReplyOf<Operations[Name]>> {
     check(name, request);
-    const deadline = performance.now() + patienceMs;
+    const began = performance.now();
     for (;;) {
       // A bus that is down stays down until someone runs `up`, so that is not waited for.
       const bus = await this.bus();
@@ -62,7 +64,9 @@ export class Desk {
         const subject = deskSubject(await this.#home.hostName(), name);
         return await bus.request(subject, OPERATIONS[name], request, timeoutMs);
       } catch (error) {
-        if (!(error instanceof Unavailable) || performance.now() >= deadline) throw error;
+        const waitedMs = performance.now() - began;
+        const graceMs = bus.isClustered && patienceMs > 0 ? FAILOVER_MS : 0;
+        if (!(error instanceof Unavailable) || waitedMs >= patienceMs + graceMs) throw error;
         await sleep(RETRY_INTERVAL_MS);
       }
     }

@@ -1,8 +1,18 @@
 import { labelOf } from "@bestir/core";
-import { PtyClient, SessionFiles } from "@bestir/host";
-import { Refusal, type TerminalSize } from "@bestir/protocol";
+import {
+  type Attachment,
+  type AttachOptions,
+  attachHere,
+  PtyClient,
+  SessionFiles,
+} from "@bestir/host";
+import { type AttachEnd, Refusal, type SessionDetail, Unavailable } from "@bestir/protocol";
 import type { Client } from "./client.ts";
+import type { Desk } from "./desk.ts";
 import { findTerminal } from "./find-terminal.ts";
+import { attachElsewhere, readScreenElsewhere } from "./remote-terminal.ts";
+
+export type { AttachEnd, Attachment, AttachOptions };
 
 export interface Screen {
   readonly text: string;
@@ -10,105 +20,70 @@ export interface Screen {
   readonly live: boolean;
 }
 
-export interface AttachOptions {
-  /** Null leaves the terminal at the size that it has. */
-  readonly size: TerminalSize | null;
-  /** Gets a drawing of the screen as it is, and then all later output. */
-  onOutput(data: string): void;
-}
-
-/** `behind`: the viewer read too slowly. `lost`: the way to the terminal is gone. */
-export type AttachEnd = "detached" | "exited" | "sleeping" | "behind" | "lost";
-
-/** A viewer's place at a terminal. Until it ends, the viewer counts as a person who is attached. */
-export interface Attachment {
-  readonly ended: Promise<AttachEnd>;
-  /** Settles once the terminal has the keys, or the attachment has ended. It never rejects. */
-  input(keys: Uint8Array | string): Promise<void>;
-  resize(size: TerminalSize): Promise<void>;
-  /** Leaves the terminal running. */
-  detach(): void;
-}
-
-export async function readScreen(client: Client, target: string): Promise<Screen> {
-  const pty = await PtyClient.connect(client.home);
+export async function readScreen(client: Client, desk: Desk, target: string): Promise<Screen> {
+  const pty = await ptyHostOf(client);
   try {
     for (;;) {
       const found = await findTerminal(client, pty, target);
-      if (found.terminal === null) {
-        const { name, id } = found.session;
-        const text = await new SessionFiles(client.home, id).lastScreen();
+      if (found.is === "elsewhere") {
+        const screen = await readScreenElsewhere(desk, found.place);
+        if (screen !== null) return screen;
+        throw found.session
+          ? neverRan(found.session)
+          : new Refusal("That terminal has been closed.");
+      }
+      if (found.is === "parked") {
+        const text = await new SessionFiles(client.home, found.session.id).lastScreen();
         if (text !== null) return { text, live: false };
-        throw new Refusal(`${labelOf(name, id)} has had no terminal. See \`bestir show\`.`);
+        throw neverRan(found.session);
       }
       const { id: terminal, exit } = found.terminal;
-      const reply = await pty.call("screen", { terminal }).catch((error: unknown) => {
+      const reply = await found.pty.call("screen", { terminal }).catch((error: unknown) => {
         // It was released in the meantime, so its last screen has been saved.
-        if (pty.terminals.has(terminal)) throw error;
+        if (found.pty.terminals.has(terminal)) throw error;
       });
       if (reply !== undefined) return { text: reply.text, live: exit === null };
     }
   } finally {
-    pty.close();
+    pty?.close();
   }
 }
 
 export async function attach(
   client: Client,
+  desk: Desk,
   target: string,
   options: AttachOptions,
 ): Promise<Attachment> {
-  const pty = await PtyClient.connect(client.home);
+  const pty = await ptyHostOf(client);
   try {
-    return await join(pty, await runningTerminal(client, pty, target), options);
+    const found = await findTerminal(client, pty, target);
+    if (found.is === "parked") throw noProcess(found.session);
+    if (found.is === "elsewhere") {
+      pty?.close();
+      if (found.session?.terminal === null) throw noProcess(found.session);
+      return await attachElsewhere(desk, found.place, options);
+    }
+    return await attachHere(found.pty, found.terminal, options);
   } catch (error) {
-    pty.close();
+    pty?.close();
     throw error;
   }
 }
 
-async function runningTerminal(client: Client, pty: PtyClient, target: string): Promise<string> {
-  const found = await findTerminal(client, pty, target);
-  if (found.terminal === null) {
-    const { name, id, status } = found.session;
-    throw new Refusal(
-      `${labelOf(name, id)} is ${status} and has no process. \`bestir screen\` shows its last screen, and \`bestir send\` resumes it.`,
-    );
-  }
-  const { id, shell, exit } = found.terminal;
-  if (shell === undefined || exit === null) return id;
-  throw new Refusal(
-    `Terminal ${id} has no shell running. \`bestir term wake\` starts one, and \`bestir screen\` shows its last screen.`,
+/** Null where none runs, as beside a gateway that is no host. */
+function ptyHostOf({ home }: Client): Promise<PtyClient | null> {
+  return PtyClient.connect(home).catch((error: unknown) =>
+    error instanceof Unavailable ? null : Promise.reject(error),
   );
 }
 
-async function join(
-  pty: PtyClient,
-  terminal: string,
-  { size, onOutput }: AttachOptions,
-): Promise<Attachment> {
-  let end: (how: AttachEnd) => void = () => {};
-  const ended = new Promise<AttachEnd>((resolve) => {
-    end = resolve;
-  });
-  void pty.closed.then(() => end("lost"));
-  pty.listen((event) => {
-    if (event.event === "output") onOutput(event.data);
-    if (event.event === "dropped") end("behind");
-    const info = pty.terminals.get(terminal);
-    if (info?.exit !== null) end(info?.ending === "sleeping" ? "sleeping" : "exited");
-  });
-  await pty.call("attach", { terminal, size });
+function neverRan({ name, id }: SessionDetail): Refusal {
+  return new Refusal(`${labelOf(name, id)} has had no terminal. See \`bestir show\`.`);
+}
 
-  // A request fails only when the process or pty-host has gone, which `ended` reports.
-  const ignore = (): void => {};
-  return {
-    ended: ended.finally(() => pty.close()),
-    input: (keys) =>
-      pty
-        .call("input", { terminal, data: Buffer.from(keys).toString("base64") })
-        .then(ignore, ignore),
-    resize: (to) => pty.call("resize", { terminal, size: to }).then(ignore, ignore),
-    detach: () => end("detached"),
-  };
+function noProcess({ name, id, status }: SessionDetail): Refusal {
+  return new Refusal(
+    `${labelOf(name, id)} is ${status} and has no process. \`bestir screen\` shows its last screen, and \`bestir send\` resumes it.`,
+  );
 }

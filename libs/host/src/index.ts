@@ -1,4 +1,5 @@
 export * from "./aborted.ts";
+export * from "./attachment.ts";
 export * from "./bus-address.ts";
 export * from "./credential.ts";
 export * from "./disk-space.ts";

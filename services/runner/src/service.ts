@@ -26,6 +26,7 @@ import { removeLeftovers } from "./leftovers.ts";
 import { Lookout } from "./lookout.ts";
 import { PlainTerminals } from "./plain/plain-terminals.ts";
 import { preflight } from "./preflight.ts";
+import { serveViewing } from "./remote/viewing.ts";
 import { Slots } from "./slots.ts";
 import { SpoolDrain } from "./spool-drain.ts";
 import { termsHere } from "./terms.ts";
@@ -106,6 +107,7 @@ async function serve(context: ServiceContext): Promise<void> {
     bus.serve(presenceOperations, (operation) => hostSubject(host, operation), {
       presence: () => ({ client: pty.id, capacity: settings.workingMax }),
     });
+    defer(serveViewing(bus, pty, context));
     const usage = usageRequests(home, pty, replica);
     bus.serve(usageOperations, (operation) => hostSubject(host, operation), usage);
     const plain = await PlainTerminals.start({ context, bus, pty, claims });

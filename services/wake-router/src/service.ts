@@ -12,6 +12,7 @@ import {
   StoredSchedule,
   scheduleOperations,
   statsOperations,
+  viewingOperations,
 } from "@bestir/protocol";
 import { serveBorder } from "./border.ts";
 import { awaiting } from "./desk/awaiting.ts";
@@ -27,6 +28,7 @@ import { queries } from "./desk/queries.ts";
 import { scheduleRequests } from "./desk/schedules.ts";
 import { statsRequests } from "./desk/stats.ts";
 import { terminalDesk } from "./desk/terminals.ts";
+import { viewing } from "./desk/viewing.ts";
 import { fleetGauges } from "./gauges.ts";
 import { watchLimits } from "./limit-watcher.ts";
 import { Pruner } from "./pruner.ts";
@@ -94,6 +96,7 @@ async function serve(context: ServiceContext): Promise<void> {
     const subjectOf = (operation: string): string => deskSubject("*", operation);
     bus.serve(deskOperations, subjectOf, desk);
     bus.serve(hostDeskOperations, subjectOf, hostRequests(parts, desk));
+    bus.serve(viewingOperations, subjectOf, viewing(bus));
     serveBorder(parts);
     bus.serve(statsOperations, subjectOf, statsRequests(parts));
     bus.serve(changeOperations, subjectOf, await changeRequests(parts));

@@ -97,6 +97,13 @@ function rows(keep: (row: Fields, reach: Reach) => boolean): Rule {
 
 const TARGET: Rule = { sessions: ["target"] };
 const ON_HOST: Rule = { check: ({ host }, reach) => reach.requireHost(host) };
+const VIEW: Rule = {
+  check({ host, session }, reach) {
+    if (typeof session !== "string") return reach.requireHost(host);
+    const id = reach.resolve(session, null);
+    return { session: id, host: reach.ledger.sessions.get(id)?.host };
+  },
+};
 
 /** An operation that is not here needs a grant for all hosts, so a new one starts out closed. */
 const RULES: Readonly<Record<string, Rule>> = {
@@ -142,6 +149,9 @@ const RULES: Readonly<Record<string, Rule>> = {
   terminals: rows(({ host }, reach) => reach.hasHost(host)),
   terminal: { screen: (view, reach) => (reach.hasHost(fieldsOf(view).host) ? view : null) },
   "terminal-order": ON_HOST,
+  screen: VIEW,
+  attach: VIEW,
+  viewer: VIEW,
   "host-list": rows(({ name }, reach) => reach.hasHost(name)),
 };
 

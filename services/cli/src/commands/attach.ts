@@ -16,7 +16,7 @@ const FAREWELLS: Record<AttachEnd, string> = {
   exited: "The process has exited.",
   sleeping: "It was put to sleep.",
   behind: "This terminal fell too far behind. Attach again.",
-  lost: "pty-host has stopped.",
+  lost: "pty-host has stopped, or its host is out of reach.",
 };
 
 export async function attach(id: string): Promise<void> {
