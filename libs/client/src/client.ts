@@ -4,6 +4,7 @@ import { callerOf, derivedId, Home, newId, readSetting, SessionFiles } from "@be
 import {
   allPages,
   type Change,
+  type Checkout,
   type DeskOperations,
   type Explanation,
   type GitHubHint,
@@ -273,6 +274,11 @@ export class Client {
       { caller: await this.caller(), id: newId(), target },
       PATIENCE_MS,
     );
+  }
+
+  /** The branch that the session's folder is on, and its pull request. */
+  async checkout(target: string): Promise<Checkout> {
+    return this.#desk.ask("checkout", { caller: await this.caller(), target }, PATIENCE_MS);
   }
 
   async why(target: string): Promise<Explanation> {

@@ -15,7 +15,10 @@ function terminal(id, lastActivityAt, { state = "active", session = null, ...sna
 }
 
 function outline(sessions, { terminals = [], needing = [], ...options } = {}) {
-  const members = membersOf(sessions, terminals, new Set(needing));
+  const members = membersOf(sessions, terminals, new Set(needing), () => ({
+    branch: "now",
+    pr: { kind: "absent" },
+  }));
   return overviewRows(members, { wants: () => true, isFolded: () => false, ...options }).map(
     ({ member, depth, wanted }) => `${"-".repeat(depth)}${member.key}${wanted ? "" : "?"}`,
   );
@@ -65,4 +68,8 @@ test("a fold hides rows, and a held order outranks urgency but admits newcomers"
   const heldOrder = new Map(["broken", "busy", "old"].map((key, place) => [key, place]));
   const isFolded = ({ key }) => key === "old";
   expect(outline(FLEET, { heldOrder, isFolded })).toEqual(["broken", "busy", "old", "busier"]);
+});
+
+test("a folder's branch stands for a session with no terminal, until that session ends", () => {
+  expect(outline(FLEET, { wants: searchFor("now") })).toEqual(["old", "-stuck", "busier", "busy"]);
 });

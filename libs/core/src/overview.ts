@@ -1,10 +1,11 @@
 import {
   bucketKey,
+  type Checkout,
   type SessionStatus,
   type SessionView,
   type TerminalView,
 } from "@bestir/protocol";
-import { describeRunning, isAtDialog } from "./awareness/words.ts";
+import { describeGit, describeRunning, isAtDialog } from "./awareness/words.ts";
 
 /** The most urgent first. */
 export const URGENCIES = ["attention", "working", "waiting", "ended"] as const;
@@ -31,6 +32,7 @@ export type Member = {
   readonly key: string;
   readonly urgency: Urgency;
   readonly activeAt: number | null;
+  readonly checkout: Checkout | null;
 } & (
   | { readonly session: SessionView; readonly terminal: TerminalView | null }
   | { readonly session: null; readonly terminal: TerminalView }
@@ -59,11 +61,20 @@ export function isEndedStatus(status: SessionStatus): boolean {
   return URGENCY_OF[status] === "ended";
 }
 
-/** `needing` holds the keys of those with an entry in the inbox. */
+/**
+ * Whether the session's folder must be asked for its branch, and still speaks for it. Once a session
+ * has ended, other work may have moved the folder on.
+ */
+export function lacksCheckout({ terminal, status }: SessionView): boolean {
+  return terminal === null && !isEndedStatus(status);
+}
+
+/** `needing` has the ids of those with an entry in the inbox. `folderOf` gives what a folder said. */
 export function membersOf(
   sessions: readonly SessionView[],
   terminals: readonly TerminalView[],
   needing: ReadonlySet<string>,
+  folderOf: (session: SessionView) => Checkout | null,
 ): Member[] {
   const byKey = new Map(terminals.map((view) => [bucketKey(view.host, view.id), view]));
   const ofSessions = sessions.map((session): Member => {
@@ -71,14 +82,23 @@ export function membersOf(
     const { id, status, createdAt, lastActivityAt } = session;
     const activeAt = Math.max(createdAt, lastActivityAt, terminal?.memory.lastActivityAt ?? 0);
     const urgency = needing.has(id) ? "attention" : URGENCY_OF[status];
-    return { key: id, session, terminal, urgency, activeAt };
+    const checkout = terminal
+      ? checkoutOf(terminal)
+      : lacksCheckout(session)
+        ? folderOf(session)
+        : null;
+    return { key: id, session, terminal, urgency, activeAt, checkout };
   });
   const plain = [...byKey].flatMap(([key, terminal]): Member[] => {
     if (terminal.session !== null) return [];
-    const urgency = urgencyOfTerminal(terminal);
-    return [{ key, session: null, terminal, urgency, activeAt: terminal.memory.lastActivityAt }];
+    const [urgency, activeAt] = [urgencyOfTerminal(terminal), terminal.memory.lastActivityAt];
+    return [{ key, session: null, terminal, urgency, activeAt, checkout: checkoutOf(terminal) }];
   });
   return [...ofSessions, ...plain];
+}
+
+function checkoutOf({ snapshot: { git, gitError, pr } }: TerminalView): Checkout {
+  return { branch: git?.branch ?? (git || gitError ? describeGit(git, gitError) : null), pr };
 }
 
 function urgencyOfTerminal(terminal: TerminalView): Urgency {
@@ -97,13 +117,13 @@ export function searchFor(search: string): (member: Member) => boolean {
   };
 }
 
-function searchedText({ key, session: s, terminal: t }: Member): string {
-  const pr = t?.snapshot.pr.kind === "ok" ? t.snapshot.pr.value : null;
+function searchedText({ key, session: s, terminal: t, checkout }: Member): string {
+  const pr = checkout?.pr.kind === "ok" ? checkout.pr.value : null;
   return [
     key,
     s ? [s.name, s.status, s.summary, s.awaited, s.agent, s.host, s.cwd] : "terminal",
     s === null ? [t.state, describeRunning(t), t.snapshot.cwd] : [],
-    t?.snapshot.git?.branch,
+    checkout?.branch,
     pr ? [`#${pr.number}`, pr.title] : [],
   ]
     .flat()

@@ -24,7 +24,7 @@ import {
   WaitView,
   WakeView,
 } from "./views.ts";
-import { WaitRequest, WaitTimeout } from "./waits.ts";
+import { Checkout, WaitRequest, WaitTimeout } from "./waits.ts";
 
 /** A request and its reply, as schemas. */
 export interface Operation {
@@ -177,6 +177,8 @@ export const deskOperations = {
   },
   /** `target` is a wake or a session. */
   why: { request: z.object({ caller, target: Reference }), reply: Explanation },
+  /** What the session's folder is on now, whether or not the session has a process. */
+  checkout: { request: z.object({ caller, target: Reference }), reply: Checkout },
   show: { request: z.object({ caller, target: Reference }), reply: SessionDetail },
   /** With `ids`, only those of them that exist. */
   list: {

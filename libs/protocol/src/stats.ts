@@ -60,6 +60,41 @@ export type SessionFacts = z.infer<typeof SessionFacts>;
 export const WakeEffect = z.object({ wake: EntryId, changed: z.boolean() });
 export type WakeEffect = z.infer<typeof WakeEffect>;
 
+const TokenSum = z.discriminatedUnion("is", [
+  z.object({ is: z.literal("none") }),
+  TokenCounts.extend({ is: z.literal("known") }),
+  z.object({ is: z.literal("unknown"), unknownSessions: Count, atLeast: TokenCounts }),
+]);
+
+const Figures = z.object({
+  minted: Count,
+  delivered: Count,
+  queued: Count,
+  suppressed: Count,
+  dead: Count,
+  suppressedRelays: Count,
+  changedNothing: z.object({
+    count: Count,
+    of: Count,
+    unknown: Count,
+    share: z.number().nullable(),
+  }),
+  latencyMs: z.object({ p50: z.number(), p99: z.number() }).nullable(),
+});
+
+/** What `stats` gives. */
+export const StatsView = z.object({
+  wakes: Figures,
+  paths: z.object({ warm: Figures, cold: Figures }),
+  kinds: z.array(Figures.extend({ kind: z.string() })),
+  edges: z.array(Figures.extend({ from: WakeFacts.shape.about, to: WakeFacts.shape.about })),
+  suppressions: z.array(z.object({ reason: z.string(), count: Count })),
+  gateTurns: Count,
+  nudges: Count,
+  tokens: TokenSum,
+  sessions: z.array(SessionFacts.extend({ tokens: Tokens, treeTokens: TokenSum })),
+});
+
 /** The tree to count, or null for the fleet. */
 const scope = z.object({ root: SessionId.nullable(), from: Cursor });
 const usage = {

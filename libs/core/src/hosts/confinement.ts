@@ -140,6 +140,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   ack: TARGET,
   why: TARGET,
   show: TARGET,
+  checkout: TARGET,
   list: rows(({ id }, reach) => reach.hasSession(id)),
   wakes: { ...TARGET, ...rows(({ session }, reach) => reach.hasSession(session)) },
   "set-aside": rows(({ subject }, reach) => reach.hasHost(String(subject).split(".")[1])),

@@ -1,4 +1,5 @@
 import {
+  Checkout,
   deskOperations as desk,
   Explanation,
   SessionDetail,
@@ -64,6 +65,14 @@ export const sessionRoutes: readonly Route[] = [
     summary: "What happened, what holds it up, and what to do",
     reply: Explanation,
     handle: ({ client }, { id }) => client.why(id),
+  }),
+  route({
+    name: "sessionCheckout",
+    method: "GET",
+    path: "/api/sessions/:id/checkout",
+    summary: "The branch that its folder is on, and that branch's pull request",
+    reply: Checkout,
+    handle: ({ client }, { id }) => client.checkout(id),
   }),
   route({
     name: "sessionWakes",

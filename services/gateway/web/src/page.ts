@@ -42,6 +42,7 @@ export class Page {
       // An agent at work spends tokens with no change that the fleet would tell of.
       const isSpending = fleet.sessions.peek().some(({ status }) => status === "working");
       const [tick, change] = [now.value, fleet.changed.value];
+      void fleet.checkouts.refresh();
       figures.refresh(isSpending ? tick : change);
     });
     effect(() => {

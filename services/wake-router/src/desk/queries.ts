@@ -12,7 +12,7 @@ import { askHost } from "../hosts.ts";
 import { sessionPage, wakePage } from "./paging.ts";
 import type { Desk, DeskParts } from "./parts.ts";
 
-type Queries = Desk<"show" | "list" | "wakes" | "why" | "set-aside">;
+type Queries = Desk<"show" | "checkout" | "list" | "wakes" | "why" | "set-aside">;
 
 /** The requests that read. Each sees every write that was acknowledged before it came. */
 export function queries({ bus, replica, router, sightings }: DeskParts): Queries {
@@ -23,6 +23,12 @@ export function queries({ bus, replica, router, sightings }: DeskParts): Queries
       const session = resolveSession(ledger, target, caller);
       const sightingOf = await sightings.of([session]);
       return sessionDetail(session, sightingOf(session));
+    },
+
+    async checkout({ target, caller }) {
+      await replica.catchUp();
+      const { host, spec } = resolveSession(ledger, target, caller);
+      return askHost(bus, host, "checkout", { cwd: spec.cwd });
     },
 
     async list({ from, ids }) {

@@ -1,11 +1,12 @@
-import type { Stats } from "@bestir/core";
 import {
+  Checkout,
   deskOperations as desk,
   Explanation,
   type IfBusy,
   InboxEntry,
   SessionDetail,
   SessionView,
+  StatsView,
   TerminalView,
   WakeView,
 } from "@bestir/protocol";
@@ -43,11 +44,12 @@ export class Api {
   terminals = () => this.#get("terminals", z.array(TerminalView));
   inbox = () => this.#get("inbox", z.array(InboxEntry));
   halt = () => this.#get("halt", desk.halt.reply);
-  stats = () => this.#get("stats", z.custom<Stats>(), STATS_TIMEOUT_MS);
+  stats = () => this.#get("stats", StatsView, STATS_TIMEOUT_MS);
   show = (id: string) => this.#get(`sessions/${id}`, SessionDetail);
   why = (id: string) => this.#get(`sessions/${id}/why`, Explanation);
   wakes = (id: string) => this.#get(`sessions/${id}/wakes`, z.array(WakeView));
   screen = (id: string) => this.#get(`sessions/${id}/screen`, Screen);
+  checkout = (id: string) => this.#get(`sessions/${id}/checkout`, Checkout);
   whyWake = (id: string) => this.#get(`wakes/${id}/why`, Explanation);
 
   run = (request: RunRequest) => this.#post("sessions", request, desk.dispatch.reply);

@@ -12,6 +12,7 @@ import {
 import { batch, computed, signal } from "@preact/signals";
 import { type Api, Unauthorized } from "./api.ts";
 import { changesFrom } from "./changes.ts";
+import { Checkouts } from "./checkouts.ts";
 import { pause } from "./pause.ts";
 
 const RECONNECT_DELAY_MS = { first: 250, max: 3_000 } as const;
@@ -36,12 +37,14 @@ export class Fleet {
   readonly changed = signal<(id: string) => boolean>(() => true);
   readonly members = computed(() => {
     const needing = new Set(this.inbox.value.flatMap(({ session }) => session?.id ?? []));
-    return membersOf(this.sessions.value, this.terminals.value, needing);
+    return membersOf(this.sessions.value, this.terminals.value, needing, this.checkouts.of);
   });
+  readonly checkouts: Checkouts;
   readonly #api: Api;
 
   constructor(api: Api) {
     this.#api = api;
+    this.checkouts = new Checkouts(api);
   }
 
   /** Goes on through any outage, until `stop` or until the token is refused. */

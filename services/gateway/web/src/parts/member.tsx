@@ -5,8 +5,10 @@ import { linkTo } from "../browser/address.ts";
 import { Icon } from "./icon.tsx";
 import { State } from "./state.tsx";
 
+/** A plain terminal goes by its folder. */
 export function nameOf({ session, terminal }: Member): string {
-  return session === null ? terminal.id : oneLine(session.name, NAME_LENGTH_MAX);
+  const name = session === null ? terminal.snapshot.cwd.split("/").at(-1) || "/" : session.name;
+  return oneLine(name, NAME_LENGTH_MAX);
 }
 
 export function MemberState({ member: { session, terminal, urgency } }: { member: Member }): VNode {
@@ -23,5 +25,9 @@ export function MemberState({ member: { session, terminal, urgency } }: { member
 }
 
 export function SessionLink({ id, name }: { id: string; name: string }): VNode {
-  return <a href={linkTo({ open: id })}>{oneLine(name, NAME_LENGTH_MAX)}</a>;
+  return (
+    <a class="session-link" href={linkTo({ open: id })}>
+      {oneLine(name, NAME_LENGTH_MAX)}
+    </a>
+  );
 }

@@ -25,6 +25,13 @@ export function timeOfDay(at: number): string {
   return `${date.toLocaleDateString("en-GB", { day: "numeric", month: "short" })} ${time}`;
 }
 
+/** Bestir's sentences give times in UTC. */
+export function inLocalTime(text: string): string {
+  return text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g, (time) =>
+    Number.isNaN(Date.parse(time)) ? time : timeOfDay(Date.parse(time)),
+  );
+}
+
 /** How long ago. It counts no seconds, so that a quiet fleet is a still page. */
 export function Age({ at, ago = false }: { at: number; ago?: boolean }): VNode {
   const elapsedMs = usePage().clock.now.value - at;

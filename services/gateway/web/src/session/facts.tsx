@@ -1,5 +1,5 @@
-import { describeGit, plainText } from "@bestir/core";
-import type { TerminalSnapshot } from "@bestir/protocol";
+import { plainText } from "@bestir/core";
+import type { Checkout } from "@bestir/protocol";
 import type { ComponentChild, VNode } from "preact";
 import { PullRequest } from "../parts/pull-request.tsx";
 import { StateIcon } from "../parts/state.tsx";
@@ -26,9 +26,10 @@ export function Facts({ facts }: { facts: readonly Fact[] }): VNode {
   );
 }
 
-/** The branch that a terminal is on, and its pull request. */
-export function checkoutFacts({ git, gitError, pr }: TerminalSnapshot): Fact[] {
-  const branch: Fact = ["Branch", git?.branch ?? ((git || gitError) && describeGit(git, gitError))];
+export function checkoutFacts(checkout: Checkout | null): Fact[] {
+  if (checkout === null) return [];
+  const { pr } = checkout;
+  const branch: Fact = ["Branch", checkout.branch];
   if (pr.kind !== "ok")
     return [branch, ["PR", pr.kind === "unavailable" && <PullRequest pr={pr} />]];
   const runs = pr.value.checkRuns.toSorted(

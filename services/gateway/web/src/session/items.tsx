@@ -5,16 +5,17 @@ import { SessionLink } from "../parts/member.tsx";
 import { Prose } from "../parts/prose.tsx";
 import { State } from "../parts/state.tsx";
 import { Age } from "../parts/time.tsx";
+import { Evidence } from "./checks.tsx";
 
 /** What the session was given and what came of each, newest first. */
 export function Items({ session }: { session: SessionDetail }): VNode {
   return (
     <ol class="items">
       {session.items.toReversed().map((item, index) => (
-        // Only the session's own copy of the latest outcome has the whole text.
+        // Only the session's own copies of the latest outcome and checks have the whole texts.
         <Item
           key={item.id}
-          item={index === 0 ? { ...item, outcome: session.outcome } : item}
+          item={index === 0 ? { ...item, outcome: session.outcome, checks: session.checks } : item}
           session={session}
         />
       ))}
@@ -23,7 +24,7 @@ export function Items({ session }: { session: SessionDetail }): VNode {
 }
 
 function Item({ item, session }: { item: ItemView; session: SessionDetail }): VNode {
-  const { id, from, prompt, delivery, report, outcome } = item;
+  const { id, from, prompt, delivery, report, outcome, checks } = item;
   const sender = usePage().fleet.sessions.value.find((other) => other.id === from);
   const said = outcome ?? report;
   const isCommand = session.agent === "exec";
@@ -49,6 +50,11 @@ function Item({ item, session }: { item: ItemView; session: SessionDetail }): VN
           {outcome === null && <span class="faint">Reported {said.kind}:</span>}
           <Prose text={said.text} lines={12} code={isCommand} />
         </blockquote>
+      )}
+      {checks.length > 0 ? (
+        <Evidence checks={checks} />
+      ) : (
+        outcome?.evidence && <p class="faint">{outcome.evidence}</p>
       )}
     </li>
   );

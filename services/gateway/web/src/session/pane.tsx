@@ -1,4 +1,4 @@
-import type { Member } from "@bestir/core";
+import { isEndedStatus, type Member } from "@bestir/core";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { usePage } from "../page.ts";
@@ -51,9 +51,9 @@ export function Pane({ open }: { open: string }): VNode {
           <p>A terminal goes when it is closed, and a session when it is pruned.</p>
         </Empty>
       ) : member.session === null ? (
-        <PlainTerminal key={open} terminal={member.terminal} />
+        <PlainTerminal key={open} terminal={member.terminal} checkout={member.checkout} />
       ) : (
-        <Session key={open} session={member.session} terminal={member.terminal} />
+        <Session key={open} session={member.session} checkout={member.checkout} />
       )}
     </aside>
   );
@@ -62,10 +62,11 @@ export function Pane({ open }: { open: string }): VNode {
 function Title({ member }: { member: Member }): VNode {
   const { modal } = usePage();
   const { session } = member;
-  const canAbort = session !== null && (member.urgency !== "ended" || session.terminal !== null);
+  const canAbort =
+    session !== null && (!isEndedStatus(session.status) || session.terminal !== null);
   return (
     <>
-      <h2>{session === null ? `Terminal ${nameOf(member)}` : nameOf(member)}</h2>
+      <h2>{session === null ? `Terminal in ${nameOf(member)}` : nameOf(member)}</h2>
       <MemberState member={member} />
       {canAbort && (
         <button

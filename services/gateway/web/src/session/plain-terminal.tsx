@@ -1,5 +1,5 @@
 import { describeRunning } from "@bestir/core";
-import type { TerminalView } from "@bestir/protocol";
+import type { Checkout, TerminalView } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { usePage } from "../page.ts";
 import { Empty, Problem } from "../parts/notice.tsx";
@@ -7,7 +7,13 @@ import { useAction } from "../parts/use-action.ts";
 import { Terminal } from "../terminal/terminal.tsx";
 import { checkoutFacts, Facts } from "./facts.tsx";
 
-export function PlainTerminal({ terminal }: { terminal: TerminalView }): VNode {
+export function PlainTerminal({
+  terminal,
+  checkout,
+}: {
+  terminal: TerminalView;
+  checkout: Checkout | null;
+}): VNode {
   const { api } = usePage();
   const action = useAction();
   const { host, id, state, snapshot } = terminal;
@@ -18,8 +24,9 @@ export function PlainTerminal({ terminal }: { terminal: TerminalView }): VNode {
           facts={[
             ["Running", describeRunning(terminal)],
             ["Host", host],
+            ["Id", <code key="id">{id}</code>],
             ["Folder", snapshot.cwd],
-            ...checkoutFacts(snapshot),
+            ...checkoutFacts(checkout),
           ]}
         />
       </div>

@@ -1,7 +1,8 @@
 import { quoteWord } from "@bestir/core";
-import type { IfBusy, SessionView, TerminalView } from "@bestir/protocol";
+import type { Checkout, IfBusy, SessionView } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { useCheckout } from "../gateway/use-checkout.ts";
 import { useReading } from "../gateway/use-reading.ts";
 import { usePage } from "../page.ts";
 import { SessionLink } from "../parts/member.tsx";
@@ -12,6 +13,7 @@ import { Age } from "../parts/time.tsx";
 import { Tokens } from "../parts/tokens.tsx";
 import { useAction } from "../parts/use-action.ts";
 import { Terminal } from "../terminal/terminal.tsx";
+import { CheckTally } from "./checks.tsx";
 import { checkoutFacts, Facts } from "./facts.tsx";
 import { Items } from "./items.tsx";
 import { Tabs } from "./tabs.tsx";
@@ -19,11 +21,11 @@ import { Timeline } from "./timeline.tsx";
 
 interface SessionProps {
   readonly session: SessionView;
-  readonly terminal: TerminalView | null;
+  readonly checkout: Checkout | null;
 }
 
 /** Why one session stands where it does, and the ways to move it. */
-export function Session({ session, terminal }: SessionProps): VNode {
+export function Session({ session, checkout }: SessionProps): VNode {
   const { api, clock, figures, fleet, layout, unread } = usePage();
   const { id, host, agent, cwd } = session;
   const reading = useReading([id, session.parent], () =>
@@ -34,6 +36,7 @@ export function Session({ session, terminal }: SessionProps): VNode {
   const hasTokens = (figures.bySession.value.get(id)?.tokens.is ?? "none") !== "none";
   const tab = layout.paneTab.value;
 
+  useCheckout(session);
   const isSeen = clock.visible.value;
   useEffect(() => {
     if (isSeen) unread.markRead(session);
@@ -64,7 +67,14 @@ export function Session({ session, terminal }: SessionProps): VNode {
             ["Parent", parent && <SessionLink {...parent} />],
             ["Tokens", hasTokens && <Tokens session={id} withTree={false} />],
             ["Folder", cwd],
-            ...(terminal ? checkoutFacts(terminal.snapshot) : []),
+            ...checkoutFacts(checkout),
+            [
+              "Checks",
+              detail !== undefined && detail.checks.length > 0 && (
+                <CheckTally key="checks" checks={detail.checks} />
+              ),
+              "wide",
+            ],
           ]}
         />
       </div>
@@ -75,7 +85,11 @@ export function Session({ session, terminal }: SessionProps): VNode {
         {tab === "items" && detail && <Items session={detail} />}
         {tab === "terminal" &&
           (session.terminal === null ? (
-            <LastScreen id={id} />
+            agent === "pull" ? (
+              <NoTerminal why="This agent fetches its own turns, so Bestir runs no process for it." />
+            ) : (
+              <LastScreen id={id} />
+            )
           ) : (
             <Terminal key={session.terminal} host={host} id={session.terminal} />
           ))}
@@ -96,11 +110,14 @@ function LastScreen({ id }: { id: string }): VNode | null {
       </div>
     );
   }
-  if (error === null) return null;
+  return error === null ? null : <NoTerminal why={error} />;
+}
+
+function NoTerminal({ why }: { why: string }): VNode {
   return (
     <Empty title="No terminal to show">
       <p>
-        <Sentence text={error} />
+        <Sentence text={why} />
       </p>
     </Empty>
   );

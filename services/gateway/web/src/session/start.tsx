@@ -27,8 +27,9 @@ export function Start({ onClose }: { onClose: () => void }): VNode {
     const options = Object.fromEntries(
       ["name", "agent", "cwd", "host"].map((name) => [name, text(name)]),
     );
+    const checks = text("checks")?.split(/\s*\n\s*/);
     action.run(async () => {
-      const { id } = await api.run({ ...options, prompt: String(form.get("prompt")), key });
+      const { id } = await api.run({ ...options, checks, prompt: String(form.get("prompt")), key });
       await fleet.include(id);
       drafts.delete(DRAFT);
       onClose();
@@ -76,6 +77,16 @@ export function Start({ onClose }: { onClose: () => void }): VNode {
           options={used("cwd")}
         />
         <Suggesting label="Host" name="host" placeholder="The gateway's" options={used("host")} />
+        <label class="wide">
+          Checks that must pass before it is done, one on each line
+          <textarea
+            name="checks"
+            rows={2}
+            placeholder={"cmd:npm test\ngit:pushed"}
+            autocapitalize="off"
+            spellcheck={false}
+          />
+        </label>
         <Problem error={action.error} />
         <footer>
           <button type="button" onClick={onClose}>

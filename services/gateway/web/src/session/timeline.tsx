@@ -16,6 +16,7 @@ import { timeOfDay } from "../parts/time.tsx";
 import { Waterfall } from "./waterfall.tsx";
 
 const WAKES_AT_ONCE = 30;
+const STRIP_WAKES_MAX = 300;
 
 interface TimelineProps {
   readonly session: SessionView;
@@ -26,10 +27,10 @@ interface TimelineProps {
 /** `bestir why` as a picture: of each wake that was for the session, and of its own latest item. */
 export function Timeline({ session, why, wakes }: TimelineProps): VNode {
   const [shownMax, setShownMax] = useState(WAKES_AT_ONCE);
-  const [chosen, setChosen] = useState<string | null>(null);
   const newestFirst = wakes.slice(-shownMax).reverse();
-  const lifeMs = (newestFirst[0]?.at ?? 0) - session.createdAt;
-  const shareOf = ({ at }: WakeView): number => Math.max(at - session.createdAt, 0) / (lifeMs || 1);
+  // Until the person picks one, or none, the open one is whichever is newest.
+  const [picked, setPicked] = useState<string | null | undefined>(undefined);
+  const chosen = picked === undefined ? newestFirst[0]?.id : picked;
   return (
     <div class="timeline">
       <h3>Wakes</h3>
@@ -38,6 +39,7 @@ export function Timeline({ session, why, wakes }: TimelineProps): VNode {
           None yet. A child's result, an answer or the end of a wait would wake it.
         </p>
       )}
+      {wakes.length > 0 && <Strip since={session.createdAt} wakes={wakes} chosen={chosen} />}
       <ol class="wakes" aria-label="Wakes">
         {newestFirst.map((wake) => (
           <li key={wake.id}>
@@ -45,7 +47,7 @@ export function Timeline({ session, why, wakes }: TimelineProps): VNode {
               type="button"
               class="bare"
               aria-expanded={chosen === wake.id}
-              onClick={() => setChosen(chosen === wake.id ? null : wake.id)}
+              onClick={() => setPicked(chosen === wake.id ? null : wake.id)}
             >
               <Icon name="chevron" />
               <span class="news">
@@ -54,9 +56,6 @@ export function Timeline({ session, why, wakes }: TimelineProps): VNode {
               </span>
               <span>
                 <State state={wake.state} /> <span class="faint">{wake.via}</span>
-              </span>
-              <span class={`track ${toneOf(wake.kind)}`} aria-hidden="true">
-                <span class="bar" style={{ left: `${100 * shareOf(wake)}%` }} />
               </span>
               <span class="took">{timeOfDay(wake.at)}</span>
             </button>
@@ -71,6 +70,34 @@ export function Timeline({ session, why, wakes }: TimelineProps): VNode {
       )}
       <h3>Latest item</h3>
       <Waterfall trail={why.trail} />
+    </div>
+  );
+}
+
+interface StripProps {
+  readonly since: number;
+  readonly wakes: readonly WakeView[];
+  readonly chosen: string | null | undefined;
+}
+
+/** When the wakes came, from the session's start to the latest of them. */
+function Strip({ since, wakes, chosen }: StripProps): VNode {
+  const shown = wakes.slice(-STRIP_WAKES_MAX);
+  const from = shown.length < wakes.length ? (shown[0]?.at ?? since) : since;
+  const to = shown.at(-1)?.at ?? from;
+  return (
+    <div class="strip" aria-hidden="true">
+      <span class="took">{timeOfDay(from)}</span>
+      <span class="track">
+        {shown.map(({ id, at, kind, state }) => (
+          <span
+            key={id}
+            class={`tick ${toneOf(state === "suppressed" || state === "dead" ? state : kind)} ${id === chosen ? "chosen" : ""}`}
+            style={{ left: `${(100 * Math.max(at - from, 0)) / (to - from || 1)}%` }}
+          />
+        ))}
+      </span>
+      <span class="took">{timeOfDay(to)}</span>
     </div>
   );
 }

@@ -58,11 +58,13 @@ export function Chart({ title, note, series, bars, whole, children }: ChartProps
             </tbody>
           </table>
           <ul class="legend">
-            {series.map(([name, look]) => (
-              <li key={name}>
-                <span class={look} /> {name}
-              </li>
-            ))}
+            {series
+              .filter(([name]) => !shown.some(({ label }) => label === name))
+              .map(([name, look]) => (
+                <li key={name}>
+                  <span class={look} /> {name}
+                </li>
+              ))}
             {bars.length > BARS_MAX && <li>and {bars.length - BARS_MAX} more rows</li>}
           </ul>
         </>

@@ -28,7 +28,7 @@ export function Stats(): VNode {
   return (
     <main class="stats">
       <header>
-        <h2>What wakes achieved and cost</h2>
+        <h2>Wakes and tokens</h2>
         <span class="faint">
           {reading ? (
             <>

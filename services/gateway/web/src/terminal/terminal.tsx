@@ -12,6 +12,9 @@ import { type Attachment, attach } from "./socket.ts";
  */
 const UNTOUCHED_MS_MAX = 5 * 60_000;
 
+/** What a dialog needs, and a phone's keyboard lacks. */
+const TOUCH_KEYS = { Esc: "\x1b", Tab: "\t", "↑": "\x1b[A", "↓": "\x1b[B", Enter: "\r" };
+
 interface TerminalProps {
   readonly host: string;
   readonly id: string;
@@ -61,6 +64,17 @@ export function Terminal({ host, id, takesFocus = false }: TerminalProps): VNode
       onWheelCapture={touch}
     >
       <div ref={frame} class="frame" />
+      <div class="touch-keys">
+        {Object.entries(TOUCH_KEYS).map(([name, keys]) => (
+          <button
+            key={name}
+            type="button"
+            onClick={() => emulator?.input(inCursorMode(emulator, keys))}
+          >
+            {name}
+          </button>
+        ))}
+      </div>
       <footer>
         <span role="status">
           <Sentence
@@ -86,6 +100,10 @@ export function Terminal({ host, id, takesFocus = false }: TerminalProps): VNode
       </footer>
     </div>
   );
+}
+
+function inCursorMode({ modes }: Emulator, keys: string): string {
+  return modes.applicationCursorKeysMode ? keys.replace("[", "O") : keys;
 }
 
 function describe(attachment: Attachment): string {

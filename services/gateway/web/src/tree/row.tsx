@@ -1,16 +1,11 @@
-import {
-  describeGit,
-  describeRunning,
-  type Member,
-  type OverviewRow,
-  plainText,
-} from "@bestir/core";
+import { describeRunning, type Member, type OverviewRow, plainText } from "@bestir/core";
 import type { VNode } from "preact";
+import { useCheckout } from "../gateway/use-checkout.ts";
 import { usePage } from "../page.ts";
 import { Icon } from "../parts/icon.tsx";
 import { MemberState, nameOf } from "../parts/member.tsx";
 import { PullRequest } from "../parts/pull-request.tsx";
-import { Age } from "../parts/time.tsx";
+import { Age, inLocalTime } from "../parts/time.tsx";
 import { Tokens } from "../parts/tokens.tsx";
 
 export const COLUMNS = {
@@ -37,12 +32,17 @@ interface RowProps {
 export function Row({ row, height, folded, atCursor, onPick }: RowProps): VNode {
   const { address, layout, unread } = usePage();
   const { member, depth, descendants } = row;
-  const { key, session, terminal, activeAt } = member;
-  const snapshot = terminal?.snapshot;
-  const branch =
-    snapshot?.git || snapshot?.gitError ? describeGit(snapshot.git, snapshot.gitError) : "";
+  const { key, session, terminal, activeAt, checkout } = member;
+  useCheckout(session);
+  const branch = plainText(checkout?.branch ?? "");
   const isUnread = session !== null && unread.has(session);
-  const marks = { row: true, cursor: atCursor, unread: isUnread, context: !row.wanted };
+  const marks = {
+    row: true,
+    cursor: atCursor,
+    unread: isUnread,
+    context: !row.wanted,
+    urgent: member.urgency === "attention" && session?.status !== "failed",
+  };
 
   function onClick({ target }: MouseEvent): void {
     onPick();
@@ -86,7 +86,7 @@ export function Row({ row, height, folded, atCursor, onPick }: RowProps): VNode 
       <span class="cell-branch" title={branch}>
         {branch}
       </span>
-      <span class="cell-pr">{snapshot && <PullRequest pr={snapshot.pr} tabIndex={-1} />}</span>
+      <span class="cell-pr">{checkout && <PullRequest pr={checkout.pr} tabIndex={-1} />}</span>
       <span class="cell-tokens">
         {session && <Tokens session={session.id} withTree={folded} />}
       </span>
@@ -99,5 +99,5 @@ function doing({ session, terminal }: Member): string {
   if (session === null)
     return `${describeRunning(terminal)} in ${plainText(terminal.snapshot.cwd)}`;
   const { status, awaited, summary } = session;
-  return status === "waiting" && awaited !== null ? `Waits for ${awaited}` : summary;
+  return status === "waiting" && awaited !== null ? `Waits for ${inLocalTime(awaited)}` : summary;
 }
