@@ -1,3 +1,4 @@
+export * from "./clock.ts";
 export * from "./confinement.ts";
 export * from "./placement.ts";
 export * from "./record.ts";

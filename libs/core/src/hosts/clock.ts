@@ -1,0 +1,21 @@
+import type { Entry } from "@bestir/protocol";
+import { isHostsToWrite } from "./share.ts";
+
+/** Clocks that are this close count as agreeing. */
+const SKEW_MAX_MS = 2_000;
+
+/** One moment, on the wake-router's clock and on the bus's. */
+export interface Moment {
+  readonly at: number;
+  readonly storedAt: number;
+}
+
+/**
+ * The entry as the centre shows it and sorts it. A host's time that lies before its session began,
+ * or after the entry was stored, comes from a clock that is out, and gives way to the time of storing.
+ */
+export function onCentreClock(entry: Entry, storedAt: number, began: Moment): Entry {
+  const stored = storedAt + (began.at - began.storedAt);
+  const canBeRight = entry.at >= began.at - SKEW_MAX_MS && entry.at <= stored + SKEW_MAX_MS;
+  return canBeRight || !isHostsToWrite(entry) ? entry : { ...entry, at: stored };
+}
