@@ -31,6 +31,8 @@ export class Fleet {
   cwd = join(this.folder, "work");
   /** First on the PATH. */
   bin = join(this.folder, "bin");
+  /** The words before each command, such as those that enter a network namespace. */
+  launcher = [];
   #children = [];
   #closers = [];
 
@@ -69,7 +71,8 @@ export class Fleet {
   /** Starts one of the package's executables. Its `ended` gives the exit code and the output. */
   start(name, args = [], { env = {}, input = "", cwd = this.cwd } = {}) {
     const options = { cwd, env: { ...this.env, ...env } };
-    const child = spawn(process.execPath, [executable(name), ...args], options);
+    const [file, ...rest] = [...this.launcher, process.execPath, executable(name), ...args];
+    const child = spawn(file, rest, options);
     this.#children.push(child);
     const output = { stdout: "", stderr: "" };
     for (const stream of ["stdout", "stderr"]) {

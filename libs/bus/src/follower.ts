@@ -21,6 +21,8 @@ const ABANDONED_CONSUMER_MS = 60_000;
 /** How long a reader that is behind has to take even one message. */
 const ADVANCE_WAIT_MS = 3_000;
 const ADVANCE_POLL_MS = 20;
+/** A consumer lives on one server. Two missed heartbeats have it made again on another. */
+const CLUSTER_PULL = { idle_heartbeat: 1_000 };
 /** How long a message is waited for before the bus is asked whether it still has it. */
 const PURGE_CHECK_MS = 1_000;
 
@@ -43,7 +45,8 @@ export class Follower {
   ): Promise<Follower> {
     const follower = new Follower(stream, bus);
     follower.#seq = afterSeq;
-    bus.readers.set(stream.name, () => follower.progress());
+    const again = bus.readers.has(stream.name) ? ` #${bus.readers.size}` : "";
+    bus.readers.set(stream.name + again, () => follower.progress());
     void bus.closed.then(() => follower.#end());
     const handOn = (message: StoredMessage): void => {
       bus.meters?.count("messages_read_total", { stream: stream.name });
@@ -61,6 +64,7 @@ export class Follower {
       ...(afterSeq > 0 && { opt_start_seq: afterSeq + 1 }),
     });
     const messages = await consumer.consume({
+      ...(bus.isClustered && CLUSTER_PULL),
       callback: (message) => {
         const { subject, seq, time } = message;
         handOn({ subject, seq, at: time.getTime(), value: jsonIn(message) });

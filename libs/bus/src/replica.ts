@@ -1,4 +1,4 @@
-import { Ledger, prunedRefusal, type Session } from "@bestir/core";
+import { Ledger, type Moment, onCentreClock, prunedRefusal, type Session } from "@bestir/core";
 import type { Logger } from "@bestir/host";
 import {
   Entry,
@@ -23,18 +23,23 @@ export class Replica {
   readonly #items: OnceLog<Logged>;
   readonly #wakes: OnceLog<Wake>;
   readonly #storedAt = new WeakMap<Session, number>();
+  readonly #began: WeakMap<Session, Moment> | null;
   readonly #wakePlaces = new WeakMap<Wake, number>();
   #onChange: (session: Session) => void = () => {};
   #onRetire: () => void = () => {};
 
-  /** Replays both logs whole. Nothing may be decided on a part of them. */
-  static async open(bus: Bus, log: Logger): Promise<Replica> {
-    const replica = new Replica(bus, log);
+  /**
+   * Replays both logs whole. Nothing may be decided on a part of them. With `oneClock`, times from
+   * a host whose clock is out are put right. A runner needs its own as it wrote them.
+   */
+  static async open(bus: Bus, log: Logger, { oneClock = false } = {}): Promise<Replica> {
+    const replica = new Replica(bus, log, oneClock);
     await replica.catchUp();
     return replica;
   }
 
-  private constructor(bus: Bus, log: Logger) {
+  private constructor(bus: Bus, log: Logger, oneClock: boolean) {
+    this.#began = oneClock ? new WeakMap() : null;
     this.#items = new OnceLog(bus, {
       stream: ITEMS,
       schema: Logged,
@@ -112,9 +117,12 @@ export class Replica {
   }
 
   #applyEntry(entry: Entry, seq: number, at: number): string | null {
-    const misfit = this.ledger.applyEntry(entry, seq);
+    const known = this.ledger.sessions.get(entry.session);
+    const began = known && this.#began?.get(known);
+    const misfit = this.ledger.applyEntry(began ? onCentreClock(entry, at, began) : entry, seq);
     const session = this.ledger.sessions.get(entry.session);
     if (session !== undefined) this.#storedAt.set(session, at);
+    if (session && !known) this.#began?.set(session, { at: entry.at, storedAt: at });
     return misfit ?? this.#changed(entry.session);
   }
 

@@ -10,6 +10,7 @@ import {
 } from "@bestir/host";
 import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
 import { Bus } from "./connection.ts";
+import { leaveIfStranded } from "./failover.ts";
 import { takeHostName } from "./host-records.ts";
 import { ensureStores } from "./stores.ts";
 
@@ -79,6 +80,7 @@ async function serveOneConnection(
   try {
     if (signal.aborted) return;
     const stuckAfterMs = readSetting(env, "stuckAfterMs");
+    void leaveIfStranded(bus, log);
     await ensureStores(bus, home);
     await start({
       bus,

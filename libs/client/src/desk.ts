@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Bus, FAILOVER_MS } from "@bestir/bus";
+import { Bus, FAILOVER_MS, leaveIfStranded } from "@bestir/bus";
 import { busAddress, type Home } from "@bestir/host";
 import {
   changeOperations,
@@ -79,7 +79,11 @@ export class Desk {
     if (bus && !bus.isClosed) return bus;
     // Callers that found the same connection dead share the one that replaces it.
     if (this.#bus === known || this.#bus === null) {
-      this.#bus = busAddress(this.#home, this.#env).then((at) => Bus.connect(at, "bestir"));
+      this.#bus = busAddress(this.#home, this.#env).then(async (at) => {
+        const fresh = await Bus.connect(at, "bestir");
+        void leaveIfStranded(fresh);
+        return fresh;
+      });
     }
     return this.#bus;
   }

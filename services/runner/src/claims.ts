@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Bucket, type Bus } from "@bestir/bus";
+import { Bucket, type Bus, leaseOn } from "@bestir/bus";
 import { bidFor, type ClaimPurpose, type Revival } from "@bestir/core";
 import type { PtyClient } from "@bestir/host";
 import { bucketKey, Claim, type Fence, Refusal } from "@bestir/protocol";
@@ -32,7 +32,7 @@ export class Claims {
   readonly #leaseMs: number;
 
   static async open(bus: Bus, pty: PtyClient, leaseMs: number): Promise<Claims> {
-    return new Claims(await Bucket.open(bus, "claims", Claim), pty, leaseMs);
+    return new Claims(await Bucket.open(bus, "claims", Claim), pty, leaseOn(bus, leaseMs));
   }
 
   private constructor(bucket: Bucket<Claim>, pty: PtyClient, leaseMs: number) {

@@ -49,7 +49,7 @@ async function serve(context: ServiceContext): Promise<void> {
   const clock = await SleepLog.start(context);
   await stayConnected(context, async ({ bus, defer, monitor }) => {
     const { log } = context;
-    const replica = await Replica.open(bus, log);
+    const replica = await Replica.open(bus, log, { oneClock: true });
     const control = await Control.open(bus);
     const router = new Router(replica, control, log);
 

@@ -32,10 +32,14 @@ const WRITER: Record<Entry["type"], "host" | "centre"> = {
   sweep: "host",
 };
 
-export function mayWrite(host: string, entry: Entry): boolean {
+export function isHostsToWrite(entry: Entry): boolean {
   // Only its host can see that a session has been idle, blocked or nudged to its limit.
   const atLimit = entry.type === "abort" && entry.reached !== undefined;
-  return entry.host === host && (WRITER[entry.type] === "host" || atLimit);
+  return WRITER[entry.type] === "host" || atLimit;
+}
+
+export function mayWrite(host: string, entry: Entry): boolean {
+  return entry.host === host && isHostsToWrite(entry);
 }
 
 /**

@@ -31,7 +31,9 @@ export function aboutDeadlock(session: Session, now: number, timing: Timing): St
   const { closedBy, text } = deadlock;
   const told = item.reports.some(({ id, seq }) => id.startsWith("deadlock-") && seq > closedBy.seq);
   if (told) return null;
-  const leftMs = Math.max(closedBy.at, session.receipt?.at ?? 0) + timing.waitGraceMs - now;
+  // That entry may bear another machine's time, which is no use if it is far ahead of this one's.
+  const closedAt = closedBy.at > now + timing.waitGraceMs ? 0 : closedBy.at;
+  const leftMs = Math.max(closedAt, session.receipt?.at ?? 0) + timing.waitGraceMs - now;
   return leftMs > 0 ? rest(leftMs) : speakAgain(session, item, now, "deadlock", "blocked", text);
 }
 
