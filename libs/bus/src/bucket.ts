@@ -1,4 +1,4 @@
-import { Claim, firstIssue } from "@bestir/protocol";
+import { Claim, firstIssue, newerFormatIn } from "@bestir/protocol";
 import { type KV, Kvm } from "@nats-io/kv";
 import type { z } from "zod";
 import { type Bus, jsonIn } from "./connection.ts";
@@ -39,9 +39,8 @@ export class Bucket<T> {
     if (value === null) return { value, revision };
     const parsed = this.#schema.safeParse(value);
     if (parsed.success) return { value: parsed.data, revision };
-    throw new Error(
-      `${key} in the ${this.#name} bucket is unreadable: ${firstIssue(parsed.error)}`,
-    );
+    const fault = newerFormatIn(value) ?? `unreadable: ${firstIssue(parsed.error)}`;
+    throw new Error(`${key} in the ${this.#name} bucket is ${fault}`);
   }
 
   /** The value is undefined if it is not JSON. */

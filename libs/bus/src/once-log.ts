@@ -1,6 +1,6 @@
 import type { Logger } from "@bestir/host";
-import { FORMAT_VERSION, firstIssue, type SetAside, Unavailable } from "@bestir/protocol";
-import { z } from "zod";
+import { firstIssue, newerFormatIn, type SetAside, Unavailable } from "@bestir/protocol";
+import type { z } from "zod";
 import type { Bus } from "./connection.ts";
 import { Follower, type StoredMessage } from "./follower.ts";
 import { clientOf, isLostRace } from "./jetstream.ts";
@@ -10,7 +10,6 @@ import { publishAfter } from "./stream-access.ts";
 const APPEND_TRIES_MAX = 5;
 /** A write at the very end loses to any other, so it gets more. */
 const APPEND_AT_END_TRIES_MAX = 50;
-const Newer = z.object({ v: z.number().gt(FORMAT_VERSION) });
 
 export interface OnceLogOptions<T> {
   readonly stream: StreamName;
@@ -97,10 +96,10 @@ export class OnceLog<T> {
 
   #receive({ subject, seq, at, value }: StoredMessage): void {
     const { schema, subjectOf, apply, stream, log } = this.#options;
-    const newer = Newer.safeParse(value).data;
+    const newer = newerFormatIn(value);
     const parsed = schema.safeParse(value);
     let reason: string | null;
-    if (newer !== undefined) reason = `it is in format ${newer.v}, from a newer Bestir`;
+    if (newer !== null) reason = `it is ${newer}`;
     else if (value === undefined) reason = "it is not JSON";
     else if (!parsed.success) reason = firstIssue(parsed.error);
     else if (subjectOf(parsed.data) !== subject) reason = "it belongs on another subject";
@@ -108,7 +107,7 @@ export class OnceLog<T> {
     if (reason === null) return;
 
     const message = { stream: stream.name, seq, subject, reason };
-    this.#setAside.set(subject, { ...message, replaceable: newer === undefined });
+    this.#setAside.set(subject, { ...message, replaceable: newer === null });
     log.warn(message, "set aside a message");
   }
 }

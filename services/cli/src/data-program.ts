@@ -6,6 +6,12 @@ export function addDataCommands(program: Command, duration: (text: string) => nu
     program.command(name).description(description).option("--json", "print one JSON value");
 
   program.commandsGroup("The data:");
+  command("backup", "write all sessions, wakes and schedules to one file; safe while running")
+    .argument("[path]", "a new file, or a folder to put one in (default: here)")
+    .action(async (path, flags) => (await import("./commands/backup.ts")).backup(path, flags));
+  command("restore", "fill an empty fleet from a backup")
+    .argument("<file>", "what `bestir backup` wrote")
+    .action(async (file, flags) => (await import("./commands/restore.ts")).restore(file, flags));
   command("prune", "remove closed trees now, rather than at the next hourly sweep")
     .option(
       "--older-than <duration>",

@@ -94,7 +94,10 @@ export function tlsBlock(root: string, { mutual }: { mutual: boolean }): string 
   return `tls ${JSON.stringify({ ...files, ...trust, timeout: HANDSHAKE_TIMEOUT_S })}`;
 }
 
+/** Left to itself, a server stops for good at three quarters of what was free when it started. */
+export const JETSTREAM_SETTINGS = "sync_interval: always, max_file_store: 1TB";
+
 /** A server refuses to reload unless the folder is in its configuration, and not only in a flag. */
 export function jetstreamBlock(storeFolder: string): string {
-  return `jetstream { sync_interval: always, store_dir: ${JSON.stringify(storeFolder)} }`;
+  return `jetstream { ${JETSTREAM_SETTINGS}, store_dir: ${JSON.stringify(storeFolder)} }`;
 }

@@ -20,7 +20,7 @@ import {
 } from "@bestir/host";
 import { FORMAT_VERSION, messageOf, Refusal, Unavailable } from "@bestir/protocol";
 import { locateNatsServer } from "../nats-binary/locate.ts";
-import { BusFolder, jetstreamBlock, tlsBlock } from "./bus-folder.ts";
+import { BusFolder, JETSTREAM_SETTINGS, jetstreamBlock, tlsBlock } from "./bus-folder.ts";
 import { startDaemon, untilReady } from "./daemon.ts";
 import { type Endpoint, seenFromOutside, spell } from "./endpoint.ts";
 
@@ -120,7 +120,7 @@ async function writeConfig(
         tlsBlock(folder.root, { mutual: false }),
         await folder.authorization({ user: CENTRE_USER, password: token }, ...users),
       ]
-    : [`authorization { token: "${token}" }`, "jetstream { sync_interval: always }"];
+    : [`authorization { token: "${token}" }`, `jetstream { ${JETSTREAM_SETTINGS} }`];
   await writeDurably(
     configOf(home),
     `# Written by \`bestir up\` at each start.
