@@ -33,7 +33,8 @@ export function readArguments(args: readonly string[]): Pick<Orders, "agent" | "
   for (const [index, token] of tokens.entries()) {
     const before = tokens[index - 1];
     // A word after a flag that is not listed may be that flag's value.
-    if (token.kind === "positional" && (before?.kind !== "option" || before.name in FLAGS)) {
+    const mayBeValue = before?.kind === "option" && !(before.name in FLAGS) && !before.inlineValue;
+    if (token.kind === "positional" && !mayBeValue) {
       throw new Refusal(
         `Leave out opencode's "${oneLine(token.value, NAME_LENGTH_MAX)}": a session takes only flags, and its folder comes from --cwd.`,
       );

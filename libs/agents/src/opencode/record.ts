@@ -53,12 +53,24 @@ function replyIn({ parts, finish, error, summary, time }: Reply): Row[] {
   return [{ is: "reply", endsTurn, text: textOf(parts), toolCalls }];
 }
 
-function haltIn({ parts, error, time }: Reply): Row[] {
-  if (error === undefined) return [];
+/**
+ * An interruption is no halt, because opencode writes the same for a signal as for Esc. The turn
+ * stays open here, and the state in which the process ended tells the two apart.
+ */
+function haltIn(reply: Reply): Row[] {
+  const { parts, error, time } = reply;
   // The plugin notes a limit in a part of its own, and then interrupts the turn.
-  const cause = parts.findLast((part) => part.type === "retry")?.error ?? error;
+  const limit = parts.findLast((part) => part.type === "retry")?.error;
+  const cause = wasInterrupted(reply) ? limit : error;
+  if (cause === undefined) return [];
   const fault = faultOf(cause, time.completed ?? time.created);
   return [{ is: "halt", text: cause.data.message ?? cause.name, fault }];
+}
+
+/** Between two tries, an interruption closes the reply with neither a finish nor an error. */
+export function wasInterrupted({ error, finish, time }: Reply): boolean {
+  if (error !== undefined) return error.name === "MessageAbortedError";
+  return finish === undefined && time.completed !== undefined;
 }
 
 function textOf(parts: readonly Part[]): string {

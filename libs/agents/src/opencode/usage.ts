@@ -4,7 +4,7 @@ import type { TokenCounts } from "@bestir/protocol";
 import type { ConversationUsage } from "../usage.ts";
 import { inDatabaseOf } from "./database.ts";
 import { historyReader, type Message, type Part, subagentsOf } from "./messages.ts";
-import { rowsOf } from "./record.ts";
+import { rowsOf, wasInterrupted } from "./record.ts";
 
 const LOOKING_TOOLS = new Set(["read", "glob", "grep", "list", "webfetch", "websearch", "lsp"]);
 
@@ -29,12 +29,14 @@ export async function opencodeUsage(
 }
 
 function eventsIn(message: Message): TurnEvent[] {
-  return rowsOf(message).flatMap((row): TurnEvent[] => {
+  const events = rowsOf(message).flatMap((row): TurnEvent[] => {
     if (row.is === "halt") return [{ is: "halted" }];
     if (row.is === "input") return [{ is: "heard", messages: messageIdsIn(row.text) }];
     if (message.parts.some(mayChangeThings)) return [{ is: "acted" }];
     return row.endsTurn ? [{ is: "ended" }] : [];
   });
+  const cutShort = message.role === "assistant" && wasInterrupted(message);
+  return cutShort ? [...events, { is: "halted" }] : events;
 }
 
 function mayChangeThings(part: Part): boolean {

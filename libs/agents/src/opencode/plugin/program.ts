@@ -1,6 +1,7 @@
 // A plugin for opencode's terminal interface. It runs inside opencode, under Bun, so it imports
 // nothing but Node's own modules. It says what the agent is doing, and hands it a session's turns.
 import { watch, writeSync } from "node:fs";
+import { constants } from "node:os";
 import type { Api } from "./api.ts";
 import { Hosted } from "./hosted.ts";
 import { takeOrders } from "./mailbox.ts";
@@ -11,6 +12,7 @@ import { StatusFiles } from "./status-files.ts";
 /** A change of screen has no event, and a watch on a folder can miss one. */
 const LOOK_INTERVAL_MS = 250;
 const STDERR = 2;
+const SIGNAL_EXIT_BASE = 128;
 
 async function tui(api: Api): Promise<void> {
   const mailbox = process.env.BESTIR_MAILBOX;
@@ -45,11 +47,22 @@ async function host(api: Api, mailbox: string, orders: Orders): Promise<void> {
   const parts = { api, observer, mailbox, orders, changed };
   hosted = await Hosted.start({ ...parts, complain: (error) => complain(api, error) });
   keepLooking(api, files, changed);
+  ownUpToSignals();
   try {
     const watcher = watch(mailbox, changed).on("error", () => watcher.close());
     api.lifecycle.onDispose(() => watcher.close());
   } catch {
     // The system has run out of watches, and the timer finds each letter a little later.
+  }
+}
+
+/** opencode catches these and exits with 0, which would read as a person quitting it. */
+function ownUpToSignals(): void {
+  for (const signal of ["SIGHUP", "SIGTERM"] as const) {
+    if (process.listenerCount(signal) === 0) continue;
+    process.prependOnceListener(signal, () => {
+      process.exitCode = SIGNAL_EXIT_BASE + constants.signals[signal];
+    });
   }
 }
 
