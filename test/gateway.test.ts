@@ -133,7 +133,21 @@ describe("the API", () => {
     expect(await api("GET", "schedules")).toEqual([]);
   });
 
+  test("hosts and the stack's status are there too", async () => {
+    const [{ name }] = await api("GET", "hosts");
+    expect(await api("POST", `hosts/${name}`, { labels: ["gpu"] })).toMatchObject({
+      labels: ["gpu"],
+    });
+    expect(await api("GET", "status")).toMatchObject({ missing: [], stuck: [] });
+  });
+
   test.each([
+    [
+      "POST",
+      "sessions",
+      { prompt: "x", checks: ["be good"] },
+      refusal(400, "invalid", "not a check"),
+    ],
     ["POST", "sessions", "{", refusal(400, "invalid", "not JSON")],
     ["POST", "sessions", "[]", refusal(400, "invalid", "expected object")],
     ["POST", "sessions", { agent: "exec" }, refusal(400, "invalid", "prompt")],
@@ -152,6 +166,7 @@ describe("the API", () => {
 
 describe("a terminal's socket", () => {
   test("begins with the screen, takes keys and a size, and tells how it ended", async () => {
+    const frames = await caller.events("/api/frames");
     const shell = await openShell();
     const path = `terminals/${shell.host}/${shell.id}`;
     await api("POST", `${path}/type`, { text: "echo be''fore" });
@@ -178,6 +193,9 @@ describe("a terminal's socket", () => {
       expect.stringContaining("no shell"),
     ]);
     await api("DELETE", path);
+    await expect
+      .poll(() => frames)
+      .toContainEqual(expect.objectContaining({ terminal: shell.id, reason: "sleeping" }));
   });
 
   test("a viewer that stops reading is dropped, and then keeps nobody from aborting", async () => {

@@ -36,9 +36,9 @@ export class Caller {
     return { status, headers, body: isJson ? JSON.parse(raw) : raw };
   }
 
-  /** Opens the event stream, and gives a list that grows with it. */
-  async events() {
-    const response = await this.open("GET", "/api/events");
+  /** Opens an event stream, and gives a list that grows with it. */
+  async events(path = "/api/events") {
+    const response = await this.open("GET", path);
     onTestFinished(() => response.destroy());
     const events = [];
     createInterface(response)

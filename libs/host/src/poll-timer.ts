@@ -1,7 +1,7 @@
 import { pause } from "./aborted.ts";
 
 /** Each job of a CI run sends word, and a forge's API has a rate limit. */
-const HURRIED_GAP_MS = 1_000;
+export const HURRIED_GAP_MS = 1_000;
 /** An API can lag behind its own webhook, so one more look follows this soon. */
 const SECOND_LOOK_MS = 5_000;
 

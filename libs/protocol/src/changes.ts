@@ -33,7 +33,7 @@ export const StreamPlaces = z.record(
 );
 export type StreamPlaces = z.infer<typeof StreamPlaces>;
 
-/** `silent` names the hosts that nothing observes, or is `*` when the fold does not answer. */
+/** `silent` differs whenever the set of hosts that nothing observes does. */
 export const ChangeCursor = z.object({ places: StreamPlaces, silent: z.string() });
 export type ChangeCursor = z.infer<typeof ChangeCursor>;
 

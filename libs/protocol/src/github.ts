@@ -16,6 +16,8 @@ export const GitHubHint = z.object({
   branches: names(Label),
   commits: names(Label),
   pullRequests: names(z.int()),
+  /** A whole workflow has ended, and not only one of its jobs. */
+  runEnded: z.boolean().default(false),
 });
 export type GitHubHint = z.infer<typeof GitHubHint>;
 

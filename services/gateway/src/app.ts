@@ -17,7 +17,7 @@ const BODY_SIZE_MAX_BYTES = 2 * 1024 * 1024;
 
 /** Every route, below the guards that it must pass. */
 export function createApp(parts: GatewayParts): Hono {
-  const { settings, token, log, meters, monitor } = parts;
+  const { client, settings, token, log, meters, monitor } = parts;
   const app = new Hono();
   app.use(strictHeaders, async (c, next) => {
     c.header("Cache-Control", "no-store");
@@ -31,7 +31,22 @@ export function createApp(parts: GatewayParts): Hono {
   app.use(ownOriginOnly(settings.gatewayAddress, settings.gatewayOrigins ?? []));
   app.use("/api/*", tokenRequired(token), boundedBody(BODY_SIZE_MAX_BYTES));
   for (const route of ROUTES) app.on(route.method, route.path, handlerOf(route, parts));
-  app.get("/api/events", eventStream(parts));
+  app.get(
+    "/api/events",
+    eventStream(
+      parts,
+      (signal) => client.changes({ signal }),
+      ({ type }) => type,
+    ),
+  );
+  app.get(
+    "/api/frames",
+    eventStream(
+      parts,
+      (signal) => client.events({ signal }),
+      ({ phase }) => phase,
+    ),
+  );
   app.get("/api/terminals/:host/:id/socket", terminalSocket(parts));
   for (const page of ["healthz", "metrics"] as const) {
     app.get(`/${page}`, async (c) => {

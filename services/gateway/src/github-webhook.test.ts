@@ -1,4 +1,4 @@
-import { hintConcerns } from "@bestir/core";
+import { hintConcerns, hintConcernsCheck } from "@bestir/core";
 import { expect, test } from "vitest";
 import { hintOf } from "./github-webhook.ts";
 
@@ -25,4 +25,19 @@ test("a ping, another event and a run that has only begun are no reason to look"
   expect(hintOf("ping", "{}")).toBeNull();
   expect(hintOf("issues", "{}")).toBeNull();
   expect(hintOf("check_run", '{"action":"created"}')).toBeNull();
+});
+
+test.each([
+  ["pr:7 merged", "pull_request", true],
+  ["pr:https://github.com/example/project/pull/7/files merged", "pull_request", true],
+  ["pr:me:feature merged", "pull_request", true],
+  ["pr:8 merged", "pull_request", false],
+  ["run:abc green", "check_run", true],
+  ["run:HEAD green", "check_run", false],
+  ["run:HEAD green", "workflow_run", true],
+  ["cmd:true", "workflow_run", false],
+])("the check %s is hurried by a %s: %s", (check, event, concerns) => {
+  const fields = { number: 7, head: { ref: "feature" }, head_sha: "abcdef" };
+  const hint = hintOf(event, JSON.stringify({ [event]: fields }));
+  expect(hintConcernsCheck(hint, check)).toBe(concerns);
 });

@@ -74,6 +74,7 @@ export function hintOf(event: string, body: string): GitHubHint | null {
     ]),
     commits: distinct([pull?.head?.sha, delivery.sha, ...runs.map((run) => run?.head_sha)]),
     pullRequests: distinct(pulls.map((one) => one?.number)),
+    runEnded: event === "workflow_run" || event === "check_suite",
   };
 }
 

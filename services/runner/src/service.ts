@@ -10,6 +10,7 @@ import {
   SleepLog,
 } from "@bestir/host";
 import {
+  GitHubHint,
   HALT_KEY,
   hostOperations,
   hostSubject,
@@ -79,6 +80,10 @@ async function serve(context: ServiceContext): Promise<void> {
     const checks = new Reconciler((id) => checker.tend(id), log);
     defer(() => checks.stop().then(() => checker.stop()));
     monitor("checks", checks);
+    bus.listen(hostSubject(host, "github"), (value) => {
+      const hint = GitHubHint.safeParse(value).data;
+      if (hint !== undefined) for (const id of checker.hurry(hint)) checks.touch(id);
+    });
     const touch = (session: Session): void => {
       // Whether a parent is at work or waiting, and so has a seat, hangs on its children.
       for (const changed of [session, replica.ledger.parentOf(session)]) {

@@ -1,4 +1,4 @@
-import { ALL_HOSTS, Refusal } from "@bestir/protocol";
+import { ALL_HOSTS, changeOperations, HALT_KEY, Refusal } from "@bestir/protocol";
 import { lineageOf } from "../grants.ts";
 import { resolveDismissal } from "../inbox.ts";
 import type { Ledger, Session } from "../ledger.ts";
@@ -153,6 +153,22 @@ const RULES: Readonly<Record<string, Rule>> = {
   screen: VIEW,
   attach: VIEW,
   viewer: VIEW,
+  changes: {
+    screen(reply, reach) {
+      const { cursor, changed } = changeOperations.changes.reply.parse(reply);
+      const isSeen = (key: string): boolean =>
+        key.includes(".") ? reach.hasHost(key.split(".")[0]) : reach.hasSession(key);
+      return {
+        cursor,
+        changed: changed && {
+          sessions: changed.sessions.filter(isSeen),
+          terminals: changed.terminals.filter(isSeen),
+          controls: changed.controls.filter((key) => key === HALT_KEY || reach.hasHost(ALL_HOSTS)),
+          needs: Object.fromEntries(Object.entries(changed.needs).filter(([key]) => isSeen(key))),
+        },
+      };
+    },
+  },
   "host-list": rows(({ name }, reach) => reach.hasHost(name)),
 };
 

@@ -18,6 +18,9 @@ const STEP_WAIT_MAX_MS = 30_000;
 /** Time to read a step, for a person who is watching. */
 const READING_PAUSE_MS = 1_200;
 
+/** Its bus, its ports and its alerts. */
+const OF_THE_USERS_FLEET = /^BESTIR_(NATS_URL$|GATEWAY_|MONITOR_|ALERT_)/;
+
 /** Runs a fleet of its own in a temp folder, on the real services and a real server. */
 export async function demo(flags: OutputFlags): Promise<void> {
   const interrupt = new AbortController();
@@ -26,10 +29,10 @@ export async function demo(flags: OutputFlags): Promise<void> {
   process.stdout.removeAllListeners("error").on("error", () => interrupt.abort());
 
   const home = new Home(await mkdtemp(join(tmpdir(), "bestir-demo-")));
-  const { BESTIR_NATS_URL: _, ...inherited } = withoutNestingMarkers(
-    serverEnvironment(process.env),
+  const inherited = Object.entries(withoutNestingMarkers(serverEnvironment(process.env))).filter(
+    ([name]) => !OF_THE_USERS_FLEET.test(name),
   );
-  const env = { ...inherited, BESTIR_HOME: home.root };
+  const env = { ...Object.fromEntries(inherited), BESTIR_HOME: home.root };
   const client = new Client({ env });
   try {
     const result = await play(client, env, flags.json ? tell : console.log, interrupt.signal);

@@ -1,15 +1,21 @@
+import type { HttpBindings } from "@hono/node-server";
 import type { Handler } from "hono";
 import { streamSSE } from "hono/streaming";
 import { Failure } from "../failure.ts";
 import type { GatewayParts } from "../parts.ts";
 
-export const EVENT_STREAMS_MAX = 64;
+const EVENT_STREAMS_MAX = 64;
+/** How long a reader may take nothing before it is dropped. */
+const STALL_MAX_MS = 30_000;
 
 /**
- * `Client.changes()` as server-sent events. The next change is asked for only once the last has been
- * written, so a slow reader gets fewer, larger ones and nothing piles up here.
+ * Server-sent events. The next is asked for only once the last has been written.
  */
-export function eventStream({ client, log }: GatewayParts): Handler {
+export function eventStream<Event extends object>(
+  { log }: GatewayParts,
+  follow: (signal: AbortSignal) => AsyncIterable<Event>,
+  nameOf: (event: Event) => string,
+): Handler<{ Bindings: HttpBindings }> {
   let open = 0;
   return (c) => {
     // Nobody would read the body, and so nobody would ever cancel it.
@@ -22,11 +28,13 @@ export function eventStream({ client, log }: GatewayParts): Handler {
       const left = new AbortController();
       stream.onAbort(() => left.abort());
       try {
-        for await (const change of client.changes({ signal: left.signal })) {
-          await stream.writeSSE({ event: change.type, data: JSON.stringify(change) });
+        for await (const event of follow(left.signal)) {
+          const stall = setTimeout(() => c.env.outgoing.destroy(), STALL_MAX_MS).unref();
+          await stream.writeSSE({ event: nameOf(event), data: JSON.stringify(event) });
+          clearTimeout(stall);
         }
       } catch (error) {
-        log.warn({ cause: Failure.of(error).message }, "ended an event stream");
+        if (!left.signal.aborted) log.warn({ cause: Failure.of(error).message }, "ended a stream");
       } finally {
         open--;
       }

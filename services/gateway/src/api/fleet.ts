@@ -2,14 +2,29 @@ import {
   deskOperations as desk,
   Explanation,
   HaltMode,
+  Progress,
   pruneOperations,
   SetAside,
+  StatsView,
   WakeView,
 } from "@bestir/protocol";
 import { z } from "zod";
 import { type Route, route } from "./route.ts";
 
 const { prune } = pruneOperations;
+
+const names = z.array(z.string()).readonly();
+const build = { version: z.string(), commit: z.string().nullable() };
+const Status = z.object({
+  home: z.string(),
+  ...build,
+  services: z.array(z.object({ name: z.string(), pid: z.int().nullable(), ...build })).readonly(),
+  missing: names,
+  stuck: names,
+  mismatched: names,
+  progress: z.record(z.string(), Progress),
+  setAside: z.array(SetAside).readonly().nullable(),
+});
 
 /** What is about no one session. */
 export const fleetRoutes: readonly Route[] = [
@@ -65,11 +80,20 @@ export const fleetRoutes: readonly Route[] = [
       client.prune({ olderThanMs: olderThanMs ?? undefined, dryRun }),
   }),
   route({
-    name: "setAside",
+    name: "stats",
     method: "GET",
-    path: "/api/set-aside",
-    summary: "The latest stored messages that could not be used",
-    reply: z.array(SetAside),
-    handle: ({ client }) => client.setAside(),
+    path: "/api/stats",
+    summary: "Wakes, wasted turns, latency and tokens",
+    input: z.object({ session: z.string().optional().describe("Only the tree below it.") }),
+    reply: StatsView,
+    handle: ({ client }, _, { session }) => client.stats(session),
+  }),
+  route({
+    name: "status",
+    method: "GET",
+    path: "/api/status",
+    summary: "What is running, and whether it advances",
+    reply: Status,
+    handle: ({ client }) => client.stack.status(),
   }),
 ];

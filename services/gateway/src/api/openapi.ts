@@ -8,6 +8,14 @@ import { ViewerMessage, ViewerSize } from "./terminal-socket.ts";
 type Json = z.core.JSONSchema.JSONSchema;
 const PARAMETER = /:(\w+)/g;
 
+const Frame = protocol.TerminalFrame.and(
+  z.object({ host: protocol.HostName, terminal: protocol.TerminalId, at: z.number() }),
+);
+const STREAMS = [
+  ["changes", "/api/events", "What changes, as it does", protocol.Change],
+  ["frames", "/api/frames", "What hosts observe in their terminals", Frame],
+] as const;
+
 /** The OpenAPI 3.1 document of these routes, made from the schemas that they run on. */
 export function openApiOf(routes: readonly Route[]): object {
   const schemas = new Schemas();
@@ -51,15 +59,13 @@ export function openApiOf(routes: readonly Route[]): object {
   for (const route of routes) {
     add(route, { 200: { description: "Success", content: content(route.reply) } });
   }
-  add(
-    { name: "changes", method: "GET", path: "/api/events", summary: "What changes, as it does" },
-    {
-      200: {
-        description: "Server-sent events. The schema is that of each one's data.",
-        content: content(protocol.Change, "text/event-stream"),
-      },
-    },
-  );
+  for (const [name, path, summary, schema] of STREAMS) {
+    const description = "Server-sent events. The schema is that of each one's data.";
+    add(
+      { name, method: "GET", path, summary },
+      { 200: { description, content: content(schema, "text/event-stream") } },
+    );
+  }
   add(
     {
       name: "attach",

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { asSessionRoutes } from "./as-session.ts";
 import { fleetRoutes } from "./fleet.ts";
+import { hostRoutes } from "./hosts.ts";
 import { inboxRoutes } from "./inbox.ts";
 import { openApiOf } from "./openapi.ts";
 import { type Route, route } from "./route.ts";
 import { scheduleRoutes } from "./schedules.ts";
 import { sessionRoutes } from "./sessions.ts";
-import { statsRoute } from "./stats.ts";
 import { terminalRoutes } from "./terminals.ts";
 
 export const ROUTES: readonly Route[] = [
@@ -16,7 +16,7 @@ export const ROUTES: readonly Route[] = [
   ...terminalRoutes,
   ...scheduleRoutes,
   ...fleetRoutes,
-  statsRoute,
+  ...hostRoutes,
   route({
     name: "openApi",
     method: "GET",

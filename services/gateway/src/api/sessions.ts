@@ -1,16 +1,36 @@
+import type { RunOptions } from "@bestir/client";
 import {
+  bucketKey,
   Checkout,
   deskOperations as desk,
   Explanation,
   SessionDetail,
   SessionView,
+  Terms,
   WakeView,
 } from "@bestir/protocol";
 import { z } from "zod";
 import { Folder, WAIT_MAX_MS, WaitMs } from "./fields.ts";
 import { type Route, route } from "./route.ts";
 
-const dispatch = desk.dispatch.request;
+const wire = desk.dispatch.request.shape;
+
+/** The compiler holds it to the client's options, so that a new one cannot be left out here. */
+const Run = z.object({
+  ...Terms.shape,
+  prompt: wire.prompt,
+  agent: wire.agent.optional(),
+  args: wire.args.optional(),
+  name: wire.name.unwrap().optional(),
+  cwd: Folder.prefault("~"),
+  host: wire.host.optional(),
+  labels: wire.labels,
+  parent: wire.parent.unwrap().optional(),
+  subscribe: wire.subscribe.optional(),
+  key: z.string().optional().describe("Runs with one parent and key make one session."),
+  grant: wire.grant,
+  supersedes: wire.supersedes,
+} satisfies Record<keyof RunOptions, z.ZodType>);
 
 /** Starting, steering and reading sessions, as a person does. */
 export const sessionRoutes: readonly Route[] = [
@@ -28,17 +48,20 @@ export const sessionRoutes: readonly Route[] = [
     method: "POST",
     path: "/api/sessions",
     summary: "Start a session",
-    input: dispatch
-      .omit({ caller: true, id: true, item: true })
-      .partial()
-      .extend({
-        prompt: dispatch.shape.prompt,
-        cwd: Folder.prefault("~"),
-        key: z.string().optional().describe("Runs with one parent and key make one session."),
-      }),
+    input: Run,
     reply: desk.dispatch.reply,
-    handle: ({ client }, _, { name, parent, ...options }) =>
-      client.run({ ...options, name: name ?? undefined, parent: parent ?? undefined }),
+    handle: ({ client }, _, options) => client.run(options),
+  }),
+  route({
+    name: "adopt",
+    method: "POST",
+    path: "/api/terminals/:host/:id/adopt",
+    summary: "Make a session of the agent that a person started in a plain terminal",
+    input: Run.pick({ prompt: true, name: true, parent: true, subscribe: true, grant: true })
+      .extend(Terms.shape)
+      .partial(),
+    reply: desk.dispatch.reply,
+    handle: ({ client }, { host, id }, options) => client.adopt(bucketKey(host, id), options),
   }),
   route({
     name: "show",
@@ -95,9 +118,10 @@ export const sessionRoutes: readonly Route[] = [
     method: "POST",
     path: "/api/sessions/:id/send",
     summary: "Give a session a follow-up",
-    input: desk.send.request.pick({ text: true, ifBusy: true }).partial({ ifBusy: true }),
+    input: desk.send.request.omit({ caller: true, to: true, item: true }).partial({ ifBusy: true }),
     reply: desk.send.reply,
-    handle: ({ client }, { id }, { text, ifBusy }) => client.send(id, text, ifBusy),
+    handle: ({ client }, { id }, { text, ifBusy, ...terms }) =>
+      client.send(id, text, ifBusy, terms),
   }),
   route({
     name: "abort",

@@ -2,13 +2,20 @@ import type { Replica } from "@bestir/bus";
 import {
   checksDue,
   type DoneClaim,
+  hintConcernsCheck,
   nextRound,
   recheckDelayMs,
   resultsFor,
   type Session,
 } from "@bestir/core";
-import { pause, type ServiceContext, SessionFiles, type Settings } from "@bestir/host";
-import { type CheckResult, checksClaimId, messageOf } from "@bestir/protocol";
+import {
+  HURRIED_GAP_MS,
+  pause,
+  type ServiceContext,
+  SessionFiles,
+  type Settings,
+} from "@bestir/host";
+import { type CheckResult, checksClaimId, type GitHubHint, messageOf } from "@bestir/protocol";
 import type { Claims } from "../claims.ts";
 import { terminalEnvironment } from "../environment.ts";
 import { evaluate } from "./evaluate.ts";
@@ -31,8 +38,13 @@ export interface CheckerParts {
  */
 export class Checker {
   readonly #parts: CheckerParts;
-  /** By session: the `done` that is being watched, its looks so far, and when the next is due. */
-  readonly #watched = new Map<string, { report: string; looks: number; dueAt: number }>();
+  /** By session: the `done` that is being watched, its looks, and when the last was and the next is. */
+  readonly #watched = new Map<
+    string,
+    { report: string; looks: number; at: number; dueAt: number }
+  >();
+  /** Those with word of a change since their last look began. */
+  readonly #hurried = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
   readonly #stopping = new AbortController();
 
@@ -47,17 +59,23 @@ export class Checker {
     const claim = session && checksDue(session);
     if (!session || !claim) {
       this.#watched.delete(id);
+      this.#hurried.delete(id);
       claims.forget({ host: context.host, id: checksClaimId(id) });
       return null;
     }
     if (this.#running.has(id)) return SUPERVISE_INTERVAL_MS;
     const watch = this.#watched.get(id);
-    const leftMs = watch?.report === claim.report.id ? watch.dueAt - performance.now() : 0;
-    if (leftMs > 0) return leftMs;
+    if (watch?.report === claim.report.id) {
+      const dueAt = this.#hurried.has(id) ? watch.at + HURRIED_GAP_MS : watch.dueAt;
+      const leftMs = dueAt - performance.now();
+      if (leftMs > 0) return leftMs;
+    }
     if (!(await this.#hold(session))) return STANDBY_INTERVAL_MS;
     await replica.catchUp();
     if (checksDue(session)?.report !== claim.report) return 0;
 
+    // An API can lag behind its own webhook, so the looks after one begin close together again.
+    if (this.#hurried.delete(id)) this.#watched.delete(id);
     // It runs apart from this call, so that a long test suite does not read as a stuck runner.
     this.#running.set(
       id,
@@ -66,10 +84,18 @@ export class Checker {
     return SUPERVISE_INTERVAL_MS;
   }
 
-  /** Makes every watched check due now, for when the world is known to have changed. */
-  hurry(): string[] {
-    for (const watch of this.#watched.values()) watch.dueAt = 0;
-    return [...this.#watched.keys()];
+  /** Has those whose checks the hint may be about looked at now, and gives their ids. */
+  hurry(hint: GitHubHint): string[] {
+    const ids = [...this.#watched.keys(), ...this.#running.keys()].filter((id) => {
+      const session = this.#parts.replica.ledger.sessions.get(id);
+      const claim = session && checksDue(session);
+      const results = claim ? resultsFor(claim.item, claim.report.id) : [];
+      return results.some(
+        ({ check, result }) => result !== "pass" && hintConcernsCheck(hint, check),
+      );
+    });
+    for (const id of ids) this.#hurried.add(id);
+    return ids;
   }
 
   async stop(): Promise<void> {
@@ -102,8 +128,9 @@ export class Checker {
     }
     const watch = this.#watched.get(session.id);
     const looks = (watch?.report === claim.report.id ? watch.looks : 0) + 1;
-    const dueAt = performance.now() + recheckDelayMs(results, looks, settings.pullRequestPollMs);
-    this.#watched.set(session.id, { report: claim.report.id, looks, dueAt });
+    const at = performance.now();
+    const dueAt = at + recheckDelayMs(results, looks, settings.pullRequestPollMs);
+    this.#watched.set(session.id, { report: claim.report.id, looks, at, dueAt });
   }
 
   /** One that has passed stands for this `done`, so watching for a merge reruns no tests. */

@@ -1,5 +1,6 @@
 import { ChangeLog, TerminalStore, type Written } from "@bestir/bus";
 import { currentLaunch, inboxOf, terminalInbox, terminalNameIn, terminalView } from "@bestir/core";
+import { derivedId } from "@bestir/host";
 import {
   bucketKey,
   CHANGES_HEARTBEAT_MS,
@@ -46,7 +47,7 @@ export async function changeRequests({
       bus.answers("fold"),
       ...hosts.map((host) => bus.answers("producer", host)),
     ]);
-    return folding ? hosts.filter((_, index) => !observing[index]).join() : "*";
+    return folding ? derivedId("silent", ...hosts.filter((_, index) => !observing[index])) : "*";
   }
 
   /** A session also changes with its terminal, and with a child that it waits on. */
