@@ -239,7 +239,7 @@ test("a run with the same key starts nothing new", async () => {
 });
 
 test("a session that keeps dying mid-turn fails after five revivals, with one wake", async () => {
-  const fleet = new Fleet();
+  const fleet = new Fleet({ BESTIR_REVIVAL_BACKOFF: "10ms" });
   await fleet.run("scripted", "boss", "wait 9");
   await fleet.run("scripted", "doomed", "$ kill -9 $PPID", "--parent", "boss");
   await fleet.untilWakes("boss", [{ kind: "failed", state: "answered" }]);

@@ -3,11 +3,18 @@ import { readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { onTestFinished } from "vitest";
 
+const READ = /^(\$JS\.API\.(STREAM\.(INFO|MSG\.GET)|DIRECT\.GET|CONSUMER\.CREATE)|ping|host)\./;
+
 /**
  * A proxy between a fleet's services and its bus, which stops the world at a chosen write. That puts
  * a kill at an exact step, with no hook for tests in the product.
  */
 export class Tripwire {
+  /** The subjects of the reads that have gone through. */
+  reads = new Set();
+  /** A read on this subject is sent where nobody answers, so that it fails at once. */
+  failing = null;
+  failures = 0;
   #trap = null;
   #frozen = false;
   #held = [];
@@ -61,6 +68,15 @@ export class Tripwire {
   #pass(operation, from, to, outbound) {
     const deliver = () => from.destroyed || to.destroyed || to.write(operation);
     const [verb, subject] = operation.toString("latin1", 0, 300).split(" ");
+    if (outbound && /^H?PUB$/.test(verb) && READ.test(subject)) {
+      const read = subject.replace(/(CONSUMER\.CREATE\.[^.]+).*/, "$1");
+      this.reads.add(read);
+      if (read === this.failing) {
+        this.failures++;
+        const rest = operation.subarray(verb.length + 1 + subject.length);
+        return void to.write(Buffer.concat([Buffer.from(`${verb} nobody`), rest]));
+      }
+    }
     const trap = this.#trap;
     if (outbound && /^H?PUB$/.test(verb) && trap?.subject.test(subject)) {
       this.#trap = null;

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { bidFor, REVIVALS_MAX } from "./claims.ts";
 
 const standing = { v: 1, owner: "old", epoch: 4, expiresAt: 100, revivals: 1, later: { field: 1 } };
@@ -34,5 +34,34 @@ test("only a revival spends the budget, and never past its end", () => {
   expect(after(REVIVALS_MAX, "revive")).toMatchObject({
     is: "spent",
     claim: { revivals: REVIVALS_MAX },
+  });
+});
+
+describe("a revival", () => {
+  const revival = { work: "w", death: "d3", revivalsMax: 3, backoffMs: 1_000 };
+  const twice = { ...standing, revivals: 2, revived: { work: "w", death: "d2", at: 0, later: 1 } };
+  const after = (claim, now, change) =>
+    bidFor(claim, {
+      ...bid,
+      owner: "old",
+      purpose: "revive",
+      now,
+      revival: { ...revival, ...change },
+    });
+
+  test("waits twice as long as the one before it, and keeps what it does not know", () => {
+    expect(after(twice, 1_500)).toEqual({ is: "early", byMs: 500 });
+    const revived = { death: "d3", at: 2_000, later: 1 };
+    expect(after(twice, 2_000).claim).toMatchObject({ revivals: 3, revived });
+  });
+
+  test("is paid for once, however many runners answer the same death", () => {
+    const { claim } = after(twice, 2_000);
+    expect(after(claim, 2_001)).toMatchObject({ is: "mine", claim: { revivals: 3 } });
+    expect(after(claim, 9_000, { death: "d4" }).is).toBe("spent");
+  });
+
+  test("of work that was reopened has a fresh budget", () => {
+    expect(after(twice, 1, { work: "next" }).claim.revivals).toBe(1);
   });
 });

@@ -1,4 +1,4 @@
-import { Entry, Wake } from "@bestir/protocol";
+import { DEFAULT_EXITS, Entry, Wake } from "@bestir/protocol";
 import { Ledger } from "./ledger.ts";
 import { nextRuling } from "./outcomes.ts";
 import { wakesDue } from "./wakes.ts";
@@ -25,7 +25,7 @@ export class History {
     return this.add({ v: 1, host: "here", session, item, at: this.now, ...fields });
   }
 
-  dispatch(id, { prompt = "task", ...spec } = {}) {
+  dispatch(id, { prompt = "task", checks, exits, ...spec } = {}) {
     const defaults = {
       name: id,
       agent: "claude",
@@ -33,8 +33,15 @@ export class History {
       cwd: "/",
       parent: null,
       subscribe: "results",
+      exits: { ...DEFAULT_EXITS, ...exits },
     };
-    return this.write(id, { type: "dispatch", prompt, from: null, spec: { ...defaults, ...spec } });
+    return this.write(id, {
+      type: "dispatch",
+      prompt,
+      from: null,
+      checks,
+      spec: { ...defaults, ...spec },
+    });
   }
 
   send(id, prompt = "more") {

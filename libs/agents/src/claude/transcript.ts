@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { errorCode, ifPresent, listFolder } from "@bestir/host";
 import { z } from "zod";
 import { type Row, Transcript } from "../transcript.ts";
+import { faultIn } from "./faults.ts";
 
 export function configFolder(env: NodeJS.ProcessEnv): string {
   return env.CLAUDE_CONFIG_DIR || join(env.HOME || homedir(), ".claude");
@@ -50,7 +51,7 @@ export function meaningOf(value: unknown): Row | null {
       : { is: "input", text };
   }
   // Claude Code writes such rows itself, for an API error or a turn that a crash left open.
-  if (row.message.model === "<synthetic>") return { is: "halt", text };
+  if (row.message.model === "<synthetic>") return { is: "halt", text, fault: faultIn(value, text) };
   const toolCalls = blocks.filter(({ type }) => type === "tool_use").length;
   return { is: "reply", endsTurn: row.message.stop_reason === "end_turn", text, toolCalls };
 }

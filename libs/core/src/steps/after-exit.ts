@@ -3,7 +3,7 @@ import { headerFor, type Launch, type Session } from "../ledger.ts";
 import { isCommand, nextItem, openAttempt } from "../session.ts";
 import { excerpt } from "../text.ts";
 import { liftBlock } from "./dialogs.ts";
-import { noteFault } from "./faults.ts";
+import { liftFault, noteFault } from "./faults.ts";
 import { markerReport } from "./gate.ts";
 import { isBetweenTurns, type Sight } from "./sight.ts";
 import { miss, record, type Step, speakFor, type Timing } from "./step.ts";
@@ -55,7 +55,10 @@ export function afterExit(
   }
   // What the agent said last, and a dialog that died with it, are dealt with while its record is at hand.
   const unfinished =
-    markerReport(session, sight) ?? liftBlock(session, sight) ?? noteFault(session, sight, timing);
+    markerReport(session, sight) ??
+    liftBlock(session, sight) ??
+    liftFault(session, sight) ??
+    noteFault(session, sight, timing);
   if (unfinished !== null) return unfinished;
   return record({
     ...headerFor(session, now),

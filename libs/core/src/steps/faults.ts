@@ -46,16 +46,20 @@ function resumeTime(
   now: number,
   timing: Timing,
 ): number {
-  if (resetAt !== undefined && resetAt > now && resetAt - now < RESET_WAIT_MAX_MS) return resetAt;
+  if (resetAt !== undefined && resetAt > now && resetAt - now < RESET_WAIT_MAX_MS) {
+    // Clocks differ, and Claude Code goes on by itself at the reset, which this leaves it time to.
+    return resetAt + timing.apiRetryMs;
+  }
   const firstMs = timing.apiRetryMs * (kind === "usage-limit" ? USAGE_LIMIT_PATIENCE : 1);
   return now + Math.min(firstMs * 2 ** earlier, Math.max(RETRY_DELAY_MAX_MS, firstMs));
 }
 
 /** Forgets a fault that the agent has got past by itself, or with a person's help. */
-export function liftFault(session: Session, { agent, now }: Sight): Step | null {
+export function liftFault(session: Session, { agent, record: reading, now }: Sight): Step | null {
   const fault = standingFault(session);
-  if (fault === null || agent === null || agent.since <= fault.at) return null;
-  if (agent.state !== "thinking" && agent.state !== "tool_use") return null;
+  if (fault === null || agent === null) return null;
+  const inTurn = agent.state === "thinking" || agent.state === "tool_use";
+  if (!reading.turnEnd?.byModel && !(inTurn && agent.since > fault.at)) return null;
   return record({
     ...headerFor(session, now),
     item: fault.item,

@@ -1,43 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { family, History } from "../history.testlib.ts";
-import { nextStep } from "./next-step.ts";
+import { HOUR_MS, POLICY, step } from "./step.testlib.ts";
 
 const WAKE = "child-1-done";
-const HOUR_MS = 3_600_000;
-const POLICY = {
-  patienceMs: 15_000,
-  parkAfterMs: 600_000,
-  gateDelayMs: 2_000,
-  stallAfterMs: HOUR_MS,
-  waitGraceMs: 180_000,
-  backgroundLimitMs: HOUR_MS,
-  dialogLimitMs: HOUR_MS,
-  apiRetryMs: 30_000,
-};
 const withNews = () => family().report("child", "done").route();
-
-/** The next step for the parent, whose agent has been in `state` since before anything was sent. */
-function step(
-  history,
-  { state = "waiting", since = 0, viewers = 0, exit = null, halt = "off", ...sight } = {},
-) {
-  const { launch } = history.get("parent");
-  const terminal = launch?.exit === null ? { id: launch.terminal, pid: 7, viewers, exit } : null;
-  const seen = {
-    now: history.now,
-    sleeps: [],
-    terminal,
-    agent: { state, since, conversation: "c" },
-    unchangedMs: 0,
-    silentMs: 0,
-    dialog: null,
-    letter: null,
-    lastWords: "",
-    record: { found: null, midTurn: false },
-    ...sight,
-  };
-  return nextStep(history.get("parent"), seen, { ...POLICY, halt });
-}
 
 test("a waiting session is neither asked, nor timed, nor launched", () => {
   const long = { unchangedMs: 300_000, silentMs: 9 * HOUR_MS };

@@ -1,0 +1,109 @@
+import { DEFAULT_EXITS } from "@bestir/protocol";
+import { describe, expect, test } from "vitest";
+import { family, History } from "../history.testlib.ts";
+import { abortForLifetime, abortForSuccessor, budgetStanding, lifetimeLeftMs } from "../limits.ts";
+import { isWaiting } from "../session.ts";
+import { admitted, seatOf } from "../slots.ts";
+import { HOUR_MS, POLICY, step } from "./step.testlib.ts";
+
+const alone = (spec) => new History().running("parent", spec);
+const outcomeAfter = (history, { entry }) => history.add(entry).route().get("parent").first.outcome;
+
+test("a block that outlasts its grace fails, counted from its report and less any sleep", () => {
+  const history = alone({ exits: { blockedMs: HOUR_MS } }).report("parent", "blocked", "No key.");
+  const sleeps = [{ from: history.now + 1_000, to: history.now + 2 * HOUR_MS }];
+  history.exit("parent").now += 2 * HOUR_MS;
+  expect(step(history, { sleeps })).toEqual({ do: "rest", forMs: HOUR_MS - 1_000 });
+  expect(outcomeAfter(history, step(history))).toMatchObject({
+    kind: "failed",
+    limit: "blocked",
+    text: expect.stringContaining("No key."),
+  });
+});
+
+describe("the idle limit", () => {
+  test("ends an agent that a person left, and parking does not restart it", () => {
+    const history = alone({ prompt: null });
+    const exit = { type: "exit", terminal: "t1", code: 143, signal: null, conversation: "c" };
+    const restingSince = history.now;
+    history.now += DEFAULT_EXITS.idleMs - 1;
+    history.write("parent", { ...exit, midTurn: false, restingSince });
+    expect(step(history)).toEqual({ do: "rest", forMs: 1 });
+    history.now++;
+    expect(outcomeAfter(history, step(history))).toMatchObject({ kind: "skipped", limit: "idle" });
+  });
+
+  test.each([
+    ["waits", family(), {}],
+    ["has a person attached", alone(), { viewers: 1 }],
+    ["is in a turn", alone(), { state: "thinking" }],
+    ["cannot be seen", alone(), { agent: null }],
+  ])("spares a session that %s", (_, history, sight) => {
+    history.now += 2 * DEFAULT_EXITS.idleMs;
+    expect(step(history, sight).do).toBe("rest");
+  });
+});
+
+test("nudges in a row end at the ceiling, and real news starts their count again", () => {
+  const history = alone({ exits: { nudges: 2 } });
+  const rested = { unchangedMs: POLICY.patienceMs };
+  const hear = (id) => history.attempt("parent", [id]).receipt("parent");
+  hear("unanswered-1").answer("parent").send("parent");
+  hear("parent-2").answer("parent").route();
+  hear("gate-3");
+  expect(step(history, rested).messages).toEqual(["unanswered-4"]);
+  hear("unanswered-4").answer("parent");
+  history.add(step(history, rested).entry).route();
+  expect(history.get("parent").items[1].outcome).toMatchObject({ kind: "failed", limit: "nudges" });
+});
+
+test("the lifetime runs on through follow-ups, and starts again when a session is reopened", () => {
+  const history = family({ exits: { lifetimeMs: HOUR_MS } });
+  const leftMs = () => lifetimeLeftMs(history.get("child"), history.now, []);
+  history.now += HOUR_MS;
+  history.send("child");
+  expect(leftMs()).toBe(0);
+  history.add(abortForLifetime(history.get("child"), history.now)).route();
+  expect(history.outcomes("child")).toEqual(["superseded", "failed"]);
+  expect(history.wakes("parent")).toEqual(["failed"]);
+  history.send("child");
+  expect(leftMs()).toBe(HOUR_MS);
+});
+
+test("a session that is superseded wakes nobody, and its parent waits for the successor alone", () => {
+  const history = family().running("next", { parent: "parent", supersedes: "child" });
+  history.add(abortForSuccessor(history.get("child"), history.now)).route();
+  expect(abortForSuccessor(history.get("child"), history.now)).toBe(null);
+  expect([history.outcomes("child"), history.wakes("parent")]).toEqual([["superseded"], []]);
+  history.report("next", "skipped").route();
+  expect(isWaiting(history.get("parent"))).toBe(false);
+});
+
+test("only a finished session is swept, once for each time that it ran", () => {
+  const history = family().exit("parent");
+  expect(step(history).do).toBe("rest");
+  const sweep = step(history.abort("parent").route());
+  expect(sweep.do).toBe("sweep");
+  expect(step(history.add(sweep.entry))).toEqual({ do: "rest", forMs: null });
+});
+
+test("tokens that cannot be read show a budget spent, but never that some is left", () => {
+  const top = alone({ maxTokens: 10 }).get("parent");
+  const counts = (input) => ({ input, output: 1, cacheRead: 1, cacheWrite: 1 });
+  const standings = [6, 7].flatMap((input) => [
+    budgetStanding(top, { is: "known", ...counts(input) }).is,
+    budgetStanding(top, { is: "unknown", unknownSessions: 1, atLeast: counts(input) }).is,
+  ]);
+  expect(standings).toEqual(["within", "unknown", "spent", "spent"]);
+});
+
+test("under a cap the line goes by dispatch, and a supervisor that waits has no seat", () => {
+  const history = family().dispatch("first", { parent: "parent" }).dispatch("second");
+  const line = (cap) => {
+    const sessions = [...history.ledger.sessions.values()].reverse().filter(seatOf);
+    return [...admitted(new Map(sessions.map((one) => [one.id, seatOf(one)])), cap)];
+  };
+  expect([line(1), line(2), line(3)]).toEqual([[], ["first"], ["first", "second"]]);
+  history.report("child", "blocked");
+  expect(line(1)).toEqual(["first"]);
+});
