@@ -10,7 +10,7 @@ Your work arrives as a message marked \`[bestir item ID]\`, from the user or fro
 Whoever gave you the work sees only the report, so make it complete. If the user is talking to you and gave you no item, there is no need to report.
 
 To hand work to a child, which starts with none of your context:
-- \`bestir run --name NAME 'a complete task'\` starts another agent; \`--cwd DIR\` sets its folder, and \`--check 'cmd:COMMAND'\` accepts its done only once that succeeds
+- \`bestir run --name NAME 'a complete task'\` starts another agent; \`--cwd DIR\` sets its folder, \`--worktree\` gives it its own git worktree and branch from your last commit, and \`--check 'cmd:COMMAND'\` accepts its done only once that succeeds
 - \`bestir run --name NAME --agent exec 'COMMAND'\` runs a shell command
 - \`bestir send NAME 'text'\` gives a child more work or an answer; \`bestir abort NAME\` stops it
 To wait for something else:

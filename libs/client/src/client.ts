@@ -1,6 +1,16 @@
 import { resolve } from "node:path";
 import { adopteeIn, byUrgency, oneLine, type Stats, terminalInbox } from "@bestir/core";
-import { callerOf, derivedId, Home, newId, readSetting, SessionFiles } from "@bestir/host";
+import {
+  type Cleaned,
+  type CleanOptions,
+  callerOf,
+  cleanWorktrees,
+  derivedId,
+  Home,
+  newId,
+  readSetting,
+  SessionFiles,
+} from "@bestir/host";
 import {
   allPages,
   type Change,
@@ -30,11 +40,13 @@ import {
   type WaitRequest,
   type WaitView,
   type WakeView,
+  type WorktreeRequest,
 } from "@bestir/protocol";
 import { followChanges } from "./changes.ts";
 import { check, Desk } from "./desk.ts";
 import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
 import { Hosts } from "./hosts.ts";
+import { occupantsOf } from "./occupants.ts";
 import { type Abortable, pollUntil, unlessAborted } from "./poll.ts";
 import { type ReportResult, report } from "./report.ts";
 import { Schedules } from "./schedules.ts";
@@ -72,6 +84,8 @@ export interface RunOptions extends Readonly<Terms> {
   readonly grant?: Partial<Grant>;
   /** A session whose place it takes, under the same parent. That one's work ends as `superseded`. */
   readonly supersedes?: string;
+  /** Gives it a git worktree and a branch of its own, in the repository of `cwd`. */
+  readonly worktree?: WorktreeRequest | undefined;
 }
 
 /** The agent, its arguments, its folder and its host are those of the terminal. */
@@ -162,6 +176,7 @@ export class Client {
       exits: options.exits,
       maxTokens: options.maxTokens,
       supersedes: options.supersedes,
+      worktree: options.worktree,
       adopts,
       labels: options.labels && [...options.labels],
     };
@@ -396,6 +411,11 @@ export class Client {
   }
 
   /** Lets the process exit. Whatever still waits is ended, and the fleet goes on. */
+  /** Removes those of this host's worktrees that are finished, clean, and merged or pushed. */
+  clean(options: CleanOptions = {}): Promise<Cleaned[]> {
+    return cleanWorktrees(this.home, this.#env, options, () => occupantsOf(this));
+  }
+
   close(): Promise<void> {
     return this.#desk.close();
   }

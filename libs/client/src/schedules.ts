@@ -8,6 +8,7 @@ import {
   type ScheduleRow,
   type ScheduleView,
   type Terms,
+  type WorktreeRequest,
 } from "@bestir/protocol";
 import { check, type Desk } from "./desk.ts";
 
@@ -22,6 +23,8 @@ export interface ScheduleOptions extends Readonly<Terms> {
   readonly args?: readonly string[];
   readonly cwd?: string;
   readonly host?: string;
+  /** Each run gets a worktree of its own, from the base as it is at that tick. */
+  readonly worktree?: WorktreeRequest | undefined;
 }
 
 /** The fleet's schedules, each of which starts a fresh session at every tick. */
@@ -61,6 +64,7 @@ export class Schedules {
       checks: options.checks,
       exits: options.exits,
       maxTokens: options.maxTokens,
+      worktree: options.worktree,
     };
     const request = { caller: await this.#caller(), id: newId(), name, plan };
     check("schedule-add", request);

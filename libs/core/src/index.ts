@@ -38,3 +38,4 @@ export * from "./turn.ts";
 export * from "./views.ts";
 export * from "./waits.ts";
 export * from "./wakes.ts";
+export * from "./worktrees.ts";

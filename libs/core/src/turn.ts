@@ -22,6 +22,8 @@ export const WARM_LENGTH_MAX = 40_000;
 export const WAKES_PER_TURN_MAX = 100;
 /** What the wakes of one turn share. With their headings, the most of them still go in warm. */
 const QUOTATIONS_LENGTH_MAX = 16_000;
+const WORKTREES_LENGTH_MAX = 4_000;
+const BRANCH_LENGTH_MAX = 80;
 const HEADLINE_LENGTH_MAX = 160;
 const CHECK_NOTE_LENGTH_MAX = 300;
 /** The wakes of one turn share this too. The least share still says that checks passed, or none was set. */
@@ -83,7 +85,14 @@ export function turnText(session: Session, messages: readonly string[]): string 
 
   const parts = messages.flatMap((id) => noticeText(id) ?? []);
   const shares = sharesOf(wakes);
-  parts.push(...wakes.map((wake) => wakeText(wake, shares) + evidenceLine(wake, wakes.length)));
+  parts.push(
+    ...wakes.map(
+      (wake) =>
+        wakeText(wake, shares) +
+        evidenceLine(wake, wakes.length) +
+        worktreeLines(wake, wakes.length),
+    ),
+  );
   if (wakes.length > 0 && session.children.length > 0) parts.push(outlook(session, wakes));
   if (item !== undefined) {
     const sender = item.dispatch.from === null ? "the user" : `session ${item.dispatch.from}`;
@@ -146,6 +155,14 @@ function wakeText(wake: Wake, lengthMax: number): string {
 function evidenceLine({ evidence }: Wake, wakes: number): string {
   const lengthMax = Math.floor(EVIDENCE_LENGTH_MAX / wakes);
   return evidence === undefined ? "" : `\n${asOwnWords(evidence, lengthMax)}`;
+}
+
+function worktreeLines({ worktree }: Wake, wakes: number): string {
+  if (worktree === undefined) return "";
+  const { branch, changes } = worktree;
+  const head =
+    branch === null ? "a detached HEAD" : `branch ${asOwnWords(branch, BRANCH_LENGTH_MAX)}`;
+  return `\nIts worktree is on ${head}:\n${quote(changes, Math.floor(WORKTREES_LENGTH_MAX / wakes))}`;
 }
 
 /** Bestir's words may name a check, whose text must be taken neither for a marker nor for a file. */

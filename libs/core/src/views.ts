@@ -93,6 +93,7 @@ export function sessionDetail(session: Session, sighting: AgentSighting): Sessio
       ? null
       : workOf(session).dispatch.at + session.spec.exits.lifetimeMs,
     maxTokens: session.spec.maxTokens ?? null,
+    worktree: session.spec.worktree ?? null,
     checks: latestResults(latestItem(session)),
     supersedes: session.spec.supersedes ?? null,
     supersededBy: session.successor?.id ?? null,

@@ -31,3 +31,4 @@ export * from "./spool.ts";
 export * from "./text-file.ts";
 export * from "./vitals.ts";
 export * from "./watch-folder.ts";
+export * from "./worktrees/index.ts";

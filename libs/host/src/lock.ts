@@ -14,10 +14,15 @@ export async function withLock<T>(home: Home, name: string, work: () => Promise<
   const { default: lockfile } = await import("proper-lockfile");
   await home.create();
   const path = join(home.run, name);
+  let isLost = false;
   const release = await lockfile
     .lock(path, {
       realpath: false,
       stale: LOCK_STALE_MS,
+      // A holder that was paused can find it taken over. By default that would end the process.
+      onCompromised: () => {
+        isLost = true;
+      },
       retries: { retries: LOCK_WAIT_MAX_MS / LOCK_POLL_MS, factor: 1, minTimeout: LOCK_POLL_MS },
     })
     .catch((error: unknown) => {
@@ -29,6 +34,6 @@ export async function withLock<T>(home: Home, name: string, work: () => Promise<
   try {
     return await work();
   } finally {
-    await release();
+    if (!isLost) await release();
   }
 }

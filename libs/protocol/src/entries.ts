@@ -3,6 +3,7 @@ import { CheckResult } from "./checks.ts";
 import { EntryId, HostList, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
 import { DEFAULT_EXITS, Exits, LimitName } from "./terms.ts";
 import { WaitCondition } from "./waits.ts";
+import { Worktree } from "./worktree.ts";
 
 /** The version of every stored value. Adding a field or a type of entry does not change it. */
 export const FORMAT_VERSION = 1;
@@ -45,6 +46,8 @@ export const SessionSpec = z.object({
   profile: z.string().optional(),
   args: z.array(z.string()),
   cwd: z.string(),
+  /** If it has one, `cwd` lies in it. */
+  worktree: Worktree.optional(),
   parent: SessionId.nullable(),
   subscribe: Subscription,
   grant: Grant.default(DEFAULT_GRANT),

@@ -29,3 +29,4 @@ export * from "./viewing.ts";
 export * from "./views.ts";
 export * from "./waits.ts";
 export * from "./wake.ts";
+export * from "./worktree.ts";

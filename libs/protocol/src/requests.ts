@@ -25,6 +25,7 @@ import {
   WakeView,
 } from "./views.ts";
 import { Checkout, WaitRequest, WaitTimeout } from "./waits.ts";
+import { Worktree, WorktreeRequest, worktreeHostOperations } from "./worktree.ts";
 
 /** A request and its reply, as schemas. */
 export interface Operation {
@@ -87,6 +88,8 @@ const Dispatched = z.object({
   name: z.string(),
   /** True if a halt keeps it from going in for now. */
   held: z.boolean(),
+  /** Of a session that has a worktree. */
+  branch: z.string().optional(),
   /** True if its key was used by a session that has since been pruned. Nothing was started. */
   pruned: z.boolean().optional(),
 });
@@ -114,6 +117,7 @@ export const deskOperations = {
       prompt: Prompt.nullable(),
       grant: Grant.partial().optional(),
       ...Terms.shape,
+      worktree: WorktreeRequest.optional(),
       supersedes: Reference.optional(),
       adopts: SessionSpec.shape.adopts,
       /** Puts it on the host with all of these labels that has most room, in place of `host`. */
@@ -202,11 +206,18 @@ export type DeskOperations = typeof deskOperations;
 /** What a host's own services answer. */
 export const hostOperations = {
   ...terminalHostOperations,
+  ...worktreeHostOperations,
   /** Runner: refuses a session that this host could not launch. */
   preflight: {
-    request: z.object({ ...launch, prompted: z.boolean() }),
-    /** Where `agent` named one of the host's profiles: that name, and the kind that it runs. */
-    reply: z.object({ agent: z.string().optional(), profile: z.string().optional() }),
+    request: z.object({
+      ...launch,
+      prompted: z.boolean(),
+      worktree: WorktreeRequest.extend({ session: SessionId, name: Name.nullable() }).optional(),
+    }),
+    /** What the host settles of the spec: a profile and its kind, a worktree and the folder in it. */
+    reply: z
+      .object({ agent: z.string(), profile: z.string(), worktree: Worktree, cwd: launch.cwd })
+      .partial(),
   },
   /** Runner: refuses a check that could never be evaluated there, and gives the host's own exits. */
   terms: {

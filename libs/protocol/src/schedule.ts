@@ -39,8 +39,17 @@ export const Cadence = z.discriminatedUnion("kind", [
 ]);
 export type Cadence = z.infer<typeof Cadence>;
 
-const { caller, host, agent, args, cwd, prompt } = deskOperations.dispatch.request.shape;
-const plan = { cadence: Cadence, host, agent, args, cwd, prompt: prompt.unwrap(), ...Terms.shape };
+const { caller, host, agent, args, cwd, prompt, worktree } = deskOperations.dispatch.request.shape;
+const plan = {
+  cadence: Cadence,
+  host,
+  agent,
+  args,
+  cwd,
+  worktree,
+  prompt: prompt.unwrap(),
+  ...Terms.shape,
+};
 
 /** What a person asked for. Intervals are counted from `addedAt`. */
 export const SchedulePlan = z.looseObject({

@@ -5,6 +5,7 @@ import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
 import { DEFAULT_EXITS, Exits, LimitName } from "./terms.ts";
 import { WaitCondition } from "./waits.ts";
 import { WakeKind, WakeState } from "./wake.ts";
+import { Worktree } from "./worktree.ts";
 
 export const SessionStatus = z.enum([
   "queued",
@@ -90,6 +91,7 @@ export const SessionDetail = SessionView.extend({
   /** When its hard lifetime ends, if its host does not sleep. Null once it has ended. */
   deadline: z.number().nullable().default(null),
   maxTokens: z.number().nullable().default(null),
+  worktree: Worktree.nullable().default(null),
   /** The latest item's, with their whole output. */
   checks: z.array(CheckResult).default([]),
   supersedes: SessionId.nullable().default(null),

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { FORMAT_VERSION } from "./entries.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
+import { WorktreeNews } from "./worktree.ts";
 
 /**
  * `refused`: the session's own `done` was turned down. `wait`: one of its waits is over. The rest are
@@ -39,6 +40,8 @@ export const Wake = z.object({
   text: z.string(),
   /** Of a `done`: what bears it out, or that nothing does. */
   evidence: z.string().optional(),
+  /** Of the outcome of a child that has a worktree. */
+  worktree: WorktreeNews.optional(),
   exitCode: z.number().int().optional(),
   /** Why it is never to be delivered. It is stored all the same, so that replay agrees. */
   suppressed: z.string().nullable(),

@@ -1,6 +1,6 @@
 import { parseDuration } from "@bestir/host";
-import { CHECK_FORMS, type Terms } from "@bestir/protocol";
-import { type Command, InvalidArgumentError } from "commander";
+import { CHECK_FORMS, type Terms, type WorktreeRequest } from "@bestir/protocol";
+import { type Command, InvalidArgumentError, Option } from "commander";
 
 /** The flags that say what a session is held to. Every command that starts one takes them. */
 export interface TermFlags {
@@ -51,6 +51,24 @@ export function termsIn(flags: TermFlags): Terms {
       checkRetries: flags.checkRetries,
     },
   };
+}
+
+export interface WorktreeFlags {
+  readonly worktree?: boolean;
+  readonly base?: string;
+}
+
+export function worktreeOption(): Option {
+  return new Option("--worktree", "work in a new git worktree, on a branch of its own");
+}
+
+export function baseOption(): Option {
+  const about = "with --worktree: what the branch starts from (default: HEAD)";
+  return new Option("--base <ref>", about).implies({ worktree: true });
+}
+
+export function worktreeIn({ worktree, base }: WorktreeFlags): WorktreeRequest | undefined {
+  return worktree ? { base } : undefined;
 }
 
 export function duration(text: string): number {

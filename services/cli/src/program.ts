@@ -2,7 +2,14 @@ import { VERSION } from "@bestir/host";
 import { HaltMode, IfBusy, ReportKind, Subscription } from "@bestir/protocol";
 import { Argument, Command, Option } from "commander";
 import { addDataCommands } from "./data-program.ts";
-import { count, duration, withCheckFlag, withTermFlags } from "./flags.ts";
+import {
+  baseOption,
+  count,
+  duration,
+  withCheckFlag,
+  withTermFlags,
+  worktreeOption,
+} from "./flags.ts";
 import { addHostCommands, several } from "./host-program.ts";
 import { addInboxCommands } from "./inbox-program.ts";
 import { complain } from "./output/print.ts";
@@ -35,6 +42,8 @@ export function createProgram(): Command {
     )
     .option("--name <name>", "a name to call it by")
     .option("--cwd <folder>", "where it works (default: here)")
+    .addOption(worktreeOption())
+    .addOption(baseOption())
     .option("--host <host>", "the host that runs it (default: this one)")
     .addOption(
       new Option("--label <labels>", "run it on the host with these labels that has most room")
@@ -121,6 +130,10 @@ export function createProgram(): Command {
       new Argument("[mode]", "leave it out to see the current one").choices(HaltMode.options),
     )
     .action(async (mode, flags) => (await import("./commands/halt.ts")).halt(mode, flags));
+  command("clean", "remove this host's worktrees that are finished, clean, and merged or pushed")
+    .option("--dry-run", "say what would go and what would stay, and remove nothing")
+    .option("--ignored", "let files that git ignores go with their worktree")
+    .action(async (flags) => (await import("./commands/clean.ts")).clean(flags));
   addScheduleCommands(program, duration);
   program
     .command("mcp")

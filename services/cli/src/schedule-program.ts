@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { withTermFlags } from "./flags.ts";
+import { baseOption, withTermFlags, worktreeOption } from "./flags.ts";
 
 const JSON_FLAG = ["--json", "print one JSON value"] as const;
 const commands = () => import("./commands/schedule.ts");
@@ -36,6 +36,8 @@ export function addScheduleCommands(program: Command, duration: (text: string) =
     .option("--timezone <zone>", "the zone of --cron, like Europe/Paris (default: this machine's)")
     .option("--agent <agent>", "as for run")
     .option("--cwd <folder>", "where its sessions work (default: here)")
+    .addOption(worktreeOption())
+    .addOption(baseOption())
     .option("--host <host>", "the host that runs them (default: this one)")
     .option("--file <path>", "read the task from a file, now and not at each tick")
     .allowUnknownOption()

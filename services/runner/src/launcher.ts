@@ -2,7 +2,13 @@ import { rm } from "node:fs/promises";
 import { type Adapter, adapterFor } from "@bestir/agents";
 import type { Replica } from "@bestir/bus";
 import { attemptEntry, hasSpokenIn, headerFor, type Session, turnText } from "@bestir/core";
-import { type Environment, newId, type PtyClient, type ServiceContext } from "@bestir/host";
+import {
+  type Environment,
+  newId,
+  type PtyClient,
+  type ServiceContext,
+  WorktreeMaker,
+} from "@bestir/host";
 import { type Fence, messageOf, Refusal } from "@bestir/protocol";
 import { alignItemsGiven, markItemGiven } from "./current-item.ts";
 import { launchSetting } from "./environment.ts";
@@ -12,21 +18,28 @@ export class Launcher {
   readonly #context: ServiceContext;
   readonly #pty: PtyClient;
   readonly #replica: Replica;
+  readonly #worktrees: WorktreeMaker;
 
   constructor(context: ServiceContext, pty: PtyClient, replica: Replica) {
     this.#context = context;
     this.#pty = pty;
     this.#replica = replica;
+    this.#worktrees = new WorktreeMaker(context);
   }
 
   /** `fence` is that of a claim just won for this launch. The attempt is stored before it. */
   async launch(session: Session, messages: string[], fence: Fence): Promise<void> {
     const { home, env: hostEnv, log } = this.#context;
-    const { name, agent, cwd } = session.spec;
+    const { name, agent, cwd, worktree } = session.spec;
+    const { revision } = session;
+    const made =
+      worktree && (await this.#worktrees.ensure({ id: session.id, name, cwd, worktree }));
+    // A checkout can take long, and the launch may no longer be due.
+    if (made === true && session.revision !== revision) return;
     const terminal = newId();
     const draft = attemptEntry(session, Date.now(), { via: "cold", fence, terminal, messages });
     const adapter = adapterFor(agent);
-    const setting = await launchSetting(home, session, hostEnv);
+    const setting = made instanceof Refusal ? made : await launchSetting(home, session, hostEnv);
     if (setting instanceof Refusal) {
       const stored = await this.#replica.append({ ...draft, conversation: session.conversation });
       return stored ? this.#miss(session, draft.attempt, fence, setting) : undefined;

@@ -2,7 +2,12 @@ import { stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
 import { chooseAgent, environmentFor } from "@bestir/agents";
 import { oneLine } from "@bestir/core";
-import { refuseIfDiskIsLow, type ServiceContext, withoutNestingMarkers } from "@bestir/host";
+import {
+  planWorktree,
+  refuseIfDiskIsLow,
+  type ServiceContext,
+  withoutNestingMarkers,
+} from "@bestir/host";
 import {
   type HostOperations,
   PATH_LENGTH_MAX,
@@ -13,7 +18,7 @@ import {
 
 /** Refuses a session while its caller is still there to be told, rather than failing it later. */
 export async function preflight(
-  { agent, args, cwd, prompted }: RequestOf<HostOperations["preflight"]>,
+  { agent, args, cwd, prompted, worktree }: RequestOf<HostOperations["preflight"]>,
   { home, env: hostEnv }: ServiceContext,
 ): Promise<ReplyOf<HostOperations["preflight"]>> {
   await refuseIfDiskIsLow(home);
@@ -30,5 +35,13 @@ export async function preflight(
   }
   const env = await environmentFor(home, choice, withoutNestingMarkers(hostEnv));
   await adapter.check({ args: [...(profile?.args ?? []), ...args], cwd, env });
-  return profile === null ? {} : { agent: adapter.kind, profile: profile.name };
+  if (worktree && adapter.kind === "pull") {
+    throw new Refusal(
+      "Bestir does not start a pull session's agent, so it can give it no worktree.",
+    );
+  }
+  return {
+    ...(profile && { agent: adapter.kind, profile: profile.name }),
+    ...(worktree && (await planWorktree(home, hostEnv, cwd, worktree))),
+  };
 }

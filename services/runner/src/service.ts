@@ -8,6 +8,7 @@ import {
   type Service,
   type ServiceContext,
   SleepLog,
+  worktreeNews,
 } from "@bestir/host";
 import {
   GitHubHint,
@@ -15,6 +16,7 @@ import {
   hostOperations,
   hostSubject,
   presenceOperations,
+  Refusal,
   usageOperations,
 } from "@bestir/protocol";
 import { Adoptions } from "./adoptions.ts";
@@ -123,6 +125,11 @@ async function serve(context: ServiceContext): Promise<void> {
       preflight: (request) => preflight(request, context),
       terms: (request) => termsHere(request, context, settings),
       "in-line": ({ session }) => ({ inLine: slots.isInLine({ id: session }) }),
+      "worktree-news": ({ session }) => {
+        const worktree = replica.ledger.sessions.get(session)?.spec.worktree;
+        if (worktree === undefined) throw new Refusal(`Session ${session} has no worktree here.`);
+        return worktreeNews(env, worktree);
+      },
       exists: async ({ path }) => ({ exists: (await ifPresent(stat(path))) !== null }),
       viewers: ({ terminal }) => ({ viewers: pty.terminals.get(terminal)?.viewers ?? 0 }),
     });

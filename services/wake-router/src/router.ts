@@ -1,17 +1,20 @@
-import type { Control, Replica } from "@bestir/bus";
+import type { Bus, Control, Replica } from "@bestir/bus";
 import { abortForHalt, abortForSuccessor, nextRuling, type Session, wakesDue } from "@bestir/core";
 import { type Logger, SerialQueues } from "@bestir/host";
 import { HALT_KEY, type HaltMode, haltModeOf } from "@bestir/protocol";
+import { withWorktreeNews } from "./worktree-news.ts";
 
 /** Writes the outcomes and wakes that the log calls for. Any number of routers may do so at once. */
 export class Router {
   readonly control: Control;
   readonly #queues = new SerialQueues();
+  readonly #bus: Bus;
   readonly #replica: Replica;
   readonly #log: Logger;
 
-  constructor(replica: Replica, control: Control, log: Logger) {
+  constructor(bus: Bus, replica: Replica, control: Control, log: Logger) {
     this.control = control;
+    this.#bus = bus;
     this.#replica = replica;
     this.#log = log;
   }
@@ -47,7 +50,7 @@ export class Router {
   async #mint(session: Session): Promise<void> {
     const parent = this.#replica.ledger.parentOf(session);
     for (const wake of wakesDue(session, parent, Date.now())) {
-      if (!(await this.#replica.mint(wake))) continue;
+      if (!(await this.#replica.mint(await withWorktreeNews(this.#bus, session, wake)))) continue;
       const { id, suppressed } = wake;
       this.#log.info({ wake: id, session: wake.session, suppressed }, "minted");
     }

@@ -79,9 +79,9 @@ class Scheduler {
   }
 
   async #start(name: string, plan: SchedulePlan, id: string): Promise<void> {
-    const { host, agent, args, cwd, prompt, checks, exits, maxTokens } = plan;
+    const { host, agent, args, cwd, prompt, checks, exits, maxTokens, worktree } = plan;
     const { pruned } = await this.#parts.dispatch({
-      ...{ host, agent, args, cwd, prompt, checks, exits, maxTokens },
+      ...{ host, agent, args, cwd, prompt, checks, exits, maxTokens, worktree },
       id,
       item: derivedId("item", id),
       name,

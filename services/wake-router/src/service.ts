@@ -51,7 +51,7 @@ async function serve(context: ServiceContext): Promise<void> {
     const { log } = context;
     const replica = await Replica.open(bus, log, { oneClock: true });
     const control = await Control.open(bus);
-    const router = new Router(replica, control, log);
+    const router = new Router(bus, replica, control, log);
 
     const rulings = new Reconciler((id) => router.settle(id).then(() => null), log);
     // Apart from the rulings, so that a slow host holds up no wake.

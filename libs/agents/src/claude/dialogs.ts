@@ -1,6 +1,7 @@
 /** No hook fires while one of these is open, so the screen is the only way to know. */
 const STARTUP_DIALOGS: readonly (readonly [name: string, shown: RegExp])[] = [
   ["Trust this folder?", /trust this folder/i],
+  ["Trust this repository?", /trust this repository/i],
   ["Choose the text style", /Choose the text style/],
   ["Select login method", /Select login method/],
   ["Use this API key?", /Detected a custom API key/],

@@ -2,14 +2,18 @@ import type { RunOptions } from "@bestir/client";
 import { labelOf } from "@bestir/core";
 import { PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
-import { type TermFlags, termsIn } from "../flags.ts";
+import { type TermFlags, termsIn, type WorktreeFlags, worktreeIn } from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { promptAndArguments } from "../prompt-words.ts";
 import { readText } from "../read-text.ts";
 import { startIfNeeded } from "../stack/start-if-needed.ts";
 import { withClient } from "../with-client.ts";
 
-interface RunFlags extends OutputFlags, TermFlags, Omit<RunOptions, "prompt" | "args" | "grant"> {
+interface RunFlags
+  extends OutputFlags,
+    TermFlags,
+    WorktreeFlags,
+    Omit<RunOptions, "prompt" | "args" | "grant" | "worktree"> {
   readonly file?: string;
   readonly attach?: boolean;
   readonly label?: string[];
@@ -43,6 +47,7 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
     const session = await client.run({
       ...flags,
       ...termsIn(flags),
+      worktree: worktreeIn(flags),
       labels: flags.label,
       prompt,
       args,
@@ -64,7 +69,8 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
         : flags.agent === "pull"
           ? `Its agent gets the work with \`BESTIR_SESSION=${session.id} bestir next\`.`
           : `Follow it with \`bestir attach ${session.id}\` or \`bestir wait ${session.id}\`.`;
-    const sentence = `Started ${labelOf(session.name, session.id)}.`;
+    const branch = session.branch === undefined ? "" : ` on branch ${session.branch}`;
+    const sentence = `Started ${labelOf(session.name, session.id)}${branch}.`;
     print(flags, session, () => (flags.attach ? sentence : `${sentence} ${hint}`));
     return session;
   }, options);

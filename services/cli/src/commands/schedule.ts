@@ -8,7 +8,7 @@ import {
 } from "@bestir/protocol";
 import ms from "ms";
 import { UsageError } from "../exit.ts";
-import { type TermFlags, termsIn } from "../flags.ts";
+import { type TermFlags, termsIn, type WorktreeFlags, worktreeIn } from "../flags.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { age, styledState } from "../output/style.ts";
 import { table } from "../output/table.ts";
@@ -20,7 +20,11 @@ import { withClient } from "../with-client.ts";
 const LINE_LENGTH_MAX = 400;
 const UNITS = ["d", "h", "m", "s"] as const;
 
-interface AddFlags extends OutputFlags, TermFlags, Pick<ScheduleOptions, "agent" | "cwd" | "host"> {
+interface AddFlags
+  extends OutputFlags,
+    TermFlags,
+    WorktreeFlags,
+    Pick<ScheduleOptions, "agent" | "cwd" | "host"> {
   readonly every?: number;
   readonly cron?: string;
   readonly timezone?: string;
@@ -38,7 +42,16 @@ export async function add(name: string, words: string[], flags: AddFlags): Promi
     );
   }
   const added = await withClient(
-    (client) => client.schedules.add({ ...flags, ...termsIn(flags), name, when, prompt, args }),
+    (client) =>
+      client.schedules.add({
+        ...flags,
+        ...termsIn(flags),
+        worktree: worktreeIn(flags),
+        name,
+        when,
+        prompt,
+        args,
+      }),
     { env: process.env, start: startIfNeeded },
   );
   print(flags, added, ({ cadence, nextTick }) => {

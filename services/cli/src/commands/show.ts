@@ -59,6 +59,7 @@ function describe(session: SessionDetail): string {
     ],
     ["agent", [agent, ...args.map(quoteWord)].join(" ")],
     ["folder", session.cwd],
+    ["branch", session.worktree?.branch ?? null],
     ["host", session.host],
     ["parent", session.parent],
     ["process", pid === null ? "none" : `pid ${pid} in terminal ${terminal}`],

@@ -60,6 +60,9 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
         .describe("claude, codex, opencode, exec for a shell command, or a profile of the user's."),
       args: run.args.optional().describe("Arguments for the agent's own command."),
       cwd: run.cwd.optional().describe("Where it works. Default: the folder of this server."),
+      worktree: run.worktree.describe(
+        '{} gives it a git worktree and branch of its own; {"base": REF} starts that from REF.',
+      ),
       host: run.host.optional().describe("The machine that runs it. Default: this one."),
       subscribe: run.subscribe.optional().describe("With everything, its progress wakes you too."),
       grant: run.grant.describe("Limits on what it may dispatch in turn. A depth of 0 forbids it."),

@@ -30,6 +30,7 @@ const Run = z.object({
   key: z.string().optional().describe("Runs with one parent and key make one session."),
   grant: wire.grant,
   supersedes: wire.supersedes,
+  worktree: wire.worktree,
 } satisfies Record<keyof RunOptions, z.ZodType>);
 
 /** Starting, steering and reading sessions, as a person does. */

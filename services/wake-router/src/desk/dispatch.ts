@@ -82,7 +82,16 @@ export function dispatching({
     const old = predecessor();
     const reference = old === null ? (request.parent ?? caller) : old.spec.parent;
     const parent = reference === null ? null : resolveSession(ledger, reference, caller);
-    const resolved = await preflight(bus, host, { agent, args, cwd, prompted: prompt !== null });
+    const worktree = request.worktree && { ...request.worktree, session: id, name: request.name };
+    if (worktree && adopts)
+      throw new Refusal("An adopted agent stays where it is. Leave the worktree out.");
+    const prompted = prompt !== null;
+    const resolved = await preflight(bus, host, { agent, args, cwd, prompted, worktree });
+    if (worktree && !resolved.worktree) {
+      throw new Refusal(
+        `The runner on host ${host} is too old for --worktree. Restart it with this version.`,
+      );
+    }
     const terms = await askHost(bus, host, "terms", { checks, cwd });
     await refuseIfOverBudget(parent);
 
@@ -123,7 +132,14 @@ export function dispatching({
   }
 
   function dispatched(session: Session, item: string): ReplyOf<DeskOperations["send"]> {
-    return { id: session.id, item, name: session.spec.name, held: isHalted(session, router.halt) };
+    const { name, worktree } = session.spec;
+    return {
+      id: session.id,
+      item,
+      name,
+      held: isHalted(session, router.halt),
+      branch: worktree?.branch,
+    };
   }
 
   return {
@@ -154,7 +170,9 @@ export function dispatching({
       }
       if (checks !== undefined && checks.length > 0) {
         refuseUnmeetable(checks, session.spec.grant);
-        await askHost(bus, session.host, "terms", { checks, cwd: session.spec.cwd });
+        // A worktree may be yet to be made, or made again.
+        const cwd = session.spec.worktree?.repository ?? session.spec.cwd;
+        await askHost(bus, session.host, "terms", { checks, cwd });
       }
       await refuseIfOverBudget(session);
 

@@ -77,7 +77,8 @@ export function scheduleRequests(
         throw new Refusal(`There are ${SCHEDULES_MAX} schedules, which is the limit. Remove one.`);
       }
       const { host, agent, args, cwd } = asked;
-      await preflight(bus, host, { agent, args, cwd, prompted: true });
+      const worktree = asked.worktree && { ...asked.worktree, session: id, name };
+      await preflight(bus, host, { agent, args, cwd, prompted: true, worktree });
       await askHost(bus, host, "terms", { checks: asked.checks ?? [], cwd });
 
       const plan = { ...asked, addedAt: Date.now() };

@@ -1,0 +1,30 @@
+import { labelOf } from "@bestir/core";
+import { membershipOf, type Occupant } from "@bestir/host";
+import { OutcomeKind } from "@bestir/protocol";
+import type { Client } from "./client.ts";
+
+/** All that the fleet has in this host's folders, with a process or without. */
+export async function occupantsOf(client: Client): Promise<Occupant[]> {
+  const [here, sessions, terminals, schedules] = await Promise.all([
+    client.home.hostName(),
+    client.list(),
+    client.terminals.list(),
+    // Only the centre may list them.
+    membershipOf(client.home).then((joined) => (joined ? [] : client.schedules.list())),
+  ]);
+  return [
+    ...sessions
+      .filter(({ status, terminal }) => terminal !== null || !OutcomeKind.safeParse(status).success)
+      .map(({ host, id, name, status, cwd }) => ({
+        host,
+        who: `session ${labelOf(name, id)}, which is ${OutcomeKind.safeParse(status).success ? "finished but still running" : status}`,
+        folder: cwd,
+      })),
+    ...terminals
+      .filter(({ session, state }) => session === null && state !== "closed")
+      .map(({ host, id, snapshot }) => ({ host, who: `terminal ${id}`, folder: snapshot.cwd })),
+    ...schedules.flatMap((row) =>
+      "cwd" in row ? { host: row.host, who: `schedule ${row.name}`, folder: row.cwd } : [],
+    ),
+  ].filter(({ host }) => host === here);
+}

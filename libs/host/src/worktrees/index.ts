@@ -1,0 +1,4 @@
+export * from "./clean.ts";
+export { WorktreeMaker } from "./make.ts";
+export * from "./news.ts";
+export * from "./plan.ts";
