@@ -14,6 +14,7 @@ import { resolveSession } from "./reference.ts";
 import { currentLaunch, deadWakes, latestItem, standingBlock, uncheckedDone } from "./session.ts";
 import { isDialogBlock } from "./steps/dialogs.ts";
 import { isServiceBlock } from "./steps/faults.ts";
+import { isIllegibleBlock } from "./steps/illegible.ts";
 import { excerpt, labelOf, listOf, oneLine } from "./text.ts";
 
 type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy"> & { choices?: string[] };
@@ -54,6 +55,7 @@ function block(session: Session): Need[] {
   if (isDialogBlock(report)) {
     return [{ id, kind: "dialog", text, at, remedy: `bestir attach ${session.id}` }];
   }
+  if (isIllegibleBlock(report)) return [{ id, kind: "blocked", text, at, remedy: "bestir doctor" }];
   if (session.spec.parent !== null && !isServiceBlock(report)) return [];
   return [{ id, kind: "blocked", text, at, remedy: `bestir send ${session.id} TEXT` }];
 }

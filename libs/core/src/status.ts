@@ -12,6 +12,7 @@ import {
   openItem,
   standingBlock,
 } from "./session.ts";
+import { isIllegibleBlock } from "./steps/illegible.ts";
 
 /** What the fold knows of the agent in a session's terminal. */
 export type AgentSighting = Known<AgentInfo | null>;
@@ -23,7 +24,8 @@ export type AgentSighting = Known<AgentInfo | null>;
 export function statusOf(session: Session, agent: AgentSighting): SessionStatus {
   const { outcome } = latestItem(session);
   if (outcome !== null) return outcome.kind;
-  if (standingBlock(session) !== null) return "blocked";
+  const block = standingBlock(session);
+  if (block !== null) return isIllegibleBlock(block) ? "unknown" : "blocked";
 
   if (isPulled(session)) {
     if (openItem(session) === null) return openAttempt(session) === null ? "queued" : "starting";

@@ -20,7 +20,7 @@ import {
   type ServiceContext,
   SessionFiles,
 } from "@bestir/host";
-import type { TerminalInfo } from "@bestir/protocol";
+import { messageOf, type TerminalInfo } from "@bestir/protocol";
 import { launchSetting } from "./environment.ts";
 import { Stillness, type StillnessOptions } from "./stillness.ts";
 
@@ -101,14 +101,16 @@ export class Lookout {
       session.revision,
     ]);
 
-    const { record, offset } = await readRecord(session, agent, conversations, watch);
+    const { offset, ...reading } = await readRecord(session, agent, conversations, watch).catch(
+      (error: unknown) => ({ record: NO_RECORD, offset: null, illegible: messageOf(error) }),
+    );
     let silentMs = await watch.stillness.of("silent", [terminal.id, agent, offset]);
     if (agent?.state === "thinking" && silentMs > SUBAGENT_LOOK_AFTER_MS) {
       const activeAt = await conversations.subagentsActiveAt?.(watch.env, agent.conversation);
       const { now, sleeps } = this.#timing.clock.read();
       if (activeAt) silentMs = Math.min(silentMs, awakeMs(activeAt, now, sleeps));
     }
-    return { agent, unchangedMs, silentMs, dialog, letter, lastWords, record };
+    return { agent, unchangedMs, silentMs, dialog, letter, lastWords, ...reading };
   }
 
   async #sinceLastEntry(session: Session): Promise<number> {

@@ -12,6 +12,7 @@ import {
 import { listOf } from "../text.ts";
 import { circleClosedBy } from "../waits.ts";
 import { isDialogBlock } from "./dialogs.ts";
+import { isIllegibleBlock } from "./illegible.ts";
 import { rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 interface Deadlock {
@@ -55,7 +56,7 @@ function unansweredChildren(session: Session): Deadlock | null {
   );
   const [closedBy] = blocks.sort((a, b) => b.seq - a.seq);
   if (otherHope || closedBy === undefined || blocks.length < children.length) return null;
-  if (blocks.some(isDialogBlock)) return null;
+  if (blocks.some(isDialogBlock) || blocks.some(isIllegibleBlock)) return null;
   const names = listOf(children.map(nameOf));
   return {
     closedBy,

@@ -3,6 +3,7 @@ import { currentLaunch, hasEnded, hasProcesses, isPulled, isUnanswered } from ".
 import { afterExit, afterNoLaunch } from "./after-exit.ts";
 import { withinExits } from "./exits.ts";
 import { giveUp } from "./give-up.ts";
+import { aboutIllegible } from "./illegible.ts";
 import type { Sight } from "./sight.ts";
 import { type Policy, record, type Step } from "./step.ts";
 import { whilePulled } from "./watchdogs.ts";
@@ -37,6 +38,7 @@ function stepFor(session: Session, sight: Sight, policy: Policy): Step {
     return record({ ...header, type: "start", terminal: terminal.id, pid: terminal.pid });
   }
   return (
+    aboutIllegible(session, launch, sight, policy) ??
     fromRecord(session, sight) ??
     (terminal.exit === null
       ? whileRunning(session, launch, terminal, sight, policy)

@@ -64,6 +64,8 @@ export interface Sight {
   /** The last lines on the screen of a process that has exited. */
   readonly lastWords: string;
   readonly record: RecordReading;
+  /** Why the record could not be read. `record` then says nothing. */
+  readonly illegible?: string | undefined;
 }
 
 /** A task of its own in the background never holds up a wake. */

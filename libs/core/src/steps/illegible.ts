@@ -1,0 +1,41 @@
+import { headerFor, type Launch, type Session } from "../ledger.ts";
+import { hasEnded, nextItem, openAttempt, openItem, standingBlock } from "../session.ts";
+import { oneLine } from "../text.ts";
+import { nextTurn } from "../turn.ts";
+import type { Sight } from "./sight.ts";
+import { record, rest, type Step, speakAgain, type Timing } from "./step.ts";
+
+const LOOK_INTERVAL_MS = 1_000;
+const CAUSE_LENGTH_MAX = 500;
+
+export function isIllegibleBlock({ id }: { id: string }): boolean {
+  return id.startsWith("illegible-");
+}
+
+/**
+ * While an agent's record cannot be read, as when a new version has changed its form, nothing is
+ * sent, sent again or concluded. If that lasts, it is said once. Null when the usual rules apply.
+ */
+export function aboutIllegible(
+  session: Session,
+  launch: Launch,
+  { illegible, silentMs, now }: Sight,
+  timing: Timing,
+): Step | null {
+  const block = standingBlock(session);
+  if (illegible === undefined) {
+    if (block === null || !isIllegibleBlock(block)) return null;
+    const header = { ...headerFor(session, now), item: block.item };
+    return record({ ...header, type: "unblock", report: block.id });
+  }
+  // To end a process takes no record.
+  const aborted = session.abort !== null && session.abort.seq > launch.attempt.entry.seq;
+  const nothingOwed = openAttempt(session) === null && nextTurn(session).length === 0;
+  if (aborted || (hasEnded(session) && nothingOwed)) return null;
+
+  const item = openItem(session) ?? nextItem(session);
+  const due = item !== null && block === null && silentMs >= timing.patienceMs;
+  const text = `Bestir cannot tell what this agent has heard, and sends it nothing until it can. \`bestir doctor\` says whether its version is a tested one. ${oneLine(illegible, CAUSE_LENGTH_MAX)}`;
+  const report = due ? speakAgain(session, item, now, "illegible", "blocked", text) : null;
+  return report ?? rest(LOOK_INTERVAL_MS);
+}
