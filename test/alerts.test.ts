@@ -41,6 +41,8 @@ test("each event is alerted once on each channel, across restarts, and history n
      alert_desktop = true
      alert_command = 'cat >> ${piped}; printf "%s\\n" "$BESTIR_ALERT_TITLE" >> ${titles}'`,
   );
+  fs.mkdirSync(join(fleet.home.root, "alerts"));
+  fs.writeFileSync(join(fleet.home.root, "alerts", "desktop.json"), "damaged");
   await fleet.up();
 
   // While the webhook hangs, a wake goes through, and so do the other channels.

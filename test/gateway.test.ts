@@ -125,6 +125,24 @@ describe("the API", () => {
     expect(await api("POST", "sessions/remote/abort")).toMatchObject([{ id, status: "aborted" }]);
   });
 
+  test("a slow reader gets one change for all that it missed, which names the parent too", async () => {
+    const { client } = fleet;
+    const start = async (more) =>
+      (await client.run({ agent: "pull", prompt: "x", cwd: fleet.cwd, ...more })).id;
+    const [parent, bystander] = [await start(), await start()];
+    const stop = new AbortController();
+    const changes = client.changes({ signal: stop.signal });
+    expect((await changes.next()).value).toEqual({ type: "reset" });
+    const children = [await start({ parent }), await start({ parent }), await start({ parent })];
+    const { sessions } = (await changes.next()).value;
+    // The last child may still be on its way, and would come in the next change.
+    expect(sessions).toEqual(expect.arrayContaining([parent, ...children.slice(0, -1)]));
+    expect(sessions).not.toContain(bystander);
+    const waiting = changes.next();
+    stop.abort();
+    expect(await waiting).toEqual({ done: true, value: undefined });
+  });
+
   test("a schedule is added, listed and removed, and works in the home folder by default", async () => {
     const plan = { name: "nightly", agent: "exec", prompt: "true", when: { cron: "0 3 1 1 *" } };
     await api("POST", "schedules", plan);

@@ -2,6 +2,7 @@ import { randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
+import { isDeepStrictEqual } from "node:util";
 import {
   errorCode,
   readGatewayAccess,
@@ -54,7 +55,9 @@ export async function listen(
     });
     if (listener === null) continue;
     try {
-      await writeGatewayAccess(home, { ...earlier, v: FORMAT_VERSION, address, port, token });
+      const access = { ...earlier, v: FORMAT_VERSION, address, port, token } as const;
+      // So that a restart needs no room on the disk.
+      if (!isDeepStrictEqual(access, earlier)) await writeGatewayAccess(home, access);
     } catch (error) {
       await listener.close();
       throw error;

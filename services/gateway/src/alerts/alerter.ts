@@ -4,7 +4,7 @@ import { type Alert, messageOf } from "@bestir/protocol";
 import type { GatewayParts } from "../parts.ts";
 import { channelsOf } from "./channels.ts";
 import { News } from "./news.ts";
-import { openRecords, saveRecord } from "./records.ts";
+import { forgetAllBut, readRecord, saveRecord } from "./records.ts";
 
 const FOLLOW_AGAIN_MS = 1_000;
 /** A timer stands still while a laptop sleeps, so the clock is read at least this often. */
@@ -19,11 +19,22 @@ export async function startAlerts(
 ): Promise<() => Promise<void>> {
   const { client, settings, env, home, log, vitals, meters } = parts;
   const channels = channelsOf(settings, env);
-  const records = await openRecords(home, [...channels.keys()]);
+  // Wakes share this process, so trouble with a file costs alerts their history and nothing more.
+  const passOver = (error: unknown): null => {
+    log.error({ cause: messageOf(error) }, "cannot use a record of alerts");
+    return null;
+  };
+  await forgetAllBut(home, [...channels.keys()]).catch(passOver);
   if (channels.size === 0) return async () => {};
 
+  const records = new Map<string, AlertRecord>();
+  const saved = new Map<string, AlertRecord | null>();
+  for (const channel of channels.keys()) {
+    const stored = await readRecord(home, channel).catch(passOver);
+    saved.set(channel, stored);
+    records.set(channel, stored ?? { since: Date.now(), fates: {} });
+  }
   const news = new News(client, Math.min(...[...records.values()].map(({ since }) => since)));
-  const saved = new Map(records);
   const wanted = (): Alert[] =>
     news.alerts(Date.now()).filter(({ kind }) => settings.alertOn?.includes(kind) ?? true);
 
@@ -58,6 +69,7 @@ export async function startAlerts(
     for (const channel of channels.keys()) sending.touch(channel);
     return null;
   }, log);
+  for (const channel of channels.keys()) sending.touch(channel);
   vitals.add("news", () => reading.progress(settings.stuckAfterMs));
   vitals.add("alerts", () => sending.progress(settings.stuckAfterMs));
 

@@ -17,23 +17,17 @@ const Stored = z.looseObject({
 const folderOf = (home: Home): string => join(home.root, "alerts");
 const fileOf = (channel: string): string => `${channel}.json`;
 
-/** A channel that is new begins now. One that is off is forgotten, so that it is new when it is back. */
-export async function openRecords(
-  home: Home,
-  channels: readonly string[],
-): Promise<Map<string, AlertRecord>> {
+/** A channel that is off is forgotten, so that it is new when it is back. */
+export async function forgetAllBut(home: Home, channels: readonly string[]): Promise<void> {
   const folder = folderOf(home);
   for (const name of await listFolder(folder)) {
     if (!channels.map(fileOf).includes(name)) await rm(join(folder, name), { force: true });
   }
-  const records = new Map<string, AlertRecord>();
-  for (const channel of channels) {
-    const stored = await readJson(join(folder, fileOf(channel)), Stored);
-    const record = stored ?? { since: Date.now(), fates: {} };
-    if (stored === null) await saveRecord(home, channel, record);
-    records.set(channel, record);
-  }
-  return records;
+}
+
+/** Null for a channel that is new. */
+export function readRecord(home: Home, channel: string): Promise<AlertRecord | null> {
+  return readJson(join(folderOf(home), fileOf(channel)), Stored);
 }
 
 export function saveRecord(home: Home, channel: string, record: AlertRecord): Promise<void> {
