@@ -106,3 +106,19 @@ test("a wake outlasts a cancelled call, a timeout and a killed server, and is he
   await inside.call("report", { kind: "done", text: "From inside." });
   await fleet.until(hosted, { outcome: { kind: "done", text: "From inside." } });
 });
+
+test("a session that was failed for its silence gets its news when its agent is back", async () => {
+  const fleet = new Fleet({ BESTIR_STALL_AFTER: "300ms" });
+  const id = await fleet.run("pull", "desk", "Supervise.");
+  await fleet.until(id, { status: "failed" });
+  await fleet.client.run({ ...exec("child", "echo late news"), parent: id, cwd: fleet.cwd });
+  await fleet.untilWakes(id, [{ state: "dead" }]);
+  await fleet.json(["down"]);
+  await fleet.up({ BESTIR_STALL_AFTER: "1h" });
+
+  const mcp = await mcpClient(fleet, { args: ["--session", "desk"] });
+  const { text, delivery } = await mcp.call("next");
+  expect(text).toContain("> late news");
+  await mcp.call("next", { ack: delivery });
+  await fleet.untilWakes(id, [{ state: "answered" }]);
+});

@@ -27,7 +27,10 @@ export class Hosts {
     return this.#desk.ask("host-list", {}, PATIENCE_MS);
   }
 
-  /** Keeps the name for whoever comes with this key. */
+  /**
+   * Keeps the name for whoever comes with this key. The server has yet to be told of the key.
+   * @internal
+   */
   async add(name: string, key: string, terms: HostTerms = {}): Promise<HostView> {
     const request = { ...terms, caller: await this.#caller(), name, key };
     return this.#desk.ask("host-add", request, PATIENCE_MS);
@@ -41,7 +44,10 @@ export class Hosts {
     );
   }
 
-  /** From now on, all that the host asks is refused. With `force`, its unfinished sessions are aborted. */
+  /**
+   * From now on, all that the host asks is refused. With `force`, its unfinished sessions are aborted.
+   * @internal
+   */
   async remove(
     name: string,
     { force = false }: { force?: boolean } = {},

@@ -1,6 +1,7 @@
 // All that `import ... from "bestir"` gives. A name that is added here stays for good.
 export type {
   Abortable,
+  AdoptOptions,
   AttachEnd,
   Attachment,
   AttachOptions,
@@ -20,9 +21,13 @@ export type {
 export { connect } from "@bestir/client";
 export type { Stats } from "@bestir/core";
 export type {
+  Change,
   Explanation,
   Handout,
+  HostView,
+  InboxEntry,
   OutcomeKind,
+  QuestionView,
   ReportKind,
   ScheduleView,
   SessionDetail,

@@ -51,13 +51,7 @@ export class Speaker {
       if (known !== null && known.parent !== null) {
         throw new Refusal(`${labelOf(known.name, known.id)} has ended. Wait for a follow-up.`);
       }
-      const { id } = await (known === null
-        ? this.#given.run({ agent: "pull", name: this.#name ?? DEFAULT_NAME, prompt: null })
-        : this.#given.send(known.id, CARRY_ON));
-      const client = await this.#takeUp(id);
-      const first = await client.next();
-      if (isFormality(first)) await client.acknowledge(null, first.delivery);
-      return client;
+      return this.#open(known);
     });
   }
 
@@ -70,6 +64,8 @@ export class Speaker {
     }
     return this.#changes.run("session", async () => {
       const known = target === undefined ? await this.#find() : await this.#pulled(target);
+      // One that was failed for its silence has kept its news, as dead wakes.
+      if (known?.outcome && known.parent === null && known.deadWakes > 0) return this.#open(known);
       if (known !== null) return this.#takeUp(known.id);
       const waiting = (await this.#given.list())
         .filter(({ agent, status }) => agent === "pull" && status === "waiting")
@@ -95,6 +91,17 @@ export class Speaker {
     } finally {
       await Promise.all([this.#given, ...this.#clients.values()].map((client) => client.close()));
     }
+  }
+
+  /** Reopens a session that has ended, or with none, opens a new one. */
+  async #open(ended: SessionDetail | null): Promise<Client> {
+    const { id } = await (ended === null
+      ? this.#given.run({ agent: "pull", name: this.#name ?? DEFAULT_NAME, prompt: null })
+      : this.#given.send(ended.id, CARRY_ON));
+    const client = await this.#takeUp(id);
+    const first = await client.next();
+    if (isFormality(first)) await client.acknowledge(null, first.delivery);
+    return client;
   }
 
   async #find(): Promise<SessionDetail | null> {

@@ -9,6 +9,7 @@ import {
   Refusal,
   ReportKind,
   type SessionView,
+  Terms,
 } from "@bestir/protocol";
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
@@ -64,11 +65,10 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
         '{} gives it a git worktree and branch of its own; {"base": REF} starts that from REF.',
       ),
       host: run.host.optional().describe("The machine that runs it. Default: this one."),
+      labels: run.labels.describe("In place of host: the freest machine with all these labels."),
+      ...Terms.shape,
       subscribe: run.subscribe.optional().describe("With everything, its progress wakes you too."),
       grant: run.grant.describe("Limits on what it may dispatch in turn. A depth of 0 forbids it."),
-      checks: run.checks,
-      exits: run.exits,
-      maxTokens: run.maxTokens,
       supersedes: run.supersedes.describe("A child whose place it takes. That one ends unheard."),
       key: z.string().optional().describe("Makes a retry safe: one key starts one child."),
     }),
@@ -86,11 +86,12 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
       id: Id,
       text: deskOperations.send.request.shape.text,
       ifBusy: IfBusy.optional().describe("Wait for its turn to end (default), cut in, or give up."),
+      checks: Terms.shape.checks,
     }),
     annotations: RUNS,
-    async call({ id, text, ifBusy }, speaker) {
+    async call({ id, text, ifBusy, checks }, speaker) {
       const client = await speaker.forActing();
-      return withAdvice(client, await client.send(id, text, ifBusy));
+      return withAdvice(client, await client.send(id, text, ifBusy, { checks }));
     },
   }),
 
