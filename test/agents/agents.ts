@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Fleet } from "../support/fleet.ts";
 import { Model } from "../support/model.ts";
 import { claude } from "./harness/claude.ts";
+import { codex } from "./harness/codex.ts";
 import { opencode } from "./harness/opencode.ts";
 
 /**
@@ -16,7 +18,7 @@ import { opencode } from "./harness/opencode.ts";
  * - `newConversation` and `quit`, as a person types them;
  * - `badFlag`, what it says of an unknown flag, if that is not the flag's name.
  */
-export const AGENTS = [claude, opencode];
+export const AGENTS = [claude, codex, opencode];
 
 /** A fleet with every agent set up. `start` runs the one under test with its harness's arguments. */
 export async function fleetFor(agent, env = {}) {
@@ -31,4 +33,15 @@ export async function fleetFor(agent, env = {}) {
   const tell = (parent, words) =>
     fleet.client.run({ agent: "exec", parent, prompt: `echo '${words}'`, cwd: fleet.cwd });
   return { fleet, model, start, inputsOf, copiesOf, tell };
+}
+
+/** Keys that come closer together are taken for a paste, or two Escs for one key. */
+export const KEY_GAP_MS = 300;
+
+/** Has a person type a line and then press Enter. */
+export async function say(me, line) {
+  me.press(line);
+  await me.sees(line);
+  await sleep(KEY_GAP_MS);
+  me.press("\r");
 }

@@ -6,10 +6,7 @@ import { isRunning } from "../support/fleet.ts";
 import { deferred } from "../support/model.ts";
 import { person } from "../support/person.ts";
 import { Shell } from "../support/terminals.ts";
-import { AGENTS, fleetFor } from "./agents.ts";
-
-/** Two Escs that come at once are read as one key. */
-const KEY_GAP_MS = 300;
+import { AGENTS, fleetFor, KEY_GAP_MS, say } from "./agents.ts";
 
 describe.each(AGENTS)("$kind with a person", (agent) => {
   test("is woken warm past a half-typed line, and after an interrupted turn", async () => {
@@ -26,7 +23,7 @@ describe.each(AGENTS)("$kind with a person", (agent) => {
     await fleet.untilWakes("boss", [{ state: "answered", via: "warm" }]);
     await me.sees("That is all");
     await fleet.until("boss", { status: "idle" });
-    await me.enter("ence of mine");
+    await say(me, "ence of mine");
     await expect.poll(() => model.calls.at(-1).input).toContain("half a sentence of mine");
     expect(model.calls.at(-1).input).not.toContain("RESULT-1");
 
@@ -50,16 +47,16 @@ describe.each(AGENTS)("$kind with a person", (agent) => {
     const old = await fleet.until("boss", { status: "idle" });
     const me = person(fleet, ["attach", "boss"]);
     await me.sees("That is all");
-    await me.enter(agent.newConversation);
+    await say(me, agent.newConversation);
     await expect.poll(me.text).not.toContain(agent.newConversation);
-    await me.enter("a fresh start");
+    await say(me, "a fresh start");
     const renewed = { agentSessionId: expect.not.stringMatching(old.agentSessionId) };
     await fleet.until("boss", { ...renewed, status: "idle" });
 
     await tell("boss", "RESULT-1");
     await fleet.untilWakes("boss", [{ state: "answered", via: "warm" }]);
     await fleet.until("boss", { status: "idle" });
-    await me.enter(agent.quit);
+    await say(me, agent.quit);
     await fleet.until("boss", { status: "blocked", pid: null });
     await tell("boss", "RESULT-2");
     await fleet.untilWakes("boss", [{}, { state: "answered", via: "cold" }]);

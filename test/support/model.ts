@@ -4,6 +4,7 @@ import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { chatCompletions } from "./wires/chat-completions.ts";
 import { messages } from "./wires/messages.ts";
+import { responses } from "./wires/responses.ts";
 
 /**
  * The APIs that the model speaks. Each has:
@@ -13,7 +14,7 @@ import { messages } from "./wires/messages.ts";
  * - `events(reply)`, giving the server-sent events for a `{ shell }`, `{ tool, input }` or `{ text }`,
  *   as `{ event?, data }`. Each reply counts one token in and one out.
  */
-const WIRES = [messages, chatCompletions];
+const WIRES = [messages, responses, chatCompletions];
 
 /**
  * A scripted stand-in for the model services, on loopback. A rule says what to do when a turn's

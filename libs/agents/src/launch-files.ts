@@ -5,10 +5,15 @@ import type { z } from "zod";
 import { parseOrNull } from "./transcript.ts";
 
 /** Writes a file for one launch and gives its path. A crash ends the launch, so it needs no sync. */
-export async function writeLaunchFile(folder: string, name: string, text: string): Promise<string> {
+export async function writeLaunchFile(
+  folder: string,
+  name: string,
+  text: string,
+  mode: number = PRIVATE_FILE_MODE,
+): Promise<string> {
   await makeFolder(folder);
   const path = join(folder, name);
-  await writeFile(path, text, { mode: PRIVATE_FILE_MODE });
+  await writeFile(path, text, { mode });
   return path;
 }
 

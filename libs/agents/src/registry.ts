@@ -3,13 +3,14 @@ import type { Home } from "@bestir/host";
 import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude/adapter.ts";
+import { codex } from "./codex/adapter.ts";
 import { exec } from "./exec/adapter.ts";
 import { opencode } from "./opencode/adapter.ts";
 import { pull } from "./pull/adapter.ts";
 import { scripted } from "./scripted/adapter.ts";
 import type { Spotter } from "./spotters.ts";
 
-export const ADAPTERS: readonly Adapter[] = [claude, opencode, exec, scripted, pull];
+export const ADAPTERS: readonly Adapter[] = [claude, codex, opencode, exec, scripted, pull];
 
 export function findAdapter(kind: string): Adapter | null {
   return ADAPTERS.find((adapter) => adapter.kind === kind) ?? null;
@@ -22,6 +23,8 @@ export function adapterFor(kind: string): Adapter {
   throw new Refusal(`There is no agent "${oneLine(kind, NAME_LENGTH_MAX)}". Use one of: ${kinds}.`);
 }
 
+const UNNAMED_DIALOGS = ["dialog", "a start-up question"];
+
 export const SPOTTERS: readonly Spotter[] = ADAPTERS.flatMap(({ spotter }) => spotter ?? []);
 
 export function findSpotter(kind: string): Spotter | null {
@@ -30,7 +33,9 @@ export function findSpotter(kind: string): Spotter | null {
 
 /** The name of the dialog, of any agent, that a screen ends in. */
 export function dialogOn(screen: string): string | null {
-  return SPOTTERS.map((spotter) => spotter.dialogOn(screen)).find((name) => name !== null) ?? null;
+  const names = SPOTTERS.flatMap((spotter) => spotter.dialogOn(screen) ?? []);
+  // One agent's keys look much like another's, so whichever knows the dialog names it.
+  return names.find((name) => !UNNAMED_DIALOGS.includes(name)) ?? names[0] ?? null;
 }
 
 /** `env` with what lets each kind of agent be seen, should a person start it in a plain terminal. */

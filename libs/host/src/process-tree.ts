@@ -1,4 +1,12 @@
-import { endProcesses, hasVariable, listProcesses, type ProcessIdentity } from "./processes.ts";
+import { isSharedDaemon } from "@bestir/core";
+import {
+  commandLineOf,
+  endProcesses,
+  hasVariable,
+  listProcesses,
+  type ProcessIdentity,
+  type ProcessRow,
+} from "./processes.ts";
 
 /** Time for an agent to finish writing its transcript. */
 const END_GRACE_MS = 3_000;
@@ -10,7 +18,7 @@ export const TERMINAL_VARIABLE = "BESTIR_TERMINAL";
 
 /**
  * Ends a process and its descendants. Given a `NAME=value` that only they can have inherited, it
- * ends those that have lost their parent too.
+ * ends those that have lost their parent too. A daemon that serves other terminals is left.
  */
 export async function endProcessTree(
   mark: string | null,
@@ -31,14 +39,23 @@ async function membersOf(
   root: ProcessIdentity | null,
 ): Promise<ProcessIdentity[]> {
   const rows = (await listProcesses()).filter((row) => row.pid !== process.pid);
-  const members = new Map<number, ProcessIdentity>();
+  const own: ProcessRow[] = [];
   for (const row of rows) {
     const isRoot = row.pid === root?.pid && row.born === root.born;
-    if (isRoot || (mark !== null && (await hasVariable(row.pid, mark)))) members.set(row.pid, row);
+    if (isRoot || (mark !== null && (await hasVariable(row.pid, mark)))) own.push(row);
   }
-  // A map's iterator also visits what is added on the way, which takes in every generation.
-  for (const pid of members.keys()) {
-    for (const row of rows) if (row.parent === pid) members.set(row.pid, row);
+  const members = withDescendants(own, rows);
+  const daemons: ProcessRow[] = [];
+  for (const row of members) if (isSharedDaemon(await commandLineOf(row.pid))) daemons.push(row);
+  const spared = withDescendants(daemons, rows);
+  return [...members].filter((row) => !spared.has(row));
+}
+
+function withDescendants(roots: ProcessRow[], rows: ProcessRow[]): Set<ProcessRow> {
+  const family = new Set(roots);
+  // A set's iterator also visits what is added on the way, which takes in every generation.
+  for (const { pid } of family) {
+    for (const row of rows) if (row.parent === pid) family.add(row);
   }
-  return [...members.values()];
+  return family;
 }

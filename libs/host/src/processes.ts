@@ -80,6 +80,12 @@ export async function hasVariable(pid: number, assignment: string): Promise<bool
   return (await variablesOf(pid))?.includes(assignment) ?? false;
 }
 
+/** A process's program and arguments, which may hold secrets. None where that cannot be read. */
+export async function commandLineOf(pid: number): Promise<string[]> {
+  const text = hasProc ? await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "") : "";
+  return text.split("\0").filter((word) => word !== "");
+}
+
 /** Sends `signals`, waits up to `graceMs` for the processes to go, and kills what is left. */
 export async function endProcesses(
   targets: readonly ProcessIdentity[],

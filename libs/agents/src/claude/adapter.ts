@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { Refusal } from "@bestir/protocol";
-import which from "which";
 import type { Adapter } from "../adapter.ts";
 import { BRIEFING } from "../briefing.ts";
+import { findProgram } from "../find-program.ts";
 import { writeLaunchFile } from "../launch-files.ts";
 import { readArguments } from "./arguments.ts";
 import { startupDialogOn } from "./dialogs.ts";
@@ -55,10 +54,6 @@ export const claude: Adapter = {
   },
 };
 
-async function findClaude(env: NodeJS.ProcessEnv): Promise<string> {
-  const path = await which("claude", { path: env.PATH ?? "", nothrow: true });
-  if (path !== null) return path;
-  throw new Refusal(
-    "There is no `claude` on the PATH that Bestir was started with. Install Claude Code (npm install -g @anthropic-ai/claude-code), then run `bestir down` and try again.",
-  );
+function findClaude(env: NodeJS.ProcessEnv): Promise<string> {
+  return findProgram("claude", "@anthropic-ai/claude-code", env);
 }

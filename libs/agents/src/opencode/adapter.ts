@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { Refusal } from "@bestir/protocol";
-import which from "which";
 import type { Adapter } from "../adapter.ts";
 import { BRIEFING } from "../briefing.ts";
+import { findProgram } from "../find-program.ts";
 import { readNote, writeLaunchFile } from "../launch-files.ts";
 import { NEEDS_PLUGIN, readArguments } from "./arguments.ts";
 import { BRIEFING_FILE, configWith, tuiConfigFor } from "./config.ts";
@@ -70,10 +70,6 @@ export const opencode: Adapter = {
   },
 };
 
-async function findOpencode(env: NodeJS.ProcessEnv): Promise<string> {
-  const path = await which("opencode", { path: env.PATH ?? "", nothrow: true });
-  if (path !== null) return path;
-  throw new Refusal(
-    "There is no `opencode` on the PATH that Bestir was started with. Install it (npm install -g opencode-ai), then run `bestir down` and try again.",
-  );
+function findOpencode(env: NodeJS.ProcessEnv): Promise<string> {
+  return findProgram("opencode", "opencode-ai", env);
 }

@@ -25,6 +25,8 @@ export type AgentCli = {
   flags: Readonly<Record<string, FlagRule>>;
   /** Subcommands that open no conversation. */
   chores: readonly string[];
+  /** Matches the arguments of a daemon that one terminal starts, and all of them then use. */
+  sharedDaemon?: RegExp;
   /** `blank` begins a conversation under a given id, for one that was never saved. */
   resume?: { idPattern: RegExp; exact: string; mostRecent: string; blank?: string };
 };
@@ -70,12 +72,15 @@ export const AGENT_CLIS: readonly AgentCli[] = [
     program: "codex",
     npmPackage: "@openai/codex",
     flags: flags({
-      switch: "--yolo --dangerously-bypass-approvals-and-sandbox --full-auto --oss --search",
+      switch: `--yolo --dangerously-bypass-approvals-and-sandbox --full-auto --oss --search
+        --approve-for-me --no-daemon --no-alt-screen`,
       value: `--model -m --config -c --profile -p --sandbox -s --ask-for-approval -a --add-dir`,
       "dropped-switch": "--last --all",
     }),
-    chores: words(`app-server apply cloud completion debug features help login logout mcp
-      mcp-server sandbox`),
+    chores:
+      words(`app-server apply archive cloud completion debug delete doctor exec-server features
+      help login logout mcp mcp-server plugin queue remote-control sandbox unarchive update`),
+    sharedDaemon: /^app-server (.* --managed-daemon|daemon pid-update-loop)/,
     resume: { idPattern: UUID, exact: "resume", mostRecent: "resume --last" },
   },
   {
@@ -118,3 +123,11 @@ export const AGENT_CLIS: readonly AgentCli[] = [
     chores: words("login logout mcp status update"),
   },
 ];
+
+/** Ending such a process with the terminal that started it would cut off the agents in all others. */
+export function isSharedDaemon([path = "", ...args]: readonly string[]): boolean {
+  return AGENT_CLIS.some(
+    ({ program, sharedDaemon }) =>
+      path.endsWith(`/${program}`) && sharedDaemon?.test(args.join(" ")),
+  );
+}

@@ -1,4 +1,4 @@
-export { AGENT_CLIS, type AgentCli } from "./agent-clis.ts";
+export { AGENT_CLIS, type AgentCli, isSharedDaemon } from "./agent-clis.ts";
 export { type AgentCommand, recogniseAgentCommand } from "./agent-command.ts";
 export * from "./fold-event.ts";
 export * from "./fold-frame.ts";

@@ -1,21 +1,20 @@
 import { readFile, realpath } from "node:fs/promises";
+import { commandLineOf } from "@bestir/host";
 import { PATH_LENGTH_MAX } from "@bestir/protocol";
-
-/** Empty on a system without /proc, and for a process that is gone or is another user's. */
-async function wordsOf(pid: number, file: "environ" | "cmdline"): Promise<string[]> {
-  const text = await readFile(`/proc/${pid}/${file}`, "utf8").catch(() => "");
-  return text.split("\0").filter((word) => word !== "");
-}
 
 /** What an rc file or `NAME=value agent` has set shows only here. Null if it cannot be read. */
 export async function environmentOf(pid: number): Promise<NodeJS.ProcessEnv | null> {
-  const pairs = (await wordsOf(pid, "environ")).map((word) => word.split(/=(.*)/s, 2));
+  const text = await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "");
+  const pairs = text
+    .split("\0")
+    .filter(Boolean)
+    .map((word) => word.split(/=(.*)/s, 2));
   return pairs.length === 0 ? null : Object.fromEntries(pairs);
 }
 
 /** They may hold secrets. */
 export async function argumentsOf(pid: number): Promise<string[]> {
-  return (await wordsOf(pid, "cmdline")).slice(1);
+  return (await commandLineOf(pid)).slice(1);
 }
 
 /** The folder that a process is in, if that can be read and is not `known` under another name. */

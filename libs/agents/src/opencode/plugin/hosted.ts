@@ -1,5 +1,5 @@
+import { takeLetter } from "../../mailbox.ts";
 import { type Api, OR_THROW, type PermissionRequest } from "./api.ts";
-import { takeLetter } from "./mailbox.ts";
 import type { Orders, Status } from "./notes.ts";
 import type { Observer } from "./observer.ts";
 import { isAskedFor, isOwnCommand } from "./own-commands.ts";

@@ -1,0 +1,66 @@
+import { delimiter, join } from "node:path";
+import { Home, makeFolder, programPath } from "@bestir/host";
+import type { Adapter } from "../adapter.ts";
+import { findProgram } from "../find-program.ts";
+import { readNote, writeLaunchFile } from "../launch-files.ts";
+import { readArguments } from "./arguments.ts";
+import relayScript from "./bestir.sh";
+import { ORDERS_FILE, type Orders, relayFolders, STATUS_FILE, Status } from "./bridge/notes.ts";
+import { startupDialogOn } from "./dialogs.ts";
+import { codexSpotter } from "./hand-started.ts";
+import { codexTranscript } from "./rollout.ts";
+import { codexUsage } from "./usage.ts";
+
+const EXECUTABLE_MODE = 0o700;
+
+/**
+ * Codex, as its own terminal interface and a private app-server with a bridge between them. All
+ * that Bestir adds goes in by flag or over that bridge, so none of the user's files is touched.
+ */
+export const codex: Adapter = {
+  kind: "codex",
+  cli: { command: "codex", versionArgs: ["--version"], tested: ["0.177.3"] },
+  usage: codexUsage,
+  spotter: codexSpotter,
+  conversations: {
+    newId: () => null,
+    observe: async ({ folder }) =>
+      (await readNote(join(folder, STATUS_FILE), Status))?.value ?? null,
+    transcript: codexTranscript,
+    startupDialogOn,
+  },
+
+  async check({ args, cwd, env }) {
+    await findCodex(env);
+    readArguments(args, cwd);
+  },
+
+  async prepare({ args, cwd, env, folder, conversation, text }) {
+    const own = readArguments(args, cwd);
+    const relay = relayFolders(folder);
+    await Promise.all(Object.values(relay).map(makeFolder));
+    await writeLaunchFile(relay.bin, "bestir", relayScript, EXECUTABLE_MODE);
+    // Codex runs commands in a login shell, whose profile may set a PATH with no `bestir` on it.
+    const path = JSON.stringify(`${relay.bin}${delimiter}${env.PATH ?? ""}`);
+    const orders: Orders = {
+      codex: await findCodex(env),
+      bestir: join(Home.of(env).bin, "bestir"),
+      serverArgs: [...own.server, "-c", `shell_environment_policy.set.PATH=${path}`],
+      // With no folder named, a remote interface does not ask whether this one is trusted.
+      interfaceArgs: [
+        ...(conversation === null ? own.first : ["resume", conversation, ...own.later]),
+        ...["--cd", cwd],
+      ],
+      permissionsWithheld: conversation !== null && own.later.length < own.first.length,
+      cwd,
+      writableFolders: own.writableFolders,
+      text,
+    };
+    await writeLaunchFile(folder, ORDERS_FILE, JSON.stringify(orders));
+    return { file: process.execPath, args: [programPath("runner", "codex-bridge"), folder], env };
+  },
+};
+
+function findCodex(env: NodeJS.ProcessEnv): Promise<string> {
+  return findProgram("codex", "@openai/codex", env);
+}

@@ -1,0 +1,165 @@
+import { renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { isBetweenTurns, messageIdsIn } from "@bestir/core";
+import { z } from "zod";
+import { BRIEFING } from "../../briefing.ts";
+import { takeLetter } from "../../mailbox.ts";
+import { codexTranscript } from "../rollout.ts";
+import { type Message, messageIn, Requests } from "../rpc.ts";
+import { type Orders, relayFolders, STATUS_FILE, type Status } from "./notes.ts";
+import { OPENS_THREAD, Threads } from "./threads.ts";
+
+const Opening = z.looseObject({
+  ephemeral: z.boolean().nullish(),
+  cwd: z.string().nullish(),
+  developerInstructions: z.string().nullish(),
+  runtimeWorkspaceRoots: z.array(z.string()).nullish(),
+});
+const Settings = z.object({ config: z.object({ developer_instructions: z.string().nullish() }) });
+
+const SERVERS_CHOICE = { sandbox: null, approvalPolicy: null, approvalsReviewer: null };
+
+type Send = (text: string) => void;
+
+export interface BridgeParts {
+  readonly folder: string;
+  readonly orders: Orders;
+  readonly toServer: Send;
+  /** Ends the launch, with these as its last words. */
+  fail(error: unknown): void;
+}
+
+/**
+ * Passes messages between Codex's interface and its app-server. On the way it adds the briefing to
+ * each conversation, notes the agent's state, and starts a turn for each letter.
+ */
+export class Bridge {
+  readonly #threads = new Threads();
+  readonly #parts: BridgeParts;
+  readonly #requests: Requests;
+  /** The interface's first connection, which hears all that the server says unasked. */
+  #toInterface: Send | undefined;
+  #greeting: Message | undefined;
+  #firstTurn: string | null;
+  #status: Status | null = null;
+
+  constructor(parts: BridgeParts) {
+    this.#parts = parts;
+    this.#requests = new Requests(parts.toServer);
+    this.#firstTurn = parts.orders.text;
+  }
+
+  /** Gives the listener for a connection. The interface opens further ones, as for its picker. */
+  connect(send: Send): (text: string) => void {
+    const isFirst = this.#toInterface === undefined;
+    this.#toInterface ??= send;
+    return (text) => {
+      const message = messageIn(text);
+      if (message?.method === undefined || message.id === undefined) {
+        if (isFirst) this.#parts.toServer(message === null ? text : JSON.stringify(message));
+        return;
+      }
+      const reply = (answer: Message): void => send(JSON.stringify({ ...answer, id: message.id }));
+      this.#request(message.method, message, reply).catch(this.#parts.fail);
+    };
+  }
+
+  fromServer(text: string): void {
+    const message = messageIn(text);
+    if (message !== null && this.#requests.settle(message)) return;
+    this.#toInterface?.(text);
+    if (message?.method === undefined) return;
+    this.#threads.told(message.method, message.params);
+    // A conversation stands still while it waits for a subagent, which is no stall.
+    this.#update(message.method === "item/completed" && this.#threads.isSubagent(message.params));
+  }
+
+  /** Starts a turn if there is one to start, and the agent is free. */
+  deliver(): void {
+    const status = this.#status;
+    if (status === null || !isBetweenTurns(status)) return;
+    const text = takeLetter(this.#parts.folder);
+    // With no receipt, the runner sends it again.
+    if (text !== null) this.#startTurn(status.conversation, text).catch(() => this.#rest());
+  }
+
+  async #request(
+    method: string,
+    request: Message,
+    reply: (answer: Message) => void,
+  ): Promise<void> {
+    if (method === "initialize" && this.#greeting !== undefined) return reply(this.#greeting);
+    const opens = OPENS_THREAD.test(method);
+    const params = opens ? await this.#briefed(Opening.parse(request.params)) : request.params;
+    this.#threads.asked(method, params);
+    this.#update();
+    this.#requests.pass({ ...request, params }, (answer) => {
+      reply(answer);
+      if (method === "initialize") this.#greeting = answer;
+      if (!opens || answer.error !== undefined) return;
+      this.#threads.opened(answer.result);
+      this.#begin();
+      this.#update();
+    });
+  }
+
+  /** Adds the briefing to the user's own instructions, and the relay to what the sandbox may write. */
+  async #briefed(opening: z.infer<typeof Opening>): Promise<object> {
+    if (opening.ephemeral) return opening;
+    const { folder, orders } = this.#parts;
+    const cwd = opening.cwd ?? orders.cwd;
+    const { config } = Settings.parse(await this.#requests.call("config/read", { cwd }));
+    const own = opening.developerInstructions ?? config.developer_instructions;
+    const { bin, requests } = relayFolders(folder);
+    const sandbox = `\`bestir\` works inside the sandbox, so ask for no escalation. If the shell does not find it, it is in ${bin}.`;
+    const roots = opening.runtimeWorkspaceRoots ?? [cwd];
+    return {
+      ...opening,
+      // The interface goes by settings that it read before the folder was trusted, or without the
+      // user's flags. The server has both.
+      ...((this.#status === null || orders.permissionsWithheld) && SERVERS_CHOICE),
+      developerInstructions: [own, BRIEFING, sandbox].filter(Boolean).join("\n"),
+      runtimeWorkspaceRoots: [...new Set([...roots, ...orders.writableFolders, requests])],
+    };
+  }
+
+  #begin(): void {
+    const [text, conversation] = [this.#firstTurn, this.#threads.status?.conversation];
+    if (text === null || conversation === undefined) return;
+    this.#firstTurn = null;
+    this.#threads.starting = true;
+    // The last server may have written it down after the runner looked. It has let go by now.
+    codexTranscript(process.env, conversation)
+      .read()
+      .then(({ messages }) =>
+        messageIdsIn(text).every((id) => messages.has(id))
+          ? this.#rest()
+          : this.#startTurn(conversation, text),
+      )
+      .catch(this.#parts.fail);
+  }
+
+  async #startTurn(threadId: string, text: string): Promise<void> {
+    this.#threads.starting = true;
+    this.#update();
+    const input = [{ type: "text", text, text_elements: [] }];
+    await this.#requests.call("turn/start", { threadId, input });
+  }
+
+  #rest(): void {
+    this.#threads.starting = false;
+    this.#update();
+  }
+
+  #update(progressed: boolean = false): void {
+    const now = this.#threads.status;
+    if (now === null) return;
+    const { since: _, ...before } = this.#status ?? {};
+    if (!progressed && JSON.stringify(before) === JSON.stringify(now)) return;
+    this.#status = { ...now, since: Date.now() };
+    const path = join(this.#parts.folder, STATUS_FILE);
+    writeFileSync(`${path}.new`, JSON.stringify(this.#status));
+    renameSync(`${path}.new`, path);
+    this.deliver();
+  }
+}

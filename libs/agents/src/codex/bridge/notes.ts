@@ -1,0 +1,38 @@
+import { join } from "node:path";
+import { AgentInfo } from "@bestir/protocol";
+import { z } from "zod";
+
+/** What the adapter leaves in a launch's folder, for the bridge. */
+export const ORDERS_FILE = "orders.json";
+export interface Orders {
+  /** The paths of the two programs. */
+  readonly codex: string;
+  readonly bestir: string;
+  readonly serverArgs: readonly string[];
+  readonly interfaceArgs: readonly string[];
+  /** Whether the user has set permissions that only the server could be told. */
+  readonly permissionsWithheld: boolean;
+  readonly cwd: string;
+  readonly writableFolders: readonly string[];
+  /** The first turn, or null to start and wait. */
+  readonly text: string | null;
+}
+
+/** What the bridge keeps there, from the moment that a conversation is open. */
+export const STATUS_FILE = "status.json";
+export const Status = z.object({
+  state: AgentInfo.shape.state,
+  since: z.number(),
+  conversation: z.string(),
+  asking: z.string().optional(),
+});
+export type Status = z.infer<typeof Status>;
+
+/** The way out of the sandbox for `bestir`. Only `requests` can be written from inside. */
+export function relayFolders(folder: string): Record<"bin" | "requests" | "replies", string> {
+  return {
+    bin: join(folder, "bin"),
+    requests: join(folder, "requests"),
+    replies: join(folder, "replies"),
+  };
+}

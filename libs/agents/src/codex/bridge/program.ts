@@ -1,0 +1,93 @@
+// `codex-bridge.js FOLDER`: the first process of a Codex session's terminal. The app-server talks
+// over its own standard streams and the interface over a socket here, so neither outlives this.
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, openSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { constants } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { PRIVATE_FILE_MODE, watchFolder, withSocketPath } from "@bestir/host";
+import { messageOf } from "@bestir/protocol";
+import { WebSocketServer } from "ws";
+import { Bridge } from "./bridge.ts";
+import { ORDERS_FILE, type Orders, relayFolders } from "./notes.ts";
+import { Relay } from "./relay.ts";
+
+/** Only in case a watch has missed a file. */
+const POLL_MS = 2_000;
+/** Time for the server to finish its rollout, or for the interface to put the terminal back. */
+const END_GRACE_MS = 3_000;
+const LAST_WORDS_LENGTH_MAX = 2_000;
+/** By the shell's convention, a death by signal is this plus the signal's number. */
+const SIGNAL_EXIT_BASE = 128;
+
+const [folder = ""] = process.argv.slice(2);
+const orders = JSON.parse(readFileSync(join(folder, ORDERS_FILE), "utf8")) as Orders;
+const serverLog = join(folder, "server.log");
+
+interface End {
+  readonly code: number;
+  readonly words?: string;
+}
+
+async function endOf(child: ChildProcess): Promise<End> {
+  const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
+  return { code: code ?? SIGNAL_EXIT_BASE + constants.signals[signal] };
+}
+
+async function run(socket: string): Promise<End> {
+  let fail = (_: unknown): void => {};
+  const failed = new Promise<End>((resolve) => {
+    fail = (error) => resolve({ code: 1, words: `bestir: ${messageOf(error)}` });
+  });
+  process.on("uncaughtException", fail);
+
+  const server = spawn(orders.codex, ["app-server", ...orders.serverArgs], {
+    stdio: ["pipe", "pipe", openSync(serverLog, "w", PRIVATE_FILE_MODE)],
+  });
+  const { stdin, stdout } = server;
+  if (stdin === null || stdout === null) throw new Error("The app-server has no streams.");
+  // A write to a server that has died fails before its exit is heard, which says more.
+  stdin.on("error", () => {});
+  const bridge = new Bridge({ folder, orders, fail, toServer: (text) => stdin.write(`${text}\n`) });
+  createInterface({ input: stdout }).on("line", (line) => bridge.fromServer(line));
+
+  const listener = createServer();
+  new WebSocketServer({ server: listener }).on("connection", (connection) => {
+    const hear = bridge.connect((text) => connection.send(text));
+    connection.on("message", (data) => hear(String(data))).on("error", () => {});
+  });
+  listener.listen(socket);
+  chmodSync(socket, PRIVATE_FILE_MODE);
+  const screen = spawn(orders.codex, [...orders.interfaceArgs, "--remote", `unix://${socket}`], {
+    stdio: "inherit",
+  });
+
+  const relay = new Relay(folder, orders.bestir);
+  // A request that was taken twice, or cannot be answered, is its asker's to try again.
+  const lookAtRequests = (): void => void relay.look().catch(() => {});
+  watchFolder(relayFolders(folder).requests, lookAtRequests);
+  watchFolder(folder, () => bridge.deliver());
+  setInterval(() => {
+    lookAtRequests();
+    bridge.deliver();
+  }, POLL_MS);
+
+  const [serverEnd, screenEnd] = [endOf(server), endOf(screen)];
+  const serverFailure = serverEnd.then(({ code }) => ({
+    // Only a person's quitting the interface may read as a clean exit.
+    code: code || 1,
+    words: readFileSync(serverLog, "utf8").slice(-LAST_WORDS_LENGTH_MAX),
+  }));
+  const end = await Promise.race([screenEnd, serverFailure, failed]);
+  stdin.end();
+  screen.kill();
+  const overdue = new Promise((resolve) => setTimeout(resolve, END_GRACE_MS));
+  await Promise.race([Promise.allSettled([serverEnd, screenEnd]), overdue]);
+  return end;
+}
+
+const { code, words } = await withSocketPath(join(folder, "codex.sock"), run);
+if (words) console.error(words);
+process.exit(code);

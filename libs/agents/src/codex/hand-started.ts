@@ -1,0 +1,98 @@
+import { AgentInfo } from "@bestir/protocol";
+import type { Detail, Spotter } from "../spotters.ts";
+import { tailReader } from "../tail.ts";
+import { parseOrNull } from "../transcript.ts";
+import { dialogOn } from "./dialogs.ts";
+import { findRollout, openingOf } from "./files.ts";
+import { isToolCall, kindOf, RolloutRow } from "./rollout.ts";
+import { threadsOf } from "./threads-of.ts";
+import { UsageRecord } from "./usage.ts";
+
+/** What the end of a rollout says. */
+interface Tail extends Detail {
+  readonly inTurn: boolean;
+  /** When its latest turn began, in Unix milliseconds. */
+  readonly promptedAt: number;
+}
+
+const UNSAVED: Tail = { saved: false, usingTool: false, inTurn: false, promptedAt: 0 };
+/** The conversations whose tails are kept between looks. */
+const FOLLOWED_MAX = 256;
+
+interface Followed {
+  readonly tail: () => Promise<Tail>;
+  opening: Awaited<ReturnType<typeof openingOf>>;
+}
+
+/** Codex keeps no note of its state, so that is read from its rollout, and dialogs from its screen. */
+export const codexSpotter: Spotter = spotterWith(new Map());
+
+function spotterWith(followed: Map<string, Followed>): Spotter {
+  async function read(
+    env: NodeJS.ProcessEnv,
+    id: string,
+  ): Promise<Tail & Pick<Followed, "opening">> {
+    if (!followed.has(id) && followed.size >= FOLLOWED_MAX) followed.clear();
+    const one = followed.get(id) ?? { tail: follow(env, id), opening: null };
+    followed.set(id, one);
+    const path = one.opening === null ? await findRollout(env, id) : null;
+    if (path !== null) one.opening = await openingOf(path);
+    return { ...(await one.tail()), opening: one.opening };
+  }
+
+  return {
+    kind: "codex",
+    follow,
+    dialogOn,
+    async spot(env, pid, _notBefore, screen) {
+      const threads = await Promise.all(
+        (await threadsOf(env, pid)).map(async ({ id, openedAt }) => {
+          const thread = await read(env, id);
+          return { ...thread, id, usedAt: Math.max(openedAt, thread.promptedAt) };
+        }),
+      );
+      // It keeps a conversation open for a while after `/clear`, and its subagents' too.
+      const [shown] = threads
+        .filter(({ id, opening }) => (opening?.session_id ?? id) === id)
+        .sort((a, b) => b.usedAt - a.usedAt);
+      if (shown === undefined) return null;
+      const dialog = dialogOn(await screen());
+      const cwd = AgentInfo.shape.cwd.safeParse(shown.opening?.cwd).data;
+      const state = dialog ? "awaiting_user" : shown.inTurn ? "thinking" : "waiting";
+      return { sessionId: shown.id, state, ...(cwd && { cwd }), ...(dialog && { dialog }) };
+    },
+  };
+}
+
+function follow(env: NodeJS.ProcessEnv, conversation: string): () => Promise<Tail> {
+  return tailReader(() => findRollout(env, conversation), UNSAVED, tailIn);
+}
+
+function tailIn(lines: readonly string[], earlier: Tail): Tail {
+  let tail: Tail = { ...earlier, saved: true };
+  for (const line of lines) {
+    const { data: row } = RolloutRow.safeParse(parseOrNull(line));
+    if (row !== undefined) tail = { ...tail, ...newsIn(row) };
+  }
+  return tail;
+}
+
+function newsIn(row: RolloutRow): Partial<Tail> {
+  const kind = kindOf(row);
+  if (isToolCall(kind)) return { inTurn: true, usingTool: true };
+  if (kind.endsWith("_call_output")) return { inTurn: true, usingTool: false };
+  switch (kind) {
+    case "event_msg/task_started":
+      return { inTurn: true, usingTool: false, promptedAt: Date.parse(row.timestamp ?? "") || 0 };
+    case "event_msg/task_complete":
+    case "event_msg/turn_aborted":
+      return { inTurn: false, usingTool: false };
+    case "token_usage_record": {
+      const { model, usage } = UsageRecord.safeParse(row.payload).data ?? {};
+      const label = AgentInfo.shape.model.safeParse(model).data;
+      return { model: label, contextTokens: usage?.input_tokens };
+    }
+    default:
+      return {};
+  }
+}

@@ -1,0 +1,89 @@
+import { open } from "node:fs/promises";
+import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
+import type { Environment } from "@bestir/host";
+import type { TokenCounts } from "@bestir/protocol";
+import { z } from "zod";
+import { parseOrNull, type Row } from "../transcript.ts";
+import type { ConversationUsage } from "../usage.ts";
+import { findRollout, openingOf, rolloutsSince } from "./files.ts";
+import { kindOf, RolloutRow, rolloutReader } from "./rollout.ts";
+
+const LOOKING_TOOLS = /^(view_image|message_user|update_plan|(web|tool)_search_call)$/;
+
+const Count = z.int().nonnegative();
+export const UsageRecord = z.object({
+  response_id: z.string(),
+  model: z.string().optional(),
+  usage: z.object({
+    /** The two cached counts are parts of this one. */
+    input_tokens: Count,
+    cached_input_tokens: Count,
+    cache_write_input_tokens: Count.default(0),
+    output_tokens: Count,
+  }),
+});
+const ShellCall = z.object({
+  name: z.literal("exec_command"),
+  arguments: z
+    .string()
+    .transform(parseOrNull)
+    .pipe(z.object({ cmd: z.string() })),
+});
+
+/** Reads a conversation's rollout, and those of its subagents, which name it in their first row. */
+export async function codexUsage(
+  env: Environment,
+  conversation: string,
+): Promise<ConversationUsage | null> {
+  const own = await findRollout(env, conversation);
+  if (own === null) return null;
+  const replies = new Map<string, TokenCounts>();
+  const events: TurnEvent[] = [];
+  const meaningOf = rolloutReader();
+  for await (const path of rolloutsSince(env, conversation)) {
+    if (path !== own && (await openingOf(path))?.session_id !== conversation) continue;
+    for await (const row of rowsOf(path)) {
+      if (kindOf(row) === "token_usage_record") replies.set(...countIn(row, path));
+      if (path === own) events.push(...eventsIn(row, meaningOf(row)));
+    }
+  }
+  if (replies.size === 0 && events.some(({ is }) => is === "ended")) {
+    throw new Error(`${own} has replies, but no count of tokens in a form that is known`);
+  }
+  return events.length === 0 ? null : { replies, effects: effectsOf(events) };
+}
+
+async function* rowsOf(path: string): AsyncIterable<RolloutRow> {
+  const file = await open(path, "r");
+  try {
+    for await (const line of file.readLines()) {
+      const { data: row } = RolloutRow.safeParse(parseOrNull(line));
+      if (row !== undefined) yield row;
+    }
+  } finally {
+    await file.close();
+  }
+}
+
+function countIn({ payload }: RolloutRow, path: string): [reply: string, TokenCounts] {
+  const { data: record } = UsageRecord.safeParse(payload);
+  // Passing over it would give a total that is too low, and say nothing.
+  if (record === undefined) throw new Error(`${path} counts tokens in a form that is not known`);
+  const { cached_input_tokens: cacheRead, cache_write_input_tokens: cacheWrite } = record.usage;
+  const input = Math.max(record.usage.input_tokens - cacheRead - cacheWrite, 0);
+  return [record.response_id, { input, output: record.usage.output_tokens, cacheRead, cacheWrite }];
+}
+
+function eventsIn({ payload }: RolloutRow, meaning: Row | null): TurnEvent[] {
+  if (meaning?.is === "halt") return [{ is: "halted" }];
+  if (meaning?.is === "input") return [{ is: "heard", messages: messageIdsIn(meaning.text) }];
+  if (meaning?.is !== "reply") return [];
+  if (meaning.endsTurn) return [{ is: "ended" }];
+  return meaning.toolCalls > 0 && mayChangeThings(payload) ? [{ is: "acted" }] : [];
+}
+
+function mayChangeThings(call: RolloutRow["payload"]): boolean {
+  const command = ShellCall.safeParse(call).data?.arguments.cmd;
+  if (command !== undefined) return !onlyLooks(command);
+  return !LOOKING_TOOLS.test(String(call.name ?? call.type));
+}
