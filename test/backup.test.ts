@@ -102,7 +102,8 @@ test("a home that lost a store, and has gone on since its backup, is restored in
 test("a backup is of one moment, a prune cannot halve it, and a newer bus is refused", async () => {
   const fleet = new Fleet();
   const id = await fleet.run("exec", "job", "true");
-  await fleet.until(id, { status: "done", terminal: null });
+  const closed = () => fleet.client.prune({ olderThanMs: 0, dryRun: true });
+  await expect.poll(closed).toMatchObject({ trees: 1 });
   const bus = await fleet.bus();
   const replica = await Replica.open(bus, console);
   const readOn = async (meanwhile) => {

@@ -19,12 +19,18 @@ async function subjectsOf(fleet, ids) {
   return (await Promise.all(lists)).flat().filter((name) => ids.some((id) => name.includes(id)));
 }
 
+function untilClosed({ client }) {
+  return expect
+    .poll(() => client.prune({ olderThanMs: 0, dryRun: true }))
+    .toMatchObject({ trees: 1 });
+}
+
 async function closedTree(fleet, key) {
   const { id } = await fleet.client.run({ agent: "scripted", prompt: SUPERVISOR, key, cwd: "/" });
   await fleet.until(id, { status: "done" });
   await fleet.client.abort(id);
   const ids = [id, (await fleet.client.list()).find(({ parent }) => parent === id).id];
-  for (const member of ids) await fleet.until(member, { status: "done", terminal: null });
+  await untilClosed(fleet);
   return ids;
 }
 
@@ -102,7 +108,7 @@ test("a kill at any step of a prune, or a follow-up at that moment, loses and re
 test("a follow-up or a child that lands just behind the mark is refused, and starts nothing", async () => {
   const fleet = new Fleet();
   const id = await fleet.run("exec", "job", "echo x >> runs");
-  await fleet.until(id, { status: "done", terminal: null });
+  await untilClosed(fleet);
   const wire = await Tripwire.start(fleet);
   const address = await busAddress(fleet.home, { BESTIR_NATS_URL: wire.url });
   const bus = await Bus.connect(address, "test");

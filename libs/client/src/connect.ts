@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { Client } from "./client.ts";
-import { missingServices } from "./stack/members.ts";
+import { needsStart } from "./stack/members.ts";
 
 export interface ConnectOptions {
   /** The fleet's folder. By default `$BESTIR_HOME`, or else `~/.bestir`. */
@@ -24,7 +24,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Client> {
   if (session !== undefined) env.BESTIR_SESSION = session;
 
   const startIfNeeded = async (): Promise<void> => {
-    if ((await missingServices(client.home, env)).length > 0) await client.stack.up();
+    if (await needsStart(client.home, env)) await client.stack.up();
   };
   const client: Client = new Client({ env, start: start ? startIfNeeded : undefined });
   await client.caller();

@@ -3,8 +3,13 @@ import { expect, test } from "vitest";
 import { family, History } from "./history.testlib.ts";
 import { prunableTrees } from "./retention.ts";
 
-const prunable = ({ ledger }, isSpare = () => true) =>
-  prunableTrees(ledger, isSpare).map((tree) => tree.map(({ id }) => id));
+/** As it is once the runners have ended what finished sessions left running. */
+function prunable(history, isSpare = () => true) {
+  for (const { id, attempts } of history.ledger.sessions.values()) {
+    history.write(id, { type: "sweep", attempt: attempts.length });
+  }
+  return prunableTrees(history.ledger, isSpare).map((tree) => tree.map(({ id }) => id));
+}
 const finish = (history, id) => history.report(id, "done").exit(id).route();
 const heard = () =>
   finish(family(), "child").attempt("parent", ["child-1-done"]).receipt("parent").answer("parent");
@@ -16,6 +21,12 @@ test("a tree goes whole, and only once every session in it has ended and has no 
   expect(prunable(history.exit("parent"))).toEqual([["parent", "child"]]);
   expect(prunable(history, ({ id }) => id !== "child")).toEqual([]);
   expect(prunable(history.send("child"))).toEqual([]);
+});
+
+test("a session stays until what it left running has been ended", () => {
+  const history = finish(new History().running("job"), "job");
+  expect(prunableTrees(history.ledger, () => true)).toEqual([]);
+  expect(prunable(history)).toEqual([["job"]]);
 });
 
 test("a detached child keeps its tree until it has ended and its wake is minted", () => {
@@ -48,6 +59,12 @@ test("a tree that was waited for stays as long as the waiter does, through any c
   history.write("b", wait("a")).write("c", wait("b"));
   expect(prunable(finish(finish(history, "a"), "b"))).toEqual([]);
   expect(prunable(finish(history, "c"))).toEqual([["a"], ["b"], ["c"]]);
+});
+
+test("a session that took another's place stays as long as that one does", () => {
+  const history = finish(new History().running("old"), "old").running("new", { supersedes: "old" });
+  expect(prunable(finish(history, "new"), ({ id }) => id !== "old")).toEqual([]);
+  expect(prunable(history)).toEqual([["old"], ["new"]]);
 });
 
 test("nothing brings a retired session back, or gives it a child", () => {

@@ -1,7 +1,7 @@
 import { RETIRED_SESSIONS_MAX } from "@bestir/protocol";
 import { inboxOf } from "./inbox.ts";
 import type { Ledger, Session } from "./ledger.ts";
-import { currentLaunch, isWaiting, treeOf } from "./session.ts";
+import { currentLaunch, hasProcesses, isWaiting, treeOf } from "./session.ts";
 import { wakesDue } from "./wakes.ts";
 
 /** A session with all below it, the top one first. */
@@ -14,7 +14,7 @@ export function prunableTrees(ledger: Ledger, isSpare: (session: Session) => boo
     .map(treeOf)
     .filter((tree) => tree.length <= RETIRED_SESSIONS_MAX)
     .filter((tree) => tree.every((session) => isSpare(session) && isClosed(ledger, session)));
-  return withoutAwaited(ledger, trees);
+  return withoutNeeded(ledger, trees);
 }
 
 /** As many of the prunable trees as one retirement mark holds. */
@@ -24,7 +24,7 @@ export function nextToRetire(ledger: Ledger, prunable: readonly Tree[]): Tree[] 
     count += tree.length;
     return count <= RETIRED_SESSIONS_MAX;
   });
-  return withoutAwaited(ledger, fitting);
+  return withoutNeeded(ledger, fitting);
 }
 
 /** Nothing runs for it, nothing is owed to it or by it, and no person has yet to hear of it. */
@@ -32,20 +32,21 @@ function isClosed(ledger: Ledger, session: Session): boolean {
   return (
     session.items.every(({ outcome }) => outcome !== null) &&
     currentLaunch(session) === null &&
+    !hasProcesses(session) &&
     !isWaiting(session) &&
     wakesDue(session, ledger.parentOf(session), 0).length === 0 &&
     inboxOf(session).length === 0
   );
 }
 
-/** A wait cannot be replayed without its target, so that stays for as long as the waiter does. */
-function withoutAwaited(ledger: Ledger, trees: readonly Tree[]): Tree[] {
+/** A session cannot be replayed without those that it waited for or gave way to, so they stay too. */
+function withoutNeeded(ledger: Ledger, trees: readonly Tree[]): Tree[] {
   const leaving = new Map(trees.flatMap((tree) => tree.map((session) => [session, tree] as const)));
   const staying = [...ledger.sessions.values()].filter((session) => !leaving.has(session));
   const kept = new Set<Tree>();
-  for (const { waits } of staying) {
-    for (const { target } of waits) {
-      const tree = target === null ? undefined : leaving.get(target);
+  for (const { waits, successor } of staying) {
+    for (const needed of [successor, ...waits.map(({ target }) => target)]) {
+      const tree = needed === null ? undefined : leaving.get(needed);
       if (tree === undefined || kept.has(tree)) continue;
       kept.add(tree);
       staying.push(...tree);

@@ -189,6 +189,11 @@ export function createProgram(): Command {
     .option("--replicas <count>", "on a cluster, how many servers keep each store", count)
     .addOption(new Option("--serve <services...>").hideHelp())
     .action(async (flags) => (await import("./commands/up.ts")).up(flags));
+  program
+    .command("serve")
+    .description("run one part of the stack in the foreground, for a service manager")
+    .addArgument(new Argument("<part>", "what to run").choices(["bus", "services"]))
+    .action(async (part) => (await import("./commands/serve.ts")).serve(part));
   command("down", "stop the services; agents keep running")
     .option("--all", "end the agents too")
     .action(async (flags) => (await import("./commands/down.ts")).down(flags));

@@ -1,4 +1,4 @@
-import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
+import { Bucket, Control, noteReached, Replica, stayConnected } from "@bestir/bus";
 import { lineageOf } from "@bestir/core";
 import { Reconciler, readSetting, type Service, type ServiceContext, SleepLog } from "@bestir/host";
 import {
@@ -37,6 +37,9 @@ import { startScheduler } from "./scheduler.ts";
 import { Sightings } from "./sightings.ts";
 import { TokenMeter } from "./token-meter.ts";
 import { watchWaits } from "./wait-watcher.ts";
+
+/** A log that loses only what it gained in this time is not found out. */
+const NOTE_INTERVAL_MS = 60_000;
 
 export const wakeRouter: Service = {
   name: "wake-router",
@@ -113,5 +116,8 @@ async function serve(context: ServiceContext): Promise<void> {
     const sweeps = new Reconciler(() => pruner.sweep(), log);
     defer(() => sweeps.stop());
     sweeps.touch("retention");
+    const notes = new Reconciler(() => noteReached(bus).then(() => NOTE_INTERVAL_MS), log);
+    defer(() => notes.stop());
+    notes.touch("the ends of the logs");
   });
 }

@@ -28,6 +28,11 @@ export async function membersOf(home: Home): Promise<readonly Member[]> {
   return (await membershipOf(home)) === null ? STACK : ["pty-host", "producer", "runner"];
 }
 
+/** Whether a command that creates something is to run `up` first. */
+export async function needsStart(home: Home, env: NodeJS.ProcessEnv): Promise<boolean> {
+  return readSetting(env, "autostart") && (await missingServices(home, env)).length > 0;
+}
+
 /** What `up` would start. An outside bus is not ours to run. */
 export async function missingServices(home: Home, env: NodeJS.ProcessEnv): Promise<Member[]> {
   const running = new Set((await runningServices(home)).map(({ name }) => name));

@@ -1,5 +1,5 @@
 import { GATEWAY_SETTINGS } from "./gateway.ts";
-import { count, duration, type Kind, oneOf, path, program, text } from "./kinds.ts";
+import { count, duration, flag, type Kind, oneOf, path, program, text } from "./kinds.ts";
 
 export interface Declaration {
   /** Its name in the settings file. */
@@ -208,6 +208,13 @@ export const SETTINGS = {
     kind: oneOf("trace", "debug", "info", "warn", "error", "fatal"),
     default: "info",
     about: "How much the services log",
+  },
+  autostart: {
+    key: "autostart",
+    variable: "BESTIR_AUTOSTART",
+    kind: flag,
+    default: "true",
+    about: "Whether a command that creates something starts what is not running",
   },
   retentionMs: {
     key: "retention",
