@@ -40,4 +40,7 @@ function loopbackOnly() {
 run([process.execPath, "infra/setup.mjs"]);
 run([process.execPath, "infra/test-shells.mjs"]);
 const env = { ...process.env, NATS_SERVER_BIN: await natsServer() };
-run([...loopbackOnly(), "node_modules/.bin/vitest", "run", ...process.argv.slice(2)], env);
+// With `--through SCRIPT` first, that script gives the tests their surroundings instead.
+const args = process.argv.slice(2);
+const around = args[0] === "--through" ? [process.execPath, args.splice(0, 2)[1]] : loopbackOnly();
+run([...around, "node_modules/.bin/vitest", "run", ...args], env);
