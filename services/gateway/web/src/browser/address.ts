@@ -18,7 +18,7 @@ export function linkTo({ view = "fleet", open = null }: Partial<Place>): string 
 /** What the address bar says: where on the page one is, and at first also the token. */
 export class Address {
   readonly place = signal<Place>({ view: "fleet", open: null });
-  /** Kept for this tab alone, so that a reload works and a later server on this port gets nothing. */
+  /** Kept for this tab alone: a reload works, and closing the tab forgets it. */
   readonly token = signal(inTab((storage) => storage.getItem(TOKEN_KEY)));
 
   constructor() {

@@ -14,12 +14,12 @@ export function Sentence({ text }: { text: string }): VNode {
 }
 
 /** A sentence may quote an agent, so a label is a link only if it is a real session's own. */
-function Marked({ text }: { text: string }): VNode {
+function Marked({ text }: { text: string }): VNode | string {
   const { fleet } = usePage();
   if (text.startsWith("`")) return <code>{text.slice(1, -1)}</code>;
   const session = fleet.sessions.value.find(({ id }) => text.endsWith(`(${id})`));
   const isTrue = session !== undefined && labelOf(session.name, session.id) === text;
-  return isTrue ? <SessionLink {...session} /> : <>{text}</>;
+  return isTrue ? <SessionLink {...session} /> : text;
 }
 
 export function Problem({ error }: { error: string | null }): VNode | null {

@@ -1,11 +1,14 @@
 import { type Member, overviewRows, searchFor, URGENCIES, type Urgency } from "@bestir/core";
 import { useComputed, useSignal } from "@preact/signals";
 import type { VNode } from "preact";
+import { useRef } from "preact/hooks";
 import { usePage } from "../page.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Empty } from "../parts/notice.tsx";
 import { Tree } from "./tree.tsx";
 
+/** A mouse that was only left lying there must not keep what is urgent from rising. */
+const HOLD_MS = 5_000;
 const FILTERS = ["all", ...URGENCIES, "unread"] as const;
 type Filter = Urgency | "all" | "unread";
 
@@ -14,8 +17,9 @@ export function Overview(): VNode {
   const { fleet, layout, unread, modal } = usePage();
   const search = useSignal("");
   const filter = useSignal<Filter>("all");
-  /** While a mouse is over the rows, none of them moves away from under it. */
+  /** While a mouse moves over the rows, none of them moves away from under it. */
   const heldOrder = useSignal<ReadonlyMap<string, number> | undefined>(undefined);
+  const holdEnd = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
   const narrowed = useComputed(() => filter.value !== "all" || search.value.trim() !== "");
 
   const passes = (name: Filter, { session, urgency }: Member): boolean =>
@@ -51,7 +55,13 @@ export function Overview(): VNode {
 
   function holdOrder({ pointerType }: PointerEvent): void {
     if (pointerType !== "mouse") return;
-    heldOrder.value = new Map(rows.value.map(({ member }, place) => [member.key, place]));
+    heldOrder.value ??= new Map(rows.value.map(({ member }, place) => [member.key, place]));
+    clearTimeout(holdEnd.current);
+    holdEnd.current = setTimeout(releaseOrder, HOLD_MS);
+  }
+
+  function releaseOrder(): void {
+    heldOrder.value = undefined;
   }
 
   function showAll(): void {
@@ -113,11 +123,7 @@ export function Overview(): VNode {
           </button>
         </Empty>
       ) : (
-        <div
-          class="rows"
-          onPointerEnter={holdOrder}
-          onPointerLeave={() => (heldOrder.value = undefined)}
-        >
+        <div class="rows" onPointerMove={holdOrder} onPointerLeave={releaseOrder}>
           <Tree rows={rows.value} folds={!narrowed.value} />
         </div>
       )}

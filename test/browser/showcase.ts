@@ -1,0 +1,127 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { claudeFleet } from "../support/claude.ts";
+import { deferred } from "../support/model.ts";
+import { folderIn, git, Shell } from "../support/terminals.ts";
+
+/** Each folder's branch, and its pull request with the conclusions of its checks. */
+const CHECKOUTS = {
+  shop: ["release/2.4", 486, "Release 2.4", { lint: "SUCCESS", unit: "SUCCESS", e2e: "" }],
+  orders: ["orders-uuid", 479, "Give orders UUID keys", { lint: "SUCCESS", unit: "SUCCESS" }],
+  checkout: ["fix-cart-race", 482, "Fix a race in the cart", { lint: "SUCCESS", e2e: "FAILURE" }],
+  search: ["search-synonyms", 475, "Add synonyms to search", { lint: "SUCCESS", relevance: "" }],
+  docs: ["main"],
+};
+
+const SCRIPTS = {
+  test: "echo '1,284 passed in 41s'",
+  spell: "echo '1 file checked, no mistakes'",
+  e2e: "echo 'Running 96 tests'; sleep 3600",
+  audit: "echo 'tar 6.1.9: high severity, arbitrary file overwrite. Fixed in 6.2.1.'; exit 1",
+};
+
+/** An afternoon's fleet for pictures: real Claude Code sessions, with a scripted model and GitHub. */
+export async function showcase() {
+  const { fleet, model } = await claudeFleet();
+  fs.mkdirSync(fleet.env.BESTIR_HOME);
+  fs.writeFileSync(join(fleet.env.BESTIR_HOME, "host.json"), '{"v":1,"host":"studio"}');
+  const folders = makeCheckouts(fleet);
+  fs.writeFileSync(join(folders.shop, "CHANGELOG.md"), "# 2.4\n");
+  const cases = Object.entries(SCRIPTS).map(([name, script]) => `*${name}) ${script};;`);
+  writeProgram(fleet, "npm", `case "$*" in ${cases.join(" ")} esac`);
+
+  const costing = (thousands, step) => ({
+    ...(step.startsWith("bestir ") ? { shell: step } : { text: step }),
+    usage: {
+      input_tokens: 90 * thousands,
+      output_tokens: 60 * thousands,
+      cache_creation_input_tokens: 170 * thousands,
+      cache_read_input_tokens: 680 * thousands,
+    },
+  });
+  const on = (pattern, thousands, ...steps) =>
+    model.on(pattern, ...steps.map((step) => costing(thousands, step)));
+  const child = (name, folder, prompt, agent = "claude") =>
+    `bestir run --agent ${agent} --name ${name} --cwd ${folders[folder]} '${prompt}'`;
+  const never = deferred().promise;
+
+  on(/bestir wake/, 31, "Noted. I am waiting for the rest.");
+  on(
+    /Get 2.4 ready/,
+    27,
+    `${child("changelog", "shop", "Write the changelog for 2.4")} --check 'file:CHANGELOG.md exists' --check 'cmd:npm run spell'`,
+    child("orders-uuid", "orders", "Move orders to UUID keys"),
+    child("cart-race", "checkout", "Find out why the cart test is flaky, and fix it"),
+    child("unit-tests", "shop", "npm test", "exec"),
+    child("e2e", "shop", "npm run e2e", "exec"),
+    "Five children are at work.",
+  );
+  on(/Write the changelog/, 38, "bestir report done '31 changes, two of them breaking'", "Done.");
+  on(
+    /Move orders/,
+    74,
+    "bestir ask 'The backfill locks orders for about 40 s. Run it now, or in batches tonight?' --choice 'Run it now' --choice 'In batches'",
+    "I have asked.",
+  );
+  model.on(/cart test is flaky/, costing(93, "bestir ls"), () => never);
+  on(/Add synonyms/, 57, "bestir await ci", "Waiting for CI.");
+  on(
+    /Bring the API guide/,
+    44,
+    "bestir report done 'Rewrote 6 pages; every example runs'",
+    "Done.",
+  );
+
+  await fleet.up();
+  const run = (name, folder, prompt, agent) =>
+    fleet.client.run({ name, cwd: folders[folder], prompt, agent });
+  await run("api-guide", "docs", "Bring the API guide up to date");
+  await run("nightly-audit", "shop", "npm audit", "exec");
+  await Shell.open(fleet, { cwd: folders.docs });
+  await run("synonyms", "search", "Add synonyms to search, and see CI through");
+  await run("release-2.4", "shop", "Get 2.4 ready to ship");
+
+  const statuses = async () =>
+    Object.fromEntries((await fleet.client.list()).map(({ name, status }) => [name, status]));
+  await expect.poll(statuses, { timeout: 240_000, interval: 500 }).toMatchObject({
+    "api-guide": "done",
+    synonyms: "waiting",
+    "release-2.4": "waiting",
+    changelog: "done",
+    "orders-uuid": "waiting",
+    "cart-race": "working",
+    e2e: "working",
+  });
+  await fleet.untilWakes("release-2.4", [{ state: "answered" }, { state: "answered" }]);
+  return fleet;
+}
+
+function makeCheckouts(fleet) {
+  const folders = {};
+  for (const [name, [branch, number, title, checks]] of Object.entries(CHECKOUTS)) {
+    const folder = folderIn(fleet, name);
+    folders[name] = folder;
+    git(fleet, folder, "init", "--initial-branch", branch);
+    if (number === undefined) continue;
+    git(fleet, folder, "remote", "add", "origin", "https://github.com/example/shop.git");
+    const statusCheckRollup = Object.entries(checks).map(([check, conclusion]) => ({
+      name: check,
+      status: conclusion ? "COMPLETED" : "IN_PROGRESS",
+      conclusion,
+    }));
+    const url = `https://github.com/example/shop/pull/${number}`;
+    const pr = { number, title, url, state: "OPEN", headRefOid: "a".repeat(40), statusCheckRollup };
+    fs.writeFileSync(join(folder, ".git/pr.json"), JSON.stringify(pr));
+  }
+  writeProgram(fleet, "gh", "cat .git/pr.json");
+
+  const trusted = Object.values(folders).map((path) => [path, { hasTrustDialogAccepted: true }]);
+  const config = { hasCompletedOnboarding: true, projects: Object.fromEntries(trusted) };
+  fs.writeFileSync(join(fleet.env.HOME, ".claude.json"), JSON.stringify(config));
+  return folders;
+}
+
+function writeProgram(fleet, name, script) {
+  fs.writeFileSync(join(fleet.bin, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+}

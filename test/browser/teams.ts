@@ -1,0 +1,16 @@
+export const TEAM_SIZE = 50;
+const DISPATCHES_AT_ONCE = 7;
+
+/** Adds the teams numbered from `from` up to `to`. They are pull sessions, which have no process. */
+export async function addTeams(fleet, from, to) {
+  const run = (name, parent) =>
+    fleet.client.run({ agent: "pull", name, parent, prompt: `Work as ${name}`, cwd: fleet.cwd });
+  for (let team = from; team < to; team++) {
+    const { id } = await run(`team-${team}`);
+    const members = Array(TEAM_SIZE - 1).keys();
+    const dispatchOn = async () => {
+      for (const member of members) await run(`team-${team}-member-${member}`, id);
+    };
+    await Promise.all(Array.from({ length: DISPATCHES_AT_ONCE }, dispatchOn));
+  }
+}
