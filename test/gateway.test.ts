@@ -151,11 +151,12 @@ describe("the API", () => {
     expect(await api("GET", "schedules")).toEqual([]);
   });
 
-  test("hosts and the stack's status are there too", async () => {
+  test("hosts, worktrees and the stack's status are there too", async () => {
     const [{ name }] = await api("GET", "hosts");
     expect(await api("POST", `hosts/${name}`, { labels: ["gpu"] })).toMatchObject({
       labels: ["gpu"],
     });
+    expect(await api("POST", "clean", { dryRun: true })).toEqual([]);
     expect(await api("GET", "status")).toMatchObject({ missing: [], stuck: [] });
   });
 

@@ -26,6 +26,15 @@ const Status = z.object({
   setAside: z.array(SetAside).readonly().nullable(),
 });
 
+const Cleaned = z.object({
+  session: z.string(),
+  name: z.string().nullable(),
+  path: z.string().nullable(),
+  branch: z.string().nullable(),
+  removed: z.boolean(),
+  reasons: names,
+});
+
 /** What is about no one session. */
 export const fleetRoutes: readonly Route[] = [
   route({
@@ -78,6 +87,16 @@ export const fleetRoutes: readonly Route[] = [
     reply: prune.reply,
     handle: ({ client }, _, { olderThanMs, dryRun }) =>
       client.prune({ olderThanMs: olderThanMs ?? undefined, dryRun }),
+  }),
+  route({
+    name: "clean",
+    method: "POST",
+    path: "/api/clean",
+    summary:
+      "Remove the worktrees on the gateway's host that are finished, clean, and merged or pushed",
+    input: z.object({ dryRun: z.boolean(), ignored: z.boolean() }).partial(),
+    reply: z.array(Cleaned),
+    handle: ({ client }, _, options) => client.clean(options),
   }),
   route({
     name: "stats",

@@ -1,4 +1,4 @@
-import type { RunOptions } from "@bestir/client";
+import { type RunOptions, runningServices } from "@bestir/client";
 import {
   bucketKey,
   Checkout,
@@ -10,6 +10,7 @@ import {
   WakeView,
 } from "@bestir/protocol";
 import { z } from "zod";
+import type { GatewayParts } from "../parts.ts";
 import { Folder, WAIT_MAX_MS, WaitMs } from "./fields.ts";
 import { type Route, route } from "./route.ts";
 
@@ -51,7 +52,10 @@ export const sessionRoutes: readonly Route[] = [
     summary: "Start a session",
     input: Run,
     reply: desk.dispatch.reply,
-    handle: ({ client }, _, options) => client.run(options),
+    async handle(parts, _, options) {
+      const goesAnywhere = !options.host && !options.labels && !(await isOnHost(parts));
+      return parts.client.run(goesAnywhere ? { ...options, labels: [] } : options);
+    },
   }),
   route({
     name: "adopt",
@@ -142,3 +146,9 @@ export const sessionRoutes: readonly Route[] = [
     handle: ({ client }, { id }) => client.retry(id),
   }),
 ];
+
+/** A gateway in a container of its own is on no host. One whose runner is merely down still is. */
+async function isOnHost({ client, home, host }: GatewayParts): Promise<boolean> {
+  if ((await runningServices(home)).some(({ name }) => name === "runner")) return true;
+  return (await client.hosts.list()).some(({ name }) => name === host);
+}
