@@ -42,6 +42,13 @@ test("three machines are one fleet: work, wakes, checks, screens and keys cross,
   expect(fs.readFileSync(join(a.cwd, "shown"), "utf8")).toContain(`built in ${b.cwd}`);
   expect((await client.screen("child")).text).toContain(`built in ${b.cwd}`);
 
+  // A check runs where the session does.
+  const checked = { agent: "exec", host: "b", cwd: b.cwd, checks: ["file:made exists"] };
+  await centre.until((await client.run({ ...checked, prompt: "true" })).id, { status: "failed" });
+  await centre.until((await client.run({ ...checked, prompt: "touch made" })).id, {
+    status: "done",
+  });
+
   const ungranted = [dispatchTo(b, "stray", "true").concat(" 2> refusal"), "stop"].join("\n");
   const other = await client.run({ ...start, prompt: ungranted });
   await centre.until(other.id, { status: "idle" });

@@ -20,7 +20,6 @@ import {
 } from "@bestir/protocol";
 import {
   AuthorizationError,
-  connect,
   createInbox,
   type Msg,
   type NatsConnection,
@@ -28,6 +27,7 @@ import {
 } from "@nats-io/transport-node";
 import { connectOptionsFor } from "./connect-options.ts";
 import { isSupportedServer, SERVER_VERSION_MIN } from "./server-version.ts";
+import { connect } from "./transport.ts";
 
 const CONNECT_TIMEOUT_MS = 3_000;
 export const REQUEST_TIMEOUT_MS = 5_000;
