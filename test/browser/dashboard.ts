@@ -11,7 +11,7 @@ export const PHONE = { width: 390, height: 844 };
 export function useBrowser() {
   let browser = null;
   beforeAll(async () => {
-    const args = ["--disable-gpu", "--disable-quic"];
+    const args = ["--disable-gpu", "--disable-quic", "--disable-lcd-text"];
     browser = await chromium.launch({ executablePath: findChromium(), args });
   });
   afterAll(() => browser?.close());

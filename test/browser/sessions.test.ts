@@ -3,12 +3,15 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { claudeFleet } from "../support/claude.ts";
 import { Fleet } from "../support/fleet.ts";
+import { git } from "../support/terminals.ts";
 import { PHONE, useBrowser } from "./dashboard.ts";
 
 const open = useBrowser();
 
 test("a session started on the page is woken before one's eyes, checked, followed up and aborted", async () => {
   const fleet = new Fleet();
+  git(fleet, fleet.cwd, "init");
+  git(fleet, fleet.cwd, "commit", "--allow-empty", "--message", "First");
   const board = await open(fleet);
   const { page, pane } = board;
   await page.getByText("No sessions yet").waitFor();
@@ -20,6 +23,7 @@ test("a session started on the page is woken before one's eyes, checked, followe
   await page.getByLabel("Name").fill("boss");
   await page.getByLabel("Agent").fill("scripted");
   await page.getByLabel("Checks").fill("cmd:echo PROOF-$((3 + 4))");
+  await page.getByLabel("git worktree").check();
   await page.getByLabel("Folder").fill("relative");
   await page.getByRole("button", { name: "Start", exact: true }).click();
   await board.shows(page.getByRole("alert"), "needs a whole path");
@@ -27,7 +31,7 @@ test("a session started on the page is woken before one's eyes, checked, followe
   await page.getByLabel("Folder").fill(fleet.cwd);
   await page.getByRole("button", { name: "Start", exact: true }).click();
 
-  await board.shows(board.row("boss"), "Waits for kid");
+  await board.shows(board.row("boss"), /Waits for kid.*bestir\/boss/);
   await board.shows(board.row("kid"), "working");
   expect(await board.row("kid").getAttribute("aria-level")).toBe("2");
   await board.shows(pane, "It is waiting for kid.");

@@ -2,7 +2,14 @@ import { expect, test } from "vitest";
 import { membersOf, overviewRows, searchFor } from "./overview.ts";
 
 function session(id, status, lastActivityAt, fields = {}) {
-  const fixed = { name: id, host: "here", parent: null, terminal: null, createdAt: 0 };
+  const fixed = {
+    name: id,
+    host: "here",
+    parent: null,
+    terminal: null,
+    createdAt: 0,
+    worktreeBranch: null,
+  };
   return { ...fixed, id, status, lastActivityAt, ...fields };
 }
 
@@ -72,4 +79,10 @@ test("a fold hides rows, and a held order outranks urgency but admits newcomers"
 
 test("a folder's branch stands for a session with no terminal, until that session ends", () => {
   expect(outline(FLEET, { wants: searchFor("now") })).toEqual(["old", "-stuck", "busier", "busy"]);
+});
+
+test("a worktree speaks for its session after the end too", () => {
+  const sessions = [session("own", "done", 1, { worktreeBranch: "first" })];
+  expect(outline(sessions, { wants: searchFor("now") })).toEqual(["own"]);
+  expect(membersOf(sessions, [], new Set(), () => null)[0].checkout.branch).toBe("first");
 });

@@ -63,10 +63,10 @@ export function isEndedStatus(status: SessionStatus): boolean {
 
 /**
  * Whether the session's folder must be asked for its branch, and still speaks for it. Once a session
- * has ended, other work may have moved the folder on.
+ * has ended, other work may have moved the folder on, unless it is the session's own worktree.
  */
-export function lacksCheckout({ terminal, status }: SessionView): boolean {
-  return terminal === null && !isEndedStatus(status);
+export function lacksCheckout({ terminal, status, worktreeBranch }: SessionView): boolean {
+  return terminal === null && (worktreeBranch !== null || !isEndedStatus(status));
 }
 
 /** `needing` has the ids of those with an entry in the inbox. `folderOf` gives what a folder said. */
@@ -82,11 +82,7 @@ export function membersOf(
     const { id, status, createdAt, lastActivityAt } = session;
     const activeAt = Math.max(createdAt, lastActivityAt, terminal?.memory.lastActivityAt ?? 0);
     const urgency = needing.has(id) ? "attention" : URGENCY_OF[status];
-    const checkout = terminal
-      ? checkoutOf(terminal)
-      : lacksCheckout(session)
-        ? folderOf(session)
-        : null;
+    const checkout = terminal ? checkoutOf(terminal) : withoutTerminal(session, folderOf);
     return { key: id, session, terminal, urgency, activeAt, checkout };
   });
   const plain = [...byKey].flatMap(([key, terminal]): Member[] => {
@@ -99,6 +95,16 @@ export function membersOf(
 
 function checkoutOf({ snapshot: { git, gitError, pr } }: TerminalView): Checkout {
   return { branch: git?.branch ?? (git || gitError ? describeGit(git, gitError) : null), pr };
+}
+
+/** A worktree's branch is known before its folder is made, and after that has been cleaned up. */
+function withoutTerminal(
+  session: SessionView,
+  folderOf: (session: SessionView) => Checkout | null,
+): Checkout | null {
+  if (!lacksCheckout(session)) return null;
+  const { branch = null, pr = { kind: "pending" } } = folderOf(session) ?? {};
+  return { branch: branch ?? session.worktreeBranch, pr };
 }
 
 function urgencyOfTerminal(terminal: TerminalView): Urgency {

@@ -38,7 +38,7 @@ const CHILDREN_SHOWN_MAX = 500;
 export function sessionView(session: Session, sighting: AgentSighting): SessionView {
   const launch = currentLaunch(session);
   const agent = launch === null || sighting === "unknown" ? null : sighting.value;
-  const { name, parent, cwd } = session.spec;
+  const { name, parent, cwd, worktree } = session.spec;
   return {
     id: session.id,
     name,
@@ -52,6 +52,7 @@ export function sessionView(session: Session, sighting: AgentSighting): SessionV
     agent: session.spec.agent,
     summary: oneLine(summaryOf(session, agent?.dialog), SUMMARY_LENGTH_MAX),
     awaited: hasEnded(session) ? null : awaitedBy(session),
+    worktreeBranch: worktree ? oneLine(worktree.branch, SUMMARY_LENGTH_MAX) : null,
     createdAt: session.first.dispatch.at,
     lastActivityAt: lastActivityOf(session),
     deadWakes: deadWakes(session).length,

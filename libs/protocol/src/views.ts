@@ -35,6 +35,8 @@ export const SessionView = z.object({
   summary: z.string(),
   /** One line: the children and the waits that it has yet to hear of. */
   awaited: z.string().nullable().default(null),
+  /** The branch that its worktree began on, if it has one. A long name is cut. */
+  worktreeBranch: z.string().nullable().default(null),
   createdAt: z.number(),
   /** When it was last given something, or said something. */
   lastActivityAt: z.number().default(0),

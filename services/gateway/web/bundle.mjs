@@ -19,7 +19,7 @@ await build({
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome123", "firefox120", "safari17.5"],
+  target: ["chrome123", "firefox125", "safari17.5"],
   loader: { ".html": "copy", ".svg": "copy", ".woff2": "file" },
   logLevel: "warning",
 });

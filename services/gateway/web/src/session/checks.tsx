@@ -30,7 +30,8 @@ export function Evidence({ checks }: { checks: readonly CheckResult[] }): VNode 
         <li key={index}>
           <State state={stateOf(one)} />
           <p>
-            <code>{plainText(one.check)}</code> <span class="faint">{plainText(one.summary)}</span>
+            <code>{plainText(one.check)}</code>{" "}
+            <span class="faint">· {plainText(one.summary)}</span>
           </p>
           {one.output !== "" && (
             <Prose text={one.output} lines={one.result === "pass" ? 2 : 10} code />

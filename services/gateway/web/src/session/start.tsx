@@ -28,8 +28,15 @@ export function Start({ onClose }: { onClose: () => void }): VNode {
       ["name", "agent", "cwd", "host"].map((name) => [name, text(name)]),
     );
     const checks = text("checks")?.split(/\s*\n\s*/);
+    const worktree = form.has("worktree") ? {} : undefined;
     action.run(async () => {
-      const { id } = await api.run({ ...options, checks, prompt: String(form.get("prompt")), key });
+      const { id } = await api.run({
+        ...options,
+        checks,
+        worktree,
+        prompt: String(form.get("prompt")),
+        key,
+      });
       await fleet.include(id);
       drafts.delete(DRAFT);
       onClose();
@@ -86,6 +93,9 @@ export function Start({ onClose }: { onClose: () => void }): VNode {
             autocapitalize="off"
             spellcheck={false}
           />
+        </label>
+        <label class="option wide">
+          <input type="checkbox" name="worktree" /> Give it a git worktree and a branch of its own
         </label>
         <Problem error={action.error} />
         <footer>
