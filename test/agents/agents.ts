@@ -10,6 +10,7 @@ import { opencode } from "./harness/opencode.ts";
  * - `kind`, as in `--agent`;
  * - `setUp(fleet, model)`, which puts the CLI on the fleet's PATH and points it at the model;
  * - `inputsOf(fleet, session)`, each input in the agent's own record, read with none of Bestir's code;
+ * - `garble(fleet, session)`, which changes that record as a new version might, and gives the undo;
  * - `args`, under which `sh FILE` runs unasked and `permission.step` does not;
  * - `launchLine(prompt)`, which starts it by hand, also so that `permission.step` asks;
  * - `ready`, on the screen once it can be typed at;

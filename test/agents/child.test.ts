@@ -117,6 +117,47 @@ describe.each(AGENTS)("$kind as a child", (agent) => {
     expect(await copiesOf("THE-TASK", "worker")).toBe(1);
   });
 
+  test("waits out an outage with no wake, and is blocked when its key is refused", async () => {
+    const outage = { status: 503, headers: { "retry-after-ms": "1" } };
+    const { fleet, heard, notices, copiesOf } = await worker(
+      agent,
+      (model) =>
+        model
+          .on(/NEW-KEY/, "bestir report done ok")
+          .on(/notice reset/, { status: 401 })
+          .on(/THE-TASK/, outage),
+      { BESTIR_API_RETRY: "500ms" },
+    );
+    expect(await heard("blocked")).toContain("refuses its login or key");
+    await fleet.json(["send", "worker", "NEW-KEY"]);
+    await heard("done");
+    expect(await notices()).toEqual(["reset"]);
+    expect(await copiesOf("THE-TASK", "worker")).toBe(1);
+  });
+
+  test("is unknown, with the cause, and is sent nothing while its record is in a new form", async () => {
+    const env = { BESTIR_PATIENCE: "5s" };
+    const { fleet, model, start, tell, copiesOf } = await fleetFor(agent, env);
+    await start("worker", "LISTEN");
+    const session = await fleet.until("worker", { status: "idle" });
+    const mend = agent.garble(fleet, session);
+    const summary = expect.stringContaining("cannot tell what this agent has heard");
+    await fleet.until("worker", { status: "unknown", summary, outcome: null });
+    await tell("worker", "RESULT-42");
+    await fleet.untilWakes("worker", [{ state: "queued" }]);
+    expect((await fleet.client.inbox())[0].text).toContain("in a form that is not known");
+    expect((await fleet.client.stats("worker")).tokens.is).toBe("unknown");
+    expect(model.calls).toHaveLength(1);
+
+    mend();
+    await fleet.untilWakes("worker", [{ state: "answered", via: "warm" }]);
+    await fleet.until("worker", { status: "idle", pid: session.pid });
+    expect(await copiesOf("RESULT-42", "worker")).toBe(1);
+    agent.garble(fleet, session);
+    await fleet.json(["abort", "worker"]);
+    await fleet.until("worker", { status: "aborted", pid: null });
+  });
+
   test("gets 200 kB whole, as its prompt and as a follow-up", async () => {
     const { fleet, model } = await fleetFor(agent);
     const [first, second] = ["first", "second"].map(

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { findAdapter } from "@bestir/agents";
 import { expect, onTestFinished, test } from "vitest";
 import { isRunning } from "../support/fleet.ts";
 import { deferred } from "../support/model.ts";
@@ -143,6 +144,59 @@ test("a conversation whose rollout is away is never begun blank", async () => {
   fs.renameSync(away, path);
   await fleet.untilWakes("boss", [{ state: "answered" }]);
   expect(await copiesOf("RESULT-42", "boss")).toBe(1);
+});
+
+test("a usage limit is waited out until the time that Codex was told", async () => {
+  const { fleet, model, start } = await fleetFor(codex);
+  const resetsAt = Math.floor(Date.now() / 1_000) + 3_600;
+  const headers = { "x-codex-primary-used-percent": 100, "x-codex-primary-reset-at": resetsAt };
+  model.on(/THE-TASK/, { status: 429, headers, error: { type: "usage_limit_reached" } });
+  await start("worker", "THE-TASK");
+  const { agentSessionId } = await fleet.until("worker", { status: "waiting" });
+  const record = findAdapter("codex").conversations.transcript(fleet.env, agentSessionId);
+  const fault = { kind: "usage-limit", resetAt: resetsAt * 1_000 };
+  expect((await record.read()).turnEnd).toMatchObject({ byModel: false, fault });
+});
+
+test("a shutdown of its terminal in mid-turn is a death, and not an interruption", async () => {
+  const { fleet, model, start } = await fleetFor(codex);
+  model
+    .on(/has been resumed/, "bestir report done ok")
+    .on(/THE-TASK/, "bestir ls", () => deferred().promise);
+  await start("worker", "THE-TASK");
+  await expect.poll(() => model.calls).toHaveLength(2);
+  const { pid, agentSessionId } = await fleet.until("worker", { status: "working" });
+  process.kill(-pid, "SIGTERM");
+  await fleet.until("worker", { status: "done", agentSessionId });
+});
+
+test("an app-server that speaks in a new form leaves the session unknown, and running", async () => {
+  const { fleet, model, start } = await fleetFor(codex, { BESTIR_PATIENCE: "1s" });
+  const [changed, real] = ["codex", "real-codex"].map((name) => join(fleet.bin, name));
+  fs.renameSync(changed, real);
+  const rename = `"${process.execPath}" -e 'require("readline").createInterface(process.stdin).on("line", (line) => console.log(line.replace("activeFlags", "flags")))'`;
+  const script = `#!/bin/sh\n[ "$1" = app-server ] || exec real-codex "$@"\nreal-codex "$@" | ${rename}\n`;
+  fs.writeFileSync(changed, script, { mode: 0o755 });
+  model.on(/THE-TASK/, "bestir ls", { text: "DONE: unseen" });
+  await start("worker", "THE-TASK");
+
+  const summary = expect.stringContaining("cannot tell");
+  await fleet.until("worker", { status: "unknown", summary, pid: expect.any(Number) });
+  expect((await fleet.client.inbox())[0].text).toContain("a thread's status is in a form");
+  expect(fleet.logs().match(/"launched"/g)).toHaveLength(1);
+});
+
+test("one that a person started and that died in mid-turn comes back at rest", async () => {
+  const { fleet, model } = await fleetFor(codex);
+  model.on(/PROMPT/, () => deferred().promise);
+  await fleet.up();
+  const shell = await Shell.open(fleet);
+  await shell.type(codex.launchLine("PROMPT"));
+  await expect.poll(() => model.calls).toHaveLength(1);
+  const { sessionId } = (await shell.shows({ agent: { state: "thinking" } })).snapshot.agent;
+  await shell.sleep();
+  await shell.wake();
+  await shell.shows({ agent: { sessionId, state: "waiting" } });
 });
 
 test("under the shared daemon, two that are started by hand in one folder are told apart", async () => {

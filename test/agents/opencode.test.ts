@@ -8,7 +8,7 @@ import { deferred } from "../support/model.ts";
 import { person } from "../support/person.ts";
 import { Shell, writeHomeFile } from "../support/terminals.ts";
 import { fleetFor } from "./agents.ts";
-import { opencode, query, USER_CONFIG } from "./harness/opencode.ts";
+import { opencode, USER_CONFIG } from "./harness/opencode.ts";
 
 const OPTIONS = ["Red", "Blue"].map((label) => ({ label, description: label }));
 const QUESTION = {
@@ -152,32 +152,4 @@ test("one that a person started and has not spoken to comes back as it was", asy
   await shell.wake();
   await shell.shows(blank);
   await shell.prints("second");
-});
-
-test("a record in a new form reads as unknown, with the cause, until it can be read again", async () => {
-  const { fleet, model, start, tell, copiesOf } = await fleetFor(opencode, {
-    BESTIR_PATIENCE: "5s",
-  });
-  const rename = (from, to) =>
-    query(fleet, "update message set data = replace(data, ?, ?)", `"${from}"`, `"${to}"`);
-  await start("worker", "LISTEN");
-  const { pid } = await fleet.until("worker", { status: "idle" });
-  rename("tokens", "spending");
-  const summary = expect.stringContaining("cannot tell what this agent has heard");
-  await fleet.until("worker", { status: "unknown", summary });
-  await tell("worker", "RESULT-42");
-  await fleet.untilWakes("worker", [{ state: "queued" }]);
-  expect((await fleet.client.inbox())[0].text).toContain("is in a form that is not known");
-  expect((await fleet.client.stats("worker")).tokens.is).toBe("unknown");
-  expect(model.calls).toHaveLength(1);
-
-  rename("spending", "tokens");
-  await fleet.untilWakes("worker", [{ state: "answered", via: "warm" }]);
-  await fleet.until("worker", { status: "idle", pid });
-  expect(await copiesOf("RESULT-42", "worker")).toBe(1);
-
-  rename("tokens", "spending");
-  await fleet.until("worker", { status: "unknown", summary });
-  await fleet.json(["abort", "worker"]);
-  await fleet.until("worker", { status: "aborted", pid: null });
 });

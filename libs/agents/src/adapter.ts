@@ -34,7 +34,7 @@ export interface Running {
 export interface Conversations {
   /** Null for an agent that names its conversations itself. `observe` then tells the name. */
   newId(): string | null;
-  /** Null until the agent has started. It still answers once the process has died. */
+  /** Null until the agent has started. It answers after its death too, and throws if it cannot tell. */
   observe(running: Running): Promise<AgentState | null>;
   transcript(env: Environment, conversation: string): ConversationRecord;
   /** When its subagents last wrote anything, for an agent that has them. */

@@ -1,6 +1,8 @@
 import { type FileHandle, open } from "node:fs/promises";
 import { type ApiFault, messageIdsIn, type TurnEnd } from "@bestir/core";
 import { ifPresent } from "@bestir/host";
+import { firstIssue } from "@bestir/protocol";
+import type { z } from "zod";
 
 /** What one row of an agent's record means. Rows that mean none of these are passed over. */
 export type Row =
@@ -29,10 +31,21 @@ export interface ConversationRecord {
   read(): Promise<TranscriptReading>;
 }
 
+/** Something that an agent wrote is of a kind that matters, in a form that its adapter does not know. */
+export class UnknownForm extends Error {}
+
+/** To pass over such a value could turn a receipt into a second delivery, or an error into a result. */
+export function inKnownForm<T>(what: string, schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (error === undefined) return data;
+  throw new UnknownForm(`${what} is in a form that is not known (${firstIssue(error)})`);
+}
+
 const CHUNK_SIZE_BYTES = 256 * 1024;
 /** How much of what was last read is compared, to notice a file that was rewritten. */
 const OVERLAP_BYTES = 256;
 const NEWLINE = 0x0a;
+const MESSAGE_OPENING = "[bestir ";
 
 interface Progress {
   /** Just past the last whole line. */
@@ -45,6 +58,10 @@ interface Progress {
   turnEnd: TurnEnd | null;
   toolCalls: number;
   toolCallsBefore: Map<string, number>;
+  /** Why the reading cannot be trusted. One about a message of Bestir's lasts, as it may be a receipt. */
+  doubt?: { cause: string; lasts: boolean };
+  /** Whether a row that was passed over named such a message. */
+  named?: boolean;
 }
 
 function start(): Progress {
@@ -82,6 +99,8 @@ export class Transcript implements ConversationRecord {
     } finally {
       await file.close();
     }
+    const { doubt } = this.#progress;
+    if (doubt !== undefined) throw new UnknownForm(`In ${path}, ${doubt.cause}`);
     return this.#progress;
   }
 
@@ -120,8 +139,22 @@ export class Transcript implements ConversationRecord {
   }
 
   #take(line: string): void {
-    const row = this.#meaningOf(parseOrNull(line));
-    if (row !== null) tally(this.#progress, row);
+    const progress = this.#progress;
+    if (progress.doubt?.lasts) return;
+    try {
+      const row = this.#meaningOf(parseOrNull(line));
+      if (row === null) {
+        progress.named ||= line.includes(MESSAGE_OPENING);
+        return;
+      }
+      const isOrphan = row.is === "reply" && !progress.begun && progress.named;
+      const cause = "a reply follows a prompt in a form that is not known";
+      progress.doubt = isOrphan ? { cause, lasts: false } : undefined;
+      tally(progress, row);
+    } catch (error) {
+      if (!(error instanceof UnknownForm)) throw error;
+      progress.doubt = { cause: error.message, lasts: line.includes(MESSAGE_OPENING) };
+    }
   }
 }
 

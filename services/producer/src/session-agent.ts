@@ -30,7 +30,8 @@ export class SessionAgent implements AgentReader {
     if (env === null) return STARTING;
 
     const folder = this.#home.terminal(id);
-    const observed = await conversations.observe({ folder, env, pid, startedAt });
+    // The runner, which reads the same, says why it cannot be read.
+    const observed = await conversations.observe({ folder, env, pid, startedAt }).catch(() => null);
     if (observed === null) {
       const startupDialog = conversations.startupDialogOn(await this.#screen()) ?? undefined;
       return { ...STARTING, startupDialog };

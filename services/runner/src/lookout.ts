@@ -85,7 +85,8 @@ export class Lookout {
 
     const watch = await this.#watchOf(session, terminal);
     const folder = this.#home.terminal(terminal.id);
-    const agent = await conversations.observe({ ...terminal, folder, env: watch.env });
+    const observing = conversations.observe({ ...terminal, folder, env: watch.env });
+    const agent = await observing.catch(() => null);
     const awaited = terminal.exit === null ? openAttempt(session) : null;
     const dialog =
       awaited !== null && agent === null
@@ -101,9 +102,14 @@ export class Lookout {
       session.revision,
     ]);
 
-    const { offset, ...reading } = await readRecord(session, agent, conversations, watch).catch(
-      (error: unknown) => ({ record: NO_RECORD, offset: null, illegible: messageOf(error) }),
-    );
+    // A state that cannot be read leaves as little known as a record that cannot.
+    const { offset, ...reading } = await observing
+      .then(() => readRecord(session, agent, conversations, watch))
+      .catch((error: unknown) => ({
+        record: NO_RECORD,
+        offset: null,
+        illegible: messageOf(error),
+      }));
     let silentMs = await watch.stillness.of("silent", [terminal.id, agent, offset]);
     if (agent?.state === "thinking" && silentMs > SUBAGENT_LOOK_AFTER_MS) {
       const activeAt = await conversations.subagentsActiveAt?.(watch.env, agent.conversation);

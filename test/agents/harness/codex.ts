@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { ROOT, readLines } from "../../support/fleet.ts";
 import { textOf } from "../../support/wires/content.ts";
 import { isPrompt } from "../../support/wires/responses.ts";
+import { appendRow } from "./append-row.ts";
 
 /** Its default sandbox and approvals are left as they are. */
 function setUp(fleet, model) {
@@ -52,6 +53,11 @@ export const codex = {
     readLines(rolloutOf(fleet, session))
       .filter(({ type, payload }) => type === "response_item" && isPrompt(payload))
       .map(({ payload }) => textOf(payload.content)),
+  garble: (fleet, session) =>
+    appendRow(rolloutOf(fleet, session), {
+      type: "event_msg",
+      payload: { type: "task_complete", last_agent_message: { said: "DONE: no" } },
+    }),
   args: [],
   launchLine: (prompt) => `codex --no-daemon ${prompt}`,
   ready: "scripted default",

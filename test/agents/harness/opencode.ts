@@ -51,6 +51,13 @@ export const opencode = {
       agentSessionId,
     ).map(({ text }) => text),
 
+  garble(fleet) {
+    const rename = (from, to) =>
+      query(fleet, "update message set data = replace(data, ?, ?)", `"${from}"`, `"${to}"`);
+    rename("tokens", "spending");
+    return () => rename("spending", "tokens");
+  },
+
   args: [],
   launchLine: (prompt) => `opencode --prompt ${prompt}`,
   ready: "ctrl+p commands",

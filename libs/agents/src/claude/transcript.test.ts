@@ -87,3 +87,22 @@ test("a transcript that cannot be read is an error, not an empty one", async () 
   fs.mkdirSync(path);
   await expect(transcript.read()).rejects.toThrow("EISDIR");
 });
+
+test("a row in a new form is a doubt until a known one follows, and for good if it names a wake", async () => {
+  const strange = (said) => user({ said });
+  await expect(transcriptOf(lines(user("Hi."), strange("Hi."))).messages()).rejects.toThrow(
+    "not known",
+  );
+  expect(await transcriptOf(lines(strange("Hi."), user(WAKE))).messages()).toEqual({ w1: false });
+  await expect(transcriptOf(lines(strange(WAKE), user("Hi."))).messages()).rejects.toThrow(
+    "not known",
+  );
+});
+
+test("a reply to a prompt of an unknown kind is a doubt, and not a missing receipt", async () => {
+  const renamed = { type: "human", message: { content: WAKE } };
+  expect(await transcriptOf(lines(renamed)).messages()).toEqual({});
+  await expect(transcriptOf(lines(renamed, reply("end_turn"))).messages()).rejects.toThrow(
+    "not known",
+  );
+});

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { errorCode, ifPresent, listFolder } from "@bestir/host";
 import { z } from "zod";
-import { type Row, Transcript } from "../transcript.ts";
+import { inKnownForm, type Row, Transcript } from "../transcript.ts";
 import { faultIn } from "./faults.ts";
 
 export function configFolder(env: NodeJS.ProcessEnv): string {
@@ -38,8 +38,12 @@ const TranscriptRow = z.discriminatedUnion("type", [
   }),
 ]);
 
+const Spoken = z.object({ type: z.enum(["user", "assistant"]) });
+
 export function meaningOf(value: unknown): Row | null {
-  const { data: row } = TranscriptRow.safeParse(value);
+  const row = Spoken.safeParse(value).success
+    ? inKnownForm("a message", TranscriptRow, value)
+    : TranscriptRow.safeParse(value).data;
   if (row === undefined || row.isSidechain) return null;
   const content = row.type === "attachment" ? row.attachment.prompt : row.message.content;
   const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content;

@@ -3,9 +3,17 @@ import { Home, makeFolder, programPath } from "@bestir/host";
 import type { Adapter } from "../adapter.ts";
 import { findProgram } from "../find-program.ts";
 import { readNote, writeLaunchFile } from "../launch-files.ts";
+import { UnknownForm } from "../transcript.ts";
 import { readArguments } from "./arguments.ts";
 import relayScript from "./bestir.sh";
-import { ORDERS_FILE, type Orders, relayFolders, STATUS_FILE, Status } from "./bridge/notes.ts";
+import {
+  Doubt,
+  ORDERS_FILE,
+  type Orders,
+  relayFolders,
+  STATUS_FILE,
+  Status,
+} from "./bridge/notes.ts";
 import { startupDialogOn } from "./dialogs.ts";
 import { codexSpotter } from "./hand-started.ts";
 import { codexTranscript } from "./rollout.ts";
@@ -24,8 +32,11 @@ export const codex: Adapter = {
   spotter: codexSpotter,
   conversations: {
     newId: () => null,
-    observe: async ({ folder }) =>
-      (await readNote(join(folder, STATUS_FILE), Status))?.value ?? null,
+    async observe({ folder }) {
+      const note = (await readNote(join(folder, STATUS_FILE), Status.or(Doubt)))?.value ?? null;
+      if (note === null || !("doubt" in note)) return note;
+      throw new UnknownForm(`From Codex's app-server, ${note.doubt}`);
+    },
     transcript: codexTranscript,
     startupDialogOn,
   },

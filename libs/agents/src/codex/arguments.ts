@@ -37,6 +37,14 @@ const PERMISSION_KEYS: ReadonlyMap<string, string> = new Map([
   ["--ask-for-approval", "approval_policy"],
 ]);
 const PERMISSION_SETTING = /^\s*(sandbox_|approval|permissions|default_permissions|network)/;
+/** The word after any other flag that is passed on is taken for its value. */
+const SWITCHES = [
+  "--search",
+  "--oss",
+  "--no-alt-screen",
+  "--strict-config",
+  "--dangerously-bypass-hook-trust",
+];
 const SERVER_FLAGS = ["--config", "--enable", "--disable"];
 
 /** The user's arguments, shared out between the two processes that make up Codex. */
@@ -80,7 +88,8 @@ export function readArguments(args: readonly string[], cwd: string): OwnArgument
       for (const list of [own.server, own.first]) list.push(`${flag}=${given}`);
       if (!PERMISSION_SETTING.test(given)) own.later.push(`${flag}=${given}`);
     } else {
-      const hasValue = inline === undefined && words[0]?.startsWith("-") === false;
+      const hasValue =
+        inline === undefined && !SWITCHES.includes(flag) && words[0]?.startsWith("-") === false;
       const spelled = [word, ...(hasValue ? words.splice(0, 1) : [])];
       for (const list of [own.first, own.later]) list.push(...spelled);
     }

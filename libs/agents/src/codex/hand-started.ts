@@ -10,12 +10,13 @@ import { UsageRecord } from "./usage.ts";
 
 /** What the end of a rollout says. */
 interface Tail extends Detail {
-  readonly inTurn: boolean;
-  /** When its latest turn began, in Unix milliseconds. */
+  /** When the turn that is under way last moved, in Unix milliseconds, or 0 between turns. */
+  readonly movedAt: number;
+  /** When its latest turn began. */
   readonly promptedAt: number;
 }
 
-const UNSAVED: Tail = { saved: false, usingTool: false, inTurn: false, promptedAt: 0 };
+const UNSAVED: Tail = { saved: false, usingTool: false, movedAt: 0, promptedAt: 0 };
 /** The conversations whose tails are kept between looks. */
 const FOLLOWED_MAX = 256;
 
@@ -44,11 +45,11 @@ function spotterWith(followed: Map<string, Followed>): Spotter {
     kind: "codex",
     follow,
     dialogOn,
-    async spot(env, pid, _notBefore, screen) {
+    async spot(env, pid, notBefore, screen) {
       const threads = await Promise.all(
         (await threadsOf(env, pid)).map(async ({ id, openedAt }) => {
           const thread = await read(env, id);
-          return { ...thread, id, usedAt: Math.max(openedAt, thread.promptedAt) };
+          return { ...thread, id, openedAt, usedAt: Math.max(openedAt, thread.promptedAt) };
         }),
       );
       // It keeps a conversation open for a while after `/clear`, and its subagents' too.
@@ -58,7 +59,9 @@ function spotterWith(followed: Map<string, Followed>): Spotter {
       if (shown === undefined) return null;
       const dialog = dialogOn(await screen());
       const cwd = AgentInfo.shape.cwd.safeParse(shown.opening?.cwd).data;
-      const state = dialog ? "awaiting_user" : shown.inTurn ? "thinking" : "waiting";
+      // A turn that a kill left open is not taken up again by a resume.
+      const inTurn = shown.movedAt >= Math.max(notBefore, shown.openedAt);
+      const state = dialog ? "awaiting_user" : inTurn ? "thinking" : "waiting";
       return { sessionId: shown.id, state, ...(cwd && { cwd }), ...(dialog && { dialog }) };
     },
   };
@@ -79,14 +82,15 @@ function tailIn(lines: readonly string[], earlier: Tail): Tail {
 
 function newsIn(row: RolloutRow): Partial<Tail> {
   const kind = kindOf(row);
-  if (isToolCall(kind)) return { inTurn: true, usingTool: true };
-  if (kind.endsWith("_call_output")) return { inTurn: true, usingTool: false };
+  const at = Date.parse(row.timestamp ?? "") || 0;
+  if (isToolCall(kind)) return { movedAt: at, usingTool: true };
+  if (kind.endsWith("_call_output")) return { movedAt: at, usingTool: false };
   switch (kind) {
     case "event_msg/task_started":
-      return { inTurn: true, usingTool: false, promptedAt: Date.parse(row.timestamp ?? "") || 0 };
+      return { movedAt: at, usingTool: false, promptedAt: at };
     case "event_msg/task_complete":
     case "event_msg/turn_aborted":
-      return { inTurn: false, usingTool: false };
+      return { movedAt: 0, usingTool: false };
     case "token_usage_record": {
       const { model, usage } = UsageRecord.safeParse(row.payload).data ?? {};
       const label = AgentInfo.shape.model.safeParse(model).data;

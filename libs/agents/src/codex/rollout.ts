@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Row, Transcript } from "../transcript.ts";
+import { inKnownForm, type Row, Transcript } from "../transcript.ts";
 import { ErrorInfo, faultOf, RateLimits } from "./faults.ts";
 import { findRollout } from "./files.ts";
 
@@ -33,7 +33,11 @@ export function isToolCall(kind: string): boolean {
   return /^response_item\/\w+_call$/.test(kind);
 }
 
-/** Gives the way to read one rollout's rows, in order: an error's reset time is in an earlier one. */
+/**
+ * Gives the way to read one rollout's rows, in order: an error's reset time is in an earlier one.
+ * `turn_aborted` is no halt, since a shutdown may write it as Esc does. The turn stays open here,
+ * and the state in which the process ended tells the two apart.
+ */
 export function rolloutReader(): (value: unknown) => Row | null {
   let limits: z.infer<typeof RateLimits> | null = null;
   return (value) => {
@@ -46,8 +50,6 @@ export function rolloutReader(): (value: unknown) => Row | null {
       case "event_msg/token_count":
         limits = TokenCount.safeParse(row.payload).data?.rate_limits ?? null;
         return null;
-      case "event_msg/turn_aborted":
-        return { is: "halt", text: "The turn was interrupted." };
       case "event_msg/task_complete": {
         const end = meaningOfEnd(row.payload, limits);
         limits = null;
@@ -60,8 +62,7 @@ export function rolloutReader(): (value: unknown) => Row | null {
 }
 
 function meaningOfMessage(payload: unknown): Row | null {
-  const { data: message } = Message.safeParse(payload);
-  if (message === undefined) return null;
+  const message = inKnownForm("a message", Message, payload);
   const text = message.content.flatMap((block) => block.text ?? []).join("\n");
   if (message.role === "assistant") return { is: "reply", endsTurn: false, text, toolCalls: 0 };
   // Codex also speaks as the user, as for a command's output, which may happen to name a wake.
@@ -70,10 +71,8 @@ function meaningOfMessage(payload: unknown): Row | null {
   return isPrompt ? { is: "input", text } : null;
 }
 
-function meaningOfEnd(payload: unknown, limits: z.infer<typeof RateLimits> | null): Row | null {
-  const { data: end } = TurnComplete.safeParse(payload);
-  if (end === undefined) return null;
-  const { error, last_agent_message: text } = end;
+function meaningOfEnd(payload: unknown, limits: z.infer<typeof RateLimits> | null): Row {
+  const { error, last_agent_message: text } = inKnownForm("a turn's end", TurnComplete, payload);
   if (error) {
     return { is: "halt", text: error.message, fault: faultOf(error.codex_error_info, limits) };
   }

@@ -62,7 +62,7 @@ async function listeningPorts(pid: number, files: readonly string[]): Promise<nu
   });
 }
 
-/** Asks the daemon, and changes nothing there. */
+/** Asks the daemon, and joins no thread there. */
 async function threadsServedBy(env: NodeJS.ProcessEnv, ports: number[]): Promise<string[]> {
   const { WebSocket } = await import("ws");
   const signal = AbortSignal.timeout(DAEMON_TIMEOUT_MS);

@@ -75,7 +75,7 @@ function countIn({ payload }: RolloutRow, path: string): [reply: string, TokenCo
 }
 
 function eventsIn({ payload }: RolloutRow, meaning: Row | null): TurnEvent[] {
-  if (meaning?.is === "halt") return [{ is: "halted" }];
+  if (meaning?.is === "halt" || payload.type === "turn_aborted") return [{ is: "halted" }];
   if (meaning?.is === "input") return [{ is: "heard", messages: messageIdsIn(meaning.text) }];
   if (meaning?.is !== "reply") return [];
   if (meaning.endsTurn) return [{ is: "ended" }];

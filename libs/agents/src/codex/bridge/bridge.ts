@@ -4,9 +4,10 @@ import { isBetweenTurns, messageIdsIn } from "@bestir/core";
 import { z } from "zod";
 import { BRIEFING } from "../../briefing.ts";
 import { takeLetter } from "../../mailbox.ts";
+import { inKnownForm, UnknownForm } from "../../transcript.ts";
 import { codexTranscript } from "../rollout.ts";
 import { type Message, messageIn, Requests } from "../rpc.ts";
-import { type Orders, relayFolders, STATUS_FILE, type Status } from "./notes.ts";
+import { type Doubt, type Orders, relayFolders, STATUS_FILE, type Status } from "./notes.ts";
 import { OPENS_THREAD, Threads } from "./threads.ts";
 
 const Opening = z.looseObject({
@@ -42,6 +43,7 @@ export class Bridge {
   #greeting: Message | undefined;
   #firstTurn: string | null;
   #status: Status | null = null;
+  #inDoubt = false;
 
   constructor(parts: BridgeParts) {
     this.#parts = parts;
@@ -69,15 +71,16 @@ export class Bridge {
     if (message !== null && this.#requests.settle(message)) return;
     this.#toInterface?.(text);
     if (message?.method === undefined) return;
-    this.#threads.told(message.method, message.params);
+    const { method, params } = message;
+    this.#understand(() => this.#threads.told(method, params));
     // A conversation stands still while it waits for a subagent, which is no stall.
-    this.#update(message.method === "item/completed" && this.#threads.isSubagent(message.params));
+    this.#update(method === "item/completed" && this.#threads.isSubagent(params));
   }
 
   /** Starts a turn if there is one to start, and the agent is free. */
   deliver(): void {
     const status = this.#status;
-    if (status === null || !isBetweenTurns(status)) return;
+    if (status === null || this.#inDoubt || !isBetweenTurns(status)) return;
     const text = takeLetter(this.#parts.folder);
     // With no receipt, the runner sends it again.
     if (text !== null) this.#startTurn(status.conversation, text).catch(() => this.#rest());
@@ -90,14 +93,16 @@ export class Bridge {
   ): Promise<void> {
     if (method === "initialize" && this.#greeting !== undefined) return reply(this.#greeting);
     const opens = OPENS_THREAD.test(method);
-    const params = opens ? await this.#briefed(Opening.parse(request.params)) : request.params;
+    const params = opens
+      ? await this.#briefed(inKnownForm("Codex's request for a thread", Opening, request.params))
+      : request.params;
     this.#threads.asked(method, params);
     this.#update();
     this.#requests.pass({ ...request, params }, (answer) => {
       reply(answer);
       if (method === "initialize") this.#greeting = answer;
       if (!opens || answer.error !== undefined) return;
-      this.#threads.opened(answer.result);
+      this.#understand(() => this.#threads.opened(answer.result));
       this.#begin();
       this.#update();
     });
@@ -108,7 +113,11 @@ export class Bridge {
     if (opening.ephemeral) return opening;
     const { folder, orders } = this.#parts;
     const cwd = opening.cwd ?? orders.cwd;
-    const { config } = Settings.parse(await this.#requests.call("config/read", { cwd }));
+    const { config } = inKnownForm(
+      "Codex's configuration",
+      Settings,
+      await this.#requests.call("config/read", { cwd }),
+    );
     const own = opening.developerInstructions ?? config.developer_instructions;
     const { bin, requests } = relayFolders(folder);
     const sandbox = `\`bestir\` works inside the sandbox, so ask for no escalation. If the shell does not find it, it is in ${bin}.`;
@@ -153,13 +162,28 @@ export class Bridge {
 
   #update(progressed: boolean = false): void {
     const now = this.#threads.status;
-    if (now === null) return;
+    if (now === null || this.#inDoubt) return;
     const { since: _, ...before } = this.#status ?? {};
     if (!progressed && JSON.stringify(before) === JSON.stringify(now)) return;
     this.#status = { ...now, since: Date.now() };
-    const path = join(this.#parts.folder, STATUS_FILE);
-    writeFileSync(`${path}.new`, JSON.stringify(this.#status));
-    renameSync(`${path}.new`, path);
+    this.#write(this.#status);
     this.deliver();
+  }
+
+  /** A person can go on working with a Codex that has changed. Bestir says that it cannot. */
+  #understand(take: () => void): void {
+    try {
+      take();
+    } catch (error) {
+      if (!(error instanceof UnknownForm)) throw error;
+      this.#inDoubt = true;
+      this.#write({ doubt: error.message });
+    }
+  }
+
+  #write(note: Status | z.infer<typeof Doubt>): void {
+    const path = join(this.#parts.folder, STATUS_FILE);
+    writeFileSync(`${path}.new`, JSON.stringify(note));
+    renameSync(`${path}.new`, path);
   }
 }

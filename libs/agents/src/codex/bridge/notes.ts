@@ -28,6 +28,9 @@ export const Status = z.object({
 });
 export type Status = z.infer<typeof Status>;
 
+/** It takes the place of the status for good, once the server has said something that is not understood. */
+export const Doubt = z.object({ doubt: z.string() });
+
 /** The way out of the sandbox for `bestir`. Only `requests` can be written from inside. */
 export function relayFolders(folder: string): Record<"bin" | "requests" | "replies", string> {
   return {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { inKnownForm } from "../../transcript.ts";
 import type { Status } from "./notes.ts";
 
 const ThreadStatus = z.discriminatedUnion("type", [
@@ -43,7 +44,7 @@ export class Threads {
 
   /** Takes the result of a request that opens a thread. */
   opened(result: unknown): void {
-    const { thread } = Opened.parse(result);
+    const { thread } = inKnownForm("a thread", Opened, result);
     this.#note(thread.id, thread.status);
     if (thread.parentThreadId) return;
     this.#opened.set(thread.id, !thread.ephemeral);
@@ -69,7 +70,7 @@ export class Threads {
 
   told(method: string, params: unknown): void {
     if (method !== "thread/status/changed") return;
-    const { threadId, status } = Changed.parse(params);
+    const { threadId, status } = inKnownForm("a thread's status", Changed, params);
     this.#note(threadId, status);
     if (threadId === this.#current) this.#starting = false;
   }
