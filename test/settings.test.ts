@@ -16,7 +16,7 @@ test("config gives each value and its source, and masks secrets", async () => {
   const profile = `[profiles.own]\nagent = "exec"\nenv = { KEY = "${SECRET}" }`;
   writeSettings(
     fleet,
-    `lease = "1s"\npatience = "2s"\nnats_url = "${SECRET}@h"\nstal_after = 1\n${profile}`,
+    `lease = "1s"\npatience = "2s"\nnats_url = "${SECRET}@h"\nstal_after = 1\n${profile}\n[profiles.kindless]`,
   );
   const [text, json] = await Promise.all([
     fleet.bestir(["config"]),
@@ -33,6 +33,7 @@ test("config gives each value and its source, and masks secrets", async () => {
   expect(JSON.parse(json.stdout).settings).toContainEqual(
     expect.objectContaining({ key: "nats_url", source: "file", value: "********" }),
   );
+  expect(text.stderr).toMatch(/profile kindless .* needs agent = "KIND"/);
   expect(text.stdout + json.stdout).not.toContain(SECRET);
 });
 

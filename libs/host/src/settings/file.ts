@@ -55,12 +55,15 @@ export class SettingsFile {
 function syntaxFault(path: string, text: string, { message, line }: TomlError): string {
   const cause = (message.split("\n")[0] ?? "").replace(/^Invalid TOML document: /, "");
   const source = text.split("\n")[line - 1] ?? "";
-  const remedy = /[‘’“”]/.test(source)
-    ? "Use straight quotes."
-    : /redefine/.test(cause)
-      ? "Give each key and each table once."
-      : 'Write each setting as key = "value", and start a comment with #.';
-  return `${path} is not TOML at line ${line} (${cause}). ${remedy}`;
+  return `${path} is not TOML at line ${line} (${cause}). ${remedyFor(source, cause)}`;
+}
+
+function remedyFor(line: string, cause: string): string {
+  if (/[‘’“”]/.test(line)) return "Use straight quotes.";
+  if (/[\u00a0\u2000-\u200b\u202f]/.test(line))
+    return "It holds a special space. Type the line again.";
+  if (cause.includes("redefine")) return "Give each key and each table once.";
+  return 'Write each setting as key = "value", and start a comment with #.';
 }
 
 /** The known word that `given` is most likely a slip for, if any is near. */

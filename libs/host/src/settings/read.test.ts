@@ -55,6 +55,7 @@ test.each([
   ['colour_scheme = "red"', /no setting. `bestir config` lists/],
   ["lease = 30", /lease in .*settings.toml is 30. It takes a duration/],
   ["\nlease = 30s", /not TOML at line 2 .*key = "value"/],
+  ['lease =\u00a0"30s"', /special space/],
   ["lease = “30s”", /straight quotes/],
   ['lease = "1s"\nlease = "2s"', /line 2 .*once/],
   ['[profiles.a]\nlease = "1s"', /Move it above/],

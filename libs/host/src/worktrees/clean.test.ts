@@ -151,3 +151,22 @@ test("a worktree that was deleted by hand is made again, beside a branch called 
   expect(await ensure()).toBe(true);
   expect(inside("git branch --show-current; cat new")).toBe(`${branch}\nwork`);
 });
+
+test("what a crash left half made is made again", async () => {
+  const { path, inside, ensure } = await setUp();
+  inside(
+    `git worktree lock --reason initializing .; rm src/file; sed -i.old s/ready/making/ ${path}.json`,
+  );
+  expect(await ensure()).toBe(true);
+  expect(inside("git status --porcelain")).toBe("");
+});
+
+test("a worktree that was moved away during a launch keeps its work when it is moved back", async () => {
+  const { path, sh, inside, ensure } = await setUp();
+  inside("touch mine");
+  sh(`git worktree move ${path} $HOME/away`);
+  expect((await ensure()).message).toMatch(/already (checked out|used by worktree) at .*away/);
+  sh(`git worktree move $HOME/away ${path}`);
+  expect(await ensure()).toBe(false);
+  expect(inside("git status --porcelain")).toBe("?? mine");
+});

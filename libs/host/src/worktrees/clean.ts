@@ -6,7 +6,7 @@ import { ifPresent } from "../files.ts";
 import type { Home } from "../home.ts";
 import { Git } from "./git.ts";
 import { type Inspection, inspect } from "./inspect.ts";
-import { discard } from "./make.ts";
+import { discard, forget } from "./make.ts";
 import {
   readRecord,
   recordedSessions,
@@ -96,8 +96,9 @@ async function removeIfClear(
   await withRepositoryLock(home, worktree, async () => {
     // Without --force, so that git has a last look of its own.
     if (head !== null) await git.text("worktree", "remove", worktree.path);
+    else if (record.state === "making") await discard(git, worktree.path);
     else if ((await ifPresent(stat(worktree.repository))) !== null)
-      await discard(git, worktree.path);
+      await forget(git, worktree.path);
   });
   await writeRecord(home, session, { ...record, last, state: "removed" });
   return [];

@@ -1,3 +1,4 @@
+import { chooseAgent } from "@bestir/agents";
 import { oneLine } from "@bestir/core";
 import {
   Home,
@@ -5,11 +6,10 @@ import {
   type Profile,
   profileNames,
   type Resolved,
-  readProfile,
-  SettingsFault,
   type SettingsFile,
   settingsFileOf,
 } from "@bestir/host";
+import { Refusal } from "@bestir/protocol";
 import { EXIT } from "../exit.ts";
 import { complain, type OutputFlags, print } from "../output/print.ts";
 import { table } from "../output/table.ts";
@@ -27,13 +27,16 @@ interface Config {
 }
 
 export function config(flags: OutputFlags): void {
-  const { all, faults } = inspectSettings(process.env);
+  const home = Home.of(process.env);
+  const settings = inspectSettings(process.env);
   const file = settingsFileOf(process.env);
+  const profiles = profilesIn(home, file);
+  const faults = [...new Set([...settings.faults, ...profiles.faults])];
   const result: Config = {
-    home: Home.of(process.env).root,
+    home: home.root,
     file: { path: file.path, exists: file.exists },
-    settings: all.map(rowOf),
-    profiles: soundProfiles(file).map((profile) => ({ ...profile, env: Object.keys(profile.env) })),
+    settings: settings.all.map(rowOf),
+    profiles: profiles.sound.map((profile) => ({ ...profile, env: Object.keys(profile.env) })),
     faults,
   };
   print(flags, result, describe);
@@ -45,18 +48,21 @@ function rowOf({ setting: { key, variable, about, secret }, given, source }: Res
   return { key, variable, value: secret && given !== null ? MASK : given, source, about };
 }
 
-/** The others are among the faults. */
-function soundProfiles(file: SettingsFile): Profile[] {
-  const unlessFaulty = <T>(read: () => T): T | null => {
+/** Beyond its form, a profile must name an agent that there is, and a command only if that takes one. */
+function profilesIn(home: Home, file: SettingsFile): { sound: Profile[]; faults: string[] } {
+  const faults: string[] = [];
+  const noting = <T>(read: () => T): T | null => {
     try {
       return read();
     } catch (error) {
-      if (error instanceof SettingsFault) return null;
-      throw error;
+      if (!(error instanceof Refusal)) throw error;
+      faults.push(error.message);
+      return null;
     }
   };
-  const names = unlessFaulty(() => profileNames(file)) ?? [];
-  return names.flatMap((name) => unlessFaulty(() => readProfile(file, name)) ?? []);
+  const names = noting(() => profileNames(file)) ?? [];
+  const sound = names.flatMap((name) => noting(() => chooseAgent(home, name).profile) ?? []);
+  return { sound, faults };
 }
 
 function describe({ file, settings, profiles }: Config): string {

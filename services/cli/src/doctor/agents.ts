@@ -1,8 +1,14 @@
 import { ADAPTERS, type AgentCli, chooseAgent, environmentFor } from "@bestir/agents";
-import { type Home, profileNames, settingsFileOf, withoutNestingMarkers } from "@bestir/host";
+import {
+  failureOf,
+  type Home,
+  profileNames,
+  runProgram,
+  settingsFileOf,
+  withoutNestingMarkers,
+} from "@bestir/host";
 import { messageOf, Refusal } from "@bestir/protocol";
 import which from "which";
-import { runProgram } from "../nats-binary/run-program.ts";
 import { attempt, type Finding, found, ok } from "./finding.ts";
 
 /** A first run can wait on a busy disk or a malware scan. */
@@ -26,7 +32,10 @@ export async function agentFindings(home: Home, env: NodeJS.ProcessEnv): Promise
       return [];
     }
     const options = { env: own, timeoutMs: VERSION_WAIT_MAX_MS };
-    return [versionFinding(name, cli, await runProgram(path, [...cli.versionArgs], options))];
+    const result = await runProgram(path, [...cli.versionArgs], options);
+    if (result.kind === "exited" && result.code === 0)
+      return [versionFinding(name, cli, result.stdout)];
+    throw new Error(`${path} failed to give its version (${failureOf(result)})`);
   }
 
   const checks = names.map((name) =>
