@@ -211,6 +211,8 @@ test("with each of a runner's reads failing in turn, a wake waits, and then goes
         runner.kill("SIGCONT");
       };
     };
-    await round(fault, () => runner.output.stderr.includes("EISDIR"));
+    await round(fault, async () =>
+      (runner.output.stderr + (await fleet.client.show("boss")).summary).includes("EISDIR"),
+    );
   }
 }, 400_000);

@@ -1,19 +1,18 @@
-import { readFile, stat, writeFile } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { ifPresent, makeFolder, PRIVATE_FILE_MODE } from "@bestir/host";
+import { ifPresent, PRIVATE_FILE_MODE, writeDurably } from "@bestir/host";
 import type { z } from "zod";
 import { parseOrNull } from "./transcript.ts";
 
-/** Writes a file for one launch and gives its path. A crash ends the launch, so it needs no sync. */
+/** Writes a file for one launch and gives its path. */
 export async function writeLaunchFile(
   folder: string,
   name: string,
   text: string,
   mode: number = PRIVATE_FILE_MODE,
 ): Promise<string> {
-  await makeFolder(folder);
   const path = join(folder, name);
-  await writeFile(path, text, { mode });
+  await writeDurably(path, text, mode);
   return path;
 }
 

@@ -1,4 +1,4 @@
-import { Claim, firstIssue, newerFormatIn } from "@bestir/protocol";
+import { Claim, firstIssue, newerFormatIn, withUnknownFields } from "@bestir/protocol";
 import { type KV, Kvm } from "@nats-io/kv";
 import type { z } from "zod";
 import { type Bus, jsonIn } from "./connection.ts";
@@ -38,7 +38,7 @@ export class Bucket<T> {
     const { value, revision } = await this.#read(key);
     if (value === null) return { value, revision };
     const parsed = this.#schema.safeParse(value);
-    if (parsed.success) return { value: parsed.data, revision };
+    if (parsed.success) return { value: withUnknownFields(parsed.data, value), revision };
     const fault = newerFormatIn(value) ?? `unreadable: ${firstIssue(parsed.error)}`;
     throw new Error(`${key} in the ${this.#name} bucket is ${fault}`);
   }

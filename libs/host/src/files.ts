@@ -1,6 +1,6 @@
 import { mkdir, open, readdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { firstIssue, messageOf, newerFormatIn, Refusal } from "@bestir/protocol";
+import { firstIssue, messageOf, newerFormatIn, Refusal, withUnknownFields } from "@bestir/protocol";
 import writeFileAtomic from "write-file-atomic";
 import type { z } from "zod";
 
@@ -59,7 +59,7 @@ export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T
   try {
     value = JSON.parse(text);
     const parsed = schema.safeParse(value);
-    if (parsed.success) return parsed.data;
+    if (parsed.success) return withUnknownFields(parsed.data, value);
     problem = firstIssue(parsed.error);
   } catch (error) {
     problem = messageOf(error).replace(/\s+/g, " ");

@@ -25,6 +25,7 @@ export * from "./subjects.ts";
 export * from "./terminal.ts";
 export * from "./terminal-requests.ts";
 export * from "./terms.ts";
+export * from "./unknown-fields.ts";
 export * from "./viewing.ts";
 export * from "./views.ts";
 export * from "./waits.ts";

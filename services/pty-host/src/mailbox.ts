@@ -33,7 +33,7 @@ export class Mailbox {
   async post(letter: string, text: string): Promise<void> {
     if (this.#posted.has(letter)) return;
     const draft = join(this.folder, `${letter}.draft`);
-    await writeFile(draft, text, { mode: PRIVATE_FILE_MODE });
+    await writeFile(draft, text, { mode: PRIVATE_FILE_MODE, flush: true });
     await rename(draft, this.#pathOf(letter));
     this.#posted.add(letter);
     await this.#bell.write("\n").catch((error: unknown) => {

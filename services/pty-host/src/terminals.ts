@@ -110,6 +110,9 @@ export class Terminals {
     // The record goes first: after a crash, a launch that left none certainly ran nothing.
     const folder = this.#home.terminal(id);
     const record: TerminalRecord = {
+      ...earlier,
+      ending: undefined,
+      exitedAt: undefined,
       v: 1,
       id,
       fence,

@@ -64,10 +64,10 @@ export function prepareShell(options: ShellOptions): ShellLaunch {
   }
 }
 
-/** Another shell may be reading the file. It is written at every start, so it needs no sync. */
+/** Another shell may be reading the file. */
 function write(folder: string, name: string, text: string): string {
   const path = join(folder, name);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  writeFileAtomic.sync(path, text, { mode: 0o600, fsync: false });
+  writeFileAtomic.sync(path, text, { mode: 0o600 });
   return path;
 }
