@@ -42,6 +42,8 @@ test("three machines are one fleet: work, wakes, checks, screens and keys cross,
   expect(fs.readFileSync(join(a.cwd, "shown"), "utf8")).toContain(`built in ${b.cwd}`);
   expect((await client.screen("child")).text).toContain(`built in ${b.cwd}`);
 
+  expect((await b.bestir(["ls"])).stdout).toMatch(/^NAME.*\nchild .* done .*\n$/);
+
   // A check runs where the session does.
   const checked = { agent: "exec", host: "b", cwd: b.cwd, checks: ["file:made exists"] };
   await centre.until((await client.run({ ...checked, prompt: "true" })).id, { status: "failed" });
@@ -73,6 +75,13 @@ test("three machines are one fleet: work, wakes, checks, screens and keys cross,
   expect(await client.abort(reader.id, { force: true })).toMatchObject([{ host: "b", pid: null }]);
   expect(await attachment.ended).toBe("exited");
 
+  // Choices made at once each see the room that the others took.
+  await client.hosts.set("a", { labels: ["gpu"] });
+  const jobs = await Promise.all([1, 2].map(() => client.run({ ...echo, labels: ["gpu"] })));
+  const placed = await Promise.all(jobs.map(async (job) => (await client.show(job.id)).host));
+  expect(placed.sort()).toEqual(["a", "b"]);
+
+  await client.hosts.set("a", { labels: [] });
   await client.hosts.set("b", { draining: true });
   await expect(client.run({ ...echo, host: "b" })).rejects.toThrow(/Host b is draining/);
   await expect(client.run({ ...echo, labels: ["gpu"] })).rejects.toThrow(/silent or draining/);

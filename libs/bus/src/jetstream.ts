@@ -1,3 +1,4 @@
+import { Refusal } from "@bestir/protocol";
 import {
   JetStreamApiCodes,
   JetStreamApiError,
@@ -12,6 +13,9 @@ export function clientOf(bus: Bus): JetStreamClient {
 }
 
 export function managerOf(bus: Bus): Promise<JetStreamManager> {
+  if (bus.address.joined) {
+    return Promise.reject(new Refusal("A joined host has no stores. Run this at the centre."));
+  }
   return clientOf(bus).jetstreamManager(false);
 }
 

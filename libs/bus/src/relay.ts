@@ -82,7 +82,8 @@ export class Relay {
         const { data: entry, error } = Entry.safeParse(given);
         if (entry === undefined) throw new Refusal(firstIssue(error));
         if (!mayWrite(host, entry)) refuse(`write a ${entry.type} for host ${entry.host}`);
-        return { seq: await publishAfter(bus, entrySubject(entry), entry, after) };
+        // As it was given, so that a newer host's fields are kept.
+        return { seq: await publishAfter(bus, entrySubject(entry), given, after) };
       },
 
       async "relay-frame"({ terminal, frame }) {

@@ -37,6 +37,7 @@ import {
   type SetAside,
   type Subscription,
   type Terms,
+  Unavailable,
   type WaitRequest,
   type WaitView,
   type WakeView,
@@ -182,7 +183,10 @@ export class Client {
     };
     check("dispatch", request);
     await this.#start?.();
-    return this.#desk.ask("dispatch", request, PATIENCE_MS);
+    return this.#desk.ask("dispatch", request, PATIENCE_MS).catch(async (error: unknown) => {
+      if (!(error instanceof Unavailable) || host === (await this.home.hostName())) throw error;
+      throw new Refusal(`Cannot reach host ${host}: ${error.message}. See \`bestir host ls\`.`);
+    });
   }
 
   /** `checks` are added to those that the session's last item left unmet. */

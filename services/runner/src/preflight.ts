@@ -3,6 +3,7 @@ import { isAbsolute } from "node:path";
 import { chooseAgent, environmentFor } from "@bestir/agents";
 import { oneLine } from "@bestir/core";
 import {
+  membershipOf,
   planWorktree,
   refuseIfDiskIsLow,
   type ServiceContext,
@@ -19,7 +20,7 @@ import {
 /** Refuses a session while its caller is still there to be told, rather than failing it later. */
 export async function preflight(
   { agent, args, cwd, prompted, worktree }: RequestOf<HostOperations["preflight"]>,
-  { home, env: hostEnv }: ServiceContext,
+  { home, host, env: hostEnv }: ServiceContext,
 ): Promise<ReplyOf<HostOperations["preflight"]>> {
   await refuseIfDiskIsLow(home);
   const choice = chooseAgent(home, agent);
@@ -31,7 +32,8 @@ export async function preflight(
   const stats = isAbsolute(cwd) ? await stat(cwd).catch(() => null) : null;
   if (!stats?.isDirectory()) {
     const path = oneLine(cwd, PATH_LENGTH_MAX);
-    throw new Refusal(`There is no folder ${path}. Create it, or choose another --cwd.`);
+    const where = (await membershipOf(home)) === null ? "" : ` on host ${host}`;
+    throw new Refusal(`There is no folder ${path}${where}. Create it, or choose another --cwd.`);
   }
   const env = await environmentFor(home, choice, withoutNestingMarkers(hostEnv));
   await adapter.check({ args: [...(profile?.args ?? []), ...args], cwd, env });

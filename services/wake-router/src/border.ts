@@ -1,5 +1,5 @@
 import { Relay } from "@bestir/bus";
-import { clearanceFor, refuseRevoked } from "@bestir/core";
+import { clearanceFor, requireValidKey } from "@bestir/core";
 import {
   answer,
   deskSubject,
@@ -25,7 +25,7 @@ export function serveBorder({ bus, replica, router: { control } }: DeskParts): v
     // So a removal, or a grant that was taken back, holds from the moment it was acknowledged.
     await control.catchUp();
     const record = recordOf(control, host);
-    refuseRevoked(host, record, key);
+    requireValidKey(host, record, key);
     const allow = record?.allow ?? [];
 
     if (Object.hasOwn(relayOperations, operation)) {
@@ -36,7 +36,7 @@ export function serveBorder({ bus, replica, router: { control } }: DeskParts): v
         request,
       );
       // A read waits for news, and the host may have been removed meanwhile.
-      refuseRevoked(host, recordOf(control, host), key);
+      requireValidKey(host, recordOf(control, host), key);
       return replyIn(PASSED_ON, result);
     }
     await replica.catchUp();

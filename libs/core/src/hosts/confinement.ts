@@ -55,7 +55,9 @@ class Reach {
   requireHost(host: unknown): undefined {
     if (this.hasHost(host)) return;
     const shown = JSON.stringify(host);
-    throw new Refusal(`Host ${this.host} has no grant for host ${shown}. ${this.remedy("HOST")}`);
+    throw new Refusal(
+      `Host ${this.host} has no grant for host ${shown}. ${this.remedy(String(host))}`,
+    );
   }
 
   requireOwn(id: unknown): undefined {

@@ -6,7 +6,7 @@ import { isWaiting, liveChildren } from "../session.ts";
 import { onCentreClock } from "./clock.ts";
 import { clearanceFor } from "./confinement.ts";
 import { chooseHost, narrowed } from "./placement.ts";
-import { withArrival, withInvitation, withRemoval } from "./record.ts";
+import { requireValidKey, withArrival, withInvitation, withRemoval } from "./record.ts";
 import { mayWrite, shareOf } from "./share.ts";
 
 /** `mine` is on host a, and `below`, its child, on b. `theirs` is on b too. */
@@ -37,6 +37,7 @@ describe("a joined host's request", () => {
     ["show", "target"],
     ["abort", "target"],
     ["why", "target"],
+    ["checkout", "target"],
     ["wakes", "target"],
     ["send", "to"],
     ["dispatch", "parent"],
@@ -73,6 +74,23 @@ describe("a joined host's request", () => {
   test("sees in a listing only what it may reach", () => {
     const page = { rows: [{ id: "mine" }, { id: "below" }, { id: "theirs" }], next: 3 };
     expect(clear("list", {}).screen(page)).toEqual({ rows: page.rows.slice(0, 2), next: 3 });
+  });
+
+  test("hears of changes only to what it may reach", () => {
+    const cursor = { places: {}, silent: "" };
+    const own = {
+      sessions: ["below"],
+      terminals: ["a.t"],
+      controls: ["halt"],
+      needs: { below: ["q"] },
+    };
+    const changed = {
+      sessions: ["below", "theirs"],
+      terminals: ["a.t", "b.t"],
+      controls: ["halt", "schedule.x"],
+      needs: { below: ["q"], theirs: ["r"] },
+    };
+    expect(clear("changes", {}).screen({ cursor, changed })).toEqual({ cursor, changed: own });
   });
 
   test("needs all hosts for what has no rule, and can never manage hosts", () => {
@@ -141,6 +159,11 @@ describe("a host's name", () => {
     const again = withInvitation("a", withRemoval(joined), "k2");
     expect(withArrival(again, { ...arrival, machine: "m2", key: "k2" }).machine).toBe("m2");
     expect(() => withArrival(again, arrival)).toThrow(/was removed/);
+  });
+
+  test("of the centre is not a token's, though a server lets that connect", () => {
+    const centre = withArrival(null, { ...arrival, key: null });
+    expect(() => requireValidKey("a", centre, "k1")).toThrow(/Another machine/);
   });
 
   test("that is promised to a token goes to no namesake with the fleet's credential", () => {

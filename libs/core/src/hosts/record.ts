@@ -24,25 +24,31 @@ export interface Arrival {
   readonly ownsBus: boolean;
 }
 
-export function refuseRevoked(host: string, record: HostRecord | null, key: string | null): void {
-  if (key === null || !record?.revoked.includes(key)) return;
-  throw new Refusal(
-    `Host ${host} was removed from the fleet. To bring it back, run \`bestir host add ${host}\` at the centre and join again.`,
+/** Refuses a key that the server lets connect, but that does not speak for the host. */
+export function requireValidKey(host: string, record: HostRecord | null, key: string): void {
+  if (record?.revoked.includes(key)) {
+    throw new Refusal(
+      `Host ${host} was removed from the fleet. To bring it back, run \`bestir host add ${host}\` at the centre and join again.`,
+    );
+  }
+  // `bus init` makes tokens without knowing which names are in use.
+  if (record?.key === null && record.machine !== null) throw nameTaken(host);
+}
+
+function nameTaken(host: string): Refusal {
+  return new Refusal(
+    `Another machine is host ${host} already. Give this one its own name with \`bestir host add\` and \`bestir join\`, or if the other is gone, run \`bestir host remove ${host}\` first.`,
   );
 }
 
 /** The record once the machine has the name. It is `record` itself if nothing changes. */
 export function withArrival(record: HostRecord | null, arrival: Arrival): HostRecord {
   const { host, machine, key, ownsBus } = arrival;
-  refuseRevoked(host, record, key);
+  if (key !== null) requireValidKey(host, record, key);
   const standing = record ?? UNCLAIMED;
   const invited = standing.key !== null && key === null;
   const taken = standing.machine === null ? invited : standing.machine !== machine;
-  if (taken && !ownsBus) {
-    throw new Refusal(
-      `Another machine is host ${host} already. Give this one its own name with \`bestir host add\` and \`bestir join\`, or if the other is gone, run \`bestir host remove ${host}\` first.`,
-    );
-  }
+  if (taken && !ownsBus) throw nameTaken(host);
   if (standing.machine === machine && standing.key === key) return standing;
   return { ...standing, machine, key, removed: false };
 }

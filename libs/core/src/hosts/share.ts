@@ -1,4 +1,4 @@
-import { Entry, HALT_KEY, retirementSubject, Wake } from "@bestir/protocol";
+import { Entry, EntryId, HALT_KEY, retirementSubject, Wake } from "@bestir/protocol";
 import type { z } from "zod";
 
 /** What stands in place of each text that a host may not read. */
@@ -68,8 +68,10 @@ function outlineOf(schema: z.core.$ZodType, value: unknown): unknown {
     case "number":
     case "boolean":
       return value;
-    case "string":
-      return def.checks?.some((check) => "pattern" in check._zod.def) ? value : WITHHELD;
+    case "string": {
+      const hasPattern = def.checks?.some((check) => "pattern" in check._zod.def);
+      return hasPattern && EntryId.safeParse(value).success ? value : WITHHELD;
+    }
     case "optional":
     case "nullable":
     case "default":

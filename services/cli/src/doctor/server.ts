@@ -1,14 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { Bus, type StoreFacts, serverPlace, storeFacts } from "@bestir/bus";
+import { authorisesSoundly, Bus, type StoreFacts, serverPlace, storeFacts } from "@bestir/bus";
 import { busAddress, type Home } from "@bestir/host";
 import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
 import coerce from "semver/functions/coerce.js";
 import satisfies from "semver/functions/satisfies.js";
 import { attempt, type Finding, found, ok, RESTART } from "./finding.ts";
 
-/** The releases in which the known authorisation bypasses are fixed. */
-const AUTHORISES_SOUNDLY = "~2.11.16 || >=2.12.7";
 /** Before these, compacting a block ignored `sync_interval: always`. */
 const SURVIVES_POWER_LOSS = ">=2.15.0";
 const FULLNESS_WARN = 0.8;
@@ -30,6 +28,8 @@ export async function serverFindings(home: Home, env: NodeJS.ProcessEnv): Promis
   try {
     const { listensOn, clustered } = serverPlace(bus);
     const server = { version: bus.serverVersion, embedded: bus.address.embedded, listensOn };
+    // How the stores are kept is for the centre to see.
+    if (bus.address.joined) return [versionFinding(server)];
     const config = () => readFile(join(home.nats, "server.conf"), "utf8");
     return [
       versionFinding(server),
@@ -60,7 +60,7 @@ function upgrade({ embedded }: Server, version: string): string {
 
 export function versionFinding(server: Server): Finding {
   const is = `nats-server ${server.version} listens on ${server.listensOn || "an unknown address"}`;
-  if (isIn(AUTHORISES_SOUNDLY, server)) return ok("server", `${is}.`);
+  if (authorisesSoundly(server.version)) return ok("server", `${is}.`);
   const bypasses = "has known authorisation bypasses";
   return LOOPBACK.test(server.listensOn)
     ? ok("server", `${is}. This version ${bypasses}, so keep it on loopback.`)
@@ -108,7 +108,7 @@ export function storeFindings(stores: readonly StoreFacts[], clustered: boolean)
   const single = stores.filter(({ replicas }) => clustered && replicas === 1);
   if (single.length > 0) {
     const detail = `On one node of the cluster only: ${single.map(({ name }) => name).join(", ")}.`;
-    findings.push(found("warn", "stores", detail, "Run `nats stream edit NAME --replicas 3`."));
+    findings.push(found("warn", "stores", detail, "Run `bestir up --detach --replicas 3`."));
   }
   return findings.length > 0
     ? findings

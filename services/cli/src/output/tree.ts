@@ -5,18 +5,23 @@ import { table } from "./table.ts";
 
 /** The fleet as a table in which each child hangs below its parent. */
 export function fleetTree(sessions: readonly SessionView[]): string {
+  const listed = new Set(sessions.map(({ id }) => id));
   const childrenOf = new Map<string | null, SessionView[]>();
   for (const session of sessions) {
-    const siblings = childrenOf.get(session.parent) ?? [];
-    childrenOf.set(session.parent, siblings);
+    // A joined host may not see the parents of its sessions.
+    const parent = session.parent !== null && listed.has(session.parent) ? session.parent : null;
+    const siblings = childrenOf.get(parent) ?? [];
+    childrenOf.set(parent, siblings);
     siblings.push(session);
   }
 
-  const rows = [["NAME", "ID", "AGENT", "STATUS", "AGE", "SUMMARY"]];
+  const isSpread = new Set(sessions.map(({ host }) => host)).size > 1;
+  const ifSpread = (cell: string): string[] => (isSpread ? [cell] : []);
+  const rows = [["NAME", "ID", ...ifSpread("HOST"), "AGENT", "STATUS", "AGE", "SUMMARY"]];
   const add = (session: SessionView, branch: string, trunk: string): void => {
-    const { name, id, agent, status, createdAt, summary } = session;
+    const { name, id, host, agent, status, createdAt, summary } = session;
     const shown = branch + oneLine(name, NAME_LENGTH_MAX);
-    rows.push([shown, id, agent, styledState(status), age(createdAt), summary]);
+    rows.push([shown, id, ...ifSpread(host), agent, styledState(status), age(createdAt), summary]);
     const children = childrenOf.get(id) ?? [];
     for (const child of children) {
       const last = child === children.at(-1);

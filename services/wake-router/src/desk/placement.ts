@@ -7,9 +7,16 @@ import {
   narrowed,
   resolveSession,
   type Session,
+  unfinishedOn,
 } from "@bestir/core";
 import { SerialQueues } from "@bestir/host";
-import { ALL_HOSTS, type DeskOperations, Refusal, type RequestOf } from "@bestir/protocol";
+import {
+  ALL_HOSTS,
+  type DeskOperations,
+  type HostView,
+  Refusal,
+  type RequestOf,
+} from "@bestir/protocol";
 import { hostViews, recordOf } from "../hosts.ts";
 import type { Desk, DeskParts } from "./parts.ts";
 
@@ -35,17 +42,22 @@ export function placing<Handlers extends Desk<"dispatch">>(
     throw new Refusal(reason);
   }
 
-  async function place(request: Dispatch): Promise<Dispatch> {
+  /** `hosts` are those to choose from, for a request that names labels. */
+  async function place(request: Dispatch, hosts: readonly HostView[]): Promise<Dispatch> {
     await Promise.all([replica.catchUp(), router.control.catchUp()]);
-    if (replica.ledger.sessions.has(request.id)) return request;
-    const caller =
-      request.caller === null ? null : resolveSession(replica.ledger, request.caller, null);
+    const { ledger } = replica;
+    if (ledger.sessions.has(request.id) || ledger.retired.has(request.id)) return request;
+    const caller = request.caller === null ? null : resolveSession(ledger, request.caller, null);
     const open = caller
       ? hostsOpenTo(caller, recordOf(router.control, caller.host)?.allow ?? [])
       : (request.among ?? [ALL_HOSTS]);
 
     const { labels, grant } = request;
-    const host = labels ? chooseHost(await hostViews(parts), labels, open) : request.host;
+    const loaded = hosts.map((one) => ({
+      ...one,
+      sessions: unfinishedOn(ledger, one.name).length,
+    }));
+    const host = labels ? chooseHost(loaded, labels, open) : request.host;
     if (!covers(open, host)) await refuseHost(host, caller);
     const record = recordOf(router.control, host);
     if (record?.removed) {
@@ -57,14 +69,19 @@ export function placing<Handlers extends Desk<"dispatch">>(
         `Host ${host} is draining. Choose another --host, or run \`bestir host drain ${host} --off\`.`,
       );
     }
-    const passedOn = grant?.hosts && { ...grant, hosts: narrowed(grant.hosts, open) };
-    return { ...request, host, grant: passedOn ?? grant };
+    // A successor would inherit from a parent that may have more than whoever asks.
+    const inherits = request.supersedes === undefined || covers(open, ALL_HOSTS) || caller !== null;
+    const asked = grant?.hosts ?? (inherits ? undefined : []);
+    return { ...request, host, grant: asked ? { ...grant, hosts: narrowed(asked, open) } : grant };
   }
 
-  const open = async (request: Dispatch) => desk.dispatch(await place(request));
   return {
     ...desk,
-    dispatch: (request: Dispatch) =>
-      request.labels ? choices.run("", () => open(request)) : open(request),
+    async dispatch(request: Dispatch) {
+      if (request.labels === undefined) return desk.dispatch(await place(request, []));
+      // Before its turn, so that a silent host holds up each choice once and not all in a row.
+      const hosts = await hostViews(parts);
+      return choices.run("", async () => desk.dispatch(await place(request, hosts)));
+    },
   };
 }
