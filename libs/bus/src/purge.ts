@@ -1,3 +1,4 @@
+import { checksClaimId } from "@bestir/protocol";
 import type { JetStreamManager } from "@nats-io/jetstream";
 import type { Bus } from "./connection.ts";
 import { managerOf } from "./jetstream.ts";
@@ -25,7 +26,7 @@ export async function purgeRetired(bus: Bus, retired: ReadonlySet<string>): Prom
   if (retired.size === 0) return;
   const manager = await managerOf(bus);
   // A session that is retired meanwhile must not join in at a later step.
-  const sessions = new Set(retired);
+  const sessions = new Set([...retired, ...[...retired].map(checksClaimId)]);
   for (const { stream, tail } of STEPS) {
     for (const prefix of await prefixesOf(manager, stream, tail, sessions)) {
       await manager.streams.purge(stream.name, { filter: prefix + tail });
