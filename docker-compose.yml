@@ -38,7 +38,7 @@ x-centre: &centre
   read_only: true
   networks: [centre]
   environment: *bus
-  env_file: [{ path: centre.env, required: false }]
+  env_file: [{ path: infra/docker/centre.env, required: false }]
 
 x-host: &host
   <<: *service
@@ -111,7 +111,7 @@ services:
   host-1:
     <<: *host
     hostname: host-1
-    env_file: [{ path: host-1.env, required: false }]
+    env_file: [{ path: infra/docker/host-1.env, required: false }]
     volumes:
       - host-1-keys:/run/secrets/host:ro
       - host-1-home:/home/node
@@ -120,7 +120,7 @@ services:
   host-2:
     <<: *host
     hostname: host-2
-    env_file: [{ path: host-2.env, required: false }]
+    env_file: [{ path: infra/docker/host-2.env, required: false }]
     volumes:
       - host-2-keys:/run/secrets/host:ro
       - host-2-home:/home/node

@@ -74,6 +74,7 @@ test("a disk that fills up refuses new work, and loses none that had begun", asy
   expect((await fleet.json(["status"])).services).toEqual(services);
 
   for (const name of ["most", "rest"]) fs.rmSync(join(disk, name));
+  // Whatever is stopped first, the exit has reached the disk or the log by then.
   await fleet.json(["down"]);
   await fleet.up();
   await fleet.until("late", { outcome: { kind: "done", text: expect.stringContaining("1030") } });

@@ -16,3 +16,4 @@ export * from "./server-version.ts";
 export * from "./stay-connected.ts";
 export { checkStores, ensureStores, noteReached } from "./stores.ts";
 export * from "./terminal-store.ts";
+export * from "./write-probe.ts";

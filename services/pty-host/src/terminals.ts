@@ -28,6 +28,7 @@ import { ShellTap } from "./shell-tap.ts";
 
 /** How much of an exited terminal's text is kept. */
 const FINAL_TEXT_LINES = 200;
+const SAVE_RETRY_MS = 2_000;
 
 type Manner = Omit<RequestOf<PtyOperations["end"]>, "fence" | "terminal">;
 
@@ -49,6 +50,9 @@ export class Terminals {
   readonly #listeners = new Set<(event: PtyEvent) => void>();
   readonly #home: Home;
   readonly #log: Logger;
+  /** The terminals whose latest record could not be written. */
+  readonly #unsaved = new Set<string>();
+  #saveTimer: NodeJS.Timeout | null = null;
   #closing = false;
 
   constructor(home: Home, log: Logger) {
@@ -209,6 +213,7 @@ export class Terminals {
     await Promise.all(
       lost.map(({ record }) => this.end(record.id, record.fence, { force: false, ending: "lost" })),
     );
+    await this.#saveAgain();
   }
 
   async #retire(slot: Slot, live: LiveTerminal, exit: ProcessExit): Promise<void> {
@@ -226,9 +231,30 @@ export class Terminals {
 
   /** A full disk must not take down the terminals that are running. */
   async #save(record: TerminalRecord): Promise<void> {
-    await writeRecord(this.#home.terminal(record.id), record).catch((error: unknown) =>
-      this.#log.error({ terminal: record.id, cause: messageOf(error) }, "record not saved"),
-    );
+    const { id } = record;
+    try {
+      await writeRecord(this.#home.terminal(id), record);
+      this.#unsaved.delete(id);
+    } catch (error) {
+      if (!this.#unsaved.has(id)) {
+        this.#log.error({ terminal: id, cause: messageOf(error) }, "record not saved");
+      }
+      this.#unsaved.add(id);
+      this.#saveTimer ??= setTimeout(() => void this.#saveAgain(), SAVE_RETRY_MS).unref();
+    }
+  }
+
+  /** An exit that is only in memory would end with this process, and read as a loss. */
+  async #saveAgain(): Promise<void> {
+    this.#saveTimer = null;
+    for (const id of [...this.#unsaved]) {
+      // In turn with a release, which must not find its folder made again.
+      await this.#queues.run(this.#slots.get(id)?.record.fence.id ?? id, async () => {
+        const record = this.#slots.get(id)?.record;
+        if (record === undefined) this.#unsaved.delete(id);
+        else await this.#save(record);
+      });
+    }
   }
 
   #refuseIfRunning({ id }: Fence): void {

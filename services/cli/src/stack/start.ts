@@ -13,6 +13,7 @@ import { type Daemon, startDaemon, untilReady } from "./daemon.ts";
 import { setListening, startEmbeddedServer } from "./embedded-server.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { reachBus } from "./reach-bus.ts";
+import { stopSpentServer } from "./stop-spent-server.ts";
 
 export interface StartOptions {
   readonly home: Home;
@@ -32,6 +33,7 @@ export async function startStack(given: StartOptions): Promise<Member[]> {
   readSettings(env);
   return withLock(home, "stack", async () => {
     if (given.listen !== undefined) await setListening(home, given.listen);
+    await stopSpentServer(home, env, given.progress);
     const started = new Set<Member>();
     for (;;) {
       const missing = await missingServices(home, env);
