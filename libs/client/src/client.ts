@@ -189,14 +189,19 @@ export class Client {
     });
   }
 
-  /** `checks` are added to those that the session's last item left unmet. */
+  /**
+   * `checks` are added to those that the session's last item left unmet. Sends with the same caller,
+   * `to` and `key` make one item, so one that got no answer can be repeated.
+   */
   async send(
     to: string,
     text: string,
     ifBusy: IfBusy = "queue",
-    { checks }: Pick<Terms, "checks"> = {},
+    { checks, key }: Pick<Terms, "checks"> & { readonly key?: string } = {},
   ): Promise<Dispatched> {
-    const request = { caller: await this.caller(), to, item: newId(), text, ifBusy, checks };
+    const caller = await this.caller();
+    const item = key === undefined ? newId() : derivedId("follow-up", caller, to, key);
+    const request = { caller, to, item, text, ifBusy, checks };
     return this.#desk.ask("send", request, PATIENCE_MS);
   }
 

@@ -220,6 +220,10 @@ export function createProgram(): Command {
   command("demo", "watch a throwaway fleet survive two kills; needs no API key").action(
     async (flags) => (await import("./demo/demo.ts")).demo(flags),
   );
+  command("chaos", "put a throwaway fleet under seeded faults, and count what is lost or doubled")
+    .option("--seed <number>", "which series of faults (default: a random one)", count)
+    .option("--duration <duration>", "how long the faults go on (default: 20s)", duration)
+    .action(async (flags) => (await import("./chaos/chaos.ts")).chaos(flags));
   addDataCommands(program, duration);
   addHostCommands(program);
   return program;

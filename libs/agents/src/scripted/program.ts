@@ -28,8 +28,10 @@ function remember(row: ScriptedRow): void {
 }
 
 function record(row: ScriptedRow): void {
+  // Each row names its writer, so that two processes on one conversation show.
+  const signed = { ...row, pid: process.pid, born: performance.timeOrigin };
   // The newline goes first as well, so that a row that a crash tore cannot spoil the next.
-  fs.appendFileSync(transcript, `\n${JSON.stringify(row)}\n`, { mode: 0o600 });
+  fs.appendFileSync(transcript, `\n${JSON.stringify(signed)}\n`, { mode: 0o600 });
   remember(row);
 }
 
@@ -44,7 +46,7 @@ function run(file: string, args: string[], input = ""): boolean {
 }
 
 /** False if the turn ends here, and the step is to be tried again after the next message. */
-function perform(step: ScriptStep, index: number): boolean {
+async function perform(step: ScriptStep, index: number): Promise<boolean> {
   switch (step.do) {
     case "say":
     case "stop":
@@ -60,12 +62,15 @@ function perform(step: ScriptStep, index: number): boolean {
     }
     case "wait":
       return task.wakes >= step.wakes;
-    case "report":
-      return run("bestir", ["report", step.kind, "-"], step.text.slice(0, SAID_LENGTH_MAX));
+    case "report": {
+      const text = step.text.slice(0, SAID_LENGTH_MAX);
+      if (step.inProcess) return (await import("./in-process.ts")).reportInProcess(step.kind, text);
+      return run("bestir", ["report", step.kind, "-"], text);
+    }
   }
 }
 
-function takeTurn(text: string): void {
+async function takeTurn(text: string): Promise<void> {
   setState("thinking");
   record({ type: "input", text });
   console.log(text.slice(0, SAID_LENGTH_MAX));
@@ -75,7 +80,7 @@ function takeTurn(text: string): void {
     step && finalMessage === null;
     step = task.steps[task.next]
   ) {
-    if (!perform(step, task.next)) break;
+    if (!(await perform(step, task.next))) break;
     const tool = step.do === "shell" || step.do === "dispatch" || step.do === "report";
     record({ type: "step", index: task.next, tool });
     if (step.do === "stop") finalMessage = step.text;
@@ -84,11 +89,11 @@ function takeTurn(text: string): void {
   setState("waiting");
 }
 
-function takeLetters(): void {
+async function takeLetters(): Promise<void> {
   for (const name of fs.readdirSync(mailbox).filter((entry) => entry.endsWith(".letter"))) {
     const taken = join(mailbox, "taken");
     fs.renameSync(join(mailbox, name), taken);
-    takeTurn(fs.readFileSync(taken, "utf8"));
+    await takeTurn(fs.readFileSync(taken, "utf8"));
   }
 }
 
@@ -105,6 +110,10 @@ if (mode === "resume") {
     }
   }
 }
-fs.watch(mailbox, takeLetters);
+/** One turn at a time. */
+let turns = Promise.resolve();
+fs.watch(mailbox, () => {
+  turns = turns.then(takeLetters);
+});
 if (firstTurn === undefined) setState("waiting");
-else takeTurn(fs.readFileSync(firstTurn, "utf8"));
+else turns = takeTurn(fs.readFileSync(firstTurn, "utf8"));

@@ -6,13 +6,13 @@ export type ScriptStep =
   | { do: "dispatch"; name: string; agent: string; prompt: string }
   /** `wait [N]`: rests until it has heard this many wakes in all. */
   | { do: "wait"; wakes: number }
-  /** `report KIND [TEXT]` */
-  | { do: "report"; kind: string; text: string }
+  /** `report KIND [TEXT]`, or `sdk report KIND [TEXT]` to do so without starting a process. */
+  | { do: "report"; kind: string; text: string; inProcess?: boolean }
   /** `stop [TEXT]`: ends the turn with this final message, and goes on at the next. */
   | { do: "stop"; text: string }
   | { do: "say"; text: string };
 
-const REPORT = /^report (done|failed|aborted|skipped|blocked|pending)(?: (.*))?$/;
+const REPORT = /^(sdk )?report (done|failed|aborted|skipped|blocked|pending)(?: (.*))?$/;
 
 /** Reads a prompt as a script. One that does not end with a report or a stop gets a `report done`. */
 export function parseScript(prompt: string): ScriptStep[] {
@@ -22,9 +22,9 @@ export function parseScript(prompt: string): ScriptStep[] {
   for (let line = lines.shift()?.trim(); line !== undefined; line = lines.shift()?.trim()) {
     const [, name, agent = "scripted"] = /^dispatch (\S+)(?: (\S+))?$/.exec(line) ?? [];
     const [waiting, count = "1"] = /^wait(?: (\d+))?$/.exec(line) ?? [];
-    const [, kind, text = ""] = REPORT.exec(line) ?? [];
+    const [, sdk, kind, text = ""] = REPORT.exec(line) ?? [];
     if (name !== undefined) steps.push({ do: "dispatch", name, agent, prompt: takeBlock(lines) });
-    else if (kind !== undefined) steps.push({ do: "report", kind, text });
+    else if (kind !== undefined) steps.push({ do: "report", kind, text, inProcess: !!sdk });
     else if (/^stop( |$)/.test(line)) steps.push({ do: "stop", text: line.slice(5) });
     else if (line.startsWith("$ ")) steps.push({ do: "shell", command: line.slice(2) });
     else if (waiting === undefined) steps.push({ do: "say", text: line });

@@ -1,0 +1,68 @@
+import { randomInt } from "node:crypto";
+import { appendFileSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { spanOf } from "@bestir/core";
+import { Home } from "@bestir/host";
+import { Refusal } from "@bestir/protocol";
+import { EXIT } from "../exit.ts";
+import { type OutputFlags, print, tell } from "../output/print.ts";
+import { styled } from "../output/style.ts";
+import { Rig } from "./rig.ts";
+import { trial } from "./trial.ts";
+
+const DURATION_DEFAULT_MS = 20_000;
+const SEED_MAX = 1_000_000;
+
+export interface ChaosFlags extends OutputFlags {
+  readonly seed?: number;
+  readonly duration?: number;
+}
+
+/** Runs a fleet of its own in a temp folder under faults. The folder is kept if anything is found. */
+export async function chaos(flags: ChaosFlags): Promise<void> {
+  const { seed = randomInt(SEED_MAX), duration: durationMs = DURATION_DEFAULT_MS } = flags;
+  const interrupt = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort());
+  // A reader that leaves must not keep the fleet from being cleaned up.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.removeAllListeners("error").on("error", () => interrupt.abort());
+  }
+
+  const home = new Home(await mkdtemp(join(tmpdir(), "bestir-chaos-")));
+  const rig = new Rig(home, process.env);
+  const note = (line: string): void => {
+    appendFileSync(join(home.logs, "faults.log"), `${Date.now()} ${line}\n`);
+    if (!flags.json) tell(`${process.uptime().toFixed(1).padStart(7)} s  ${line}`);
+  };
+  let isEvidence = false;
+  try {
+    if (!flags.json) {
+      tell(
+        `Seed ${seed}: faults for ${spanOf(durationMs)}, on a throwaway fleet. Yours is not touched.`,
+      );
+    }
+    await rig.open();
+    const verdict = await trial(home, rig, { seed, durationMs, interrupt: interrupt.signal, note });
+    // Wakes that were on their way would count as lost.
+    if (interrupt.signal.aborted)
+      throw new Refusal("The run was interrupted, and has been cleaned up.");
+
+    const { wakes, faults, lost, duplicated, doubleRevivals, findings } = verdict;
+    isEvidence = findings.length > 0;
+    const evidence = isEvidence ? home.root : null;
+    for (const finding of findings) tell(finding);
+    if (isEvidence) tell(`The logs, the transcripts and the bus's stores are kept in ${evidence}.`);
+    print(flags, { wakes, faults, lost, duplicated, doubleRevivals, seed, evidence }, () =>
+      styled(
+        "bold",
+        `${wakes} wakes under ${faults} faults: ${lost} lost, ${duplicated} duplicated, ${doubleRevivals} double revivals.`,
+      ),
+    );
+    if (isEvidence) process.exitCode = EXIT.refused;
+  } finally {
+    await rig.close();
+    if (!isEvidence) await rm(home.root, { recursive: true, force: true });
+  }
+}

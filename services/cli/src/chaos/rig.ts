@@ -1,0 +1,119 @@
+import { runningServices } from "@bestir/client";
+import {
+  BusAccess,
+  endProcesses,
+  endProcessTree,
+  type Home,
+  identify,
+  newId,
+  type ProcessIdentity,
+  programPath,
+  readJson,
+} from "@bestir/host";
+import { Refusal } from "@bestir/protocol";
+import { tell } from "../output/print.ts";
+import { type Daemon, startDaemon } from "../stack/daemon.ts";
+import { startEmbeddedServer } from "../stack/embedded-server.ts";
+import { reachBus } from "../stack/reach-bus.ts";
+import { Link } from "./link.ts";
+import { type BusClient, CLIENTS, type Part } from "./plan.ts";
+
+const SETTINGS = {
+  // Short enough for a pause to outlast them, so that claims pass on and stuck agents are replaced.
+  BESTIR_LEASE: "1s",
+  BESTIR_PATIENCE: "2s",
+  // The agents are killed far more often than any budget is meant for.
+  BESTIR_MAX_REVIVALS: "1000",
+  BESTIR_REVIVAL_BACKOFF: "1ms",
+  // A supervisor rests between jobs, and is not to be asked why.
+  BESTIR_GATE_DELAY: "1h",
+};
+const STOP_GRACE_MS = 10_000;
+
+/** The stack of one run: each service a process of its own, and on a link of its own to the bus. */
+export class Rig {
+  readonly #home: Home;
+  readonly #userEnv: NodeJS.ProcessEnv;
+  readonly #links = new Map<Part, Link>();
+  /** A part that has been killed on purpose is not here until it is started again. */
+  readonly #running = new Map<Part, { process: ProcessIdentity; daemon: Daemon | null }>();
+  /** Every service and agent of this run inherits it, and no other process has it. */
+  readonly #mark = newId();
+  #bus = { port: 0, token: "" };
+
+  /** `userEnv` serves only to find a server. None of it reaches the services or the evidence. */
+  constructor(home: Home, userEnv: NodeJS.ProcessEnv) {
+    this.#home = home;
+    this.#userEnv = userEnv;
+  }
+
+  async open(): Promise<void> {
+    await this.start("nats");
+    await (await reachBus(this.#home, { BESTIR_HOME: this.#home.root }, tell))?.close();
+    for (const name of CLIENTS) this.#links.set(name, await Link.open(() => this.#bus.port));
+    for (const part of ["pty-host", ...CLIENTS] as const) await this.start(part);
+  }
+
+  link(name: BusClient): Link {
+    return this.#links.get(name) as Link;
+  }
+
+  processOf(part: Part): ProcessIdentity | null {
+    return this.#running.get(part)?.process ?? null;
+  }
+
+  async start(part: Part): Promise<void> {
+    const daemon = part === "nats" ? await this.#startBus() : await this.#startService(part);
+    const pid =
+      daemon?.pid ?? (await runningServices(this.#home)).find((s) => s.name === part)?.pid;
+    const process = pid === undefined ? null : await identify(pid);
+    if (process === null) throw new Refusal(`${part} stopped as soon as it was started.`);
+    this.#running.set(part, { process, daemon });
+  }
+
+  async kill(part: Part): Promise<void> {
+    const process = this.processOf(part);
+    this.#running.delete(part);
+    if (process !== null) await endProcesses([process], 0, ["SIGKILL"]);
+  }
+
+  /** No fault is a reason for a service to exit. Says why one has, or null if none has. */
+  async casualty(): Promise<string | null> {
+    for (const [part, { daemon }] of this.#running) {
+      const failure = await daemon?.failure();
+      if (failure) return `${part} stopped by itself: ${failure}`;
+    }
+    return null;
+  }
+
+  async close(): Promise<void> {
+    for (const part of CLIENTS) await this.kill(part);
+    for (const link of this.#links.values()) link.close();
+    // pty-host takes its agents with it. The mark finds any that an earlier one left.
+    const rest = [...this.#running.values()].map(({ process }) => process);
+    await endProcesses(rest, STOP_GRACE_MS);
+    await endProcessTree(`CHAOS_RUN=${this.#mark}`, null, true);
+  }
+
+  async #startBus(): Promise<null> {
+    await startEmbeddedServer(this.#home, this.#userEnv, tell);
+    this.#bus = (await readJson(this.#home.busAccess, BusAccess)) ?? this.#bus;
+    return null;
+  }
+
+  #startService(part: Part): Promise<Daemon> {
+    const link = this.#links.get(part);
+    return startDaemon(
+      this.#home,
+      part,
+      [process.execPath, programPath(part.replace(/-\d$/, ""))],
+      {
+        ...SETTINGS,
+        PATH: this.#userEnv.PATH,
+        HOME: this.#home.root,
+        CHAOS_RUN: this.#mark,
+        BESTIR_NATS_URL: link && `nats://${this.#bus.token}@${link.address}`,
+      },
+    );
+  }
+}

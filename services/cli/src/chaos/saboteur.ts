@@ -1,0 +1,129 @@
+import { errorCode, isAlive, pause } from "@bestir/host";
+import { type Checker, isRunning } from "./checker.ts";
+import { type BusClient, type Fault, type Part, type PlannedFault, WRITES } from "./plan.ts";
+import type { Rig } from "./rig.ts";
+
+/** How long a fault waits for the write that it is aimed at. */
+const WRITE_WAIT_MAX_MS = 5_000;
+
+/** Inflicts faults, several at a time, and undoes each when its time is up or the run is over. */
+export class Saboteur {
+  /** Only those that struck. One that found no target, or a target in another's grip, is left out. */
+  faults = 0;
+  readonly #taken = new Set<string>();
+  readonly #rig: Rig;
+  readonly #checker: Checker;
+  readonly #note: (line: string) => void;
+  readonly #over: AbortSignal;
+
+  constructor(rig: Rig, checker: Checker, note: (line: string) => void, over: AbortSignal) {
+    this.#rig = rig;
+    this.#checker = checker;
+    this.#note = note;
+    this.#over = over;
+  }
+
+  /** Settles once the fault has been undone. */
+  async inflict(fault: PlannedFault): Promise<void> {
+    const { forMs } = fault;
+    switch (fault.do) {
+      case "kill":
+        return this.#restart(fault.part, `kill ${fault.part}`, forMs);
+      case "pause": {
+        const target = this.#rig.processOf(fault.part);
+        if (target === null) return;
+        return this.#pause(fault.part, target.pid, () => isAlive(target), forMs);
+      }
+      case "kill-agent":
+      case "pause-agent": {
+        const agents = this.#checker.agents();
+        const agent = agents[Math.floor(fault.which * agents.length)];
+        if (agent === undefined) return;
+        const name = `agent ${agent.pid}`;
+        if (fault.do === "pause-agent")
+          return this.#pause(name, agent.pid, () => isRunning(agent), forMs);
+        signal(agent.pid, "SIGKILL");
+        return this.#strike(`kill ${name}`);
+      }
+      case "cut":
+      case "stall":
+        return this.#alone(`link ${fault.link}`, async () => {
+          const link = this.#rig.link(fault.link);
+          link[fault.do]();
+          this.#strike(`${fault.do} the link of ${fault.link} for ${forMs} ms`);
+          await pause(forMs, this.#over);
+          link.mend();
+        });
+      case "mid-write":
+        return this.#midWrite(fault, forMs);
+    }
+  }
+
+  async #midWrite(
+    { write, torn, victim }: Extract<Fault, { do: "mid-write" }>,
+    forMs: number,
+  ): Promise<void> {
+    const { subject, by } = WRITES[write];
+    const sprung: BusClient[] = [];
+    await this.#alone("traps", async () => {
+      const waiting = new AbortController();
+      for (const name of by) {
+        const onSprung = (): void => {
+          sprung.push(name);
+          waiting.abort();
+        };
+        this.#rig.link(name).trap = { subject, torn, onSprung };
+      }
+      await pause(WRITE_WAIT_MAX_MS, AbortSignal.any([waiting.signal, this.#over]));
+      for (const name of by) this.#rig.link(name).trap = null;
+    });
+    const [writer] = sprung;
+    if (writer === undefined) return;
+    const part = victim === "writer" ? writer : victim;
+    const how = torn ? "half sent" : "sent and not acknowledged";
+    await this.#restart(part, `kill ${part} with a ${write} of ${writer} ${how}`, forMs);
+  }
+
+  #restart(part: Part, what: string, forMs: number): Promise<void> {
+    return this.#alone(part, async () => {
+      await this.#rig.kill(part);
+      this.#strike(`${what}, for ${forMs} ms`);
+      await pause(forMs, this.#over);
+      await this.#rig.start(part);
+    });
+  }
+
+  #pause(
+    name: string,
+    pid: number,
+    isOurs: () => boolean | Promise<boolean>,
+    forMs: number,
+  ): Promise<void> {
+    return this.#alone(name, async () => {
+      if (!(await isOurs())) return;
+      signal(pid, "SIGSTOP");
+      this.#strike(`pause ${name} for ${forMs} ms`);
+      await pause(forMs, this.#over);
+      if (await isOurs()) signal(pid, "SIGCONT");
+    });
+  }
+
+  async #alone(target: string, work: () => Promise<void>): Promise<void> {
+    if (this.#taken.has(target)) return;
+    this.#taken.add(target);
+    await work().finally(() => this.#taken.delete(target));
+  }
+
+  #strike(what: string): void {
+    this.faults++;
+    this.#note(what);
+  }
+}
+
+function signal(pid: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(pid, name);
+  } catch (error) {
+    if (errorCode(error) !== "ESRCH") throw error;
+  }
+}

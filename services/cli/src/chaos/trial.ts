@@ -1,0 +1,88 @@
+import { setMaxListeners } from "node:events";
+import { Client } from "@bestir/client";
+import { type Home, pause, whenAborted } from "@bestir/host";
+import { messageOf } from "@bestir/protocol";
+import { Checker, type Counts } from "./checker.ts";
+import { planFaults } from "./plan.ts";
+import type { Rig } from "./rig.ts";
+import { Saboteur } from "./saboteur.ts";
+import { Workload } from "./workload.ts";
+
+const LOOK_INTERVAL_MS = 20;
+/** After this long with no news for any agent, faults hold off, so that they are not the cause. */
+const LULL_MS = 10_000;
+/** After this long the fleet has stalled. With the lull, it outlasts a service's longest backoff. */
+const STALL_MS = 45_000;
+
+export interface TrialOptions {
+  readonly seed: number;
+  readonly durationMs: number;
+  readonly interrupt: AbortSignal;
+  /** Told of each fault as it strikes. */
+  readonly note: (line: string) => void;
+}
+
+export interface Verdict extends Counts {
+  readonly faults: number;
+  /** All that went wrong, in words. Empty for a run that passed. */
+  readonly findings: readonly string[];
+}
+
+/** Works a rig under faults until the time is up or something is found, and then lets it settle. */
+export async function trial(home: Home, rig: Rig, options: TrialOptions): Promise<Verdict> {
+  const { seed, durationMs, interrupt, note } = options;
+  const over = new AbortController();
+  const abandoned = new AbortController();
+  setMaxListeners(0, over.signal, abandoned.signal);
+  const client = new Client({ env: { BESTIR_HOME: home.root } });
+  const checker = new Checker(home.sessions);
+  const saboteur = new Saboteur(rig, checker, note, over.signal);
+  const quietMs = (): number => performance.now() - checker.lastNewsAt;
+
+  let trouble: string | null = null;
+  const end = (): void => {
+    over.abort();
+    abandoned.abort();
+  };
+  const fail = (error: unknown): void => {
+    if (!abandoned.signal.aborted) trouble = messageOf(error);
+    end();
+  };
+
+  const watch = async (): Promise<void> => {
+    const endsAt = performance.now() + durationMs;
+    while (!abandoned.signal.aborted) {
+      checker.look();
+      if (checker.findings.length > 0 || performance.now() > endsAt) over.abort();
+      const casualty = await rig.casualty();
+      if (casualty !== null) fail(casualty);
+      if (quietMs() > STALL_MS) fail(`No agent heard anything new for ${STALL_MS / 1000} s.`);
+      await pause(LOOK_INTERVAL_MS, abandoned.signal);
+    }
+  };
+  const sabotage = async (): Promise<void> => {
+    const underWay = new Set<Promise<unknown>>();
+    for (const fault of planFaults(seed)) {
+      await pause(fault.afterMs, over.signal);
+      while (quietMs() > LULL_MS && !over.signal.aborted) await pause(LULL_MS / 10, over.signal);
+      if (over.signal.aborted) break;
+      const undone = saboteur.inflict(fault).catch(fail);
+      underWay.add(undone);
+      void undone.then(() => underWay.delete(undone));
+    }
+    await Promise.all(underWay);
+  };
+
+  const workload = new Workload(client, checker, {
+    over: over.signal,
+    abandoned: abandoned.signal,
+  });
+  void workload.run().then(end, fail);
+  void whenAborted(interrupt).then(end);
+  await Promise.all([watch().catch(fail), sabotage()]);
+  await client.close();
+
+  checker.close();
+  const findings = [...checker.findings, ...(trouble === null ? [] : [trouble])];
+  return { ...checker.counts, faults: saboteur.faults, findings };
+}

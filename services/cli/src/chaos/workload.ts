@@ -1,0 +1,107 @@
+import type { Client } from "@bestir/client";
+import { pause } from "@bestir/host";
+import { Unavailable } from "@bestir/protocol";
+import type { Checker } from "./checker.ts";
+
+const SUPERVISORS = 2;
+const WORKERS_EACH = 3;
+/** Work on a session grows with its history, so after this many jobs a worker's tree is replaced. */
+const JOBS_PER_WORKER_MAX = 60;
+const POLL_INTERVAL_MS = 20;
+const RETRY_INTERVAL_MS = 100;
+
+export interface Ends {
+  /** No further job is handed out. Those that are out are still waited for. */
+  readonly over: AbortSignal;
+  /** Nothing more is waited for. */
+  readonly abandoned: AbortSignal;
+}
+
+/** Keeps trees of scripted agents at work. Each job is a follow-up, whose result is one wake. */
+export class Workload {
+  readonly #client: Client;
+  readonly #checker: Checker;
+  readonly #ends: Ends;
+  #count = 0;
+
+  constructor(client: Client, checker: Checker, ends: Ends) {
+    this.#client = client;
+    this.#checker = checker;
+    this.#ends = ends;
+  }
+
+  /** Throws the reason of `abandoned`, if that comes first. */
+  async run(): Promise<void> {
+    for (;;) {
+      const tops = await Promise.all(Array.from({ length: SUPERVISORS }, () => this.#tree()));
+      if (this.#ends.over.aborted) return;
+      await Promise.all(tops.map((top) => this.#retire(top)));
+      this.#checker.close();
+      // Each restart replays the logs, which a long run must not let grow. Evidence is not pruned.
+      if (this.#checker.findings.length > 0) return;
+      await this.#insist(() => this.#client.prune({ olderThanMs: 0 }));
+    }
+  }
+
+  async #tree(): Promise<string> {
+    const supervisor = await this.#start("stop Listening.", undefined);
+    await Promise.all(Array.from({ length: WORKERS_EACH }, () => this.#worker(supervisor)));
+    // A second copy of a wake could come for as long as the fleet takes it to be undelivered.
+    await this.#until(async () => {
+      const wakes = await this.#insist(() => this.#client.wakes(supervisor));
+      return this.#checker.findings.length > 0 || wakes.every(({ state }) => state !== "queued");
+    }, RETRY_INTERVAL_MS);
+    return supervisor;
+  }
+
+  /** A worker has one job at a time, so that none is superseded and each is owed a wake. */
+  async #worker(supervisor: string): Promise<void> {
+    let worker: string | null = null;
+    for (let jobs = 0; jobs < JOBS_PER_WORKER_MAX && !this.#ends.over.aborted; jobs++) {
+      const job = `job-${++this.#count}`;
+      const script = `sdk report done ${job}`;
+      const to = worker;
+      if (to === null) worker = await this.#start(script, supervisor);
+      else await this.#insist(() => this.#client.send(to, script, "queue", { key: job }));
+      this.#checker.owe(supervisor, job);
+      await this.#until(() => this.#checker.hasHeard(supervisor, job), POLL_INTERVAL_MS);
+    }
+  }
+
+  async #start(prompt: string, parent: string | undefined): Promise<string> {
+    const key = `session-${++this.#count}`;
+    const run = { agent: "scripted", cwd: this.#client.home.root, prompt, parent, key };
+    const { id } = await this.#insist(() => this.#client.run(run));
+    this.#checker.watch(id);
+    return id;
+  }
+
+  #retire(top: string): Promise<void> {
+    const options = { cascade: true, force: true, signal: this.#ends.abandoned };
+    return this.#until(async () => {
+      const ended = await this.#insist(() => this.#client.abort(top, options));
+      return ended.every(({ hasProcesses }) => !hasProcesses);
+    }, RETRY_INTERVAL_MS);
+  }
+
+  /** Repeats a request until the fleet answers it. Each has a key, or does nothing the second time. */
+  async #insist<T>(request: () => Promise<T>): Promise<T> {
+    const { abandoned } = this.#ends;
+    for (;;) {
+      abandoned.throwIfAborted();
+      try {
+        return await request();
+      } catch (error) {
+        if (!(error instanceof Unavailable)) throw error;
+      }
+      await pause(RETRY_INTERVAL_MS, abandoned);
+    }
+  }
+
+  async #until(holds: () => boolean | Promise<boolean>, intervalMs: number): Promise<void> {
+    while (!(await holds())) {
+      await pause(intervalMs, this.#ends.abandoned);
+      this.#ends.abandoned.throwIfAborted();
+    }
+  }
+}
