@@ -71,6 +71,15 @@ test.each([
   expect(fs.existsSync(join(fleet.cwd, "made"))).toBe(false);
 });
 
+test("a grant holds through the relay, from a home whose path is long and has a space", async () => {
+  const { fleet, model, start } = await fleetFor(codex);
+  fleet.env.BESTIR_HOME = join(fleet.folder, `it's ${"long".repeat(30)}`);
+  model.on(/THE-TASK/, "bestir run --agent exec true", "bestir report done ok");
+  await start("worker", "THE-TASK", "--max-depth", "0");
+  await fleet.until("worker", { status: "done" });
+  expect(model.calls[1].results[0]).toContain("may not dispatch");
+});
+
 test("outside a sandbox, every bestir command runs directly", async () => {
   const { fleet, model } = await fleetFor(codex);
   model.on(/THE-TASK/, 'bestir report done "$(bestir term ls --json | cut -c1)"');
