@@ -8,94 +8,102 @@ import { expect, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";
 import { dispatchTo, joinHost, openCentre, wakesHeard } from "./support/hosts.ts";
 
+/** Three stacks start in one test. This only catches a hang. */
+const HANG_MS = 240_000;
 const API_KEY = "sk-marker-5f1c0ffee";
 
-test("three machines are one fleet: work, wakes, checks, screens and keys cross, and API keys do not", async () => {
-  const centre = await openCentre();
-  const traffic = [];
-  (await centre.bus()).nats.subscribe(">", {
-    callback: (_, message) => traffic.push(message.string()),
-  });
-  const withKey = () => new Fleet({ ANTHROPIC_API_KEY: API_KEY });
-  const [a, b] = await Promise.all([
-    joinHost(centre, "a", [], withKey()),
-    joinHost(centre, "b", ["--label", "gpu"], withKey()),
-  ]);
-  const { client } = centre;
-  expect(await client.hosts.list()).toMatchObject([
-    { name: "a", state: "up", confined: true },
-    { name: "b", state: "up", labels: ["gpu"] },
-    { name: "centre", state: "up", confined: false },
-  ]);
-
-  // The child proves that it has the key without printing it.
-  const script = [
-    dispatchTo(b, "child", 'test -n "$ANTHROPIC_API_KEY" && echo built in $PWD'),
-    "wait",
-    "$ bestir show child > shown",
-  ].join("\n");
-  const start = { agent: "scripted", host: "a", cwd: a.cwd, prompt: script };
-  const { id } = await client.run({ ...start, name: "lead", grant: { hosts: ["b"] } });
-  const lead = await centre.until(id, { status: "done" });
-  expect(await client.show("child")).toMatchObject({ host: "b", status: "done", parent: id });
-  expect(wakesHeard(a, lead)).toHaveLength(1);
-  expect(fs.readFileSync(join(a.cwd, "shown"), "utf8")).toContain(`built in ${b.cwd}`);
-  expect((await client.screen("child")).text).toContain(`built in ${b.cwd}`);
-
-  expect((await b.bestir(["ls"])).stdout).toMatch(/^NAME.*\nchild .* done .*\n$/);
-
-  // A check runs where the session does.
-  const checked = { agent: "exec", host: "b", cwd: b.cwd, checks: ["file:made exists"] };
-  await centre.until((await client.run({ ...checked, prompt: "true" })).id, { status: "failed" });
-  await centre.until((await client.run({ ...checked, prompt: "touch made" })).id, {
-    status: "done",
-  });
-
-  const ungranted = [dispatchTo(b, "stray", "true").concat(" 2> refusal"), "stop"].join("\n");
-  const other = await client.run({ ...start, prompt: ungranted });
-  await centre.until(other.id, { status: "idle" });
-  expect(fs.readFileSync(join(a.cwd, "refusal"), "utf8")).toMatch(/may not dispatch to host b/);
-  await client.send(other.id, "report done again");
-  await centre.until(other.id, { outcome: { text: "again" } });
-
-  const echo = { agent: "exec", cwd: b.cwd, prompt: "while read word; do echo got-$word; done" };
-  const reader = await client.run({ ...echo, labels: ["gpu"] });
-  let seen = "";
-  const onOutput = (data) => {
-    seen += data;
-  };
-  const attachment = await client.attach(reader.id, { size: null, onOutput });
-  for (const key of "héllo\r") void attachment.input(key);
-  await expect.poll(() => seen).toContain("got-héllo");
-  expect(await client.screen(reader.id)).toMatchObject({
-    live: true,
-    text: expect.stringContaining("got-héllo"),
-  });
-  await expect(client.abort(reader.id)).rejects.toThrow(/A person is attached/);
-  expect(await client.abort(reader.id, { force: true })).toMatchObject([{ host: "b", pid: null }]);
-  expect(await attachment.ended).toBe("exited");
-
-  // Choices made at once each see the room that the others took.
-  await client.hosts.set("a", { labels: ["gpu"] });
-  const jobs = await Promise.all([1, 2].map(() => client.run({ ...echo, labels: ["gpu"] })));
-  const placed = await Promise.all(jobs.map(async (job) => (await client.show(job.id)).host));
-  expect(placed.sort()).toEqual(["a", "b"]);
-
-  await client.hosts.set("a", { labels: [] });
-  await client.hosts.set("b", { draining: true });
-  await expect(client.run({ ...echo, host: "b" })).rejects.toThrow(/Host b is draining/);
-  await expect(client.run({ ...echo, labels: ["gpu"] })).rejects.toThrow(/silent or draining/);
-
-  expect(traffic.join()).toContain("built in");
-  expect(traffic.join()).not.toContain(API_KEY);
-  const filesWith = (text, ...folders) =>
-    execFileSync("sh", ["-c", 'grep -rlF "$@" || true', "sh", text, ...folders], {
-      encoding: "utf8",
+test(
+  "three machines are one fleet: work, wakes, checks, screens and keys cross, and API keys do not",
+  async () => {
+    const centre = await openCentre();
+    const traffic = [];
+    (await centre.bus()).nats.subscribe(">", {
+      callback: (_, message) => traffic.push(message.string()),
     });
-  expect(filesWith(API_KEY, b.home.root)).not.toBe("");
-  expect(filesWith(API_KEY, centre.home.root, a.home.logs, b.home.logs)).toBe("");
-  expect(filesWith(invitationIn(a.token).seed, centre.home.root, a.home.logs)).toBe("");
-});
+    const withKey = () => new Fleet({ ANTHROPIC_API_KEY: API_KEY });
+    const [a, b] = await Promise.all([
+      joinHost(centre, "a", [], withKey()),
+      joinHost(centre, "b", ["--label", "gpu"], withKey()),
+    ]);
+    const { client } = centre;
+    expect(await client.hosts.list()).toMatchObject([
+      { name: "a", state: "up", confined: true },
+      { name: "b", state: "up", labels: ["gpu"] },
+      { name: "centre", state: "up", confined: false },
+    ]);
+
+    // The child proves that it has the key without printing it.
+    const script = [
+      dispatchTo(b, "child", 'test -n "$ANTHROPIC_API_KEY" && echo built in $PWD'),
+      "wait",
+      "$ bestir show child > shown",
+    ].join("\n");
+    const start = { agent: "scripted", host: "a", cwd: a.cwd, prompt: script };
+    const { id } = await client.run({ ...start, name: "lead", grant: { hosts: ["b"] } });
+    const lead = await centre.until(id, { status: "done" });
+    expect(await client.show("child")).toMatchObject({ host: "b", status: "done", parent: id });
+    expect(wakesHeard(a, lead)).toHaveLength(1);
+    expect(fs.readFileSync(join(a.cwd, "shown"), "utf8")).toContain(`built in ${b.cwd}`);
+    expect((await client.screen("child")).text).toContain(`built in ${b.cwd}`);
+
+    expect((await b.bestir(["ls"])).stdout).toMatch(/^NAME.*\nchild .* done .*\n$/);
+
+    // A check runs where the session does.
+    const checked = { agent: "exec", host: "b", cwd: b.cwd, checks: ["file:made exists"] };
+    await centre.until((await client.run({ ...checked, prompt: "true" })).id, { status: "failed" });
+    await centre.until((await client.run({ ...checked, prompt: "touch made" })).id, {
+      status: "done",
+    });
+
+    const ungranted = [dispatchTo(b, "stray", "true").concat(" 2> refusal"), "stop"].join("\n");
+    const other = await client.run({ ...start, prompt: ungranted });
+    await centre.until(other.id, { status: "idle" });
+    expect(fs.readFileSync(join(a.cwd, "refusal"), "utf8")).toMatch(/may not dispatch to host b/);
+    await client.send(other.id, "report done again");
+    await centre.until(other.id, { outcome: { text: "again" } });
+
+    const echo = { agent: "exec", cwd: b.cwd, prompt: "while read word; do echo got-$word; done" };
+    const reader = await client.run({ ...echo, labels: ["gpu"] });
+    let seen = "";
+    const onOutput = (data) => {
+      seen += data;
+    };
+    const attachment = await client.attach(reader.id, { size: null, onOutput });
+    for (const key of "héllo\r") void attachment.input(key);
+    await expect.poll(() => seen).toContain("got-héllo");
+    expect(await client.screen(reader.id)).toMatchObject({
+      live: true,
+      text: expect.stringContaining("got-héllo"),
+    });
+    await expect(client.abort(reader.id)).rejects.toThrow(/A person is attached/);
+    expect(await client.abort(reader.id, { force: true })).toMatchObject([
+      { host: "b", pid: null },
+    ]);
+    expect(await attachment.ended).toBe("exited");
+
+    // Choices made at once each see the room that the others took.
+    await client.hosts.set("a", { labels: ["gpu"] });
+    const jobs = await Promise.all([1, 2].map(() => client.run({ ...echo, labels: ["gpu"] })));
+    const placed = await Promise.all(jobs.map(async (job) => (await client.show(job.id)).host));
+    expect(placed.sort()).toEqual(["a", "b"]);
+
+    await client.hosts.set("a", { labels: [] });
+    await client.hosts.set("b", { draining: true });
+    await expect(client.run({ ...echo, host: "b" })).rejects.toThrow(/Host b is draining/);
+    await expect(client.run({ ...echo, labels: ["gpu"] })).rejects.toThrow(/silent or draining/);
+
+    expect(traffic.join()).toContain("built in");
+    expect(traffic.join()).not.toContain(API_KEY);
+    const filesWith = (text, ...folders) =>
+      execFileSync("sh", ["-c", 'grep -rlF "$@" || true', "sh", text, ...folders], {
+        encoding: "utf8",
+      });
+    expect(filesWith(API_KEY, b.home.root)).not.toBe("");
+    expect(filesWith(API_KEY, centre.home.root, a.home.logs, b.home.logs)).toBe("");
+    expect(filesWith(invitationIn(a.token).seed, centre.home.root, a.home.logs)).toBe("");
+  },
+  HANG_MS,
+);
 
 test("a host's credential is refused on another's subjects, and on all once it is removed", async () => {
   const centre = await openCentre();

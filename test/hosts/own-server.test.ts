@@ -49,6 +49,12 @@ test("bus init gives a server, a centre and hosts all they need, and running it 
   // Two machines with the fleet's own credential and one host name.
   const namesake = new Fleet(env);
   expect(await namesake.bestir(["up", "-d"])).toMatchObject(refusal(/Another machine is host/));
+
+  // Under a name of its own it is a second centre, and carries on without the first.
+  await namesake.json(["up", "-d", "--name", "second"]);
+  await centre.json(["down", "--all"]);
+  await works(namesake, "--host", "a", "--cwd", a.cwd);
+  expect(await a.bestir(["up", "-d", "--name", "z"])).toMatchObject(refusal(/This home is host a/));
 });
 
 test("a server that asks for a token and a client certificate gets them from the settings file", async () => {

@@ -185,6 +185,7 @@ export function createProgram(): Command {
   program.commandsGroup("The stack:");
   command("up", "start whatever of the local stack is not running")
     .option("-d, --detach", "run it in the background, and return when it is ready")
+    .option("--name <name>", "this host's name, before it has work (default: the machine's)")
     .option("--listen <address>", "open the bus to other machines, over TLS, until --listen off")
     .option("--replicas <count>", "on a cluster, how many servers keep each store", count)
     .addOption(new Option("--serve <services...>").hideHelp())

@@ -37,7 +37,7 @@ export function requireValidKey(host: string, record: HostRecord | null, key: st
 
 function nameTaken(host: string): Refusal {
   return new Refusal(
-    `Another machine is host ${host} already. Give this one its own name with \`bestir host add\` and \`bestir join\`, or if the other is gone, run \`bestir host remove ${host}\` first.`,
+    `Another machine is host ${host} already. Give this one a name of its own, by a new token or with \`bestir up --name\`. If the other is gone, run \`bestir host remove ${host}\` first.`,
   );
 }
 

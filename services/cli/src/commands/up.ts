@@ -4,10 +4,12 @@ import { messageOf } from "@bestir/protocol";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import type { Daemon } from "../stack/daemon.ts";
 import { type BusFlags, listeningAskedFor, listeningOf } from "../stack/listening.ts";
+import { nameHost } from "../stack/naming.ts";
 import { type StartOptions, startStack } from "../stack/start.ts";
 
 interface UpFlags extends OutputFlags, BusFlags {
   readonly detach?: boolean;
+  readonly name?: string;
   /** How a detached `up` starts the process that runs these services. */
   readonly serve?: string[];
 }
@@ -32,6 +34,7 @@ export async function up(flags: UpFlags): Promise<void> {
   };
   const env = withFlags(process.env, { replicas: flags.replicas });
   const listen = await listeningAskedFor(home, env, flags);
+  if (flags.name !== undefined) await nameHost(home, flags.name);
   const options: StartOptions = { home, env, listen, progress: tell };
   const started = await startStack(
     flags.detach ? options : { ...options, startServices: inForeground },
