@@ -1,4 +1,5 @@
 import { SessionFiles } from "@bestir/host";
+import { deskOperations } from "@bestir/protocol";
 import { expect, test } from "vitest";
 import { Fleet, isRunning } from "./support/fleet.ts";
 import { mcpClient } from "./support/mcp.ts";
@@ -13,6 +14,13 @@ test("an outside agent supervises with each tool, as one session that ends when 
   expect(tools.map(({ name }) => name).join(" ")).toBe(
     "dispatch send report await ask next list show",
   );
+  // What the protocol gains must be offered, or be named here as not the agent's to choose.
+  const offered = tools[0].inputSchema.properties;
+  expect(
+    Object.keys(deskOperations.dispatch.request.shape).filter((field) => !(field in offered)),
+  ).toEqual(["caller", "id", "item", "parent", "adopts", "among"]);
+  expect(JSON.stringify(tools)).not.toContain("p{");
+  expect(await mcp.refusal("dispatch", { prompt: "x", grant: { dept: 0 } })).toContain("dept");
   expect(await mcp.refusal("list")).toContain("bestir up");
   expect(await mcp.refusal("dispatch", { promt: "x" })).toContain("promt");
   expect(await mcp.refusal("next", { timeout: "soon" })).toContain("like 90s");

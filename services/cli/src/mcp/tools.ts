@@ -41,6 +41,8 @@ const RUNS: ToolAnnotations = { destructiveHint: true, openWorldHint: true };
 
 const run = deskOperations.dispatch.request.shape;
 const Id = deskOperations.show.request.shape.target.describe("A session's id or name.");
+/** For fields whose patterns use `\p{…}`, which not every reader of a schema knows. The client checks them. */
+const Words = z.string();
 const Ack = z.int().positive().optional().describe("The last delivery that next gave you.");
 const Duration = z.string().transform((text, context) => {
   const milliseconds = parseDuration(text);
@@ -55,20 +57,28 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
       "Start a child: a coding agent, or a shell command. Returns at once. Its result comes to you once, as a wake. It has none of your context, so give it a complete task.",
     inputSchema: z.strictObject({
       prompt: run.prompt.unwrap().describe("The task, or for exec the shell command."),
-      name: run.name.unwrap().optional().describe("A short name to call it by."),
+      name: Words.optional().describe("A short name to call it by."),
       agent: run.agent
         .optional()
         .describe("claude, codex, opencode, exec for a shell command, or a profile of the user's."),
       args: run.args.optional().describe("Arguments for the agent's own command."),
       cwd: run.cwd.optional().describe("Where it works. Default: the folder of this server."),
-      worktree: run.worktree.describe(
-        '{} gives it a git worktree and branch of its own; {"base": REF} starts that from REF.',
-      ),
+      worktree: z
+        .strictObject({ base: Words.optional() })
+        .optional()
+        .describe(
+          '{} gives it a git worktree and branch of its own; {"base": REF} starts that from REF.',
+        ),
       host: run.host.optional().describe("The machine that runs it. Default: this one."),
       labels: run.labels.describe("In place of host: the freest machine with all these labels."),
       ...Terms.shape,
+      exits: Terms.shape.exits.unwrap().strict().optional().describe("When to give it up."),
       subscribe: run.subscribe.optional().describe("With everything, its progress wakes you too."),
-      grant: run.grant.describe("Limits on what it may dispatch in turn. A depth of 0 forbids it."),
+      grant: run.grant
+        .unwrap()
+        .strict()
+        .optional()
+        .describe("Limits on what it may dispatch in turn. A depth of 0 forbids it."),
       supersedes: run.supersedes.describe("A child whose place it takes. That one ends unheard."),
       key: z.string().optional().describe("Makes a retry safe: one key starts one child."),
     }),
@@ -87,11 +97,12 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
       text: deskOperations.send.request.shape.text,
       ifBusy: IfBusy.optional().describe("Wait for its turn to end (default), cut in, or give up."),
       checks: Terms.shape.checks,
+      key: z.string().optional().describe("Makes a retry safe: one key sends once."),
     }),
     annotations: RUNS,
-    async call({ id, text, ifBusy, checks }, speaker) {
+    async call({ id, text, ifBusy, checks, key }, speaker) {
       const client = await speaker.forActing();
-      return withAdvice(client, await client.send(id, text, ifBusy, { checks }));
+      return withAdvice(client, await client.send(id, text, ifBusy, { checks, key }));
     },
   }),
 
