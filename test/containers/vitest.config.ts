@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 import tests from "../../vitest.config.ts";
 
 /** The integration tests that need no agent CLI, and leave the server's own process alone. */
-const INTEGRATION = ["sessions", "wake-paths", "schedules", "inbox", "retention"];
+const INTEGRATION = ["sessions", "wake-paths", "inbox", "retention"];
 
 const project = (test) => ({ ...tests, test: { ...tests.test, exclude: [], ...test } });
 

@@ -1,18 +1,18 @@
+import { isOutOfSpace } from "@bestir/protocol";
 import type { Bus } from "./connection.ts";
-import { clientOf, isLostRace } from "./jetstream.ts";
-import { DISK_STREAMS, infoOf } from "./stores.ts";
+import { managerOf } from "./jetstream.ts";
+import { DISK_STREAMS } from "./stores.ts";
 
 /**
- * False if a disk store has stopped taking writes, as a newer server's does for good once one has
- * failed. Each is offered a write that a sound store turns down, so nothing is stored.
+ * False if a full disk has stopped a store, as it does a newer server's for good. Such a store meets
+ * a write with silence, but names its fault when asked to purge, even a subject that holds nothing.
  */
 export async function takesWrites(bus: Bus): Promise<boolean> {
-  const expect = { lastSequence: Number.MAX_SAFE_INTEGER };
-  const answers = DISK_STREAMS.map(async ({ name, subjects }) => {
-    if ((await infoOf(bus, name)) === null) return true;
-    return clientOf(bus)
-      .publish(subjects.replace(">", "probe"), "", { expect })
-      .then(() => true, isLostRace);
-  });
-  return !(await Promise.all(answers)).includes(false);
+  const { streams } = await managerOf(bus);
+  const stopped = DISK_STREAMS.map(({ name, subjects }) =>
+    streams
+      .purge(name, { filter: subjects.replace(">", "_probe") })
+      .then(() => false, isOutOfSpace),
+  );
+  return !(await Promise.all(stopped)).includes(true);
 }

@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Fleet } from "./support/fleet.ts";
+import { Fleet } from "../support/fleet.ts";
 
 const MIB = 1024 * 1024;
 
@@ -62,7 +62,7 @@ test("a disk that fills up refuses new work, and loses none that had begun", asy
   // Something else takes the reserve too. Logs then have no room either.
   for (const name of fs.readdirSync(fleet.home.logs)) fs.truncateSync(join(fleet.home.logs, name));
   const { services } = await fleet.json(["status"]);
-  const { pid } = await client.show("late");
+  const { pid, terminal } = await client.show("late");
   fill(disk, "rest", 0);
   second.open();
   await expect.poll(() => fs.existsSync(`/proc/${pid}`)).toBe(false);
@@ -74,8 +74,11 @@ test("a disk that fills up refuses new work, and loses none that had begun", asy
   expect((await fleet.json(["status"])).services).toEqual(services);
 
   for (const name of ["most", "rest"]) fs.rmSync(join(disk, name));
-  // Whatever is stopped first, the exit has reached the disk or the log by then.
-  await fleet.json(["down"]);
+  const saved = () => fs.readFileSync(join(fleet.home.terminal(terminal), "terminal.json"), "utf8");
+  // The exit reaches the disk once there is room, unless the log has had it first.
+  await expect
+    .poll(() => !fs.existsSync(fleet.home.terminal(terminal)) || saved().includes("1030"))
+    .toBe(true);
   await fleet.up();
   await fleet.until("late", { outcome: { kind: "done", text: expect.stringContaining("1030") } });
   await fleet.until((await start("after", "true")).id, { status: "done" });

@@ -5,8 +5,8 @@ import { Bucket, dumpStores, Replica } from "@bestir/bus";
 import { headerFor } from "@bestir/core";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { Fleet, isRunning } from "./support/fleet.ts";
-import { Tripwire } from "./support/tripwire.ts";
+import { Fleet, isRunning } from "../support/fleet.ts";
+import { Tripwire } from "../support/tripwire.ts";
 
 async function expectRefusal(fleet, args, pattern, options) {
   const { code, stderr } = await fleet.bestir(args, options);
