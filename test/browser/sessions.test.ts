@@ -47,6 +47,11 @@ test("a session started on the page is woken before one's eyes, checked, followe
   await pane.getByRole("tab", { name: "Items" }).click();
   await board.shows(pane.getByRole("list", { name: "Checks" }), /pass.*PROOF-7/);
 
+  await page.getByRole("link", { name: "Stats" }).click();
+  await board.shows(page.getByRole("region", { name: "Wakes by path" }), /warm\s*1 \(/);
+  await board.shows(page.getByRole("region", { name: "Latency" }), "kid → boss");
+  await page.goBack();
+
   // The session that was open is read. The other is not, across a reload too, until it is opened.
   await page.reload();
   await board.row("kid").getByLabel("unread").waitFor();
@@ -69,10 +74,6 @@ test("a session started on the page is woken before one's eyes, checked, followe
   await page.getByRole("button", { name: "Lift the halt" }).click();
   await page.getByText("The fleet is paused").waitFor({ state: "detached" });
   expect((await fleet.client.halt()).mode).toBe("off");
-
-  await page.getByRole("link", { name: "Stats" }).click();
-  await board.shows(page.getByRole("region", { name: "Wakes by path" }), /warm\s*1 \(/);
-  await board.shows(page.getByRole("region", { name: "Latency" }), "kid → boss");
 });
 
 test("questions, failures and dead wakes are dealt with where they stand", async () => {

@@ -14,6 +14,9 @@ import { Age } from "../parts/time.tsx";
 import { type Action, useAction } from "../parts/use-action.ts";
 import { Terminal } from "../terminal/terminal.tsx";
 
+/** Choices with more text than this go below their question. */
+const CHOICES_BESIDE_LENGTH_MAX = 36;
+
 const KINDS: Record<InboxKind, readonly [says: string, Tone, IconName]> = {
   question: ["asks", "warn", "question"],
   dialog: ["is at a dialog", "warn", "terminal"],
@@ -26,9 +29,13 @@ export function Entry({ entry }: { entry: InboxEntry }): VNode {
   const { kind, session, host, terminal, text, at } = entry;
   const [says, tone, icon] = KINDS[kind];
   const action = useAction();
+  const sessions = usePage().fleet.sessions.value;
+  const isOutput =
+    kind === "failure" && sessions.some(({ id, agent }) => id === session?.id && agent === "exec");
+  const isWordy = entry.choices.join("").length > CHOICES_BESIDE_LENGTH_MAX;
   const [showsTerminal, setShowsTerminal] = useState(false);
   return (
-    <article class="entry" aria-busy={action.busy}>
+    <article class={isWordy ? "entry wordy" : "entry"} aria-busy={action.busy}>
       <span class={tone}>
         <Icon name={icon} />
       </span>
@@ -49,7 +56,7 @@ export function Entry({ entry }: { entry: InboxEntry }): VNode {
             )}
           </span>
         </h3>
-        <Prose text={text} lines={kind === "question" ? 6 : 2} />
+        <Prose text={text} lines={kind === "question" ? 6 : 2} as={isOutput ? "output" : "words"} />
       </div>
       <div class="answers">
         {kind !== "dialog" ? (

@@ -12,6 +12,8 @@ export function Inbox(): VNode {
   const entries = fleet.inbox.value;
   const [shownMax, setShownMax] = useState(ENTRIES_AT_ONCE);
   const heading = useRef<HTMLButtonElement>(null);
+  const nothing =
+    fleet.link.value.is === "live" ? "Nothing needs you" : "Nothing needed you when last seen";
   const folded = layout.inboxFolded.value;
 
   // An entry that is dealt with goes, and would take the focus with it.
@@ -33,7 +35,7 @@ export function Inbox(): VNode {
         >
           <Icon name={entries.length > 0 ? "chevron" : "tick"} />
           <span aria-live="polite">
-            {entries.length > 0 ? "Needs you " : "Nothing needs you"}
+            {entries.length > 0 ? "Needs you " : nothing}
             {entries.length > 0 && <span class="count">{entries.length}</span>}
           </span>
         </button>

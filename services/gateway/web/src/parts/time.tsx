@@ -1,6 +1,8 @@
 import type { VNode } from "preact";
 import { usePage } from "../page.ts";
 
+const TIME = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
 const UNITS = [
   ["d", 86_400_000],
   ["h", 3_600_000],
@@ -19,10 +21,8 @@ export function span(ms: number): string {
 }
 
 export function timeOfDay(at: number): string {
-  const date = new Date(at);
-  const time = date.toLocaleTimeString("en-GB");
-  if (date.toDateString() === new Date().toDateString()) return time;
-  return `${date.toLocaleDateString("en-GB", { day: "numeric", month: "short" })} ${time}`;
+  const isToday = new Date(at).toDateString() === new Date().toDateString();
+  return isToday ? TIME.format(at) : `${DAY.format(at)} ${TIME.format(at)}`;
 }
 
 /** Bestir's sentences give times in UTC. */

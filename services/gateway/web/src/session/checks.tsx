@@ -34,7 +34,7 @@ export function Evidence({ checks }: { checks: readonly CheckResult[] }): VNode 
             <span class="faint">· {plainText(one.summary)}</span>
           </p>
           {one.output !== "" && (
-            <Prose text={one.output} lines={one.result === "pass" ? 2 : 10} code />
+            <Prose text={one.output} lines={one.result === "pass" ? 2 : 10} as="output" />
           )}
         </li>
       ))}

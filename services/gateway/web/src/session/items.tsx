@@ -44,11 +44,15 @@ function Item({ item, session }: { item: ItemView; session: SessionDetail }): VN
         </span>
         <code>{id}</code>
       </h3>
-      <Prose text={prompt ?? "No prompt. A person does the talking."} lines={4} code={isCommand} />
+      <Prose
+        text={prompt ?? "No prompt. A person does the talking."}
+        lines={4}
+        as={isCommand ? "command" : "words"}
+      />
       {said?.text && (
         <blockquote>
           {outcome === null && <span class="faint">Reported {said.kind}:</span>}
-          <Prose text={said.text} lines={12} code={isCommand} />
+          <Prose text={said.text} lines={12} as={isCommand ? "output" : "words"} />
         </blockquote>
       )}
       {checks.length > 0 ? (

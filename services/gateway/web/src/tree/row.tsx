@@ -26,9 +26,10 @@ interface RowProps {
   readonly height: number;
   readonly folded: boolean;
   readonly atCursor: boolean;
-  readonly onPick: () => void;
+  readonly onPick: (key: string) => void;
 }
 
+/** A component that reads signals renders again only when those or its props change, so a scroll spares it. */
 export function Row({ row, height, folded, atCursor, onPick }: RowProps): VNode {
   const { address, layout, unread } = usePage();
   const { member, depth, descendants } = row;
@@ -45,7 +46,7 @@ export function Row({ row, height, folded, atCursor, onPick }: RowProps): VNode 
   };
 
   function onClick({ target }: MouseEvent): void {
-    onPick();
+    onPick(key);
     const onFold = descendants > 0 && target instanceof Element && target.closest(".fold");
     if (onFold) layout.fold(key, !folded);
     else address.go({ open: key });
@@ -96,8 +97,10 @@ export function Row({ row, height, folded, atCursor, onPick }: RowProps): VNode 
 }
 
 function doing({ session, terminal }: Member): string {
-  if (session === null)
-    return `${describeRunning(terminal)} in ${plainText(terminal.snapshot.cwd)}`;
+  if (session === null) {
+    const [running, folder] = [describeRunning(terminal), plainText(terminal.snapshot.cwd)];
+    return running === "-" ? folder : `${running} in ${folder}`;
+  }
   const { status, awaited, summary } = session;
   return status === "waiting" && awaited !== null ? `Waits for ${inLocalTime(awaited)}` : summary;
 }

@@ -112,7 +112,7 @@ export function Tree({ rows, folds }: TreeProps): VNode {
               height={rowHeight}
               folded={isFolded(row)}
               atCursor={row === atCursor}
-              onPick={() => setCursorKey(row.member.key)}
+              onPick={setCursorKey}
             />
           ))}
         </div>
