@@ -96,7 +96,7 @@ test("a subagent's dialog blocks the session, its tokens count, and a port is lo
   }
 });
 
-test("each fault of the model's service is told apart, and a long wait is left to Bestir", async () => {
+test("each fault of the model's service is told apart, a long wait is left to Bestir, and a signal is a death", async () => {
   const { fleet, model, start } = await fleetFor(opencode);
   const resetAt = Date.now() + 3_600_000;
   const atOnce = { "retry-after-ms": "1" };
@@ -111,7 +111,7 @@ test("each fault of the model's service is told apart, and a long wait is left t
     ],
   ];
   await start("worker", "LISTEN");
-  const { agentSessionId } = await fleet.until("worker", { status: "idle" });
+  const { pid, agentSessionId } = await fleet.until("worker", { status: "idle" });
   const record = findAdapter("opencode").conversations.transcript(fleet.env, agentSessionId);
   for (const [index, [step, fault]] of faults.entries()) {
     const message = `No. (${index})`;
@@ -121,14 +121,11 @@ test("each fault of the model's service is told apart, and a long wait is left t
       .poll(async () => (await record.read()).turnEnd)
       .toEqual({ text: message, byModel: false, fault });
   }
-});
 
-test("a hang-up in mid-turn is a death, though opencode records it as it does Esc", async () => {
-  const { fleet, model, start } = await fleetFor(opencode);
+  // It records a signal as it does Esc, and would exit as if a person had quit.
   model.on(/has been resumed/, "bestir report done ok").on(/THE-TASK/, () => deferred().promise);
-  await start("worker", "THE-TASK");
-  await expect.poll(() => model.calls).toHaveLength(1);
-  const { pid, agentSessionId } = await fleet.until("worker", { status: "working" });
+  await fleet.json(["send", "worker", "THE-TASK"]);
+  await expect.poll(() => model.calls.at(-1).input).toContain("THE-TASK");
   process.kill(pid, "SIGTERM");
   await fleet.until("worker", { status: "done", agentSessionId });
 });
@@ -152,4 +149,5 @@ test("one that a person started and has not spoken to comes back as it was", asy
   await shell.wake();
   await shell.shows(blank);
   await shell.prints("second");
+  expect((await shell.view()).memory.lastAgentCommand).toBe("opencode --auto -m scripted/second");
 });

@@ -40,6 +40,10 @@ export const opencode = {
       permission: { bash: { "*": "ask", "sh *": "allow" } },
     };
     writeHomeFile(fleet, USER_CONFIG, JSON.stringify(config));
+    // Without these, each start tries to install a library for plugins from npm.
+    const lock = { packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } } };
+    writeHomeFile(fleet, ".config/opencode/package-lock.json", JSON.stringify(lock));
+    fs.mkdirSync(join(fleet.env.HOME, ".config/opencode/node_modules"));
   },
 
   inputsOf: (fleet, { agentSessionId }) =>

@@ -25,7 +25,9 @@ export const opencodeSpotter: Spotter = {
 
   async variablesFor(home: Home, env: NodeJS.ProcessEnv): Promise<Environment> {
     const path = join(home.root, "opencode", "tui.json");
-    if (env.OPENCODE_TUI_CONFIG && env.OPENCODE_TUI_CONFIG !== path) return {};
+    const given = env.OPENCODE_TUI_CONFIG;
+    // A stack that was started from one of its own terminals has inherited that terminal's value.
+    if (given && !given.startsWith(`${home.root}/`)) return {};
     const written = await ifPresent(readFile(path, "utf8"));
     if (written !== PLUGIN_ONLY) await writeDurably(path, PLUGIN_ONLY);
     return { OPENCODE_TUI_CONFIG: path };

@@ -3,16 +3,17 @@ import { z } from "zod";
 import { parseOrNull } from "../transcript.ts";
 import type { Database } from "./database.ts";
 
-const Count = z.number().int().nonnegative();
+/** opencode subtracts one of a provider's counts from another, which can leave less than none. */
+const Count = z.number().transform((count) => Math.max(Math.round(count), 0));
 
 const Failure = z.object({
   name: z.string(),
   data: z.object({
     message: z.string().optional(),
-    statusCode: z.number().optional(),
+    statusCode: z.number().optional().catch(undefined),
     isRetryable: z.boolean().optional(),
-    responseHeaders: z.record(z.string(), z.string()).optional(),
-    metadata: z.record(z.string(), z.string()).optional(),
+    responseHeaders: z.record(z.string(), z.string()).optional().catch(undefined),
+    metadata: z.record(z.string(), z.string()).optional().catch(undefined),
   }),
 });
 export type Failure = z.infer<typeof Failure>;
@@ -48,6 +49,7 @@ const KnownPart = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("tool"),
     tool: z.string(),
+    metadata: z.object({ providerExecuted: z.boolean() }).optional().catch(undefined),
     state: z.object({
       status: z.string(),
       input: z.object({ command: z.string() }).optional().catch(undefined),

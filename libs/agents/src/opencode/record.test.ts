@@ -125,3 +125,11 @@ test("reasoning counts as output, and an interrupted wake is not credited with l
   });
   expect(effects).toEqual(new Map([["w2", true]]));
 });
+
+test("a count below none, or a tool that the provider ran, does not hide the final message", async () => {
+  const { user, reply, read } = conversation();
+  user(text(WAKE));
+  const search = { ...tool("x"), metadata: { providerExecuted: true } };
+  reply({ finish: "stop", tokens: { ...TOKENS, output: -7 } }, search, text("DONE: found"));
+  expect((await read()).turnEnd).toEqual({ text: "DONE: found", byModel: true });
+});

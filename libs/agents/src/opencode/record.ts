@@ -46,11 +46,13 @@ export function rowsOf(message: Message): Row[] {
 /** opencode stores a reply before it calls the model, so an empty one is no answer. */
 function replyIn({ parts, finish, error, summary, time }: Reply): Row[] {
   if (summary || (finish === undefined && parts.every(({ type }) => type === "retry"))) return [];
-  const toolCalls = parts.filter(({ type }) => type === "tool").length;
+  const tools = parts.filter((part) => part.type === "tool");
+  // The model is called again with the result of any tool that its provider did not run for it.
+  const awaitsResult = tools.some(({ metadata }) => !metadata?.providerExecuted);
   const finished =
     finish !== undefined && !GOES_ON.includes(finish) && time.completed !== undefined;
-  const endsTurn = finished && toolCalls === 0 && error === undefined;
-  return [{ is: "reply", endsTurn, text: textOf(parts), toolCalls }];
+  const endsTurn = finished && !awaitsResult && error === undefined;
+  return [{ is: "reply", endsTurn, text: textOf(parts), toolCalls: tools.length }];
 }
 
 /**

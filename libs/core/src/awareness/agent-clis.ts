@@ -88,12 +88,12 @@ export const AGENT_CLIS: readonly AgentCli[] = [
     program: "opencode",
     npmPackage: "opencode-ai",
     flags: flags({
-      switch: "--dangerously-skip-permissions --yolo --pure",
+      switch: "--auto --dangerously-skip-permissions --yolo --pure --mini",
       value: "--model -m --agent",
-      "dropped-switch": "-c --continue",
+      "dropped-switch": "-c --continue --fork",
     }),
-    chores: words(`acp agent auth completion debug export github import mcp models serve session
-      stats uninstall upgrade web`),
+    chores: words(`acp agent auth completion db debug export github import mcp models plug plugin
+      providers serve session stats uninstall upgrade web`),
     resume: { idPattern: /^ses_[a-z0-9]{1,64}$/i, exact: "--session", mostRecent: "--continue" },
   },
   {

@@ -37,7 +37,6 @@ export interface Retry {
 
 export interface Events {
   "session.status": { sessionID: string; status: { type: "busy" | "idle" } | Retry };
-  "session.error": { sessionID?: string };
   "permission.asked": PermissionRequest;
   "permission.replied": { requestID: string };
   "question.asked": { id: string; sessionID: string };
@@ -65,7 +64,8 @@ export interface Client {
     create: Call<Nothing, Conversation>;
     get: Call<About, Conversation>;
     messages: Call<About & { limit: number }, { info: { id: string } }[]>;
-    promptAsync: Call<Prompt>;
+    /** Settles when the turn is over. */
+    prompt: Call<Prompt>;
     abort: Call<About>;
   };
   readonly part: { update: Call<About & { messageID: string; partID: string; part: object }> };

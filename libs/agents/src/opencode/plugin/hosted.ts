@@ -3,10 +3,7 @@ import { type Api, OR_THROW, type PermissionRequest } from "./api.ts";
 import type { Orders, Status } from "./notes.ts";
 import type { Observer } from "./observer.ts";
 import { isAskedFor, isOwnCommand } from "./own-commands.ts";
-import { checkChoices, startTurn, yieldToLimit } from "./turns.ts";
-
-/** opencode's own back-off stays under this. A longer wait is one that the provider asked for. */
-const RETRY_WAIT_MAX_MS = 60_000;
+import { checkChoices, isLongWait, runTurn, yieldToLimit } from "./turns.ts";
 
 interface Parts {
   readonly api: Api;
@@ -22,10 +19,9 @@ interface Parts {
 export class Hosted {
   readonly #parts: Parts;
   #conversation: string;
-  /** A turn has been handed over, and opencode has yet to start on it or turn it down. */
-  #sending = false;
-  #ownTurn = false;
-  /** Conversations in which a turn has run in this process. */
+  /** From the moment that a turn is handed over until opencode has finished with it. */
+  #inOwnTurn = false;
+  /** Other conversations in which a turn has run since this one was taken up. */
   readonly #spokenIn = new Set<string>();
 
   static async start(parts: Parts): Promise<Hosted> {
@@ -41,25 +37,16 @@ export class Hosted {
     this.#parts = parts;
     this.#conversation = conversation;
     observer.on("session.status", ({ sessionID, status }) => {
-      if (status.type !== "idle") this.#spokenIn.add(sessionID);
-      if (sessionID !== this.#conversation) return;
-      if (status.type !== "idle") this.#sending = false;
-      else if (!this.#sending) this.#ownTurn = false;
-      if (
-        status.type === "retry" &&
-        this.#ownTurn &&
-        status.next > Date.now() + RETRY_WAIT_MAX_MS
-      ) {
+      if (status.type === "idle") return;
+      if (sessionID !== this.#conversation) this.#spokenIn.add(sessionID);
+      else if (this.#inOwnTurn && isLongWait(status)) {
         yieldToLimit(api.client, sessionID, status).catch(complain);
       }
-    });
-    observer.on("session.error", ({ sessionID }) => {
-      if (sessionID === this.#conversation) this.#sending = false;
     });
     observer.on("permission.asked", (request) => {
       if (isOwnCommand(request)) void this.#permit(request);
     });
-    if (orders.text !== null) this.#deliver(orders.text);
+    if (orders.text !== null) void this.#deliver(orders.text);
   }
 
   /** Starts on the next letter if the agent is free, and says how things then stand. */
@@ -67,31 +54,32 @@ export class Hosted {
     const { observer, mailbox } = this.#parts;
     // A person who only looks at another conversation, which may be another session's, moves nothing.
     const { shown } = observer;
-    if (shown !== null && this.#spokenIn.has(shown) && this.#isFree()) this.#conversation = shown;
-
+    if (shown !== null && this.#spokenIn.has(shown) && this.#isFree()) {
+      this.#conversation = shown;
+      this.#spokenIn.clear();
+    }
     const letter = this.#isFree() ? takeLetter(mailbox) : null;
-    if (letter !== null) this.#deliver(letter);
-    const conversation = this.#conversation;
-    if (this.#sending) return { conversation, state: "thinking" };
-    return { conversation, ...observer.activity.of(conversation) };
+    if (letter !== null) void this.#deliver(letter);
+    return { conversation: this.#conversation, ...this.#activity() };
+  }
+
+  #activity(): Pick<Status, "state" | "asking"> {
+    const activity = this.#parts.observer.activity.of(this.#conversation);
+    return this.#inOwnTurn && activity.state !== "awaiting_user" ? { state: "thinking" } : activity;
   }
 
   #isFree(): boolean {
-    const { state } = this.#parts.observer.activity.of(this.#conversation);
-    return !this.#sending && (state === "waiting" || state === "running_background");
+    const { state } = this.#activity();
+    return state === "waiting" || state === "running_background";
   }
 
-  #deliver(text: string): void {
+  /** If opencode turns it down, the runner sees an agent that went idle without it, and tries again. */
+  async #deliver(text: string): Promise<void> {
     const { api, orders, changed, complain } = this.#parts;
-    this.#sending = true;
-    this.#ownTurn = true;
-    startTurn(api.client, this.#conversation, text, orders).catch((error: unknown) => {
-      // The runner sees an agent that went idle without its turn, and sends that again.
-      this.#sending = false;
-      this.#ownTurn = false;
-      complain(error);
-      changed();
-    });
+    this.#inOwnTurn = true;
+    await runTurn(api.client, this.#conversation, text, orders).catch(complain);
+    this.#inOwnTurn = false;
+    changed();
   }
 
   /**

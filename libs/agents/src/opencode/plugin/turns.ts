@@ -1,6 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { type Client, type Model, OR_THROW, type Retry } from "./api.ts";
+import { type Client, type Events, type Model, OR_THROW, type Retry } from "./api.ts";
 import { type Orders, RESET_KEY } from "./notes.ts";
+
+/** opencode's own back-off stays under this. A longer wait is one that the provider asked for. */
+const RETRY_WAIT_MAX_MS = 60_000;
 
 /** Given a name that it does not know, opencode only flashes a message and stays idle. */
 export async function checkChoices(client: Client, orders: Orders): Promise<void> {
@@ -17,10 +20,10 @@ export async function checkChoices(client: Client, orders: Orders): Promise<void
 }
 
 /**
- * Starts a turn with the agent and model of the one before. Left to itself, opencode would take its
+ * Runs a turn with the agent and model of the one before. Left to itself, opencode would take its
  * default agent, and so let a wake write files in a conversation that is only to plan.
  */
-export async function startTurn(
+export async function runTurn(
   client: Client,
   sessionID: string,
   text: string,
@@ -28,7 +31,7 @@ export async function startTurn(
 ): Promise<void> {
   const { agent, model: last } = (await client.session.get({ sessionID }, OR_THROW)).data;
   const chosen = orders.model === undefined ? undefined : modelNamed(orders.model);
-  await client.session.promptAsync(
+  await client.session.prompt(
     {
       sessionID,
       parts: [{ type: "text", text }],
@@ -38,6 +41,10 @@ export async function startTurn(
     },
     OR_THROW,
   );
+}
+
+export function isLongWait(status: Events["session.status"]["status"]): status is Retry {
+  return status.type === "retry" && status.next > Date.now() + RETRY_WAIT_MAX_MS;
 }
 
 /** Ends a turn that would sleep until a limit lifts, and notes in its record when that is. */
