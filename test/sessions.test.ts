@@ -37,7 +37,9 @@ describe("exec", () => {
     gate.open();
     await expect.poll(() => isRunning(pid)).toBe(false);
     await fleet.json(["down"]);
-    expect((await fleet.json(["status"])).services).toEqual([]);
+    // An outside server is listed with no pid, and is not for `down` to stop.
+    const { services } = await fleet.json(["status"]);
+    expect(services.filter((service) => service.pid !== null)).toEqual([]);
 
     await fleet.up();
     await fleet.until("job", { outcome: { kind: "done", text: "finished" } });

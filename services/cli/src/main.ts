@@ -15,7 +15,7 @@ try {
     process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
   } else if (isOutOfSpace(error)) {
     complain(
-      `The disk is full, so this was not stored (${messageOf(error)}). Free some space and try again. If it still fails, restart the bus: \`bestir down\`, then \`bestir up --detach\`.`,
+      `The disk is full, so this was not stored (${messageOf(error)}). Free some space, run \`bestir up --detach\`, and try again.`,
     );
     process.exitCode = EXIT.refused;
   } else if (error instanceof Unavailable) {
