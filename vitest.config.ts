@@ -11,7 +11,10 @@ export default defineConfig({
   test: {
     include: ["{libs,services}/*/src/**/*.test.ts", "test/**/*.test.ts"],
     // The slow suites have a script and a configuration each.
-    exclude: [...configDefaults.exclude, "test/{agents,browser,hosts,containers,data,package}/**"],
+    exclude: [
+      ...configDefaults.exclude,
+      "test/{agents,browser,chaos,hosts,containers,data,package}/**",
+    ],
     // These only catch a hang. No test judges speed.
     testTimeout: 90_000,
     hookTimeout: 120_000,

@@ -39,6 +39,8 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
   const saboteur = new Saboteur(rig, checker, note, over.signal);
   const quietMs = (): number => performance.now() - checker.lastNewsAt;
 
+  /** The faults and their clock start once the stack has launched an agent. */
+  let endsAt = Infinity;
   let trouble: string | null = null;
   const end = (): void => {
     over.abort();
@@ -50,9 +52,11 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
   };
 
   const watch = async (): Promise<void> => {
-    const endsAt = performance.now() + durationMs;
     while (!abandoned.signal.aborted) {
       checker.look();
+      if (endsAt === Infinity && checker.agents().length > 0) {
+        endsAt = performance.now() + durationMs;
+      }
       if (checker.findings.length > 0 || performance.now() > endsAt) over.abort();
       const casualty = await rig.casualty();
       if (casualty !== null) fail(casualty);
@@ -62,6 +66,7 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
   };
   const sabotage = async (): Promise<void> => {
     const underWay = new Set<Promise<unknown>>();
+    while (endsAt === Infinity && !over.signal.aborted) await pause(LOOK_INTERVAL_MS, over.signal);
     for (const fault of planFaults(seed)) {
       await pause(fault.afterMs, over.signal);
       while (quietMs() > LULL_MS && !over.signal.aborted) await pause(LULL_MS / 10, over.signal);

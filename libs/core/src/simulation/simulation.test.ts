@@ -1,0 +1,95 @@
+import assert from "node:assert";
+import { expect, test } from "vitest";
+import { deliveryState, wakeState } from "../session.ts";
+import { View } from "./store.testlib.ts";
+import { World } from "./world.testlib.ts";
+
+/** `SEEDS=50000` searches further, and `SEEDS=17-17` replays one. */
+const [last, first = 1] = (process.env.SEEDS ?? "150").split("-").map(Number).reverse();
+
+// The world itself fails a second copy of a message, a second process, and an entry that fits nothing.
+
+function safety(world, session) {
+  const { heard } = world.agents.get(session.id);
+  for (const message of new Set([...session.deliveries.keys(), ...heard.keys()])) {
+    const isRecorded = ["recorded", "answered"].includes(deliveryState(session, message));
+    assert.equal(isRecorded, heard.has(message), `the log is wrong about ${message}`);
+  }
+  for (const item of session.items.filter(({ outcome }) => outcome.kind === "done")) {
+    const report = item.reports.find(({ id }) => id === item.outcome.cause);
+    const results = item.rounds.get(report.id)?.results ?? [];
+    for (const check of item.dispatch.checks ?? []) {
+      const passed = results.some((one) => one.check === check && one.result === "pass");
+      assert(passed, `${item.id} is done, and its check has not passed`);
+    }
+    const aborts = world.store.entries
+      .slice(item.dispatch.seq, report.seq)
+      .filter((entry) => entry.type === "abort" && entry.session === session.id);
+    assert.deepEqual(aborts, [], `${item.id} is done by a report made after an abort`);
+    for (const owed of session.children.flatMap(({ items }) => items)) {
+      if (owed.dispatch.seq > report.seq || owed.outcome.kind === "superseded") continue;
+      const wake = session.wakes.get(owed.id);
+      const sentAt = heard.has(wake.id) ? session.deliveries.get(wake.id).attempt.entry.seq : 0;
+      const inTime = owed.outcome.seq < item.outcome.seq && sentAt < report.seq;
+      assert(inTime, `${item.id} was done before it had heard of ${owed.id}`);
+    }
+  }
+}
+
+function liveness(world, session) {
+  assert(!world.agents.get(session.id).isAlive, `${session.id} keeps its process for ever`);
+  for (const { id, outcome } of session.items) assert(outcome, `${id} never gets an outcome`);
+  for (const wake of session.wakes.values()) {
+    assert.notEqual(wakeState(session, wake), "queued", `${wake.id} is queued for ever`);
+  }
+  for (const { id, dispatch, outcome } of session.children.flatMap(({ items }) => items)) {
+    if (outcome === null || outcome.kind === "superseded") continue;
+    const wake = session.wakes.get(id);
+    assert.equal(wake?.kind, outcome.kind, `the outcome of ${id} has no wake`);
+    // Only the end of the parent's work excuses a result that it never heard.
+    const wasCutShort = session.items.some(
+      (own) => own.outcome.seq > dispatch.seq && !["done", "superseded"].includes(own.outcome.kind),
+    );
+    const wasTooLate = session.items.some(({ outcome: own, reports }) => {
+      const said = reports.find((report) => report.id === own.cause);
+      return own.kind === "done" && said.seq < dispatch.seq && dispatch.seq < own.seq;
+    });
+    const hadEnded = session.items.findLast((own) => own.dispatch.seq < dispatch.seq).outcome;
+    const isExcused =
+      outcome.kind === "skipped" || wasCutShort || wasTooLate || hadEnded.seq < dispatch.seq;
+    assert(isExcused || world.agents.get(session.id).heard.has(wake.id), `${wake.id} was lost`);
+  }
+}
+
+test("under any order of moves and crashes, nothing is heard twice or done too soon, and all work ends", () => {
+  const reached = new Set();
+  for (let seed = first; seed <= last; seed++) {
+    const world = new World(seed);
+    try {
+      world.storm();
+      world.calm();
+      const { sessions } = new View(world.store).ledger;
+      for (const session of sessions.values()) liveness(world, session);
+      for (const session of sessions.values()) safety(world, session);
+    } catch (error) {
+      if (first === last) console.log(world.store.entries.map(inBrief).join("\n"));
+      throw new Error(`Seed ${seed}: ${error.message}`, { cause: error });
+    }
+    for (const { type, kind, via } of world.store.entries) {
+      reached.add([type, kind ?? via].filter(Boolean).join(" "));
+    }
+    for (const { kind } of world.store.wakes) reached.add(`wake ${kind}`);
+  }
+  if (first === last) return;
+  expect([...reached]).toEqual(
+    expect.arrayContaining([
+      ...["attempt warm", "attempt cold", "miss", "drop", "verdict", "check", "settle", "abort"],
+      ...["done", "failed", "aborted", "skipped", "superseded"].map((kind) => `outcome ${kind}`),
+      ...["done", "blocked", "pending", "refused", "wait"].map((kind) => `wake ${kind}`),
+    ]),
+  );
+}, 3_600_000);
+
+function inBrief({ v, host, at, spec, session, item, type, ...rest }, index) {
+  return `${index + 1} ${session} ${item} ${type} ${JSON.stringify(rest)}`;
+}
