@@ -30,6 +30,8 @@ function faultOf(file, specifier) {
   }
   const own = /^@bestir\/([^/]+)/.exec(specifier)?.[1];
   if (own === undefined) return null;
+  // The scripted agent is a program of its own, and uses the fleet as any agent may.
+  if (file === "libs/agents/src/scripted/in-process.ts" && own === "client") return null;
   if (layer === "libs") return LIBRARIES[name].includes(own) ? null : "libraries are layered";
   if (name === "pty-host" && (own === "bus" || own === "client")) return "pty-host knows no bus";
   return own in LIBRARIES || name === "cli" ? null : "only cli imports a service";

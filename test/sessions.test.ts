@@ -231,13 +231,18 @@ describe("abort", () => {
   });
 });
 
-test("a run with the same key starts nothing new", async () => {
+test("a run or a send with the same key starts nothing new", async () => {
   const fleet = new Fleet();
   const run = (key) => fleet.json(["run", "--agent", "exec", "--key", key, "echo x >> runs"]);
   const [first, again, other] = await Promise.all([run("a"), run("a"), run("b")]);
   expect(again).toEqual(first);
   for (const { id } of [first, other]) await fleet.json(["wait", id]);
   expect(fs.readFileSync(join(fleet.cwd, "runs"), "utf8")).toBe("x\nx\n");
+
+  const send = (key) => fleet.client.send(first.id, "true", "queue", { key });
+  const items = [await send("a"), await send("a"), await send("b")].map(({ item }) => item);
+  expect(items[1]).toBe(items[0]);
+  expect(new Set([first.item, ...items]).size).toBe(3);
 });
 
 test("a session that keeps dying mid-turn fails after five revivals, with one wake", async () => {
