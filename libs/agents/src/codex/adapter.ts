@@ -17,6 +17,7 @@ import {
 import { startupDialogOn } from "./dialogs.ts";
 import { codexSpotter } from "./hand-started.ts";
 import { codexTranscript } from "./rollout.ts";
+import { trustRootsOf } from "./trust.ts";
 import { codexUsage } from "./usage.ts";
 
 const EXECUTABLE_MODE = 0o700;
@@ -64,6 +65,7 @@ export const codex: Adapter = {
       ],
       permissionsWithheld: conversation !== null && own.later.length < own.first.length,
       cwd,
+      trustRoots: await trustRootsOf(cwd, env),
       writableFolders: own.writableFolders,
       text,
     };

@@ -7,6 +7,7 @@ import { takeLetter } from "../../mailbox.ts";
 import { inKnownForm, UnknownForm } from "../../transcript.ts";
 import { codexTranscript } from "../rollout.ts";
 import { type Message, messageIn, Requests } from "../rpc.ts";
+import { withRepositoryTrust } from "../trust.ts";
 import { type Doubt, type Orders, relayFolders, STATUS_FILE, type Status } from "./notes.ts";
 import { OPENS_THREAD, Threads } from "./threads.ts";
 
@@ -99,7 +100,12 @@ export class Bridge {
     this.#threads.asked(method, params);
     this.#update();
     this.#requests.pass({ ...request, params }, (answer) => {
-      reply(answer);
+      const { cwd, trustRoots } = this.#parts.orders;
+      reply(
+        method === "config/read"
+          ? { ...answer, result: withRepositoryTrust(answer.result, cwd, trustRoots) }
+          : answer,
+      );
       if (method === "initialize") this.#greeting = answer;
       if (!opens || answer.error !== undefined) return;
       this.#understand(() => this.#threads.opened(answer.result));

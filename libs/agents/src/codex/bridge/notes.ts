@@ -13,6 +13,8 @@ export interface Orders {
   /** Whether the user has set permissions that only the server could be told. */
   readonly permissionsWithheld: boolean;
   readonly cwd: string;
+  /** The folders whose trust holds for `cwd` too, nearest first. */
+  readonly trustRoots: readonly string[];
   readonly writableFolders: readonly string[];
   /** The first turn, or null to start and wait. */
   readonly text: string | null;
