@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { findAdapter } from "@bestir/agents";
@@ -167,7 +168,19 @@ test("a usage limit is waited out until the time that Codex was told", async () 
   expect((await record.read()).turnEnd).toMatchObject({ byModel: false, fault });
 });
 
-test("a shutdown of its terminal in mid-turn is a death, and not an interruption", async () => {
+const childrenOf = (pid) =>
+  execFileSync("ps", ["-A", "-ww", "-o", "ppid=,pid=,args="], { encoding: "utf8" })
+    .split("\n")
+    .map((row) => row.trim().split(/\s+/))
+    .filter(([parent]) => Number(parent) === pid)
+    .map(([, child, ...args]) => ({ pid: Number(child), args }));
+const interfaceOf = (bridge) =>
+  childrenOf(bridge).find(({ args }) => args.includes("--remote")).pid;
+
+test.each([
+  ["a shutdown of its terminal", (pid) => process.kill(-pid, "SIGTERM")],
+  ["the death of its interface", (pid) => process.kill(interfaceOf(pid), "SIGKILL")],
+])("%s in mid-turn is followed by a revival", async (_, end) => {
   const { fleet, model, start } = await fleetFor(codex);
   model
     .on(/has been resumed/, "bestir report done ok")
@@ -175,7 +188,7 @@ test("a shutdown of its terminal in mid-turn is a death, and not an interruption
   await start("worker", "THE-TASK");
   await expect.poll(() => model.calls).toHaveLength(2);
   const { pid, agentSessionId } = await fleet.until("worker", { status: "working" });
-  process.kill(-pid, "SIGTERM");
+  end(pid);
   await fleet.until("worker", { status: "done", agentSessionId });
 });
 

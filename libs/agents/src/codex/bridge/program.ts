@@ -17,7 +17,7 @@ import { Relay } from "./relay.ts";
 /** Only in case a watch has missed a file. */
 const POLL_MS = 2_000;
 /** Time for the server to finish its rollout, or for the interface to put the terminal back. */
-const END_GRACE_MS = 3_000;
+const END_GRACE_MS = 2_000;
 const LAST_WORDS_LENGTH_MAX = 2_000;
 /** By the shell's convention, a death by signal is this plus the signal's number. */
 const SIGNAL_EXIT_BASE = 128;
@@ -51,7 +51,7 @@ async function run(socket: string): Promise<End> {
   // A write to a server that has died fails before its exit is heard, which says more.
   stdin.on("error", () => {});
   const bridge = new Bridge({ folder, orders, fail, toServer: (text) => stdin.write(`${text}\n`) });
-  createInterface({ input: stdout }).on("line", (line) => bridge.fromServer(line));
+  const lines = createInterface({ input: stdout }).on("line", (line) => bridge.fromServer(line));
 
   const listener = createServer();
   new WebSocketServer({ server: listener }).on("connection", (connection) => {
@@ -80,7 +80,13 @@ async function run(socket: string): Promise<End> {
     code: code || 1,
     words: readFileSync(serverLog, "utf8").slice(-LAST_WORDS_LENGTH_MAX),
   }));
-  const end = await Promise.race([screenEnd, serverFailure, failed]);
+  const signalled = (["SIGTERM", "SIGHUP"] as const).map(async (signal) => {
+    await once(process, signal);
+    return { code: SIGNAL_EXIT_BASE + constants.signals[signal] };
+  });
+  const end = await Promise.race([screenEnd, serverFailure, failed, ...signalled]);
+  // A server that is stopped ends its turn. The state must stay as it was, for a revival to follow.
+  lines.removeAllListeners("line");
   stdin.end();
   screen.kill();
   const overdue = new Promise((resolve) => setTimeout(resolve, END_GRACE_MS));
