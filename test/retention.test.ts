@@ -77,7 +77,7 @@ test("a kill at any step of a prune, or a follow-up at that moment, loses and re
   let tripped = wire.trip("before", /^item\._\.retirement/);
   let router = startRouter();
   await tripped;
-  const header = { ...headerFor(replica.ledger.sessions.get(ids[0]), 0), item: "late" };
+  const header = { ...headerFor(replica.ledger.sessions.get(ids[0]), Date.now()), item: "late" };
   await replica.append({ ...header, type: "dispatch", prompt: "More.", from: null });
   wire.release();
   expect(await client.prune({ olderThanMs: 0 })).toMatchObject({ trees: 0 });

@@ -251,7 +251,7 @@ test("a session that keeps dying mid-turn fails after five revivals, with one wa
   await fleet.run("scripted", "doomed", "$ kill -9 $PPID", "--parent", "boss");
   await fleet.untilWakes("boss", [{ kind: "failed", state: "answered" }]);
   const doomed = await fleet.client.show("doomed");
-  expect(doomed.outcome.text).toContain("after 5 revivals");
+  expect(doomed.outcome.text).toContain("its limit of 5 revivals");
   expect(fleet.turnsOf(doomed)).toHaveLength(6);
 });
 
