@@ -30,7 +30,8 @@ function chaos({ onTestFinished }, edits, ...flags) {
     execFileSync("ps", ["-Aww", "-o", "args="], { encoding: "utf8" })
       .split("\n")
       .filter((line) => line.includes(folder));
-  return { child, output, ended, processes, files: () => fs.readdirSync(temp) };
+  const files = (path = "") => fs.readdirSync(join(temp, path));
+  return { child, output, ended, processes, files };
 }
 
 /** Each is a way to break Bestir, and the count that must show it. A run ends at its first finding. */
@@ -88,6 +89,28 @@ test.concurrent("the build as it is loses and doubles nothing, and leaves nothin
   expect(result.wakes).toBeGreaterThan(0);
   expect(result.faults).toBeGreaterThan(0);
   expect([...run.processes(), ...run.files()]).toEqual([]);
+});
+
+test.concurrent("a service that exits by itself fails the run, and is not taken for a loss", async (context) => {
+  const exitOnce =
+    'if (!require("fs").existsSync("once")) require("fs").writeFileSync("once", ""), process.exit(1);';
+  const minted = "this.#log.info({ wake: id,";
+  const run = chaos(context, [["wake-router", minted, exitOnce + minted]], "--seed=33", "--json");
+  const { code, stdout, stderr } = await run.ended;
+  context.expect({ code, ...JSON.parse(stdout) }).toMatchObject({ code: 1, lost: 0 });
+  context.expect(stderr).toContain("wake-router stopped by itself");
+});
+
+test.concurrent("trees are replaced and pruned under faults", async (context) => {
+  const edits = [["cli", "JOBS_PER_WORKER_MAX = 60", "JOBS_PER_WORKER_MAX = 2"]];
+  const run = chaos(context, edits, "--seed=33", "--duration=5m");
+  const sessions = () => run.files().flatMap((home) => run.files(join(home, "sessions")));
+  const patience = { timeout: 300_000 };
+  await context.expect.poll(sessions, patience).not.toEqual([]);
+  const [first] = sessions();
+  await context.expect.poll(sessions, patience).not.toContain(first);
+  await context.expect.poll(sessions, patience).not.toEqual([]);
+  context.expect(run.child.exitCode, run.output.stderr).toBeNull();
 });
 
 test.concurrent("Ctrl-C while an agent is paused leaves nothing behind", async (context) => {

@@ -1,4 +1,4 @@
-import { runningServices } from "@bestir/client";
+import { runningServices, stopServices } from "@bestir/client";
 import {
   BusAccess,
   endProcesses,
@@ -77,11 +77,13 @@ export class Rig {
     if (process !== null) await endProcesses([process], 0, ["SIGKILL"]);
   }
 
-  /** No fault is a reason for a service to exit. Says why one has, or null if none has. */
-  async casualty(): Promise<string | null> {
+  /** No fault is a reason for a service to exit. Starts one that has again, and says why it did. */
+  async replaceCasualty(): Promise<string | null> {
     for (const [part, { daemon }] of this.#running) {
       const failure = await daemon?.failure();
-      if (failure) return `${part} stopped by itself: ${failure}`;
+      if (!failure) continue;
+      await this.start(part);
+      return `${part} stopped by itself: ${failure}`;
     }
     return null;
   }
@@ -90,8 +92,9 @@ export class Rig {
     for (const part of CLIENTS) await this.kill(part);
     for (const link of this.#links.values()) link.close();
     // pty-host takes its agents with it. The mark finds any that an earlier one left.
-    const rest = [...this.#running.values()].map(({ process }) => process);
-    await endProcesses(rest, STOP_GRACE_MS);
+    const ptyHost = this.processOf("pty-host");
+    if (ptyHost !== null) await endProcesses([ptyHost], STOP_GRACE_MS);
+    await stopServices(this.#home, ["nats"]);
     await endProcessTree(`CHAOS_RUN=${this.#mark}`, null, true);
   }
 

@@ -81,7 +81,7 @@ export class Saboteur {
     if (writer === undefined) return;
     const part = victim === "writer" ? writer : victim;
     const how = torn ? "half sent" : "sent and not acknowledged";
-    await this.#restart(part, `kill ${part} with a ${write} of ${writer} ${how}`, forMs);
+    await this.#restart(part, `kill ${part} with ${writer}'s ${write} ${how}`, forMs);
   }
 
   #restart(part: Part, what: string, forMs: number): Promise<void> {

@@ -41,13 +41,13 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
 
   /** The faults and their clock start once the stack has launched an agent. */
   let endsAt = Infinity;
-  let trouble: string | null = null;
+  const troubles = new Set<string>();
   const end = (): void => {
     over.abort();
     abandoned.abort();
   };
   const fail = (error: unknown): void => {
-    if (!abandoned.signal.aborted) trouble = messageOf(error);
+    if (!abandoned.signal.aborted) troubles.add(messageOf(error));
     end();
   };
 
@@ -57,9 +57,10 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
       if (endsAt === Infinity && checker.agents().length > 0) {
         endsAt = performance.now() + durationMs;
       }
-      if (checker.findings.length > 0 || performance.now() > endsAt) over.abort();
-      const casualty = await rig.casualty();
-      if (casualty !== null) fail(casualty);
+      const casualty = await rig.replaceCasualty();
+      if (casualty !== null) troubles.add(casualty);
+      const isFound = checker.findings.length + troubles.size > 0;
+      if (isFound || performance.now() > endsAt) over.abort();
       if (quietMs() > STALL_MS) fail(`No agent heard anything new for ${STALL_MS / 1000} s.`);
       await pause(LOOK_INTERVAL_MS, abandoned.signal);
     }
@@ -88,6 +89,6 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
   await client.close();
 
   checker.close();
-  const findings = [...checker.findings, ...(trouble === null ? [] : [trouble])];
+  const findings = [...checker.findings, ...troubles];
   return { ...checker.counts, faults: saboteur.faults, findings };
 }
