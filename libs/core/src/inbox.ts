@@ -88,8 +88,9 @@ function undelivered(session: Session): Need[] {
 }
 
 function failure(session: Session): Need[] {
-  const { id, outcome } = latestItem(session);
-  if (outcome?.kind !== "failed" || session.spec.parent !== null || session.successor) return [];
+  const { id, dispatch, outcome } = latestItem(session);
+  const superseded = (session.successor?.first.dispatch.seq ?? 0) > dispatch.seq;
+  if (outcome?.kind !== "failed" || session.spec.parent !== null || superseded) return [];
   const text =
     outcome.text || `It failed${outcome.exitCode ? ` with exit code ${outcome.exitCode}` : ""}.`;
   return [{ id, kind: "failure", text, at: outcome.at, remedy: `bestir show ${session.id}` }];

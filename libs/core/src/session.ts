@@ -41,6 +41,13 @@ export function isAborted(session: Session, item: Item): boolean {
   return session.abort !== null && session.abort.seq > item.dispatch.seq;
 }
 
+/** Whether an abort reaches the launch. One that was being prepared meanwhile is stored after it. */
+export function isLaunchAborted(session: Session, { attempt: { entry } }: Launch): boolean {
+  if (session.abort === null) return false;
+  const served = session.items.find(({ id }) => entry.messages.includes(id)) ?? latestItem(session);
+  return session.abort.seq > entry.seq || isAborted(session, served);
+}
+
 function isUnfinished(session: Session, item: Item): boolean {
   return item.outcome === null && !isAborted(session, item);
 }
@@ -121,11 +128,13 @@ export function finalReports(item: Item): FinalReport[] {
   const finals = item.reports.filter(
     (report): report is FinalReport => report.kind !== "blocked" && report.kind !== "pending",
   );
-  const lastWord = finals.findLast(({ by }) => by === "agent")?.seq ?? 0;
-  return finals.filter(
-    (report) =>
-      !item.verdicts.has(report.id) && !(report.seq < lastWord && isUnchecked(item, report)),
-  );
+  const gaveWay = (report: FinalReport): boolean => {
+    const next = finals.find(({ by, seq }) => by === "agent" && seq > report.seq);
+    if (next === undefined) return false;
+    // A look that was under way then may still be stored.
+    return isUnchecked(item, report) || (item.rounds.get(report.id)?.seq ?? 0) > next.seq;
+  };
+  return finals.filter((report) => !item.verdicts.has(report.id) && !gaveWay(report));
 }
 
 function isUnchecked(item: Item, { id, kind }: ReportEntry): boolean {
@@ -220,7 +229,7 @@ function isUnheard(session: Session, source: string): boolean {
   return wake === undefined || wakeState(session, wake) === "queued";
 }
 
-/** A wait ends with the work that it was for. A follow-up that supersedes that work inherits it. */
+/** A wait ends with the work that it was for. A follow-up inherits it; another session cannot. */
 export function outlivesItsWork(
   session: Session,
   { entry }: Wait,
@@ -229,7 +238,7 @@ export function outlivesItsWork(
   return session.items.some(
     ({ outcome }) =>
       outcome !== null &&
-      outcome.kind !== "superseded" &&
+      (outcome.kind !== "superseded" || outcome.cause === session.successor?.id) &&
       outcome.seq > entry.seq &&
       outcome.seq < before,
   );
@@ -245,6 +254,7 @@ export function isWaiting(session: Session): boolean {
     liveChildren(session).length > 0 ||
     queuedWakes(session).length > 0 ||
     uncheckedDone(session) !== null ||
+    [...(openItem(session)?.verdicts.keys() ?? [])].some((id) => isUnheard(session, id)) ||
     standingFault(session) !== null ||
     session.waits.some(
       (wait) => isUnheard(session, wait.entry.id) && !outlivesItsWork(session, wait),

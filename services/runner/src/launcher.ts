@@ -1,7 +1,14 @@
 import { rm } from "node:fs/promises";
 import { type Adapter, adapterFor } from "@bestir/agents";
 import type { Replica } from "@bestir/bus";
-import { attemptEntry, hasSpokenIn, headerFor, type Session, turnText } from "@bestir/core";
+import {
+  attemptEntry,
+  hasSpokenIn,
+  headerFor,
+  isLaunchAborted,
+  type Session,
+  turnText,
+} from "@bestir/core";
 import {
   type Environment,
   newId,
@@ -47,6 +54,8 @@ export class Launcher {
     const { env, args } = setting;
     const { conversation, resume } = await conversationFor(session, adapter, env);
     if (!(await this.#replica.append({ ...draft, conversation }))) return;
+    // The next step closes the attempt as never sent.
+    if (session.launch !== null && isLaunchAborted(session, session.launch)) return;
 
     try {
       await alignItemsGiven(home, this.#replica, session);

@@ -1,12 +1,14 @@
 import { parseCheck } from "@bestir/protocol";
 import { describe, expect, test } from "vitest";
 import { briefOf } from "../brief.ts";
-import { family } from "../history.testlib.ts";
+import { family, History } from "../history.testlib.ts";
 import { inboxOf } from "../inbox.ts";
+import { nextRuling } from "../outcomes.ts";
 import { statusOf } from "../status.ts";
+import { HOUR_MS, step } from "../steps/step.testlib.ts";
 import { messageIdsIn, nextTurn, turnText } from "../turn.ts";
 import { sessionDetail } from "../views.ts";
-import { checksDue, exitFinding, nextRound, recheckDelayMs } from "./rounds.ts";
+import { checksDue, exitFinding, latestRuns, nextRound, recheckDelayMs } from "./rounds.ts";
 import { checksOf } from "./standing.ts";
 
 const [TESTS, MERGE] = ["cmd:npm test", "pr:7 merged"];
@@ -67,6 +69,17 @@ test("a failure goes back with its output a bounded number of times, and then fa
   expect(history.get("child").first.outcome.limit).toBe("checks");
 });
 
+test("a parked session is asked nothing between a refusal and its wake", () => {
+  const history = new History().running("parent", { checks: [MERGE] }).report("parent", "done");
+  const session = history.exit("parent").get("parent");
+  history.now += HOUR_MS;
+  const closed = [{ check: MERGE, result: "fail", summary: "closed", output: "" }];
+  history.add(nextRound(session, checksDue(session), closed, history.now));
+  history.add(nextRuling(session, history.now));
+  expect(step(history).do).toBe("rest");
+  expect(step(history.route())).toEqual({ do: "launch", messages: ["r1-refused"] });
+});
+
 test("a command whose check fails has failed at once", () => {
   const history = checked({ agent: "exec" }).report("child", "done", "", { by: "runner" });
   expect(find(history, "fail", "pass").outcomes("child")).toEqual(["failed"]);
@@ -77,6 +90,15 @@ test("each done is checked afresh, and an earlier one that was never settled doe
   find(history.report("child", "done"), "fail", "pass");
   expect(checksDue(history.get("child"))).toBe(null);
   expect(history.outcomes("child")).toEqual([null]);
+});
+
+test("a look that ends after the agent has taken its done back decides nothing", () => {
+  const history = family({ checks: [TESTS] }).report("child", "done");
+  const child = history.get("child");
+  const passed = [{ check: TESTS, result: "pass", summary: "exit code 0", output: "" }];
+  const late = nextRound(child, checksDue(child), passed, history.now);
+  history.report("child", "done").add(late).route();
+  expect([history.outcomes("child"), checksDue(child)?.report.id]).toEqual([[null], "r2"]);
 });
 
 test("a failed overtakes a done that waits for a merge", () => {
@@ -123,6 +145,12 @@ test("exit: is about the latest exec child of that name, and is pending until it
     history.report(id, exitCode ? "failed" : "done", "", { by: "runner", exitCode }).route();
     expect(result()).toBe(expected);
   }
+});
+
+test("a run hides an earlier one of its own workflow, but not one of a namesake", () => {
+  const run = { headSha: "a", event: "push", workflowName: "CI" };
+  const runs = [1, 2, 1].map((workflowDatabaseId, age) => ({ ...run, workflowDatabaseId, age }));
+  expect(latestRuns(runs).map(({ age }) => age)).toEqual([0, 1]);
 });
 
 test("unknown checks are looked at less and less often, and unreadable ones least", () => {

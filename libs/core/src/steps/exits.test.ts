@@ -1,6 +1,7 @@
 import { DEFAULT_EXITS } from "@bestir/protocol";
 import { describe, expect, test } from "vitest";
 import { family, History } from "../history.testlib.ts";
+import { inboxOf } from "../inbox.ts";
 import { abortForLifetime, abortForSuccessor, budgetStanding, lifetimeLeftMs } from "../limits.ts";
 import { isWaiting } from "../session.ts";
 import { admitted, seatOf } from "../slots.ts";
@@ -77,6 +78,39 @@ test("a session that is superseded wakes nobody, and its parent waits for the su
   expect([history.outcomes("child"), history.wakes("parent")]).toEqual([["superseded"], []]);
   history.report("next", "skipped").route();
   expect(isWaiting(history.get("parent"))).toBe(false);
+});
+
+test("a session that is superseded leaves no question open, and can still fail in plain sight", () => {
+  const on = { kind: "answer", text: "Which?", choices: [] };
+  const history = alone().write("parent", { type: "wait", id: "q", on, deadline: 2 * HOUR_MS });
+  const old = history.get("parent");
+  const inbox = () => inboxOf(old).map(({ kind }) => kind);
+  expect(inbox()).toEqual(["question"]);
+  history.running("next", { supersedes: "parent" });
+  history.add(abortForSuccessor(old, history.now)).route();
+  expect([inbox(), isWaiting(old)]).toEqual([[], false]);
+  history.send("parent").report("parent", "failed", "", { item: "parent-2" }).route();
+  expect(inbox()).toEqual(["failure"]);
+});
+
+describe("a launch that is stored just after an abort", () => {
+  test.each([
+    ["its task", new History().dispatch("parent", { agent: "exec" }), "parent-1"],
+    ["news", family().exit("parent").report("child", "done").route(), "child-1-done"],
+  ])("is ended, if it brings %s", (_, history, message) => {
+    history.abort("parent").attempt("parent", [message], "cold").receipt("parent").route();
+    const ended = { do: "end", reason: "aborted" };
+    expect(step(history, { state: "thinking" })).toMatchObject(ended);
+    expect(step(history, { illegible: "A new form." })).toMatchObject(ended);
+  });
+
+  test.each([
+    ["parent-1", "end"],
+    ["parent-2", "watch"],
+  ])("and a follow-up is spared only if it is for that (%s)", (item, next) => {
+    const history = new History().dispatch("parent").abort("parent").route().send("parent");
+    expect(step(history.attempt("parent", [item], "cold"), { state: "thinking" }).do).toBe(next);
+  });
 });
 
 test("only a finished session is swept, once for each time that it ran", () => {

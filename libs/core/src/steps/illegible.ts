@@ -1,5 +1,12 @@
 import { headerFor, type Launch, type Session } from "../ledger.ts";
-import { hasEnded, nextItem, openAttempt, openItem, standingBlock } from "../session.ts";
+import {
+  hasEnded,
+  isLaunchAborted,
+  nextItem,
+  openAttempt,
+  openItem,
+  standingBlock,
+} from "../session.ts";
 import { oneLine } from "../text.ts";
 import { nextTurn } from "../turn.ts";
 import type { Sight } from "./sight.ts";
@@ -29,9 +36,8 @@ export function aboutIllegible(
     return record({ ...header, type: "unblock", report: block.id });
   }
   // To end a process takes no record.
-  const aborted = session.abort !== null && session.abort.seq > launch.attempt.entry.seq;
   const nothingOwed = openAttempt(session) === null && nextTurn(session).length === 0;
-  if (aborted || (hasEnded(session) && nothingOwed)) return null;
+  if (isLaunchAborted(session, launch) || (hasEnded(session) && nothingOwed)) return null;
 
   const item = openItem(session) ?? nextItem(session);
   const due = item !== null && block === null && silentMs >= timing.patienceMs;

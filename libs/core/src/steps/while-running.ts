@@ -3,6 +3,7 @@ import type { Attempt, Launch, Session } from "../ledger.ts";
 import {
   hasEnded,
   isCommand,
+  isLaunchAborted,
   isUnanswered,
   liveChildren,
   nextItem,
@@ -34,7 +35,7 @@ export function whileRunning(
   policy: Policy,
 ): Step {
   const { abort } = session;
-  if (abort !== null && abort.seq > launch.attempt.entry.seq) {
+  if (abort !== null && isLaunchAborted(session, launch)) {
     return {
       do: "end",
       terminal: terminal.id,

@@ -29,6 +29,8 @@ export async function commandSucceeds(
     detached: true,
     stdio: ["ignore", "pipe", "pipe"],
   });
+  // A process that could not be started may have no streams, and its error comes as an event.
+  await once(child, "spawn");
   let output = "";
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding("utf8").on("data", (text: string) => {

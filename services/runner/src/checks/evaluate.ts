@@ -14,7 +14,7 @@ import which from "which";
 import { commandSucceeds } from "./command.ts";
 import { type CheckSetting, found, outputOf } from "./finding.ts";
 import { git, gitClean, gitPushed } from "./git.ts";
-import { pullRequestMerged, runGreen } from "./github.ts";
+import { isGhTooOldFor, pullRequestMerged, runGreen } from "./github.ts";
 
 const CHECK_SHOWN_LENGTH_MAX = 80;
 
@@ -82,7 +82,9 @@ export async function vet(text: string, setting: CheckSetting): Promise<void> {
 async function obstacleTo(check: Check, setting: CheckSetting): Promise<string | null> {
   if (check.kind === "pr" || check.kind === "run") {
     const gh = await which("gh", { path: setting.env.PATH ?? "", nothrow: true });
-    return gh === null ? "`gh` is not installed on its host" : null;
+    if (gh === null) return "`gh` is not installed on its host";
+    const tooOld = check.kind === "run" && (await isGhTooOldFor(check.ref, setting));
+    return tooOld ? "the `gh` on its host is too old to have `run list --commit`" : null;
   }
   // A probe that is merely slow has shown nothing against the check.
   if (check.kind === "cmd") {

@@ -1,3 +1,4 @@
+import { latestRuns } from "@bestir/core";
 import { type ProgramResult, runProgram } from "@bestir/host";
 import type { Finding } from "@bestir/protocol";
 import { z } from "zod";
@@ -15,6 +16,7 @@ const PullRequest = z.object({
 const Run = z.object({
   status: Word,
   conclusion: Word.nullish(),
+  workflowDatabaseId: z.number().nullish(),
   workflowName: z.string().default(""),
   event: z.string().default(""),
   headSha: z.string().default(""),
@@ -52,11 +54,22 @@ export async function pullRequestMerged(ref: string, setting: CheckSetting): Pro
     : unreadable("gh", result);
 }
 
+function runNamedBy(ref: string): { id: string | null; repository: string | undefined } {
+  const [, repository, inUrl] = /^https?:\/\/(.+)\/actions\/runs\/(\d+)/.exec(ref) ?? [];
+  return { id: inUrl ?? (/^\d+$/.test(ref) ? ref : null), repository };
+}
+
+/** Some distributions ship a `gh` that cannot list the runs of a commit. Asking it takes no network. */
+export async function isGhTooOldFor(ref: string, setting: CheckSetting): Promise<boolean> {
+  if (runNamedBy(ref).id !== null) return false;
+  const { result } = await gh(["run", "list", "--commit", "0", "--help"], z.never(), setting);
+  return result.kind === "exited" && result.stderr.includes("unknown flag: --commit");
+}
+
 /** `ref` is the id or URL of one run, or a branch, tag or commit for all of its workflows. */
 export async function runGreen(ref: string, setting: CheckSetting): Promise<Finding> {
   const fields = ["--json", Object.keys(Run.shape).join()];
-  const [, repository, inUrl] = /^https?:\/\/(.+)\/actions\/runs\/(\d+)/.exec(ref) ?? [];
-  const id = inUrl ?? (/^\d+$/.test(ref) ? ref : null);
+  const { id, repository } = runNamedBy(ref);
   if (id !== null) {
     const where = repository === undefined ? [] : ["--repo", repository];
     const { value, result } = await gh(["run", "view", id, ...where, ...fields], Run, setting);
@@ -72,13 +85,7 @@ export async function runGreen(ref: string, setting: CheckSetting): Promise<Find
   const filter = commit === null ? ["--branch", ref] : ["--commit", commit];
   const args = ["run", "list", ...filter, "--limit", String(RUNS_READ_MAX), ...fields];
   const { value: runs, result } = await gh(args, z.array(Run), setting);
-  return runs === undefined ? unreadable("gh", result) : verdictOn(latestOf(runs));
-}
-
-/** Of runs listed newest first: those of the newest commit, and of each workflow its last. */
-function latestOf(runs: readonly Run[]): Run[] {
-  const current = runs.filter(({ headSha }) => headSha === runs[0]?.headSha).reverse();
-  return [...new Map(current.map((run) => [`${run.event} ${run.workflowName}`, run])).values()];
+  return runs === undefined ? unreadable("gh", result) : verdictOn(latestRuns(runs));
 }
 
 function verdictOn(runs: readonly Run[]): Finding {
