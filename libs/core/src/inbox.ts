@@ -11,7 +11,17 @@ import { describeResult } from "./checks/wording.ts";
 import type { Ledger, Session } from "./ledger.ts";
 import { openQuestions } from "./questions.ts";
 import { resolveSession } from "./reference.ts";
-import { currentLaunch, deadWakes, latestItem, standingBlock, uncheckedDone } from "./session.ts";
+import {
+  currentLaunch,
+  deadWakes,
+  hasEnded,
+  isCommand,
+  isDetached,
+  latestItem,
+  standingBlock,
+  uncheckedDone,
+  wakeState,
+} from "./session.ts";
 import { isDialogBlock } from "./steps/dialogs.ts";
 import { isServiceBlock } from "./steps/faults.ts";
 import { isIllegibleBlock } from "./steps/illegible.ts";
@@ -48,6 +58,22 @@ function questions(session: Session): Need[] {
   });
 }
 
+/** A parent that has ended, or has detached the session, will never answer it. */
+function hasListener(session: Session): boolean {
+  const { parent } = session;
+  return parent !== null && !hasEnded(parent) && !isDetached(parent, latestItem(session));
+}
+
+/** Whether anything above it has, or will have, word of how this item ended. */
+function wasHeard({ parent }: Session, item: string): boolean {
+  if (parent === null) return false;
+  const wake = parent.wakes.get(item);
+  // A command waits for its children itself, and a spent budget is one failure for a whole tree.
+  if (wake === undefined || isCommand(parent) || parent.abort?.reached?.limit === "tokens")
+    return true;
+  return wakeState(parent, wake) !== "suppressed";
+}
+
 function block(session: Session): Need[] {
   const report = standingBlock(session);
   if (report === null) return [];
@@ -56,7 +82,7 @@ function block(session: Session): Need[] {
     return [{ id, kind: "dialog", text, at, remedy: `bestir attach ${session.id}` }];
   }
   if (isIllegibleBlock(report)) return [{ id, kind: "blocked", text, at, remedy: "bestir doctor" }];
-  if (session.spec.parent !== null && !isServiceBlock(report)) return [];
+  if (hasListener(session) && !isServiceBlock(report)) return [];
   return [{ id, kind: "blocked", text, at, remedy: `bestir send ${session.id} TEXT` }];
 }
 
@@ -90,7 +116,7 @@ function undelivered(session: Session): Need[] {
 function failure(session: Session): Need[] {
   const { id, dispatch, outcome } = latestItem(session);
   const superseded = (session.successor?.first.dispatch.seq ?? 0) > dispatch.seq;
-  if (outcome?.kind !== "failed" || session.spec.parent !== null || superseded) return [];
+  if (outcome?.kind !== "failed" || wasHeard(session, id) || superseded) return [];
   const text =
     outcome.text || `It failed${outcome.exitCode ? ` with exit code ${outcome.exitCode}` : ""}.`;
   return [{ id, kind: "failure", text, at: outcome.at, remedy: `bestir show ${session.id}` }];

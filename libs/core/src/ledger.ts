@@ -80,6 +80,7 @@ export interface Session {
   readonly first: Item;
   /** In the order of dispatch, starting with `first`. */
   readonly items: Item[];
+  readonly parent: Session | null;
   readonly children: Session[];
   /** By source, in the order of minting. */
   readonly wakes: Map<string, Wake>;
@@ -189,6 +190,7 @@ export class Ledger {
       spec: { ...spec, parent: parent?.id ?? null },
       first,
       items: [first],
+      parent: parent ?? null,
       children: [],
       wakes: this.#wakesOf(dispatch.host, dispatch.session),
       deliveries: new Map(),

@@ -62,3 +62,17 @@ export function refuseAdoption(ledger: Ledger, conversation: string, caller: str
     `That conversation belongs to ${nameOf(owner)}. Use \`bestir send ${owner.id}\`.`,
   );
 }
+
+/** Refuses to resume a conversation that another session has since adopted. */
+export function refuseIfAdopted(ledger: Ledger, session: Session): void {
+  const { conversation, first } = session;
+  const heir = [...ledger.sessions.values()].find(
+    (later) =>
+      later.spec.adopts?.conversation === conversation &&
+      later.first.dispatch.seq > first.dispatch.seq,
+  );
+  if (heir === undefined) return;
+  throw new Refusal(
+    `Its conversation has been adopted as ${nameOf(heir)}. Use \`bestir send ${heir.id}\`.`,
+  );
+}

@@ -8,7 +8,7 @@ export const INBOX_PAGE_ROWS_MAX = 20;
 
 /**
  * Most urgent first. `blocked` is a session with no parent to tell, or one that no parent could
- * help: its login has failed, or a check cannot be read. `failure` is a session with no parent.
+ * help: its login has failed, or a check cannot be read. `failure` is a session with no parent to hear it.
  */
 export const InboxKind = z.enum(["question", "dialog", "blocked", "dead-wake", "failure"]);
 export type InboxKind = z.infer<typeof InboxKind>;

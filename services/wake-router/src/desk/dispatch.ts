@@ -16,6 +16,7 @@ import {
   nameOf,
   predecessorFor,
   refuseAdoption,
+  refuseIfAdopted,
   refuseUnmeetable,
   resolveSession,
   type Session,
@@ -174,6 +175,7 @@ export function dispatching({
         const cwd = session.spec.worktree?.repository ?? session.spec.cwd;
         await askHost(bus, session.host, "terms", { checks, cwd });
       }
+      if (hasEnded(session)) refuseIfAdopted(ledger, session);
       await refuseIfOverBudget(session);
 
       await router.settle(session.id, async () => {
