@@ -26,6 +26,12 @@ class Dashboard {
     const { url } = await fleet.json(["dashboard"]);
     const context = await browser.newContext({ viewport: DESKTOP, ...options });
     context.setDefaultTimeout(STEP_TIMEOUT_MS);
+    // Chromium logs no breach of the policy whose error the page catches, as of a forbidden eval.
+    await context.addInitScript(() =>
+      addEventListener("securitypolicyviolation", ({ violatedDirective, blockedURI }) =>
+        console.error(`The policy's ${violatedDirective} blocked ${blockedURI}`),
+      ),
+    );
     const dashboard = new Dashboard(await context.newPage(), url);
     await prepare?.(dashboard.page);
     await dashboard.page.goto(link(url));
@@ -34,7 +40,6 @@ class Dashboard {
 
   constructor(page, url) {
     Object.assign(this, { page, url });
-    // Chromium logs a breach of the content security policy as an error too.
     page.on("console", (message) => {
       if (["error", "warning"].includes(message.type())) this.#errors.push(message.text());
     });
