@@ -38,7 +38,7 @@ export function createProgram(): Command {
     .argument("[words...]", "the task, or - to read it from standard input")
     .option(
       "--agent <agent>",
-      "claude, exec (PROMPT is a shell command), scripted, pull, or a profile (default: claude, or the agent setting)",
+      "claude, codex, opencode, exec (PROMPT is a shell command), scripted, pull, or a profile (default: claude, or the agent setting)",
     )
     .option("--name <name>", "a name to call it by")
     .option("--cwd <folder>", "where it works (default: here)")
