@@ -8,7 +8,7 @@ import {
   onlyLooks,
   type TurnEvent,
 } from "@bestir/core";
-import { type Environment, ifPresent } from "@bestir/host";
+import { type Environment, ifPresent, linesOf } from "@bestir/host";
 import type { TokenCounts } from "@bestir/protocol";
 import { z } from "zod";
 import { parseOrNull } from "../transcript.ts";
@@ -69,7 +69,7 @@ async function transcriptsBelow(folder: string): Promise<string[]> {
 async function* rowsOf(path: string): AsyncIterable<{ row: unknown; reply: Reply | null }> {
   const file = await open(path, "r");
   try {
-    for await (const line of file.readLines()) {
+    for await (const line of linesOf(file.createReadStream())) {
       const row = parseOrNull(line);
       const reply = AnyReply.safeParse(row).success ? Reply.safeParse(row).data : null;
       // Passing over it would give a total that is too low, and say nothing.

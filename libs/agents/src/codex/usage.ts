@@ -1,6 +1,6 @@
 import { open } from "node:fs/promises";
 import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
-import type { Environment } from "@bestir/host";
+import { type Environment, linesOf } from "@bestir/host";
 import type { TokenCounts } from "@bestir/protocol";
 import { z } from "zod";
 import { parseOrNull, type Row } from "../transcript.ts";
@@ -56,7 +56,7 @@ export async function codexUsage(
 async function* rowsOf(path: string): AsyncIterable<RolloutRow> {
   const file = await open(path, "r");
   try {
-    for await (const line of file.readLines()) {
+    for await (const line of linesOf(file.createReadStream())) {
       const { data: row } = RolloutRow.safeParse(parseOrNull(line));
       if (row !== undefined) yield row;
     }

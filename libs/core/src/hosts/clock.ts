@@ -16,6 +16,8 @@ export interface Moment {
  */
 export function onCentreClock(entry: Entry, storedAt: number, began: Moment): Entry {
   const stored = storedAt + (began.at - began.storedAt);
-  const canBeRight = entry.at >= began.at - SKEW_MAX_MS && entry.at <= stored + SKEW_MAX_MS;
+  // A restore stores a session's beginning anew, which reads as if the bus's clock were ahead.
+  const latest = Math.max(stored, storedAt);
+  const canBeRight = entry.at >= began.at - SKEW_MAX_MS && entry.at <= latest + SKEW_MAX_MS;
   return canBeRight || !isHostsToWrite(entry) ? entry : { ...entry, at: stored };
 }

@@ -109,7 +109,13 @@ const VIEW: Rule = {
 
 /** An operation that is not here needs a grant for all hosts, so a new one starts out closed. */
 const RULES: Readonly<Record<string, Rule>> = {
-  dispatch: { sessions: ["parent", "supersedes"], check: (_, reach) => ({ among: reach.hosts }) },
+  dispatch: {
+    sessions: ["parent", "supersedes"],
+    check: (_, reach) => ({ among: reach.hosts }),
+    // An id that is taken is answered with the session that has it, wherever that runs.
+    screen: (reply, reach) =>
+      reach.hasSession(fieldsOf(reply).id) ? reply : { ...fieldsOf(reply), branch: undefined },
+  },
   send: { sessions: ["to"] },
   report: { check: ({ session }, reach) => reach.requireOwn(session) },
   await: {

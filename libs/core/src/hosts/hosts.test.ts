@@ -76,6 +76,11 @@ describe("a joined host's request", () => {
     expect(clear("list", {}).screen(page)).toEqual({ rows: page.rows.slice(0, 2), next: 3 });
   });
 
+  test("does not learn a session's branch by dispatching under its id", () => {
+    const branchOf = (id) => clear("dispatch", { id }).screen({ id, branch: "secret" }).branch;
+    expect(["below", "theirs"].map(branchOf)).toEqual(["secret", undefined]);
+  });
+
   test("hears of changes only to what it may reach", () => {
     const cursor = { places: {}, silent: "" };
     const own = {
@@ -213,6 +218,14 @@ describe("the time on a host's entry", () => {
   test("is kept if it can be right, as that of a report that was spooled for an hour", () => {
     expect(timeOf(began.at + HOUR_MS)).toBe(began.at + HOUR_MS);
     expect(timeOf(0, "outcome")).toBe(0);
+  });
+
+  test("is kept in a session that a restore has stored anew, both before and after that", () => {
+    const restored = { at: YEAR_MS, storedAt: YEAR_MS + 24 * HOUR_MS };
+    const before = { type: "report", at: restored.at + HOUR_MS };
+    const after = { type: "report", at: restored.storedAt + HOUR_MS };
+    expect(onCentreClock(before, restored.storedAt, restored)).toEqual(before);
+    expect(onCentreClock(after, after.at, restored)).toEqual(after);
   });
 
   test.each([YEAR_MS, -YEAR_MS])("gives way to when it was stored if it is %d ms out", (skewMs) => {

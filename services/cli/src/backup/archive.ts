@@ -1,12 +1,11 @@
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
 import { link, open, rename, rm } from "node:fs/promises";
-import { createInterface } from "node:readline";
 import { pipeline as pipe, type Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { isStoredSubject } from "@bestir/bus";
-import { errorCode, PRIVATE_FILE_MODE } from "@bestir/host";
+import { errorCode, linesOf, PRIVATE_FILE_MODE } from "@bestir/host";
 import { FORMAT_VERSION, HostName, messageOf, newerFormatIn, Refusal } from "@bestir/protocol";
 import { z } from "zod";
 import { isKeptFile } from "./host-files.ts";
@@ -82,7 +81,7 @@ export async function* readArchive(path: string): AsyncGenerator<Header | Conten
   let count = 0;
   let ended = false;
   try {
-    for await (const line of createInterface({ input, crlfDelay: Infinity })) {
+    for await (const line of linesOf(input)) {
       if (line === "") continue;
       if (count++ === 0 && !line.startsWith(OPENING)) break;
       const value: unknown = JSON.parse(line);

@@ -6,8 +6,7 @@ import { chmodSync, openSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { constants } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
-import { PRIVATE_FILE_MODE, watchFolder, withSocketPath } from "@bestir/host";
+import { LineCutter, PRIVATE_FILE_MODE, watchFolder, withSocketPath } from "@bestir/host";
 import { messageOf } from "@bestir/protocol";
 import { WebSocketServer } from "ws";
 import { Bridge } from "./bridge.ts";
@@ -51,7 +50,11 @@ async function run(socket: string): Promise<End> {
   // A write to a server that has died fails before its exit is heard, which says more.
   stdin.on("error", () => {});
   const bridge = new Bridge({ folder, orders, fail, toServer: (text) => stdin.write(`${text}\n`) });
-  const lines = createInterface({ input: stdout }).on("line", (line) => bridge.fromServer(line));
+  const cutter = new LineCutter();
+  let isListening = true;
+  stdout.setEncoding("utf8").on("data", (chunk: string) => {
+    if (isListening) for (const line of cutter.cut(chunk)) bridge.fromServer(line);
+  });
 
   const listener = createServer();
   new WebSocketServer({ server: listener }).on("connection", (connection) => {
@@ -86,7 +89,7 @@ async function run(socket: string): Promise<End> {
   });
   const end = await Promise.race([screenEnd, serverFailure, failed, ...signalled]);
   // A server that is stopped ends its turn. The state must stay as it was, for a revival to follow.
-  lines.removeAllListeners("line");
+  isListening = false;
   stdin.end();
   screen.kill();
   const overdue = new Promise((resolve) => setTimeout(resolve, END_GRACE_MS));
