@@ -185,7 +185,8 @@ export class Client {
     await this.#start?.();
     return this.#desk.ask("dispatch", request, PATIENCE_MS).catch(async (error: unknown) => {
       if (!(error instanceof Unavailable) || host === (await this.home.hostName())) throw error;
-      throw new Refusal(`Cannot reach host ${host}: ${error.message}. See \`bestir host ls\`.`);
+      // It is no refusal, since the dispatch may have been stored.
+      throw Object.assign(error, { remedy: `See \`bestir host ls\` for host ${host}.` });
     });
   }
 

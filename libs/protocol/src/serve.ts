@@ -19,6 +19,8 @@ export type Handlers<Table extends Operations> = {
 /** Nobody answered, or the answer was a passing fault. The request may have had its effect. */
 export class Unavailable extends Error {
   override readonly name: string = "Unavailable";
+  /** What to do, where it is not this machine's own stack that is silent. */
+  remedy?: string;
 }
 
 /** Parses a request, runs its handler, and turns whatever happens into an answer. */

@@ -19,7 +19,8 @@ try {
     );
     process.exitCode = EXIT.refused;
   } else if (error instanceof Unavailable) {
-    complain(`Bestir is not answering: ${error.message}. Start it with \`bestir up --detach\`.`);
+    const remedy = error.remedy ?? "Start it with `bestir up --detach`.";
+    complain(`Bestir is not answering: ${error.message}. ${remedy}`);
     process.exitCode = EXIT.refused;
   } else {
     complain(messageOf(error));
