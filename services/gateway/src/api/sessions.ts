@@ -123,7 +123,10 @@ export const sessionRoutes: readonly Route[] = [
     method: "POST",
     path: "/api/sessions/:id/send",
     summary: "Give a session a follow-up",
-    input: desk.send.request.omit({ caller: true, to: true, item: true }).partial({ ifBusy: true }),
+    input: desk.send.request
+      .omit({ caller: true, to: true, item: true })
+      .partial({ ifBusy: true })
+      .extend({ key: z.string().optional().describe("Sends with one id and key make one item.") }),
     reply: desk.send.reply,
     handle: ({ client }, { id }, { text, ifBusy, ...terms }) =>
       client.send(id, text, ifBusy, terms),
