@@ -42,7 +42,8 @@ async function membersOf(
   const own: ProcessRow[] = [];
   for (const row of rows) {
     const isRoot = row.pid === root?.pid && row.born === root.born;
-    if (isRoot || (mark !== null && (await hasVariable(row.pid, mark)))) own.push(row);
+    if (isRoot) own.unshift(row);
+    else if (mark !== null && (await hasVariable(row.pid, mark))) own.push(row);
   }
   const members = withDescendants(own, rows);
   const daemons: ProcessRow[] = [];

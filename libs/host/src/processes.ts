@@ -86,37 +86,47 @@ export async function commandLineOf(pid: number): Promise<string[]> {
   return text.split("\0").filter((word) => word !== "");
 }
 
-/** Sends `signals`, waits up to `graceMs` for the processes to go, and kills what is left. */
+/**
+ * Sends `signals`, waits up to `graceMs` for the processes to go, and kills what is left. They are
+ * signalled in order and in one go, so an agent that comes first cannot see its command end, and go on.
+ */
 export async function endProcesses(
   targets: readonly ProcessIdentity[],
   graceMs: number,
   signals: readonly NodeJS.Signals[] = ["SIGTERM"],
 ): Promise<void> {
-  await Promise.all(
-    targets.map(async (target) => {
-      // A stopped process acts on no signal but SIGKILL until it is continued.
-      if (await signalAndWait(target, [...signals, "SIGCONT"], graceMs)) return;
-      if (await signalAndWait(target, ["SIGKILL"], KILL_WAIT_MS)) return;
-      throw new Error(`Process ${target.pid} outlived SIGKILL.`);
-    }),
-  );
+  // A stopped process acts on no signal but SIGKILL until it is continued.
+  const stubborn = await signalAndWait(targets, [...signals, "SIGCONT"], graceMs);
+  const [survivor] = await signalAndWait(stubborn, ["SIGKILL"], KILL_WAIT_MS);
+  if (survivor !== undefined) throw new Error(`Process ${survivor.pid} outlived SIGKILL.`);
 }
 
+/** Gives those that are still alive after the wait. */
 async function signalAndWait(
-  target: ProcessIdentity,
+  targets: readonly ProcessIdentity[],
   signals: readonly NodeJS.Signals[],
   waitMs: number,
-): Promise<boolean> {
-  if (!(await isAlive(target))) return true;
-  try {
-    for (const signal of signals) process.kill(target.pid, signal);
-  } catch (error) {
-    if (errorCode(error) !== "ESRCH") throw error;
+): Promise<ProcessIdentity[]> {
+  let left = await living(targets);
+  // One that may not be signalled spares none of the others.
+  let failure: unknown;
+  for (const { pid } of left) {
+    try {
+      for (const signal of signals) process.kill(pid, signal);
+    } catch (error) {
+      if (errorCode(error) !== "ESRCH") failure ??= error;
+    }
   }
+  if (failure !== undefined) throw failure;
   const deadline = performance.now() + waitMs;
-  while (await isAlive(target)) {
-    if (performance.now() >= deadline) return false;
+  for (;;) {
+    left = await living(left);
+    if (left.length === 0 || performance.now() >= deadline) return left;
     await sleep(EXIT_POLL_MS);
   }
-  return true;
+}
+
+async function living(targets: readonly ProcessIdentity[]): Promise<ProcessIdentity[]> {
+  const alive = await Promise.all(targets.map(isAlive));
+  return targets.filter((_, index) => alive[index]);
 }
