@@ -135,7 +135,7 @@ test("a report made while everything but pty-host is dead arrives once after `up
   finish.resolve("bestir report done RESULT-42");
   await expect.poll(() => model.calls.at(-1).results[0]).toContain("saved on this host");
   const { started } = await fleet.up();
-  expect(started).toEqual(["nats", ...SERVICES]);
+  expect(started).toEqual(["nats", ...SERVICES, "gateway"]);
 
   await fleet.untilWakes("boss", [{ state: "answered", via: "warm" }]);
   expect(copiesOf("RESULT-42", inputsOf(fleet, boss))).toBe(1);
@@ -153,7 +153,7 @@ test("a replay of the whole log, after the Msg-Id window, mints and delivers not
   }
   for (const [index, kind] of ["done", "failed", "skipped"].entries()) {
     await fleet.run("exec", kind, `bestir report ${kind} RESULT-${index}`, "--parent", "boss");
-    await fleet.until(kind, { status: kind, pid: null });
+    await fleet.until(kind, { status: kind, hasProcesses: false });
   }
   const heard = [{ state: "answered" }, { state: "answered" }, { state: "suppressed" }];
   await fleet.untilWakes("boss", heard);

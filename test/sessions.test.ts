@@ -243,6 +243,15 @@ test("a run or a send with the same key starts nothing new", async () => {
   const items = [await send("a"), await send("a"), await send("b")].map(({ item }) => item);
   expect(items[1]).toBe(items[0]);
   expect(new Set([first.item, ...items]).size).toBe(3);
+
+  // One key, sent to a name that has passed to another session, is another item.
+  const toNamesake = async () => {
+    await fleet.json(["wait", await fleet.run("exec", "twin", "true")]);
+    const { id, item } = await fleet.client.send("twin", "true", "queue", { key: "a" });
+    await fleet.client.wait(id);
+    return item;
+  };
+  expect(await toNamesake()).not.toBe(await toNamesake());
 });
 
 test("a session that keeps dying mid-turn fails after five revivals, with one wake", async () => {

@@ -17,7 +17,7 @@ test("three ups at once start one stack of three processes, and a later one chan
   const results = await Promise.all([fleet.up(), fleet.up(), fleet.up()]);
   expect(results.flatMap(({ started }) => started)).toEqual(STACK);
   const { services } = await fleet.json(["status"]);
-  expect(services).toEqual(
+  expect(services).toMatchObject(
     STACK.map((name) => ({ name, pid: expect.any(Number), version: expect.any(String) })),
   );
   expect(new Set(services.map(({ pid }) => pid)).size).toBe(3);

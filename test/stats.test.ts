@@ -33,7 +33,10 @@ async function metered(model) {
     event("content_block_stop"),
   ].join("");
   const server = createServer(async (request, response) => {
-    const reply = await fetch(model.url, { method: "POST", body: await text(request) });
+    const reply = await fetch(model.url + request.url, {
+      method: "POST",
+      body: await text(request),
+    });
     const events = (await reply.text())
       .replace(/"usage":\{.*?\}/g, `"usage":${JSON.stringify(USAGE)}`)
       .replace("event: message_delta", `${block}$&`);

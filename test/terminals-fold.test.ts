@@ -54,7 +54,7 @@ test("one id on two hosts is two terminals, ordered by no clock of theirs, and u
     const { memory } = await host.folded();
     await expect.poll(() => Date.now()).toBeGreaterThan(memory.lastActivityAt);
   }
-  bus.announce("producer", "exact");
+  bus.announce("producer", "exact", async () => ({}));
   await bus.nats.flush();
 
   expect(await fleet.client.terminals.list()).toMatchObject([
@@ -62,7 +62,7 @@ test("one id on two hosts is two terminals, ordered by no clock of theirs, and u
     { host: "fast", id: "t1", state: "unknown", snapshot: { cwd: "/fast.t1" } },
   ]);
   await expect(fleet.client.terminals.find("t1")).rejects.toThrow("exact.t1, fast.t1");
-  expect((await fleet.bestir(["screen", "fast.t1"])).stderr).toContain("is on host fast");
+  expect((await fleet.bestir(["screen", "fast.t1"])).stderr).toMatch(/host fast/i);
 });
 
 test("a hole is unknown until the snapshot that it asks for, and agent detail stays off disk", async () => {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { BusAddress, Meters, Reading } from "@bestir/host";
 import {
   Answer,
@@ -30,6 +31,8 @@ import { isSupportedServer, SERVER_VERSION_MIN } from "./server-version.ts";
 import { connect } from "./transport.ts";
 
 const CONNECT_TIMEOUT_MS = 3_000;
+const REFUSALS_BELIEVED = 3;
+const REDIAL_DELAY_MS = 50;
 export const REQUEST_TIMEOUT_MS = 5_000;
 const PING_TIMEOUT_MS = 2_000;
 /** With the two pings that may go unanswered, how soon a frozen server is given up. */
@@ -60,13 +63,7 @@ export class Bus {
   readonly #unanswered = new Set<(error: Error) => void>();
 
   static async connect(address: BusAddress, name: string): Promise<Bus> {
-    const nats = await connect({
-      ...connectOptionsFor(address),
-      name,
-      reconnect: false,
-      timeout: CONNECT_TIMEOUT_MS,
-      pingInterval: SERVER_PING_INTERVAL_MS,
-    }).catch((error: unknown) => {
+    const nats = await dial(address, name).catch((error: unknown) => {
       // Whatever refuses the embedded credential is some other server on a port that was ours.
       if (error instanceof AuthorizationError && !address.embedded) {
         const remedy = address.joined
@@ -234,6 +231,24 @@ export class Bus {
     const fits = Buffer.byteLength(text) <= (this.nats.info?.max_payload ?? 0);
     const tooLarge = { refused: "The answer is above the server's max_payload. Raise that limit." };
     message.respond(fits ? text : JSON.stringify(tooLarge));
+  }
+}
+
+/** A server that reloads its users refuses whoever is in mid-handshake, so one refusal is not believed. */
+async function dial(address: BusAddress, name: string): Promise<NatsConnection> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await connect({
+        ...connectOptionsFor(address),
+        name,
+        reconnect: false,
+        timeout: CONNECT_TIMEOUT_MS,
+        pingInterval: SERVER_PING_INTERVAL_MS,
+      });
+    } catch (error) {
+      if (!(error instanceof AuthorizationError) || tries === REFUSALS_BELIEVED) throw error;
+      await sleep(REDIAL_DELAY_MS);
+    }
   }
 }
 

@@ -192,7 +192,7 @@ export class Client {
 
   /**
    * `checks` are added to those that the session's last item left unmet. Sends with the same caller,
-   * `to` and `key` make one item, so one that got no answer can be repeated.
+   * session and `key` make one item, so one that got no answer can be repeated.
    */
   async send(
     to: string,
@@ -201,8 +201,10 @@ export class Client {
     { checks, key }: Pick<Terms, "checks"> & { readonly key?: string } = {},
   ): Promise<Dispatched> {
     const caller = await this.caller();
-    const item = key === undefined ? newId() : derivedId("follow-up", caller, to, key);
-    const request = { caller, to, item, text, ifBusy, checks };
+    // Namesakes must not share an item's id, which is also the source of its wake.
+    const id = key === undefined ? to : (await this.show(to)).id;
+    const item = key === undefined ? newId() : derivedId("follow-up", caller, id, key);
+    const request = { caller, to: id, item, text, ifBusy, checks };
     return this.#desk.ask("send", request, PATIENCE_MS);
   }
 
