@@ -1,8 +1,8 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { claudeFleet, copiesOf, inputsOf, writeUserSettings } from "./support/claude.ts";
-import { person } from "./support/person.ts";
+import { claudeFleet, copiesOf, inputsOf, writeUserSettings } from "../support/claude.ts";
+import { person } from "../support/person.ts";
 
 test("the user's hooks, settings and system prompt stay, and only bestir needs no dialog", async () => {
   const { fleet, model } = await claudeFleet({ CLAUDECODE: "1", CLAUDE_CODE_CHILD_SESSION: "1" });

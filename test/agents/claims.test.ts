@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { claudeFleet, copiesOf, inputsOf } from "./support/claude.ts";
-import { Fleet, ROOT } from "./support/fleet.ts";
-import { Tripwire } from "./support/tripwire.ts";
+import { claudeFleet, copiesOf, inputsOf } from "../support/claude.ts";
+import { Fleet, ROOT } from "../support/fleet.ts";
+import { Tripwire } from "../support/tripwire.ts";
 
 /** Replaces the process of the four services with each on its own, except the runner. */
 async function withoutRunner(fleet) {

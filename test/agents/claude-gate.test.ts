@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { claudeFleet, inputsOf } from "./support/claude.ts";
-import { isRunning } from "./support/fleet.ts";
-import { deferred } from "./support/model.ts";
-import { person } from "./support/person.ts";
+import { claudeFleet, inputsOf } from "../support/claude.ts";
+import { isRunning } from "../support/fleet.ts";
+import { deferred } from "../support/model.ts";
+import { person } from "../support/person.ts";
 
 /** A real Claude Code worker below a scripted boss. `script` sets the model's rules. */
 async function worker(script, env = {}, ...args) {

@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { claudeFleet, copiesOf, inputsOf, transcripts } from "./support/claude.ts";
-import { ROOT } from "./support/fleet.ts";
-import { deferred } from "./support/model.ts";
+import { claudeFleet, copiesOf, inputsOf, transcripts } from "../support/claude.ts";
+import { ROOT } from "../support/fleet.ts";
+import { deferred } from "../support/model.ts";
 
 /** A Claude Code supervisor that has dispatched a Claude Code child and ended its turn. */
 async function waitingSupervisor(env, ...args) {

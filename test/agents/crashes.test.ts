@@ -5,10 +5,10 @@ import { Replica } from "@bestir/bus";
 import { Spool } from "@bestir/host";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
-import { claudeFleet, copiesOf, inputsOf } from "./support/claude.ts";
-import { Fleet, isRunning } from "./support/fleet.ts";
-import { deferred } from "./support/model.ts";
-import { Tripwire } from "./support/tripwire.ts";
+import { claudeFleet, copiesOf, inputsOf } from "../support/claude.ts";
+import { Fleet, isRunning } from "../support/fleet.ts";
+import { deferred } from "../support/model.ts";
+import { Tripwire } from "../support/tripwire.ts";
 
 const SERVICES = ["producer", "fold", "wake-router", "runner"];
 

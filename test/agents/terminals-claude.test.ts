@@ -1,10 +1,10 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { claudeFleet, transcripts } from "./support/claude.ts";
-import { isRunning } from "./support/fleet.ts";
-import { deferred } from "./support/model.ts";
-import { crash, folderIn, Shell, storeOf, term, writeHomeFile } from "./support/terminals.ts";
+import { claudeFleet, transcripts } from "../support/claude.ts";
+import { isRunning } from "../support/fleet.ts";
+import { deferred } from "../support/model.ts";
+import { crash, folderIn, Shell, storeOf, term, writeHomeFile } from "../support/terminals.ts";
 
 const AT_REST = { agent: { kind: "claude", state: "waiting", model: "scripted" } };
 const QUESTION = {
