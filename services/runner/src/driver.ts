@@ -102,6 +102,11 @@ export class Driver {
     const { home, log } = context;
     switch (step.do) {
       case "record":
+        // Whoever sees that the process has gone finds its last screen.
+        if (step.entry.type === "exit" && pty.terminals.has(step.entry.terminal)) {
+          const { text } = await pty.call("screen", { terminal: step.entry.terminal });
+          await new SessionFiles(home, session.id).saveLastScreen(text);
+        }
         await replica.append(step.entry);
         log.debug({ session: session.id, entry: step.entry.type }, "recorded");
         return;
@@ -138,8 +143,6 @@ export class Driver {
       }
       case "release": {
         if (step.orphans) await pty.call("end", { fence, terminal: step.terminal, force: false });
-        const { text } = await pty.call("screen", { terminal: step.terminal });
-        await new SessionFiles(home, session.id).saveLastScreen(text);
         await pty.call("release", { fence, terminal: step.terminal });
         return;
       }
