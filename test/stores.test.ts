@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Bucket } from "@bestir/bus";
 import { deskOperations, deskSubject, scheduleOperations, Unavailable } from "@bestir/protocol";
 import { expect, test } from "vitest";
-import { z } from "zod";
+import * as z from "zod";
 import { Fleet } from "./support/fleet.ts";
 import { crash, Shell } from "./support/terminals.ts";
 import { Tripwire } from "./support/tripwire.ts";

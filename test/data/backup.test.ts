@@ -4,7 +4,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { Bucket, dumpStores, Replica } from "@bestir/bus";
 import { headerFor } from "@bestir/core";
 import { expect, test } from "vitest";
-import { z } from "zod";
+import * as z from "zod";
 import { Fleet, isRunning } from "../support/fleet.ts";
 import { Tripwire } from "../support/tripwire.ts";
 

@@ -1,7 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { ifPresent, PRIVATE_FILE_MODE, writeDurably } from "@bestir/host";
-import type { z } from "zod";
+import type * as z from "zod";
 import { parseOrNull } from "./transcript.ts";
 
 /** Writes a file for one launch and gives its path. */

@@ -2,7 +2,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { type ApiFault, messageIdsIn, type TurnEnd } from "@bestir/core";
 import { ifPresent } from "@bestir/host";
 import { firstIssue } from "@bestir/protocol";
-import type { z } from "zod";
+import type * as z from "zod";
 
 /** What one row of an agent's record means. Rows that mean none of these are passed over. */
 export type Row =

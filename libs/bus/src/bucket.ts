@@ -1,6 +1,6 @@
 import { Claim, firstIssue, newerFormatIn, withUnknownFields } from "@bestir/protocol";
 import { type KV, Kvm } from "@nats-io/kv";
-import type { z } from "zod";
+import type * as z from "zod";
 import { type Bus, jsonIn } from "./connection.ts";
 import { clientOf, isLostRace, managerOf } from "./jetstream.ts";
 import { askRelay } from "./relayed.ts";

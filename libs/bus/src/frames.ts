@@ -1,5 +1,5 @@
 import { HostName, TerminalFrame, TerminalId, terminalSubject } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import type { Bus } from "./connection.ts";
 import { Follower, type StoredMessage } from "./follower.ts";
 import { clientOf, managerOf } from "./jetstream.ts";

@@ -1,5 +1,5 @@
 import { FORMAT_VERSION, newerFormatIn, Refusal } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { type Bus, jsonIn } from "./connection.ts";
 import { clientOf, isLostRace, isMissingStream, managerOf } from "./jetstream.ts";
 

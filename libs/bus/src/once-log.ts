@@ -1,6 +1,6 @@
 import type { Logger } from "@bestir/host";
 import { firstIssue, newerFormatIn, type SetAside, Unavailable } from "@bestir/protocol";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Bus } from "./connection.ts";
 import { Follower, type StoredMessage } from "./follower.ts";
 import { clientOf, isLostRace } from "./jetstream.ts";

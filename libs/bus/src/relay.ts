@@ -7,7 +7,7 @@ import {
   Refusal,
   type RelayOperations,
 } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { Bucket } from "./bucket.ts";
 import type { Bus } from "./connection.ts";
 import { publishFrame } from "./frames.ts";

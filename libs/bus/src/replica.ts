@@ -9,7 +9,7 @@ import {
   Wake,
   wakeSubject,
 } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import type { Bus } from "./connection.ts";
 import { OnceLog } from "./once-log.ts";
 import { ITEMS, WAKES } from "./stores.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Bus } from "./connection.ts";
 import { managerOf } from "./jetstream.ts";
 import { ITEMS } from "./stores.ts";

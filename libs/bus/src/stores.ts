@@ -2,7 +2,7 @@ import { type Home, readJson, writeJson } from "@bestir/host";
 import { FORMAT_VERSION, Refusal } from "@bestir/protocol";
 import { DiscardPolicy, StorageType, type StreamInfo } from "@nats-io/jetstream";
 import { Kvm } from "@nats-io/kv";
-import { z } from "zod";
+import * as z from "zod";
 import type { Bus } from "./connection.ts";
 import { clientOf, isMissingStream, managerOf } from "./jetstream.ts";
 import { readManifest, writeManifest } from "./manifest.ts";

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { FORMAT_VERSION, type Invitation, messageOf, Refusal, Unavailable } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { readJson } from "./files.ts";
 import type { Home } from "./home.ts";
 import { membershipOf, membershipPath } from "./membership.ts";

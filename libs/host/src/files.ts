@@ -2,7 +2,7 @@ import { mkdir, open, readdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { firstIssue, messageOf, newerFormatIn, Refusal, withUnknownFields } from "@bestir/protocol";
 import writeFileAtomic from "write-file-atomic";
-import type { z } from "zod";
+import type * as z from "zod";
 
 /** What Bestir stores includes prompts, keys and the right to run commands. */
 export const PRIVATE_FILE_MODE = 0o600;

@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
 import { FORMAT_VERSION } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { readJson, writeJson } from "./files.ts";
 import type { Home } from "./home.ts";
 

@@ -1,7 +1,7 @@
 import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { FORMAT_VERSION, HostName, hostNameFrom, messageOf, Refusal } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { makeFolder, readJson, writeJson } from "./files.ts";
 
 const Identity = z.looseObject({ v: z.literal(FORMAT_VERSION), host: HostName });

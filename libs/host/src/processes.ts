@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { errorCode, listFolder } from "./files.ts";
 
 /** A pid alone is not an identity: the system hands it out again, above all after a reboot. */

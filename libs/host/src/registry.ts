@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { FORMAT_VERSION } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { listFolder, readJson, writeJson } from "./files.ts";
 import type { Home } from "./home.ts";
 import { identify, isAlive, ProcessIdentity } from "./processes.ts";

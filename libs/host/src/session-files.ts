@@ -1,7 +1,7 @@
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { FORMAT_VERSION } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import type { Environment } from "./environment.ts";
 import { ifPresent, listFolder, readJson, writeDurably, writeJson } from "./files.ts";
 import type { Home } from "./home.ts";

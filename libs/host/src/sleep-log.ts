@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Sleep } from "@bestir/core";
 import { FORMAT_VERSION, messageOf } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { readJson, writeJson } from "./files.ts";
 import type { ServiceContext } from "./service.ts";
 

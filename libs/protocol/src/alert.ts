@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { FORMAT_VERSION, OutcomeKind } from "./entries.ts";
 import { InboxEntry, InboxKind } from "./inbox.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const CHECKS_MAX = 10;
 export const CHECK_LENGTH_MAX = 2_000;

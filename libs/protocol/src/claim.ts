@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { FORMAT_VERSION } from "./entries.ts";
 
 /** The right to launch for a session and deliver to it. Loose, so that unknown fields survive. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { CheckResult } from "./checks.ts";
 import { EntryId, HostList, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
 import { DEFAULT_EXITS, Exits, LimitName } from "./terms.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { FORMAT_VERSION } from "./entries.ts";
 
 const Newer = z.object({ v: z.number().gt(FORMAT_VERSION) });

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Operation } from "./requests.ts";
 import { LABEL_LENGTH_MAX } from "./terminal.ts";
 

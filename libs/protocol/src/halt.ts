@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { FORMAT_VERSION } from "./entries.ts";
 
 /** `pause` holds new sessions. `stop` holds everything, and aborts what is running. */

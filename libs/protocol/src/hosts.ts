@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { FORMAT_VERSION } from "./entries.ts";
 import { ALL_HOSTS, EntryId, HostList, HostName, Labels, SessionId } from "./ids.ts";
 import { PAGE_ROWS_MAX } from "./limits.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** Safe as one subject token, one bucket key token and one file name. */
 const TOKEN = /^[a-z0-9][a-z0-9-]{0,62}$/;

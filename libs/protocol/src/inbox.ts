@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { EntryId, HostName, SessionId, TerminalId } from "./ids.ts";
 import { AnswerText, Question } from "./questions.ts";
 import { WaitTimeout } from "./waits.ts";

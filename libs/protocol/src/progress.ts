@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** `unknown` means that the probe could not run, which is neither health nor a fault. */
 export const ProgressState = z.enum(["advancing", "stuck", "unknown"]);

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { EntryId, SessionId, TerminalId } from "./ids.ts";
 import { Answer, type Operation } from "./requests.ts";
 

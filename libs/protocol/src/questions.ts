@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const QUESTION_LENGTH_MAX = 4_000;
 export const ANSWER_LENGTH_MAX = 4_000;

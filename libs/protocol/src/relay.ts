@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Claim } from "./claim.ts";
 import { TerminalId } from "./ids.ts";
 import type { Operation } from "./requests.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Checks } from "./checks.ts";
 import { Grant, OutcomeKind, ReportEntry, SessionSpec, Subscription } from "./entries.ts";
 import { HaltMode } from "./halt.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { FORMAT_VERSION } from "./entries.ts";
 import { EntryId, SessionId } from "./ids.ts";
 import type { Operation } from "./requests.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Via } from "./entries.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
 import { Cursor, type Operation, page } from "./requests.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { HostName, SessionId, TerminalId } from "./ids.ts";
 import { encodedSize } from "./limits.ts";
 import {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { HostName } from "./ids.ts";
 
 export const TERMINAL_FORMAT_VERSION = 1;

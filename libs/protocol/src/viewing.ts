@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { EntryId, HostName, SessionId, TerminalId } from "./ids.ts";
 import { TerminalSize } from "./pty.ts";
 import type { Operation } from "./requests.ts";

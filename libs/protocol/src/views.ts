@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { CheckResult } from "./checks.ts";
 import { Grant, OutcomeKind, ReportKind, Subscription, Via } from "./entries.ts";
 import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { FORMAT_VERSION } from "./entries.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
 import { WorktreeNews } from "./worktree.ts";

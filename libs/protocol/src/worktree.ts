@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { SessionId } from "./ids.ts";
 import { LABEL_LENGTH_MAX, PATH_LENGTH_MAX } from "./terminal.ts";
 

@@ -1,5 +1,5 @@
 import * as protocol from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 
 /** pty-host's socket, which is no part of the wire format and may change with any release. */
 const PRIVATE = /^([pP]ty.*|Command|Ending|Fence|ProcessExit|ShellStatus|TerminalInfo)$/;

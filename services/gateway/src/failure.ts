@@ -1,5 +1,5 @@
 import { messageOf, NotFound, Refusal, Unavailable } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 
 /** The status that goes with each code of error. */
 export const STATUSES = {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { ProcessIdentity, readJson, writeJson } from "@bestir/host";
 import { Fence, FORMAT_VERSION, TerminalInfo } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 
 /** What the next pty-host needs to know of a terminal, should this one die. */
 const TerminalRecord = z.looseObject({

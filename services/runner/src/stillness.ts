@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { awakeMs } from "@bestir/core";
 import { type Home, readJson, type SleepLog, writeJson } from "@bestir/host";
 import { FORMAT_VERSION } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 
 const Spell = z.looseObject({ seen: z.string(), since: z.number() });
 const Stored = z.looseObject({ v: z.literal(FORMAT_VERSION), spells: z.record(z.string(), Spell) });

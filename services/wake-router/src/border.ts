@@ -8,7 +8,7 @@ import {
   replyIn,
   USAGE_TIMEOUT_MS,
 } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import type { DeskParts } from "./desk/parts.ts";
 import { recordOf } from "./hosts.ts";
 

@@ -1,5 +1,5 @@
 import type { ApiFault } from "@bestir/core";
-import { z } from "zod";
+import * as z from "zod";
 
 /** What Claude Code adds to the row that it writes for an error of the model's API. */
 const ErrorRow = z.object({

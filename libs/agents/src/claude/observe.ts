@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { AgentState } from "@bestir/core";
 import { identify, ifPresent, listFolder } from "@bestir/host";
-import { z } from "zod";
+import * as z from "zod";
 import type { Running } from "../adapter.ts";
 import { readNote } from "../launch-files.ts";
 import { configFolder } from "./transcript.ts";

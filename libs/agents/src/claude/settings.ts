@@ -1,5 +1,5 @@
 import { readSetting } from "@bestir/host";
-import { z } from "zod";
+import * as z from "zod";
 
 /** Close to the longest timer that Claude Code can set. Nothing starts a listener that expired. */
 const LISTENER_TIMEOUT_SECONDS = 20 * 24 * 60 * 60;

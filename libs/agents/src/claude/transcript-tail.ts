@@ -1,5 +1,5 @@
 import { AgentInfo } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import type { Detail } from "../spotters.ts";
 import { tailReader } from "../tail.ts";
 import { parseOrNull } from "../transcript.ts";

@@ -2,7 +2,7 @@ import { readdir, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { errorCode, ifPresent, listFolder } from "@bestir/host";
-import { z } from "zod";
+import * as z from "zod";
 import { inKnownForm, type Row, Transcript } from "../transcript.ts";
 import { faultIn } from "./faults.ts";
 

@@ -10,7 +10,7 @@ import {
 } from "@bestir/core";
 import { type Environment, ifPresent, linesOf } from "@bestir/host";
 import type { TokenCounts } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { parseOrNull } from "../transcript.ts";
 import type { ConversationUsage } from "../usage.ts";
 import { findTranscript, meaningOf } from "./transcript.ts";

@@ -1,5 +1,5 @@
 import type { ApiFault } from "@bestir/core";
-import { z } from "zod";
+import * as z from "zod";
 
 /** A name, or an object whose one key is the name and may hold the HTTP status. */
 export const ErrorInfo = z.union([

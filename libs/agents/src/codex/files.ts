@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { listFolder } from "@bestir/host";
-import { z } from "zod";
+import * as z from "zod";
 import { parseOrNull } from "../transcript.ts";
 
 /** Day folders go by local time, which can be most of a day behind. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { inKnownForm, type Row, Transcript } from "../transcript.ts";
 import { ErrorInfo, faultOf, RateLimits } from "./faults.ts";
 import { findRollout } from "./files.ts";

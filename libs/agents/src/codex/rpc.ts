@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseOrNull } from "../transcript.ts";
 
 /** A request, a reply or a notification of the app-server's JSON-RPC. Unknown fields are kept. */

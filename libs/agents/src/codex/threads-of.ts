@@ -3,7 +3,7 @@ import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { ifPresent, VERSION, withSocketPath } from "@bestir/host";
-import { z } from "zod";
+import * as z from "zod";
 import { codexHome } from "./files.ts";
 import { messageIn, Requests } from "./rpc.ts";
 

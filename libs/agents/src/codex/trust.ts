@@ -1,7 +1,7 @@
 import { realpath } from "node:fs/promises";
 import { sep } from "node:path";
 import { type Environment, Git } from "@bestir/host";
-import { z } from "zod";
+import * as z from "zod";
 
 const Reply = z.looseObject({
   config: z.looseObject({ projects: z.record(z.string(), z.unknown()) }),

@@ -2,7 +2,7 @@ import { open } from "node:fs/promises";
 import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
 import { type Environment, linesOf } from "@bestir/host";
 import type { TokenCounts } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { parseOrNull, type Row } from "../transcript.ts";
 import type { ConversationUsage } from "../usage.ts";
 import { findRollout, openingOf, rolloutsSince } from "./files.ts";

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { decodeText, ifPresent, programPath } from "@bestir/host";
 import { firstIssue, messageOf, Refusal } from "@bestir/protocol";
 import stripJsonComments from "strip-json-comments";
-import { z } from "zod";
+import * as z from "zod";
 import { parseOrNull } from "../transcript.ts";
 
 // opencode lays what two variables give over the user's files. If the user has set one already,

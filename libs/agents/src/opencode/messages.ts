@@ -1,5 +1,5 @@
 import { AgentInfo, firstIssue } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { parseOrNull } from "../transcript.ts";
 import type { Database } from "./database.ts";
 

@@ -1,5 +1,5 @@
 import { AgentInfo } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import type { Status } from "./plugin/notes.ts";
 
 /** What the plugin says of its process. */

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { programPath } from "@bestir/host";
 import { Refusal } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import type { Adapter } from "../adapter.ts";
 import { readNote, writeLaunchFile } from "../launch-files.ts";
 import { type Row, Transcript } from "../transcript.ts";

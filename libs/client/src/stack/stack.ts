@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { type Home, programPath } from "@bestir/host";
 import { Refusal } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import type { Desk } from "../desk.ts";
 import { type Abortable, unlessAborted } from "../poll.ts";
 import { type RunningService, runningServices } from "./members.ts";

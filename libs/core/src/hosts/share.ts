@@ -1,5 +1,5 @@
 import { Entry, EntryId, HALT_KEY, retirementSubject, Wake } from "@bestir/protocol";
-import type { z } from "zod";
+import type * as z from "zod";
 
 /** What stands in place of each text that a host may not read. */
 export const WITHHELD = "(withheld)";

@@ -1,6 +1,6 @@
 import { oneLine } from "@bestir/core";
 import { NAME_LENGTH_MAX } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { likelyWord, SettingsFault, type SettingsFile } from "./file.ts";
 import { SETTINGS } from "./table.ts";
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { FORMAT_VERSION, Worktree } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { listFolder, readJson, writeJson } from "../files.ts";
 import type { Home } from "../home.ts";
 import { withLock } from "../lock.ts";

@@ -7,7 +7,7 @@ import { createGunzip, createGzip } from "node:zlib";
 import { isStoredSubject } from "@bestir/bus";
 import { errorCode, linesOf, PRIVATE_FILE_MODE } from "@bestir/host";
 import { FORMAT_VERSION, HostName, messageOf, newerFormatIn, Refusal } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { isKeptFile } from "./host-files.ts";
 
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);

@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process";
 import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 
 export interface Counts {
   /** Results that stand in their supervisor's transcript. */

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { parseDuration } from "@bestir/host";
 import type { WaitRequest } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { withClient } from "../with-client.ts";

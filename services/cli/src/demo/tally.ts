@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Home } from "@bestir/host";
 import type { SessionView, WakeView } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { CHILDREN_OF } from "./plot.ts";
 
 export interface Tally {

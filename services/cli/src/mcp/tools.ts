@@ -12,7 +12,7 @@ import {
   Terms,
 } from "@bestir/protocol";
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
-import { z } from "zod";
+import * as z from "zod";
 import { waitRequestFor } from "../commands/await.ts";
 import { NEXT_WAIT_DEFAULT_MS, nextTurn } from "./next-turn.ts";
 import type { Speaker } from "./speaker.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { serverUserFor } from "@bestir/bus";
 import { ifPresent, readJson, writeDurably, writeJson } from "@bestir/host";
 import { FORMAT_VERSION, HostName } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 
 /** The certificate is pinned, so dates add nothing, and a host's clock may be far out. */
 const VALIDITY = { notBeforeDate: new Date("1970-01-02"), notAfterDate: new Date("2999-01-01") };

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { AlertRecord } from "@bestir/core";
 import { type Home, listFolder, readJson, writeJson } from "@bestir/host";
 import { FORMAT_VERSION } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 
 const Stored = z.looseObject({
   v: z.literal(FORMAT_VERSION),

@@ -12,7 +12,7 @@ import {
   ReportKind,
   WaitView,
 } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import type { GatewayParts } from "../parts.ts";
 import { WaitMs } from "./fields.ts";
 import { type Route, route } from "./route.ts";

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { PATH_LENGTH_MAX } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 
 /** The gateway's own folder means nothing to a caller, so no path is read as relative to it. */
 export const Folder = z

@@ -8,7 +8,7 @@ import {
   StatsView,
   WakeView,
 } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { type Route, route } from "./route.ts";
 
 const { prune } = pruneOperations;

@@ -1,5 +1,5 @@
 import { HostView, hostDeskOperations } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { type Route, route } from "./route.ts";
 
 /** Adding and removing a host also change the server's configuration, which only the command can. */

@@ -1,5 +1,5 @@
 import { InboxEntry, inboxOperations, QuestionView } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { type Route, route } from "./route.ts";
 
 export const inboxRoutes: readonly Route[] = [

@@ -1,6 +1,6 @@
 import { VERSION } from "@bestir/host";
 import * as protocol from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { ErrorBody } from "../failure.ts";
 import type { Route } from "./route.ts";
 import { ViewerMessage, ViewerSize } from "./terminal-socket.ts";

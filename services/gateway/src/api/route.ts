@@ -1,7 +1,7 @@
 import { oneLine } from "@bestir/core";
 import { firstIssue, LABEL_LENGTH_MAX, messageOf } from "@bestir/protocol";
 import type { Context, Handler } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { Failure } from "../failure.ts";
 import type { GatewayParts } from "../parts.ts";
 

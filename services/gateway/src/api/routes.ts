@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { asSessionRoutes } from "./as-session.ts";
 import { fleetRoutes } from "./fleet.ts";
 import { hostRoutes } from "./hosts.ts";

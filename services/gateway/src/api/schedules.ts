@@ -1,5 +1,5 @@
 import { ScheduleRow, ScheduleView, scheduleOperations } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { Folder } from "./fields.ts";
 import { type Route, route } from "./route.ts";
 

@@ -9,7 +9,7 @@ import {
   Terms,
   WakeView,
 } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import type { GatewayParts } from "../parts.ts";
 import { Folder, WAIT_MAX_MS, WaitMs } from "./fields.ts";
 import { type Route, route } from "./route.ts";

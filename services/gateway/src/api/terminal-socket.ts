@@ -3,7 +3,7 @@ import { bucketKey, TerminalSize } from "@bestir/protocol";
 import { upgradeWebSocket } from "@hono/node-server";
 import type { MiddlewareHandler } from "hono";
 import { type RawData, type WebSocket, WebSocketServer } from "ws";
-import { z } from "zod";
+import * as z from "zod";
 import { Failure, STATUSES } from "../failure.ts";
 import type { GatewayParts } from "../parts.ts";
 import { parse, parseJson } from "./route.ts";

@@ -1,5 +1,5 @@
 import { bucketKey, HostName, RecentLists, TerminalAction, TerminalView } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { Failure } from "../failure.ts";
 import { Folder } from "./fields.ts";
 import { type Route, route } from "./route.ts";

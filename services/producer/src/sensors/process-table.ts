@@ -1,7 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { failureOf, runProgram } from "@bestir/host";
-import { z } from "zod";
+import * as z from "zod";
 
 export const PS_TIMEOUT_MS = 5000;
 

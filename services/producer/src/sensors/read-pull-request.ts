@@ -7,7 +7,7 @@ import {
   type PrResult,
   type PullRequest,
 } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 
 const GH_NEEDS_LOGIN_CODE = 4;
 

@@ -1,7 +1,7 @@
 import { latestRuns } from "@bestir/core";
 import { type ProgramResult, runProgram } from "@bestir/host";
 import type { Finding } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { type CheckSetting, found, outputOf, pending, unreadable } from "./finding.ts";
 import { git, gitPushed } from "./git.ts";
 

@@ -1,7 +1,7 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isBetweenTurns, messageIdsIn } from "@bestir/core";
-import { z } from "zod";
+import * as z from "zod";
 import { BRIEFING } from "../../briefing.ts";
 import { takeLetter } from "../../mailbox.ts";
 import { inKnownForm, UnknownForm } from "../../transcript.ts";

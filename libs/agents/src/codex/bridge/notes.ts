@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { AgentInfo } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 
 /** What the adapter leaves in a launch's folder, for the bridge. */
 export const ORDERS_FILE = "orders.json";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { inKnownForm } from "../../transcript.ts";
 import type { Status } from "./notes.ts";
 

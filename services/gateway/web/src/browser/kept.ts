@@ -1,5 +1,5 @@
 import { type Signal, signal } from "@preact/signals";
-import type { z } from "zod";
+import type * as z from "zod";
 
 /**
  * A value that stays in this browser, and is the same in all of its tabs. Where storage is refused

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { kept } from "./kept.ts";
 
 export const Theme = z.enum(["system", "light", "dark"]);

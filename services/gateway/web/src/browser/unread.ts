@@ -1,6 +1,6 @@
 import { isEndedStatus } from "@bestir/core";
 import type { SessionView } from "@bestir/protocol";
-import { z } from "zod";
+import * as z from "zod";
 import { kept } from "./kept.ts";
 
 const MARKS_MAX = 5_000;

@@ -11,7 +11,7 @@ import {
   WakeView,
 } from "@bestir/protocol";
 import type { ReadonlySignal } from "@preact/signals";
-import { z } from "zod";
+import * as z from "zod";
 
 /** Longer than an abort waits for processes to end. */
 const REPLY_TIMEOUT_MS = 30_000;
