@@ -6,7 +6,6 @@ import {
   identify,
   type Logger,
   listFolder,
-  SerialQueues,
   TERMINAL_VARIABLE,
 } from "@bestir/host";
 import {
@@ -20,15 +19,16 @@ import {
   type TerminalInfo,
   Unavailable,
 } from "@bestir/protocol";
+import { Fences } from "./fences.ts";
 import { LiveTerminal } from "./live-terminal.ts";
 import { Mailbox } from "./mailbox.ts";
 import { readRecord, type TerminalRecord, writeRecord } from "./record.ts";
+import { RecordSaver } from "./record-saver.ts";
 import { SCREEN_SIZE } from "./screen.ts";
 import { ShellTap } from "./shell-tap.ts";
 
 /** How much of an exited terminal's text is kept. */
 const FINAL_TEXT_LINES = 200;
-const SAVE_RETRY_MS = 2_000;
 
 type Manner = Omit<RequestOf<PtyOperations["end"]>, "fence" | "terminal">;
 
@@ -41,23 +41,20 @@ interface Slot {
   gone: Promise<void>;
 }
 
-/** The terminals of one host, and the fence that all changes to them pass. */
+/** The terminals of one host, from launch to release. */
 export class Terminals {
   readonly #slots = new Map<string, Slot>();
-  /** In memory is enough: a claim's owner ends with its connection, and so with this process. */
-  readonly #epochs = new Map<string, number>();
-  readonly #queues = new SerialQueues();
+  readonly #fences = new Fences();
   readonly #listeners = new Set<(event: PtyEvent) => void>();
   readonly #home: Home;
   readonly #log: Logger;
-  /** The terminals whose latest record could not be written. */
-  readonly #unsaved = new Set<string>();
-  #saveTimer: NodeJS.Timeout | null = null;
+  readonly #saver: RecordSaver;
   #closing = false;
 
   constructor(home: Home, log: Logger) {
     this.#home = home;
     this.#log = log;
+    this.#saver = new RecordSaver(home, log, this.#fences, (id) => this.#slots.get(id)?.record);
   }
 
   /** Takes over from a pty-host that died. What it left running is ended, lest it run twice. */
@@ -72,7 +69,7 @@ export class Terminals {
         await writeRecord(folder, record);
       }
       this.#slots.set(id, { record, live: null, gone: Promise.resolve() });
-      this.#epochs.set(record.fence.id, Math.max(record.fence.epoch, this.#epochOf(record.fence)));
+      this.#fences.recall(record.fence);
     };
     await Promise.all((await listFolder(this.#home.terminals)).map(recoverOne));
   }
@@ -87,19 +84,8 @@ export class Terminals {
     return () => this.#listeners.delete(listener);
   }
 
-  /**
-   * Runs `work` unless a higher epoch has been seen. Work for one claim runs in turn, so by the
-   * time a new owner has its reply, all that the old one set in motion has happened.
-   */
   fenced<T>(fence: Fence, work: () => Promise<T>): Promise<T> {
-    return this.#queues.run(fence.id, async () => {
-      const seen = this.#epochOf(fence);
-      if (fence.epoch < seen) {
-        throw new Refusal(`Epoch ${fence.epoch} of ${fence.id} is stale: ${seen} has taken over.`);
-      }
-      this.#epochs.set(fence.id, fence.epoch);
-      return work();
-    });
+    return this.#fences.pass(fence, work);
   }
 
   async launch(request: RequestOf<PtyOperations["launch"]>): Promise<TerminalInfo> {
@@ -135,7 +121,7 @@ export class Terminals {
       slot.live = new LiveTerminal(id, cwd, command, mailbox, () => this.#announce(slot));
     } catch (error) {
       await mailbox.close();
-      if (earlier) await this.#save(earlier);
+      if (earlier) await this.#saver.save(earlier);
       else await rm(folder, { recursive: true, force: true });
       throw new Refusal(`No terminal could be opened (${messageOf(error)}).`);
     }
@@ -145,7 +131,7 @@ export class Terminals {
       slot.tap = new ShellTap(live, { shell, cwd, firstLine }, () => this.#announceShell(slot));
     }
     record.process = { pid: live.pid, born: (await identify(live.pid))?.born ?? "" };
-    const saved = this.#save(record);
+    const saved = this.#saver.save(record);
     slot.gone = Promise.all([live.exited, saved]).then(([exit]) => this.#retire(slot, live, exit));
     this.#slots.set(id, slot);
     this.#announce(slot);
@@ -179,12 +165,12 @@ export class Terminals {
     if (isNoted) {
       slot.record = { ...slot.record, ending };
       this.#announce(slot);
-      await this.#save(slot.record);
+      await this.#saver.save(slot.record);
     }
     await endProcessTree(orphans ? markOf(id) : null, slot.record.process, force);
     await slot.gone;
     // At a shutdown the shell is signalled too, and its exit may have been saved in between.
-    if (isNoted) await this.#save(slot.record);
+    if (isNoted) await this.#saver.save(slot.record);
   }
 
   /** Ends what a session's past processes left running, which all have its credential. */
@@ -206,14 +192,14 @@ export class Terminals {
     this.#closing = true;
     const now = Date.now();
     // Launches that are under way finish first.
-    await Promise.all([...this.#epochs.keys()].map((key) => this.#queues.run(key, async () => {})));
+    await this.#fences.drain();
     const lost = [...this.#slots.values()].filter(
       (slot) => slot.live !== null || endedByShutdown(infoOf(slot), now),
     );
     await Promise.all(
       lost.map(({ record }) => this.end(record.id, record.fence, { force: false, ending: "lost" })),
     );
-    await this.#saveAgain();
+    await this.#saver.saveAgain();
   }
 
   async #retire(slot: Slot, live: LiveTerminal, exit: ProcessExit): Promise<void> {
@@ -221,40 +207,12 @@ export class Terminals {
     const text = await live.screen.text(FINAL_TEXT_LINES);
     const exitedAt = slot.record.shell === undefined ? undefined : Date.now();
     const record = { ...slot.record, exit, exitedAt, text };
-    await this.#save(record);
+    await this.#saver.save(record);
     slot.record = { ...record, ending: slot.record.ending };
     slot.live = null;
     this.#announce(slot);
     this.#log.info({ terminal: record.id, ...exit }, "exited");
     await live.dispose();
-  }
-
-  /** A full disk must not take down the terminals that are running. */
-  async #save(record: TerminalRecord): Promise<void> {
-    const { id } = record;
-    try {
-      await writeRecord(this.#home.terminal(id), record);
-      this.#unsaved.delete(id);
-    } catch (error) {
-      if (!this.#unsaved.has(id)) {
-        this.#log.error({ terminal: id, cause: messageOf(error) }, "record not saved");
-      }
-      this.#unsaved.add(id);
-      this.#saveTimer ??= setTimeout(() => void this.#saveAgain(), SAVE_RETRY_MS).unref();
-    }
-  }
-
-  /** An exit that is only in memory would end with this process, and read as a loss. */
-  async #saveAgain(): Promise<void> {
-    this.#saveTimer = null;
-    for (const id of [...this.#unsaved]) {
-      // In turn with a release, which must not find its folder made again.
-      await this.#queues.run(this.#slots.get(id)?.record.fence.id ?? id, async () => {
-        const record = this.#slots.get(id)?.record;
-        if (record === undefined) this.#unsaved.delete(id);
-        else await this.#save(record);
-      });
-    }
   }
 
   #refuseIfRunning({ id }: Fence): void {
@@ -270,10 +228,6 @@ export class Terminals {
       throw new Refusal(`Terminal ${id} does not belong to ${fence.id}.`);
     }
     return slot;
-  }
-
-  #epochOf(fence: Fence): number {
-    return this.#epochs.get(fence.id) ?? 0;
   }
 
   #announce(slot: Slot): void {

@@ -1,0 +1,39 @@
+import { SerialQueues } from "@bestir/host";
+import { type Fence, Refusal } from "@bestir/protocol";
+
+/** Keeps a claim's past owners from acting on its terminals. */
+export class Fences {
+  /** In memory is enough: a claim's owner ends with its connection, and so with this process. */
+  readonly #epochs = new Map<string, number>();
+  readonly #queues = new SerialQueues();
+
+  /** Takes note of an epoch that an earlier pty-host had seen. */
+  recall({ id, epoch }: Fence): void {
+    this.#epochs.set(id, Math.max(epoch, this.#epochs.get(id) ?? 0));
+  }
+
+  /**
+   * Runs `work` unless a higher epoch has been seen. Work for one claim runs in turn, so by the
+   * time a new owner has its reply, all that the old one set in motion has happened.
+   */
+  pass<T>({ id, epoch }: Fence, work: () => Promise<T>): Promise<T> {
+    return this.inTurn(id, async () => {
+      const seen = this.#epochs.get(id) ?? 0;
+      if (epoch < seen) {
+        throw new Refusal(`Epoch ${epoch} of ${id} is stale: ${seen} has taken over.`);
+      }
+      this.#epochs.set(id, epoch);
+      return work();
+    });
+  }
+
+  /** For pty-host's own work on a claim's terminals, which has no epoch. */
+  inTurn<T>(claim: string, work: () => Promise<T>): Promise<T> {
+    return this.#queues.run(claim, work);
+  }
+
+  /** Settles once all the work that is under way has finished. */
+  async drain(): Promise<void> {
+    await Promise.all([...this.#epochs.keys()].map((claim) => this.inTurn(claim, async () => {})));
+  }
+}
