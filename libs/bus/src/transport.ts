@@ -6,6 +6,7 @@ import {
   NatsConnectionImpl,
   setTransportFactory,
 } from "@nats-io/transport-node";
+// The package exports no transport to extend. Its version is pinned, so this path holds.
 import { NodeTransport, nodeResolveHost } from "@nats-io/transport-node/lib/node_transport.js";
 
 /**

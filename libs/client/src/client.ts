@@ -44,7 +44,7 @@ import {
   type WorktreeRequest,
 } from "@bestir/protocol";
 import { followChanges } from "./changes.ts";
-import { check, Desk } from "./desk.ts";
+import { check, Desk, PATIENCE_MS } from "./desk.ts";
 import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
 import { Hosts } from "./hosts.ts";
 import { occupantsOf } from "./occupants.ts";
@@ -56,8 +56,6 @@ import { Stack } from "./stack/stack.ts";
 import { gatherStats } from "./stats.ts";
 import { Terminals } from "./terminals.ts";
 
-/** Long enough for a service to get its connection back after a bus restart. */
-const PATIENCE_MS = 5_000;
 const PROCESS_END_WAIT_MS = 15_000;
 
 export interface ClientOptions {
@@ -183,7 +181,7 @@ export class Client {
     };
     check("dispatch", request);
     await this.#start?.();
-    return this.#desk.ask("dispatch", request, PATIENCE_MS).catch(async (error: unknown) => {
+    return this.#desk.ask("dispatch", request).catch(async (error: unknown) => {
       if (!(error instanceof Unavailable) || host === (await this.home.hostName())) throw error;
       // It is no refusal, since the dispatch may have been stored.
       throw Object.assign(error, { remedy: `See \`bestir host ls\` for host ${host}.` });
@@ -205,7 +203,7 @@ export class Client {
     const id = key === undefined ? to : (await this.show(to)).id;
     const item = key === undefined ? newId() : derivedId("follow-up", caller, id, key);
     const request = { caller, to: id, item, text, ifBusy, checks };
-    return this.#desk.ask("send", request, PATIENCE_MS);
+    return this.#desk.ask("send", request);
   }
 
   /** With `detach`, a `done` is accepted although children are still at work. They run on unheard. */
@@ -218,7 +216,7 @@ export class Client {
   async await(on: WaitRequest, timeoutMs: number | null = null): Promise<WaitView> {
     const session = await this.#session("await. To block until one ends, use `bestir wait ID`");
     const request = { session, id: newId(), on: anchored(on), timeoutMs };
-    return this.#desk.ask("await", request, PATIENCE_MS);
+    return this.#desk.ask("await", request);
   }
 
   /**
@@ -232,13 +230,13 @@ export class Client {
     const session = await this.#session("ask. `bestir inbox` lists the questions for you");
     const question = { text, choices: [...choices] };
     const request = { session, id: newId(), question, timeoutMs: timeoutMs ?? null };
-    return this.#desk.ask("ask", request, PATIENCE_MS);
+    return this.#desk.ask("ask", request);
   }
 
   /** `target` is a question, or the session that asks it. A choice may be given by its number. */
   async answer(target: string, text: string): Promise<QuestionView> {
     const request = { caller: await this.caller(), id: newId(), target, text };
-    return this.#desk.ask("answer", request, PATIENCE_MS);
+    return this.#desk.ask("answer", request);
   }
 
   /** All that needs a person, most urgent first. */
@@ -246,7 +244,7 @@ export class Client {
     const entries: InboxEntry[] = [];
     for (let after: string | null = ""; after !== null; ) {
       const request: { after: string } = { after };
-      const page = await this.#desk.ask("inbox", request, PATIENCE_MS);
+      const page = await this.#desk.ask("inbox", request);
       entries.push(...page.rows);
       after = page.next;
     }
@@ -255,7 +253,7 @@ export class Client {
 
   /** Takes an entry, or those of a session, out of the inbox. Questions and dialogs stay. */
   async dismiss(target: string): Promise<{ dismissed: string[] }> {
-    return this.#desk.ask("dismiss", { caller: await this.caller(), target }, PATIENCE_MS);
+    return this.#desk.ask("dismiss", { caller: await this.caller(), target });
   }
 
   /** A pull session's next turn, waited for up to `waitMs`. It repeats until it is acknowledged. */
@@ -270,7 +268,7 @@ export class Client {
   async #next(target: string | null, waitMs: number, signal?: AbortSignal): Promise<Handout> {
     const caller = await this.caller();
     const named = target ?? (await this.#session("leave out the ID. Name the pull session"));
-    const first = await this.#desk.ask("next", { caller, target: named }, PATIENCE_MS);
+    const first = await this.#desk.ask("next", { caller, target: named });
     const again = () => this.#desk.ask("next", { caller, target: first.session }, 0);
     const isNews = ({ delivery, ended }: Handout): boolean => delivery !== null || ended;
     const handout = await pollUntil(first, again, isNews, waitMs, signal);
@@ -282,34 +280,26 @@ export class Client {
 
   async acknowledge(target: string | null, delivery: number): Promise<void> {
     const named = target ?? (await this.#session("leave out the ID. Name the pull session"));
-    await this.#desk.ask(
-      "ack",
-      { caller: await this.caller(), target: named, delivery },
-      PATIENCE_MS,
-    );
+    await this.#desk.ask("ack", { caller: await this.caller(), target: named, delivery });
   }
 
   /** Sets the fleet's halt, or with no mode only reads it. */
   async halt(mode: HaltMode | null = null): Promise<ReplyOf<DeskOperations["halt"]>> {
-    return this.#desk.ask("halt", { caller: await this.caller(), mode }, PATIENCE_MS);
+    return this.#desk.ask("halt", { caller: await this.caller(), mode });
   }
 
   /** Sends a dead wake again, or all those of a session. */
   async retry(target: string): Promise<ReplyOf<DeskOperations["retry"]>> {
-    return this.#desk.ask(
-      "retry",
-      { caller: await this.caller(), id: newId(), target },
-      PATIENCE_MS,
-    );
+    return this.#desk.ask("retry", { caller: await this.caller(), id: newId(), target });
   }
 
   /** The branch that the session's folder is on, and its pull request. */
   async checkout(target: string): Promise<Checkout> {
-    return this.#desk.ask("checkout", { caller: await this.caller(), target }, PATIENCE_MS);
+    return this.#desk.ask("checkout", { caller: await this.caller(), target });
   }
 
   async why(target: string): Promise<Explanation> {
-    return this.#desk.ask("why", { caller: await this.caller(), target }, PATIENCE_MS);
+    return this.#desk.ask("why", { caller: await this.caller(), target });
   }
 
   /** Returns once the sessions' processes are gone, or their host has been silent for too long. */
@@ -322,15 +312,13 @@ export class Client {
     }: { cascade?: boolean; force?: boolean } & Abortable = {},
   ): Promise<SessionDetail[]> {
     const request = { caller: await this.caller(), id: newId(), target, cascade, force };
-    const { sessions } = await unlessAborted(signal, () =>
-      this.#desk.ask("abort", request, PATIENCE_MS),
-    );
+    const { sessions } = await unlessAborted(signal, () => this.#desk.ask("abort", request));
     const isGone = (session: SessionDetail): boolean => !session.hasProcesses;
     return Promise.all(sessions.map((id) => this.until(id, isGone, PROCESS_END_WAIT_MS, signal)));
   }
 
   async show(target: string): Promise<SessionDetail> {
-    return this.#desk.ask("show", { caller: await this.caller(), target }, PATIENCE_MS);
+    return this.#desk.ask("show", { caller: await this.caller(), target });
   }
 
   /** The session once its latest item has an outcome, or as it is at the timeout. */
@@ -364,7 +352,7 @@ export class Client {
 
   /** Every session, oldest first. With `ids`, those of them that exist. */
   list({ ids }: { ids?: readonly string[] } = {}): Promise<SessionView[]> {
-    return allPages((from) => this.#desk.ask("list", { from, ids: ids && [...ids] }, PATIENCE_MS));
+    return allPages((from) => this.#desk.ask("list", { from, ids: ids && [...ids] }));
   }
 
   /** Names what to read again, as it changes. It outlasts any restart, and ends with its signal. */
@@ -374,7 +362,7 @@ export class Client {
 
   async wakes(target: string | null = null): Promise<WakeView[]> {
     const caller = await this.caller();
-    return allPages((from) => this.#desk.ask("wakes", { caller, target, from }, PATIENCE_MS));
+    return allPages((from) => this.#desk.ask("wakes", { caller, target, from }));
   }
 
   /** The text on the screen of a session or terminal, or its last if the process has ended. */

@@ -18,6 +18,8 @@ import {
   viewingOperations,
 } from "@bestir/protocol";
 
+/** Long enough for a service to get its connection back after a bus restart. */
+export const PATIENCE_MS = 5_000;
 const RETRY_INTERVAL_MS = 100;
 const OPERATIONS = {
   ...deskOperations,
@@ -52,7 +54,7 @@ export class Desk {
   async ask<Name extends keyof Operations>(
     name: Name,
     request: RequestOf<Operations[Name]>,
-    patienceMs: number,
+    patienceMs: number = PATIENCE_MS,
     timeoutMs?: number,
   ): Promise<ReplyOf<Operations[Name]>> {
     check(name, request);

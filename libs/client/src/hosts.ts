@@ -2,8 +2,6 @@ import { newId } from "@bestir/host";
 import type { HostDeskOperations, HostView, ReplyOf } from "@bestir/protocol";
 import type { Desk } from "./desk.ts";
 
-const PATIENCE_MS = 5_000;
-
 /** What is left out stays as it is. */
 export interface HostTerms {
   readonly labels?: string[] | undefined;
@@ -24,7 +22,7 @@ export class Hosts {
   }
 
   list(): Promise<HostView[]> {
-    return this.#desk.ask("host-list", {}, PATIENCE_MS);
+    return this.#desk.ask("host-list", {});
   }
 
   /**
@@ -33,15 +31,11 @@ export class Hosts {
    */
   async add(name: string, key: string, terms: HostTerms = {}): Promise<HostView> {
     const request = { ...terms, caller: await this.#caller(), name, key };
-    return this.#desk.ask("host-add", request, PATIENCE_MS);
+    return this.#desk.ask("host-add", request);
   }
 
   async set(name: string, terms: HostTerms): Promise<HostView> {
-    return this.#desk.ask(
-      "host-set",
-      { ...terms, caller: await this.#caller(), name },
-      PATIENCE_MS,
-    );
+    return this.#desk.ask("host-set", { ...terms, caller: await this.#caller(), name });
   }
 
   /**
@@ -53,6 +47,6 @@ export class Hosts {
     { force = false }: { force?: boolean } = {},
   ): Promise<ReplyOf<HostDeskOperations["host-remove"]>> {
     const request = { caller: await this.#caller(), id: newId(), name, force };
-    return this.#desk.ask("host-remove", request, PATIENCE_MS);
+    return this.#desk.ask("host-remove", request);
   }
 }

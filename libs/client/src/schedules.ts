@@ -12,8 +12,6 @@ import {
 } from "@bestir/protocol";
 import { check, type Desk } from "./desk.ts";
 
-const PATIENCE_MS = 5_000;
-
 export interface ScheduleOptions extends Readonly<Terms> {
   readonly name: string;
   /** A cron expression is read in this machine's time zone, unless it names another. */
@@ -71,17 +69,17 @@ export class Schedules {
     const fault = faultOfCadence(plan.cadence, Date.now());
     if (fault !== null) throw new Refusal(fault);
     await this.#start?.();
-    return this.#desk.ask("schedule-add", request, PATIENCE_MS);
+    return this.#desk.ask("schedule-add", request);
   }
 
   /** A run that has started goes on. */
   async remove(name: string): Promise<{ name: string }> {
     const request = { caller: await this.#caller(), id: newId(), name };
-    return this.#desk.ask("schedule-remove", request, PATIENCE_MS);
+    return this.#desk.ask("schedule-remove", request);
   }
 
   list(): Promise<ScheduleRow[]> {
-    return this.#desk.ask("schedule-list", {}, PATIENCE_MS);
+    return this.#desk.ask("schedule-list", {});
   }
 }
 

@@ -1,8 +1,7 @@
 import { type SessionReading, type Stats, summarise } from "@bestir/core";
 import { allPages, type SessionFacts, USAGE_TIMEOUT_MS } from "@bestir/protocol";
-import type { Desk } from "./desk.ts";
+import { type Desk, PATIENCE_MS } from "./desk.ts";
 
-const PATIENCE_MS = 5_000;
 /** Longer than the wake-router waits for a host, so that its answer about a slow one arrives. */
 const RELAY_TIMEOUT_MS = USAGE_TIMEOUT_MS + 5_000;
 /** Records are read by the runners, which must go on delivering wakes meanwhile. */
@@ -11,8 +10,8 @@ const READS_AT_ONCE_MAX = 4;
 /** The figures of the tree below `root`, or with null, of the fleet. */
 export async function gatherStats(desk: Desk, root: string | null): Promise<Stats> {
   // In this order, every wake's session is listed, and its receipt is in the record that is read.
-  const wakes = await allPages((from) => desk.ask("stats-wakes", { root, from }, PATIENCE_MS));
-  const rows = await allPages((from) => desk.ask("stats-sessions", { root, from }, PATIENCE_MS));
+  const wakes = await allPages((from) => desk.ask("stats-wakes", { root, from }));
+  const rows = await allPages((from) => desk.ask("stats-sessions", { root, from }));
 
   const sessions: SessionReading[] = [];
   const unread = rows.entries();

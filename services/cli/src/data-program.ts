@@ -1,9 +1,13 @@
 import type { Command } from "commander";
+import { JSON_FLAG } from "./json-flag.ts";
 
 /** The commands that look after what is stored. `duration` reads the value of a flag. */
 export function addDataCommands(program: Command, duration: (text: string) => number): void {
   const command = (name: string, description: string): Command =>
-    program.command(name).description(description).option("--json", "print one JSON value");
+    program
+      .command(name)
+      .description(description)
+      .option(...JSON_FLAG);
 
   program.commandsGroup("The data:");
   command("backup", "write all sessions, wakes and schedules to one file; safe while running")

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { JSON_FLAG } from "./json-flag.ts";
 
-const JSON_FLAG = ["--json", "print one JSON value"] as const;
 const hosts = () => import("./commands/host.ts");
 
 /** Reads a flag that may be repeated, or given a list with commas. */

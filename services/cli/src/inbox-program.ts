@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { JSON_FLAG } from "./json-flag.ts";
 
-const JSON_FLAG = ["--json", "print one JSON value"] as const;
 const commands = () => import("./commands/inbox.ts");
 
 /** `bestir ask`, `inbox` and `answer`. `duration` reads the value of a flag. */

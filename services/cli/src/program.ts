@@ -12,6 +12,7 @@ import {
 } from "./flags.ts";
 import { addHostCommands, several } from "./host-program.ts";
 import { addInboxCommands } from "./inbox-program.ts";
+import { JSON_FLAG } from "./json-flag.ts";
 import { complain } from "./output/print.ts";
 import { addScheduleCommands } from "./schedule-program.ts";
 import { addTerminalCommands } from "./terminal-commands.ts";
@@ -30,7 +31,10 @@ export function createProgram(): Command {
       outputError: (text) => complain(`${text.replace(/^error: /, "").trim()} (see --help)`),
     });
   const command = (name: string, description: string): Command =>
-    program.command(name).description(description).option("--json", "print one JSON value");
+    program
+      .command(name)
+      .description(description)
+      .option(...JSON_FLAG);
 
   program.commandsGroup("Work:");
   withTermFlags(command("run", "start a session; inside a session, a child of it"))
@@ -161,7 +165,7 @@ export function createProgram(): Command {
     .command("retry")
     .description("send a dead wake again")
     .argument("<id>", "a wake's id, or a session for all of its dead wakes")
-    .option("--json", "print one JSON value")
+    .option(...JSON_FLAG)
     .action(async (id, _, self) =>
       (await import("./commands/wakes.ts")).retry(id, self.optsWithGlobals()),
     );

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { baseOption, withTermFlags, worktreeOption } from "./flags.ts";
+import { JSON_FLAG } from "./json-flag.ts";
 
-const JSON_FLAG = ["--json", "print one JSON value"] as const;
 const commands = () => import("./commands/schedule.ts");
 
 /** `bestir schedule` and its subcommands. `duration` reads the value of a flag. */

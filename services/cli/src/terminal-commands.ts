@@ -1,7 +1,7 @@
 import type { Command } from "commander";
+import { JSON_FLAG, ONE_VALUE } from "./json-flag.ts";
 
 const ID = "a terminal's id, or a unique prefix of it";
-const ONE_VALUE = "print one JSON value";
 
 const term = (): Promise<typeof import("./commands/term.ts")> => import("./commands/term.ts");
 
@@ -10,7 +10,10 @@ export function addTerminalCommands(program: Command): void {
   program.commandsGroup("Terminals:");
   const group = program.command("term").description("open, list, put to sleep and wake shells");
   const verb = (name: string, description: string): Command =>
-    group.command(name).description(description).option("--json", ONE_VALUE);
+    group
+      .command(name)
+      .description(description)
+      .option(...JSON_FLAG);
 
   verb("new", "open a shell that outlives this command, restarts and reboots")
     .option("--cwd <folder>", "where it starts (default: here)")
@@ -45,7 +48,7 @@ export function addTerminalCommands(program: Command): void {
   program
     .command("recent")
     .description("list the repositories and agent commands last used")
-    .option("--json", ONE_VALUE)
+    .option(...JSON_FLAG)
     .action(async (flags) => (await import("./commands/recent.ts")).recent(flags));
   program
     .command("events")
