@@ -176,6 +176,7 @@ describe("the API", () => {
     ["GET", "sessions/nobody", undefined, refusal(404, "not-found", "nobody")],
     ["POST", "questions/nothing/answer", { text: "a" }, refusal(404, "not-found", "nothing")],
     ["DELETE", "terminals/here/none", undefined, refusal(404, "not-found", "none")],
+    ["POST", "terminals/here/none/adopt", {}, refusal(404, "not-found", "none")],
     ["DELETE", "schedules/never", undefined, refusal(404, "not-found", "never")],
     ["PUT", "sessions", undefined, refusal(404, "not-found", "PUT")],
   ])("%s %s with %j gets one clear error", async (method, path, body, expected) => {

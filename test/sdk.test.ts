@@ -39,8 +39,8 @@ function example(fleet, name, ...args) {
   return Object.assign(child, { lines, ended });
 }
 
-test("the package exports three values, and every definition in its schema compiles", () => {
-  expect(Object.keys(sdk).sort()).toEqual(["Refusal", "Unavailable", "connect"]);
+test("the package exports four values, and every definition in its schema compiles", () => {
+  expect(Object.keys(sdk).sort()).toEqual(["NotFound", "Refusal", "Unavailable", "connect"]);
   for (const name of Object.keys(schema.$defs)) {
     expect(ajv.getSchema(`wire#/$defs/${name}`), name).toBeTypeOf("function");
   }
@@ -61,6 +61,7 @@ test("a client starts the stack, supervises, and leaves what the schema describe
   await expect(person.run({ prompt: " " })).rejects.toThrow(sdk.Refusal);
   expect((await person.stack.status()).services).toEqual([]);
   const { id } = await person.run({ agent: "pull", prompt: "Lead.", cwd });
+  await expect(person.show("nobody")).rejects.toThrow(sdk.NotFound);
   const lead = await connect(fleet, { session: id });
   await lead.acknowledge(null, (await lead.next()).delivery);
   const gate = fleet.gate("child");

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { adopteeIn, byUrgency, oneLine, type Stats, terminalInbox } from "@bestir/core";
+import { adopteeIn, byUrgency, type Stats, terminalInbox } from "@bestir/core";
 import {
   type Cleaned,
   type CleanOptions,
@@ -8,8 +8,6 @@ import {
   derivedId,
   Home,
   newId,
-  readSetting,
-  SessionFiles,
 } from "@bestir/host";
 import {
   allPages,
@@ -18,13 +16,10 @@ import {
   type DeskOperations,
   type Explanation,
   type GitHubHint,
-  type Grant,
   type HaltMode,
   type Handout,
-  HostName,
   type IfBusy,
   type InboxEntry,
-  NAME_LENGTH_MAX,
   PRUNE_TIMEOUT_MS,
   type PruneOperations,
   type QuestionView,
@@ -32,22 +27,22 @@ import {
   type ReplyOf,
   type ReportKind,
   type SessionDetail,
-  type SessionSpec,
   type SessionView,
   type SetAside,
-  type Subscription,
   type Terms,
-  Unavailable,
   type WaitRequest,
   type WaitView,
   type WakeView,
-  type WorktreeRequest,
 } from "@bestir/protocol";
 import { followChanges } from "./changes.ts";
-import { check, Desk, PATIENCE_MS } from "./desk.ts";
+import { Desk, PATIENCE_MS } from "./desk.ts";
+import { type AdoptOptions, type Dispatched, dispatch, type RunOptions } from "./dispatch.ts";
 import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
 import { Hosts } from "./hosts.ts";
+import { pullTurn } from "./next-turn.ts";
 import { occupantsOf } from "./occupants.ts";
+import { allPagesByKey } from "./pages.ts";
+import type { ClientParts } from "./parts.ts";
 import { type Abortable, pollUntil, unlessAborted } from "./poll.ts";
 import { type ReportResult, report } from "./report.ts";
 import { Schedules } from "./schedules.ts";
@@ -64,43 +59,11 @@ export interface ClientOptions {
   readonly start?: () => Promise<void>;
 }
 
-export interface RunOptions extends Readonly<Terms> {
-  /** Null starts the agent for a person to talk to. */
-  readonly prompt: string | null;
-  readonly agent?: string;
-  readonly args?: readonly string[];
-  readonly name?: string;
-  readonly cwd?: string;
-  readonly host?: string;
-  /** In place of `host`: the one with all of these labels, if any, that has most room. */
-  readonly labels?: readonly string[] | undefined;
-  /** By default, the session that the caller runs in. */
-  readonly parent?: string;
-  readonly subscribe?: Subscription;
-  /** Dispatches with the same caller, parent and key make one session. */
-  readonly key?: string;
-  /** Limits on what it may dispatch. Those left out are inherited. */
-  readonly grant?: Partial<Grant>;
-  /** A session whose place it takes, under the same parent. That one's work ends as `superseded`. */
-  readonly supersedes?: string;
-  /** Gives it a git worktree and a branch of its own, in the repository of `cwd`. */
-  readonly worktree?: WorktreeRequest | undefined;
-}
-
-/** The agent, its arguments, its folder and its host are those of the terminal. */
-export interface AdoptOptions
-  extends Pick<RunOptions, keyof Terms | "name" | "parent" | "subscribe" | "grant"> {
-  /** Its first item. With none, it waits for a person or a follow-up. */
-  readonly prompt?: string | null;
-}
-
 export interface WaitOptions extends Abortable {
   readonly timeoutMs?: number;
   /** Called with the session each time that it is looked at. */
   readonly onLook?: (session: SessionDetail) => void;
 }
-
-export type Dispatched = ReplyOf<DeskOperations["dispatch"]>;
 
 /** A fleet, as seen by a person or from inside a session. Every surface goes through this. */
 export class Client {
@@ -110,30 +73,28 @@ export class Client {
   readonly hosts: Hosts;
   readonly schedules: Schedules;
   readonly terminals: Terminals;
-  readonly #env: NodeJS.ProcessEnv;
+  readonly #parts: ClientParts;
   readonly #desk: Desk;
-  readonly #start: ClientOptions["start"];
   #caller: Promise<string | null> | undefined;
 
   constructor({ env, start }: ClientOptions) {
     this.home = Home.of(env);
-    this.#env = env;
     this.#desk = new Desk(this.home, env);
+    this.#parts = { desk: this.#desk, home: this.home, env, caller: () => this.caller(), start };
     this.stack = new Stack(this.#desk, this.home, env);
-    this.terminals = new Terminals(this.#desk, this.home, env, start);
-    this.hosts = new Hosts(this.#desk, () => this.caller());
-    this.#start = start;
-    this.schedules = new Schedules(this.#desk, this.home, env, () => this.caller(), start);
+    this.terminals = new Terminals(this.#parts);
+    this.hosts = new Hosts(this.#parts);
+    this.schedules = new Schedules(this.#parts);
   }
 
   /** The session that this process runs in, or null for a person. */
   caller(): Promise<string | null> {
-    this.#caller ??= callerOf(this.home, this.#env);
+    this.#caller ??= callerOf(this.home, this.#parts.env);
     return this.#caller;
   }
 
   run(options: RunOptions): Promise<Dispatched> {
-    return this.#dispatch(options, undefined);
+    return dispatch(this.#parts, options);
   }
 
   /**
@@ -141,51 +102,10 @@ export class Client {
    * resumed in a terminal of the session's own, between turns and once nobody is attached.
    */
   async adopt(terminal: string, options: AdoptOptions = {}): Promise<Dispatched> {
-    const view = await this.terminals.find(terminal);
-    if (view === null) {
-      const shown = JSON.stringify(oneLine(terminal, NAME_LENGTH_MAX));
-      throw new Refusal(`No terminal is ${shown}. \`bestir term ls\` lists them.`);
-    }
+    const view = await this.terminals.get(terminal);
     const { adopts, ...launch } = adopteeIn(view);
     const prompt = options.prompt ?? null;
-    return this.#dispatch({ ...options, ...launch, host: view.host, prompt }, adopts);
-  }
-
-  async #dispatch(options: RunOptions, adopts: SessionSpec["adopts"]): Promise<Dispatched> {
-    const caller = await this.caller();
-    const { key, parent = null, host = await this.home.hostName() } = options;
-    if (!HostName.safeParse(host).success) {
-      throw new Refusal(`There is no host ${JSON.stringify(host)}. Leave --host out to run here.`);
-    }
-    const id = key === undefined ? newId() : derivedId("session", caller, parent, key);
-    const request = {
-      id,
-      item: derivedId("item", id),
-      caller,
-      host,
-      parent,
-      prompt: options.prompt,
-      agent: options.agent ?? readSetting(this.#env, "agent"),
-      args: [...(options.args ?? [])],
-      name: options.name ?? null,
-      cwd: resolve(options.cwd ?? "."),
-      subscribe: options.subscribe ?? "results",
-      grant: options.grant,
-      checks: options.checks,
-      exits: options.exits,
-      maxTokens: options.maxTokens,
-      supersedes: options.supersedes,
-      worktree: options.worktree,
-      adopts,
-      labels: options.labels && [...options.labels],
-    };
-    check("dispatch", request);
-    await this.#start?.();
-    return this.#desk.ask("dispatch", request).catch(async (error: unknown) => {
-      if (!(error instanceof Unavailable) || host === (await this.home.hostName())) throw error;
-      // It is no refusal, since the dispatch may have been stored.
-      throw Object.assign(error, { remedy: `See \`bestir host ls\` for host ${host}.` });
-    });
+    return dispatch(this.#parts, { ...options, ...launch, host: view.host, prompt }, adopts);
   }
 
   /**
@@ -241,13 +161,7 @@ export class Client {
 
   /** All that needs a person, most urgent first. */
   async inbox(): Promise<InboxEntry[]> {
-    const entries: InboxEntry[] = [];
-    for (let after: string | null = ""; after !== null; ) {
-      const request: { after: string } = { after };
-      const page = await this.#desk.ask("inbox", request);
-      entries.push(...page.rows);
-      after = page.next;
-    }
+    const entries = await allPagesByKey((after) => this.#desk.ask("inbox", { after }));
     return [...entries, ...(await this.terminals.list()).flatMap(terminalInbox)].sort(byUrgency);
   }
 
@@ -262,24 +176,13 @@ export class Client {
     waitMs: number = 0,
     { signal }: Abortable = {},
   ): Promise<Handout> {
-    return unlessAborted(signal, () => this.#next(target, waitMs, signal));
-  }
-
-  async #next(target: string | null, waitMs: number, signal?: AbortSignal): Promise<Handout> {
-    const caller = await this.caller();
-    const named = target ?? (await this.#session("leave out the ID. Name the pull session"));
-    const first = await this.#desk.ask("next", { caller, target: named });
-    const again = () => this.#desk.ask("next", { caller, target: first.session }, 0);
-    const isNews = ({ delivery, ended }: Handout): boolean => delivery !== null || ended;
-    const handout = await pollUntil(first, again, isNews, waitMs, signal);
-    const { session, item } = handout;
-    if (item !== null)
-      await new SessionFiles(this.home, session).markItemGiven(item.position, item.id);
-    return handout;
+    return unlessAborted(signal, async () =>
+      pullTurn(this.#parts, await this.#pulling(target), waitMs, signal),
+    );
   }
 
   async acknowledge(target: string | null, delivery: number): Promise<void> {
-    const named = target ?? (await this.#session("leave out the ID. Name the pull session"));
+    const named = await this.#pulling(target);
     await this.#desk.ask("ack", { caller: await this.caller(), target: named, delivery });
   }
 
@@ -382,7 +285,7 @@ export class Client {
 
   /** What producers observe in the fleet's terminals, frame by frame, until the loop is left. */
   events(options: FollowOptions = {}): AsyncIterableIterator<FleetEvent> {
-    return eventsOf(this.home, this.#env, options, this.#desk.closing);
+    return eventsOf(this.home, this.#parts.env, options, this.#desk.closing);
   }
 
   /**
@@ -410,14 +313,18 @@ export class Client {
     await this.#desk.ask("github-hint", hint, 0);
   }
 
-  /** Lets the process exit. Whatever still waits is ended, and the fleet goes on. */
   /** Removes those of this host's worktrees that are finished, clean, and merged or pushed. */
   clean(options: CleanOptions = {}): Promise<Cleaned[]> {
-    return cleanWorktrees(this.home, this.#env, options, () => occupantsOf(this));
+    return cleanWorktrees(this.home, this.#parts.env, options, () => occupantsOf(this));
   }
 
+  /** Lets the process exit. Whatever still waits is ended, and the fleet goes on. */
   close(): Promise<void> {
     return this.#desk.close();
+  }
+
+  async #pulling(target: string | null): Promise<string> {
+    return target ?? this.#session("leave out the ID. Name the pull session");
   }
 
   async #session(act: string): Promise<string> {

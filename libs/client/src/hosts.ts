@@ -1,6 +1,13 @@
 import { newId } from "@bestir/host";
-import type { HostDeskOperations, HostView, ReplyOf } from "@bestir/protocol";
+import {
+  type HostDeskOperations,
+  HostName,
+  type HostView,
+  Refusal,
+  type ReplyOf,
+} from "@bestir/protocol";
 import type { Desk } from "./desk.ts";
+import type { ClientParts } from "./parts.ts";
 
 /** What is left out stays as it is. */
 export interface HostTerms {
@@ -13,12 +20,12 @@ export interface HostTerms {
 
 /** The fleet's hosts, as the wake-router knows them. Who may connect is the server's business. */
 export class Hosts {
+  readonly #parts: ClientParts;
   readonly #desk: Desk;
-  readonly #caller: () => Promise<string | null>;
 
-  constructor(desk: Desk, caller: () => Promise<string | null>) {
-    this.#desk = desk;
-    this.#caller = caller;
+  constructor(parts: ClientParts) {
+    this.#parts = parts;
+    this.#desk = parts.desk;
   }
 
   list(): Promise<HostView[]> {
@@ -30,12 +37,12 @@ export class Hosts {
    * @internal
    */
   async add(name: string, key: string, terms: HostTerms = {}): Promise<HostView> {
-    const request = { ...terms, caller: await this.#caller(), name, key };
+    const request = { ...terms, caller: await this.#parts.caller(), name, key };
     return this.#desk.ask("host-add", request);
   }
 
   async set(name: string, terms: HostTerms): Promise<HostView> {
-    return this.#desk.ask("host-set", { ...terms, caller: await this.#caller(), name });
+    return this.#desk.ask("host-set", { ...terms, caller: await this.#parts.caller(), name });
   }
 
   /**
@@ -46,7 +53,13 @@ export class Hosts {
     name: string,
     { force = false }: { force?: boolean } = {},
   ): Promise<ReplyOf<HostDeskOperations["host-remove"]>> {
-    const request = { caller: await this.#caller(), id: newId(), name, force };
+    const request = { caller: await this.#parts.caller(), id: newId(), name, force };
     return this.#desk.ask("host-remove", request);
   }
+}
+
+/** A name that no host can have would make a bad subject. `act` completes "Leave --host out to ... here". */
+export function refuseBadHostName(host: string, act: string): void {
+  if (HostName.safeParse(host).success) return;
+  throw new Refusal(`There is no host ${JSON.stringify(host)}. Leave --host out to ${act} here.`);
 }

@@ -1,5 +1,6 @@
 export * from "./client.ts";
 export * from "./connect.ts";
+export type { AdoptOptions, Dispatched, RunOptions } from "./dispatch.ts";
 export type { EventOptions, FleetEvent, FollowOptions } from "./events.ts";
 export type { HostTerms } from "./hosts.ts";
 export type { Abortable } from "./poll.ts";

@@ -1,9 +1,8 @@
 import { resolve } from "node:path";
 import { faultOfCadence } from "@bestir/core";
-import { type Home, newId, readSetting } from "@bestir/host";
+import { newId, readSetting } from "@bestir/host";
 import {
   type Cadence,
-  HostName,
   Refusal,
   type ScheduleRow,
   type ScheduleView,
@@ -11,6 +10,8 @@ import {
   type WorktreeRequest,
 } from "@bestir/protocol";
 import { check, type Desk } from "./desk.ts";
+import { refuseBadHostName } from "./hosts.ts";
+import type { ClientParts } from "./parts.ts";
 
 export interface ScheduleOptions extends Readonly<Terms> {
   readonly name: string;
@@ -27,35 +28,21 @@ export interface ScheduleOptions extends Readonly<Terms> {
 
 /** The fleet's schedules, each of which starts a fresh session at every tick. */
 export class Schedules {
+  readonly #parts: ClientParts;
   readonly #desk: Desk;
-  readonly #home: Home;
-  readonly #env: NodeJS.ProcessEnv;
-  readonly #caller: () => Promise<string | null>;
-  readonly #start: (() => Promise<void>) | undefined;
 
-  constructor(
-    desk: Desk,
-    home: Home,
-    env: NodeJS.ProcessEnv,
-    caller: () => Promise<string | null>,
-    start?: () => Promise<void>,
-  ) {
-    this.#desk = desk;
-    this.#home = home;
-    this.#env = env;
-    this.#caller = caller;
-    this.#start = start;
+  constructor(parts: ClientParts) {
+    this.#parts = parts;
+    this.#desk = parts.desk;
   }
 
   async add(options: ScheduleOptions): Promise<ScheduleView> {
-    const { name, host = await this.#home.hostName() } = options;
-    if (!HostName.safeParse(host).success) {
-      throw new Refusal(`There is no host ${JSON.stringify(host)}. Leave --host out to run here.`);
-    }
+    const { name, host = await this.#parts.home.hostName() } = options;
+    refuseBadHostName(host, "run");
     const plan = {
       cadence: cadenceOf(options.when),
       host,
-      agent: options.agent ?? readSetting(this.#env, "agent"),
+      agent: options.agent ?? readSetting(this.#parts.env, "agent"),
       args: [...(options.args ?? [])],
       cwd: resolve(options.cwd ?? "."),
       prompt: options.prompt,
@@ -64,17 +51,17 @@ export class Schedules {
       maxTokens: options.maxTokens,
       worktree: options.worktree,
     };
-    const request = { caller: await this.#caller(), id: newId(), name, plan };
+    const request = { caller: await this.#parts.caller(), id: newId(), name, plan };
     check("schedule-add", request);
     const fault = faultOfCadence(plan.cadence, Date.now());
     if (fault !== null) throw new Refusal(fault);
-    await this.#start?.();
+    await this.#parts.start?.();
     return this.#desk.ask("schedule-add", request);
   }
 
   /** A run that has started goes on. */
   async remove(name: string): Promise<{ name: string }> {
-    const request = { caller: await this.#caller(), id: newId(), name };
+    const request = { caller: await this.#parts.caller(), id: newId(), name };
     return this.#desk.ask("schedule-remove", request);
   }
 

@@ -1,9 +1,8 @@
 import { isAbsolute, resolve } from "node:path";
 import { labelOf, oneLine } from "@bestir/core";
-import { type Home, newId } from "@bestir/host";
+import { newId } from "@bestir/host";
 import {
   bucketKey,
-  HostName,
   NAME_LENGTH_MAX,
   NotFound,
   type RecentLists,
@@ -14,6 +13,9 @@ import {
 } from "@bestir/protocol";
 import { check, type Desk } from "./desk.ts";
 import { type EventOptions, type FleetEvent, readEvents } from "./events.ts";
+import { refuseBadHostName } from "./hosts.ts";
+import { allPagesByKey } from "./pages.ts";
+import type { ClientParts } from "./parts.ts";
 import { type Abortable, pollUntil, unlessAborted } from "./poll.ts";
 
 const READ_PATIENCE_MS = 3_000;
@@ -35,27 +37,19 @@ type Named = Pick<TerminalView, "host" | "id">;
 
 /** The fleet's terminals. A method that changes one returns once the change shows in `list`. */
 export class Terminals {
+  readonly #parts: ClientParts;
   readonly #desk: Desk;
-  readonly #home: Home;
-  readonly #env: NodeJS.ProcessEnv;
-  readonly #start: (() => Promise<void>) | undefined;
 
-  constructor(desk: Desk, home: Home, env: NodeJS.ProcessEnv, start?: () => Promise<void>) {
-    this.#desk = desk;
-    this.#home = home;
-    this.#env = env;
-    this.#start = start;
+  constructor(parts: ClientParts) {
+    this.#parts = parts;
+    this.#desk = parts.desk;
   }
 
   /** Those of sessions too. The one whose agent was last active comes first. */
   async list(): Promise<TerminalView[]> {
-    const views: TerminalView[] = [];
-    for (let after: string | null = ""; after !== null; ) {
-      const request: { after: string } = { after };
-      const page = await this.#desk.ask("terminals", request, READ_PATIENCE_MS);
-      views.push(...page.rows);
-      after = page.next;
-    }
+    const views = await allPagesByKey((after) =>
+      this.#desk.ask("terminals", { after }, READ_PATIENCE_MS),
+    );
     return views.sort((a, b) => (b.memory.lastActivityAt ?? 0) - (a.memory.lastActivityAt ?? 0));
   }
 
@@ -64,26 +58,33 @@ export class Terminals {
     return this.#desk.ask("terminal", { target }, READ_PATIENCE_MS);
   }
 
+  /**
+   * As `find`, but it refuses if there is none.
+   * @internal
+   */
+  async get(target: string): Promise<TerminalView> {
+    const view = await this.find(target);
+    if (view !== null) return view;
+    const shown = JSON.stringify(oneLine(target, NAME_LENGTH_MAX));
+    throw new NotFound(`No terminal is ${shown}. \`bestir term ls\` lists them.`);
+  }
+
   open(options: OpenOptions = {}): Promise<TerminalView> {
     return unlessAborted(options.signal, async () => {
-      const here = await this.#home.hostName();
+      const here = await this.#parts.home.hostName();
       const { host = here } = options;
       let { cwd = null, shell = null } = options;
-      if (!HostName.safeParse(host).success) {
-        throw new Refusal(
-          `There is no host ${JSON.stringify(host)}. Leave --host out to open it here.`,
-        );
-      }
+      refuseBadHostName(host, "open it");
       if (host === here) {
         cwd = resolve(cwd ?? ".");
-        shell = shell?.includes("/") ? resolve(shell) : (shell ?? (this.#env.SHELL || null));
+        shell = shell?.includes("/") ? resolve(shell) : (shell ?? (this.#parts.env.SHELL || null));
       } else if (cwd !== null && !isAbsolute(cwd)) {
         throw new Refusal(`A folder on host ${host} needs its whole path. Begin --cwd with a /.`);
       }
       const terminal = { host, id: newId() };
       const action = { do: "open", cwd, shell } as const;
       check("terminal-order", { host, terminal: terminal.id, action });
-      await this.#start?.();
+      await this.#parts.start?.();
       await this.#order(terminal, action, READ_PATIENCE_MS);
       // A shell that exits at once is first seen active, with nothing in the foreground.
       return this.#shown(terminal, ({ state, snapshot }) =>
@@ -157,15 +158,11 @@ export class Terminals {
    * @internal
    */
   events(options: EventOptions, onEvent: (event: FleetEvent) => void): Promise<void> {
-    return readEvents(this.#home, this.#env, options, onEvent);
+    return readEvents(this.#parts.home, this.#parts.env, options, onEvent);
   }
 
   async #plain(target: string): Promise<TerminalView> {
-    const view = await this.find(target);
-    if (view === null) {
-      const shown = JSON.stringify(oneLine(target, NAME_LENGTH_MAX));
-      throw new NotFound(`No terminal is ${shown}. \`bestir term ls\` lists them.`);
-    }
+    const view = await this.get(target);
     if (view.session === null) return view;
     throw new Refusal(
       `Terminal ${view.id} belongs to ${labelOf(view.session.name, view.session.id)}. Use \`bestir send\` or \`bestir abort\`.`,
@@ -180,7 +177,8 @@ export class Terminals {
     try {
       return await this.#desk.ask("terminal-order", { host, terminal: id, action }, patienceMs);
     } catch (error) {
-      if (!(error instanceof Unavailable) || host === (await this.#home.hostName())) throw error;
+      if (!(error instanceof Unavailable) || host === (await this.#parts.home.hostName()))
+        throw error;
       throw new Refusal(
         `Host ${host} is silent: ${error.message}. Check its name, and \`bestir status\` there.`,
       );

@@ -38,4 +38,4 @@ export type {
   WaitView,
   WakeView,
 } from "@bestir/protocol";
-export { Refusal, Unavailable } from "@bestir/protocol";
+export { NotFound, Refusal, Unavailable } from "@bestir/protocol";

@@ -1,0 +1,88 @@
+import { resolve } from "node:path";
+import { derivedId, newId, readSetting } from "@bestir/host";
+import {
+  type DeskOperations,
+  type Grant,
+  type ReplyOf,
+  type SessionSpec,
+  type Subscription,
+  type Terms,
+  Unavailable,
+  type WorktreeRequest,
+} from "@bestir/protocol";
+import { check } from "./desk.ts";
+import { refuseBadHostName } from "./hosts.ts";
+import type { ClientParts } from "./parts.ts";
+
+export interface RunOptions extends Readonly<Terms> {
+  /** Null starts the agent for a person to talk to. */
+  readonly prompt: string | null;
+  readonly agent?: string;
+  readonly args?: readonly string[];
+  readonly name?: string;
+  readonly cwd?: string;
+  readonly host?: string;
+  /** In place of `host`: the one with all of these labels, if any, that has most room. */
+  readonly labels?: readonly string[] | undefined;
+  /** By default, the session that the caller runs in. */
+  readonly parent?: string;
+  readonly subscribe?: Subscription;
+  /** Dispatches with the same caller, parent and key make one session. */
+  readonly key?: string;
+  /** Limits on what it may dispatch. Those left out are inherited. */
+  readonly grant?: Partial<Grant>;
+  /** A session whose place it takes, under the same parent. That one's work ends as `superseded`. */
+  readonly supersedes?: string;
+  /** Gives it a git worktree and a branch of its own, in the repository of `cwd`. */
+  readonly worktree?: WorktreeRequest | undefined;
+}
+
+/** The agent, its arguments, its folder and its host are those of the terminal. */
+export interface AdoptOptions
+  extends Pick<RunOptions, keyof Terms | "name" | "parent" | "subscribe" | "grant"> {
+  /** Its first item. With none, it waits for a person or a follow-up. */
+  readonly prompt?: string | null;
+}
+
+export type Dispatched = ReplyOf<DeskOperations["dispatch"]>;
+
+/** Asks for a new session. The stack is started only once the request is known to be valid. */
+export async function dispatch(
+  parts: ClientParts,
+  options: RunOptions,
+  adopts?: SessionSpec["adopts"],
+): Promise<Dispatched> {
+  const { desk, home, env, start } = parts;
+  const caller = await parts.caller();
+  const { key, parent = null, host = await home.hostName() } = options;
+  refuseBadHostName(host, "run");
+  const id = key === undefined ? newId() : derivedId("session", caller, parent, key);
+  const request = {
+    id,
+    item: derivedId("item", id),
+    caller,
+    host,
+    parent,
+    prompt: options.prompt,
+    agent: options.agent ?? readSetting(env, "agent"),
+    args: [...(options.args ?? [])],
+    name: options.name ?? null,
+    cwd: resolve(options.cwd ?? "."),
+    subscribe: options.subscribe ?? "results",
+    grant: options.grant,
+    checks: options.checks,
+    exits: options.exits,
+    maxTokens: options.maxTokens,
+    supersedes: options.supersedes,
+    worktree: options.worktree,
+    adopts,
+    labels: options.labels && [...options.labels],
+  };
+  check("dispatch", request);
+  await start?.();
+  return desk.ask("dispatch", request).catch(async (error: unknown) => {
+    if (!(error instanceof Unavailable) || host === (await home.hostName())) throw error;
+    // It is no refusal, since the dispatch may have been stored.
+    throw Object.assign(error, { remedy: `See \`bestir host ls\` for host ${host}.` });
+  });
+}
