@@ -20,6 +20,8 @@ export * from "./processes.ts";
 export * from "./pty-client.ts";
 export * from "./reconciler.ts";
 export * from "./registry.ts";
+export * from "./run-gh.ts";
+export * from "./run-git.ts";
 export * from "./run-program.ts";
 export * from "./serial.ts";
 export * from "./service.ts";

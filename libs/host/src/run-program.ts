@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { type ExecFileException, execFile } from "node:child_process";
 import { LABEL_LENGTH_MAX } from "@bestir/protocol";
 
 const OUTPUT_BYTES_MAX = 8 * 1024 * 1024;
@@ -40,11 +40,18 @@ export function runProgram(
         else if (code === "ENOENT")
           resolve({ kind: "not-installed", message: `${program} not found` });
         else if (error?.killed) resolve({ kind: "timed-out", message: `${program} timed out` });
-        else resolve({ kind: "failed", message: error?.message ?? `${program} failed` });
+        else resolve({ kind: "failed", message: `${program} ${mishapOf(error)}` });
       },
     );
     child.stdin?.end();
   }).catch((error: unknown) => ({ kind: "failed", message: String(error) }));
+}
+
+/** Node's own message for a signal is the command line, which gives no cause. */
+function mishapOf(error: ExecFileException | null): string {
+  if (error?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") return "printed too much";
+  if (error?.code === "ABORT_ERR") return "was stopped";
+  return error?.signal ? `was ended by ${error.signal}` : `could not be started: ${error?.code}`;
 }
 
 /** One line on why a run failed, fit to be stored. */

@@ -1,10 +1,8 @@
 import { dirname } from "node:path";
-import { failureOf, runProgram } from "../run-program.ts";
+import { runGit } from "../run-git.ts";
+import { failureOf } from "../run-program.ts";
 
 const READ_TIMEOUT_MS = 60_000;
-
-/** Git ran and said no, as opposed to being absent or taking too long. */
-export class GitFailure extends Error {}
 
 interface GitOptions {
   readonly timeoutMs?: number;
@@ -19,9 +17,7 @@ export class Git {
 
   constructor(folder: string, env: NodeJS.ProcessEnv, options: GitOptions = {}) {
     this.#folder = folder;
-    // Messages are matched in English, a reader takes no lock against the user, and nobody is there to ask.
-    const quiet = { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0" };
-    this.#env = { ...env, ...quiet, GIT_INDEX_FILE: undefined };
+    this.#env = env;
     this.#options = options;
   }
 
@@ -56,12 +52,12 @@ export class Git {
 
   async #run(args: string[], mayBeNone: boolean): Promise<string | null> {
     const options = { timeoutMs: READ_TIMEOUT_MS, ...this.#options, env: this.#env };
-    const result = await runProgram("git", ["-C", this.#folder, ...args], options);
+    const result = await runGit(["-C", this.#folder, ...args], options);
     if (result.kind !== "exited") throw new Error(failureOf(result));
     if (result.code === 0) return result.stdout.replace(/\n$/, "");
     if (mayBeNone && result.code === 1 && result.stderr === "") return null;
     // Progress and warnings come ahead of the cause.
     const stderr = /^(fatal|error): .*/m.exec(result.stderr)?.[0] ?? result.stderr;
-    throw new GitFailure(failureOf({ ...result, stderr }));
+    throw new Error(failureOf({ ...result, stderr }));
   }
 }

@@ -10,7 +10,7 @@ import {
   sourcesFileFor,
 } from "./apt-sources.ts";
 import type { Search } from "./locate.ts";
-import { runProgram } from "./run-program.ts";
+import { outputOf } from "./output-of.ts";
 
 /** The first Debian release whose nats-server is new enough. */
 const SUITE = "trixie";
@@ -40,7 +40,7 @@ export async function isDebian(osReleasePath: string): Promise<boolean> {
 export async function fetchDebianPackage(scratch: string, search: Search): Promise<string> {
   const env = { ...search.env, LC_ALL: "C" };
   const run: Run = (program, args) =>
-    runProgram(program, args, { env, cwd: scratch, timeoutMs: STEP_TIMEOUT_MS }).catch((error) => {
+    outputOf(program, args, { env, cwd: scratch, timeoutMs: STEP_TIMEOUT_MS }).catch((error) => {
       throw new Error(`${program} failed: ${messageOf(error)}`);
     });
 

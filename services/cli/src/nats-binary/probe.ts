@@ -1,6 +1,6 @@
 import { isSupportedServer, SERVER_VERSION_MIN } from "@bestir/bus";
 import { messageOf } from "@bestir/protocol";
-import { runProgram } from "./run-program.ts";
+import { outputOf } from "./output-of.ts";
 
 export interface NatsBinary {
   path: string;
@@ -20,7 +20,7 @@ export interface ProbeOptions {
 export async function probeServer(path: string, options: ProbeOptions): Promise<Probe> {
   let output: string;
   try {
-    output = await runProgram(path, ["--version"], {
+    output = await outputOf(path, ["--version"], {
       env: options.env,
       timeoutMs: options.probeTimeoutMs,
     });

@@ -1,4 +1,4 @@
-import { failureOf, runProgram } from "@bestir/host";
+import { failureOf, runGit } from "@bestir/host";
 
 const PUSHES_MAX = 20;
 const GIT_TIMEOUT_MS = 2_000;
@@ -7,11 +7,7 @@ const GIT_TIMEOUT_MS = 2_000;
 export async function earlierPushes(cwd: string, branch: string): Promise<string[]> {
   /** Null if git knows no such ref. */
   const git = async (...args: string[]): Promise<string | null> => {
-    const result = await runProgram("git", args, {
-      cwd,
-      env: process.env,
-      timeoutMs: GIT_TIMEOUT_MS,
-    });
+    const result = await runGit(args, { cwd, env: process.env, timeoutMs: GIT_TIMEOUT_MS });
     if (result.kind !== "exited") throw new Error(`git could not be read (${failureOf(result)})`);
     return result.code === 0 ? result.stdout.trim() : null;
   };

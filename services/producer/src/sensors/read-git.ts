@@ -1,6 +1,6 @@
 import { realpath } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
-import { failureOf, runProgram } from "@bestir/host";
+import { failureOf, runGit } from "@bestir/host";
 import { GitInfo, LABEL_LENGTH_MAX } from "@bestir/protocol";
 import { withoutCredentials } from "./remote-url.ts";
 
@@ -35,11 +35,8 @@ export async function readGit(folder: string, env: NodeJS.ProcessEnv): Promise<G
 
 /** The function gives null where git's answer is "there is none", and throws when it has none. */
 function gitIn(folder: string, env: NodeJS.ProcessEnv): Git {
-  // The messages are matched in English, and a reader must never hold a lock against the user.
-  const quiet = { ...env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
   return async (...args) => {
-    const options = { env: quiet, timeoutMs: GIT_TIMEOUT_MS };
-    const result = await runProgram("git", ["-C", folder, ...args], options);
+    const result = await runGit(["-C", folder, ...args], { env, timeoutMs: GIT_TIMEOUT_MS });
     if (result.kind === "exited") {
       if (result.code === 0) return result.stdout.replace(/\n$/, "");
       const saidNo = args.includes("--quiet") && result.code === 1 && result.stderr === "";

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { failureOf, type ProgramOptions, type ProgramResult, runProgram } from "@bestir/host";
+import { failureOf, type ProgramOptions, type ProgramResult, runGh } from "@bestir/host";
 import {
   CHECK_RUNS_MAX,
   type CheckOutcome,
@@ -52,13 +52,9 @@ const WORST_FIRST: CheckOutcome[] = ["fail", "pending", "pass"];
 export async function readPullRequest(
   options: ProgramOptions & { cwd: string },
 ): Promise<PrResult> {
-  const { GH_FORCE_TTY: _tty, CLICOLOR_FORCE: _colour, GH_DEBUG: _debug, ...env } = options.env;
   // Left to find the branch itself, gh follows it to a fork, and never takes "123" for a number.
   const args = ["pr", "view", "--json", Object.keys(GhPullRequest.shape).join()];
-  const result = await runProgram("gh", args, {
-    ...options,
-    env: { ...env, GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1", NO_COLOR: "1" },
-  });
+  const result = await runGh(args, options);
   if (result.kind === "exited" && result.code === 0) return parsed(result.stdout);
   // A missing folder and a missing program fail with the same code.
   if (!existsSync(options.cwd)) return unavailable("unknown", "the folder is gone");

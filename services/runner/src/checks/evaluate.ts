@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { exitFinding, oneLine, type Session } from "@bestir/core";
-import { errorCode, failureOf, runProgram } from "@bestir/host";
+import { errorCode, failureOf, runGit, runProgram } from "@bestir/host";
 import {
   CHECK_FORMS,
   type Check,
@@ -13,7 +13,7 @@ import {
 import which from "which";
 import { commandSucceeds } from "./command.ts";
 import { type CheckSetting, found, outputOf } from "./finding.ts";
-import { git, gitClean, gitPushed } from "./git.ts";
+import { gitClean, gitPushed } from "./git.ts";
 import { isGhTooOldFor, pullRequestMerged, runGreen } from "./github.ts";
 
 const CHECK_SHOWN_LENGTH_MAX = 80;
@@ -92,7 +92,7 @@ async function obstacleTo(check: Check, setting: CheckSetting): Promise<string |
     return result.kind === "exited" && result.code !== 0 ? failureOf(result) : null;
   }
   if (check.kind !== "git") return null;
-  const result = await git(["remote"], setting);
+  const result = await runGit(["remote"], setting);
   const remotes = outputOf(result);
   if (remotes === null) return result.kind === "timed-out" ? null : failureOf(result);
   return remotes === "" && check.state === "pushed" ? "the repository has no remote" : null;

@@ -1,18 +1,13 @@
-import { type ProgramResult, runProgram } from "@bestir/host";
+import { runGit } from "@bestir/host";
 import type { Finding } from "@bestir/protocol";
 import { type CheckSetting, found, outputOf, unreadable } from "./finding.ts";
 
 const COMMITS_SHOWN_MAX = 20;
 
-/** A look must not take the index's lock from an agent that is using it. */
-export function git(args: string[], setting: CheckSetting): Promise<ProgramResult> {
-  return runProgram("git", ["--no-optional-locks", ...args], setting);
-}
-
 export async function gitClean(setting: CheckSetting): Promise<Finding> {
   // Spelt out, since a repository's own settings can hide both.
   const flags = ["--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
-  const result = await git(["status", ...flags], setting);
+  const result = await runGit(["status", ...flags], setting);
   const changes = outputOf(result);
   if (changes === null) return unreadable("git", result);
   return changes === ""
@@ -23,7 +18,10 @@ export async function gitClean(setting: CheckSetting): Promise<Finding> {
 /** Whether a remote has the commit, as of the last push or fetch. */
 export async function gitPushed(commit: string, setting: CheckSetting): Promise<Finding> {
   const range = [commit, "--not", "--remotes", "--"];
-  const result = await git(["log", "--format=%h %s", `-${COMMITS_SHOWN_MAX}`, ...range], setting);
+  const result = await runGit(
+    ["log", "--format=%h %s", `-${COMMITS_SHOWN_MAX}`, ...range],
+    setting,
+  );
   const commits = outputOf(result);
   if (commits === null) return unreadable("git", result);
   return commits === ""

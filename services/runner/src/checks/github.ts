@@ -1,9 +1,9 @@
 import { latestRuns } from "@bestir/core";
-import { type ProgramResult, runProgram } from "@bestir/host";
+import { type ProgramResult, runGh, runGit } from "@bestir/host";
 import type { Finding } from "@bestir/protocol";
 import * as z from "zod";
 import { type CheckSetting, found, outputOf, pending, unreadable } from "./finding.ts";
-import { git, gitPushed } from "./git.ts";
+import { gitPushed } from "./git.ts";
 
 const RUNS_READ_MAX = 100;
 const PASSED = new Set(["success", "neutral", "skipped"]);
@@ -30,9 +30,7 @@ async function gh<T>(
   schema: z.ZodType<T>,
   setting: CheckSetting,
 ): Promise<{ value: T | undefined; result: ProgramResult }> {
-  const { GH_FORCE_TTY: _tty, CLICOLOR_FORCE: _colour, GH_DEBUG: _debug, ...own } = setting.env;
-  const env = { ...own, GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1", NO_COLOR: "1" };
-  const result = await runProgram("gh", args, { ...setting, env });
+  const result = await runGh(args, setting);
   try {
     return { value: schema.parse(JSON.parse(outputOf(result) ?? "")), result };
   } catch {
@@ -77,7 +75,7 @@ export async function runGreen(ref: string, setting: CheckSetting): Promise<Find
   }
 
   // Just after a push, a branch's newest runs are still those of the commit before.
-  const lookup = await git(["rev-parse", "--verify", "--quiet", `${ref}^{commit}`], setting);
+  const lookup = await runGit(["rev-parse", "--verify", "--quiet", `${ref}^{commit}`], setting);
   if (lookup.kind !== "exited") return unreadable("git", lookup);
   const commit = outputOf(lookup);
   const pushed = commit === null ? null : await gitPushed(commit, setting);
