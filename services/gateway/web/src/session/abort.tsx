@@ -2,8 +2,8 @@ import { oneLine } from "@bestir/core";
 import { NAME_LENGTH_MAX, type SessionView } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { usePage } from "../page.ts";
+import { FormFooter } from "../parts/form-footer.tsx";
 import { Modal } from "../parts/modal.tsx";
-import { Problem } from "../parts/notice.tsx";
 import { useAction } from "../parts/use-action.ts";
 
 export function Abort({ session, onClose }: { session: SessionView; onClose: () => void }): VNode {
@@ -30,15 +30,7 @@ export function Abort({ session, onClose }: { session: SessionView; onClose: () 
         <label class="option">
           <input type="checkbox" name="force" /> Kill at once, with no time to clean up
         </label>
-        <Problem error={action.error} />
-        <footer>
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" class="danger" aria-busy={action.busy}>
-            Abort
-          </button>
-        </footer>
+        <FormFooter action={action} verb="Abort" tone="danger" onCancel={onClose} />
       </form>
     </Modal>
   );

@@ -3,8 +3,8 @@ import { NAME_LENGTH_MAX } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { usePage } from "../page.ts";
+import { FormFooter } from "../parts/form-footer.tsx";
 import { Modal } from "../parts/modal.tsx";
-import { Problem } from "../parts/notice.tsx";
 import { useAction } from "../parts/use-action.ts";
 
 const DRAFT = "new session";
@@ -97,15 +97,7 @@ export function Start({ onClose }: { onClose: () => void }): VNode {
         <label class="option wide">
           <input type="checkbox" name="worktree" /> Give it a git worktree and a branch of its own
         </label>
-        <Problem error={action.error} />
-        <footer>
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" class="primary" aria-busy={action.busy}>
-            Start
-          </button>
-        </footer>
+        <FormFooter action={action} verb="Start" tone="primary" onCancel={onClose} />
       </form>
     </Modal>
   );
