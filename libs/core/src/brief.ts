@@ -9,10 +9,7 @@ const LINE_LENGTH_MAX = 300;
 export function briefOf(session: SessionDetail): string {
   const { name, id, status, outcome, checks, items } = session;
   const item = items.at(-1);
-  const awaited = [
-    ...session.waitingOn.map((child) => labelOf(child.name, child.id)),
-    ...session.waits.map(({ description }) => description),
-  ];
+  const awaited = outcome === null && awaitedOf(session);
   const said = outcome ?? item?.report;
   const lines = [
     ...unknownsOf(session).map((unknown) => `UNKNOWN: ${unknown}`),
@@ -22,17 +19,20 @@ export function briefOf(session: SessionDetail): string {
       `${outcome ? "Outcome" : "Last report"}, ${said.kind}:\n${quote(said.text, QUOTE_LENGTH_MAX)}`,
     ...checks.map((check) => `Check, ${check.result}: ${describeResult(check)}`),
     checks.length === 0 && outcome?.evidence,
-    outcome === null &&
-      awaited.length > 0 &&
-      `Waiting for: ${oneLine(listOf(awaited), LINE_LENGTH_MAX)}`,
-    outcome === null &&
-      checks.length === 0 &&
-      session.awaited &&
-      awaited.length === 0 &&
-      `Waiting for: ${session.awaited}`,
+    awaited && `Waiting for: ${awaited}`,
     session.supersededBy && `Superseded by: ${session.supersededBy}`,
   ];
   return lines.filter(Boolean).join("\n");
+}
+
+function awaitedOf({ waitingOn, waits, checks, awaited }: SessionDetail): string | null {
+  const named = [
+    ...waitingOn.map((child) => labelOf(child.name, child.id)),
+    ...waits.map(({ description }) => description),
+  ];
+  if (named.length > 0) return oneLine(listOf(named), LINE_LENGTH_MAX);
+  // Checks have lines of their own.
+  return checks.length === 0 ? awaited : null;
 }
 
 function unknownsOf({ status, host, checks, outcome, deadWakes }: SessionDetail): string[] {

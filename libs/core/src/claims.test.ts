@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { bidFor, REVIVALS_MAX } from "./claims.ts";
+import { bidFor } from "./claims.ts";
 
 const standing = { v: 1, owner: "old", epoch: 4, expiresAt: 100, revivals: 1, later: { field: 1 } };
+const revival = { work: "w", death: "d3", revivalsMax: 3, backoffMs: 1_000 };
 const bid = { owner: "new", purpose: "act", now: 50, leaseMs: 30, rivalConnected: true };
 
 test("a claim stands while its lease runs and its owner can reach pty-host", () => {
@@ -22,31 +23,30 @@ test.each([{ now: 100 }, { rivalConnected: false }])(
 );
 
 test("its owner keeps the epoch to renew, and takes a new one to launch", () => {
-  const epochFor = (purpose) => bidFor(standing, { ...bid, owner: "old", purpose }).claim.epoch;
-  expect(["act", "launch", "revive"].map(epochFor)).toEqual([4, 5, 5]);
+  const epochFor = (purpose) =>
+    bidFor(standing, { ...bid, owner: "old", now: 9_000, purpose }).claim.epoch;
+  expect(["act", "launch", revival].map(epochFor)).toEqual([4, 5, 5]);
 });
 
 test("only a revival spends the budget, and never past its end", () => {
   const after = (revivals, purpose) =>
-    bidFor({ ...standing, revivals }, { ...bid, owner: "old", purpose });
-  expect(after(REVIVALS_MAX, "launch")).toMatchObject({ is: "mine" });
-  expect(after(1, "revive")).toMatchObject({ is: "mine", claim: { revivals: 2 } });
-  expect(after(REVIVALS_MAX, "revive")).toMatchObject({
+    bidFor({ ...standing, revivals }, { ...bid, owner: "old", now: 9_000, purpose });
+  expect(after(revival.revivalsMax, "launch")).toMatchObject({ is: "mine" });
+  expect(after(1, revival)).toMatchObject({ is: "mine", claim: { revivals: 2 } });
+  expect(after(revival.revivalsMax, revival)).toMatchObject({
     is: "spent",
-    claim: { revivals: REVIVALS_MAX },
+    claim: { revivals: revival.revivalsMax },
   });
 });
 
 describe("a revival", () => {
-  const revival = { work: "w", death: "d3", revivalsMax: 3, backoffMs: 1_000 };
   const twice = { ...standing, revivals: 2, revived: { work: "w", death: "d2", at: 0, later: 1 } };
   const after = (claim, now, change) =>
     bidFor(claim, {
       ...bid,
       owner: "old",
-      purpose: "revive",
       now,
-      revival: { ...revival, ...change },
+      purpose: { ...revival, ...change },
     });
 
   test("waits twice as long as the one before it, and keeps what it does not know", () => {

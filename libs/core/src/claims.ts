@@ -1,10 +1,9 @@
-import { type Claim, DEFAULT_EXITS, FORMAT_VERSION } from "@bestir/protocol";
+import { type Claim, FORMAT_VERSION } from "@bestir/protocol";
 
-/** How often a session that dies mid-turn is resumed before its item fails, unless it has its own cap. */
-export const REVIVALS_MAX: number = DEFAULT_EXITS.revivals;
 const BACKOFF_MAX_MS = 5 * 60_000;
 
-export type ClaimPurpose = "act" | "launch" | "revive";
+/** A revival is a launch that the claim's budget pays for. */
+export type ClaimPurpose = "act" | "launch" | Revival;
 
 export interface Revival {
   /** The budget is for one piece of work. A session that is reopened has a fresh one. */
@@ -19,7 +18,6 @@ export interface Revival {
 export interface Bid {
   readonly owner: string;
   readonly purpose: ClaimPurpose;
-  readonly revival?: Revival | undefined;
   readonly now: number;
   readonly leaseMs: number;
   /** Whether the standing claim's owner can still reach pty-host. */
@@ -39,7 +37,7 @@ export type ClaimDecision =
  * taking turns for nothing. Safety comes from the epoch, which pty-host checks at the effect.
  */
 export function bidFor(standing: Claim | null, bid: Bid): ClaimDecision {
-  const { owner, purpose, revival, now } = bid;
+  const { owner, purpose, now } = bid;
   const renewal = standing?.owner === owner;
   if (standing !== null && !renewal && bid.rivalConnected && standing.expiresAt > now) {
     return { is: "theirs" };
@@ -52,13 +50,14 @@ export function bidFor(standing: Claim | null, bid: Bid): ClaimDecision {
     epoch: (standing?.epoch ?? 0) + (renewal && purpose === "act" ? 0 : 1),
     expiresAt: now + bid.leaseMs,
   };
-  if (purpose !== "revive") return { is: "mine", claim };
+  return typeof purpose === "string" ? { is: "mine", claim } : payFor(purpose, claim, now);
+}
 
+function payFor(revival: Revival, claim: Claim, now: number): ClaimDecision {
   const last = claim.revived;
-  if (revival !== undefined && last?.death === revival.death) return { is: "mine", claim };
-  const used = last !== undefined && last.work !== revival?.work ? 0 : claim.revivals;
-  if (used >= (revival?.revivalsMax ?? REVIVALS_MAX)) return { is: "spent", claim };
-  if (revival === undefined) return { is: "mine", claim: { ...claim, revivals: used + 1 } };
+  if (last?.death === revival.death) return { is: "mine", claim };
+  const used = last !== undefined && last.work !== revival.work ? 0 : claim.revivals;
+  if (used >= revival.revivalsMax) return { is: "spent", claim };
 
   const delayMs = used === 0 ? 0 : Math.min(revival.backoffMs * 2 ** (used - 1), BACKOFF_MAX_MS);
   const sinceMs = now - (last?.at ?? 0);

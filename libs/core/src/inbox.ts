@@ -22,9 +22,7 @@ import {
   uncheckedDone,
   wakeState,
 } from "./session.ts";
-import { isDialogBlock } from "./steps/dialogs.ts";
-import { isServiceBlock } from "./steps/faults.ts";
-import { isIllegibleBlock } from "./steps/illegible.ts";
+import { isAbout } from "./steps/occasions.ts";
 import { excerpt, labelOf, listOf, oneLine } from "./text.ts";
 
 type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy"> & { choices?: string[] };
@@ -78,11 +76,12 @@ function block(session: Session): Need[] {
   const report = standingBlock(session);
   if (report === null) return [];
   const { id, text, at } = report;
-  if (isDialogBlock(report)) {
+  if (isAbout(report, "dialog")) {
     return [{ id, kind: "dialog", text, at, remedy: `bestir attach ${session.id}` }];
   }
-  if (isIllegibleBlock(report)) return [{ id, kind: "blocked", text, at, remedy: "bestir doctor" }];
-  if (hasListener(session) && !isServiceBlock(report)) return [];
+  if (isAbout(report, "illegible"))
+    return [{ id, kind: "blocked", text, at, remedy: "bestir doctor" }];
+  if (hasListener(session) && !isAbout(report, "service")) return [];
   return [{ id, kind: "blocked", text, at, remedy: `bestir send ${session.id} TEXT` }];
 }
 

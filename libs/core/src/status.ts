@@ -12,7 +12,7 @@ import {
   openItem,
   standingBlock,
 } from "./session.ts";
-import { isIllegibleBlock } from "./steps/illegible.ts";
+import { isAbout } from "./steps/occasions.ts";
 
 /** What the fold knows of the agent in a session's terminal. */
 export type AgentSighting = Known<AgentInfo | null>;
@@ -25,7 +25,7 @@ export function statusOf(session: Session, agent: AgentSighting): SessionStatus 
   const { outcome } = latestItem(session);
   if (outcome !== null) return outcome.kind;
   const block = standingBlock(session);
-  if (block !== null) return isIllegibleBlock(block) ? "unknown" : "blocked";
+  if (block !== null) return isAbout(block, "illegible") ? "unknown" : "blocked";
 
   if (isPulled(session)) {
     if (openItem(session) === null) return openAttempt(session) === null ? "queued" : "starting";

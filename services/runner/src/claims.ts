@@ -53,20 +53,16 @@ export class Claims {
 
   /** Wins or renews the claim by compare-and-set, and fences pty-host with it. Null if a rival has it. */
   async win(target: Claimed, purpose: "act" | "launch"): Promise<Won | null> {
-    const result = await this.#bid(target, purpose, undefined);
+    const result = await this.#bid(target, purpose);
     return result !== null && "fence" in result ? result : null;
   }
 
   /** The same, for a launch that the claim's budget must pay for. */
   winRevival(target: Claimed, revival: Revival): Promise<Won | Early | null> {
-    return this.#bid(target, "revive", revival);
+    return this.#bid(target, revival);
   }
 
-  async #bid(
-    target: Claimed,
-    purpose: ClaimPurpose,
-    revival: Revival | undefined,
-  ): Promise<Won | Early | null> {
+  async #bid(target: Claimed, purpose: ClaimPurpose): Promise<Won | Early | null> {
     this.forget(target);
     const key = bucketKey(target.host, target.id);
     const owner = this.#pty.id;
@@ -78,7 +74,6 @@ export class Claims {
     const bid = {
       owner,
       purpose,
-      revival,
       rivalConnected,
       now: Date.now(),
       leaseMs: this.#leaseMs,

@@ -11,8 +11,7 @@ import {
 } from "../session.ts";
 import { listOf } from "../text.ts";
 import { circleClosedBy } from "../waits.ts";
-import { isDialogBlock } from "./dialogs.ts";
-import { isIllegibleBlock } from "./illegible.ts";
+import { isAbout } from "./occasions.ts";
 import { rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 interface Deadlock {
@@ -30,7 +29,9 @@ export function aboutDeadlock(session: Session, now: number, timing: Timing): St
   if (deadlock === null) return armedWaits(session).length > 0 ? rest(timing.waitGraceMs) : null;
 
   const { closedBy, text } = deadlock;
-  const told = item.reports.some(({ id, seq }) => id.startsWith("deadlock-") && seq > closedBy.seq);
+  const told = item.reports.some(
+    (report) => isAbout(report, "deadlock") && report.seq > closedBy.seq,
+  );
   if (told) return null;
   // That entry may bear another machine's time, which is no use if it is far ahead of this one's.
   const closedAt = closedBy.at > now + timing.waitGraceMs ? 0 : closedBy.at;
@@ -56,7 +57,7 @@ function unansweredChildren(session: Session): Deadlock | null {
   );
   const [closedBy] = blocks.sort((a, b) => b.seq - a.seq);
   if (otherHope || closedBy === undefined || blocks.length < children.length) return null;
-  if (blocks.some(isDialogBlock) || blocks.some(isIllegibleBlock)) return null;
+  if (blocks.some((block) => isAbout(block, "dialog", "illegible"))) return null;
   const names = listOf(children.map(nameOf));
   return {
     closedBy,

@@ -1,6 +1,7 @@
 import { headerFor, type Session } from "../ledger.ts";
 import { nextItem, openItem, standingBlock } from "../session.ts";
 import { oneLine } from "../text.ts";
+import { isAbout } from "./occasions.ts";
 import type { Sight } from "./sight.ts";
 import { record, type Step, speakAgain, type Timing } from "./step.ts";
 
@@ -45,15 +46,11 @@ export function aboutDialog(session: Session, sight: Sight, timing: Timing): Ste
   );
 }
 
-export function isDialogBlock({ id }: { id: string }): boolean {
-  return id.startsWith("dialog-");
-}
-
 /** Ends a blocked episode that the agent has left by itself, so that the next one is news again. */
 export function liftBlock(session: Session, { agent, terminal, now }: Sight): Step | null {
   const block = standingBlock(session);
   if (block === null || agent === null) return null;
-  const lifted = isDialogBlock(block)
+  const lifted = isAbout(block, "dialog")
     ? agent.state !== "awaiting_user" || terminal?.exit !== null
     : agent.state === "thinking" && agent.since > block.at;
   const header = { ...headerFor(session, now), item: block.item };

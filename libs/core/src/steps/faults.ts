@@ -36,10 +36,6 @@ export function noteFault(session: Session, sight: Sight, timing: Timing): Step 
   return record({ ...headerFor(session, now, item), type: "fault", id, kind, resumeAt, text });
 }
 
-export function isServiceBlock({ id }: { id: string }): boolean {
-  return id.startsWith("service-");
-}
-
 function resumeTime(
   { kind, resetAt }: ApiFault,
   earlier: number,

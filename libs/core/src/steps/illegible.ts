@@ -9,15 +9,12 @@ import {
 } from "../session.ts";
 import { oneLine } from "../text.ts";
 import { nextTurn } from "../turn.ts";
+import { isAbout } from "./occasions.ts";
 import type { Sight } from "./sight.ts";
 import { record, rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 const LOOK_INTERVAL_MS = 1_000;
 const CAUSE_LENGTH_MAX = 500;
-
-export function isIllegibleBlock({ id }: { id: string }): boolean {
-  return id.startsWith("illegible-");
-}
 
 /**
  * While an agent's record cannot be read, as when a new version has changed its form, nothing is
@@ -31,7 +28,7 @@ export function aboutIllegible(
 ): Step | null {
   const block = standingBlock(session);
   if (illegible === undefined) {
-    if (block === null || !isIllegibleBlock(block)) return null;
+    if (block === null || !isAbout(block, "illegible")) return null;
     const header = { ...headerFor(session, now), item: block.item };
     return record({ ...header, type: "unblock", report: block.id });
   }

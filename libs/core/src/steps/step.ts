@@ -1,6 +1,7 @@
 import type { Entry, ExitEntry, HaltMode, ReportEntry, SweepEntry } from "@bestir/protocol";
 import { type Attempt, headerFor, type Item, type Session } from "../ledger.ts";
 import { isHalted } from "../turn.ts";
+import { type Occasion, reportIdFor } from "./occasions.ts";
 
 export interface Timing {
   /** How long an idle agent may leave a warm turn unrecorded, or a recorded one unanswered. */
@@ -73,11 +74,11 @@ export function speakAgain(
   session: Session,
   item: Item,
   now: number,
-  occasion: string,
+  occasion: Occasion,
   kind: ReportEntry["kind"],
   text: string,
 ): Step | null {
-  return speakFor(session, item, now, `${occasion}-${item.id}-${item.reports.length}`, kind, text);
+  return speakFor(session, item, now, reportIdFor(occasion, item), kind, text);
 }
 
 export function miss(
