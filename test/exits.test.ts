@@ -44,6 +44,21 @@ test("ending a session ends what its earlier processes left running, and nothing
   expect(alive()).toEqual([false, false]);
 });
 
+test("a session is not superseded under the eyes of a person", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const { id } = await start(fleet, "old", "sleep 600", { agent: "exec" });
+  const { pid } = await fleet.until(id, { status: "working", pid: expect.any(Number) });
+  const attachment = await fleet.client.attach(id, { size: null, onOutput() {} });
+  const supersede = () => start(fleet, "new", "true", { agent: "exec", supersedes: id });
+  await expect(supersede()).rejects.toThrow(/A person is attached to "old".*--force/);
+  expect(await fleet.client.list()).toMatchObject([{ id, status: "working", pid }]);
+
+  await fleet.client.abort(id, { force: true });
+  await attachment.ended;
+  await fleet.until(id, { supersededBy: (await supersede()).id });
+});
+
 test("under a cap of one, a tree three deep finishes, and no two of its leaves overlap", async () => {
   const fleet = new Fleet({ BESTIR_MAX_WORKING: "1" });
   await fleet.up();

@@ -30,6 +30,7 @@ import {
   type RequestOf,
 } from "@bestir/protocol";
 import { askHost, preflight } from "../hosts.ts";
+import { refuseIfAttached } from "./attached.ts";
 import type { Desk, DeskParts } from "./parts.ts";
 
 type Dispatch = RequestOf<DeskOperations["dispatch"]>;
@@ -95,6 +96,11 @@ export function dispatching({
     }
     const terms = await askHost(bus, host, "terms", { checks, cwd });
     await refuseIfOverBudget(parent);
+    // Superseding ends its process, unless an abort has seen to that already.
+    if (old !== null && !isAborted(old, latestItem(old))) {
+      const remedy = `To supersede it anyway, run \`bestir abort ${old.id} --force\` first.`;
+      await refuseIfAttached(bus, old, remedy);
+    }
 
     const top = (parent && lineageOf(ledger, parent).at(-1)) ?? old;
     await trees.run(top?.id ?? adopts?.conversation ?? id, async () => {

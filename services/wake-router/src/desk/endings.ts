@@ -1,7 +1,6 @@
 import { Bucket } from "@bestir/bus";
 import {
   checksOf,
-  currentLaunch,
   hasEnded,
   hasProcesses,
   headerFor,
@@ -14,26 +13,12 @@ import {
   treeOf,
 } from "@bestir/core";
 import { FORMAT_VERSION, HALT_KEY, Halt, Refusal, Unavailable } from "@bestir/protocol";
-import { askHost } from "../hosts.ts";
+import { refuseIfAttached } from "./attached.ts";
 import type { Desk, DeskParts } from "./parts.ts";
 
 /** The requests that end work, or hold it. */
 export function endings({ bus, replica, router }: DeskParts): Desk<"report" | "abort" | "halt"> {
   const { ledger } = replica;
-
-  async function refuseIfAttached(session: Session): Promise<void> {
-    const terminal = currentLaunch(session)?.terminal;
-    if (terminal === undefined) return;
-    const { viewers } = await askHost(bus, session.host, "viewers", { terminal }).catch(() => {
-      throw new Refusal(
-        `Host ${session.host} is silent, so a person may be attached to ${nameOf(session)}. Add --force to abort it all the same.`,
-      );
-    });
-    if (viewers === 0) return;
-    throw new Refusal(
-      `A person is attached to ${nameOf(session)}. Add --force to abort it anyway.`,
-    );
-  }
 
   return {
     async report(report) {
@@ -65,7 +50,10 @@ export function endings({ bus, replica, router }: DeskParts): Desk<"report" | "a
         (cascade ? treeOf(root) : [root]).filter(
           (session) => !hasEnded(session) || hasProcesses(session),
         );
-      if (!force) await Promise.all(targets().map(refuseIfAttached));
+      if (!force) {
+        const remedy = "Add --force to abort it anyway.";
+        await Promise.all(targets().map((session) => refuseIfAttached(bus, session, remedy)));
+      }
 
       // Parents go first, so that none is woken to hear that its children went with it. A child
       // that was dispatched on the way is found by the next look at the tree.
