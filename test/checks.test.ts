@@ -98,7 +98,7 @@ test("each kind of check reads the world as it is, and a command that fails one 
   git(fleet, fleet.cwd, "push", "origin", "main");
   expect(await finding("git:pushed")).toMatch(/^pass/);
   for (const [runs, result] of [
-    [[], /^unknown/],
+    [[], /^unknown: nothing has run$/],
     [[ci("success"), ci("", "lint")], /^unknown/],
     [[ci(""), ci("failure", "lint")], /^fail/],
     [[ci("success"), ci("failure"), ci("skipped", "docs")], /^pass/],
@@ -108,6 +108,8 @@ test("each kind of check reads the world as it is, and a command that fails one 
     expect(await finding("run:main green")).toMatch(result);
   }
   expect(fleet.read("../gh-calls")).toMatch(/run list --commit [0-9a-f]{40}/);
+  say("run-list", []);
+  expect(await finding("run:mian green")).toMatch(/^unknown: .*no such name/);
   say("pr-view", { state: "CLOSED" });
   expect(await finding("pr:topic merged")).toMatch(/^fail/);
 

@@ -83,7 +83,12 @@ export async function runGreen(ref: string, setting: CheckSetting): Promise<Find
   const filter = commit === null ? ["--branch", ref] : ["--commit", commit];
   const args = ["run", "list", ...filter, "--limit", String(RUNS_READ_MAX), ...fields];
   const { value: runs, result } = await gh(args, z.array(Run), setting);
-  return runs === undefined ? unreadable("gh", result) : verdictOn(latestRuns(runs));
+  if (runs === undefined) return unreadable("gh", result);
+  // It may be mistyped, but it may also be a branch that someone else has yet to push.
+  if (commit === null && runs.length === 0) {
+    return pending("nothing has run, and git knows no such name here. Check its spelling");
+  }
+  return verdictOn(latestRuns(runs));
 }
 
 function verdictOn(runs: readonly Run[]): Finding {
