@@ -3,7 +3,7 @@ import { dirname, join, relative } from "node:path";
 import { expect, test } from "vitest";
 
 const ROOT = join(import.meta.dirname, "..");
-const IMPORT = /(?:^(?:import|export) [^;"]*from |^import |\bimport\()"([^"]+)"/gm;
+const IMPORT = /(?:^(?:import|export) [^;"]*from |^import |\b(?:import|require)\(\s*)"([^"]+)"/gm;
 
 /** What each library may import of the others. A service may import any of them. */
 const LIBRARIES = {
@@ -16,6 +16,17 @@ const LIBRARIES = {
   sdk: ["protocol", "core", "client"],
 };
 
+/** The npm packages that the rules may use. None of them does I/O. */
+const PURE = ["zod", "croner", "fast-deep-equal", "unbash"];
+/** Any other library leads to NATS, if only by way of another. */
+const FOR_PTY_HOST = ["protocol", "core", "host"];
+/** What sets up, mends or joins the bus itself. The rest of a surface goes through the client. */
+const BUS_KEEPERS = [
+  /^services\/cli\/src\/(backup|doctor|nats-binary|stack)\//,
+  /^services\/cli\/src\/commands\/(backup|bus|host|join|restore)\.ts$/,
+  /^services\/gateway\/src\/service\.ts$/,
+];
+
 /** The rule that an import breaks, or null. `file` is relative to the repository. */
 function faultOf(file, specifier) {
   const [layer, name] = file.split("/");
@@ -25,15 +36,18 @@ function faultOf(file, specifier) {
     return inside ? null : "a package is reached only by its name";
   }
   if (/^(@nats-io\/|nats$)/.test(specifier)) return name === "bus" ? null : "only bus knows NATS";
-  if (specifier.startsWith("node:")) {
-    return name === "core" || name === "protocol" ? "the rules do no I/O" : null;
-  }
   const own = /^@bestir\/([^/]+)/.exec(specifier)?.[1];
-  if (own === undefined) return null;
+  if (own === undefined) {
+    if (name !== "core" && name !== "protocol") return null;
+    return PURE.includes(specifier.split("/")[0]) ? null : "the rules do no I/O";
+  }
   // The scripted agent is a program of its own, and uses the fleet as any agent may.
   if (file === "libs/agents/src/scripted/in-process.ts" && own === "client") return null;
   if (layer === "libs") return LIBRARIES[name].includes(own) ? null : "libraries are layered";
-  if (name === "pty-host" && (own === "bus" || own === "client")) return "pty-host knows no bus";
+  if (name === "pty-host" && !FOR_PTY_HOST.includes(own)) return "pty-host knows no bus";
+  if (own === "bus" && (name === "cli" || name === "gateway")) {
+    return BUS_KEEPERS.some((path) => path.test(file)) ? null : "a surface uses the client";
+  }
   return own in LIBRARIES || name === "cli" ? null : "only cli imports a service";
 }
 
@@ -58,11 +72,22 @@ test("the source keeps to the import rules", () => {
   expect(faults.filter(([, , fault]) => fault !== null)).toEqual([]);
 });
 
+test.each(["core", "protocol"])("%s is compiled without Node's types", (name) => {
+  const config = JSON.parse(fs.readFileSync(join(ROOT, "libs", name, "tsconfig.json"), "utf8"));
+  expect(config.compilerOptions.types).toEqual([]);
+});
+
 test.each([
+  ["libs/core/src/a.ts", "fs"],
+  ["libs/core/src/a.ts", "pino"],
   ["libs/core/src/a.ts", "node:fs"],
   ["libs/core/src/a.ts", "@bestir/host"],
   ["libs/client/src/a.ts", "@nats-io/kv"],
   ["services/runner/src/a.ts", "@bestir/fold"],
   ["services/runner/src/a.ts", "../../fold/src/keeper.ts"],
   ["services/pty-host/src/a.ts", "@bestir/bus"],
+  ["services/pty-host/src/a.ts", "@bestir/agents"],
+  ["services/cli/src/commands/run.ts", "@bestir/bus"],
+  ["services/cli/src/mcp/tools.ts", "@bestir/bus"],
+  ["services/gateway/src/api/fleet.ts", "@bestir/bus"],
 ])("%s may not import %s", (file, specifier) => expect(faultOf(file, specifier)).not.toBe(null));
