@@ -7,7 +7,7 @@ export async function down(flags: OutputFlags & { all?: boolean }): Promise<void
     const done =
       stopped.length === 0 ? "No service was running." : `Stopped ${stopped.join(", ")}.`;
     if (terminals === 0) return done;
-    const left = terminals === 1 ? "1 terminal keeps" : `${terminals ?? "The"} terminals keep`;
-    return `${done} ${left} running; \`bestir down --all\` ends them too.`;
+    if (terminals === 1) return `${done} 1 terminal keeps running; \`bestir down --all\` ends it.`;
+    return `${done} ${terminals ?? "The"} terminals keep running; \`bestir down --all\` ends them.`;
   });
 }
