@@ -2,7 +2,7 @@ import type { AttemptEntry, HaltMode, Handout, MissEntry } from "@bestir/protoco
 import { headerFor, type Session } from "./ledger.ts";
 import { hasEnded, openAttempt } from "./session.ts";
 import { attemptEntry, isHalted, nextTurn, turnText } from "./turn.ts";
-import { wakeView } from "./views.ts";
+import { wakeView } from "./views/sessions.ts";
 
 /** Calls back a turn whose item was closed before the agent acknowledged it. */
 export function staleHandout(session: Session, at: number): MissEntry | null {

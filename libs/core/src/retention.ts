@@ -1,7 +1,7 @@
 import { RETIRED_SESSIONS_MAX } from "@bestir/protocol";
-import { inboxOf } from "./inbox.ts";
 import type { Ledger, Session } from "./ledger.ts";
 import { currentLaunch, hasProcesses, isWaiting, treeOf } from "./session.ts";
+import { inboxOf } from "./views/inbox.ts";
 import { wakesDue } from "./wakes.ts";
 
 /** A session with all below it, the top one first. */

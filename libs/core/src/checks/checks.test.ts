@@ -1,13 +1,13 @@
 import { parseCheck } from "@bestir/protocol";
 import { describe, expect, test } from "vitest";
-import { briefOf } from "../brief.ts";
 import { family, History } from "../history.testlib.ts";
-import { inboxOf } from "../inbox.ts";
 import { nextRuling } from "../outcomes.ts";
 import { statusOf } from "../status.ts";
 import { HOUR_MS, step } from "../steps/step.testlib.ts";
 import { messageIdsIn, nextTurn, turnText } from "../turn.ts";
-import { sessionDetail } from "../views.ts";
+import { briefOf } from "../views/brief.ts";
+import { inboxOf } from "../views/inbox.ts";
+import { sessionDetail } from "../views/sessions.ts";
 import { checksDue, exitFinding, latestRuns, nextRound, recheckDelayMs } from "./rounds.ts";
 import { checksOf } from "./standing.ts";
 

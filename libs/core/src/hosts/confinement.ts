@@ -1,10 +1,10 @@
 import { ALL_HOSTS, changeOperations, HALT_KEY, Refusal } from "@bestir/protocol";
 import { lineageOf } from "../grants.ts";
-import { resolveDismissal } from "../inbox.ts";
 import type { Ledger, Session } from "../ledger.ts";
 import { resolveQuestion } from "../questions.ts";
 import { resolveSession } from "../reference.ts";
 import { nameOf } from "../session.ts";
+import { resolveDismissal } from "../views/inbox.ts";
 import { covers } from "./placement.ts";
 
 /** A joined host that asks something, as the server vouches for it. */

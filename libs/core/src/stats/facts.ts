@@ -1,6 +1,6 @@
 import type { SessionFacts, Wake, WakeFacts } from "@bestir/protocol";
 import type { Ledger, Session } from "../ledger.ts";
-import { wakeView } from "../views.ts";
+import { wakeView } from "../views/sessions.ts";
 
 /** The turns that Bestir itself causes are known by the ids of their messages. */
 const GATE_MESSAGE = /^(gate|challenge)-/;

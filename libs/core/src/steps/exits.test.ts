@@ -1,10 +1,10 @@
 import { DEFAULT_EXITS } from "@bestir/protocol";
 import { describe, expect, test } from "vitest";
 import { family, History } from "../history.testlib.ts";
-import { inboxOf } from "../inbox.ts";
 import { abortForLifetime, abortForSuccessor, budgetStanding, lifetimeLeftMs } from "../limits.ts";
 import { isWaiting } from "../session.ts";
 import { admitted, seatOf } from "../slots.ts";
+import { inboxOf } from "../views/inbox.ts";
 import { HOUR_MS, POLICY, step } from "./step.testlib.ts";
 
 const alone = (spec) => new History().running("parent", spec);

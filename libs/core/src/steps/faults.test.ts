@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { family, History } from "../history.testlib.ts";
-import { inboxOf } from "../inbox.ts";
+import { inboxOf } from "../views/inbox.ts";
 import { FAULTS_IN_A_ROW_MAX } from "./faults.ts";
 import { HOUR_MS, POLICY, step } from "./step.testlib.ts";
 

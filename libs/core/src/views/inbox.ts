@@ -6,11 +6,11 @@ import {
   Refusal,
   type TerminalView,
 } from "@bestir/protocol";
-import { resultsFor } from "./checks/standing.ts";
-import { describeResult } from "./checks/wording.ts";
-import type { Ledger, Session } from "./ledger.ts";
-import { openQuestions } from "./questions.ts";
-import { resolveSession } from "./reference.ts";
+import { resultsFor } from "../checks/standing.ts";
+import { describeResult } from "../checks/wording.ts";
+import type { Ledger, Session } from "../ledger.ts";
+import { openQuestions } from "../questions.ts";
+import { resolveSession } from "../reference.ts";
 import {
   currentLaunch,
   deadWakes,
@@ -21,9 +21,9 @@ import {
   standingBlock,
   uncheckedDone,
   wakeState,
-} from "./session.ts";
-import { isAbout } from "./steps/occasions.ts";
-import { excerpt, labelOf, listOf, oneLine } from "./text.ts";
+} from "../session.ts";
+import { isAbout } from "../steps/occasions.ts";
+import { excerpt, labelOf, listOf, oneLine } from "../text.ts";
 
 type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy"> & { choices?: string[] };
 

@@ -5,10 +5,10 @@ import {
   type ScheduleView,
   type SessionStatus,
 } from "@bestir/protocol";
+import type { Ledger, Session } from "../ledger.ts";
+import { currentLaunch, hasEnded, isCommand, treeOf } from "../session.ts";
+import { labelOf, oneLine } from "../text.ts";
 import { tickAfter } from "./cadence.ts";
-import type { Ledger, Session } from "./ledger.ts";
-import { currentLaunch, hasEnded, isCommand, treeOf } from "./session.ts";
-import { labelOf, oneLine } from "./text.ts";
 
 const SUMMARY_LENGTH_MAX = 200;
 const REASON_LENGTH_MAX = 400;

@@ -5,7 +5,7 @@ import {
   type SessionView,
   type TerminalView,
 } from "@bestir/protocol";
-import { describeGit, describeRunning, isAtDialog } from "./awareness/words.ts";
+import { describeGit, describeRunning, isAtDialog } from "../awareness/words.ts";
 
 /** The most urgent first. */
 export const URGENCIES = ["attention", "working", "waiting", "ended"] as const;

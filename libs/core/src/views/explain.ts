@@ -1,6 +1,5 @@
 import type { Explanation, HaltMode, SessionStatus, Wake } from "@bestir/protocol";
-import { unarmedWaits } from "./activity.ts";
-import type { Ledger, Session } from "./ledger.ts";
+import type { Ledger, Session } from "../ledger.ts";
 import {
   armedWaits,
   childrenAtWork,
@@ -14,13 +13,14 @@ import {
   standingBlock,
   standingFault,
   uncheckedDone,
-} from "./session.ts";
-import { type AgentSighting, isBusy, statusOf } from "./status.ts";
-import { listOf, oneLine } from "./text.ts";
+} from "../session.ts";
+import { type AgentSighting, isBusy, statusOf } from "../status.ts";
+import { listOf, oneLine } from "../text.ts";
+import { areHeld, isHalted } from "../turn.ts";
+import { describeWait } from "../waits.ts";
+import { unarmedWaits } from "./activity.ts";
+import { wakeView } from "./sessions.ts";
 import { itemTrail, wakeTrail } from "./trail.ts";
-import { areHeld, isHalted } from "./turn.ts";
-import { wakeView } from "./views.ts";
-import { describeWait } from "./waits.ts";
 
 const REASON_LENGTH_MAX = 400;
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { family } from "../history.testlib.ts";
 import { awaitedBy, lastActivityOf } from "./activity.ts";
-import { family } from "./history.testlib.ts";
 
 test("a parent awaits a child until it has heard from it", () => {
   const history = family();

@@ -1,6 +1,6 @@
 import type { SessionDetail } from "@bestir/protocol";
-import { describeResult } from "./checks/wording.ts";
-import { labelOf, listOf, oneLine, quote } from "./text.ts";
+import { describeResult } from "../checks/wording.ts";
+import { labelOf, listOf, oneLine, quote } from "../text.ts";
 
 const QUOTE_LENGTH_MAX = 600;
 const LINE_LENGTH_MAX = 300;

@@ -1,6 +1,6 @@
 import { type Cadence, messageOf, NAME_LENGTH_MAX } from "@bestir/protocol";
 import { Cron } from "croner";
-import { oneLine } from "./text.ts";
+import { oneLine } from "../text.ts";
 
 const CAUSE_LENGTH_MAX = 160;
 /** Five fields or a nickname. The library would also take a text with a colon, as a single date. */

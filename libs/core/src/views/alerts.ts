@@ -6,7 +6,7 @@ import {
   NAME_LENGTH_MAX,
   type SessionDetail,
 } from "@bestir/protocol";
-import { excerpt, oneLine, plainText } from "./text.ts";
+import { excerpt, oneLine, plainText } from "../text.ts";
 
 const TEXT_LENGTH_MAX = 1_000;
 /** After each failed try but the last. */

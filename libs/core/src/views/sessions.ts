@@ -7,10 +7,9 @@ import type {
   Wake,
   WakeView,
 } from "@bestir/protocol";
-import { awaitedBy, lastActivityOf, unarmedWaits } from "./activity.ts";
-import { latestResults } from "./checks/standing.ts";
-import type { Item, Session } from "./ledger.ts";
-import { openQuestions } from "./questions.ts";
+import { latestResults } from "../checks/standing.ts";
+import type { Item, Session } from "../ledger.ts";
+import { openQuestions } from "../questions.ts";
 import {
   armedWaits,
   currentLaunch,
@@ -25,10 +24,11 @@ import {
   standingBlock,
   wakeState,
   workOf,
-} from "./session.ts";
-import { type AgentSighting, statusOf } from "./status.ts";
-import { excerpt, oneLine } from "./text.ts";
-import { waitView } from "./waits.ts";
+} from "../session.ts";
+import { type AgentSighting, statusOf } from "../status.ts";
+import { excerpt, oneLine } from "../text.ts";
+import { waitView } from "../waits.ts";
+import { awaitedBy, lastActivityOf, unarmedWaits } from "./activity.ts";
 
 const SUMMARY_LENGTH_MAX = 200;
 const ITEM_TEXT_LENGTH_MAX = 1_000;
