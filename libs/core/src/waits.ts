@@ -18,7 +18,7 @@ import {
 import { excerpt, labelOf, oneLine } from "./text.ts";
 import { WAKE_TEXT_LENGTH_MAX } from "./wakes.ts";
 
-export const ARMED_WAITS_MAX = 32;
+const ARMED_WAITS_MAX = 32;
 const DESCRIPTION_LENGTH_MAX = 300;
 const SHORT_SHA_LENGTH = 7;
 

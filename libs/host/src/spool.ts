@@ -4,7 +4,7 @@ import { Refusal, ReportEntry } from "@bestir/protocol";
 import { ifPresent, listFolder, readJson, writeJson } from "./files.ts";
 import type { Home } from "./home.ts";
 
-export const SPOOL_REPORTS_MAX = 10_000;
+const SPOOL_REPORTS_MAX = 10_000;
 
 /** `<position>_<session>_<report>.json`. Temp files and files set aside do not match. */
 const SPOOLED = /^\d+_[^_]+_[^_.]+\.json$/;

@@ -58,4 +58,3 @@ export const producerOperations = {
     reply: z.object({ commits: z.array(z.string()) }),
   },
 } as const;
-export type ProducerOperations = typeof producerOperations;

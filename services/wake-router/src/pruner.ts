@@ -4,12 +4,12 @@ import { type Logger, newId, SerialQueues } from "@bestir/host";
 import {
   FORMAT_VERSION,
   type PruneOperations,
-  Refusal,
   type ReplyOf,
   type RequestOf,
   SCHEDULE_KEY_PREFIX,
   Schedule,
 } from "@bestir/protocol";
+import { refuseSession } from "./people-only.ts";
 
 const SWEEP_INTERVAL_MIN_MS = 1_000;
 const SWEEP_INTERVAL_MAX_MS = 60 * 60_000;
@@ -40,9 +40,7 @@ export class Pruner {
   }
 
   async prune(request: RequestOf<Prune>): Promise<ReplyOf<Prune>> {
-    if (request.caller !== null) {
-      throw new Refusal("Only a person may prune. Ask the user to run this.");
-    }
+    refuseSession(request.caller, "prune");
     const { replica, bus, retentionMs } = this.#parts;
     const olderThanMs = request.olderThanMs ?? retentionMs;
     const trees = await this.#queue.run("prune", async () => {

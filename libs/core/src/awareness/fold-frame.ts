@@ -58,7 +58,7 @@ export function foldFrame(
 }
 
 /** Nothing runs in a terminal that has ended. `lastAgent` stays, for a restore to resume. */
-export function endTerminal(state: TerminalState, reason: TerminalEnd): TerminalState {
+function endTerminal(state: TerminalState, reason: TerminalEnd): TerminalState {
   const { agent, foreground } = state.snapshot;
   if (state.state === reason && agent === null && foreground === null) return state;
   return {

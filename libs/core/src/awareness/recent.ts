@@ -1,7 +1,7 @@
 import { type RecentLists, TERMINAL_FORMAT_VERSION } from "@bestir/protocol";
 
 /** Past these, the oldest entry is forgotten. */
-export const RECENT_REPOS_MAX = 20;
+const RECENT_REPOS_MAX = 20;
 export const RECENT_AGENTS_MAX = 20;
 
 export type RecentTouch =

@@ -2,7 +2,7 @@ import { Entry, EntryId, HALT_KEY, retirementSubject, Wake } from "@bestir/proto
 import type * as z from "zod";
 
 /** What stands in place of each text that a host may not read. */
-export const WITHHELD = "(withheld)";
+const WITHHELD = "(withheld)";
 /** A parent's host tells it who is still at work, and the rules ask what kind of agent that is. */
 const OPEN_FIELDS = new Set(["name", "agent"]);
 

@@ -14,7 +14,7 @@ import { deafness } from "../wakes.ts";
 import { record, type Step, speakFor } from "./step.ts";
 
 /** How often a message may miss before it is dead. */
-export const DELIVERY_TRIES_MAX = 5;
+const DELIVERY_TRIES_MAX = 5;
 
 /** Ends the delivery of what has used up its tries, and of what nobody is left to hear. */
 export function giveUp(session: Session, now: number): Step | null {

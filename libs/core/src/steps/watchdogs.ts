@@ -16,7 +16,7 @@ import type { Sight } from "./sight.ts";
 import { type Policy, record, rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 /** How often one item's agent is replaced for going silent before the item fails. */
-export const STALL_REFIRES_MAX = 3;
+const STALL_REFIRES_MAX = 3;
 /** A pull session is blocked after one stall period of silence, and fails after this many more. */
 const PULL_SILENCES_MAX = 2;
 

@@ -36,7 +36,7 @@ export interface Surroundings {
 }
 
 /** The wake that tells a session's parent how its latest item stands, if there is one. */
-export function latestNewsOf(ledger: Ledger, session: Session): Wake | null {
+function latestNewsOf(ledger: Ledger, session: Session): Wake | null {
   const { id, outcome, reports } = latestItem(session);
   const source = outcome === null ? reports.at(-1)?.id : id;
   return (source !== undefined && ledger.parentOf(session)?.wakes.get(source)) || null;

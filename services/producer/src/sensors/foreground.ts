@@ -2,11 +2,11 @@ import { type Foreground, LABEL_LENGTH_MAX } from "@bestir/protocol";
 import { type ProcessTable, procTable, psTable } from "./process-table.ts";
 import { type Listener, type Stop, withoutRepeats } from "./shared-watch.ts";
 
-export const FOREGROUND_POLL_MS = 1000;
+const FOREGROUND_POLL_MS = 1000;
 /** How many times rarer the poll is for a terminal in which a change would come with a poke. */
-export const FOREGROUND_REST_FACTOR = 30;
+const FOREGROUND_REST_FACTOR = 30;
 /** The waits between the looks that follow a poke. A mark comes before its program has started. */
-export const FOREGROUND_SETTLE_WAITS_MS = [20, 60, 200, 400];
+const FOREGROUND_SETTLE_WAITS_MS = [20, 60, 200, 400];
 
 export type ForegroundWatch = {
   /** Says that the foreground is about to change: call it at a command mark and at a prompt. */

@@ -6,14 +6,14 @@ import { type GitLook, type GitReading, readGit } from "./read-git.ts";
 import { type Listener, type Stop, type Subscribe, shareWatches } from "./shared-watch.ts";
 
 /** File events can be lost. A poll only looks at file times, and runs git when they have moved. */
-export const GIT_POLL_MS = 3000;
+const GIT_POLL_MS = 3000;
 /** Counted from the first event, so a stream of events cannot put the look off. */
-export const GIT_SETTLE_MS = 50;
+const GIT_SETTLE_MS = 50;
 /** Starting git stalls this process for some milliseconds, so the news of a move goes out first. */
-export const GIT_FIRST_LOOK_MS = 10;
-export const GIT_RETRY_MS = 10_000;
+const GIT_FIRST_LOOK_MS = 10;
+const GIT_RETRY_MS = 10_000;
 /** The rest wait their turn, at most one for each folder. */
-export const GIT_READS_AT_ONCE_MAX = 4;
+const GIT_READS_AT_ONCE_MAX = 4;
 
 const WATCHED_NAMES = new Set([".git", "HEAD", "config"]);
 

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { failureOf, runProgram } from "@bestir/host";
 import * as z from "zod";
 
-export const PS_TIMEOUT_MS = 5000;
+const PS_TIMEOUT_MS = 5000;
 
 const Integer = z.string().transform(Number).pipe(z.int());
 const ProcessRow = z.object({

@@ -7,12 +7,12 @@ import { readPullRequest } from "./read-pull-request.ts";
 import { hostOf } from "./remote-url.ts";
 import { type Subscribe, shareWatches } from "./shared-watch.ts";
 
-export const PR_POLL_MS = 30_000;
+const PR_POLL_MS = 30_000;
 /** Each failure in a row doubles the wait, up to this many times the usual one. */
-export const PR_BACKOFF_FACTOR_MAX = 16;
-export const GH_TIMEOUT_MS = 15_000;
+const PR_BACKOFF_FACTOR_MAX = 16;
+const GH_TIMEOUT_MS = 15_000;
 /** The rest wait their turn, at most one for each branch. */
-export const GH_CALLS_AT_ONCE_MAX = 4;
+const GH_CALLS_AT_ONCE_MAX = 4;
 
 export type PullRequestSensorOptions = {
   env?: NodeJS.ProcessEnv;

@@ -4,7 +4,7 @@ import { failureOf, runGit } from "@bestir/host";
 import { GitInfo, LABEL_LENGTH_MAX } from "@bestir/protocol";
 import { withoutCredentials } from "./remote-url.ts";
 
-export const GIT_TIMEOUT_MS = 10_000;
+const GIT_TIMEOUT_MS = 10_000;
 
 /** As in a `git` event: null alone is "no working tree here", and null with an error is unknown. */
 export type GitReading = { git: GitInfo | null; error?: string };

@@ -8,6 +8,7 @@ import {
   Refusal,
 } from "@bestir/protocol";
 import { hostNames, hostView, hostViews } from "../hosts.ts";
+import { refuseSession } from "../people-only.ts";
 import type { Desk, DeskParts } from "./parts.ts";
 
 /** Adds, changes, removes and lists hosts. */
@@ -19,7 +20,7 @@ export function hostRequests(
 
   return {
     async "host-add"({ caller, name, key, labels = [], allow = [] }) {
-      refuseSession(caller);
+      refuseSession(caller, "add, change or remove a host");
       await router.control.catchUp();
       const names = hostNames(router.control);
       if (!names.includes(name) && names.length >= HOSTS_MAX) {
@@ -32,7 +33,7 @@ export function hostRequests(
     },
 
     async "host-set"({ caller, name, ...asked }) {
-      refuseSession(caller);
+      refuseSession(caller, "add, change or remove a host");
       const record = await changeHost(bus, name, (stored) => {
         const known = existing(name, stored);
         const { labels = known.labels, allow = known.allow, draining = known.draining } = asked;
@@ -43,7 +44,7 @@ export function hostRequests(
     },
 
     async "host-remove"({ caller, id, name, force }) {
-      refuseSession(caller);
+      refuseSession(caller, "add, change or remove a host");
       await replica.catchUp();
       const answers = await bus.answers("runner", name);
       const { revoked } = await changeHost(bus, name, (stored) => {
@@ -77,9 +78,4 @@ export function hostRequests(
 function existing(name: string, record: HostRecord | null): HostRecord {
   if (record !== null && !record.removed) return record;
   throw new Refusal(`There is no host ${name}. \`bestir host ls\` lists them.`);
-}
-
-function refuseSession(caller: string | null): void {
-  if (caller === null) return;
-  throw new Refusal("Only a person may add, change or remove a host. Ask the user to run this.");
 }

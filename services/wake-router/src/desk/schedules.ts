@@ -14,6 +14,7 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import { askHost, preflight } from "../hosts.ts";
+import { refuseSession } from "../people-only.ts";
 import type { DeskParts } from "./parts.ts";
 
 /** A tick writes its schedule twice, so a change seldom loses more races than that. */
@@ -69,7 +70,8 @@ export function scheduleRequests(
 
   return {
     async "schedule-add"({ caller, id, name, plan: asked }) {
-      refuseSession(caller);
+      // A schedule's runs belong to no tree.
+      refuseSession(caller, "add or remove a schedule");
       const fault = faultOfCadence(asked.cadence, Date.now());
       if (fault !== null) throw new Refusal(fault);
       const others = await current();
@@ -94,7 +96,7 @@ export function scheduleRequests(
     },
 
     async "schedule-remove"({ caller, id, name }) {
-      refuseSession(caller);
+      refuseSession(caller, "add or remove a schedule");
       await change(name, id, (stored) => {
         if (stored === null || !exists(stored)) {
           throw new NotFound(`There is no schedule ${name}. \`bestir schedule ls\` lists them.`);
@@ -118,10 +120,4 @@ export function scheduleRequests(
 
 function exists(schedule: StoredSchedule): boolean {
   return schedule === "unreadable" || schedule.plan !== null;
-}
-
-/** A schedule's runs belong to no tree, so they would escape every limit on the session's own. */
-function refuseSession(caller: string | null): void {
-  if (caller === null) return;
-  throw new Refusal("Only a person may add or remove a schedule. Ask the user to run this.");
 }
