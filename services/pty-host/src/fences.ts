@@ -16,13 +16,13 @@ export class Fences {
    * Runs `work` unless a higher epoch has been seen. Work for one claim runs in turn, so by the
    * time a new owner has its reply, all that the old one set in motion has happened.
    */
-  pass<T>({ id, epoch }: Fence, work: () => Promise<T>): Promise<T> {
-    return this.inTurn(id, async () => {
-      const seen = this.#epochs.get(id) ?? 0;
-      if (epoch < seen) {
-        throw new Refusal(`Epoch ${epoch} of ${id} is stale: ${seen} has taken over.`);
+  pass<T>(fence: Fence, work: () => Promise<T>): Promise<T> {
+    return this.inTurn(fence.id, async () => {
+      const seen = this.#epochs.get(fence.id) ?? 0;
+      if (fence.epoch < seen) {
+        throw new Refusal(`Epoch ${fence.epoch} of ${fence.id} is stale: ${seen} has taken over.`);
       }
-      this.#epochs.set(id, epoch);
+      this.#epochs.set(fence.id, fence.epoch);
       return work();
     });
   }
