@@ -3,12 +3,13 @@ import * as fs from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { findAdapter } from "@bestir/agents";
+import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
 import { deferred } from "../support/model.ts";
 import { person } from "../support/person.ts";
 import { Shell, writeHomeFile } from "../support/terminals.ts";
 import { fleetFor } from "./agents.ts";
-import { opencode, USER_CONFIG } from "./harness/opencode.ts";
+import { DATABASE, opencode, USER_CONFIG } from "./harness/opencode.ts";
 
 const OPTIONS = ["Red", "Blue"].map((label) => ({ label, description: label }));
 const QUESTION = {
@@ -136,6 +137,19 @@ test("a model that opencode does not have fails the session at once, by name", a
   const { outcome } = await fleet.until("worker", { status: "failed" });
   expect(outcome.text).toContain('opencode has no model "scripted/third"');
   expect(fleet.logs().match(/"launched"/g)).toHaveLength(1);
+});
+
+test("one that finds another making its database is started again, and gets its prompt once", async () => {
+  const { fleet, model, start, copiesOf } = await fleetFor(opencode);
+  model.on(/THE-TASK/, "bestir report done ok");
+  writeHomeFile(fleet, DATABASE, "");
+  const rival = new DatabaseSync(join(fleet.env.HOME, DATABASE));
+  rival.exec("begin exclusive");
+  await start("worker", "THE-TASK");
+  await expect.poll(() => fleet.logs().match(/"launched"/g)?.length).toBeGreaterThan(1);
+  rival.close();
+  await fleet.until("worker", { status: "done" });
+  expect(await copiesOf("THE-TASK", "worker")).toBe(1);
 });
 
 test("one that a person started and has not spoken to comes back as it was", async () => {

@@ -73,8 +73,9 @@ describe.each(AGENTS)("$kind with a person", (agent) => {
     const [a, b] = shells;
     const { kind } = agent;
     await a.type(agent.launchLine("PROMPT-A"));
-    await b.type(agent.launchLine("PROMPT-B"));
+    // An agent's first start in a home makes its stores, and not every agent can share that work.
     await a.shows({ agent: { kind, state: "thinking" } });
+    await b.type(agent.launchLine("PROMPT-B"));
 
     thought.resolve(agent.permission.step("touch made"));
     await a.shows({ agent: { state: "awaiting_user", dialog: "permission prompt" } });

@@ -41,6 +41,8 @@ export interface Conversations {
   subagentsActiveAt?(env: Environment, conversation: string): Promise<number>;
   /** The name of the dialog on the screen of an agent that has not started yet. */
   startupDialogOn(screen: string): string | null;
+  /** Whether one that exited with these words only met another of its kind, and may be tried again. */
+  lostRaceToStart?(lastWords: string): boolean;
 }
 
 /** The program behind an adapter, which the user installs. */

@@ -15,6 +15,8 @@ export interface Spotter {
   readonly kind: string;
   /** What a plain terminal needs in its environment, for an agent that shows nothing unasked. */
   variablesFor?(home: Home, env: NodeJS.ProcessEnv): Promise<Environment>;
+  /** Clears the way for one that a plain terminal is about to resume, perhaps beside many others. */
+  beforeResume?(env: NodeJS.ProcessEnv): Promise<void>;
   /** The file that changes with the state of the agent that has this pid. With none, it is polled. */
   statusPath?(env: NodeJS.ProcessEnv, pid: number): string;
   /** Null unless the process is such an agent, begun at `notBefore` or later. */

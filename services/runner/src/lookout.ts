@@ -116,7 +116,8 @@ export class Lookout {
       const { now, sleeps } = this.#timing.clock.read();
       if (activeAt) silentMs = Math.min(silentMs, awakeMs(activeAt, now, sleeps));
     }
-    return { agent, unchangedMs, silentMs, dialog, letter, lastWords, ...reading };
+    const lostRace = conversations.lostRaceToStart?.(lastWords);
+    return { agent, unchangedMs, silentMs, dialog, letter, lastWords, lostRace, ...reading };
   }
 
   async #sinceLastEntry(session: Session): Promise<number> {

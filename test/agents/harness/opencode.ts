@@ -6,10 +6,11 @@ import { writeHomeFile } from "../../support/terminals.ts";
 
 export const USER_CONFIG = ".config/opencode/opencode.json";
 
+export const DATABASE = ".local/share/opencode/opencode.db";
+
 /** Runs one statement on opencode's own database, and gives its rows. */
 export function query(fleet, sql, ...values) {
-  const path = join(fleet.env.HOME, ".local/share/opencode/opencode.db");
-  const database = new DatabaseSync(path, { timeout: 10_000 });
+  const database = new DatabaseSync(join(fleet.env.HOME, DATABASE), { timeout: 10_000 });
   try {
     return database.prepare(sql).all(...values);
   } finally {

@@ -7,6 +7,7 @@ import { findProgram } from "../find-program.ts";
 import { readNote, writeLaunchFile } from "../launch-files.ts";
 import { NEEDS_PLUGIN, readArguments } from "./arguments.ts";
 import { BRIEFING_FILE, configWith, tuiConfigFor } from "./config.ts";
+import { holdDatabases } from "./database.ts";
 import { opencodeSpotter } from "./hand-started.ts";
 import { ORDERS_FILE, type Orders, STATUS_FILE } from "./plugin/notes.ts";
 import { opencodeRecord, subagentsActiveAt } from "./record.ts";
@@ -14,6 +15,9 @@ import { StatusNote } from "./status.ts";
 import { opencodeUsage } from "./usage.ts";
 
 const PASSWORD_SIZE_BYTES = 24;
+/** Two that start together may both try to make its database, or to bring it up to a new version. */
+const LOST_RACE =
+  /database is locked|(table|index) \S+ already exists|duplicate column name|no such (table|column)/;
 
 /** opencode, with a plugin for that launch only. None of the user's files is touched. */
 export const opencode: Adapter = {
@@ -33,6 +37,7 @@ export const opencode: Adapter = {
     subagentsActiveAt,
     // It asks nothing before its first turn, not even whether a folder is trusted.
     startupDialogOn: () => null,
+    lostRaceToStart: (lastWords) => LOST_RACE.test(lastWords),
   },
 
   async check({ args, cwd, env }) {
@@ -55,6 +60,7 @@ export const opencode: Adapter = {
     await writeLaunchFile(folder, ORDERS_FILE, JSON.stringify(orders));
     const briefing = await writeLaunchFile(folder, BRIEFING_FILE, BRIEFING);
     const tuiConfig = await writeLaunchFile(folder, "tui.json", await tuiConfigFor(env, cwd));
+    await holdDatabases(env);
     return {
       file: await findOpencode(env),
       args: [...(conversation === null ? [] : ["--session", conversation]), ...args],

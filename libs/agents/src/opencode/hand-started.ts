@@ -5,7 +5,7 @@ import { AgentInfo } from "@bestir/protocol";
 import { readNote } from "../launch-files.ts";
 import type { Detail, Spotter } from "../spotters.ts";
 import { PLUGIN_ONLY } from "./config.ts";
-import { inDatabaseOf } from "./database.ts";
+import { holdDatabases, inDatabaseOf } from "./database.ts";
 import { historyReader, type Message } from "./messages.ts";
 import { processFolder } from "./plugin/notes.ts";
 import { StatusNote } from "./status.ts";
@@ -22,6 +22,7 @@ const DIALOGS: readonly (readonly [name: string, shown: RegExp])[] = [
 export const opencodeSpotter: Spotter = {
   kind: "opencode",
   statusPath,
+  beforeResume: holdDatabases,
 
   async variablesFor(home: Home, env: NodeJS.ProcessEnv): Promise<Environment> {
     const path = join(home.root, "opencode", "tui.json");

@@ -1,7 +1,7 @@
 import { AgentInfo, firstIssue } from "@bestir/protocol";
 import * as z from "zod";
 import { parseOrNull } from "../transcript.ts";
-import type { Database } from "./database.ts";
+import type { Database } from "./connection.ts";
 
 /** opencode subtracts one of a provider's counts from another, which can leave less than none. */
 const Count = z.number().transform((count) => Math.max(Math.round(count), 0));
@@ -89,20 +89,23 @@ class Rows<T> {
 
   stamp(database: Database, conversation: string): number {
     const sql = `select total((${STAMP}) % 1000000007) as sum from ${this.#table} where session_id = ?`;
-    return Number(database.prepare(sql).get(conversation).sum);
+    return Number(database.select(["sum"], sql, conversation)[0]?.sum);
   }
 
   read(database: Database, conversation: string): Iterable<{ message: string; value: T }> {
     const table = this.#table;
     const [message, order] = table === "part" ? ["message_id", "id"] : ["id", "time_created, id"];
-    const list = database.prepare(
+    const list = database.select(
+      ["id", "message", "stamp"],
       `select id, ${message} as message, ${STAMP} as stamp from ${table} where session_id = ? order by ${order}`,
+      conversation,
     );
-    const fetch = database.prepare(`select data from ${table} where id = ?`);
-    const rows = Listed.parse(list.all(conversation)).map(({ id, ...row }) => {
+    const fetch = (id: string): string =>
+      String(database.select(["data"], `select data from ${table} where id = ?`, id)[0]?.data);
+    const rows = Listed.parse(list).map(({ id, ...row }) => {
       const known = this.#known.get(id);
       if (known?.stamp === row.stamp) return [id, known] as const;
-      const parsed = this.#schema.safeParse(parseOrNull(String(fetch.get(id).data)));
+      const parsed = this.#schema.safeParse(parseOrNull(fetch(id)));
       if (parsed.success) return [id, { ...row, value: parsed.data }] as const;
       // To pass over it could turn a receipt into a second delivery, or an error into a result.
       throw new Error(
@@ -142,17 +145,19 @@ export function historyReader(conversation: string): (database: Database) => His
 
 /** The conversations of its subagents, at any depth. */
 export function subagentsOf(database: Database, conversation: string): string[] {
-  const rows = database.prepare(
+  const rows = database.select(
+    ["id"],
     `with recursive below(id) as (
        select id from session where parent_id = ?
        union select session.id from session join below on session.parent_id = below.id
      ) select id from below`,
+    conversation,
   );
-  return rows.all(conversation).map(({ id }) => String(id));
+  return rows.map(({ id }) => String(id));
 }
 
 /** When anything was last written in a conversation, or 0. */
 export function lastWriteIn(database: Database, conversation: string): number {
-  const latest = database.prepare("select max(time_updated) as at from part where session_id = ?");
-  return Number(latest.get(conversation).at);
+  const latest = "select max(time_updated) as at from part where session_id = ?";
+  return Number(database.select(["at"], latest, conversation)[0]?.at);
 }

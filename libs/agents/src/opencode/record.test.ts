@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, onTestFinished, test } from "vitest";
+import { holdDatabases } from "./database.ts";
 import { opencodeRecord } from "./record.ts";
 import { opencodeUsage } from "./usage.ts";
 
@@ -17,12 +18,12 @@ const tool = (command) => ({
 
 /** A database in the form that opencode keeps, for moments at which the real one cannot be stopped. */
 function conversation(file = "opencode.db") {
-  const env = { XDG_DATA_HOME: fs.mkdtempSync(join(tmpdir(), "bestir-opencode-")) };
+  const env = { XDG_DATA_HOME: fs.mkdtempSync(join(tmpdir(), "bestir-opencode #?%41-")) };
   const path = join(env.XDG_DATA_HOME, "opencode", file);
   fs.mkdirSync(join(path, ".."));
   const database = new DatabaseSync(path);
   onTestFinished(() => {
-    database.close();
+    if (database.isOpen) database.close();
     fs.rmSync(env.XDG_DATA_HOME, { recursive: true });
   });
   database.exec(`
@@ -33,17 +34,22 @@ function conversation(file = "opencode.db") {
     create table part (id, message_id, session_id, time_updated, data);
     insert into session values ('ses_a', null)`);
   let count = 1_000;
+  // A prepared statement would keep the connection open past `close`.
+  const json = (value) => `'${JSON.stringify(value).replaceAll("'", "''")}'`;
   const add = (info, parts) => {
     const id = `msg_${++count}`;
-    const message = database.prepare("insert into message values (?, 'ses_a', ?, 1, ?)");
-    message.run(id, count, JSON.stringify(info));
-    const part = database.prepare("insert into part values (?, ?, 'ses_a', 1, ?)");
-    for (const each of parts) part.run(`prt_${++count}`, id, JSON.stringify(each));
+    database.exec(`insert into message values ('${id}', 'ses_a', ${count}, 1, ${json(info)})`);
+    for (const each of parts) {
+      database.exec(
+        `insert into part values ('prt_${++count}', '${id}', 'ses_a', 1, ${json(each)})`,
+      );
+    }
   };
   const record = opencodeRecord(env, "ses_a");
   const reply = { role: "assistant", time: { created: 1, completed: 2 }, tokens: TOKENS };
   return {
     env,
+    path,
     database,
     read: () => record.read(),
     user: (...parts) => add({ role: "user" }, parts),
@@ -132,4 +138,61 @@ test("a count below none, or a tool that the provider ran, does not hide the fin
   const search = { ...tool("x"), metadata: { providerExecuted: true } };
   reply({ finish: "stop", tokens: { ...TOKENS, output: -7 } }, search, text("DONE: found"));
   expect((await read()).turnEnd).toEqual({ text: "DONE: found", byModel: true });
+});
+
+// To make or rebuild the log's index takes a lock that would kill an opencode as it starts.
+test.each([
+  ["quit", []],
+  ["was killed", ["-shm", "-wal"]],
+])("a read after opencode %s leaves every file as it was", async (_, left) => {
+  const { user, read, database, path } = conversation();
+  user(text(WAKE));
+  const kept = ["", ...left].map((suffix) => [path + suffix, fs.readFileSync(path + suffix)]);
+  database.close();
+  if (left.length > 0) for (const [name, bytes] of kept) fs.writeFileSync(name, bytes);
+  for (const [name] of kept) fs.utimesSync(name, 1, 1);
+
+  expect((await read()).messages).toEqual(new Map([["w1", false]]));
+  const folder = join(path, "..");
+  const files = fs.readdirSync(folder).map((name) => join(folder, name));
+  expect(files).toEqual(kept.map(([name]) => name));
+  for (const name of files) expect(fs.statSync(name).mtimeMs, name).toBe(1_000);
+});
+
+test("a read that is over holds nothing open", async () => {
+  const { user, read, database, path } = conversation();
+  user(text(WAKE));
+  await read();
+  database.close();
+  expect(fs.readdirSync(join(path, ".."))).toEqual(["opencode.db"]);
+});
+
+test("messages are read in the order of their times, whatever the order of their rows", async () => {
+  const { user, reply, read, database } = conversation();
+  reply({ finish: "stop" }, text("DONE: in order"));
+  user(text(WAKE));
+  database.exec("update message set time_created = -time_created");
+  expect((await read()).turnEnd).toEqual({ text: "DONE: in order", byModel: true });
+});
+
+test("a read waits for a lock to pass", async () => {
+  const { user, read, database } = conversation();
+  database.exec("pragma locking_mode = exclusive");
+  user(text(WAKE));
+  setTimeout(() => database.close(), 50);
+  expect((await read()).begun).toBe(true);
+});
+
+test("while its file is held, an opencode is not the last to close it, and its writes are read", async () => {
+  const { user, read, database, path, env } = conversation();
+  await holdDatabases(env);
+  await holdDatabases(env);
+  user(text(WAKE));
+  database.exec("pragma wal_checkpoint(truncate)");
+  expect(fs.statSync(`${path}-wal`).size).toBe(0);
+  expect((await read()).begun).toBe(true);
+  user(text("[bestir wake w2]"));
+  database.close();
+  expect(fs.statSync(`${path}-wal`).size).toBeGreaterThan(0);
+  expect([...(await read()).messages.keys()]).toEqual(["w1", "w2"]);
 });

@@ -49,7 +49,7 @@ export function afterExit(
     // An agent that quits before its very first turn has a bad flag, or a person's "no".
     const quit = exit.code !== null && exit.code <= OWN_EXIT_CODE_MAX;
     const text = `The agent exited before its first turn.\n${explained}`;
-    const neverRan = item !== undefined && quit && session.receipt === null;
+    const neverRan = item !== undefined && quit && !sight.lostRace && session.receipt === null;
     const report = neverRan ? speakFor(session, item, now, reportId, "failed", text) : null;
     return report ?? miss(session, attempt, now, explained);
   }

@@ -63,6 +63,8 @@ export interface Sight {
   readonly letter: "unsent" | "posted" | "taken" | null;
   /** The last lines on the screen of a process that has exited. */
   readonly lastWords: string;
+  /** Whether those words say that it only met another of its kind as it started. */
+  readonly lostRace?: boolean | undefined;
   readonly record: RecordReading;
   /** Why the record could not be read. `record` then says nothing. */
   readonly illegible?: string | undefined;

@@ -1,8 +1,9 @@
-import { dialogOn, spottable } from "@bestir/agents";
+import { dialogOn, findSpotter, spottable } from "@bestir/agents";
 import { type Bus, TerminalStore } from "@bestir/bus";
 import {
   endOf,
   mostRecentTargetOf,
+  recogniseAgentCommand,
   restoreTargetOf,
   resumeCommandFor,
   upkeepOf,
@@ -150,7 +151,10 @@ export class PlainTerminals {
     }
     const cwd = await nearestFolder(state.snapshot.cwd);
     const line = resumeCommandFor(target, cwd) ?? undefined;
-    await this.#launch(id, cwd, await usableShell(shell, this.#parts.context.env), line);
+    const { env } = this.#parts.context;
+    const agent = target.kind === "none" ? null : recogniseAgentCommand(target.command);
+    if (agent) await findSpotter(agent.cli.kind)?.beforeResume?.(env);
+    await this.#launch(id, cwd, await usableShell(shell, env), line);
     return { resuming: line !== undefined };
   }
 
