@@ -28,8 +28,9 @@ function remember(row: ScriptedRow): void {
 }
 
 function record(row: ScriptedRow): void {
-  // Each row names its writer, so that two processes on one conversation show.
-  const signed = { ...row, pid: process.pid, born: performance.timeOrigin };
+  // Each row names its writer, so that two processes on one conversation show, and its time.
+  const born = performance.timeOrigin;
+  const signed = { ...row, pid: process.pid, born, at: born + performance.now() };
   // The newline goes first as well, so that a row that a crash tore cannot spoil the next.
   fs.appendFileSync(transcript, `\n${JSON.stringify(signed)}\n`, { mode: 0o600 });
   remember(row);
