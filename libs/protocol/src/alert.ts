@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { FORMAT_VERSION, OutcomeKind } from "./entries.ts";
+import { FORMAT_VERSION } from "./format.ts";
 import { InboxEntry, InboxKind } from "./inbox.ts";
+import { OutcomeKind } from "./report.ts";
 
 /** What needs a person, or how a top-level session ended. The inbox's `failure` is `failed` here. */
 export const AlertKind = z.enum([

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { SessionId } from "./ids.ts";
-import type { Operation } from "./requests.ts";
+import type { Operation } from "./operation.ts";
 
 /** How long a request for changes is held while there are none. */
 export const CHANGES_HEARTBEAT_MS = 4_000;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { FORMAT_VERSION } from "./entries.ts";
+import { FORMAT_VERSION } from "./format.ts";
 
 /** The right to launch for a session and deliver to it. Loose, so that unknown fields survive. */
 export const Claim = z.looseObject({

@@ -1,19 +1,11 @@
 import * as z from "zod";
 import { CheckResult } from "./checks.ts";
-import { EntryId, HostList, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
-import { DEFAULT_EXITS, Exits, LimitName } from "./terms.ts";
+import { header } from "./entry-header.ts";
+import { EntryId, HostList, SessionId, TerminalId } from "./ids.ts";
+import { LimitName, OutcomeKind, ReportEntry } from "./report.ts";
+import { DEFAULT_EXITS, Exits } from "./terms.ts";
 import { WaitCondition } from "./waits.ts";
 import { Worktree } from "./worktree.ts";
-
-/** The version of every stored value. Adding a field or a type of entry does not change it. */
-export const FORMAT_VERSION = 1;
-
-export const ReportKind = z.enum(["done", "failed", "aborted", "skipped", "blocked", "pending"]);
-export type ReportKind = z.infer<typeof ReportKind>;
-
-/** The final states. This is their only declaration. */
-export const OutcomeKind = z.enum(["done", "failed", "aborted", "skipped", "superseded"]);
-export type OutcomeKind = z.infer<typeof OutcomeKind>;
 
 export const Via = z.enum(["warm", "cold"]);
 export type Via = z.infer<typeof Via>;
@@ -61,16 +53,6 @@ export const SessionSpec = z.object({
 });
 export type SessionSpec = z.infer<typeof SessionSpec>;
 
-const header = {
-  v: z.literal(FORMAT_VERSION),
-  host: HostName,
-  session: SessionId,
-  /** Entries about the session as a whole, such as attempts, are filed under its first item. */
-  item: ItemId,
-  /** The writer's clock, in Unix milliseconds. Order comes from the stream, never from this. */
-  at: z.number(),
-};
-
 /** Opens an item. The first one of a session carries its spec. */
 export const DispatchEntry = z.object({
   ...header,
@@ -88,23 +70,6 @@ export const DispatchEntry = z.object({
   retry: z.array(EntryId).optional(),
 });
 export type DispatchEntry = z.infer<typeof DispatchEntry>;
-
-export const ReportEntry = z.object({
-  ...header,
-  type: z.literal("report"),
-  id: EntryId,
-  kind: ReportKind,
-  text: z.string(),
-  /** The runner speaks for a command that exited, and for an agent that cannot. */
-  by: z.enum(["agent", "runner"]),
-  exitCode: z.number().int().optional(),
-  /** A `done` that leaves the session's children to run on, unheard. */
-  detach: z.boolean().optional(),
-  /** A `pending` about the agent's own subagents or jobs, which is no news to anyone. */
-  internal: z.boolean().optional(),
-  limit: LimitName.optional(),
-});
-export type ReportEntry = z.infer<typeof ReportEntry>;
 
 /** Ends the session's unfinished work and its process. */
 export const AbortEntry = z.object({

@@ -1,5 +1,7 @@
 import * as z from "zod";
-import { FORMAT_VERSION } from "./entries.ts";
+
+/** The version of every stored value. Adding a field or a type of entry does not change it. */
+export const FORMAT_VERSION = 1;
 
 const Newer = z.object({ v: z.number().gt(FORMAT_VERSION) });
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Operation } from "./requests.ts";
+import type { Operation } from "./operation.ts";
 import { LABEL_LENGTH_MAX } from "./terminal.ts";
 
 export const GITHUB_HINT_NAMES_MAX = 100;

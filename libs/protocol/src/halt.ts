@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { FORMAT_VERSION } from "./entries.ts";
+import { FORMAT_VERSION } from "./format.ts";
 
 /** `pause` holds new sessions. `stop` holds everything, and aborts what is running. */
 export const HaltMode = z.enum(["off", "pause", "stop"]);

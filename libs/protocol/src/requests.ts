@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Checks } from "./checks.ts";
-import { Grant, OutcomeKind, ReportEntry, SessionSpec, Subscription } from "./entries.ts";
+import { Grant, SessionSpec, Subscription } from "./entries.ts";
 import { HaltMode } from "./halt.ts";
 import { EntryId, HostName, ItemId, Labels, SessionId, TerminalId } from "./ids.ts";
 import { inboxOperations } from "./inbox.ts";
@@ -10,8 +10,9 @@ import {
   NAME_LENGTH_MAX,
   PAGE_ROWS_MAX,
   PROMPT_SIZE_MAX_BYTES,
-  REPORT_SIZE_MAX_BYTES,
 } from "./limits.ts";
+import { type Operation, tooLarge } from "./operation.ts";
+import { reportOperation } from "./report.ts";
 import { PATH_LENGTH_MAX } from "./terminal.ts";
 import { terminalDeskOperations, terminalHostOperations } from "./terminal-requests.ts";
 import { Exits, Terms } from "./terms.ts";
@@ -26,27 +27,6 @@ import {
 } from "./views.ts";
 import { Checkout, WaitRequest, WaitTimeout } from "./waits.ts";
 import { Worktree, WorktreeRequest, worktreeHostOperations } from "./worktree.ts";
-
-/** A request and its reply, as schemas. */
-export interface Operation {
-  readonly request: z.ZodType;
-  readonly reply: z.ZodType;
-}
-export type RequestOf<O extends Operation> = z.infer<O["request"]>;
-export type ReplyOf<O extends Operation> = z.infer<O["reply"]>;
-
-/** What every reply travels in. A refusal is final; a failure may pass if asked again. */
-export const Answer = z.union([
-  z.object({ refused: z.string(), notFound: z.boolean().optional() }),
-  z.object({ failed: z.string() }),
-  z.object({ ok: z.unknown() }),
-]);
-export type Answer = z.infer<typeof Answer>;
-
-/** The line for a text above its limit. */
-export function tooLarge(what: string, limitBytes: number): string {
-  return `The ${what} is over the limit of ${limitBytes / 1024} KiB. Put the bulk in a file and name the file instead.`;
-}
 
 const Prompt = z
   .string()
@@ -138,13 +118,7 @@ export const deskOperations = {
     }),
     reply: Dispatched,
   },
-  report: {
-    request: ReportEntry.refine(
-      (report) => encodedSize(report.text) <= REPORT_SIZE_MAX_BYTES,
-      tooLarge("report", REPORT_SIZE_MAX_BYTES),
-    ),
-    reply: z.object({ outcome: OutcomeKind.nullable(), checking: z.boolean().optional() }),
-  },
+  report: reportOperation,
   abort: {
     request: z.object({
       caller,
@@ -244,12 +218,3 @@ export type HostOperations = typeof hostOperations;
 
 /** Sent to `hostSubject(host, "snapshot")` until the producer answers with a frame. */
 export const SnapshotRequest = z.object({ terminal: TerminalId });
-
-/** The first thing wrong with a value, as one line. */
-export function firstIssue(error: z.ZodError): string {
-  const [issue] = error.issues;
-  if (issue === undefined) return "Invalid input.";
-  // Messages written for people are whole sentences; zod's own need the field's name.
-  if (issue.message.endsWith(".")) return issue.message;
-  return `${[issue.path.join("."), issue.message].filter(Boolean).join(": ")}.`;
-}

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { FORMAT_VERSION } from "./entries.ts";
+import { FORMAT_VERSION } from "./format.ts";
 import { EntryId, SessionId } from "./ids.ts";
-import type { Operation } from "./requests.ts";
+import type { Operation } from "./operation.ts";
 
 /** In one mark, which fits a bus message even with the longest ids. A larger tree is never pruned. */
 export const RETIRED_SESSIONS_MAX = 10_000;

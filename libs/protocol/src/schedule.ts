@@ -1,8 +1,9 @@
 import * as z from "zod";
-import { FORMAT_VERSION } from "./entries.ts";
+import { FORMAT_VERSION } from "./format.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
 import { NAME_LENGTH_MAX, PAGE_ROWS_MAX } from "./limits.ts";
-import { deskOperations, type Operation } from "./requests.ts";
+import type { Operation } from "./operation.ts";
+import { deskOperations } from "./requests.ts";
 import { Exits, Terms } from "./terms.ts";
 import { SessionStatus } from "./views.ts";
 

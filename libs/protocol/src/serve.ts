@@ -1,11 +1,11 @@
-import { messageOf, NotFound, Refusal } from "./refusal.ts";
 import {
   type Answer,
   firstIssue,
   type Operation,
   type ReplyOf,
   type RequestOf,
-} from "./requests.ts";
+} from "./operation.ts";
+import { messageOf, NotFound, Refusal } from "./refusal.ts";
 
 type Operations = Readonly<Record<string, Operation>>;
 

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { Via } from "./entries.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
-import { Cursor, type Operation, page } from "./requests.ts";
+import type { Operation } from "./operation.ts";
+import { Cursor, page } from "./requests.ts";
 import { WakeState } from "./wake.ts";
 
 /** Wakes in one reply about a session's record. With the longest ids, they take half a bus message. */

@@ -27,18 +27,6 @@ export const DEFAULT_EXITS: Exits = {
   checkRetries: 3,
 };
 
-/** The limit that ended an item. */
-export const LimitName = z.enum([
-  "idle",
-  "blocked",
-  "lifetime",
-  "nudges",
-  "revivals",
-  "checks",
-  "tokens",
-]);
-export type LimitName = z.infer<typeof LimitName>;
-
 /** What a session is held to. Every door takes these, and the session can change none of them. */
 export const Terms = z.object({
   checks: Checks.optional(),

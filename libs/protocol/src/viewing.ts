@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { EntryId, HostName, SessionId, TerminalId } from "./ids.ts";
+import type { Operation } from "./operation.ts";
 import { TerminalSize } from "./pty.ts";
-import type { Operation } from "./requests.ts";
 
 /** How long a viewer's `read` waits for output before it answers that there is none. */
 export const VIEWER_WAIT_MS = 2_000;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { FORMAT_VERSION } from "./entries.ts";
+import { FORMAT_VERSION } from "./format.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
 import { WorktreeNews } from "./worktree.ts";
 
