@@ -1,4 +1,4 @@
-import { checkServerIdentity, type PeerCertificate } from "node:tls";
+import type { PeerCertificate } from "node:tls";
 import type { BusAddress } from "@bestir/host";
 import { replyPrefix } from "@bestir/protocol";
 import {
@@ -32,6 +32,8 @@ function credentialOptions({ credentials }: BusAddress): ConnectionOptions {
 }
 
 function tlsOptions({ certificates = {} }: BusAddress, servers: readonly string[]): object {
+  // Only now, since most connections have no use for it, and it is slow to load.
+  const { checkServerIdentity } = process.getBuiltinModule("node:tls");
   const { pinned, ...files } = certificates;
   const names = servers.map((server) => server.replace(/:\d+$/, "").replace(/^\[|\]$/g, ""));
   return {

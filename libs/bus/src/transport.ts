@@ -23,6 +23,11 @@ class ClosingTransport extends NodeTransport {
     return socket;
   }
 
+  /** The client's own answer loads `node:tls`. A socket that is not the dialled one wraps it. */
+  override isEncrypted(): boolean {
+    return this.socket !== this.#dialled;
+  }
+
   override close(error?: Error): Promise<void> {
     if (!this.connected) this.#dialled?.destroy();
     return super.close(error);

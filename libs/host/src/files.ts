@@ -1,7 +1,6 @@
 import { mkdir, open, readdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { firstIssue, messageOf, newerFormatIn, Refusal, withUnknownFields } from "@bestir/protocol";
-import writeFileAtomic from "write-file-atomic";
 import type * as z from "zod";
 
 /** What Bestir stores includes prompts, keys and the right to run commands. */
@@ -37,6 +36,8 @@ export async function writeDurably(
   text: string,
   mode: number = PRIVATE_FILE_MODE,
 ): Promise<void> {
+  // Most commands write nothing, and start sooner without it.
+  const { default: writeFileAtomic } = await import("write-file-atomic");
   await makeFolder(dirname(path));
   await writeFileAtomic(path, text, { mode });
   const folder = await open(dirname(path), "r");
