@@ -1,37 +1,96 @@
 // Bundles the service in the current folder into dist/, with its libraries and npm dependencies.
 // A bundle starts far faster than a tree of modules, and agents run `bestir` at every step.
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 
-// Each program.ts below `programsIn` is a further program, named for its folders: a/b gives a-b.js.
-const { programsIn } = JSON.parse(readFileSync("package.json", "utf8"));
-const programs = Object.fromEntries(
-  (programsIn === undefined ? [] : readdirSync(programsIn, { recursive: true }))
-    .filter((path) => path.endsWith("/program.ts"))
-    .map((path) => [dirname(path).replaceAll("/", "-"), `${programsIn}/${path}`]),
-);
+const { programsIn, commonJs } = JSON.parse(readFileSync("package.json", "utf8"));
 
-rmSync("dist", { recursive: true, force: true });
-await build({
-  entryPoints: { main: "src/main.ts", ...programs },
+/**
+ * What dependencies require at once but seldom use, and is slow to load. They get a stand-in that
+ * loads the module when a property of it is first read.
+ */
+const SELDOM_USED = /^(?:(?:node:)?(?:child_process|dns|https|tls|zlib)|tweetnacl)$/;
+const loadOnFirstUse = {
+  name: "load-on-first-use",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: SELDOM_USED }, ({ path, kind, namespace, resolveDir }) =>
+      kind === "require-call" && namespace === "file"
+        ? { path, namespace: "on-first-use", pluginData: resolveDir }
+        : null,
+    );
+    onLoad({ filter: /./, namespace: "on-first-use" }, ({ path, pluginData }) => ({
+      contents: `module.exports = new Proxy({}, {
+        get: (_, key) => (key === "__esModule" ? undefined : require("${path}")[key]),
+      });`,
+      resolveDir: pluginData,
+    }));
+  },
+};
+
+const TARGET = { platform: "node", target: "node20.20", logLevel: "warning" };
+const SHARED = {
+  ...TARGET,
   outdir: "dist",
   bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20.20",
   external: ["node-pty", "@photostructure/sqlite"],
   loader: { ".sh": "text" },
-  define: {
-    // From a variable that turbo.json names, so that a cached bundle never carries another commit.
-    BUILD_COMMIT: JSON.stringify(process.env.BESTIR_COMMIT ?? ""),
+  plugins: [loadOnFirstUse],
+};
+// From a variable that turbo.json names, so that a cached bundle never carries another commit.
+const COMMIT = { BUILD_COMMIT: JSON.stringify(process.env.BESTIR_COMMIT ?? "") };
+
+rmSync("dist", { recursive: true, force: true });
+await (commonJs === undefined ? bundleModules() : bundleCommonJs(commonJs));
+
+function bundleModules() {
+  // Each program.ts below `programsIn` is a further program, named for its folders: a/b gives a-b.js.
+  const programs = Object.fromEntries(
+    (programsIn === undefined ? [] : readdirSync(programsIn, { recursive: true }))
+      .filter((path) => path.endsWith("/program.ts"))
+      .map((path) => [dirname(path).replaceAll("/", "-"), `${programsIn}/${path}`]),
+  );
+  return build({
+    ...SHARED,
+    entryPoints: { main: "src/main.ts", ...programs },
+    splitting: true,
+    format: "esm",
     // CommonJS dependencies use these two and `require`, which an ES module lacks.
-    __filename: "import.meta.filename",
-    __dirname: "import.meta.dirname",
-  },
-  banner: {
-    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
-  },
-  logLevel: "warning",
-});
+    define: { ...COMMIT, __filename: "import.meta.filename", __dirname: "import.meta.dirname" },
+    banner: {
+      js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
+    },
+  });
+}
+
+/**
+ * For programs whose start or size counts most: Node's loader of ES modules, and what it loads of
+ * each built-in module, take as long as Node's own start. Each entry is bundled by itself, and so
+ * holds only what it uses.
+ */
+async function bundleCommonJs(entries) {
+  mkdirSync("dist");
+  writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
+  for (const entry of entries) {
+    // esbuild splits only ES modules, so those are made first.
+    const { outputFiles } = await build({
+      ...SHARED,
+      entryPoints: [entry],
+      splitting: true,
+      format: "esm",
+      define: { ...COMMIT, "import.meta.dirname": "__dirname" },
+      write: false,
+    });
+    await Promise.all(outputFiles.map(writeAsCommonJs));
+  }
+}
+
+async function writeAsCommonJs({ path, text }) {
+  const { code } = await transform(text, {
+    ...TARGET,
+    format: "cjs",
+    supported: { "dynamic-import": false },
+    banner: '"use strict";',
+  });
+  writeFileSync(path, code, { mode: code.startsWith("#!") ? 0o755 : 0o644 });
+}

@@ -128,8 +128,8 @@ export class Client {
 
   /** With `detach`, a `done` is accepted although children are still at work. They run on unheard. */
   async report(kind: ReportKind, text: string, { detach = false } = {}): Promise<ReportResult> {
-    const session = await this.#session("report. To end one from outside, use `bestir abort ID`");
-    return report(this.#desk, this.home, session, kind, text, detach);
+    const bus = () => this.#desk.bus();
+    return report(bus, this.home, await this.caller(), { kind, text, detach });
   }
 
   /** Arms a durable wait for the caller's session, and returns at once. */

@@ -1,13 +1,24 @@
-import { type Home, newId, SessionFiles, SettingsFault, Spool } from "@bestir/host";
+import { Bus } from "@bestir/bus";
 import {
+  busAddress,
+  callerOf,
+  Home,
+  newId,
+  SessionFiles,
+  SettingsFault,
+  Spool,
+} from "@bestir/host";
+import {
+  deskSubject,
   FORMAT_VERSION,
+  firstIssue,
   type OutcomeKind,
   Refusal,
   type ReportEntry,
   type ReportKind,
+  reportOperation,
   Unavailable,
 } from "@bestir/protocol";
-import { check, type Desk } from "./desk.ts";
 
 export interface ReportResult {
   readonly id: string;
@@ -21,15 +32,38 @@ export interface ReportResult {
   readonly checking?: boolean;
 }
 
+/** What a session says of its item. */
+export interface Statement {
+  readonly kind: ReportKind;
+  readonly text: string;
+  readonly detach: boolean;
+}
+
+/** For a process that has nothing else to ask. It needs none of a `Client`, and so starts sooner. */
+export async function reportOnce(env: NodeJS.ProcessEnv, said: Statement): Promise<ReportResult> {
+  const home = Home.of(env);
+  let bus: Bus | undefined;
+  const connect = async (): Promise<Bus> => {
+    bus = await Bus.connect(await busAddress(home, env), "bestir");
+    return bus;
+  };
+  try {
+    return await report(connect, home, await callerOf(home, env), said);
+  } finally {
+    await bus?.close();
+  }
+}
+
 /** Reports on the item that the session was last given. It needs no bus, and never loses one. */
 export async function report(
-  desk: Desk,
+  connect: () => Promise<Bus>,
   home: Home,
-  session: string,
-  kind: ReportKind,
-  text: string,
-  detach: boolean,
+  session: string | null,
+  { kind, text, detach }: Statement,
 ): Promise<ReportResult> {
+  if (session === null) {
+    throw new Refusal("Only a session can report. To end one from outside, use `bestir abort ID`.");
+  }
   const item = await new SessionFiles(home, session).currentItem();
   if (item === null) {
     throw new Refusal(
@@ -48,13 +82,16 @@ export async function report(
     by: "agent",
     detach: detach || undefined,
   };
-  check("report", entry);
+  const invalid = reportOperation.request.safeParse(entry).error;
+  if (invalid !== undefined) throw new Refusal(firstIssue(invalid));
 
   const spool = new Spool(home);
   // A report never overtakes an earlier one of the same session.
   if (!(await spool.holdsReportOf(session))) {
     try {
-      const { outcome, checking } = await desk.ask("report", entry, 0);
+      const bus = await connect();
+      const subject = deskSubject(header.host, "report");
+      const { outcome, checking } = await bus.request(subject, reportOperation, entry);
       return { id, item, kind, spooled: false, outcome, ...(checking && { checking }) };
     } catch (error) {
       // A mistake in the settings can hide the bus from this command, though not from the runner.

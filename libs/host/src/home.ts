@@ -1,8 +1,9 @@
-import { homedir, hostname } from "node:os";
+import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { FORMAT_VERSION, HostName, hostNameFrom, messageOf, Refusal } from "@bestir/protocol";
 import * as z from "zod";
 import { makeFolder, readJson, writeJson } from "./files.ts";
+import { homeRootOf } from "./home-root.ts";
 
 const Identity = z.looseObject({ v: z.literal(FORMAT_VERSION), host: HostName });
 
@@ -15,7 +16,7 @@ export class Home {
   }
 
   static of(env: NodeJS.ProcessEnv): Home {
-    return new Home(env.BESTIR_HOME || join(homedir(), ".bestir"));
+    return new Home(homeRootOf(env));
   }
 
   /** Holds `bestir` alone, so that putting it on an agent's PATH changes no other command. */

@@ -7,6 +7,7 @@ export * from "./environment.ts";
 export * from "./files.ts";
 export * from "./gateway-access.ts";
 export * from "./home.ts";
+export * from "./home-root.ts";
 export * from "./installation.ts";
 export * from "./json-lines.ts";
 export * from "./lock.ts";

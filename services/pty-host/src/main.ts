@@ -2,4 +2,4 @@
 import { serviceMain } from "@bestir/host";
 import { ptyHost } from "./service.ts";
 
-await serviceMain(ptyHost);
+void serviceMain(ptyHost);

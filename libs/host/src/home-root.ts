@@ -1,0 +1,6 @@
+import { join } from "node:path";
+
+/** Where `$BESTIR_HOME` is. It is asked before a command is loaded, so this imports little. */
+export function homeRootOf(env: NodeJS.ProcessEnv): string {
+  return env.BESTIR_HOME || join(process.getBuiltinModule("node:os").homedir(), ".bestir");
+}
