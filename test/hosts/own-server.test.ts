@@ -2,6 +2,8 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { Bus, presenceOf } from "@bestir/bus";
+import { invitationIn, joinedAddress } from "@bestir/host";
 import { nkeys } from "nats";
 import { expect, onTestFinished, test } from "vitest";
 import { Fleet } from "../support/fleet.ts";
@@ -55,6 +57,33 @@ test("bus init gives a server, a centre and hosts all they need, and running it 
   await centre.json(["down", "--all"]);
   await works(namesake, "--host", "a", "--cwd", a.cwd);
   expect(await a.bestir(["up", "-d", "--name", "z"])).toMatchObject(refusal(/This home is host a/));
+});
+
+test("a centre does not serve under the name of a token, also if that is made later", async () => {
+  const centre = new Fleet();
+  const address = `127.0.0.1:${await freePort()}`;
+  const { configs, env } = await initBus(centre, address, "a");
+  const server = await new Server(configs[0]).start();
+  Object.assign(centre.env, env);
+  const taken = /A join token was made for host/;
+  expect(await centre.bestir(["up", "-d", "--name", "a"])).toMatchObject(refusal(taken));
+  await centre.json(["up", "-d", "--name", "middle"]);
+
+  const { tokens } = await initBus(centre, address, "a,middle");
+  await server.reload();
+  await expect.poll(() => centre.logs()).toMatch(taken);
+  const twin = await Bus.connect(
+    joinedAddress(invitationIn(fs.readFileSync(tokens.middle, "utf8"))),
+    "test",
+  );
+  await expect.poll(() => presenceOf(twin, "middle")).toBeNull();
+  await twin.close();
+
+  await initBus(centre, address, "a");
+  await server.reload();
+  await expect
+    .poll(() => centre.client.hosts.list())
+    .toMatchObject([{ name: "middle", state: "up" }]);
 });
 
 test("a server that asks for a token and a client certificate gets them from the settings file", async () => {

@@ -34,3 +34,17 @@ export function serverUserFor(host: string, publicKey: string): object {
     permissions: { publish: { allow: [desk, ...own] }, subscribe: { allow: own } },
   };
 }
+
+/** Nothing is sent here. Whoever may not listen here may not be that host. */
+export function nameSubject(host: string): string {
+  return hostSubject(host, "name");
+}
+
+/**
+ * The centre, as an entry in a server's list of users. It may do anything but go by the name of one
+ * of `hosts`, whose key could then reach its runner without passing the wake-router.
+ */
+export function centreUserFor(publicKey: string, hosts: readonly string[]): object {
+  const permissions = { subscribe: { deny: hosts.map(nameSubject) } };
+  return { nkey: publicKey, ...(hosts.length > 0 && { permissions }) };
+}

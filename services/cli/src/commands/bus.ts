@@ -2,7 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { readFile, rm } from "node:fs/promises";
 import { isIP } from "node:net";
 import { join, resolve } from "node:path";
-import { keyIdOf, newKeyPair, publicKeyOf } from "@bestir/bus";
+import { centreUserFor, keyIdOf, newKeyPair, publicKeyOf } from "@bestir/bus";
 import { ifPresent, invitationIn, joinTokenOf, writeDurably } from "@bestir/host";
 import { FORMAT_VERSION, firstIssue, NewHostName, Refusal } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
@@ -58,7 +58,7 @@ export async function init(path: string, flags: InitFlags): Promise<void> {
   const dropped = Object.keys(known).filter((host) => !hosts.includes(host));
   for (const host of dropped) await rm(tokenPath(host), { force: true });
 
-  const authorization = await folder.authorization({ nkey: publicKeyOf(centreSeed) });
+  const authorization = await folder.authorization(centreUserFor(publicKeyOf(centreSeed), hosts));
   const configs = servers.map((_, index) => join(folder.root, `server-${index + 1}.conf`));
   for (const [index, server] of servers.entries()) {
     const root = flags.mountedAt ?? folder.root;
