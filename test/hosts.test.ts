@@ -48,6 +48,14 @@ test(
 
     expect((await b.bestir(["ls"])).stdout).toMatch(/^NAME.*\nchild .* done .*\n$/);
 
+    // Hosts that choose one key do not meet, and each can repeat it.
+    const keyed = async ({ client, cwd }) =>
+      (await client.run({ agent: "exec", cwd, prompt: "true", key: "nightly" })).id;
+    const ids = [await keyed(a), await keyed(b), await keyed(centre)];
+    expect(new Set(ids).size).toBe(3);
+    expect([await keyed(a), await keyed(b), await keyed(centre)]).toEqual(ids);
+    for (const one of ids) await centre.until(one, { status: "done" });
+
     // A check runs where the session does.
     const checked = { agent: "exec", host: "b", cwd: b.cwd, checks: ["file:made exists"] };
     await centre.until((await client.run({ ...checked, prompt: "true" })).id, { status: "failed" });

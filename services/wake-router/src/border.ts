@@ -1,5 +1,6 @@
 import { Relay } from "@bestir/bus";
 import { clearanceFor, requireValidKey } from "@bestir/core";
+import { derivedId } from "@bestir/host";
 import {
   answer,
   deskSubject,
@@ -40,7 +41,8 @@ export function serveBorder({ bus, replica, router: { control } }: DeskParts): v
       return replyIn(PASSED_ON, result);
     }
     await replica.catchUp();
-    const clearance = clearanceFor(replica.ledger, { host, allow }, operation, request);
+    const ownId = (id: string): string => derivedId("joined", host, id);
+    const clearance = clearanceFor(replica.ledger, { host, allow, ownId }, operation, request);
     const subject = deskSubject(host, operation);
     const reply = await bus.request(subject, PASSED_ON, clearance.request, PASS_ON_TIMEOUT_MS);
     // Another wake-router may have answered, and from further along the log.

@@ -11,6 +11,8 @@ import { covers } from "./placement.ts";
 export interface Visitor {
   readonly host: string;
   readonly allow: readonly string[];
+  /** Makes of an id that the host has chosen one that only this host can come by. */
+  ownId(id: string): string;
 }
 
 /** A request as it may go on, and what the visitor may see of its reply. */
@@ -34,8 +36,10 @@ class Reach {
   readonly host: string;
   readonly hosts: readonly string[];
   readonly ledger: Ledger;
+  readonly ownId: Visitor["ownId"];
 
-  constructor(ledger: Ledger, { host, allow }: Visitor) {
+  constructor(ledger: Ledger, { host, allow, ownId }: Visitor) {
+    this.ownId = ownId;
     this.host = host;
     this.hosts = [host, ...allow];
     this.ledger = ledger;
@@ -97,6 +101,20 @@ function rows(keep: (row: Fields, reach: Reach) => boolean): Rule {
   };
 }
 
+/**
+ * Ids follow from keys, which can be guessed or chosen alike. So a host's new sessions get ids of its
+ * own, and it can neither take another's key first nor be answered with another's session.
+ */
+function idsFor({ id, item }: Fields, reach: Reach): Fields {
+  if (typeof id !== "string" || typeof item !== "string") return {};
+  const { sessions, retired } = reach.ledger;
+  const own = reach.ownId(id);
+  const isRepeat = sessions.has(own) || retired.has(own);
+  // A key that was used under its plain id, as the centre's are, stays used.
+  if (!isRepeat && (reach.hasSession(id) || retired.has(id))) return {};
+  return { id: own, item: reach.ownId(item) };
+}
+
 const TARGET: Rule = { sessions: ["target"] };
 const ON_HOST: Rule = { check: ({ host }, reach) => reach.requireHost(host) };
 const VIEW: Rule = {
@@ -111,8 +129,8 @@ const VIEW: Rule = {
 const RULES: Readonly<Record<string, Rule>> = {
   dispatch: {
     sessions: ["parent", "supersedes"],
-    check: (_, reach) => ({ among: reach.hosts }),
-    // An id that is taken is answered with the session that has it, wherever that runs.
+    check: (request, reach) => ({ ...idsFor(request, reach), among: reach.hosts }),
+    // A repeat is answered with its session, even if the grant for that has since been taken back.
     screen: (reply, reach) =>
       reach.hasSession(fieldsOf(reply).id) ? reply : { ...fieldsOf(reply), branch: undefined },
   },

@@ -31,7 +31,7 @@ function fleet() {
 describe("a joined host's request", () => {
   const { ledger } = fleet();
   const clear = (operation, request, allow = []) =>
-    clearanceFor(ledger, { host: "a", allow }, operation, request);
+    clearanceFor(ledger, { host: "a", allow, ownId: (id) => `a-${id}` }, operation, request);
 
   test.each([
     ["show", "target"],
@@ -74,6 +74,14 @@ describe("a joined host's request", () => {
   test("sees in a listing only what it may reach", () => {
     const page = { rows: [{ id: "mine" }, { id: "below" }, { id: "theirs" }], next: 3 };
     expect(clear("list", {}).screen(page)).toEqual({ rows: page.rows.slice(0, 2), next: 3 });
+  });
+
+  test("opens sessions under ids of its own, and repeats one that it can reach", () => {
+    const idsOf = (id, allow) => clear("dispatch", { id, item: "i" }, allow).request;
+    expect(idsOf("new", ["all"])).toMatchObject({ id: "a-new", item: "a-i" });
+    expect(idsOf("theirs")).toMatchObject({ id: "a-theirs" });
+    expect(idsOf("theirs", ["b"])).toMatchObject({ id: "theirs" });
+    expect(idsOf("mine")).toMatchObject({ id: "mine" });
   });
 
   test("does not learn a session's branch by dispatching under its id", () => {
