@@ -63,6 +63,10 @@ async function expectToWork(machine, version) {
   for (const name of Object.keys(manifest.bin)) {
     expect(await machine.run(name, "--version"), name).toContain(version);
   }
+  for (const units of ["infra/systemd", "infra/launchd"]) {
+    const under = (root) => fs.readdirSync(join(root, units));
+    expect(under(machine.installed)).toEqual(under(ROOT));
+  }
   expect(await machine.json("demo")).toMatchObject({ seen: 5, lost: 0, duplicated: 0 });
 
   await machine.run("npm", "link", "bestir");
