@@ -15,6 +15,8 @@ ARG AGENT_PACKAGES=""
 RUN if [ -n "$AGENT_PACKAGES" ]; then npm install --global $AGENT_PACKAGES && npm cache clean --force; fi
 COPY --from=build /opt/bestir /opt/bestir
 COPY infra/docker/setup.sh infra/docker/host.sh /opt/bestir/
+# They keep the mode that they have in the checkout, which a strict umask makes private.
+RUN chmod a+r /opt/bestir/*.sh
 # A new volume takes its owner from the folder that it is first mounted on.
 RUN install -d -o node -g node /work /secrets/made /secrets/nats /secrets/centre \
       $(seq -f /secrets/host-%g 9) $(seq -f /data/nats-%g 3)
