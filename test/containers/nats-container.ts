@@ -3,48 +3,57 @@ import * as fs from "node:fs";
 import { Bus } from "@bestir/bus";
 import { busAddress, Home } from "@bestir/host";
 import { jetstreamManager } from "@nats-io/jetstream";
-import { GenericContainer, Wait } from "testcontainers";
-import { afterAll, beforeAll, beforeEach, expect, onTestFinished, vi } from "vitest";
-import { NATS_IMAGE } from "./images.mjs";
+import { afterAll, beforeEach, expect, onTestFinished, vi } from "vitest";
+import { AGENT_CLI, TESTS } from "./left-out.ts";
+import { NatsContainer } from "./server.ts";
 
-const bus = vi.hoisted(() => ({ token: crypto.randomUUID(), port: 0, url: "" }));
-let container = null;
+// Not in a hook, since a file may make its fleet as it is loaded.
+const server = await NatsContainer.start();
+afterAll(() => server.remove());
 
-beforeAll(async () => {
-  const content = `authorization { token: "${bus.token}" }\njetstream { sync_interval: always }\n`;
-  container = await new GenericContainer(NATS_IMAGE)
-    .withCopyContentToContainer([{ content, target: "/etc/bestir.conf" }])
-    .withCommand(["--config", "/etc/bestir.conf"])
-    .withExposedPorts(4222)
-    .withWaitStrategy(Wait.forLogMessage("Server is ready"))
-    .start();
-  bus.port = container.getMappedPort(4222);
-  bus.url = `nats://${bus.token}@${container.getHost()}:${bus.port}`;
-});
-afterAll(() => container?.stop());
+let skipTest = null;
+let fleetIsShared = false;
 
-beforeEach(async () => {
-  const address = await busAddress(new Home("/nowhere"), { BESTIR_NATS_URL: bus.url });
+beforeEach(async ({ task, skip }) => {
+  skipTest = skip;
+  const [, reason] = Object.entries(TESTS).find(([words]) => task.name.includes(words)) ?? [];
+  if (reason !== undefined) skip(reason);
+  if (fleetIsShared) return;
+  await server.revive();
+  const address = await busAddress(new Home("/nowhere"), { BESTIR_NATS_URL: server.url });
   const connection = await Bus.connect(address, "test");
   const { streams } = await jetstreamManager(connection.nats);
   for await (const name of streams.names()) await streams.delete(name);
   await connection.close();
 });
 
-vi.mock("../support/fleet.ts", async (importOriginal) => {
+vi.doMock("../support/claude.ts", async (importOriginal) => ({
+  ...(await importOriginal()),
+  claudeFleet: () => skipTest(AGENT_CLI),
+}));
+
+vi.doMock("../support/fleet.ts", async (importOriginal) => {
   const original = await importOriginal();
   class Fleet extends original.Fleet {
-    constructor(env = {}) {
-      super({ BESTIR_NATS_URL: bus.url, ...env });
-      // A tripwire looks here for the server that it is to stand in front of.
-      fs.mkdirSync(this.home.root, { recursive: true });
-      fs.writeFileSync(
-        this.home.busAccess,
-        JSON.stringify({ v: 1, port: bus.port, token: bus.token }),
-      );
-      onTestFinished(() =>
-        expect(fs.existsSync(this.home.nats), "an embedded server ran").toBe(false),
-      );
+    constructor(env = {}, whenOver = onTestFinished) {
+      super({ BESTIR_NATS_URL: server.url, ...env }, whenOver);
+      fleetIsShared ||= whenOver !== onTestFinished;
+      const { nats } = this.home;
+      whenOver(() => expect(fs.existsSync(nats), "an embedded server ran").toBe(false));
+    }
+
+    get busAccess() {
+      return server;
+    }
+
+    /** `status` gives an outside server no pid. */
+    kill(pid) {
+      return pid === null ? server.kill() : super.kill(pid);
+    }
+
+    async up(env) {
+      await server.revive();
+      return super.up(env);
     }
   }
   return { ...original, Fleet };

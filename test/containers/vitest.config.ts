@@ -1,8 +1,6 @@
 import { defineConfig } from "vitest/config";
 import tests from "../../vitest.config.ts";
-
-/** The integration tests that need no agent CLI, and leave the server's own process alone. */
-const INTEGRATION = ["sessions", "wake-paths", "inbox", "retention"];
+import { FILES } from "./left-out.ts";
 
 const project = (test) => ({ ...tests, test: { ...tests.test, exclude: [], ...test } });
 
@@ -20,7 +18,8 @@ export default defineConfig({
       }),
       project({
         name: "on a NATS container",
-        include: INTEGRATION.map((name) => `test/${name}.test.ts`),
+        include: ["test/*.test.ts"],
+        exclude: Object.keys(FILES).map((name) => `test/${name}.test.ts`),
         setupFiles: ["test/containers/nats-container.ts"],
       }),
     ],

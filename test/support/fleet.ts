@@ -68,6 +68,11 @@ export class Fleet {
     return new Home(this.env.BESTIR_HOME);
   }
 
+  /** The server's `port` on loopback, and its `token`. */
+  get busAccess() {
+    return JSON.parse(fs.readFileSync(this.home.busAccess, "utf8"));
+  }
+
   /** Starts one of the package's executables. Its `ended` gives the exit code and the output. */
   start(name, args = [], { env = {}, input = "", cwd = this.cwd } = {}) {
     const options = { cwd, env: { ...this.env, ...env } };

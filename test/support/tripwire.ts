@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { onTestFinished } from "vitest";
 
@@ -21,13 +20,12 @@ export class Tripwire {
 
   static async start(fleet) {
     const wire = new Tripwire();
-    const access = () => JSON.parse(readFileSync(fleet.home.busAccess, "utf8"));
     const server = createServer((client) =>
-      wire.#join(client, connect(access().port, "127.0.0.1")),
+      wire.#join(client, connect(fleet.busAccess.port, "127.0.0.1")),
     );
     await once(server.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => server.close());
-    wire.url = `nats://${access().token}@127.0.0.1:${server.address().port}`;
+    wire.url = `nats://${fleet.busAccess.token}@127.0.0.1:${server.address().port}`;
     return wire;
   }
 
