@@ -5,6 +5,7 @@ export function newItem(dispatch: Placed<DispatchEntry>, previous: Item | null):
   return {
     id: dispatch.item,
     dispatch,
+    position: previous === null ? 0 : previous.position + 1,
     previous,
     reports: [],
     verdicts: new Map(),
@@ -28,10 +29,12 @@ export function apply(
   session: Session,
   entry: Placed<Entry>,
 ): string | null {
-  const item = session.items.find(({ id }) => id === entry.item);
+  const item = session.itemsById.get(entry.item);
   if (entry.type === "dispatch") {
     if (item !== undefined) return "the item exists already";
-    session.items.push(newItem(entry, session.items.at(-1) ?? null));
+    const added = newItem(entry, session.items.at(-1) ?? null);
+    session.items.push(added);
+    session.itemsById.set(added.id, added);
     giveTriesBack(session, entry.retry ?? []);
     return null;
   }

@@ -1,5 +1,6 @@
 export * from "./adoption.ts";
 export * from "./awareness/index.ts";
+export type { Backlog } from "./backlog.ts";
 export * from "./checks/rounds.ts";
 export * from "./checks/standing.ts";
 export * from "./checks/wording.ts";

@@ -21,6 +21,7 @@ import {
   type Wake,
 } from "@bestir/protocol";
 import { apply, newItem } from "./apply-entry.ts";
+import { type Backlog, emptyBacklog, fileEntry, fileWake } from "./backlog.ts";
 
 /** An entry with its place in the `ITEMS` stream, which is the only order that rules rely on. */
 export type Placed<E> = E & { readonly seq: number };
@@ -28,6 +29,8 @@ export type Placed<E> = E & { readonly seq: number };
 export interface Item {
   readonly id: string;
   readonly dispatch: Placed<DispatchEntry>;
+  /** Its place among the session's items, from 0. */
+  readonly position: number;
   /** The session's item before it. */
   readonly previous: Item | null;
   readonly reports: Placed<ReportEntry>[];
@@ -80,10 +83,13 @@ export interface Session {
   readonly first: Item;
   /** In the order of dispatch, starting with `first`. */
   readonly items: Item[];
+  readonly itemsById: Map<string, Item>;
   readonly parent: Session | null;
   readonly children: Session[];
   /** By source, in the order of minting. */
   readonly wakes: Map<string, Wake>;
+  readonly wakesById: Map<string, Wake>;
+  readonly backlog: Backlog;
   /** By the id of the message. */
   readonly deliveries: Map<string, Delivery>;
   readonly attempts: Attempt[];
@@ -91,6 +97,7 @@ export interface Session {
   /** The ids of the entries that a person took out of the inbox. */
   readonly dismissed: Set<string>;
   /** The latest of each. */
+  wake: Wake | null;
   launch: Launch | null;
   abort: Placed<AbortEntry> | null;
   receipt: Placed<ReceiptEntry> | null;
@@ -134,9 +141,18 @@ export class Ledger {
       return null;
     }
     if (entry.host !== session.host) return "the session belongs to another host";
-    const misfit = apply(this.sessions, session, { ...entry, seq });
-    if (misfit === null) session.revision++;
-    return misfit;
+    const placed = { ...entry, seq };
+    const misfit = apply(this.sessions, session, placed);
+    if (misfit !== null) return misfit;
+    fileEntry(session, session.itemsById.get(entry.item) ?? session.first, placed);
+    if (entry.type === "attempt" || entry.type === "receipt") {
+      for (const id of session.attempts[entry.attempt - 1]?.entry.messages ?? []) {
+        const wake = session.wakesById.get(id);
+        if (wake !== undefined) fileWake(session, wake, this.sessions.get(wake.about.id));
+      }
+    }
+    session.revision++;
+    return null;
   }
 
   applyWake(wake: Wake): string | null {
@@ -146,7 +162,9 @@ export class Ledger {
     wakes.set(wake.source, wake);
     this.wakes.push(wake);
     const session = this.sessions.get(wake.session);
-    if (session !== undefined) session.revision++;
+    if (session?.wakes !== wakes) return null;
+    this.#takeIn(session, wake);
+    session.revision++;
     return null;
   }
 
@@ -190,13 +208,17 @@ export class Ledger {
       spec: { ...spec, parent: parent?.id ?? null },
       first,
       items: [first],
+      itemsById: new Map([[first.id, first]]),
       parent: parent ?? null,
       children: [],
       wakes: this.#wakesOf(dispatch.host, dispatch.session),
+      wakesById: new Map(),
+      backlog: emptyBacklog(),
       deliveries: new Map(),
       attempts: [],
       waits: [],
       dismissed: new Set(),
+      wake: null,
       launch: null,
       abort: null,
       receipt: null,
@@ -213,6 +235,14 @@ export class Ledger {
     const predecessor = this.sessions.get(spec.supersedes ?? "");
     if (predecessor !== undefined) predecessor.successor = session;
     this.sessions.set(session.id, session);
+    fileEntry(session, first, dispatch);
+    for (const wake of session.wakes.values()) this.#takeIn(session, wake);
+  }
+
+  #takeIn(session: Session, wake: Wake): void {
+    session.wake = wake;
+    session.wakesById.set(wake.id, wake);
+    fileWake(session, wake, this.sessions.get(wake.about.id));
   }
 
   #wakesOf(host: string, session: string): Map<string, Wake> {

@@ -3,13 +3,13 @@ import { resultsFor, verdictOf } from "./checks/standing.ts";
 import { evidenceOf, failuresIn } from "./checks/wording.ts";
 import { headerFor, type Item, type Placed, type Session } from "./ledger.ts";
 import {
+  childrenOwing,
   type FinalReport,
   finalReports,
   isAborted,
   isCommand,
   isDelivered,
   isPulled,
-  itemsOwed,
   latestItem,
   nameOf,
   wakeState,
@@ -28,8 +28,8 @@ type Judgement = Exclude<Hearing, { is: "accepted" }> | { is: "decided"; result:
  * where an item is decided. It goes by the order of the log, so routers that race agree.
  */
 export function nextRuling(session: Session, at: number): OutcomeEntry | VerdictEntry | null {
-  for (const item of session.items) {
-    const ruling = item.outcome === null ? rulingOn(session, item, at) : null;
+  for (const item of session.backlog.undecided) {
+    const ruling = rulingOn(session, item, at);
     if (ruling !== null) return ruling;
   }
   return null;
@@ -58,11 +58,9 @@ function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | Verd
   if (abort !== null && item === session.items.findLast((one) => isAborted(session, one))) {
     return { ...header, type: "outcome", ...resultOfAbort(session, item, abort), cause: abort.id };
   }
-  const successor = session.items.find(
-    (later) =>
-      later.dispatch.seq > item.dispatch.seq &&
-      (isDelivered(session, later.id) || later.outcome !== null),
-  );
+  const successor = session.items
+    .slice(item.position + 1)
+    .find((later) => isDelivered(session, later.id) || later.outcome !== null);
   if (successor === undefined) return null;
   return { ...header, type: "outcome", kind: "superseded", text: "", cause: successor.id };
 }
@@ -113,20 +111,19 @@ export function hasHeardAll(session: Session, report: Placed<ReportEntry>): bool
 /** No `done` is accepted from a session that had yet to hear from a child when it spoke. */
 function hearing(session: Session, report: Placed<ReportEntry>): Hearing {
   if (report.kind !== "done" || report.detach) return { is: "accepted" };
-  const unheard = new Set<Session>();
-  let inFlight = false;
-  for (const child of session.children) {
-    for (const item of itemsOwed(session, child)) {
-      if (item.dispatch.seq > report.seq) continue;
-      const heard = heardBefore(session, item, report.seq);
-      if (heard === "no") unheard.add(child);
-      inFlight ||= heard === "perhaps";
-    }
+  const childrenHeard = (how: "no" | "perhaps"): Session[] =>
+    childrenOwing(
+      session,
+      (item) => item.dispatch.seq <= report.seq && heardBefore(session, item, report.seq) === how,
+      report.seq,
+    );
+  const unheard = childrenHeard("no");
+  if (unheard.length === 0) {
+    return { is: childrenHeard("perhaps").length > 0 ? "unsettled" : "accepted" };
   }
-  if (unheard.size === 0) return { is: inFlight ? "unsettled" : "accepted" };
   // A command that has exited cannot be told to wait, so its `done` waits for it.
   if (report.by === "runner") return { is: "unsettled" };
-  const names = listOf([...unheard].map(nameOf));
+  const names = listOf(unheard.map(nameOf));
   return {
     is: "refused",
     reason: `Not done yet: you have not heard from ${names}. End your turn and you will be woken with the result, or \`bestir abort\` what you no longer need, or add --detach to leave it running unheard.`,
@@ -146,7 +143,7 @@ function heardBefore(session: Session, item: Item, seq: number): "yes" | "no" | 
 
 /** Why a report that is about to be stored would be of no use, or null if it may be stored. */
 export function refusalOf(session: Session, report: ReportEntry): string | null {
-  const item = session.items.find(({ id }) => id === report.item);
+  const item = session.itemsById.get(report.item);
   if (item === undefined) return `Session ${session.id} has no item ${report.item}.`;
   if (item.outcome !== null) {
     const queued = latestItem(session).outcome === null;

@@ -1,16 +1,13 @@
 import type { AttemptEntry, HaltMode, Handout, MissEntry } from "@bestir/protocol";
 import { headerFor, type Session } from "./ledger.ts";
-import { hasEnded, openAttempt } from "./session.ts";
+import { hasEnded, itemIn, openAttempt, wakesIn } from "./session.ts";
 import { attemptEntry, isHalted, nextTurn, turnText } from "./turn.ts";
 import { wakeView } from "./views/sessions.ts";
 
 /** Calls back a turn whose item was closed before the agent acknowledged it. */
 export function staleHandout(session: Session, at: number): MissEntry | null {
   const open = openAttempt(session)?.entry;
-  const closed = session.items.some(
-    ({ id, outcome }) => outcome !== null && open?.messages.includes(id),
-  );
-  if (open === undefined || !closed) return null;
+  if (open === undefined || !itemIn(session, open.messages)?.outcome) return null;
   const why = { counts: false, reason: "its item ended before it was acknowledged" };
   return { ...headerFor(session, at), type: "miss", attempt: open.attempt, ...why };
 }
@@ -30,16 +27,13 @@ export function handoutOf(session: Session): Handout {
   const ended = hasEnded(session);
   const attempt = ended ? undefined : openAttempt(session)?.entry;
   const messages = attempt?.messages ?? [];
-  const position = session.items.findIndex(({ id }) => messages.includes(id));
-  const item = session.items[position];
+  const item = itemIn(session, messages);
   return {
     session: session.id,
     delivery: attempt?.attempt ?? null,
     text: attempt === undefined ? null : turnText(session, messages),
-    item: item === undefined ? null : { id: item.id, position },
-    wakes: [...session.wakes.values()]
-      .filter(({ id }) => messages.includes(id))
-      .map((wake) => wakeView(session, wake)),
+    item: item === undefined ? null : { id: item.id, position: item.position },
+    wakes: wakesIn(session, messages).map((wake) => wakeView(session, wake)),
     ended,
   };
 }

@@ -22,6 +22,15 @@ export function latestItem(session: Session): Item {
   return session.items.at(-1) ?? session.first;
 }
 
+/** The item among the messages of a turn, which has one at most. */
+export function itemIn(session: Session, messages: readonly string[]): Item | undefined {
+  return messages.flatMap((id) => session.itemsById.get(id) ?? [])[0];
+}
+
+export function wakesIn(session: Session, messages: readonly string[]): Wake[] {
+  return messages.flatMap((id) => session.wakesById.get(id) ?? []);
+}
+
 /** Whether the latest item has an outcome. A follow-up reopens the session. */
 export function hasEnded(session: Session): boolean {
   return latestItem(session).outcome !== null;
@@ -44,7 +53,7 @@ export function isAborted(session: Session, item: Item): boolean {
 /** Whether an abort reaches the launch. One that was being prepared meanwhile is stored after it. */
 export function isLaunchAborted(session: Session, { attempt: { entry } }: Launch): boolean {
   if (session.abort === null) return false;
-  const served = session.items.find(({ id }) => entry.messages.includes(id)) ?? latestItem(session);
+  const served = itemIn(session, entry.messages) ?? latestItem(session);
   return session.abort.seq > entry.seq || isAborted(session, served);
 }
 
@@ -94,7 +103,7 @@ export function isDelivered(session: Session, message: string): boolean {
 }
 
 export function queuedWakes(session: Session): Wake[] {
-  return [...session.wakes.values()].filter((wake) => wakeState(session, wake) === "queued");
+  return [...session.backlog.undelivered].filter((wake) => wakeState(session, wake) === "queued");
 }
 
 /** The item that the agent has been given and has not finished. */
@@ -113,7 +122,7 @@ export function nextItem(session: Session): Item | null {
 }
 
 export function deadWakes(session: Session): Wake[] {
-  return [...session.wakes.values()].filter((wake) => wakeState(session, wake) === "dead");
+  return [...session.backlog.undelivered].filter((wake) => wakeState(session, wake) === "dead");
 }
 
 export type FinalReport = Placed<ReportEntry> & {
@@ -190,11 +199,12 @@ export function arrivalOf(
   report: ReportEntry,
   before: number = Infinity,
 ): number {
-  const places = session.attempts.map(({ entry, result }) => {
+  const placeOf = ({ entry, result }: Attempt): number => {
     if (report.by === "runner") return result?.type === "receipt" ? result.seq : 0;
     return result?.type === "miss" ? 0 : entry.seq;
-  });
-  return places.findLast((seq) => seq !== 0 && seq < before) ?? 0;
+  };
+  const last = session.attempts.findLast((one) => placeOf(one) !== 0 && placeOf(one) < before);
+  return last === undefined ? 0 : placeOf(last);
 }
 
 /** Whether the session finished with `done --detach` after the child was given this item. */
@@ -204,23 +214,47 @@ export function isDetached(session: Session, item: Item): boolean {
 
 /** The items of a child that the session is to hear of, or has. */
 export function itemsOwed(session: Session, child: Session): Item[] {
-  return child.items.filter(
-    (item) => item.outcome?.kind !== "superseded" && !isDetached(session, item),
-  );
+  return child.items.filter((item) => isOwed(session, item));
+}
+
+function isOwed(session: Session, item: Item): boolean {
+  return item.outcome?.kind !== "superseded" && !isDetached(session, item);
+}
+
+/**
+ * The children with an owed item that is `unheard`, oldest child first. A result that was suppressed
+ * when minted, or has been recorded and was sent before the place `asOf`, is taken as heard.
+ */
+export function childrenOwing(
+  session: Session,
+  unheard: (item: Item) => boolean,
+  asOf: number = Infinity,
+): Session[] {
+  if ((session.attempts.at(-1)?.entry.seq ?? 0) > asOf) {
+    return session.children.filter((child) => itemsOwed(session, child).some(unheard));
+  }
+  const children = new Set<Session>();
+  for (const [item, child] of session.backlog.unheard) {
+    if (isOwed(session, item) && unheard(item)) children.add(child);
+  }
+  return [...children].sort((a, b) => a.first.dispatch.seq - b.first.dispatch.seq);
 }
 
 /** The children that have a result still to come. */
 export function childrenAtWork(session: Session): Session[] {
-  return session.children.filter((child) =>
-    itemsOwed(session, child).some((item) => !session.wakes.has(item.id)),
-  );
+  return childrenOwing(session, (item) => !session.wakes.has(item.id));
 }
 
 /** A child is live until its parent has heard: until each wake is recorded, suppressed or dead. */
 export function liveChildren(session: Session): Session[] {
-  return session.children.filter((child) =>
-    itemsOwed(session, child).some((item) => isUnheard(session, item.id)),
-  );
+  return childrenOwing(session, (item) => isUnheard(session, item.id));
+}
+
+function hasLiveChild(session: Session): boolean {
+  for (const item of session.backlog.unheard.keys()) {
+    if (isOwed(session, item) && isUnheard(session, item.id)) return true;
+  }
+  return false;
 }
 
 /** Whether the wake from this source is yet to be minted, or yet to arrive. */
@@ -251,7 +285,7 @@ export function armedWaits(session: Session): Wait[] {
 /** Whether news is owed to the session. Nothing asks such a session to account for itself. */
 export function isWaiting(session: Session): boolean {
   return (
-    liveChildren(session).length > 0 ||
+    hasLiveChild(session) ||
     queuedWakes(session).length > 0 ||
     uncheckedDone(session) !== null ||
     [...(openItem(session)?.verdicts.keys() ?? [])].some((id) => isUnheard(session, id)) ||

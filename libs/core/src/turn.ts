@@ -4,13 +4,14 @@ import { headerFor, type Item, type Session } from "./ledger.ts";
 import { noticeText } from "./notices.ts";
 import {
   armedWaits,
+  childrenOwing,
   isCommand,
-  itemsOwed,
-  liveChildren,
+  itemIn,
   nextItem,
   queuedWakes,
   uncheckedDone,
   wakeState,
+  wakesIn,
 } from "./session.ts";
 import { labelOf, oneLine, quote, withoutMentions } from "./text.ts";
 
@@ -78,8 +79,8 @@ export function attemptEntry(
 
 /** What the agent is to read, or null if the turn only starts it. Each message names its id. */
 export function turnText(session: Session, messages: readonly string[]): string | null {
-  const wakes = [...session.wakes.values()].filter(({ id }) => messages.includes(id));
-  const item = session.items.find(({ id }) => messages.includes(id));
+  const wakes = wakesIn(session, messages);
+  const item = itemIn(session, messages);
   if (isSilent(session, messages)) return null;
   if (isCommand(session)) return item?.dispatch.prompt ?? null;
 
@@ -172,11 +173,9 @@ function asOwnWords(text: string, lengthMax: number): string {
 
 /** Saves the agent a call to `bestir ls` to learn whether it should go on waiting. */
 function outlook(session: Session, wakes: readonly Wake[]): string {
-  const unheard = liveChildren(session).filter((child) =>
-    itemsOwed(session, child).some(({ id }) => {
-      const wake = session.wakes.get(id);
-      return wake === undefined || (wakeState(session, wake) === "queued" && !wakes.includes(wake));
-    }),
-  );
+  const unheard = childrenOwing(session, ({ id }) => {
+    const wake = session.wakes.get(id);
+    return wake === undefined || (wakeState(session, wake) === "queued" && !wakes.includes(wake));
+  });
   return `Children yet to finish: ${unheard.length}.`;
 }

@@ -2,10 +2,10 @@ import { FORMAT_VERSION, type ReportEntry, type Wake, type WakeKind } from "@bes
 import type { Item, Placed, Session } from "./ledger.ts";
 import {
   arrivalOf,
+  childrenOwing,
   isAborted,
   isCommand,
   isDetached,
-  itemsOwed,
   latestItem,
   outlivesItsWork,
   wasGivenUp,
@@ -29,7 +29,11 @@ interface News {
 
 /** The wakes that a session's entries call for and that have not been minted. */
 export function wakesDue(session: Session, parent: Session | null, at: number): Wake[] {
-  return session.items.flatMap((item) =>
+  const unminted = [session, parent].flatMap((to) => [...(to?.backlog.unminted.values() ?? [])]);
+  const items = [...new Set(unminted)]
+    .filter(({ dispatch }) => dispatch.session === session.id)
+    .sort((a, b) => a.position - b.position);
+  return items.flatMap((item) =>
     newsOf(session, item, parent).map(({ to, text, quiet, ...news }) => ({
       v: FORMAT_VERSION,
       id: `${news.source}-${news.kind}`,
@@ -105,15 +109,14 @@ function wasWaiting(session: Session, seq: number): boolean {
     const sentAt = session.deliveries.get(wake.id)?.attempt?.entry.seq ?? Infinity;
     return wake.suppressed === null && sentAt > seq;
   };
-  const sources = [
-    ...session.children
-      .flatMap((child) => itemsOwed(session, child))
-      .map((i) => [i.id, i.dispatch.seq] as const),
-    ...session.waits
-      .filter((wait) => !outlivesItsWork(session, wait, seq))
-      .map(({ entry }) => [entry.id, entry.seq] as const),
-  ];
-  return sources.some(([source, since]) => since < seq && unheardAt(source));
+  const wasOwed = ({ id, dispatch }: Item): boolean => dispatch.seq < seq && unheardAt(id);
+  return (
+    childrenOwing(session, wasOwed, seq).length > 0 ||
+    session.waits.some(
+      (wait) =>
+        wait.entry.seq < seq && unheardAt(wait.entry.id) && !outlivesItsWork(session, wait, seq),
+    )
+  );
 }
 
 /**

@@ -1,5 +1,5 @@
 import type { Replica } from "@bestir/bus";
-import { isDelivered, type Session } from "@bestir/core";
+import { isDelivered, itemIn, type Session } from "@bestir/core";
 import { type Home, SessionFiles } from "@bestir/host";
 
 /** Before a turn goes in, notes which item the agent's reports will be about from then on. */
@@ -8,9 +8,8 @@ export async function markItemGiven(
   session: Session,
   messages: readonly string[],
 ): Promise<void> {
-  for (const [position, { id }] of session.items.entries()) {
-    if (messages.includes(id)) await new SessionFiles(home, session.id).markItemGiven(position, id);
-  }
+  const item = itemIn(session, messages);
+  if (item) await new SessionFiles(home, session.id).markItemGiven(item.position, item.id);
 }
 
 /** After a restore, the host may have noted items that the log no longer has, or none at all. */
@@ -21,7 +20,7 @@ export async function alignItemsGiven(
 ): Promise<void> {
   const files = new SessionFiles(home, session.id);
   const noted = await files.itemsGiven();
-  const isUnknown = (item: string): boolean => !session.items.some(({ id }) => id === item);
+  const isUnknown = (item: string): boolean => !session.itemsById.has(item);
   // An item is stored before it is noted, so one that is unknown even then is no newer one.
   if (noted.some(isUnknown)) await replica.catchUp();
   for (const item of noted.filter(isUnknown)) await files.unmarkItem(item);

@@ -54,7 +54,7 @@ export class SpoolDrain {
   async #store(report: ReportEntry): Promise<void> {
     await this.#replica.catchUp();
     const session = this.#replica.ledger.sessions.get(report.session);
-    if (session?.host !== report.host || !session.items.some(({ id }) => id === report.item)) {
+    if (session?.host !== report.host || !session.itemsById.has(report.item)) {
       throw new Refusal(`Report ${report.id} is about an item that this fleet does not have.`);
     }
     await this.#replica.append(report);

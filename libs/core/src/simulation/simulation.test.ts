@@ -1,6 +1,6 @@
 import assert from "node:assert";
 import { expect, test } from "vitest";
-import { deliveryState, wakeState } from "../session.ts";
+import { deliveryState, isDelivered, wakeState } from "../session.ts";
 import { View } from "./store.testlib.ts";
 import { World } from "./world.testlib.ts";
 
@@ -36,6 +36,22 @@ function safety(world, session) {
   }
 }
 
+/** Rules read the backlog in place of the history, so it must lack nothing, however the logs were read. */
+function backlogIsWhole(session) {
+  const { undecided, undelivered, unheard } = session.backlog;
+  const open = session.items.filter(({ outcome }) => outcome === null);
+  assert.deepEqual([...undecided], open);
+  const isOver = (wake) => wake && (wake.suppressed !== null || isDelivered(session, wake.id));
+  assert.deepEqual(
+    [...undelivered],
+    [...session.wakes.values()].filter((wake) => !isOver(wake)),
+  );
+  for (const item of session.children.flatMap(({ items }) => items)) {
+    const isOwed = item.outcome?.kind !== "superseded" && !isOver(session.wakes.get(item.id));
+    assert.equal(unheard.has(item), isOwed, `the backlog is wrong about ${item.id}`);
+  }
+}
+
 function liveness(world, session) {
   assert(!world.agents.get(session.id).isAlive, `${session.id} keeps its process for ever`);
   for (const { id, outcome } of session.items) assert(outcome, `${id} never gets an outcome`);
@@ -67,6 +83,8 @@ test("under any order of moves and crashes, nothing is heard twice or done too s
     const world = new World(seed);
     try {
       world.storm();
+      const wakesFirst = new View(world.store, { wakesFirst: true });
+      for (const view of [...world.views, wakesFirst]) view.ledger.sessions.forEach(backlogIsWhole);
       world.calm();
       const { sessions } = new View(world.store).ledger;
       for (const session of sessions.values()) liveness(world, session);

@@ -22,8 +22,9 @@ export class View {
   #entries = 0;
   #wakes = 0;
 
-  constructor(store) {
+  constructor(store, { wakesFirst = false } = {}) {
     this.#store = store;
+    if (wakesFirst) this.read(0, Infinity);
     this.catchUp();
   }
 

@@ -31,6 +31,10 @@ export class World {
     this.#dispatch(null);
   }
 
+  get views() {
+    return [...this.#routers, this.#runner.view];
+  }
+
   newId(prefix) {
     return `${prefix}${++this.#count}`;
   }
@@ -42,7 +46,7 @@ export class World {
       const agent = this.#pick([...this.agents.values()]);
       const { id } = agent;
       const router = this.#below(this.#routers.length);
-      const view = this.#pick([...this.#routers, this.#runner.view]);
+      const view = this.#pick(this.views);
       view.read(this.#below(4), this.#below(2));
       this.#choose([
         [90, () => this.#runner.move(id)],

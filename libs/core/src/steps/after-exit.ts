@@ -1,6 +1,6 @@
 import type { ProcessExit } from "@bestir/protocol";
 import { headerFor, type Launch, type Session } from "../ledger.ts";
-import { isCommand, nextItem, openAttempt } from "../session.ts";
+import { isCommand, itemIn, nextItem, openAttempt } from "../session.ts";
 import { excerpt } from "../text.ts";
 import { liftBlock } from "./dialogs.ts";
 import { liftFault, noteFault } from "./faults.ts";
@@ -33,7 +33,7 @@ export function afterExit(
   const { now } = sight;
   const words = excerpt(sight.lastWords, LAST_WORDS_LENGTH_MAX);
   const explained = [words, `[${describeExit(exit)}]`].filter(Boolean).join("\n");
-  const item = session.items.find(({ id }) => launch.attempt.entry.messages.includes(id));
+  const item = itemIn(session, launch.attempt.entry.messages);
   const reportId = `exit-${launch.terminal}`;
   const attempt = openAttempt(session);
 

@@ -60,7 +60,7 @@ function idleLimit(session: Session, { agent, now }: Sight): Timer | null {
   if (isWaiting(session) || finalReports(item).length > 0) return null;
 
   // Until its last child ended it was waiting, even if that end was not worth a turn.
-  const lastNewsAt = [...session.wakes.values()].at(-1)?.at ?? 0;
+  const lastNewsAt = session.wake?.at ?? 0;
   const since = Math.max(restingSince, lastNewsAt <= now ? lastNewsAt : 0);
   const { idleMs: limitMs } = session.spec.exits;
   return {

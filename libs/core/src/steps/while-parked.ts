@@ -24,7 +24,7 @@ const CLOCK_LOOK_INTERVAL_MS = 30_000;
 
 export function whileParked(session: Session, now: number, policy: Policy): Step {
   // Nothing is launched for an item that is only waiting for its outcome to be written.
-  const failing = session.items.some((item) => item.outcome === null && hasFailed(item));
+  const failing = [...session.backlog.undecided].some(hasFailed);
   if (failing || isHeld(session, policy)) return rest(null);
 
   const { launch } = session;

@@ -185,7 +185,7 @@ export function dispatching({
       await refuseIfOverBudget(session);
 
       await router.settle(session.id, async () => {
-        if (session.items.some(({ id }) => id === item)) return;
+        if (session.itemsById.has(item)) return;
         await refuseIfDiskIsLow(home);
         if (ifBusy === "reject" && isBusy(session, (await sightings.of([session]))(session))) {
           throw new Refusal(

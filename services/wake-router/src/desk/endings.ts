@@ -27,7 +27,7 @@ export function endings({ bus, replica, router }: DeskParts): Desk<"report" | "a
       if (session?.host !== report.host) {
         throw new Refusal(`This fleet has no session ${report.session}. Check BESTIR_HOME.`);
       }
-      const item = session.items.find(({ id }) => id === report.item);
+      const item = session.itemsById.get(report.item);
       await router.settle(session.id, async () => {
         if (item?.reports.some(({ id }) => id === report.id)) return;
         const refusal = refusalOf(session, report);

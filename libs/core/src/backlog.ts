@@ -1,0 +1,73 @@
+// What a session has yet to be done with, kept beside its history so that no rule has to read all of
+// that. It decides nothing: each part may hold too much, and a rule tests whatever it takes from one.
+import type { Entry, Wake } from "@bestir/protocol";
+import type { Item, Session } from "./ledger.ts";
+
+export interface Backlog {
+  /** Its items that have no outcome, in the order of dispatch. */
+  readonly undecided: Set<Item>;
+  /** By source: the item, its own or a child's, whose news for it has no wake yet. */
+  readonly unminted: Map<string, Item>;
+  /** Its wakes that were neither suppressed when minted nor recorded since, in the order of minting. */
+  readonly undelivered: Set<Wake>;
+  /** Its children's items whose results it may be yet to hear, each with its child. */
+  readonly unheard: Map<Item, Session>;
+}
+
+export function emptyBacklog(): Backlog {
+  return { undecided: new Set(), unminted: new Map(), undelivered: new Set(), unheard: new Map() };
+}
+
+/** Takes in an entry about `item` that has just been applied. */
+export function fileEntry(session: Session, item: Item, entry: Entry): void {
+  const { backlog, parent } = session;
+  switch (entry.type) {
+    case "dispatch":
+      backlog.undecided.add(item);
+      parent?.backlog.unheard.set(item, session);
+      // The two logs are read side by side, so its wake may be known already.
+      if (parent !== null) fileWake(parent, parent.wakes.get(item.id), session);
+      return;
+    case "outcome":
+      backlog.undecided.delete(item);
+      if (entry.kind === "superseded") parent?.backlog.unheard.delete(item);
+      else expectWake(parent, item.id, item);
+      return;
+    case "report":
+      if (entry.kind === "blocked" || entry.kind === "pending") expectWake(parent, entry.id, item);
+      return;
+    case "denial":
+      expectWake(parent, entry.id, item);
+      return;
+    case "verdict":
+      expectWake(session, entry.report, item);
+      return;
+    case "settle": {
+      const wait = session.waits.findLast((one) => one.settle === entry);
+      expectWake(session, entry.wait, session.itemsById.get(wait?.entry.item ?? "") ?? item);
+      return;
+    }
+    default:
+      return;
+  }
+}
+
+function expectWake(to: Session | null, source: string, item: Item): void {
+  if (to !== null && !to.wakes.has(source)) to.backlog.unminted.set(source, item);
+}
+
+/** Takes in a wake of the session that is new, or whose delivery has moved. `about` is its subject. */
+export function fileWake(session: Session, wake: Wake | undefined, about?: Session): void {
+  if (wake === undefined) return;
+  const { unminted, undelivered, unheard } = session.backlog;
+  unminted.delete(wake.source);
+  const isRecorded = session.deliveries.get(wake.id)?.attempt?.result?.type === "receipt";
+  const isOver = wake.suppressed !== null || isRecorded;
+  if (isOver) undelivered.delete(wake);
+  else undelivered.add(wake);
+
+  const item = about?.parent === session ? about.itemsById.get(wake.source) : undefined;
+  if (about === undefined || item === undefined) return;
+  if (isOver) unheard.delete(item);
+  else unheard.set(item, about);
+}
