@@ -155,7 +155,7 @@ class Runner {
           ...{ context, replica, claims, pty: this.pty },
           settings: { revivalBackoffMs: 100, stallAfterMs: Infinity },
           launcher: new Launcher(context, this.pty, replica),
-          lookout: { look: (session) => this.#look(session) },
+          lookout: { look: (session) => this.#look(session), noteUnsent: nothing },
           control: { values: new Map(), catchUp: nothing },
           spool: { drain: nothing },
           slots: { isInLine: () => false },

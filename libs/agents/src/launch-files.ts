@@ -1,4 +1,4 @@
-import { readFile, stat } from "node:fs/promises";
+import { closeSync, fstatSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ifPresent, PRIVATE_FILE_MODE, writeDurably } from "@bestir/host";
 import type * as z from "zod";
@@ -21,8 +21,17 @@ export async function readNote<T>(
   path: string,
   schema: z.ZodType<T>,
 ): Promise<{ value: T; writtenAt: number } | null> {
-  const text = await ifPresent(readFile(path, "utf8"));
-  const value = text === null ? undefined : schema.safeParse(parseOrNull(text)).data;
-  const stats = value === undefined ? null : await ifPresent(stat(path));
-  return value === undefined || stats === null ? null : { value, writtenAt: stats.mtimeMs };
+  const note = await ifPresent(readWithTime(path));
+  const value = note === null ? undefined : schema.safeParse(parseOrNull(note.text)).data;
+  return value === undefined || note === null ? null : { value, writtenAt: note.writtenAt };
+}
+
+/** It is read at every look, and takes less time than one hand-over to the thread pool would. */
+async function readWithTime(path: string): Promise<{ text: string; writtenAt: number }> {
+  const file = openSync(path, "r");
+  try {
+    return { text: readFileSync(file, "utf8"), writtenAt: fstatSync(file).mtimeMs };
+  } finally {
+    closeSync(file);
+  }
 }

@@ -1,4 +1,5 @@
-import { type FileHandle, open } from "node:fs/promises";
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { setImmediate as breathe } from "node:timers/promises";
 import { type ApiFault, messageIdsIn, type TurnEnd } from "@bestir/core";
 import { ifPresent } from "@bestir/host";
 import { firstIssue } from "@bestir/protocol";
@@ -91,35 +92,33 @@ export class Transcript implements ConversationRecord {
 
   async read(): Promise<TranscriptReading> {
     const path = await this.#locate();
-    const file = path === null ? null : await ifPresent(open(path, "r"));
-    if (file === null) return start();
-    try {
-      if (!(await this.#continues(file))) this.#progress = start();
-      await this.#readOn(file);
-    } finally {
-      await file.close();
-    }
+    if (path === null || (await ifPresent(this.#readFile(path))) === null) return start();
     const { doubt } = this.#progress;
     if (doubt !== undefined) throw new UnknownForm(`In ${path}, ${doubt.cause}`);
     return this.#progress;
   }
 
-  async #continues(file: FileHandle): Promise<boolean> {
-    const { offset, overlap } = this.#progress;
-    const { length } = overlap;
-    const { buffer } = await file.read(Buffer.alloc(length), 0, length, offset - length);
-    return buffer.equals(overlap);
+  /** Most looks find a row or none, which is read in less time than the thread pool takes to begin. */
+  async #readFile(path: string): Promise<void> {
+    const file = openSync(path, "r");
+    try {
+      const { offset, overlap } = this.#progress;
+      const continues = bytesAt(file, offset - overlap.length, overlap.length).equals(overlap);
+      if (!continues) this.#progress = start();
+      await this.#readOn(file, fstatSync(file).size);
+    } finally {
+      closeSync(file);
+    }
   }
 
-  async #readOn(file: FileHandle): Promise<void> {
+  async #readOn(file: number, size: number): Promise<void> {
     const progress = this.#progress;
     let partial: Buffer[] = [];
-    for (let position = progress.offset; ; ) {
-      const space = Buffer.allocUnsafe(CHUNK_SIZE_BYTES);
-      const { bytesRead } = await file.read(space, 0, CHUNK_SIZE_BYTES, position);
-      if (bytesRead === 0) break;
-      position += bytesRead;
-      const chunk = space.subarray(0, bytesRead);
+    for (let position = progress.offset; position < size; ) {
+      if (partial.length > 0) await breathe();
+      const chunk = bytesAt(file, position, Math.min(size - position, CHUNK_SIZE_BYTES));
+      if (chunk.length === 0) break;
+      position += chunk.length;
       const end = chunk.lastIndexOf(NEWLINE) + 1;
       if (end > 0) {
         const lines = Buffer.concat([...partial, chunk.subarray(0, end)]);
@@ -156,6 +155,11 @@ export class Transcript implements ConversationRecord {
       progress.doubt = { cause: error.message, lasts: line.includes(MESSAGE_OPENING) };
     }
   }
+}
+
+function bytesAt(file: number, position: number, lengthMax: number): Buffer {
+  const space = Buffer.allocUnsafe(lengthMax);
+  return space.subarray(0, readSync(file, space, 0, lengthMax, position));
 }
 
 /** For a record that is no file. `offset` is any number that changes when the agent writes. */

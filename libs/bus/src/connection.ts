@@ -242,6 +242,8 @@ async function dial(address: BusAddress, name: string): Promise<NatsConnection> 
         ...connectOptionsFor(address),
         name,
         reconnect: false,
+        // Or the client takes a stack trace for every request.
+        noAsyncTraces: true,
         timeout: CONNECT_TIMEOUT_MS,
         pingInterval: SERVER_PING_INTERVAL_MS,
       });

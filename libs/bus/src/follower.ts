@@ -36,6 +36,8 @@ export class Follower {
   readonly #waiting = new Set<{ seq: number; settle: () => void }>();
   #seq = 0;
   #ended = false;
+  #lastCatchUp: Promise<void> = Promise.resolve();
+  #nextCatchUp: Promise<void> | null = null;
 
   static async start(
     bus: Bus,
@@ -118,7 +120,18 @@ export class Follower {
   }
 
   /** Settles once all that was stored before this call has been handed on. */
-  async catchUp(): Promise<void> {
+  catchUp(): Promise<void> {
+    // A look at the end that is under way began too soon, so those who come meanwhile share the next.
+    const begin = (): Promise<void> => {
+      this.#nextCatchUp = null;
+      this.#lastCatchUp = this.#catchUpNow();
+      return this.#lastCatchUp;
+    };
+    this.#nextCatchUp ??= this.#lastCatchUp.then(begin, begin);
+    return this.#nextCatchUp;
+  }
+
+  async #catchUpNow(): Promise<void> {
     if (this.#bus.address.joined) await this.reach(await this.lastSeqOn(this.#stream.subjects));
     else await this.reachEnd();
   }

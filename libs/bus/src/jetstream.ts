@@ -8,15 +8,22 @@ import {
 } from "@nats-io/jetstream";
 import { type Bus, REQUEST_TIMEOUT_MS } from "./connection.ts";
 
+const clients = new WeakMap<Bus, JetStreamClient>();
+const managers = new WeakMap<Bus, Promise<JetStreamManager>>();
+
 export function clientOf(bus: Bus): JetStreamClient {
-  return jetstream(bus.nats, { timeout: REQUEST_TIMEOUT_MS });
+  const client = clients.get(bus) ?? jetstream(bus.nats, { timeout: REQUEST_TIMEOUT_MS });
+  clients.set(bus, client);
+  return client;
 }
 
 export function managerOf(bus: Bus): Promise<JetStreamManager> {
   if (bus.address.joined) {
     return Promise.reject(new Refusal("A joined host has no stores. Run this at the centre."));
   }
-  return clientOf(bus).jetstreamManager(false);
+  const manager = managers.get(bus) ?? clientOf(bus).jetstreamManager(false);
+  managers.set(bus, manager);
+  return manager;
 }
 
 /** The write did not happen, because the subject or key was not as the writer last saw it. */

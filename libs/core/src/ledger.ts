@@ -116,6 +116,8 @@ export interface Session {
   detachedBefore: number;
   /** Rises with each change, so that a reader can tell whether what it saw still holds. */
   revision: number;
+  /** The place of its latest entry. Unlike `revision`, it does not move for a wake. */
+  seq: number;
 }
 
 /**
@@ -151,6 +153,7 @@ export class Ledger {
         if (wake !== undefined) fileWake(session, wake, this.sessions.get(wake.about.id));
       }
     }
+    session.seq = seq;
     session.revision++;
     return null;
   }
@@ -230,6 +233,7 @@ export class Ledger {
       answeredThrough: 0,
       detachedBefore: 0,
       revision: 0,
+      seq: dispatch.seq,
     };
     parent?.children.push(session);
     const predecessor = this.sessions.get(spec.supersedes ?? "");

@@ -64,8 +64,8 @@ export function serveConnection(
         await terminals.running(terminal, fence).mailbox.post(letter, text);
         return {};
       }),
-    letter: async ({ terminal, letter }) => ({
-      state: await terminals.running(terminal).mailbox.stateOf(letter),
+    letter: ({ terminal, letter }) => ({
+      state: terminals.running(terminal).mailbox.stateOf(letter),
     }),
     end: ({ fence, terminal, ...manner }) =>
       terminals.fenced(fence, async () => {

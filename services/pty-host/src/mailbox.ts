@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
-import { constants } from "node:fs";
-import { type FileHandle, open, rename, rm, stat, writeFile } from "node:fs/promises";
+import { constants, renameSync, statSync, writeFileSync } from "node:fs";
+import { type FileHandle, open, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { errorCode, ifPresent, PRIVATE_FILE_MODE } from "@bestir/host";
+import { errorCode, PRIVATE_FILE_MODE } from "@bestir/host";
 
 /**
  * The way into a running agent that needs no keystroke. A letter is a file, `<id>.letter`, which a
@@ -33,8 +33,9 @@ export class Mailbox {
   async post(letter: string, text: string): Promise<void> {
     if (this.#posted.has(letter)) return;
     const draft = join(this.folder, `${letter}.draft`);
-    await writeFile(draft, text, { mode: PRIVATE_FILE_MODE, flush: true });
-    await rename(draft, this.#pathOf(letter));
+    // It needs no fsync: a letter is for one process, which a loss of power ends too.
+    writeFileSync(draft, text, { mode: PRIVATE_FILE_MODE });
+    renameSync(draft, this.#pathOf(letter));
     this.#posted.add(letter);
     await this.#bell.write("\n").catch((error: unknown) => {
       // A full bell has rung enough.
@@ -42,9 +43,9 @@ export class Mailbox {
     });
   }
 
-  async stateOf(letter: string): Promise<"unsent" | "posted" | "taken"> {
+  stateOf(letter: string): "unsent" | "posted" | "taken" {
     if (!this.#posted.has(letter)) return "unsent";
-    return (await ifPresent(stat(this.#pathOf(letter)))) === null ? "taken" : "posted";
+    return statSync(this.#pathOf(letter), { throwIfNoEntry: false }) ? "posted" : "taken";
   }
 
   close(): Promise<void> {

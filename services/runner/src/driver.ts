@@ -2,6 +2,7 @@ import type { Control, Replica } from "@bestir/bus";
 import {
   attemptEntry,
   nextStep,
+  noticeKind,
   revivalsSpent,
   type Session,
   type Sight,
@@ -20,7 +21,7 @@ import type { Slots } from "./slots.ts";
 import type { SpoolDrain } from "./spool-drain.ts";
 
 /** An agent is watched closely just after a change, and less so the longer nothing happens. */
-const WATCH_INTERVAL_MIN_MS = 10;
+const WATCH_INTERVAL_MIN_MS = 4;
 const WATCH_INTERVAL_MAX_MS = 250;
 /** How often a runner that stands by asks whether the claim's owner is still there. */
 const STANDBY_INTERVAL_MS = 500;
@@ -58,7 +59,7 @@ export class Driver {
     while (session !== undefined) {
       // The claim is in hand before the look, so no earlier owner can act behind what is seen.
       const fence = unlessOvertaken(session, claims.held(session) ?? won);
-      const { revision } = session;
+      const { revision, seq } = session;
       const sight = await lookout.look(session);
       const halt = control.values.get(HALT_KEY);
       const step = nextStep(session, sight, {
@@ -66,11 +67,14 @@ export class Driver {
         halt: haltModeOf(halt),
         inLine: slots.isInLine(session),
       });
-      // What the agent said before this look is stored before anything is done about it.
-      if (step.do !== "watch" && step.do !== "rest") await spool.drain();
-      // A halt that was acknowledged before this turn was due holds it, however new the halt is.
-      if ("messages" in step) await control.catchUp();
-      if (session.revision !== revision || control.values.get(HALT_KEY) !== halt) continue;
+      await Promise.all([
+        // What the agent said before this look is stored before anything is done about it.
+        step.do !== "watch" && step.do !== "rest" && spool.drain(),
+        // A halt that was acknowledged before this turn was due holds it, however new the halt is.
+        "messages" in step && control.catchUp(),
+      ]);
+      const isStale = isDelivery(step) ? session.seq !== seq : session.revision !== revision;
+      if (isStale || control.values.get(HALT_KEY) !== halt) continue;
 
       if (step.do === "rest") return step.forMs;
       if (step.do === "watch") return watchInterval(sight);
@@ -86,7 +90,7 @@ export class Driver {
           const laterMs = await this.#launch(session, step.messages, step.do);
           if (laterMs !== null) return laterMs;
         } else await this.#take(step, session, sight, fence);
-        if (step.do === "record" && session.revision === revision) {
+        if (step.do === "record" && session.seq === seq) {
           throw new Error(`The subject of this ${step.entry.type} entry is taken by an older one.`);
         }
       } catch (error) {
@@ -98,7 +102,7 @@ export class Driver {
   }
 
   async #take(step: Action, session: Session, sight: Sight, fence: Fence): Promise<void> {
-    const { context, pty, replica } = this.#parts;
+    const { context, pty, replica, lookout } = this.#parts;
     const { home, log } = context;
     switch (step.do) {
       case "record":
@@ -124,7 +128,10 @@ export class Driver {
       case "send": {
         const { terminal, messages } = step;
         const entry = attemptEntry(session, sight.now, { via: "warm", fence, terminal, messages });
-        await replica.append({ ...entry, conversation: sight.agent?.conversation ?? null });
+        const conversation = sight.agent?.conversation ?? null;
+        const isOwn = await replica.append({ ...entry, conversation });
+        const attempt = session.attempts[entry.attempt - 1];
+        if (isOwn && attempt !== undefined) lookout.noteUnsent(attempt);
         return;
       }
       case "post": {
@@ -175,6 +182,12 @@ export class Driver {
     else await launcher.launch(session, messages, won.fence);
     return null;
   }
+}
+
+/** A step that moves a warm turn along. A wake that comes meanwhile can wait for the next turn. */
+function isDelivery(step: Step): boolean {
+  if (step.do === "record") return step.entry.type === "receipt" || step.entry.type === "answer";
+  return step.do === "post" || (step.do === "send" && noticeKind(step.messages[0]) === null);
 }
 
 /** An attempt under a higher epoch shows that the claim has passed on, whatever the lease says. */

@@ -49,6 +49,8 @@ interface Watch {
 export class Lookout {
   readonly #watches = new Map<string, Watch>();
   readonly #pulled = new Map<string, Stillness>();
+  readonly #unsent = new WeakSet<Attempt>();
+  readonly #taken = new WeakSet<Attempt>();
   readonly #home: Home;
   readonly #env: NodeJS.ProcessEnv;
   readonly #pty: PtyClient;
@@ -72,6 +74,11 @@ export class Lookout {
         ? await this.#lookAt(session, terminal)
         : {};
     return { ...NOTHING, ...seen, terminal, ...this.#timing.clock.read() };
+  }
+
+  /** Spares the next look a question to pty-host. A letter that is posted twice goes in once. */
+  noteUnsent(attempt: Attempt): void {
+    this.#unsent.add(attempt);
   }
 
   async #lookAt(session: Session, terminal: TerminalInfo): Promise<Partial<Sight>> {
@@ -153,7 +160,11 @@ export class Lookout {
   }
 
   async #letter({ id }: TerminalInfo, attempt: Attempt): Promise<Sight["letter"]> {
-    return (await this.#pty.call("letter", { terminal: id, letter: letterOf(attempt) })).state;
+    if (this.#unsent.delete(attempt)) return "unsent";
+    if (this.#taken.has(attempt)) return "taken";
+    const { state } = await this.#pty.call("letter", { terminal: id, letter: letterOf(attempt) });
+    if (state === "taken") this.#taken.add(attempt);
+    return state;
   }
 }
 

@@ -39,7 +39,12 @@ export class Router {
 
   async #rule(session: Session): Promise<void> {
     for (;;) {
-      const ruling = nextRuling(session, Date.now());
+      let ruling = nextRuling(session, Date.now());
+      if (ruling?.type === "verdict") {
+        // It may rest on a wake that the agent has had and this router has yet to read.
+        await this.#replica.catchUp();
+        ruling = nextRuling(session, Date.now());
+      }
       if (ruling === null) return;
       if (!(await this.#replica.append(ruling))) continue;
       const result = ruling.type === "outcome" ? ruling.kind : "refused";
