@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ifPresent, PRIVATE_FILE_MODE, writeDurably } from "@bestir/host";
+import { PRIVATE_FILE_MODE, quickly, writeDurably } from "@bestir/host";
 import type * as z from "zod";
 import { parseOrNull } from "./transcript.ts";
 
@@ -21,13 +21,12 @@ export async function readNote<T>(
   path: string,
   schema: z.ZodType<T>,
 ): Promise<{ value: T; writtenAt: number } | null> {
-  const note = await ifPresent(readWithTime(path));
+  const note = await quickly(() => readWithTime(path));
   const value = note === null ? undefined : schema.safeParse(parseOrNull(note.text)).data;
   return value === undefined || note === null ? null : { value, writtenAt: note.writtenAt };
 }
 
-/** It is read at every look, and takes less time than one hand-over to the thread pool would. */
-async function readWithTime(path: string): Promise<{ text: string; writtenAt: number }> {
+function readWithTime(path: string): { text: string; writtenAt: number } {
   const file = openSync(path, "r");
   try {
     return { text: readFileSync(file, "utf8"), writtenAt: fstatSync(file).mtimeMs };

@@ -1,4 +1,5 @@
-import { mkdir, open, readdir, readFile } from "node:fs/promises";
+import { readdirSync, readFileSync } from "node:fs";
+import { mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { firstIssue, messageOf, newerFormatIn, Refusal, withUnknownFields } from "@bestir/protocol";
 import type * as z from "zod";
@@ -21,13 +22,18 @@ export async function ifPresent<T>(read: Promise<T>): Promise<T | null> {
   }
 }
 
+/** For a small read, which takes less time than its hand-over to the thread pool and back would. */
+export function quickly<T>(read: () => T): Promise<T | null> {
+  return ifPresent(new Promise<T>((resolve) => resolve(read())));
+}
+
 export async function makeFolder(path: string): Promise<void> {
   await mkdir(path, { recursive: true, mode: PRIVATE_FOLDER_MODE });
 }
 
 /** The names in a folder, sorted. None if it does not exist. */
 export async function listFolder(path: string): Promise<string[]> {
-  return ((await ifPresent(readdir(path))) ?? []).sort();
+  return ((await quickly(() => readdirSync(path))) ?? []).sort();
 }
 
 /** Writes by temp, fsync and rename, so that a crash leaves the old content or the new. */
@@ -53,7 +59,7 @@ export function writeJson(path: string, value: unknown): Promise<void> {
 }
 
 export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | null> {
-  const text = await ifPresent(readFile(path, "utf8"));
+  const text = await quickly(() => readFileSync(path, "utf8"));
   if (text === null) return null;
   let value: unknown;
   let problem: string;
