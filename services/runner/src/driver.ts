@@ -45,6 +45,8 @@ type Action = Exclude<Step, { do: "watch" | "rest" | "launch" | "revive" }>;
 /** Takes the steps that `nextStep` calls for, each under the session's claim. */
 export class Driver {
   readonly #parts: DriverParts;
+  /** When a rival was last found to hold the claim. Until it is time to ask again, nothing is looked at. */
+  readonly #lostAt = new WeakMap<Session, number>();
 
   constructor(parts: DriverParts) {
     this.#parts = parts;
@@ -54,6 +56,9 @@ export class Driver {
   async drive(id: string): Promise<number | null> {
     const { replica, lookout, claims, settings, spool, control, slots } = this.#parts;
     const session = replica.ledger.sessions.get(id);
+    const standingMs = Date.now() - ((session && this.#lostAt.get(session)) ?? 0);
+    if (standingMs >= 0 && standingMs < STANDBY_INTERVAL_MS)
+      return STANDBY_INTERVAL_MS - standingMs;
     // A claim that was just won is good for one step, even if a slow look outlasts its lease.
     let won: Fence | null = null;
     while (session !== undefined) {
@@ -80,7 +85,10 @@ export class Driver {
       if (step.do === "watch") return watchInterval(sight);
       if (fence === null) {
         won = (await claims.win(session, "act"))?.fence ?? null;
-        if (won === null) return STANDBY_INTERVAL_MS;
+        if (won === null) {
+          this.#lostAt.set(session, Date.now());
+          return STANDBY_INTERVAL_MS;
+        }
         await replica.catchUp();
         continue;
       }

@@ -4,9 +4,9 @@ import { Unavailable } from "@bestir/protocol";
 import type { Checker } from "./checker.ts";
 
 const SUPERVISORS = 2;
-const WORKERS_EACH = 3;
-/** Work on a session grows with its history, so after this many jobs a worker's tree is replaced. */
-const JOBS_PER_WORKER_MAX = 60;
+const WORKERS_EACH = 6;
+/** Each restart replays the logs, so after this many jobs a worker's tree is replaced and pruned. */
+const JOBS_PER_WORKER_MAX = 400;
 const POLL_INTERVAL_MS = 20;
 const RETRY_INTERVAL_MS = 100;
 
@@ -37,7 +37,7 @@ export class Workload {
       if (this.#ends.over.aborted) return;
       await Promise.all(tops.map((top) => this.#retire(top)));
       this.#checker.close();
-      // Each restart replays the logs, which a long run must not let grow. Evidence is not pruned.
+      // Evidence is not pruned.
       if (this.#checker.findings.length > 0) return;
       await this.#insist(() => this.#client.prune({ olderThanMs: 0 }));
     }
