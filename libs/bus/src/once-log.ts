@@ -96,8 +96,8 @@ export class OnceLog<T> {
 
   #receive({ subject, seq, at, value }: StoredMessage): void {
     const { schema, subjectOf, apply, stream, log } = this.#options;
-    const newer = newerFormatIn(value);
     const parsed = schema.safeParse(value);
+    const newer = parsed.success ? null : newerFormatIn(value);
     let reason: string | null;
     if (newer !== null) reason = `it is ${newer}`;
     else if (value === undefined) reason = "it is not JSON";

@@ -13,9 +13,16 @@ import * as z from "zod";
 import type { Bus } from "./connection.ts";
 import { OnceLog } from "./once-log.ts";
 import { ITEMS, WAKES } from "./stores.ts";
+import { endOf, infoFromLeader } from "./stream-access.ts";
 
 const Logged = z.discriminatedUnion("type", [...Entry.options, Retirement]);
 type Logged = z.infer<typeof Logged>;
+
+/** How many entries a replica has to replay. A joined host can learn only the most that there may be. */
+export async function entriesToReplay(bus: Bus): Promise<number> {
+  if (bus.address.joined) return (await endOf(bus, ITEMS)).streamSeq;
+  return (await infoFromLeader(bus, ITEMS.name)).state.messages;
+}
 
 /** A service's live copy of the ledger, and its way to add to the two logs behind it. */
 export class Replica {

@@ -204,5 +204,5 @@ function unlessOvertaken(session: Session, fence: Fence | null): Fence | null {
 }
 
 function watchInterval({ unchangedMs }: Sight): number {
-  return Math.min(Math.max(unchangedMs / 4, WATCH_INTERVAL_MIN_MS), WATCH_INTERVAL_MAX_MS);
+  return Math.min(Math.max(unchangedMs / 2, WATCH_INTERVAL_MIN_MS), WATCH_INTERVAL_MAX_MS);
 }

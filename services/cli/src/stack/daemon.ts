@@ -14,8 +14,9 @@ import {
 import { Refusal } from "@bestir/protocol";
 
 const READY_POLL_MS = 25;
-/** A service replays its logs before it is ready. */
 const READY_WAIT_MAX_MS = 60_000;
+/** A service replays the logs before it is ready. This is for a slow machine that is busy, too. */
+const REPLAY_WAIT_PER_ENTRY_MS = 0.5;
 const CAUSE_LENGTH_MAX = 400;
 
 /** A process that outlives the command that started it. */
@@ -63,8 +64,10 @@ export async function untilReady(
   name: string,
   isReady: () => Promise<boolean>,
   failureOf: () => Promise<string | null>,
+  entriesToReplay: number = 0,
 ): Promise<void> {
-  const deadline = performance.now() + READY_WAIT_MAX_MS;
+  const patienceMs = READY_WAIT_MAX_MS + entriesToReplay * REPLAY_WAIT_PER_ENTRY_MS;
+  const deadline = performance.now() + patienceMs;
   while (!(await isReady())) {
     const failure = await failureOf();
     if (failure) throw new Refusal(failure);

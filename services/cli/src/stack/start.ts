@@ -1,3 +1,4 @@
+import { entriesToReplay } from "@bestir/bus";
 import { BUS_SERVICES, type Member, membersOf, missingServices, STACK } from "@bestir/client";
 import {
   callerOf,
@@ -14,6 +15,9 @@ import { setListening, startEmbeddedServer } from "./embedded-server.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { reachBus } from "./reach-bus.ts";
 import { stopSpentServer } from "./stop-spent-server.ts";
+
+/** A log that takes some seconds to replay. */
+const LONG_LOG_ENTRIES = 100_000;
 
 export interface StartOptions {
   readonly home: Home;
@@ -67,12 +71,19 @@ async function startMissing(options: StartOptions, missing: readonly Member[]): 
   if (missing.includes("nats")) await startEmbeddedServer(home, env, progress);
   const bus = await reachBus(home, env, progress);
   try {
-    const ready = (name: Member, daemon: Daemon | false, answers: () => Promise<boolean>) =>
-      untilReady(home, name, answers, async () => {
+    // If the bus cannot say, a service is waited for as long as ever.
+    const entries = bus === null ? 0 : await entriesToReplay(bus).catch(() => 0);
+    if (entries > LONG_LOG_ENTRIES && missing.includes("wake-router")) {
+      progress(`Reading ${entries} stored entries. \`bestir prune\` makes the next start quicker.`);
+    }
+    const ready = (name: Member, daemon: Daemon | false, answers: () => Promise<boolean>) => {
+      const failure = async (): Promise<string | null> => {
         if (daemon && missing.includes(name)) return daemon.failure();
         const gone = bus?.isClosed || (await missingServices(home, env)).includes(name);
         return gone ? `${name} stopped while the stack was starting. See ${home.logs}.` : null;
-      });
+      };
+      return untilReady(home, name, answers, failure, entries);
+    };
     const host = await home.hostName();
     const ptyHost =
       missing.includes("pty-host") && (await node("pty-host", programPath("pty-host")));
