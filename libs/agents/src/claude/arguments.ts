@@ -2,10 +2,10 @@ import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { decodeText } from "@bestir/host";
 import { firstIssue, messageOf, Refusal } from "@bestir/protocol";
+import { CHOOSES_CONVERSATION } from "../refused-flags.ts";
 import { parseOrNull } from "../transcript.ts";
 import { anchoredAt, ClaudeSettings } from "./settings.ts";
 
-const CHOOSES_CONVERSATION = "Bestir chooses the conversation, and resumes it by itself";
 const NEEDS_TERMINAL = "a session must stay in its terminal to be woken";
 
 /** Flags that would take a session out of Bestir's reach, each with the reason. */

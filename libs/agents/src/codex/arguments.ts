@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { oneLine } from "@bestir/core";
 import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
+import { CHOOSES_CONVERSATION } from "../refused-flags.ts";
 
-const CHOOSES_CONVERSATION = "Bestir chooses the conversation, and resumes it by itself";
 const OWN_SERVER = "a session has an app-server of its own, on this host";
 
 /** Flags that would take a session out of Bestir's reach, each with the reason. */

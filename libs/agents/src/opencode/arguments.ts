@@ -1,9 +1,9 @@
 import { parseArgs } from "node:util";
 import { oneLine } from "@bestir/core";
 import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
+import { CHOOSES_CONVERSATION } from "../refused-flags.ts";
 import type { Orders } from "./plugin/notes.ts";
 
-const CHOOSES_CONVERSATION = "Bestir chooses the conversation, and resumes it by itself";
 export const NEEDS_PLUGIN = "Bestir reaches opencode through a plugin, which that keeps out";
 
 /** Flags that would take a session out of Bestir's reach, each with the reason. */

@@ -4,11 +4,11 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, openSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { constants } from "node:os";
 import { join } from "node:path";
 import { LineCutter, PRIVATE_FILE_MODE, watchFolder, withSocketPath } from "@bestir/host";
 import { messageOf } from "@bestir/protocol";
 import { WebSocketServer } from "ws";
+import { exitCodeOf } from "../../signal-exit.ts";
 import { Bridge } from "./bridge.ts";
 import { ORDERS_FILE, type Orders, relayFolders } from "./notes.ts";
 import { Relay } from "./relay.ts";
@@ -18,8 +18,6 @@ const POLL_MS = 2_000;
 /** Time for the server to finish its rollout, or for the interface to put the terminal back. */
 const END_GRACE_MS = 2_000;
 const LAST_WORDS_LENGTH_MAX = 2_000;
-/** By the shell's convention, a death by signal is this plus the signal's number. */
-const SIGNAL_EXIT_BASE = 128;
 
 const [folder = ""] = process.argv.slice(2);
 const orders = JSON.parse(readFileSync(join(folder, ORDERS_FILE), "utf8")) as Orders;
@@ -32,7 +30,7 @@ interface End {
 
 async function endOf(child: ChildProcess): Promise<End> {
   const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
-  return { code: code ?? SIGNAL_EXIT_BASE + constants.signals[signal] };
+  return { code: code ?? exitCodeOf(signal) };
 }
 
 async function run(socket: string): Promise<End> {
@@ -85,7 +83,7 @@ async function run(socket: string): Promise<End> {
   }));
   const signalled = (["SIGTERM", "SIGHUP"] as const).map(async (signal) => {
     await once(process, signal);
-    return { code: SIGNAL_EXIT_BASE + constants.signals[signal] };
+    return { code: exitCodeOf(signal) };
   });
   const end = await Promise.race([screenEnd, serverFailure, failed, ...signalled]);
   // A server that is stopped ends its turn. The state must stay as it was, for a revival to follow.

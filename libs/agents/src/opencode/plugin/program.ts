@@ -1,7 +1,7 @@
 // A plugin for opencode's terminal interface. It runs inside opencode, under Bun, so it imports
 // nothing but Node's own modules. It says what the agent is doing, and hands it a session's turns.
 import { watch, writeSync } from "node:fs";
-import { constants } from "node:os";
+import { exitCodeOf } from "../../signal-exit.ts";
 import type { Api } from "./api.ts";
 import { Hosted } from "./hosted.ts";
 import { takeOrders } from "./mailbox.ts";
@@ -12,7 +12,6 @@ import { StatusFiles } from "./status-files.ts";
 /** A change of screen has no event, and a watch on a folder can miss one. */
 const LOOK_INTERVAL_MS = 250;
 const STDERR = 2;
-const SIGNAL_EXIT_BASE = 128;
 
 async function tui(api: Api): Promise<void> {
   const mailbox = process.env.BESTIR_MAILBOX;
@@ -61,7 +60,7 @@ function ownUpToSignals(): void {
   for (const signal of ["SIGHUP", "SIGTERM"] as const) {
     if (process.listenerCount(signal) === 0) continue;
     process.prependOnceListener(signal, () => {
-      process.exitCode = SIGNAL_EXIT_BASE + constants.signals[signal];
+      process.exitCode = exitCodeOf(signal);
     });
   }
 }
