@@ -16,7 +16,7 @@ function withRunFolder() {
   return { fleet, folder, caches: () => fs.readdirSync(folder).map((name) => join(folder, name)) };
 }
 
-test("a command's compiled code is kept, used again, and replaced if it is cut short", async () => {
+test("a command's compiled code is kept, used again, and replaced if it is cut short or damaged", async () => {
   const { fleet, caches } = withRunFolder();
   await helpFrom(fleet);
   const [cache] = caches();
@@ -27,6 +27,11 @@ test("a command's compiled code is kept, used again, and replaced if it is cut s
   fs.truncateSync(cache, 1_000);
   await helpFrom(fleet);
   expect(fs.statSync(cache).size).toBeGreaterThan(1_000);
+
+  const damaged = fs.readFileSync(cache).fill(0, 8_192, 12_288);
+  fs.writeFileSync(cache, damaged);
+  await helpFrom(fleet);
+  expect(fs.readFileSync(cache).equals(damaged)).toBe(false);
 });
 
 test("the code of an earlier build goes after a week", async () => {

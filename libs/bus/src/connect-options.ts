@@ -8,14 +8,14 @@ import {
 } from "@nats-io/transport-node";
 
 /** Where to connect, whom to trust there, and whom to be. */
-export function connectOptionsFor(address: BusAddress): ConnectionOptions {
+export async function connectOptionsFor(address: BusAddress): Promise<ConnectionOptions> {
   const servers = address.server.split(",");
   return {
     servers,
     // A server's word on its peers may name addresses that only the peers can reach.
     ignoreClusterUpdates: true,
     ...credentialOptions(address),
-    ...(address.tls && { tls: tlsOptions(address, servers) }),
+    ...(address.tls && { tls: await tlsOptions(address, servers) }),
     ...(address.joined && { inboxPrefix: replyPrefix(address.joined.host) }),
   };
 }
@@ -31,9 +31,12 @@ function credentialOptions({ credentials }: BusAddress): ConnectionOptions {
   return credentials;
 }
 
-function tlsOptions({ certificates = {} }: BusAddress, servers: readonly string[]): object {
+async function tlsOptions(
+  { certificates = {} }: BusAddress,
+  servers: readonly string[],
+): Promise<object> {
   // Only now, since most connections have no use for it, and it is slow to load.
-  const { checkServerIdentity } = process.getBuiltinModule("node:tls");
+  const { checkServerIdentity } = await import("node:tls");
   const { pinned, ...files } = certificates;
   const names = servers.map((server) => server.replace(/:\d+$/, "").replace(/^\[|\]$/g, ""));
   return {

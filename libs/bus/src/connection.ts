@@ -239,7 +239,7 @@ async function dial(address: BusAddress, name: string): Promise<NatsConnection> 
   for (let tries = 1; ; tries++) {
     try {
       return await connect({
-        ...connectOptionsFor(address),
+        ...(await connectOptionsFor(address)),
         name,
         reconnect: false,
         // Or the client takes a stack trace for every request.

@@ -36,14 +36,21 @@ export async function listFolder(path: string): Promise<string[]> {
   return ((await quickly(() => readdirSync(path))) ?? []).sort();
 }
 
+/**
+ * Most commands write nothing, and start sooner without it. A process that lasts calls this at its
+ * start, since an upgrade may replace the package before its first write.
+ */
+export async function loadWriter(): Promise<typeof import("write-file-atomic")> {
+  return (await import("write-file-atomic")).default;
+}
+
 /** Writes by temp, fsync and rename, so that a crash leaves the old content or the new. */
 export async function writeDurably(
   path: string,
   text: string,
   mode: number = PRIVATE_FILE_MODE,
 ): Promise<void> {
-  // Most commands write nothing, and start sooner without it.
-  const { default: writeFileAtomic } = await import("write-file-atomic");
+  const writeFileAtomic = await loadWriter();
   await makeFolder(dirname(path));
   await writeFileAtomic(path, text, { mode });
   const folder = await open(dirname(path), "r");

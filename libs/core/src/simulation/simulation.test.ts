@@ -38,7 +38,7 @@ function safety(world, session) {
 
 /** Rules read the backlog in place of the history, so it must lack nothing, however the logs were read. */
 function backlogIsWhole(session) {
-  const { undecided, undelivered, unheard } = session.backlog;
+  const { undecided, undelivered, unheard, unminted } = session.backlog;
   const open = session.items.filter(({ outcome }) => outcome === null);
   assert.deepEqual([...undecided], open);
   const isOver = (wake) => wake && (wake.suppressed !== null || isDelivered(session, wake.id));
@@ -49,6 +49,8 @@ function backlogIsWhole(session) {
   for (const item of session.children.flatMap(({ items }) => items)) {
     const isOwed = item.outcome?.kind !== "superseded" && !isOver(session.wakes.get(item.id));
     assert.equal(unheard.has(item), isOwed, `the backlog is wrong about ${item.id}`);
+    const isDue = isOwed && item.outcome !== null && !session.wakes.has(item.id);
+    assert.equal(unminted.has(item.id), isDue, `the backlog is wrong about the wake of ${item.id}`);
   }
 }
 

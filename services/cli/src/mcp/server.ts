@@ -1,4 +1,4 @@
-import { VERSION, whenAborted } from "@bestir/host";
+import { loadWriter, VERSION, whenAborted } from "@bestir/host";
 import { messageOf, Unavailable } from "@bestir/protocol";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
@@ -20,6 +20,7 @@ type Request = RequestHandlerExtra<ServerRequest, ServerNotification>;
 
 /** Serves MCP on standard input and output, until the client leaves. */
 export async function mcp(flags: { session?: string }): Promise<void> {
+  await loadWriter();
   const speaker = await Speaker.start(flags.session);
   const left = untilInterrupted();
   const calls = new Set<Promise<CallToolResult>>();

@@ -1,5 +1,6 @@
 // Most of a command's time would go to compiling it. This keeps what V8 compiled for the next one,
 // as `module.enableCompileCache` does from Node 22 on.
+import { createHash } from "node:crypto";
 import {
   existsSync,
   mkdirSync,
@@ -19,6 +20,8 @@ const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
 /** A smaller file is compiled sooner than its code is found. */
 const CACHED_LENGTH_MIN = 32 * 1024;
 
+const DIGEST_SIZE_BYTES = 20;
+
 /** By the path of its cache: each script that had none to use. */
 const unsaved = new Map<string, Script>();
 
@@ -34,7 +37,13 @@ export function loadWithCodeCache(entry: string, parent: string): void {
     const here = dirname(path);
     const requireFromHere = (id: string): unknown =>
       id.startsWith("./") ? load(join(here, id)) : require(id);
-    compile(path, folder).runInThisContext()(module.exports, requireFromHere, module, path, here);
+    try {
+      compile(path, folder).runInThisContext()(module.exports, requireFromHere, module, path, here);
+    } catch (error) {
+      // It may be back when it is next asked for, as after an upgrade.
+      modules.delete(path);
+      throw error;
+    }
     return module.exports;
   };
   // By then, what is compiled includes the functions that were called.
@@ -71,9 +80,16 @@ function compile(path: string, folder: string | null): Script {
   return script;
 }
 
+/** V8 trusts the bytes, and crashes on damaged ones, so a cache ends with their digest. */
+function digestOf(code: Buffer): Buffer {
+  return createHash("sha1").update(code).digest();
+}
+
 function read(cache: string): Buffer | undefined {
   try {
-    return readFileSync(cache);
+    const content = readFileSync(cache);
+    const code = content.subarray(0, -DIGEST_SIZE_BYTES);
+    return digestOf(code).equals(content.subarray(-DIGEST_SIZE_BYTES)) ? code : undefined;
   } catch {
     return undefined;
   }
@@ -87,8 +103,8 @@ function write(cache: string, script: Script): void {
     for (const path of readdirSync(folder).map((name) => join(folder, name))) {
       if (Date.now() - statSync(path).mtimeMs > KEPT_MS) rmSync(path);
     }
-    // V8 trusts the bytes, so they are on the disk before they have the name.
-    writeFileSync(draft, script.createCachedData(), { mode: 0o600, flush: true });
+    const code = script.createCachedData();
+    writeFileSync(draft, Buffer.concat([code, digestOf(code)]), { mode: 0o600, flush: true });
     renameSync(draft, cache);
   } catch {
     // With no room in the home, commands only start more slowly.

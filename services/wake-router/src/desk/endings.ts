@@ -35,6 +35,10 @@ export function endings({ bus, replica, router }: DeskParts): Desk<"report" | "a
         const refusal = refusalOf(session, report);
         if (refusal !== null) throw new Refusal(refusal);
         await replica.append(report);
+        // Storing it brought in whatever another router had written before it.
+        const stored = item?.reports.findLast(({ id }) => id === report.id);
+        const isLate = (item?.outcome?.seq ?? Infinity) < (stored?.seq ?? 0);
+        if (isLate) throw new Refusal(refusalOf(session, report) ?? "");
       });
       return {
         outcome: item?.outcome?.cause === report.id ? item.outcome.kind : null,
