@@ -102,7 +102,7 @@ test.concurrent("a service that exits by itself fails the run, and is not taken 
 });
 
 test.concurrent("trees are replaced and pruned under faults", async (context) => {
-  const edits = [["cli", "JOBS_PER_WORKER_MAX = 400", "JOBS_PER_WORKER_MAX = 2"]];
+  const edits = [["cli", "JOBS_PER_WORKER_MAX = 150", "JOBS_PER_WORKER_MAX = 2"]];
   const run = chaos(context, edits, "--seed=33", "--duration=5m");
   const sessions = () => run.files().flatMap((home) => run.files(join(home, "sessions")));
   const patience = { timeout: 300_000 };

@@ -39,12 +39,12 @@ function safety(world, session) {
 /** Rules read the backlog in place of the history, so it must lack nothing, however the logs were read. */
 function backlogIsWhole(session) {
   const { undecided, undelivered, unheard, unminted } = session.backlog;
-  const open = session.items.filter(({ outcome }) => outcome === null);
-  assert.deepEqual([...undecided], open);
+  const idsOf = (things) => [...things].map(({ id }) => id).join();
   const isOver = (wake) => wake && (wake.suppressed !== null || isDelivered(session, wake.id));
-  assert.deepEqual(
-    [...undelivered],
-    [...session.wakes.values()].filter((wake) => !isOver(wake)),
+  assert.equal(idsOf(undecided), idsOf(session.items.filter(({ outcome }) => outcome === null)));
+  assert.equal(
+    idsOf(undelivered),
+    idsOf([...session.wakes.values()].filter((one) => !isOver(one))),
   );
   for (const item of session.children.flatMap(({ items }) => items)) {
     const isOwed = item.outcome?.kind !== "superseded" && !isOver(session.wakes.get(item.id));

@@ -6,7 +6,7 @@ import type { Checker } from "./checker.ts";
 const SUPERVISORS = 2;
 const WORKERS_EACH = 6;
 /** Each restart replays the logs, so after this many jobs a worker's tree is replaced and pruned. */
-const JOBS_PER_WORKER_MAX = 400;
+const JOBS_PER_WORKER_MAX = 150;
 const POLL_INTERVAL_MS = 20;
 const RETRY_INTERVAL_MS = 100;
 
