@@ -61,7 +61,9 @@ describe.each(AGENTS)("$kind as a child", (agent) => {
         .on(/RESULT-42/, "bestir report done ok")
         .on(/THE-TASK/, agent.permission.step("touch made")),
     );
+    const waiting = fleet.start("bestir", ["wait", "worker"]);
     expect(await heard("blocked")).toContain("permission prompt");
+    await expect.poll(() => waiting.output.stderr).toContain("bestir attach");
     await tell("worker", "RESULT-42");
     await fleet.untilWakes("worker", [{ state: "queued" }]);
     const me = person(fleet, ["attach", "worker"]);
@@ -70,6 +72,7 @@ describe.each(AGENTS)("$kind as a child", (agent) => {
     me.press(agent.permission.allow);
     await heard("done");
     expect(fs.existsSync(join(fleet.cwd, "made"))).toBe(true);
+    expect(new Set((await waiting.ended).stderr.match(/^Blocked.*/gm)).size).toBe(1);
   });
 
   test("is re-fired, with no wake, when its turn goes silent", async () => {

@@ -186,7 +186,10 @@ test("a session's terminal names its dialog, takes no typing, and is left to its
   model.on(/WORK/, "touch allowed");
   await fleet.run("claude", "worker", "WORK", "--", "--permission-mode", "manual");
   await fleet.run("claude", "idler", "REST");
-  await fleet.until("worker", { status: "blocked", summary: "permission prompt" });
+  await fleet.until("worker", {
+    status: "blocked",
+    summary: expect.stringContaining("permission prompt"),
+  });
   const idler = await fleet.until("idler", { status: "idle" });
   const { terminals } = fleet.client;
   expect(await terminals.find(idler.terminal)).toMatchObject({

@@ -19,6 +19,15 @@ export function dialogOf({ agent, dialog, terminal, now }: Sight): string | null
   return dialog ?? (overdue ? "an unknown start-up screen" : null);
 }
 
+function stoppedAt(dialog: string): string {
+  return `Stopped at the dialog "${oneLine(dialog, DIALOG_NAME_LENGTH_MAX)}"`;
+}
+
+/** Views say this from first sight of a dialog, so that they do not change when it is reported. */
+export function dialogNotice(session: Session, dialog: string): string {
+  return `${stoppedAt(dialog)}, which a person must answer: bestir attach ${session.id}`;
+}
+
 /** Tells the parent of a dialog, which only a person may answer, and fails a launch left at one. */
 export function aboutDialog(session: Session, sight: Sight, timing: Timing): Step | null {
   const { now, unchangedMs, terminal } = sight;
@@ -29,11 +38,9 @@ export function aboutDialog(session: Session, sight: Sight, timing: Timing): Ste
   // A person who is attached sees the dialog, so nobody's turn is spent on it.
   if (name === null || item === null || terminal?.viewers !== 0) return null;
 
-  const stopped = `Stopped at the dialog "${oneLine(name, DIALOG_NAME_LENGTH_MAX)}"`;
   if (standingBlock(session) === null) {
     if (item.reports.at(-1)?.kind === "failed" || unchangedMs < DIALOG_SETTLE_MS) return null;
-    const text = `${stopped}, which a person must answer: bestir attach ${session.id}`;
-    return speakAgain(session, item, now, "dialog", "blocked", text);
+    return speakAgain(session, item, now, "dialog", "blocked", dialogNotice(session, name));
   }
   if (!launching || unchangedMs < timing.dialogLimitMs) return null;
   return speakAgain(
@@ -42,7 +49,7 @@ export function aboutDialog(session: Session, sight: Sight, timing: Timing): Ste
     now,
     "dialog",
     "failed",
-    `${stopped} at its launch, and nobody answered.`,
+    `${stoppedAt(name)} at its launch, and nobody answered.`,
   );
 }
 

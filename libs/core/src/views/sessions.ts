@@ -26,6 +26,7 @@ import {
   workOf,
 } from "../session.ts";
 import { type AgentSighting, statusOf } from "../status.ts";
+import { dialogNotice } from "../steps/dialogs.ts";
 import { excerpt, oneLine } from "../text.ts";
 import { waitView } from "../waits.ts";
 import { awaitedBy, lastActivityOf, unarmedWaits } from "./activity.ts";
@@ -65,7 +66,9 @@ function summaryOf(session: Session, dialog: string | undefined): string {
   const conclusion = isCommand(session) ? outcome?.text.split("\n").at(-1) : outcome?.text;
   const holdUp =
     outcome === null
-      ? (standingBlock(session)?.text ?? dialog ?? awaitedOutside(session))
+      ? (standingBlock(session)?.text ??
+        (dialog && dialogNotice(session, dialog)) ??
+        awaitedOutside(session))
       : undefined;
   return conclusion || holdUp || /\S.*/.exec(dispatch.prompt ?? "")?.[0] || "";
 }
