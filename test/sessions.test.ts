@@ -236,6 +236,8 @@ test("a run or a send with the same key starts nothing new", async () => {
   const run = (key) => fleet.json(["run", "--agent", "exec", "--key", key, "echo x >> runs"]);
   const [first, again, other] = await Promise.all([run("a"), run("a"), run("b")]);
   expect(again).toEqual(first);
+  const { stdout } = await fleet.bestir(["run", "--agent", "exec", "--key", "a", "true"]);
+  expect(stdout).toMatch(new RegExp(`^Nothing was started: .*${first.id}`));
   for (const { id } of [first, other]) await fleet.json(["wait", id]);
   expect(fs.readFileSync(join(fleet.cwd, "runs"), "utf8")).toBe("x\nx\n");
 

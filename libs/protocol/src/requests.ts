@@ -72,6 +72,8 @@ const Dispatched = z.object({
   branch: z.string().optional(),
   /** True if its key was used by a session that has since been pruned. Nothing was started. */
   pruned: z.boolean().optional(),
+  /** True if the session was there already, as when a key is used again. */
+  repeated: z.boolean().optional(),
 });
 export const Cursor = z.number().int().nonnegative();
 export const page = <Row extends z.ZodType>(row: Row) =>

@@ -44,7 +44,8 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
       sessions: flags.maxSessions,
       hosts: flags.allowHost,
     };
-    const session = await client.run({
+    // A repeat prints the same JSON as the first run did.
+    const { repeated, ...session } = await client.run({
       ...flags,
       ...termsIn(flags),
       worktree: worktreeIn(flags),
@@ -63,6 +64,13 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
       return session;
     }
     if (session.held) tell("The fleet is halted, so it waits for `bestir halt off`.");
+    const label = labelOf(session.name, session.id);
+    // With no key, a repeat is only this command's own retry.
+    if (repeated && flags.key !== undefined) {
+      const sentence = `Nothing was started: ${label} has this key. See \`bestir show ${session.id}\`.`;
+      print(flags, session, () => sentence);
+      return session;
+    }
     const hint =
       (await client.caller()) !== null && flags.parent === undefined
         ? "You will be woken with its result, so end your turn when you have nothing else to do."
@@ -70,7 +78,7 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
           ? `Its agent gets the work with \`BESTIR_SESSION=${session.id} bestir next\`.`
           : `Follow it with \`bestir attach ${session.id}\` or \`bestir wait ${session.id}\`.`;
     const branch = session.branch === undefined ? "" : ` on branch ${session.branch}`;
-    const sentence = `Started ${labelOf(session.name, session.id)}${branch}.`;
+    const sentence = `Started ${label}${branch}.`;
     print(flags, session, () => (flags.attach ? sentence : `${sentence} ${hint}`));
     return session;
   }, options);

@@ -156,10 +156,11 @@ export function dispatching({
         const { id, item, name } = request;
         return { id, item, name: name ?? id, held: false, pruned: true };
       }
-      if (!ledger.sessions.has(request.id)) await open(request);
+      const repeated = ledger.sessions.has(request.id);
+      if (!repeated) await open(request);
       const session = resolveSession(ledger, request.id, null);
       if (session.spec.supersedes !== undefined) await router.settle(session.spec.supersedes);
-      return dispatched(session, session.first.id);
+      return { ...dispatched(session, session.first.id), repeated: repeated || undefined };
     },
 
     async send({ to, item, text, caller, ifBusy, checks }) {
