@@ -1,14 +1,7 @@
 import * as z from "zod";
+import { AlertKind } from "./attention.ts";
 import { FORMAT_VERSION } from "./format.ts";
-import { InboxEntry, InboxKind } from "./inbox.ts";
-import { OutcomeKind } from "./report.ts";
-
-/** What needs a person, or how a top-level session ended. The inbox's `failure` is `failed` here. */
-export const AlertKind = z.enum([
-  ...InboxKind.exclude(["failure"]).options,
-  ...OutcomeKind.exclude(["superseded"]).options,
-]);
-export type AlertKind = z.infer<typeof AlertKind>;
+import { InboxEntry } from "./inbox.ts";
 
 /** What a webhook or a command is given. Every try of one alert has the same `id`. */
 export const Alert = InboxEntry.extend({

@@ -1,17 +1,11 @@
 import * as z from "zod";
+import { InboxKind } from "./attention.ts";
 import { EntryId, HostName, SessionId, TerminalId } from "./ids.ts";
 import { AnswerText, Question } from "./questions.ts";
 import { WaitTimeout } from "./waits.ts";
 
 /** Entries in one reply, so that a reply of the longest ones fits a bus message. */
 export const INBOX_PAGE_ROWS_MAX = 20;
-
-/**
- * Most urgent first. `blocked` is a session with no parent to tell, or one that no parent could
- * help: its login has failed, or a check cannot be read. `failure` is a session with no parent to hear it.
- */
-export const InboxKind = z.enum(["question", "dialog", "blocked", "dead-wake", "failure"]);
-export type InboxKind = z.infer<typeof InboxKind>;
 
 /** Something that only a person can move on. */
 export const InboxEntry = z.object({

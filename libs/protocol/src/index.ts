@@ -1,4 +1,5 @@
 export * from "./alert.ts";
+export * from "./attention.ts";
 export * from "./changes.ts";
 export * from "./checks.ts";
 export * from "./claim.ts";

@@ -1,0 +1,17 @@
+// Apart from the inbox and alerts, so that reading the settings builds no schema of theirs.
+import * as z from "zod";
+import { OutcomeKind } from "./report.ts";
+
+/**
+ * Most urgent first. `blocked` is a session with no parent to tell, or one that no parent could
+ * help: its login has failed, or a check cannot be read. `failure` is a session with no parent to hear it.
+ */
+export const InboxKind = z.enum(["question", "dialog", "blocked", "dead-wake", "failure"]);
+export type InboxKind = z.infer<typeof InboxKind>;
+
+/** What needs a person, or how a top-level session ended. The inbox's `failure` is `failed` here. */
+export const AlertKind = z.enum([
+  ...InboxKind.exclude(["failure"]).options,
+  ...OutcomeKind.exclude(["superseded"]).options,
+]);
+export type AlertKind = z.infer<typeof AlertKind>;
