@@ -37,19 +37,25 @@ export const claude: Adapter = {
     const own = await readArguments(args, cwd);
     const settings = JSON.stringify(settingsForLaunch(own.settings, wakeModeIn(env)));
     const systemPrompt = [...own.systemPrompt, BRIEFING].join("\n\n");
-    await writeLaunchFile(folder, "hook", hookScript);
+    // Each is synced, and a cold wake waits for them all.
+    const [settingsFile, briefingFile, turnFile] = await Promise.all([
+      writeLaunchFile(folder, "settings.json", settings),
+      writeLaunchFile(folder, "briefing", systemPrompt),
+      text === null ? undefined : writeLaunchFile(folder, "turn", text),
+      writeLaunchFile(folder, "hook", hookScript),
+    ]);
     return {
       file: await findClaude(env),
       args: [
         ...[resume ? "--resume" : "--session-id", conversation],
-        ...["--settings", await writeLaunchFile(folder, "settings.json", settings)],
-        ...["--append-system-prompt-file", await writeLaunchFile(folder, "briefing", systemPrompt)],
+        ...["--settings", settingsFile],
+        ...["--append-system-prompt-file", briefingFile],
         ...own.rest,
       ],
       // By default, Claude Code stops answering after nine wakes in a row that needed no tool.
       env: { ...env, CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: "0" },
       // Unlike an argument, standard input has no size limit and does not show in `ps`.
-      stdin: text === null ? undefined : await writeLaunchFile(folder, "turn", text),
+      stdin: turnFile,
     };
   },
 };

@@ -24,9 +24,7 @@ listen() {
   while [ -f listener ] && read -r newest _ <listener && [ "$newest" = "$$" ]; do
     for letter in *.letter; do
       if [ -f "$letter" ] && mv "$letter" "taken.$$" 2>/dev/null; then
-        rm -f listener
-        cat "taken.$$" >&2
-        rm -f "taken.$$"
+        { rm -f listener "taken.$$"; cat >&2; } <"taken.$$"
         exit 2
       fi
     done

@@ -54,7 +54,8 @@ export function anchoredAt(folder: string, settings: ClaudeSettings): ClaudeSett
 function hooksFor(mode: WakeMode): Record<string, object[]> {
   const run = (verb: string): object => ({
     type: "command",
-    command: `sh "$BESTIR_MAILBOX/hook" ${verb}`,
+    // Without `exec`, the shell that Claude Code starts would sleep beside each listener.
+    command: `exec sh "$BESTIR_MAILBOX/hook" ${verb}`,
   });
   const note = run("note");
   const listen = {
