@@ -3,12 +3,15 @@ import { Stack } from "./stack.ts";
 
 /** A supervisor on host-1 that waits, and its child on host-2, which reports once it is let go. */
 async function family(stack, name) {
-  const parent = ["--host", "host-1", "--name", name, "--agent", "scripted", "wait 2"];
+  // It stays in its turn until it has a child, since with nothing to wait for it would be blocked.
+  const script = `$ until [ -e ${name}.has-child ]; do sleep 0.1; done\nwait 2`;
+  const parent = ["--host", "host-1", "--name", name, "--agent", "scripted", script];
   const { id } = await stack.bestir("run", ...parent);
   const work = `until [ -e ${name}.go ]; do sleep 0.1; done; bestir report done "from $(hostname)"; echo ran >> ${name}.runs`;
   const child = ["--host", "host-2", "--name", `${name}-child`, "--parent", id, "--agent", "exec"];
   await stack.bestir("run", ...child, work);
   await stack.until(`${name}-child`, { status: "working", host: "host-2" });
+  await stack.sh("host-1", `touch ${name}.has-child`);
   await stack.until(name, { status: "waiting", host: "host-1", pid: expect.any(Number) });
   return {
     async letGo() {

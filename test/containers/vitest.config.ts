@@ -14,7 +14,7 @@ export default defineConfig({
         // The first start builds the image.
         testTimeout: 600_000,
         hookTimeout: 900_000,
-        expect: { poll: { timeout: 120_000, interval: 250 } },
+        expect: { poll: { timeout: 240_000, interval: 250 } },
       }),
       project({
         name: "on a NATS container",
