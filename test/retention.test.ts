@@ -105,6 +105,25 @@ test("a kill at any step of a prune, or a follow-up at that moment, loses and re
   await expect.poll(() => subjectsOf(fleet, ids)).toEqual([]);
 });
 
+test("a prune whose wake-router is killed gets its answer from the next one", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const ids = await closedTree(fleet, "once");
+  const wire = await Tripwire.start(fleet);
+  await fleet.kill(await fleet.pidOf("runner"));
+  const first = fleet.start("bestir-wake-router", [], { env: { BESTIR_NATS_URL: wire.url } });
+  await untilClosed(fleet);
+
+  const tripped = wire.trip("before", /^item\._\.retirement/);
+  const pruning = fleet.client.prune({ olderThanMs: 0 });
+  await tripped;
+  await fleet.kill(first.pid);
+  wire.release();
+  fleet.start("bestir-wake-router");
+  await pruning;
+  expect(await subjectsOf(fleet, ids)).toEqual([]);
+});
+
 test("a follow-up or a child that lands just behind the mark is refused, and starts nothing", async () => {
   const fleet = new Fleet();
   const id = await fleet.run("exec", "job", "echo x >> runs");

@@ -11,6 +11,9 @@ const APPEND_TRIES_MAX = 5;
 /** A write at the very end loses to any other, so it gets more. */
 const APPEND_AT_END_TRIES_MAX = 50;
 
+/** A prune that was cut short leaves thousands of entries that fit nothing until its mark is read. */
+const WARNINGS_MAX = 20;
+
 export interface OnceLogOptions<T> {
   readonly stream: StreamName;
   readonly schema: z.ZodType<T>;
@@ -108,6 +111,6 @@ export class OnceLog<T> {
 
     const message = { stream: stream.name, seq, subject, reason };
     this.#setAside.set(subject, { ...message, replaceable: newer === null });
-    log.warn(message, "set aside a message");
+    if (this.#setAside.size <= WARNINGS_MAX) log.warn(message, "set aside a message");
   }
 }

@@ -35,7 +35,7 @@ import {
   type WakeView,
 } from "@bestir/protocol";
 import { followChanges } from "./changes.ts";
-import { Desk, PATIENCE_MS } from "./desk.ts";
+import { Desk } from "./desk.ts";
 import { type AdoptOptions, type Dispatched, dispatch, type RunOptions } from "./dispatch.ts";
 import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
 import { Hosts } from "./hosts.ts";
@@ -302,7 +302,7 @@ export class Client {
   ): Promise<ReplyOf<PruneOperations["prune"]>> {
     const { olderThanMs = null, dryRun = false } = options;
     const request = { caller: await this.caller(), olderThanMs, dryRun };
-    return this.#desk.ask("prune", request, PATIENCE_MS, PRUNE_TIMEOUT_MS);
+    return this.#desk.askAtLength("prune", request, PRUNE_TIMEOUT_MS);
   }
 
   /**

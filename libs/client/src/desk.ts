@@ -21,6 +21,7 @@ import {
 /** Long enough for a service to get its connection back after a bus restart. */
 export const PATIENCE_MS = 5_000;
 const RETRY_INTERVAL_MS = 100;
+const REMINDER_INTERVAL_MS = 5_000;
 const OPERATIONS = {
   ...deskOperations,
   ...hostDeskOperations,
@@ -71,6 +72,28 @@ export class Desk {
         if (!(error instanceof Unavailable) || waitedMs >= patienceMs + graceMs) throw error;
         await sleep(RETRY_INTERVAL_MS);
       }
+    }
+  }
+
+  /**
+   * For work that can take minutes. A wake-router that dies over it says nothing, so the request is
+   * made again now and then, and the first answer counts.
+   */
+  async askAtLength<Name extends keyof Operations>(
+    name: Name,
+    request: RequestOf<Operations[Name]>,
+    timeoutMs: number,
+  ): Promise<ReplyOf<Operations[Name]>> {
+    let reminders: NodeJS.Timeout | undefined;
+    try {
+      return await new Promise((resolve, reject) => {
+        const ask = (): void =>
+          void this.ask(name, request, PATIENCE_MS, timeoutMs).then(resolve, reject);
+        reminders = setInterval(ask, REMINDER_INTERVAL_MS);
+        ask();
+      });
+    } finally {
+      clearInterval(reminders);
     }
   }
 
