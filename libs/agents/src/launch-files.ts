@@ -16,7 +16,7 @@ export async function writeLaunchFile(
   return path;
 }
 
-/** A small file in which an agent says how it is, with its time. Null if absent or not understood. */
+/** A small file in Bestir's home in which an agent says how it is. Null if absent or not understood. */
 export async function readNote<T>(
   path: string,
   schema: z.ZodType<T>,

@@ -1,5 +1,4 @@
-import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { setImmediate as breathe } from "node:timers/promises";
+import { type FileHandle, open, stat } from "node:fs/promises";
 import { type ApiFault, messageIdsIn, type TurnEnd } from "@bestir/core";
 import { ifPresent } from "@bestir/host";
 import { firstIssue } from "@bestir/protocol";
@@ -84,6 +83,8 @@ export class Transcript implements ConversationRecord {
   readonly #locate: () => Promise<string | null>;
   readonly #meaningOf: (row: unknown) => Row | null;
   #progress = start();
+  /** Of the file as it was last read. */
+  #version = "";
 
   constructor(locate: () => Promise<string | null>, meaningOf: (row: unknown) => Row | null) {
     this.#locate = locate;
@@ -98,25 +99,28 @@ export class Transcript implements ConversationRecord {
     return this.#progress;
   }
 
-  /** Most looks find a row or none, which is read in less time than the thread pool takes to begin. */
   async #readFile(path: string): Promise<void> {
-    const file = openSync(path, "r");
+    const { ino, size, ctimeMs } = await stat(path);
+    // Most looks find nothing new.
+    const version = `${ino} ${size} ${ctimeMs}`;
+    if (version === this.#version) return;
+    const file = await open(path, "r");
     try {
       const { offset, overlap } = this.#progress;
-      const continues = bytesAt(file, offset - overlap.length, overlap.length).equals(overlap);
-      if (!continues) this.#progress = start();
-      await this.#readOn(file, fstatSync(file).size);
+      const before = await bytesAt(file, offset - overlap.length, overlap.length);
+      if (!before.equals(overlap)) this.#progress = start();
+      await this.#readOn(file, size);
+      this.#version = version;
     } finally {
-      closeSync(file);
+      await file.close();
     }
   }
 
-  async #readOn(file: number, size: number): Promise<void> {
+  async #readOn(file: FileHandle, size: number): Promise<void> {
     const progress = this.#progress;
     let partial: Buffer[] = [];
     for (let position = progress.offset; position < size; ) {
-      if (partial.length > 0) await breathe();
-      const chunk = bytesAt(file, position, Math.min(size - position, CHUNK_SIZE_BYTES));
+      const chunk = await bytesAt(file, position, Math.min(size - position, CHUNK_SIZE_BYTES));
       if (chunk.length === 0) break;
       position += chunk.length;
       const end = chunk.lastIndexOf(NEWLINE) + 1;
@@ -157,9 +161,14 @@ export class Transcript implements ConversationRecord {
   }
 }
 
-function bytesAt(file: number, position: number, lengthMax: number): Buffer {
-  const space = Buffer.allocUnsafe(lengthMax);
-  return space.subarray(0, readSync(file, space, 0, lengthMax, position));
+async function bytesAt(file: FileHandle, position: number, lengthMax: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(
+    Buffer.allocUnsafe(lengthMax),
+    0,
+    lengthMax,
+    position,
+  );
+  return buffer.subarray(0, bytesRead);
 }
 
 /** For a record that is no file. `offset` is any number that changes when the agent writes. */

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { mkdir, open } from "node:fs/promises";
+import { mkdir, open, readdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { firstIssue, messageOf, newerFormatIn, Refusal, withUnknownFields } from "@bestir/protocol";
 import type * as z from "zod";
@@ -22,7 +22,10 @@ export async function ifPresent<T>(read: Promise<T>): Promise<T | null> {
   }
 }
 
-/** For a small read, which takes less time than its hand-over to the thread pool and back would. */
+/**
+ * For a small read on a wake's path, which takes less time than a hand-over to the thread pool would.
+ * It is only for files in Bestir's home: on a dead mount elsewhere, it would stop the whole process.
+ */
 export function quickly<T>(read: () => T): Promise<T | null> {
   return ifPresent(new Promise<T>((resolve) => resolve(read())));
 }
@@ -33,6 +36,10 @@ export async function makeFolder(path: string): Promise<void> {
 
 /** The names in a folder, sorted. None if it does not exist. */
 export async function listFolder(path: string): Promise<string[]> {
+  return ((await ifPresent(readdir(path))) ?? []).sort();
+}
+
+export async function listFolderQuickly(path: string): Promise<string[]> {
   return ((await quickly(() => readdirSync(path))) ?? []).sort();
 }
 
@@ -66,7 +73,14 @@ export function writeJson(path: string, value: unknown): Promise<void> {
 }
 
 export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | null> {
-  const text = await quickly(() => readFileSync(path, "utf8"));
+  return jsonFrom(path, await ifPresent(readFile(path, "utf8")), schema);
+}
+
+export async function readJsonQuickly<T>(path: string, schema: z.ZodType<T>): Promise<T | null> {
+  return jsonFrom(path, await quickly(() => readFileSync(path, "utf8")), schema);
+}
+
+function jsonFrom<T>(path: string, text: string | null, schema: z.ZodType<T>): T | null {
   if (text === null) return null;
   let value: unknown;
   let problem: string;

@@ -2,7 +2,7 @@ import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { FORMAT_VERSION, HostName, hostNameFrom, messageOf, Refusal } from "@bestir/protocol";
 import * as z from "zod";
-import { makeFolder, readJson, writeJson } from "./files.ts";
+import { makeFolder, readJson, readJsonQuickly, writeJson } from "./files.ts";
 import { homeRootOf } from "./home-root.ts";
 
 const Identity = z.looseObject({ v: z.literal(FORMAT_VERSION), host: HostName });
@@ -77,7 +77,7 @@ export class Home {
 
   /** This host's name. It is kept, because a laptop's own name changes with the network. */
   async hostName(): Promise<string> {
-    const identity = await readJson(this.#identity, Identity);
+    const identity = await readJsonQuickly(this.#identity, Identity);
     if (identity !== null) return identity.host;
     const host = hostNameFrom(hostname());
     await this.setHostName(host);

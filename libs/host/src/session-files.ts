@@ -3,7 +3,14 @@ import { join } from "node:path";
 import { FORMAT_VERSION } from "@bestir/protocol";
 import * as z from "zod";
 import type { Environment } from "./environment.ts";
-import { ifPresent, listFolder, readJson, writeDurably, writeJson } from "./files.ts";
+import {
+  ifPresent,
+  listFolder,
+  listFolderQuickly,
+  readJson,
+  writeDurably,
+  writeJson,
+} from "./files.ts";
 import type { Home } from "./home.ts";
 
 const SavedEnvironment = z.object({
@@ -50,7 +57,7 @@ export class SessionFiles {
   }
 
   async itemsGiven(): Promise<string[]> {
-    const names = await listFolder(join(this.folder, "items"));
+    const names = await listFolderQuickly(join(this.folder, "items"));
     return names.flatMap((name) => /^\d+_([^.]+)$/.exec(name)?.[1] ?? []);
   }
 

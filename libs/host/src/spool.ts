@@ -1,7 +1,7 @@
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Refusal, ReportEntry } from "@bestir/protocol";
-import { ifPresent, listFolder, readJson, writeJson } from "./files.ts";
+import { ifPresent, listFolderQuickly, readJson, writeJson } from "./files.ts";
 import type { Home } from "./home.ts";
 
 const SPOOL_REPORTS_MAX = 10_000;
@@ -57,6 +57,6 @@ export class Spool {
   }
 
   async #names(): Promise<string[]> {
-    return (await listFolder(this.#folder)).filter((name) => SPOOLED.test(name));
+    return (await listFolderQuickly(this.#folder)).filter((name) => SPOOLED.test(name));
   }
 }

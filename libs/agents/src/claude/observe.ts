@@ -5,6 +5,7 @@ import { identify, ifPresent, listFolder } from "@bestir/host";
 import * as z from "zod";
 import type { Running } from "../adapter.ts";
 import { readNote } from "../launch-files.ts";
+import { parseOrNull } from "../transcript.ts";
 import { configFolder } from "./transcript.ts";
 
 const HookEvent = z.object({
@@ -84,7 +85,8 @@ async function findStatus(
 ): Promise<ProcessStatus | null> {
   const folder = join(configFolder(env), "sessions");
   const read = async (name: string): Promise<ProcessStatus | null> => {
-    const status = (await readNote(join(folder, name), ProcessStatus))?.value;
+    const text = await ifPresent(readFile(join(folder, name), "utf8"));
+    const status = ProcessStatus.safeParse(parseOrNull(text ?? "")).data;
     // A killed process leaves its file behind, for a later one with the same pid to be taken for.
     return status !== undefined && status.startedAt >= startedAt ? status : null;
   };
