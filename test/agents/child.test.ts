@@ -82,7 +82,8 @@ describe.each(AGENTS)("$kind as a child", (agent) => {
         model
           .on(/notice stall/, { text: "FAILED: it hung" })
           .on(/THE-TASK/, () => deferred().promise),
-      { BESTIR_STALL_AFTER: "6s" },
+      // On a busy machine, a resumed opencode is silent for many seconds before it calls the model.
+      { BESTIR_STALL_AFTER: "15s" },
     );
     expect(await heard("failed")).toContain("> it hung");
     expect(new Set(await notices())).toEqual(new Set(["stall"]));
