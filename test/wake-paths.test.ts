@@ -209,14 +209,16 @@ test("a supervisor whose last child skips is not left asleep", async () => {
   expect(await lastTurn(fleet, "boss")).toContain("notice gate");
 });
 
-test("parking spares a daemon that the agent left running", async () => {
-  const fleet = new Fleet({ BESTIR_PARK_AFTER: "200ms" });
+test("parking spares a daemon that the agent left running, and an ending does not", async () => {
+  const fleet = new Fleet({ BESTIR_PARK_AFTER: "200ms", BESTIR_GATE_DELAY: "1h" });
   const daemon = `const c = require("child_process").spawn("sleep", ["600"], { detached: true, stdio: "ignore" }); c.unref(); console.log(c.pid)`;
-  await fleet.run("scripted", "host", `$ ${process.execPath} -e '${daemon}' > pid`);
-  await fleet.until("host", { status: "done", pid: null });
+  await fleet.run("scripted", "host", `$ ${process.execPath} -e '${daemon}' > pid\nstop`);
+  await fleet.until("host", { status: "idle", pid: null });
+  await expect.poll(() => fs.readdirSync(fleet.home.terminals)).toEqual([]);
   const pid = Number(fs.readFileSync(join(fleet.cwd, "pid"), "utf8"));
   expect(isRunning(pid)).toBe(true);
-  await fleet.kill(pid);
+  await fleet.client.abort("host");
+  await expect.poll(() => isRunning(pid)).toBe(false);
 });
 
 test("a huge report is refused, and escape sequences in one never reach the parent", async () => {
