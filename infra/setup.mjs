@@ -11,7 +11,7 @@ import { commitOf } from "./commit.mjs";
 const root = join(import.meta.dirname, "..");
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { "no-tests": { type: "boolean" } },
+  options: { "no-tests": { type: "boolean" }, "install-only": { type: "boolean" } },
 });
 const tasks = positionals.length > 0 ? positionals : ["build"];
 
@@ -49,6 +49,7 @@ if (!existsSync(stamp) || ![lockfile, wanted].includes(readFileSync(stamp, "utf8
   run("npm", ["install", ...flags, ...(values["no-tests"] ? product : [])], { quiet: false });
   writeFileSync(stamp, wanted);
 }
+if (values["install-only"]) process.exit(0);
 
 run(join(root, "node_modules", ".bin", "turbo"), ["run", ...tasks, "--output-logs=errors-only"], {
   quiet: true,
