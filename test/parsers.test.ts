@@ -7,7 +7,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseScript } from "../libs/agents/src/scripted/script.ts";
 import { commandsIn } from "../libs/core/src/awareness/shell-words.ts";
-import { markerIn } from "../libs/core/src/marker.ts";
+import { markerIn } from "../libs/core/src/steps/marker.ts";
 import { decodeCommand, decodeCwd } from "../libs/host/src/shell/marks.ts";
 import {
   parseDeb822Sources,

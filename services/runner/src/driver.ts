@@ -3,9 +3,9 @@ import {
   attemptEntry,
   nextStep,
   noticeKind,
+  type ObservedState,
   revivalsSpent,
   type Session,
-  type Sight,
   type Step,
   turnText,
   workOf,
@@ -65,9 +65,9 @@ export class Driver {
       // The claim is in hand before the look, so no earlier owner can act behind what is seen.
       const fence = unlessOvertaken(session, claims.held(session) ?? won);
       const { revision, seq } = session;
-      const sight = await lookout.look(session);
+      const observed = await lookout.look(session);
       const halt = control.values.get(HALT_KEY);
-      const step = nextStep(session, sight, {
+      const step = nextStep(session, observed, {
         ...settings,
         halt: haltModeOf(halt),
         inLine: slots.isInLine(session),
@@ -82,7 +82,7 @@ export class Driver {
       if (isStale || control.values.get(HALT_KEY) !== halt) continue;
 
       if (step.do === "rest") return step.forMs;
-      if (step.do === "watch") return watchInterval(sight);
+      if (step.do === "watch") return watchInterval(observed);
       if (fence === null) {
         won = (await claims.win(session, "act"))?.fence ?? null;
         if (won === null) {
@@ -97,7 +97,7 @@ export class Driver {
         if (step.do === "launch" || step.do === "revive") {
           const laterMs = await this.#launch(session, step.messages, step.do);
           if (laterMs !== null) return laterMs;
-        } else await this.#take(step, session, sight, fence);
+        } else await this.#take(step, session, observed, fence);
         if (step.do === "record" && session.seq === seq) {
           throw new Error(`The subject of this ${step.entry.type} entry is taken by an older one.`);
         }
@@ -109,7 +109,12 @@ export class Driver {
     return null;
   }
 
-  async #take(step: Action, session: Session, sight: Sight, fence: Fence): Promise<void> {
+  async #take(
+    step: Action,
+    session: Session,
+    observed: ObservedState,
+    fence: Fence,
+  ): Promise<void> {
     const { context, pty, replica, lookout } = this.#parts;
     const { home, log } = context;
     switch (step.do) {
@@ -135,8 +140,13 @@ export class Driver {
       }
       case "send": {
         const { terminal, messages } = step;
-        const entry = attemptEntry(session, sight.now, { via: "warm", fence, terminal, messages });
-        const conversation = sight.agent?.conversation ?? null;
+        const entry = attemptEntry(session, observed.now, {
+          via: "warm",
+          fence,
+          terminal,
+          messages,
+        });
+        const conversation = observed.agent?.conversation ?? null;
         const isOwn = await replica.append({ ...entry, conversation });
         const attempt = session.attempts[entry.attempt - 1];
         if (isOwn && attempt !== undefined) lookout.noteUnsent(attempt);
@@ -203,6 +213,6 @@ function unlessOvertaken(session: Session, fence: Fence | null): Fence | null {
   return fence && fence.epoch >= (session.attempts.at(-1)?.entry.epoch ?? 0) ? fence : null;
 }
 
-function watchInterval({ unchangedMs }: Sight): number {
+function watchInterval({ unchangedMs }: ObservedState): number {
   return Math.min(Math.max(unchangedMs / 2, WATCH_INTERVAL_MIN_MS), WATCH_INTERVAL_MAX_MS);
 }

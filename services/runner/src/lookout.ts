@@ -7,11 +7,11 @@ import {
   hasEnded,
   isPulled,
   isSilent,
+  type ObservedState,
   openAttempt,
   openItem,
   type RecordReading,
   type Session,
-  type Sight,
 } from "@bestir/core";
 import {
   type Environment,
@@ -66,7 +66,7 @@ export class Lookout {
     });
   }
 
-  async look(session: Session): Promise<Sight> {
+  async look(session: Session): Promise<ObservedState> {
     const terminal = this.#pty.terminals.get(session.launch?.terminal ?? "") ?? lost(session);
     const seen = isPulled(session)
       ? { unchangedMs: await this.#sinceLastEntry(session) }
@@ -81,7 +81,7 @@ export class Lookout {
     this.#unsent.add(attempt);
   }
 
-  async #lookAt(session: Session, terminal: TerminalInfo): Promise<Partial<Sight>> {
+  async #lookAt(session: Session, terminal: TerminalInfo): Promise<Partial<ObservedState>> {
     const lastWords = terminal.exit === null ? "" : await this.#screen(terminal, LAST_WORDS_LINES);
     const { conversations } = adapterFor(session.spec.agent);
     if (conversations === null) {
@@ -159,7 +159,7 @@ export class Lookout {
     return (await this.#pty.call("screen", { terminal: id, lines })).text;
   }
 
-  async #letter({ id }: TerminalInfo, attempt: Attempt): Promise<Sight["letter"]> {
+  async #letter({ id }: TerminalInfo, attempt: Attempt): Promise<ObservedState["letter"]> {
     if (this.#unsent.delete(attempt)) return "unsent";
     if (this.#taken.has(attempt)) return "taken";
     const { state } = await this.#pty.call("letter", { terminal: id, letter: letterOf(attempt) });

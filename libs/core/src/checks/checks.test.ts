@@ -1,13 +1,13 @@
 import { parseCheck } from "@bestir/protocol";
 import { describe, expect, test } from "vitest";
-import { family, History } from "../history.testlib.ts";
-import { nextRuling } from "../outcomes.ts";
-import { statusOf } from "../status.ts";
+import { family, History } from "../ledger/history.testlib.ts";
+import { nextRuling } from "../sessions/outcomes.ts";
+import { statusOf } from "../sessions/status.ts";
 import { HOUR_MS, step } from "../steps/step.testlib.ts";
-import { messageIdsIn, nextTurn, turnText } from "../turn.ts";
 import { briefOf } from "../views/brief.ts";
 import { inboxOf } from "../views/inbox.ts";
 import { sessionDetail } from "../views/sessions.ts";
+import { messageIdsIn, nextTurn, turnText } from "../wakes/turn.ts";
 import { checksDue, exitFinding, latestRuns, nextRound, recheckDelayMs } from "./rounds.ts";
 import { checksOf } from "./standing.ts";
 

@@ -1,7 +1,7 @@
 import type { CheckEntry, CheckResult, Finding } from "@bestir/protocol";
-import { headerFor, type Session } from "../ledger.ts";
-import { hasHeardAll } from "../outcomes.ts";
-import { type DoneClaim, isCommand, latestItem, uncheckedDone } from "../session.ts";
+import { headerFor, type Session } from "../ledger/ledger.ts";
+import { hasHeardAll } from "../sessions/outcomes.ts";
+import { type DoneClaim, isCommand, latestItem, uncheckedDone } from "../sessions/session.ts";
 
 const RECHECK_DELAY_MIN_MS = 1_000;
 /** A check that cannot be read at all is tried this many times less often than one that is pending. */

@@ -1,9 +1,9 @@
 import { ALL_HOSTS, changeOperations, HALT_KEY, Refusal } from "@bestir/protocol";
-import { lineageOf } from "../grants.ts";
-import type { Ledger, Session } from "../ledger.ts";
-import { resolveQuestion } from "../questions.ts";
-import { resolveSession } from "../reference.ts";
-import { nameOf } from "../session.ts";
+import type { Ledger, Session } from "../ledger/ledger.ts";
+import { resolveSession } from "../ledger/reference.ts";
+import { lineageOf } from "../limits/grants.ts";
+import { resolveQuestion } from "../sessions/questions.ts";
+import { nameOf } from "../sessions/session.ts";
 import { resolveDismissal } from "../views/inbox.ts";
 import { covers } from "./placement.ts";
 

@@ -1,8 +1,8 @@
 import { Entry } from "@bestir/protocol";
 import { describe, expect, test } from "vitest";
-import { History } from "../history.testlib.ts";
-import { Ledger } from "../ledger.ts";
-import { isWaiting, liveChildren } from "../session.ts";
+import { History } from "../ledger/history.testlib.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import { isWaiting, liveChildren } from "../sessions/session.ts";
 import { onCentreClock } from "./clock.ts";
 import { clearanceFor } from "./confinement.ts";
 import { chooseHost, narrowed } from "./placement.ts";

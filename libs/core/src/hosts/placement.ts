@@ -1,6 +1,6 @@
 import { ALL_HOSTS, type HostView, Refusal } from "@bestir/protocol";
-import type { Ledger, Session } from "../ledger.ts";
-import { hasEnded } from "../session.ts";
+import type { Ledger, Session } from "../ledger/ledger.ts";
+import { hasEnded } from "../sessions/session.ts";
 import { listOf } from "../text.ts";
 
 export function covers(hosts: readonly string[], host: string): boolean {

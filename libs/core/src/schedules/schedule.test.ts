@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { History } from "../history.testlib.ts";
+import { History } from "../ledger/history.testlib.ts";
 import { afterFailedStart, nextScheduleStep, withPlan } from "./schedule.ts";
 
 const plan = { cadence: { kind: "interval", everyMs: 100 }, addedAt: 0 };

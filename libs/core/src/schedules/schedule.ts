@@ -5,8 +5,8 @@ import {
   type ScheduleView,
   type SessionStatus,
 } from "@bestir/protocol";
-import type { Ledger, Session } from "../ledger.ts";
-import { currentLaunch, hasEnded, isCommand, treeOf } from "../session.ts";
+import type { Ledger, Session } from "../ledger/ledger.ts";
+import { currentLaunch, hasEnded, isCommand, treeOf } from "../sessions/session.ts";
 import { labelOf, oneLine } from "../text.ts";
 import { tickAfter } from "./cadence.ts";
 

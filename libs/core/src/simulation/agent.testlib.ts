@@ -1,5 +1,5 @@
 import assert from "node:assert";
-import { messageIdsIn } from "../turn.ts";
+import { messageIdsIn } from "../wakes/turn.ts";
 
 /** One session's conversation, and the process that it has for now. */
 export class Agent {

@@ -1,10 +1,10 @@
 import assert from "node:assert";
 import { checksDue, nextRound } from "../checks/rounds.ts";
 import { resultsFor } from "../checks/standing.ts";
-import { currentLaunch, openAttempt } from "../session.ts";
+import { currentLaunch, openAttempt } from "../sessions/session.ts";
 import { nextStep } from "../steps/next-step.ts";
 import { POLICY } from "../steps/step.testlib.ts";
-import { attemptEntry, turnText } from "../turn.ts";
+import { attemptEntry, turnText } from "../wakes/turn.ts";
 import { View } from "./store.testlib.ts";
 
 const TIMING = { ...POLICY, parkAfterMs: 20_000, halt: "off" };

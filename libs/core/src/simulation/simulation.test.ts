@@ -1,6 +1,6 @@
 import assert from "node:assert";
 import { expect, test } from "vitest";
-import { deliveryState, isDelivered, wakeState } from "../session.ts";
+import { deliveryState, isDelivered, wakeState } from "../sessions/session.ts";
 import { View } from "./store.testlib.ts";
 import { World } from "./world.testlib.ts";
 

@@ -1,5 +1,5 @@
 import { Entry, entrySubject, Wake, wakeSubject } from "@bestir/protocol";
-import { Ledger } from "../ledger.ts";
+import { Ledger } from "../ledger/ledger.ts";
 
 /** The two logs, in which each subject is written once. */
 export class Store {

@@ -1,9 +1,16 @@
 import { DEFAULT_EXITS } from "@bestir/protocol";
-import { headerFor } from "../ledger.ts";
-import { nextRuling, refusalOf } from "../outcomes.ts";
-import { armedWaits, hasEnded, isAborted, latestItem, liveChildren, treeOf } from "../session.ts";
-import { settlementOf, waitEntry } from "../waits.ts";
-import { wakesDue } from "../wakes.ts";
+import { headerFor } from "../ledger/ledger.ts";
+import { nextRuling, refusalOf } from "../sessions/outcomes.ts";
+import {
+  armedWaits,
+  hasEnded,
+  isAborted,
+  latestItem,
+  liveChildren,
+  treeOf,
+} from "../sessions/session.ts";
+import { settlementOf, waitEntry } from "../waits/waits.ts";
+import { wakesDue } from "../wakes/wakes.ts";
 import { Agent } from "./agent.testlib.ts";
 import { Runner } from "./runner.testlib.ts";
 import { Store, View } from "./store.testlib.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { family } from "../history.testlib.ts";
+import { family } from "../ledger/history.testlib.ts";
 import { conversationsOf, sessionFacts, wakeFacts } from "./facts.ts";
 
 const factsOf = ({ ledger }) =>

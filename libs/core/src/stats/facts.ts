@@ -1,5 +1,5 @@
 import type { SessionFacts, Wake, WakeFacts } from "@bestir/protocol";
-import type { Ledger, Session } from "../ledger.ts";
+import type { Ledger, Session } from "../ledger/ledger.ts";
 import { wakeView } from "../views/sessions.ts";
 
 /** The turns that Bestir itself causes are known by the ids of their messages. */

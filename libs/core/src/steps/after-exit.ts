@@ -1,11 +1,11 @@
 import type { ProcessExit } from "@bestir/protocol";
-import { headerFor, type Launch, type Session } from "../ledger.ts";
-import { isCommand, itemIn, nextItem, openAttempt } from "../session.ts";
+import { headerFor, type Launch, type Session } from "../ledger/ledger.ts";
+import { isCommand, itemIn, nextItem, openAttempt } from "../sessions/session.ts";
 import { excerpt } from "../text.ts";
 import { liftBlock } from "./dialogs.ts";
 import { liftFault, noteFault } from "./faults.ts";
 import { markerReport } from "./gate.ts";
-import { isBetweenTurns, type Sight } from "./sight.ts";
+import { isBetweenTurns, type ObservedState } from "./observed-state.ts";
 import { miss, record, type Step, speakFor, type Timing } from "./step.ts";
 
 const LAST_WORDS_LENGTH_MAX = 4_000;
@@ -27,11 +27,11 @@ export function afterExit(
   session: Session,
   launch: Launch,
   exit: ProcessExit,
-  sight: Sight,
+  observed: ObservedState,
   timing: Timing,
 ): Step {
-  const { now } = sight;
-  const words = excerpt(sight.lastWords, LAST_WORDS_LENGTH_MAX);
+  const { now } = observed;
+  const words = excerpt(observed.lastWords, LAST_WORDS_LENGTH_MAX);
   const explained = [words, `[${describeExit(exit)}]`].filter(Boolean).join("\n");
   const item = itemIn(session, launch.attempt.entry.messages);
   const reportId = `exit-${launch.terminal}`;
@@ -49,25 +49,25 @@ export function afterExit(
     // An agent that quits before its very first turn has a bad flag, or a person's "no".
     const quit = exit.code !== null && exit.code <= OWN_EXIT_CODE_MAX;
     const text = `The agent exited before its first turn.\n${explained}`;
-    const neverRan = item !== undefined && quit && !sight.lostRace && session.receipt === null;
+    const neverRan = item !== undefined && quit && !observed.lostRace && session.receipt === null;
     const report = neverRan ? speakFor(session, item, now, reportId, "failed", text) : null;
     return report ?? miss(session, attempt, now, explained);
   }
   // What the agent said last, and a dialog that died with it, are dealt with while its record is at hand.
   const unfinished =
-    markerReport(session, sight) ??
-    liftBlock(session, sight) ??
-    liftFault(session, sight) ??
-    noteFault(session, sight, timing);
+    markerReport(session, observed) ??
+    liftBlock(session, observed) ??
+    liftFault(session, observed) ??
+    noteFault(session, observed, timing);
   if (unfinished !== null) return unfinished;
   return record({
     ...headerFor(session, now),
     type: "exit",
     terminal: launch.terminal,
     ...exit,
-    conversation: sight.agent?.conversation ?? null,
-    midTurn: sight.record.midTurn && !isBetweenTurns(sight.agent),
-    restingSince: sight.agent?.state === "waiting" ? sight.agent.since : undefined,
+    conversation: observed.agent?.conversation ?? null,
+    midTurn: observed.record.midTurn && !isBetweenTurns(observed.agent),
+    restingSince: observed.agent?.state === "waiting" ? observed.agent.since : undefined,
   });
 }
 

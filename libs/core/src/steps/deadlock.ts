@@ -1,5 +1,5 @@
 import type { ReportEntry, WaitEntry } from "@bestir/protocol";
-import type { Placed, Session } from "../ledger.ts";
+import type { Placed, Session } from "../ledger/ledger.ts";
 import {
   armedWaits,
   childrenAtWork,
@@ -8,9 +8,9 @@ import {
   openItem,
   queuedWakes,
   standingBlock,
-} from "../session.ts";
+} from "../sessions/session.ts";
 import { listOf } from "../text.ts";
-import { circleClosedBy } from "../waits.ts";
+import { circleClosedBy } from "../waits/waits.ts";
 import { isAbout } from "./occasions.ts";
 import { rest, type Step, speakAgain, type Timing } from "./step.ts";
 

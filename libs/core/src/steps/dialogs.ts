@@ -1,8 +1,8 @@
-import { headerFor, type Session } from "../ledger.ts";
-import { nextItem, openItem, standingBlock } from "../session.ts";
+import { headerFor, type Session } from "../ledger/ledger.ts";
+import { nextItem, openItem, standingBlock } from "../sessions/session.ts";
 import { oneLine } from "../text.ts";
+import type { ObservedState } from "./observed-state.ts";
 import { isAbout } from "./occasions.ts";
-import type { Sight } from "./sight.ts";
 import { record, type Step, speakAgain, type Timing } from "./step.ts";
 
 /** One of the user's own hooks may answer a dialog a moment after it opens. */
@@ -12,7 +12,7 @@ const DIALOG_NAME_LENGTH_MAX = 100;
 export const START_PATIENCE_MS = 120_000;
 
 /** The dialog that an agent stands at. One that never starts is taken to be at one that we do not know. */
-export function dialogOf({ agent, dialog, terminal, now }: Sight): string | null {
+export function dialogOf({ agent, dialog, terminal, now }: ObservedState): string | null {
   if (agent !== null)
     return agent.state === "awaiting_user" ? (agent.asking ?? "a question") : null;
   const overdue = terminal !== null && now - terminal.startedAt > START_PATIENCE_MS;
@@ -29,11 +29,15 @@ export function dialogNotice(session: Session, dialog: string): string {
 }
 
 /** Tells the parent of a dialog, which only a person may answer, and fails a launch left at one. */
-export function aboutDialog(session: Session, sight: Sight, timing: Timing): Step | null {
-  const { now, unchangedMs, terminal } = sight;
+export function aboutDialog(
+  session: Session,
+  observed: ObservedState,
+  timing: Timing,
+): Step | null {
+  const { now, unchangedMs, terminal } = observed;
   const launching = session.launch?.attempt.result === null;
   // Once an agent has started, not seeing it is no evidence of anything.
-  const name = launching || sight.agent !== null ? dialogOf(sight) : null;
+  const name = launching || observed.agent !== null ? dialogOf(observed) : null;
   const item = openItem(session) ?? nextItem(session);
   // A person who is attached sees the dialog, so nobody's turn is spent on it.
   if (name === null || item === null || terminal?.viewers !== 0) return null;
@@ -54,7 +58,7 @@ export function aboutDialog(session: Session, sight: Sight, timing: Timing): Ste
 }
 
 /** Ends a blocked episode that the agent has left by itself, so that the next one is news again. */
-export function liftBlock(session: Session, { agent, terminal, now }: Sight): Step | null {
+export function liftBlock(session: Session, { agent, terminal, now }: ObservedState): Step | null {
   const block = standingBlock(session);
   if (block === null || agent === null) return null;
   const lifted = isAbout(block, "dialog")

@@ -1,9 +1,14 @@
 import { DEFAULT_EXITS } from "@bestir/protocol";
 import { describe, expect, test } from "vitest";
-import { family, History } from "../history.testlib.ts";
-import { abortForLifetime, abortForSuccessor, budgetStanding, lifetimeLeftMs } from "../limits.ts";
-import { isWaiting } from "../session.ts";
-import { admitted, seatOf } from "../slots.ts";
+import { family, History } from "../ledger/history.testlib.ts";
+import {
+  abortForLifetime,
+  abortForSuccessor,
+  budgetStanding,
+  lifetimeLeftMs,
+} from "../limits/limits.ts";
+import { admitted, seatOf } from "../limits/slots.ts";
+import { isWaiting } from "../sessions/session.ts";
 import { inboxOf } from "../views/inbox.ts";
 import { HOUR_MS, POLICY, step } from "./step.testlib.ts";
 
@@ -39,9 +44,9 @@ describe("the idle limit", () => {
     ["has a person attached", alone(), { viewers: 1 }],
     ["is in a turn", alone(), { state: "thinking" }],
     ["cannot be seen", alone(), { agent: null }],
-  ])("spares a session that %s", (_, history, sight) => {
+  ])("spares a session that %s", (_, history, observed) => {
     history.now += 2 * DEFAULT_EXITS.idleMs;
-    expect(step(history, sight).do).toBe("rest");
+    expect(step(history, observed).do).toBe("rest");
   });
 });
 

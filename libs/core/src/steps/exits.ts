@@ -1,7 +1,6 @@
 import type { LimitName } from "@bestir/protocol";
-import type { Session } from "../ledger.ts";
-import { abortAtLimit } from "../limits.ts";
-import { noticeKind } from "../notices.ts";
+import type { Session } from "../ledger/ledger.ts";
+import { abortAtLimit } from "../limits/limits.ts";
 import {
   currentLaunch,
   finalReports,
@@ -11,27 +10,28 @@ import {
   openAttempt,
   openItem,
   standingBlock,
-} from "../session.ts";
-import { awakeMs } from "../sleep.ts";
+} from "../sessions/session.ts";
 import { oneLine, spanOf } from "../text.ts";
-import type { Sight } from "./sight.ts";
+import { noticeKind } from "../wakes/notices.ts";
+import type { ObservedState } from "./observed-state.ts";
+import { awakeMs } from "./sleep.ts";
 import { record, rest, type Step } from "./step.ts";
 
 const NEED_LENGTH_MAX = 400;
 const RESUME = "`bestir send` resumes it.";
 
 /** The step to take in place of `step`, once the session's limits on time and nudges have had their say. */
-export function withinExits(session: Session, sight: Sight, step: Step): Step {
-  if ("messages" in step) return pastNudgeCeiling(session, step.messages, sight.now) ?? step;
+export function withinExits(session: Session, observed: ObservedState, step: Step): Step {
+  if ("messages" in step) return pastNudgeCeiling(session, step.messages, observed.now) ?? step;
   if (step.do !== "rest" && step.do !== "watch") return step;
-  const timer = sight.terminal?.viewers
+  const timer = observed.terminal?.viewers
     ? null
-    : (blockedGrace(session) ?? idleLimit(session, sight));
+    : (blockedGrace(session) ?? idleLimit(session, observed));
   if (timer === null) return step;
 
   // Both the instant and the limit are stored, so a restart resets nothing.
-  const leftMs = timer.limitMs - awakeMs(timer.since, sight.now, sight.sleeps);
-  if (leftMs <= 0) return end(session, timer.limit, timer.text, sight.now) ?? step;
+  const leftMs = timer.limitMs - awakeMs(timer.since, observed.now, observed.sleeps);
+  if (leftMs <= 0) return end(session, timer.limit, timer.text, observed.now) ?? step;
   return step.do === "rest" ? rest(Math.min(step.forMs ?? Infinity, leftMs)) : step;
 }
 
@@ -50,7 +50,7 @@ function blockedGrace(session: Session): Timer | null {
   return { limit: "blocked", since: block.at, limitMs, text };
 }
 
-function idleLimit(session: Session, { agent, now }: Sight): Timer | null {
+function idleLimit(session: Session, { agent, now }: ObservedState): Timer | null {
   const item = openItem(session);
   const exit = session.launch?.exit;
   const atRest = currentLaunch(session) !== null && agent?.state === "waiting";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { family, History } from "../history.testlib.ts";
+import { family, History } from "../ledger/history.testlib.ts";
 import { inboxOf } from "../views/inbox.ts";
 import { FAULTS_IN_A_ROW_MAX } from "./faults.ts";
 import { HOUR_MS, POLICY, step } from "./step.testlib.ts";
@@ -11,28 +11,28 @@ const OUTAGE = cutBy({ kind: "outage" });
 /** A supervisor whose turn met a usage limit that lifts in an hour. */
 function limited() {
   const history = family();
-  const sight = cutBy({ kind: "usage-limit", resetAt: history.now + HOUR_MS });
-  return { history: history.add(step(history, sight).entry), sight };
+  const observed = cutBy({ kind: "usage-limit", resetAt: history.now + HOUR_MS });
+  return { history: history.add(step(history, observed).entry), observed };
 }
 
 test.each([
   ["alive", "send"],
   ["killed", "launch"],
 ])("a usage limit holds news until the reset, and costs no revival (%s)", (process, resume) => {
-  const { history, sight } = limited();
+  const { history, observed } = limited();
   if (process === "killed") history.exit("parent");
   history.report("child", "done").route().now += HOUR_MS;
-  expect(step(history, { ...sight, unchangedMs: HOUR_MS }).do).toBe("rest");
+  expect(step(history, { ...observed, unchangedMs: HOUR_MS }).do).toBe("rest");
   history.now += POLICY.apiRetryMs;
-  expect(step(history, sight)).toMatchObject({
+  expect(step(history, observed)).toMatchObject({
     do: resume,
     messages: ["reset-fault-1", "child-1-done"],
   });
 });
 
 test("a person's follow-up does not wait for the reset", () => {
-  const { history, sight } = limited();
-  expect(step(history.send("parent"), sight).messages).toContain("parent-2");
+  const { history, observed } = limited();
+  expect(step(history.send("parent"), observed).messages).toContain("parent-2");
 });
 
 test("an agent that went on by itself is not told to", () => {

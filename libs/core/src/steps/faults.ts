@@ -1,8 +1,14 @@
-import { headerFor, type Session } from "../ledger.ts";
-import { noticeId } from "../notices.ts";
-import { finalReports, nextItem, openItem, standingBlock, standingFault } from "../session.ts";
+import { headerFor, type Session } from "../ledger/ledger.ts";
+import {
+  finalReports,
+  nextItem,
+  openItem,
+  standingBlock,
+  standingFault,
+} from "../sessions/session.ts";
 import { oneLine } from "../text.ts";
-import type { ApiFault, Sight } from "./sight.ts";
+import { noticeId } from "../wakes/notices.ts";
+import type { ApiFault, ObservedState } from "./observed-state.ts";
 import { record, type Step, speakAgain, type Timing } from "./step.ts";
 
 /** With the longest delay, this is more than a day of trying. */
@@ -15,8 +21,8 @@ const RESET_WAIT_MAX_MS = 8 * 24 * 60 * 60_000;
 const TEXT_LENGTH_MAX = 300;
 
 /** For a turn that has ended. Stores a fault of the model's service that cut it short, once. */
-export function noteFault(session: Session, sight: Sight, timing: Timing): Step | null {
-  const { now, record: reading, terminal } = sight;
+export function noteFault(session: Session, observed: ObservedState, timing: Timing): Step | null {
+  const { now, record: reading, terminal } = observed;
   const fault = reading.turnEnd?.fault;
   const item = openItem(session);
   // A person who is attached sees the error, and may be dealing with it.
@@ -51,7 +57,10 @@ function resumeTime(
 }
 
 /** Forgets a fault that the agent has got past by itself, or with a person's help. */
-export function liftFault(session: Session, { agent, record: reading, now }: Sight): Step | null {
+export function liftFault(
+  session: Session,
+  { agent, record: reading, now }: ObservedState,
+): Step | null {
   const fault = standingFault(session);
   if (fault === null || agent === null) return null;
   const inTurn = agent.state === "thinking" || agent.state === "tool_use";

@@ -1,6 +1,4 @@
-import { type Attempt, headerFor, type Item, type Session } from "../ledger.ts";
-import { type Marker, markerIn } from "../marker.ts";
-import { type NoticeKind, noticeId, noticeKind } from "../notices.ts";
+import { type Attempt, headerFor, type Item, type Session } from "../ledger/ledger.ts";
 import {
   finalReports,
   isDelivered,
@@ -9,11 +7,13 @@ import {
   openAttempt,
   openItem,
   standingBlock,
-} from "../session.ts";
+} from "../sessions/session.ts";
 import { excerpt } from "../text.ts";
-import { isSilent } from "../turn.ts";
+import { type NoticeKind, noticeId, noticeKind } from "../wakes/notices.ts";
+import { isSilent } from "../wakes/turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
-import type { Sight } from "./sight.ts";
+import { type Marker, markerIn } from "./marker.ts";
+import type { ObservedState } from "./observed-state.ts";
 import { record, rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 /** A report's limit in bytes, for text in which a character can take four. */
@@ -35,7 +35,11 @@ function lastHeard(session: Session): Attempt["entry"] | undefined {
 }
 
 /** The marker that opens the agent's final message, unless it adds nothing to what is known. */
-function freshMarker(session: Session, item: Item, { record, agent }: Sight): Marker | null {
+function freshMarker(
+  session: Session,
+  item: Item,
+  { record, agent }: ObservedState,
+): Marker | null {
   const marker = record.turnEnd?.byModel ? markerIn(record.turnEnd.text) : null;
   // The final message of an earlier turn must not be taken for that of a turn that is under way.
   if (marker === null || isUnanswered(session) || isSilent(session, [item.id])) return null;
@@ -50,18 +54,24 @@ function freshMarker(session: Session, item: Item, { record, agent }: Sight): Ma
 }
 
 /** A `done` in mere words, with no tool used for the item, is challenged once. */
-function isChallenged(session: Session, item: Item, marker: Marker, sight: Sight): boolean {
+function isChallenged(
+  session: Session,
+  item: Item,
+  marker: Marker,
+  observed: ObservedState,
+): boolean {
   const asked = isDelivered(session, noticeId("challenge", item.id));
-  return marker.kind === "done" && sight.record.toolCalls === 0 && !asked;
+  return marker.kind === "done" && observed.record.toolCalls === 0 && !asked;
 }
 
 /** Stores the marker that opens the agent's final message as its report. */
-export function markerReport(session: Session, sight: Sight): Step | null {
+export function markerReport(session: Session, observed: ObservedState): Step | null {
   const item = itemOwingAccount(session);
-  const marker = item && freshMarker(session, item, sight);
-  if (item === null || marker === null || isChallenged(session, item, marker, sight)) return null;
+  const marker = item && freshMarker(session, item, observed);
+  if (item === null || marker === null || isChallenged(session, item, marker, observed))
+    return null;
   return record({
-    ...headerFor(session, sight.now, item),
+    ...headerFor(session, observed.now, item),
     type: "report",
     id: `marker-${item.id}-${item.reports.length}`,
     by: "agent",
@@ -71,14 +81,15 @@ export function markerReport(session: Session, sight: Sight): Step | null {
   });
 }
 
-export function challenge(session: Session, sight: Sight): Question | null {
+export function challenge(session: Session, observed: ObservedState): Question | null {
   const item = itemOwingAccount(session);
-  const marker = item && freshMarker(session, item, sight);
-  if (item === null || marker === null || !isChallenged(session, item, marker, sight)) return null;
+  const marker = item && freshMarker(session, item, observed);
+  if (item === null || marker === null || !isChallenged(session, item, marker, observed))
+    return null;
   return { do: "ask", notice: noticeId("challenge", item.id) };
 }
 
-export function lastMessageIn({ record }: Sight): string {
+export function lastMessageIn({ record }: ObservedState): string {
   return excerpt(record.turnEnd?.text ?? "", MESSAGE_LENGTH_MAX) || "(none)";
 }
 

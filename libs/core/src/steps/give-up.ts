@@ -1,5 +1,5 @@
 import { type DropEntry, OutcomeKind, type ReportEntry, type Wake } from "@bestir/protocol";
-import { headerFor, type Session } from "../ledger.ts";
+import { headerFor, type Session } from "../ledger/ledger.ts";
 import {
   currentLaunch,
   deliveryState,
@@ -9,8 +9,8 @@ import {
   openAttempt,
   queuedWakes,
   wasGivenUp,
-} from "../session.ts";
-import { deafness } from "../wakes.ts";
+} from "../sessions/session.ts";
+import { deafness } from "../wakes/wakes.ts";
 import { record, type Step, speakFor } from "./step.ts";
 
 /** How often a message may miss before it is dead. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { family } from "../history.testlib.ts";
-import { statusOf } from "../status.ts";
+import { family } from "../ledger/history.testlib.ts";
+import { statusOf } from "../sessions/status.ts";
 import { nextStep } from "./next-step.ts";
 
 const POLICY = { patienceMs: 15_000, parkAfterMs: 600_000, halt: "off" };
@@ -11,8 +11,8 @@ function step(history, seen) {
   const session = history.get("parent");
   const terminal = { id: session.launch.terminal, viewers: 0, exit: { code: null, signal: 9 } };
   const record = { found: null, midTurn: false };
-  const sight = { now: history.now, sleeps: [], terminal, agent: null, lastWords: "", record };
-  return nextStep(session, { ...sight, silentMs: 0, ...seen }, POLICY);
+  const observed = { now: history.now, sleeps: [], terminal, agent: null, lastWords: "", record };
+  return nextStep(session, { ...observed, silentMs: 0, ...seen }, POLICY);
 }
 
 test("a record that cannot be read is no evidence that a wake was lost", () => {

@@ -1,4 +1,4 @@
-import { headerFor, type Launch, type Session } from "../ledger.ts";
+import { headerFor, type Launch, type Session } from "../ledger/ledger.ts";
 import {
   hasEnded,
   isLaunchAborted,
@@ -6,11 +6,11 @@ import {
   openAttempt,
   openItem,
   standingBlock,
-} from "../session.ts";
+} from "../sessions/session.ts";
 import { oneLine } from "../text.ts";
-import { nextTurn } from "../turn.ts";
+import { nextTurn } from "../wakes/turn.ts";
+import type { ObservedState } from "./observed-state.ts";
 import { isAbout } from "./occasions.ts";
-import type { Sight } from "./sight.ts";
 import { record, rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 const LOOK_INTERVAL_MS = 1_000;
@@ -23,7 +23,7 @@ const CAUSE_LENGTH_MAX = 500;
 export function aboutIllegible(
   session: Session,
   launch: Launch,
-  { illegible, silentMs, now }: Sight,
+  { illegible, silentMs, now }: ObservedState,
   timing: Timing,
 ): Step | null {
   const block = standingBlock(session);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { family, History } from "../history.testlib.ts";
+import { family, History } from "../ledger/history.testlib.ts";
 import { HOUR_MS, POLICY, step } from "./step.testlib.ts";
 
 const WAKE = "child-1-done";
@@ -143,8 +143,8 @@ describe("the gate", () => {
     ],
     ["a background task", alone(), { state: "running_background" }],
     ["a person", alone(), { viewers: 1 }],
-  ])("does not ask when %s explains the stop", (_, history, sight) => {
-    expect(step(history, { ...rested, ...sight }).do).toBe("rest");
+  ])("does not ask when %s explains the stop", (_, history, observed) => {
+    expect(step(history, { ...rested, ...observed }).do).toBe("rest");
   });
 
   test("takes a marker as the report, before the next turn can bury it", () => {
@@ -166,12 +166,12 @@ describe("the gate", () => {
   });
 
   test("tells the parent of a background task that never ends", () => {
-    const sight = {
+    const observed = {
       ...saying("DONE: it is up"),
       state: "running_background",
       unchangedMs: HOUR_MS,
     };
-    expect(step(alone(), sight).entry).toMatchObject({
+    expect(step(alone(), observed).entry).toMatchObject({
       kind: "blocked",
       text: expect.stringContaining("it is up"),
     });

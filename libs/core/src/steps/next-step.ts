@@ -1,10 +1,16 @@
-import { headerFor, type Session } from "../ledger.ts";
-import { currentLaunch, hasEnded, hasProcesses, isPulled, isUnanswered } from "../session.ts";
+import { headerFor, type Session } from "../ledger/ledger.ts";
+import {
+  currentLaunch,
+  hasEnded,
+  hasProcesses,
+  isPulled,
+  isUnanswered,
+} from "../sessions/session.ts";
 import { afterExit, afterNoLaunch } from "./after-exit.ts";
 import { withinExits } from "./exits.ts";
 import { giveUp } from "./give-up.ts";
 import { aboutIllegible } from "./illegible.ts";
-import type { Sight } from "./sight.ts";
+import type { ObservedState } from "./observed-state.ts";
 import { type Policy, record, type Step } from "./step.ts";
 import { whilePulled } from "./watchdogs.ts";
 import { whileParked } from "./while-parked.ts";
@@ -14,35 +20,36 @@ import { whileRunning } from "./while-running.ts";
  * The runner's whole policy. It depends only on what is stored and what can be seen, so a runner
  * that starts after a crash goes on exactly where the last one stopped.
  */
-export function nextStep(session: Session, sight: Sight, policy: Policy): Step {
-  return withinExits(session, sight, stepFor(session, sight, policy));
+export function nextStep(session: Session, observed: ObservedState, policy: Policy): Step {
+  return withinExits(session, observed, stepFor(session, observed, policy));
 }
 
-function stepFor(session: Session, sight: Sight, policy: Policy): Step {
-  if (isPulled(session)) return giveUp(session, sight.now) ?? whilePulled(session, sight, policy);
+function stepFor(session: Session, observed: ObservedState, policy: Policy): Step {
+  if (isPulled(session))
+    return giveUp(session, observed.now) ?? whilePulled(session, observed, policy);
   const launch = currentLaunch(session);
-  const { terminal } = sight;
+  const { terminal } = observed;
   if (launch === null) {
     // The commands of an agent that died in mid-turn must not run on beside its successor.
     const orphans = session.launch?.exit?.midTurn ?? false;
     if (terminal !== null) return { do: "release", terminal: terminal.id, orphans };
     return (
-      giveUp(session, sight.now) ??
-      sweep(session, sight.now) ??
-      whileParked(session, sight.now, policy)
+      giveUp(session, observed.now) ??
+      sweep(session, observed.now) ??
+      whileParked(session, observed.now, policy)
     );
   }
-  if (terminal === null) return afterNoLaunch(session, launch, sight.now);
+  if (terminal === null) return afterNoLaunch(session, launch, observed.now);
   if (launch.pid === null) {
-    const header = headerFor(session, sight.now);
+    const header = headerFor(session, observed.now);
     return record({ ...header, type: "start", terminal: terminal.id, pid: terminal.pid });
   }
   return (
-    aboutIllegible(session, launch, sight, policy) ??
-    fromRecord(session, sight) ??
+    aboutIllegible(session, launch, observed, policy) ??
+    fromRecord(session, observed) ??
     (terminal.exit === null
-      ? whileRunning(session, launch, terminal, sight, policy)
-      : afterExit(session, launch, terminal.exit, sight, policy))
+      ? whileRunning(session, launch, terminal, observed, policy)
+      : afterExit(session, launch, terminal.exit, observed, policy))
   );
 }
 
@@ -54,7 +61,7 @@ function sweep(session: Session, now: number): Step | null {
 }
 
 /** Recorded and answered are two facts, and both come from the agent's record alone. */
-function fromRecord(session: Session, { record: { found }, now }: Sight): Step | null {
+function fromRecord(session: Session, { record: { found }, now }: ObservedState): Step | null {
   const attempt = session.attempts.at(-1);
   if (attempt === undefined || found === null) return null;
   const about = { ...headerFor(session, now), attempt: attempt.entry.attempt };

@@ -15,7 +15,7 @@ export const POLICY = {
 /** The next step for the parent, whose agent has been in `state` since before anything was sent. */
 export function step(
   history,
-  { state = "waiting", since = 0, viewers = 0, exit = null, halt = "off", ...sight } = {},
+  { state = "waiting", since = 0, viewers = 0, exit = null, halt = "off", ...observed } = {},
 ) {
   const { launch } = history.get("parent");
   const terminal = launch?.exit === null ? { id: launch.terminal, pid: 7, viewers, exit } : null;
@@ -30,7 +30,7 @@ export function step(
     letter: null,
     lastWords: "",
     record: { found: null, midTurn: false },
-    ...sight,
+    ...observed,
   };
   return nextStep(history.get("parent"), seen, { ...POLICY, halt });
 }

@@ -1,6 +1,6 @@
 import type { Entry, ExitEntry, HaltMode, ReportEntry, SweepEntry } from "@bestir/protocol";
-import { type Attempt, headerFor, type Item, type Session } from "../ledger.ts";
-import { isHalted } from "../turn.ts";
+import { type Attempt, headerFor, type Item, type Session } from "../ledger/ledger.ts";
+import { isHalted } from "../wakes/turn.ts";
 import { type Occasion, reportIdFor } from "./occasions.ts";
 
 export interface Timing {

@@ -1,4 +1,4 @@
-import { headerFor, type Launch, type Session } from "../ledger.ts";
+import { headerFor, type Launch, type Session } from "../ledger/ledger.ts";
 import {
   armedWaits,
   childrenAtWork,
@@ -9,10 +9,10 @@ import {
   openAttempt,
   openItem,
   standingBlock,
-} from "../session.ts";
-import { isHalted, isSilent, nextTurn } from "../turn.ts";
+} from "../sessions/session.ts";
+import { isHalted, isSilent, nextTurn } from "../wakes/turn.ts";
 import { lastMessageIn } from "./gate.ts";
-import type { Sight } from "./sight.ts";
+import type { ObservedState } from "./observed-state.ts";
 import { type Policy, record, rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 /** How often one item's agent is replaced for going silent before the item fails. */
@@ -24,7 +24,7 @@ const PULL_SILENCES_MAX = 2;
 export function aboutStall(
   session: Session,
   launch: Launch,
-  { agent, terminal, silentMs, now }: Sight,
+  { agent, terminal, silentMs, now }: ObservedState,
   timing: Timing,
 ): Step | null {
   const { terminal: id } = launch;
@@ -46,23 +46,31 @@ export function aboutStall(
 }
 
 /** A task in the background explains a stop, but one that never ends must not hide it for ever. */
-export function aboutBackground(session: Session, sight: Sight, timing: Timing): Step | null {
+export function aboutBackground(
+  session: Session,
+  observed: ObservedState,
+  timing: Timing,
+): Step | null {
   const item = openItem(session);
   if (
     item === null ||
-    sight.terminal?.viewers !== 0 ||
-    sight.unchangedMs < timing.backgroundLimitMs
+    observed.terminal?.viewers !== 0 ||
+    observed.unchangedMs < timing.backgroundLimitMs
   )
     return null;
   const explained =
     isWaiting(session) || isSilent(session, [item.id]) || finalReports(item).length > 0;
   if (explained || standingBlock(session) !== null) return null;
-  const text = `It has only a background task to wait for, and that does not end. Its last message:\n${lastMessageIn(sight)}`;
-  return speakAgain(session, item, sight.now, "stuck", "blocked", text);
+  const text = `It has only a background task to wait for, and that does not end. Its last message:\n${lastMessageIn(observed)}`;
+  return speakAgain(session, item, observed.now, "stuck", "blocked", text);
 }
 
 /** All that can be seen of a pull session is its log: each fetch, acknowledgement and report. */
-export function whilePulled(session: Session, { now, unchangedMs }: Sight, policy: Policy): Step {
+export function whilePulled(
+  session: Session,
+  { now, unchangedMs }: ObservedState,
+  policy: Policy,
+): Step {
   const item = openItem(session) ?? latestItem(session);
   // With no task and no parent, nobody waits for it. Its news is kept until its agent is back.
   if (session.first.dispatch.prompt === null && session.spec.parent === null) return rest(null);

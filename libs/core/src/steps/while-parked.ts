@@ -1,5 +1,4 @@
-import type { Item, Launch, Session } from "../ledger.ts";
-import { noticeId, noticeKind } from "../notices.ts";
+import type { Item, Launch, Session } from "../ledger/ledger.ts";
 import {
   deliveryState,
   finalReports,
@@ -10,8 +9,9 @@ import {
   openItem,
   standingBlock,
   standingFault,
-} from "../session.ts";
-import { isSilent, nextTurn } from "../turn.ts";
+} from "../sessions/session.ts";
+import { noticeId, noticeKind } from "../wakes/notices.ts";
+import { isSilent, nextTurn } from "../wakes/turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
 import { afterFault } from "./faults.ts";
 import { afterStop } from "./gate.ts";

@@ -1,5 +1,5 @@
 import type { TerminalInfo } from "@bestir/protocol";
-import type { Attempt, Launch, Session } from "../ledger.ts";
+import type { Attempt, Launch, Session } from "../ledger/ledger.ts";
 import {
   hasEnded,
   isCommand,
@@ -8,14 +8,14 @@ import {
   liveChildren,
   nextItem,
   openAttempt,
-} from "../session.ts";
-import { nextTurn, turnText, WARM_LENGTH_MAX } from "../turn.ts";
+} from "../sessions/session.ts";
+import { nextTurn, turnText, WARM_LENGTH_MAX } from "../wakes/turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
 import { aboutDialog, dialogOf, liftBlock, START_PATIENCE_MS } from "./dialogs.ts";
 import { afterFault, liftFault, noteFault } from "./faults.ts";
 import { afterStop, challenge, lastMessageIn, markerReport } from "./gate.ts";
 import { giveUp } from "./give-up.ts";
-import { isBetweenTurns, type Sight } from "./sight.ts";
+import { isBetweenTurns, type ObservedState } from "./observed-state.ts";
 import { isHeld, miss, type Policy, rest, type Step, type Timing } from "./step.ts";
 import { aboutBackground, aboutStall } from "./watchdogs.ts";
 
@@ -31,7 +31,7 @@ export function whileRunning(
   session: Session,
   launch: Launch,
   terminal: TerminalInfo,
-  sight: Sight,
+  observed: ObservedState,
   policy: Policy,
 ): Step {
   const { abort } = session;
@@ -48,22 +48,23 @@ export function whileRunning(
   const attempt = openAttempt(session);
   const forced = nextItem(session);
   if (forced?.dispatch.force && !halted && !attempt?.entry.messages.includes(forced.id)) {
-    if (!isBetweenTurns(sight.agent)) return end(terminal, "a follow-up was forced");
+    if (!isBetweenTurns(observed.agent)) return end(terminal, "a follow-up was forced");
   }
-  if (isCommand(session)) return aboutDeadlock(session, sight.now, policy) ?? rest(null);
+  if (isCommand(session)) return aboutDeadlock(session, observed.now, policy) ?? rest(null);
 
   const trouble =
-    liftBlock(session, sight) ??
-    liftFault(session, sight) ??
-    aboutDialog(session, sight, policy) ??
-    aboutStall(session, launch, sight, policy);
+    liftBlock(session, observed) ??
+    liftFault(session, observed) ??
+    aboutDialog(session, observed, policy) ??
+    aboutStall(session, launch, observed, policy);
   if (trouble !== null) return trouble;
-  if (attempt !== null) return whileUnrecorded(session, attempt, terminal, sight, policy);
+  if (attempt !== null) return whileUnrecorded(session, attempt, terminal, observed, policy);
 
-  const surrender = giveUp(session, sight.now);
+  const surrender = giveUp(session, observed.now);
   if (surrender !== null) return surrender;
   const messages = halted ? [] : nextTurn(session);
-  if (isBetweenTurns(sight.agent)) return betweenTurns(session, messages, terminal, sight, policy);
+  if (isBetweenTurns(observed.agent))
+    return betweenTurns(session, messages, terminal, observed, policy);
 
   // Holding the turn until the agent is free is what lets wakes pile up into one.
   return messages.length > 0 || isUnanswered(session)
@@ -76,12 +77,12 @@ function whileUnrecorded(
   session: Session,
   attempt: Attempt,
   terminal: TerminalInfo,
-  sight: Sight,
+  observed: ObservedState,
   timing: Timing,
 ): Step {
-  const { agent, letter, now, unchangedMs } = sight;
+  const { agent, letter, now, unchangedMs } = observed;
   if (letter === "unsent") return { do: "post", attempt };
-  const stuck = attempt.entry.via === "cold" && dialogOf(sight) !== null;
+  const stuck = attempt.entry.via === "cold" && dialogOf(observed) !== null;
   if (stuck && hasEnded(session)) return restart(terminal, "it failed at a dialog");
   // An agent with work in the background will take another turn, and must not lose that work.
   if (agent?.state !== "waiting") return { do: "watch" };
@@ -100,29 +101,29 @@ function betweenTurns(
   session: Session,
   news: string[],
   terminal: TerminalInfo,
-  sight: Sight,
+  observed: ObservedState,
   policy: Policy,
 ): Step {
   // How the last turn ended is read before the next one can bury it.
-  if (sight.record.midTurn && sight.unchangedMs < RECORD_LAG_MAX_MS) return { do: "watch" };
-  const ending = markerReport(session, sight) ?? noteFault(session, sight, policy);
+  if (observed.record.midTurn && observed.unchangedMs < RECORD_LAG_MAX_MS) return { do: "watch" };
+  const ending = markerReport(session, observed) ?? noteFault(session, observed, policy);
   if (ending !== null) return ending;
-  const fault = afterFault(session, sight.now);
+  const fault = afterFault(session, observed.now);
   if (fault !== null && "waitMs" in fault)
     return rest(Math.min(fault.waitMs, IDLE_LOOK_INTERVAL_MS));
   const messages = fault === null || isHeld(session, policy) ? news : [fault.notice, ...news];
 
-  const inUse = terminal.viewers > 0 || sight.agent?.state !== "waiting";
+  const inUse = terminal.viewers > 0 || observed.agent?.state !== "waiting";
   const fits = (turnText(session, messages) ?? "").length <= WARM_LENGTH_MAX;
   if (!fits && !inUse) return end(terminal, "the next turn is too long to go in warm");
   // An item that must wait for a restart holds up no wake.
   const warm = fits ? messages : messages.filter((id) => id !== nextItem(session)?.id);
   if (warm.length > 0) return { do: "send", terminal: terminal.id, messages: warm };
-  if (inUse) return aboutBackground(session, sight, policy) ?? rest(IDLE_LOOK_INTERVAL_MS);
+  if (inUse) return aboutBackground(session, observed, policy) ?? rest(IDLE_LOOK_INTERVAL_MS);
 
-  const { now, unchangedMs: restedMs } = sight;
-  const stop = { now, restedMs, lastMessage: lastMessageIn(sight) };
-  const sequel = challenge(session, sight) ?? afterStop(session, stop, policy);
+  const { now, unchangedMs: restedMs } = observed;
+  const stop = { now, restedMs, lastMessage: lastMessageIn(observed) };
+  const sequel = challenge(session, observed) ?? afterStop(session, stop, policy);
   if (sequel?.do === "ask") return { do: "send", terminal: terminal.id, messages: [sequel.notice] };
   if (sequel !== null && sequel.do !== "rest") return sequel;
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { family } from "../history.testlib.ts";
+import { family } from "../ledger/history.testlib.ts";
 import { awaitedBy, lastActivityOf } from "./activity.ts";
 
 test("a parent awaits a child until it has heard from it", () => {

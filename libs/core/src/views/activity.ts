@@ -1,9 +1,9 @@
 import { resultsFor } from "../checks/standing.ts";
 import { describeResult } from "../checks/wording.ts";
-import type { Session } from "../ledger.ts";
-import { armedWaits, liveChildren, standingFault, uncheckedDone } from "../session.ts";
+import type { Session } from "../ledger/ledger.ts";
+import { armedWaits, liveChildren, standingFault, uncheckedDone } from "../sessions/session.ts";
 import { listOf, oneLine } from "../text.ts";
-import { describeWait } from "../waits.ts";
+import { describeWait } from "../waits/waits.ts";
 
 const AWAITED_LENGTH_MAX = 200;
 

@@ -1,5 +1,5 @@
 import type { Explanation, HaltMode, SessionStatus, Wake } from "@bestir/protocol";
-import type { Ledger, Session } from "../ledger.ts";
+import type { Ledger, Session } from "../ledger/ledger.ts";
 import {
   armedWaits,
   childrenAtWork,
@@ -13,11 +13,11 @@ import {
   standingBlock,
   standingFault,
   uncheckedDone,
-} from "../session.ts";
-import { type AgentSighting, isBusy, statusOf } from "../status.ts";
+} from "../sessions/session.ts";
+import { type AgentSighting, isBusy, statusOf } from "../sessions/status.ts";
 import { listOf, oneLine } from "../text.ts";
-import { areHeld, isHalted } from "../turn.ts";
-import { describeWait } from "../waits.ts";
+import { describeWait } from "../waits/waits.ts";
+import { areHeld, isHalted } from "../wakes/turn.ts";
 import { unarmedWaits } from "./activity.ts";
 import { wakeView } from "./sessions.ts";
 import { itemTrail, wakeTrail } from "./trail.ts";

@@ -8,9 +8,9 @@ import {
 } from "@bestir/protocol";
 import { resultsFor } from "../checks/standing.ts";
 import { describeResult } from "../checks/wording.ts";
-import type { Ledger, Session } from "../ledger.ts";
-import { openQuestions } from "../questions.ts";
-import { resolveSession } from "../reference.ts";
+import type { Ledger, Session } from "../ledger/ledger.ts";
+import { resolveSession } from "../ledger/reference.ts";
+import { openQuestions } from "../sessions/questions.ts";
 import {
   currentLaunch,
   deadWakes,
@@ -21,7 +21,7 @@ import {
   standingBlock,
   uncheckedDone,
   wakeState,
-} from "../session.ts";
+} from "../sessions/session.ts";
 import { isAbout } from "../steps/occasions.ts";
 import { excerpt, labelOf, listOf, oneLine } from "../text.ts";
 

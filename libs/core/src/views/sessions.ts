@@ -8,8 +8,8 @@ import type {
   WakeView,
 } from "@bestir/protocol";
 import { latestResults } from "../checks/standing.ts";
-import type { Item, Session } from "../ledger.ts";
-import { openQuestions } from "../questions.ts";
+import type { Item, Session } from "../ledger/ledger.ts";
+import { openQuestions } from "../sessions/questions.ts";
 import {
   armedWaits,
   currentLaunch,
@@ -24,11 +24,11 @@ import {
   standingBlock,
   wakeState,
   workOf,
-} from "../session.ts";
-import { type AgentSighting, statusOf } from "../status.ts";
+} from "../sessions/session.ts";
+import { type AgentSighting, statusOf } from "../sessions/status.ts";
 import { dialogNotice } from "../steps/dialogs.ts";
 import { excerpt, oneLine } from "../text.ts";
-import { waitView } from "../waits.ts";
+import { waitView } from "../waits/waits.ts";
 import { awaitedBy, lastActivityOf, unarmedWaits } from "./activity.ts";
 
 const SUMMARY_LENGTH_MAX = 200;

@@ -1,9 +1,9 @@
 import type { Explanation, Wake } from "@bestir/protocol";
 import { describeResult } from "../checks/wording.ts";
-import type { Item, Ledger, Session } from "../ledger.ts";
-import { nameOf } from "../session.ts";
+import type { Item, Ledger, Session } from "../ledger/ledger.ts";
+import { nameOf } from "../sessions/session.ts";
 import { oneLine } from "../text.ts";
-import { describeWait } from "../waits.ts";
+import { describeWait } from "../waits/waits.ts";
 
 type Trail = Explanation["trail"];
 

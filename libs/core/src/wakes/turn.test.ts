@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { History } from "./history.testlib.ts";
+import { History } from "../ledger/history.testlib.ts";
 import { messageIdsIn, nextTurn, turnText, WAKES_PER_TURN_MAX, WARM_LENGTH_MAX } from "./turn.ts";
 
 function turnAfter(children) {

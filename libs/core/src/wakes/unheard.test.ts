@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { family, History } from "./history.testlib.ts";
-import { refuseIfAdopted } from "./terms.ts";
-import { inboxOf } from "./views/inbox.ts";
+import { family, History } from "../ledger/history.testlib.ts";
+import { refuseIfAdopted } from "../sessions/terms.ts";
+import { inboxOf } from "../views/inbox.ts";
 
 test.each([
   ["is at work", (history) => history, []],

@@ -1,5 +1,6 @@
 import type { AgentInfo, Known, SessionStatus } from "@bestir/protocol";
-import type { Session } from "./ledger.ts";
+import type { Session } from "../ledger/ledger.ts";
+import { isAbout } from "../steps/occasions.ts";
 import {
   currentLaunch,
   isCommand,
@@ -12,7 +13,6 @@ import {
   openItem,
   standingBlock,
 } from "./session.ts";
-import { isAbout } from "./steps/occasions.ts";
 
 /** What the fold knows of the agent in a session's terminal. */
 export type AgentSighting = Known<AgentInfo | null>;

@@ -1,7 +1,6 @@
 import type { AttemptEntry, Fence, HaltMode, Wake } from "@bestir/protocol";
-import { checksOf } from "./checks/standing.ts";
-import { headerFor, type Item, type Session } from "./ledger.ts";
-import { noticeText } from "./notices.ts";
+import { checksOf } from "../checks/standing.ts";
+import { headerFor, type Item, type Session } from "../ledger/ledger.ts";
 import {
   armedWaits,
   childrenOwing,
@@ -12,8 +11,9 @@ import {
   uncheckedDone,
   wakeState,
   wakesIn,
-} from "./session.ts";
-import { labelOf, oneLine, quote, withoutMentions } from "./text.ts";
+} from "../sessions/session.ts";
+import { labelOf, oneLine, quote, withoutMentions } from "../text.ts";
+import { noticeText } from "./notices.ts";
 
 /**
  * The longest turn that goes in warm. Claude Code cuts what a Stop hook says at about 50,000

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { family, History } from "./history.testlib.ts";
+import { family, History } from "../ledger/history.testlib.ts";
 
 test("the first final report is the outcome, and pauses are not final", () => {
   const history = new History().running("a");

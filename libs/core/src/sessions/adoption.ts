@@ -1,7 +1,7 @@
 import { Refusal, type SessionSpec, type TerminalState, type TerminalView } from "@bestir/protocol";
-import { recogniseAgentCommand } from "./awareness/agent-command.ts";
-import { commandsIn } from "./awareness/shell-words.ts";
-import { labelOf } from "./text.ts";
+import { recogniseAgentCommand } from "../awareness/agent-command.ts";
+import { commandsIn } from "../awareness/shell-words.ts";
+import { labelOf } from "../text.ts";
 
 type Adoptee = Required<Pick<SessionSpec, "agent" | "args" | "cwd" | "adopts">>;
 

@@ -8,10 +8,10 @@ import {
   type SettleEntry,
 } from "@bestir/protocol";
 import equal from "fast-deep-equal";
-import { headerFor, type Ledger, type Session, type Wait } from "./ledger.ts";
-import { resolveSession } from "./reference.ts";
+import { headerFor, type Ledger, type Session, type Wait } from "../ledger/ledger.ts";
+import { resolveSession } from "../ledger/reference.ts";
+import { listOf, oneLine } from "../text.ts";
 import { armedWaits, nameOf, outlivesItsWork } from "./session.ts";
-import { listOf, oneLine } from "./text.ts";
 
 const RECAP_LENGTH_MAX = 100;
 

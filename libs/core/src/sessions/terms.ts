@@ -1,7 +1,7 @@
 import { type Exits, type Grant, parseCheck, Refusal, type Terms } from "@bestir/protocol";
-import { lineageOf } from "./grants.ts";
-import type { Ledger, Session } from "./ledger.ts";
-import { resolveSession } from "./reference.ts";
+import type { Ledger, Session } from "../ledger/ledger.ts";
+import { resolveSession } from "../ledger/reference.ts";
+import { lineageOf } from "../limits/grants.ts";
 import { hasEnded, hasProcesses, nameOf } from "./session.ts";
 
 /** The host's exits, but for those that were asked for. */

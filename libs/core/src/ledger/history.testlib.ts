@@ -1,7 +1,7 @@
 import { DEFAULT_EXITS, Entry, Wake } from "@bestir/protocol";
+import { nextRuling } from "../sessions/outcomes.ts";
+import { wakesDue } from "../wakes/wakes.ts";
 import { Ledger } from "./ledger.ts";
-import { nextRuling } from "./outcomes.ts";
-import { wakesDue } from "./wakes.ts";
 
 /** Writes a fleet's two logs by hand. A session's first item is `<session>-1`, and so on. */
 export class History {

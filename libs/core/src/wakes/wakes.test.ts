@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { family } from "./history.testlib.ts";
-import { Ledger } from "./ledger.ts";
-import { nextRuling } from "./outcomes.ts";
+import { family } from "../ledger/history.testlib.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import { nextRuling } from "../sessions/outcomes.ts";
 import { wakesDue } from "./wakes.ts";
 
 test("each item wakes once, and blocked has a key of its own", () => {

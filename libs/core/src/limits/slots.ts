@@ -1,4 +1,4 @@
-import type { Session } from "./ledger.ts";
+import type { Session } from "../ledger/ledger.ts";
 import {
   hasEnded,
   isPulled,
@@ -7,8 +7,8 @@ import {
   openAttempt,
   openItem,
   standingBlock,
-} from "./session.ts";
-import { isSilent } from "./turn.ts";
+} from "../sessions/session.ts";
+import { isSilent } from "../wakes/turn.ts";
 
 /** A session's place under its host's cap. `seq` is its place in the line. */
 export type Seat = { is: "working" } | { is: "queued"; seq: number };

@@ -6,7 +6,7 @@ import {
   type WaitEntry,
   type WaitView,
 } from "@bestir/protocol";
-import { headerFor, type Session, type Wait } from "./ledger.ts";
+import { headerFor, type Session, type Wait } from "../ledger/ledger.ts";
 import {
   armedWaits,
   childrenAtWork,
@@ -14,9 +14,9 @@ import {
   isCommand,
   latestItem,
   openItem,
-} from "./session.ts";
-import { excerpt, labelOf, oneLine } from "./text.ts";
-import { WAKE_TEXT_LENGTH_MAX } from "./wakes.ts";
+} from "../sessions/session.ts";
+import { excerpt, labelOf, oneLine } from "../text.ts";
+import { WAKE_TEXT_LENGTH_MAX } from "../wakes/wakes.ts";
 
 const ARMED_WAITS_MAX = 32;
 const DESCRIPTION_LENGTH_MAX = 300;

@@ -1,6 +1,6 @@
 import type { AbortEntry, HaltMode } from "@bestir/protocol";
-import { headerFor, type Session } from "./ledger.ts";
-import { isAborted, latestItem, openAttempt, openItem } from "./session.ts";
+import { headerFor, type Session } from "../ledger/ledger.ts";
+import { isAborted, latestItem, openAttempt, openItem } from "../sessions/session.ts";
 
 /** Under `stop`, work that has begun is aborted. Work that is only queued stays queued. */
 export function abortForHalt(session: Session, halt: HaltMode, at: number): AbortEntry | null {

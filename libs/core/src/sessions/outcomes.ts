@@ -1,7 +1,9 @@
 import type { AbortEntry, OutcomeEntry, ReportEntry, VerdictEntry } from "@bestir/protocol";
-import { resultsFor, verdictOf } from "./checks/standing.ts";
-import { evidenceOf, failuresIn } from "./checks/wording.ts";
-import { headerFor, type Item, type Placed, type Session } from "./ledger.ts";
+import { resultsFor, verdictOf } from "../checks/standing.ts";
+import { evidenceOf, failuresIn } from "../checks/wording.ts";
+import { headerFor, type Item, type Placed, type Session } from "../ledger/ledger.ts";
+import { listOf } from "../text.ts";
+import { isSilent } from "../wakes/turn.ts";
 import {
   childrenOwing,
   type FinalReport,
@@ -14,8 +16,6 @@ import {
   nameOf,
   wakeState,
 } from "./session.ts";
-import { listOf } from "./text.ts";
-import { isSilent } from "./turn.ts";
 
 type Result = Pick<OutcomeEntry, "kind" | "text" | "evidence" | "limit">;
 

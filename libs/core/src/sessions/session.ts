@@ -1,7 +1,7 @@
 import type { FaultEntry, ReportEntry, ReportKind, Wake, WakeState } from "@bestir/protocol";
-import { resultsFor, verdictOf } from "./checks/standing.ts";
-import type { Attempt, Item, Launch, Placed, Session, Wait } from "./ledger.ts";
-import { labelOf } from "./text.ts";
+import { resultsFor, verdictOf } from "../checks/standing.ts";
+import type { Attempt, Item, Launch, Placed, Session, Wait } from "../ledger/ledger.ts";
+import { labelOf } from "../text.ts";
 
 /** A shell command runs once for each item, and has no conversation that a wake could enter. */
 export function isCommand(session: Session): boolean {

@@ -1,9 +1,9 @@
 import type { AbortEntry, LimitName, TokenCounts } from "@bestir/protocol";
-import { headerFor, type Session } from "./ledger.ts";
-import { hasEnded, isAborted, latestItem, nameOf, workOf } from "./session.ts";
-import { awakeMs, type Sleep } from "./sleep.ts";
-import type { TokenSum } from "./stats/tokens.ts";
-import { spanOf } from "./text.ts";
+import { headerFor, type Session } from "../ledger/ledger.ts";
+import { hasEnded, isAborted, latestItem, nameOf, workOf } from "../sessions/session.ts";
+import type { TokenSum } from "../stats/tokens.ts";
+import { awakeMs, type Sleep } from "../steps/sleep.ts";
+import { spanOf } from "../text.ts";
 
 /** Ends the session's work and its processes because of a limit. Null if that work is over. */
 export function abortAtLimit(

@@ -1,8 +1,8 @@
 import { RETIRED_SESSIONS_MAX } from "@bestir/protocol";
+import { currentLaunch, hasProcesses, isWaiting, treeOf } from "../sessions/session.ts";
+import { inboxOf } from "../views/inbox.ts";
+import { wakesDue } from "../wakes/wakes.ts";
 import type { Ledger, Session } from "./ledger.ts";
-import { currentLaunch, hasProcesses, isWaiting, treeOf } from "./session.ts";
-import { inboxOf } from "./views/inbox.ts";
-import { wakesDue } from "./wakes.ts";
 
 /** A session with all below it, the top one first. */
 export type Tree = readonly Session[];

@@ -1,5 +1,5 @@
 import type { AgentInfo, TerminalInfo } from "@bestir/protocol";
-import type { Sleep } from "../sleep.ts";
+import type { Sleep } from "./sleep.ts";
 
 /** An agent's state, read on its own host. */
 export interface AgentState {
@@ -42,7 +42,7 @@ export interface RecordReading {
  * What a runner sees of a session's latest launch. The record is read last, so that "exited and
  * not recorded" is final.
  */
-export interface Sight {
+export interface ObservedState {
   readonly now: number;
   /** When the host was asleep, which counts against no limit. */
   readonly sleeps: readonly Sleep[];

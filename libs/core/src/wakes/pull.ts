@@ -1,8 +1,8 @@
 import type { AttemptEntry, HaltMode, Handout, MissEntry } from "@bestir/protocol";
-import { headerFor, type Session } from "./ledger.ts";
-import { hasEnded, itemIn, openAttempt, wakesIn } from "./session.ts";
+import { headerFor, type Session } from "../ledger/ledger.ts";
+import { hasEnded, itemIn, openAttempt, wakesIn } from "../sessions/session.ts";
+import { wakeView } from "../views/sessions.ts";
 import { attemptEntry, isHalted, nextTurn, turnText } from "./turn.ts";
-import { wakeView } from "./views/sessions.ts";
 
 /** Calls back a turn whose item was closed before the agent acknowledged it. */
 export function staleHandout(session: Session, at: number): MissEntry | null {

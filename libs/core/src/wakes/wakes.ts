@@ -1,5 +1,5 @@
 import { FORMAT_VERSION, type ReportEntry, type Wake, type WakeKind } from "@bestir/protocol";
-import type { Item, Placed, Session } from "./ledger.ts";
+import type { Item, Placed, Session } from "../ledger/ledger.ts";
 import {
   arrivalOf,
   childrenOwing,
@@ -9,8 +9,8 @@ import {
   latestItem,
   outlivesItsWork,
   wasGivenUp,
-} from "./session.ts";
-import { excerpt } from "./text.ts";
+} from "../sessions/session.ts";
+import { excerpt } from "../text.ts";
 
 /** The most of a child's words that a wake carries. `bestir show` has the rest. */
 export const WAKE_TEXT_LENGTH_MAX = 8_000;

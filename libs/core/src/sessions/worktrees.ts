@@ -1,4 +1,4 @@
-import { listOf } from "./text.ts";
+import { listOf } from "../text.ts";
 
 const BRANCH_PREFIX = "bestir";
 const SLUG_LENGTH_MAX = 32;

@@ -1,6 +1,6 @@
 import { DEFAULT_GRANT, type DenialEntry, type Grant } from "@bestir/protocol";
-import { headerFor, type Ledger, type Session } from "./ledger.ts";
-import { hasEnded, latestItem, nameOf, openItem, treeOf } from "./session.ts";
+import { headerFor, type Ledger, type Session } from "../ledger/ledger.ts";
+import { hasEnded, latestItem, nameOf, openItem, treeOf } from "../sessions/session.ts";
 
 /** A refusal that asking again will not change. */
 export interface Denial {
