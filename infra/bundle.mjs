@@ -6,28 +6,6 @@ import { build, transform } from "esbuild";
 
 const { programsIn, commonJs } = JSON.parse(readFileSync("package.json", "utf8"));
 
-/**
- * What dependencies require at once but seldom use, and is slow to load. They get a stand-in that
- * loads the module when a property of it is first read.
- */
-const SELDOM_USED = /^(?:(?:node:)?(?:child_process|dns|https|tls|zlib)|tweetnacl)$/;
-const loadOnFirstUse = {
-  name: "load-on-first-use",
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: SELDOM_USED }, ({ path, kind, namespace, resolveDir }) =>
-      kind === "require-call" && namespace === "file"
-        ? { path, namespace: "on-first-use", pluginData: resolveDir }
-        : null,
-    );
-    onLoad({ filter: /./, namespace: "on-first-use" }, ({ path, pluginData }) => ({
-      contents: `module.exports = new Proxy({}, {
-        get: (_, key) => (key === "__esModule" ? undefined : require("${path}")[key]),
-      });`,
-      resolveDir: pluginData,
-    }));
-  },
-};
-
 const TARGET = { platform: "node", target: "node20.20", logLevel: "warning" };
 const SHARED = {
   ...TARGET,
@@ -35,7 +13,6 @@ const SHARED = {
   bundle: true,
   external: ["node-pty", "@photostructure/sqlite"],
   loader: { ".sh": "text" },
-  plugins: [loadOnFirstUse],
 };
 // From a variable that turbo.json names, so that a cached bundle never carries another commit.
 const COMMIT = { BUILD_COMMIT: JSON.stringify(process.env.BESTIR_COMMIT ?? "") };

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { startShell } from "../libs/host/src/shell/shell.testlib.ts";
+import { startShell } from "../libs/machine/src/shell/shell.testlib.ts";
 import { Fleet } from "./support/fleet.ts";
 
 const START_UP_FILES = {

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { Bucket, Bus } from "@bestir/bus";
-import { invitationIn, joinedAddress } from "@bestir/host";
+import { Bucket, Bus, joinedAddress } from "@bestir/bus";
+import { invitationIn } from "@bestir/machine";
 import { Claim, relayOperations } from "@bestir/protocol";
 import { expect, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";

@@ -1,4 +1,4 @@
-import { SessionFiles } from "@bestir/host";
+import { SessionFiles } from "@bestir/machine";
 import { deskOperations } from "@bestir/protocol";
 import { expect, test } from "vitest";
 import { Fleet, isRunning } from "./support/fleet.ts";

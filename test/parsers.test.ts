@@ -1,14 +1,15 @@
 // Seeded fuzzing of the parsers that this project wrote. Agents' command lines and the quoting of a
 // child's words have property tests of their own, beside their code.
 import { quoteWord, spanOf } from "@bestir/core";
-import { decodeText, invitationIn, joinTokenOf, parseDuration } from "@bestir/host";
+import { decodeText, invitationIn, joinTokenOf } from "@bestir/machine";
 import { HostName, hostNameFrom, parseCheck, Refusal } from "@bestir/protocol";
+import { parseDuration } from "@bestir/settings";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseScript } from "../libs/agents/src/scripted/script.ts";
 import { commandsIn } from "../libs/core/src/awareness/shell-words.ts";
 import { markerIn } from "../libs/core/src/steps/marker.ts";
-import { decodeCommand, decodeCwd } from "../libs/host/src/shell/marks.ts";
+import { decodeCommand, decodeCwd } from "../libs/machine/src/shell/marks.ts";
 import {
   parseDeb822Sources,
   parseOneLineSources,

@@ -24,7 +24,7 @@ vi.mock("@bestir/bus", () => ({
   Bucket: { open: async (bus) => bus.claims },
   leaseOn: (_, leaseMs) => leaseMs,
 }));
-vi.mock("@bestir/host", async (real) => ({
+vi.mock("@bestir/machine", async (real) => ({
   ...(await real()),
   newId: () => `t${++current.world.ids}`,
   identify: nothing,

@@ -1,7 +1,6 @@
 import * as fs from "node:fs";
-import { Bus, Replica } from "@bestir/bus";
+import { Bus, busAddress, Replica } from "@bestir/bus";
 import { headerFor } from "@bestir/core";
-import { busAddress } from "@bestir/host";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, onTestFinished, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { PROMPT_MARK } from "@bestir/host/shell";
+import { PROMPT_MARK } from "@bestir/machine/shell";
 import { expect, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";
 import {

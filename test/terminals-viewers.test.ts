@@ -1,4 +1,4 @@
-import { PtyClient } from "@bestir/host";
+import { PtyClient } from "@bestir/machine";
 import { expect, onTestFinished, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";
 import { person } from "./support/person.ts";

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Replica } from "@bestir/bus";
-import { Spool } from "@bestir/host";
+import { Spool } from "@bestir/machine";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
 import { claudeFleet, copiesOf, inputsOf } from "../support/claude.ts";

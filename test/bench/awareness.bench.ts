@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RECENCY_THROTTLE_MS } from "@bestir/core";
-import { PtyClient } from "@bestir/host";
+import { PtyClient } from "@bestir/machine";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
 import { Fleet } from "../support/fleet.ts";

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { PtyClient } from "@bestir/host";
+import { PtyClient } from "@bestir/machine";
 import { expect, onTestFinished, test } from "vitest";
 import { Fleet } from "../support/fleet.ts";
 import { git, Shell } from "../support/terminals.ts";

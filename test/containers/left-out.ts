@@ -6,7 +6,6 @@ const NO_SERVER = "it expects that no server is running";
 const BUS_JSON = "it reads the embedded server's bus.json";
 
 export const FILES = {
-  "code-cache": NO_BUS,
   imports: NO_BUS,
   manual: NO_BUS,
   parsers: NO_BUS,

@@ -1,7 +1,7 @@
 // Gives each test file a NATS container, and every fleet in it that container for its bus.
 import * as fs from "node:fs";
-import { Bus } from "@bestir/bus";
-import { busAddress, Home } from "@bestir/host";
+import { Bus, busAddress } from "@bestir/bus";
+import { Home } from "@bestir/machine";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { afterAll, beforeEach, expect, onTestFinished, vi } from "vitest";
 import { AGENT_CLI, TESTS } from "./left-out.ts";

@@ -1,7 +1,6 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { Bus } from "@bestir/bus";
-import { busAddress } from "@bestir/host";
+import { Bus, busAddress } from "@bestir/bus";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
 import { Fleet } from "../support/fleet.ts";

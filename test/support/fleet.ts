@@ -3,9 +3,9 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Bus } from "@bestir/bus";
+import { Bus, busAddress } from "@bestir/bus";
 import { Client } from "@bestir/client";
-import { busAddress, Home, PtyClient } from "@bestir/host";
+import { Home, PtyClient } from "@bestir/machine";
 import { expect, onTestFailed, onTestFinished } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
-import { gatewayOrigin, readGatewayAccess } from "@bestir/host";
+import { gatewayOrigin, readGatewayAccess } from "@bestir/machine";
 import { onTestFinished } from "vitest";
 import { WebSocket } from "ws";
 

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { TerminalStore } from "@bestir/bus";
-import { PtyClient } from "@bestir/host";
+import { PtyClient } from "@bestir/machine";
 import { expect } from "vitest";
 
 /** A plain terminal of a fleet that is up, driven through the client that the CLI uses. */

@@ -1,5 +1,5 @@
 import type { AgentState } from "@bestir/core";
-import type { Environment } from "@bestir/host";
+import type { Environment } from "@bestir/machine";
 import type { Command } from "@bestir/protocol";
 import type { Spotter } from "./spotters.ts";
 import type { ConversationRecord } from "./transcript.ts";

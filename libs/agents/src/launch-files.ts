@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { PRIVATE_FILE_MODE, quickly, writeDurably } from "@bestir/host";
+import { PRIVATE_FILE_MODE, quickly, writeDurably } from "@bestir/machine";
 import type * as z from "zod";
 import { parseOrNull } from "./transcript.ts";
 

@@ -2,19 +2,15 @@ import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { oneLine, quoteWord } from "@bestir/core";
+import { derivedId, type Environment, type Home, ifPresent, writeDurably } from "@bestir/machine";
+import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
 import {
-  derivedId,
-  type Environment,
-  type Home,
-  ifPresent,
   likelyWord,
   type Profile,
   profileNames,
   readProfile,
   SettingsFile,
-  writeDurably,
-} from "@bestir/host";
-import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
+} from "@bestir/settings";
 import which from "which";
 import type { Adapter } from "./adapter.ts";
 import { ADAPTERS, findAdapter } from "./registry.ts";

@@ -1,5 +1,5 @@
 import { oneLine } from "@bestir/core";
-import type { Home } from "@bestir/host";
+import type { Home } from "@bestir/machine";
 import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude/adapter.ts";

@@ -1,4 +1,4 @@
-import type { Environment, Home } from "@bestir/host";
+import type { Environment, Home } from "@bestir/machine";
 import type { AgentInfo } from "@bestir/protocol";
 
 /** What an agent's own files say of one of its processes. */

@@ -1,6 +1,6 @@
 import { type FileHandle, open, stat } from "node:fs/promises";
 import { type ApiFault, messageIdsIn, type TurnEnd } from "@bestir/core";
-import { ifPresent } from "@bestir/host";
+import { ifPresent } from "@bestir/machine";
 import { firstIssue } from "@bestir/protocol";
 import type * as z from "zod";
 

@@ -1,4 +1,4 @@
-import type { Environment } from "@bestir/host";
+import type { Environment } from "@bestir/machine";
 import type { TokenCounts } from "@bestir/protocol";
 
 /** What one conversation's record says of its cost, and of what its messages led to. */

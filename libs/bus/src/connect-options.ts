@@ -1,11 +1,11 @@
 import type { PeerCertificate } from "node:tls";
-import type { BusAddress } from "@bestir/host";
 import { replyPrefix } from "@bestir/protocol";
 import {
   type ConnectionOptions,
   credsAuthenticator,
   nkeyAuthenticator,
 } from "@nats-io/transport-node";
+import type { BusAddress } from "./address.ts";
 
 /** Where to connect, whom to trust there, and whom to be. */
 export async function connectOptionsFor(address: BusAddress): Promise<ConnectionOptions> {

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { BusAddress, Meters, Reading } from "@bestir/host";
 import {
   Answer,
   answer,
@@ -19,6 +18,7 @@ import {
   type SelfReport,
   Unavailable,
 } from "@bestir/protocol";
+import type { Meters, Reading } from "@bestir/runtime";
 import {
   AuthorizationError,
   createInbox,
@@ -26,6 +26,7 @@ import {
   type NatsConnection,
   type Subscription,
 } from "@nats-io/transport-node";
+import type { BusAddress } from "./address.ts";
 import { connectOptionsFor } from "./connect-options.ts";
 import { isSupportedServer, SERVER_VERSION_MIN } from "./server-version.ts";
 import { connect } from "./transport.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Logger } from "@bestir/host";
 import { messageOf } from "@bestir/protocol";
+import type { Logger } from "@bestir/runtime";
 import type { Bus } from "./connection.ts";
 import { ITEMS } from "./stores.ts";
 import { endOf } from "./stream-access.ts";

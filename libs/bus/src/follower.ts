@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Reading } from "@bestir/host";
 import { Unavailable } from "@bestir/protocol";
+import type { Reading } from "@bestir/runtime";
 import { type Bus, jsonIn } from "./connection.ts";
 import { clientOf } from "./jetstream.ts";
 import { readRelayed } from "./relayed.ts";

@@ -1,4 +1,4 @@
-import { derivedId } from "@bestir/host";
+import { derivedId } from "@bestir/machine";
 import { confinedDeskSubject, hostSubject, pingSubject, replyPrefix } from "@bestir/protocol";
 import { nkeys } from "@nats-io/transport-node";
 

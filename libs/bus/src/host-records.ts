@@ -1,5 +1,5 @@
 import { type Arrival, withArrival } from "@bestir/core";
-import { type Home, machineIdOf, type PtyClient } from "@bestir/host";
+import { type Home, machineIdOf, type PtyClient } from "@bestir/machine";
 import {
   HOST_KEY_PREFIX,
   HostRecord,

@@ -1,3 +1,11 @@
+export {
+  BusAccess,
+  type BusAddress,
+  busAddress,
+  CENTRE_USER,
+  embeddedAddress,
+  joinedAddress,
+} from "./address.ts";
 export * from "./bucket.ts";
 export * from "./change-log.ts";
 export { Bus } from "./connection.ts";

@@ -1,5 +1,5 @@
-import type { Logger } from "@bestir/host";
 import { firstIssue, newerFormatIn, type SetAside, Unavailable } from "@bestir/protocol";
+import type { Logger } from "@bestir/runtime";
 import type * as z from "zod";
 import type { Bus } from "./connection.ts";
 import { Follower, type StoredMessage } from "./follower.ts";

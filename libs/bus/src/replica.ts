@@ -1,5 +1,4 @@
 import { Ledger, type Moment, onCentreClock, prunedRefusal, type Session } from "@bestir/core";
-import type { Logger } from "@bestir/host";
 import {
   Entry,
   entrySubject,
@@ -9,6 +8,7 @@ import {
   Wake,
   wakeSubject,
 } from "@bestir/protocol";
+import type { Logger } from "@bestir/runtime";
 import * as z from "zod";
 import type { Bus } from "./connection.ts";
 import { OnceLog } from "./once-log.ts";

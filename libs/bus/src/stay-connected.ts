@@ -1,14 +1,8 @@
-import {
-  busAddress,
-  COMMIT,
-  PtyClient,
-  pause,
-  type Reconciler,
-  readSetting,
-  type ServiceContext,
-  VERSION,
-} from "@bestir/host";
+import { COMMIT, PtyClient, VERSION } from "@bestir/machine";
 import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
+import { pause, type Reconciler, type ServiceContext } from "@bestir/runtime";
+import { readSetting } from "@bestir/settings";
+import { busAddress } from "./address.ts";
 import { Bus } from "./connection.ts";
 import { leaveIfStranded } from "./failover.ts";
 import { takeHostName } from "./host-records.ts";

@@ -1,4 +1,4 @@
-import { type Home, readJson, writeJson } from "@bestir/host";
+import { type Home, readJson, writeJson } from "@bestir/machine";
 import { FORMAT_VERSION, Refusal } from "@bestir/protocol";
 import { DiscardPolicy, StorageType, type StreamInfo } from "@nats-io/jetstream";
 import { Kvm } from "@nats-io/kv";

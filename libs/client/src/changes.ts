@@ -1,4 +1,3 @@
-import { pause } from "@bestir/host";
 import {
   bucketKey,
   CHANGES_HEARTBEAT_MS,
@@ -7,6 +6,7 @@ import {
   type InboxEntry,
   Unavailable,
 } from "@bestir/protocol";
+import { pause } from "@bestir/runtime";
 import type { Desk } from "./desk.ts";
 import { type Abortable, unlessAborted } from "./poll.ts";
 

@@ -1,14 +1,7 @@
 import { resolve } from "node:path";
 import { adopteeIn, byUrgency, type Stats, terminalInbox } from "@bestir/core";
-import {
-  type Cleaned,
-  type CleanOptions,
-  callerOf,
-  cleanWorktrees,
-  derivedId,
-  Home,
-  newId,
-} from "@bestir/host";
+import { type Cleaned, type CleanOptions, cleanWorktrees } from "@bestir/git";
+import { callerOf, derivedId, Home, newId } from "@bestir/machine";
 import {
   allPages,
   type Change,

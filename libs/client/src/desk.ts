@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Bus, FAILOVER_MS, leaveIfStranded } from "@bestir/bus";
-import { busAddress, type Home } from "@bestir/host";
+import { Bus, busAddress, FAILOVER_MS, leaveIfStranded } from "@bestir/bus";
+import type { Home } from "@bestir/machine";
 import {
   changeOperations,
   deskOperations,

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { derivedId, newId, readSetting } from "@bestir/host";
+import { derivedId, newId } from "@bestir/machine";
 import {
   type DeskOperations,
   type Grant,
@@ -10,6 +10,7 @@ import {
   Unavailable,
   type WorktreeRequest,
 } from "@bestir/protocol";
+import { readSetting } from "@bestir/settings";
 import { check } from "./desk.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import type { ClientParts } from "./parts.ts";

@@ -1,7 +1,15 @@
 import { Readable } from "node:stream";
-import { Bus, endOfFrames, followFrames, type PlacedFrame, type StreamPlace } from "@bestir/bus";
-import { busAddress, type Home, pause, whenAborted } from "@bestir/host";
+import {
+  Bus,
+  busAddress,
+  endOfFrames,
+  followFrames,
+  type PlacedFrame,
+  type StreamPlace,
+} from "@bestir/bus";
+import type { Home } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
+import { pause, whenAborted } from "@bestir/runtime";
 
 const RECONNECT_DELAY_MS = 250;
 /** More than the bus holds, so that a replay alone never reaches it. */

@@ -1,5 +1,5 @@
 import { labelOf, listOf } from "@bestir/core";
-import type { PtyClient } from "@bestir/host";
+import type { PtyClient } from "@bestir/machine";
 import {
   Refusal,
   type SessionDetail,

@@ -1,4 +1,4 @@
-import { newId } from "@bestir/host";
+import { newId } from "@bestir/machine";
 import {
   type HostDeskOperations,
   HostName,

@@ -4,7 +4,7 @@ export type { AdoptOptions, Dispatched, RunOptions } from "./dispatch.ts";
 export type { EventOptions, FleetEvent, FollowOptions } from "./events.ts";
 export type { HostTerms } from "./hosts.ts";
 export type { Abortable } from "./poll.ts";
-export { type ReportResult, reportOnce } from "./report.ts";
+export type { ReportResult } from "./report.ts";
 export type { ScheduleOptions } from "./schedules.ts";
 export type { AttachEnd, Attachment, AttachOptions, Screen } from "./screens.ts";
 export * from "./stack/members.ts";

@@ -1,4 +1,4 @@
-import { SessionFiles } from "@bestir/host";
+import { SessionFiles } from "@bestir/machine";
 import type { Handout } from "@bestir/protocol";
 import type { ClientParts } from "./parts.ts";
 import { pollUntil } from "./poll.ts";

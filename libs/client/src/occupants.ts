@@ -1,5 +1,6 @@
 import { labelOf } from "@bestir/core";
-import { membershipOf, type Occupant } from "@bestir/host";
+import type { Occupant } from "@bestir/git";
+import { membershipOf } from "@bestir/machine";
 import { OutcomeKind } from "@bestir/protocol";
 import type { Client } from "./client.ts";
 

@@ -1,4 +1,4 @@
-import type { Home } from "@bestir/host";
+import type { Home } from "@bestir/machine";
 import type { Desk } from "./desk.ts";
 
 /** What the pieces of one client share. */

@@ -1,4 +1,4 @@
-import { type Attachment, type AttachOptions, newId, SerialQueues } from "@bestir/host";
+import { type Attachment, type AttachOptions, newId } from "@bestir/machine";
 import {
   type AttachEnd,
   Refusal,
@@ -8,6 +8,7 @@ import {
   type ViewerAction,
   type ViewingOperations,
 } from "@bestir/protocol";
+import { SerialQueues } from "@bestir/runtime";
 import type { Desk } from "./desk.ts";
 
 /** Long enough for a wake-router to be replaced. Keys that are older still are better lost. */

@@ -1,17 +1,8 @@
-import { Bus } from "@bestir/bus";
-import {
-  busAddress,
-  callerOf,
-  Home,
-  newId,
-  SessionFiles,
-  SettingsFault,
-  Spool,
-} from "@bestir/host";
+import type { Bus } from "@bestir/bus";
+import { type Home, newId, SessionFiles, Spool } from "@bestir/machine";
 import {
   deskSubject,
   FORMAT_VERSION,
-  firstIssue,
   type OutcomeKind,
   Refusal,
   type ReportEntry,
@@ -19,6 +10,8 @@ import {
   reportOperation,
   Unavailable,
 } from "@bestir/protocol";
+import { SettingsFault } from "@bestir/settings";
+import { check } from "./desk.ts";
 
 export interface ReportResult {
   readonly id: string;
@@ -37,21 +30,6 @@ export interface Statement {
   readonly kind: ReportKind;
   readonly text: string;
   readonly detach: boolean;
-}
-
-/** For a process that has nothing else to ask. It needs none of a `Client`, and so starts sooner. */
-export async function reportOnce(env: NodeJS.ProcessEnv, said: Statement): Promise<ReportResult> {
-  const home = Home.of(env);
-  let bus: Bus | undefined;
-  const connect = async (): Promise<Bus> => {
-    bus = await Bus.connect(await busAddress(home, env), "bestir");
-    return bus;
-  };
-  try {
-    return await report(connect, home, await callerOf(home, env), said);
-  } finally {
-    await bus?.close();
-  }
 }
 
 /** Reports on the item that the session was last given. It needs no bus, and never loses one. */
@@ -82,8 +60,7 @@ export async function report(
     by: "agent",
     detach: detach || undefined,
   };
-  const invalid = reportOperation.request.safeParse(entry).error;
-  if (invalid !== undefined) throw new Refusal(firstIssue(invalid));
+  check("report", entry);
 
   const spool = new Spool(home);
   // A report never overtakes an earlier one of the same session.

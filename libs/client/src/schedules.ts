@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { faultOfCadence } from "@bestir/core";
-import { newId, readSetting } from "@bestir/host";
+import { newId } from "@bestir/machine";
 import {
   type Cadence,
   Refusal,
@@ -9,6 +9,7 @@ import {
   type Terms,
   type WorktreeRequest,
 } from "@bestir/protocol";
+import { readSetting } from "@bestir/settings";
 import { check, type Desk } from "./desk.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import type { ClientParts } from "./parts.ts";

@@ -5,7 +5,7 @@ import {
   attachHere,
   PtyClient,
   SessionFiles,
-} from "@bestir/host";
+} from "@bestir/machine";
 import { type AttachEnd, Refusal, type SessionDetail, Unavailable } from "@bestir/protocol";
 import type { Client } from "./client.ts";
 import type { Desk } from "./desk.ts";

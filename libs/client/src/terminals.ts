@@ -1,6 +1,6 @@
 import { isAbsolute, resolve } from "node:path";
 import { labelOf, oneLine } from "@bestir/core";
-import { newId } from "@bestir/host";
+import { newId } from "@bestir/machine";
 import {
   bucketKey,
   NAME_LENGTH_MAX,

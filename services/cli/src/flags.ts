@@ -1,5 +1,5 @@
-import { parseDuration } from "@bestir/host";
 import { CHECK_FORMS, type Terms, type WorktreeRequest } from "@bestir/protocol";
+import { parseDuration } from "@bestir/settings";
 import { type Command, InvalidArgumentError, Option } from "commander";
 
 /** The flags that say what a session is held to. Every command that starts one takes them. */

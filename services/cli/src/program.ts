@@ -1,6 +1,6 @@
-import { HaltMode, IfBusy, Subscription } from "@bestir/protocol";
-import { Argument, type Command, Option } from "commander";
-import { bareProgram } from "./command-line.ts";
+import { VERSION } from "@bestir/machine";
+import { HaltMode, IfBusy, ReportKind, Subscription } from "@bestir/protocol";
+import { Argument, Command, Option } from "commander";
 import { addDataCommands } from "./data-program.ts";
 import {
   baseOption,
@@ -13,7 +13,7 @@ import {
 import { addHostCommands, several } from "./host-program.ts";
 import { addInboxCommands } from "./inbox-program.ts";
 import { JSON_FLAG } from "./json-flag.ts";
-import { addReportCommand } from "./report-program.ts";
+import { complain } from "./output/print.ts";
 import { addScheduleCommands } from "./schedule-program.ts";
 import { addTerminalCommands } from "./terminal-commands.ts";
 
@@ -22,7 +22,14 @@ const FROM_FILE = "read the text from a file";
 
 /** Every command and flag. Each command's code is loaded only when it runs, to start quickly. */
 export function createProgram(): Command {
-  const program = bareProgram();
+  const program = new Command("bestir")
+    .description("Runs fleets of coding agents. A supervisor is woken once, with real news.")
+    .version(VERSION)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({
+      outputError: (text) => complain(`${text.replace(/^error: /, "").trim()} (see --help)`),
+    });
   const command = (name: string, description: string): Command =>
     program
       .command(name)
@@ -88,7 +95,15 @@ export function createProgram(): Command {
     .allowUnknownOption()
     .option("--file <path>", FROM_FILE)
     .action(async (id, text, flags) => (await import("./commands/send.ts")).send(id, text, flags));
-  addReportCommand(program);
+  command("report", "inside a session: say how its open item went")
+    .addArgument(new Argument("<kind>", "how it went").choices([...ReportKind.options, "complete"]))
+    .argument("[text...]", "what the parent is told, or - to read it from standard input")
+    .option("--file <path>", FROM_FILE)
+    .option("--detach", "be done although children are at work; they run on unheard")
+    .allowUnknownOption()
+    .action(async (kind, words, flags) =>
+      (await import("./commands/report.ts")).report(kind, words, flags),
+    );
   command("await", "inside a session: arm a wait that will wake it, and return at once")
     .addArgument(
       new Argument("[kind]", "what to wait for").choices(["ci", "pr", "time", "file", "session"]),

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
-import { decodeText } from "@bestir/host";
+import { decodeText } from "@bestir/machine";
 import { messageOf, Refusal, tooLarge } from "@bestir/protocol";
 import { UsageError } from "./exit.ts";
 

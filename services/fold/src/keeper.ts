@@ -15,8 +15,8 @@ import {
   terminalNameIn,
   touchRecent,
 } from "@bestir/core";
-import type { SerialQueues } from "@bestir/host";
 import { hostSubject, type RecentLists, type TerminalState } from "@bestir/protocol";
+import type { SerialQueues } from "@bestir/runtime";
 import { update } from "./update.ts";
 
 /** Past this many, the oldest frame is dropped. That leaves a hole, which a snapshot mends. */

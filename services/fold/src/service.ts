@@ -1,7 +1,7 @@
 import { followFrames, stayConnected, TerminalStore } from "@bestir/bus";
 import { terminalNameIn } from "@bestir/core";
-import { Reconciler, SerialQueues, type Service } from "@bestir/host";
 import { bucketKey, hostSubject, ObservingNotice } from "@bestir/protocol";
+import { Reconciler, SerialQueues, type Service } from "@bestir/runtime";
 import { Keeper } from "./keeper.ts";
 
 export const fold: Service = {

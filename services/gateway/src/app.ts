@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { programPath } from "@bestir/host";
+import { programPath } from "@bestir/machine";
 import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
 import { routePath } from "hono/route";

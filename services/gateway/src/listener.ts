@@ -3,15 +3,10 @@ import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { isDeepStrictEqual } from "node:util";
-import {
-  errorCode,
-  readGatewayAccess,
-  registered,
-  type ServiceContext,
-  type Settings,
-  writeGatewayAccess,
-} from "@bestir/host";
+import { errorCode, readGatewayAccess, registered, writeGatewayAccess } from "@bestir/machine";
 import { FORMAT_VERSION, messageOf, Refusal } from "@bestir/protocol";
+import type { ServiceContext } from "@bestir/runtime";
+import type { Settings } from "@bestir/settings";
 import { createAdaptorServer } from "@hono/node-server";
 import type { Hono } from "hono";
 import { createSocketServer } from "./api/terminal-socket.ts";

@@ -1,5 +1,6 @@
 import type { Client } from "@bestir/client";
-import type { ServiceContext, Settings } from "@bestir/host";
+import type { ServiceContext } from "@bestir/runtime";
+import type { Settings } from "@bestir/settings";
 
 /** What the handlers of requests work with. */
 export interface GatewayParts extends ServiceContext {

@@ -1,6 +1,8 @@
 import { stayConnected } from "@bestir/bus";
 import { Client } from "@bestir/client";
-import { readSettings, type Service, withoutNestingMarkers } from "@bestir/host";
+import { withoutNestingMarkers } from "@bestir/machine";
+import type { Service } from "@bestir/runtime";
+import { readSettings } from "@bestir/settings";
 import { startAlerts } from "./alerts/alerter.ts";
 import { createApp } from "./app.ts";
 import { listen } from "./listener.ts";

@@ -7,7 +7,7 @@ import {
   frameSnapshot,
   startFramer,
 } from "@bestir/core";
-import { newId } from "@bestir/host";
+import { newId } from "@bestir/machine";
 import {
   FRAME_EVENTS_MAX,
   type TerminalEnd,

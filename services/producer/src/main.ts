@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { serviceMain } from "@bestir/host";
+import { serviceMain } from "@bestir/runtime";
 import { producer } from "./service.ts";
 
 await serviceMain(producer);

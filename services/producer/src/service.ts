@@ -1,6 +1,7 @@
 import { publishFrame, stayConnected } from "@bestir/bus";
-import { readSettings, type Service } from "@bestir/host";
 import { GitHubHint, hostSubject, producerOperations, SnapshotRequest } from "@bestir/protocol";
+import type { Service } from "@bestir/runtime";
+import { readSettings } from "@bestir/settings";
 import { Checkouts } from "./checkouts.ts";
 import { FileChanges } from "./file-changes.ts";
 import { earlierPushes } from "./sensors/earlier-pushes.ts";

@@ -1,5 +1,5 @@
 import { findAdapter, findSpotter } from "@bestir/agents";
-import { type Environment, type Home, SessionFiles } from "@bestir/host";
+import { type Environment, type Home, SessionFiles } from "@bestir/machine";
 import { LABEL_LENGTH_MAX, type TerminalInfo } from "@bestir/protocol";
 import { type AgentReader, type AgentReading, Describer, pollFor } from "./agent-reading.ts";
 

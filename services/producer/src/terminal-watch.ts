@@ -1,5 +1,5 @@
 import { hasSettled } from "@bestir/core";
-import { type PtyClient, type ServiceContext, watchFolder } from "@bestir/host";
+import { type PtyClient, watchFolder } from "@bestir/machine";
 import type {
   AgentInfo,
   Foreground,
@@ -7,6 +7,7 @@ import type {
   TerminalEvent,
   TerminalInfo,
 } from "@bestir/protocol";
+import type { ServiceContext } from "@bestir/runtime";
 import type { AgentReader, AgentReading } from "./agent-reading.ts";
 import type { Feed } from "./feed.ts";
 import type { FileChanges } from "./file-changes.ts";

@@ -1,5 +1,5 @@
 import { endOf } from "@bestir/core";
-import { type PtyClient, pause, Reconciler, SerialQueues, type ServiceContext } from "@bestir/host";
+import type { PtyClient } from "@bestir/machine";
 import {
   type PtyEvent,
   SETTLE_WAIT_MAX_MS,
@@ -7,6 +7,7 @@ import {
   type TerminalFrame,
   type TerminalInfo,
 } from "@bestir/protocol";
+import { pause, Reconciler, SerialQueues, type ServiceContext } from "@bestir/runtime";
 import { Feed } from "./feed.ts";
 import { type Sensors, TerminalWatch } from "./terminal-watch.ts";
 

@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { readJsonLines, writeJsonLine } from "@bestir/host";
+import { readJsonLines, writeJsonLine } from "@bestir/machine";
 import {
   answer,
   type Handlers,

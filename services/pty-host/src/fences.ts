@@ -1,5 +1,5 @@
-import { SerialQueues } from "@bestir/host";
 import { type Fence, Refusal } from "@bestir/protocol";
+import { SerialQueues } from "@bestir/runtime";
 
 /** Keeps a claim's past owners from acting on its terminals. */
 export class Fences {

@@ -1,4 +1,4 @@
-import { TERMINAL_VARIABLE } from "@bestir/host";
+import { TERMINAL_VARIABLE } from "@bestir/machine";
 import type { Command, ProcessExit, TerminalSize } from "@bestir/protocol";
 import type { IPty } from "node-pty";
 import type { Mailbox } from "./mailbox.ts";

@@ -3,7 +3,7 @@ import { constants, renameSync, statSync, writeFileSync } from "node:fs";
 import { type FileHandle, open, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { errorCode, PRIVATE_FILE_MODE } from "@bestir/host";
+import { errorCode, PRIVATE_FILE_MODE } from "@bestir/machine";
 
 /**
  * The way into a running agent that needs no keystroke. A letter is a file, `<id>.letter`, which a

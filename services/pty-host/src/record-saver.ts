@@ -1,5 +1,6 @@
-import type { Home, Logger } from "@bestir/host";
+import type { Home } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
+import type { Logger } from "@bestir/runtime";
 import type { Fences } from "./fences.ts";
 import { type TerminalRecord, writeRecord } from "./record.ts";
 

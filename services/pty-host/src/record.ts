@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { ProcessIdentity, readJson, writeJson } from "@bestir/host";
+import { ProcessIdentity, readJson, writeJson } from "@bestir/machine";
 import { Fence, FORMAT_VERSION, TerminalInfo } from "@bestir/protocol";
 import * as z from "zod";
 

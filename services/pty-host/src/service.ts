@@ -1,16 +1,9 @@
 import { once } from "node:events";
 import { chmod, rm } from "node:fs/promises";
 import { createServer, type Socket } from "node:net";
-import {
-  type Home,
-  PtyClient,
-  type Service,
-  type ServiceContext,
-  whenAborted,
-  withLock,
-  withSocketPath,
-} from "@bestir/host";
+import { type Home, PtyClient, withLock, withSocketPath } from "@bestir/machine";
 import { Refusal, Unavailable } from "@bestir/protocol";
+import { type Service, type ServiceContext, whenAborted } from "@bestir/runtime";
 import { serveConnection } from "./connection.ts";
 import { Terminals } from "./terminals.ts";
 

@@ -5,7 +5,7 @@ import {
   decodeCwd,
   hookedKindOf,
   PROMPT_MARK,
-} from "@bestir/host/shell";
+} from "@bestir/machine/shell";
 import { Refusal, type ShellStatus, TYPED_LINE_LENGTH_MAX } from "@bestir/protocol";
 import { draftLengthAfter, holdsEnter, holdsKeys } from "./draft.ts";
 import type { Screen } from "./screen.ts";

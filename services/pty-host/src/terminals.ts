@@ -4,10 +4,9 @@ import {
   endProcessTree,
   type Home,
   identify,
-  type Logger,
   listFolder,
   TERMINAL_VARIABLE,
-} from "@bestir/host";
+} from "@bestir/machine";
 import {
   type Fence,
   messageOf,
@@ -19,6 +18,7 @@ import {
   type TerminalInfo,
   Unavailable,
 } from "@bestir/protocol";
+import type { Logger } from "@bestir/runtime";
 import { Fences } from "./fences.ts";
 import { LiveTerminal } from "./live-terminal.ts";
 import { Mailbox } from "./mailbox.ts";

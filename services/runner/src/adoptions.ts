@@ -4,11 +4,11 @@ import {
   endProcessTree,
   identify,
   type PtyClient,
-  type ServiceContext,
   TERMINAL_VARIABLE,
   variablesOf,
-} from "@bestir/host";
+} from "@bestir/machine";
 import { bucketKey } from "@bestir/protocol";
+import type { ServiceContext } from "@bestir/runtime";
 import { launchSetting } from "./environment.ts";
 
 /** Takes conversations over from the plain terminals in which people began them. */

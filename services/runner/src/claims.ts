@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Bucket, type Bus, leaseOn } from "@bestir/bus";
 import { bidFor, type ClaimPurpose, type Revival } from "@bestir/core";
-import type { PtyClient } from "@bestir/host";
+import type { PtyClient } from "@bestir/machine";
 import { bucketKey, Claim, type Fence, Refusal } from "@bestir/protocol";
 
 /** More epochs than any session goes through between a backup and its restore. */

@@ -1,6 +1,6 @@
 import type { Replica } from "@bestir/bus";
 import { isDelivered, itemIn, type Session } from "@bestir/core";
-import { type Home, SessionFiles } from "@bestir/host";
+import { type Home, SessionFiles } from "@bestir/machine";
 
 /** Before a turn goes in, notes which item the agent's reports will be about from then on. */
 export async function markItemGiven(

@@ -10,8 +10,10 @@ import {
   turnText,
   workOf,
 } from "@bestir/core";
-import { type PtyClient, type ServiceContext, SessionFiles, type Settings } from "@bestir/host";
+import { type PtyClient, SessionFiles } from "@bestir/machine";
 import { type Fence, HALT_KEY, haltModeOf } from "@bestir/protocol";
+import type { ServiceContext } from "@bestir/runtime";
+import type { Settings } from "@bestir/settings";
 import type { Adoptions } from "./adoptions.ts";
 import type { Claims } from "./claims.ts";
 import { markItemGiven } from "./current-item.ts";

@@ -9,7 +9,7 @@ import {
   SessionFiles,
   withoutNestingMarkers,
   writeDurably,
-} from "@bestir/host";
+} from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 
 const EXECUTABLE_MODE = 0o700;

@@ -9,14 +9,10 @@ import {
   type Session,
   turnText,
 } from "@bestir/core";
-import {
-  type Environment,
-  newId,
-  type PtyClient,
-  type ServiceContext,
-  WorktreeMaker,
-} from "@bestir/host";
+import { WorktreeMaker } from "@bestir/git";
+import { type Environment, newId, type PtyClient } from "@bestir/machine";
 import { type Fence, messageOf, Refusal } from "@bestir/protocol";
+import type { ServiceContext } from "@bestir/runtime";
 import { alignItemsGiven, markItemGiven } from "./current-item.ts";
 import { launchSetting } from "./environment.ts";
 

@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import type { Ledger } from "@bestir/core";
-import { type Home, listFolder, type PtyClient } from "@bestir/host";
+import { type Home, listFolder, type PtyClient } from "@bestir/machine";
 
 /**
  * Removes what this host keeps for sessions that have been pruned. It goes by the retirement marks:

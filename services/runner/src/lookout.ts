@@ -13,14 +13,9 @@ import {
   type RecordReading,
   type Session,
 } from "@bestir/core";
-import {
-  type Environment,
-  type Home,
-  type PtyClient,
-  type ServiceContext,
-  SessionFiles,
-} from "@bestir/host";
+import { type Environment, type Home, type PtyClient, SessionFiles } from "@bestir/machine";
 import { messageOf, type TerminalInfo } from "@bestir/protocol";
+import type { ServiceContext } from "@bestir/runtime";
 import { launchSetting } from "./environment.ts";
 import { Stillness, type StillnessOptions } from "./stillness.ts";
 

@@ -2,13 +2,8 @@ import { stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
 import { chooseAgent, environmentFor } from "@bestir/agents";
 import { oneLine } from "@bestir/core";
-import {
-  membershipOf,
-  planWorktree,
-  refuseIfDiskIsLow,
-  type ServiceContext,
-  withoutNestingMarkers,
-} from "@bestir/host";
+import { planWorktree } from "@bestir/git";
+import { membershipOf, refuseIfDiskIsLow, withoutNestingMarkers } from "@bestir/machine";
 import {
   type HostOperations,
   PATH_LENGTH_MAX,
@@ -16,6 +11,7 @@ import {
   type ReplyOf,
   type RequestOf,
 } from "@bestir/protocol";
+import type { ServiceContext } from "@bestir/runtime";
 
 /** Refuses a session while its caller is still there to be told, rather than failing it later. */
 export async function preflight(

@@ -1,15 +1,8 @@
 import { stat } from "node:fs/promises";
 import { Control, Replica, stayConnected } from "@bestir/bus";
 import type { Session } from "@bestir/core";
-import {
-  ifPresent,
-  Reconciler,
-  readSettings,
-  type Service,
-  type ServiceContext,
-  SleepLog,
-  worktreeNews,
-} from "@bestir/host";
+import { worktreeNews } from "@bestir/git";
+import { ifPresent } from "@bestir/machine";
 import {
   GitHubHint,
   HALT_KEY,
@@ -19,6 +12,8 @@ import {
   Refusal,
   usageOperations,
 } from "@bestir/protocol";
+import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
+import { readSettings } from "@bestir/settings";
 import { Adoptions } from "./adoptions.ts";
 import { Checker } from "./checks/checker.ts";
 import { Claims } from "./claims.ts";

@@ -1,14 +1,7 @@
 import type { Replica } from "@bestir/bus";
-import {
-  type Home,
-  type Logger,
-  makeFolder,
-  Reconciler,
-  SerialQueues,
-  Spool,
-  watchFolder,
-} from "@bestir/host";
+import { type Home, makeFolder, Spool, watchFolder } from "@bestir/machine";
 import { Refusal, type ReportEntry } from "@bestir/protocol";
+import { type Logger, Reconciler, SerialQueues } from "@bestir/runtime";
 
 /** Only in case the watch on the folder has missed a file. */
 const SPOOL_POLL_MS = 5_000;

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { awakeMs } from "@bestir/core";
-import { type Home, readJson, type SleepLog, writeJson } from "@bestir/host";
+import { type Home, readJson, writeJson } from "@bestir/machine";
 import { FORMAT_VERSION } from "@bestir/protocol";
+import type { SleepLog } from "@bestir/runtime";
 import * as z from "zod";
 
 const Spell = z.looseObject({ seen: z.string(), since: z.number() });

@@ -1,5 +1,6 @@
-import type { ServiceContext, Settings } from "@bestir/host";
 import type { HostOperations, ReplyOf, RequestOf } from "@bestir/protocol";
+import type { ServiceContext } from "@bestir/runtime";
+import type { Settings } from "@bestir/settings";
 import { vet } from "./checks/evaluate.ts";
 import { terminalEnvironment } from "./environment.ts";
 

@@ -9,7 +9,7 @@ import {
   oneLine,
   type Session,
 } from "@bestir/core";
-import { type Environment, type Home, type PtyClient, SessionFiles } from "@bestir/host";
+import { type Environment, type Home, type PtyClient, SessionFiles } from "@bestir/machine";
 import {
   EFFECTS_PER_PAGE_MAX,
   type Handlers,

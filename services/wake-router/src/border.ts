@@ -1,6 +1,6 @@
 import { Relay } from "@bestir/bus";
 import { clearanceFor, requireValidKey } from "@bestir/core";
-import { derivedId } from "@bestir/host";
+import { derivedId } from "@bestir/machine";
 import {
   answer,
   deskSubject,

@@ -1,6 +1,6 @@
 import { inboxOf, statusOf, wakeView } from "@bestir/core";
-import type { Sample } from "@bestir/host";
 import { InboxKind, SessionStatus, WakeState } from "@bestir/protocol";
+import type { Sample } from "@bestir/runtime";
 import type { DeskParts } from "./desk/parts.ts";
 
 /** The fleet in numbers. A state that nothing is in is given too, as zero. */

@@ -7,8 +7,8 @@ import {
   type Session,
   treeOf,
 } from "@bestir/core";
-import type { SleepLog } from "@bestir/host";
 import type { AbortEntry } from "@bestir/protocol";
+import type { SleepLog } from "@bestir/runtime";
 import type { Router } from "./router.ts";
 import type { TokenMeter } from "./token-meter.ts";
 

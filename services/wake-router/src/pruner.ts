@@ -1,6 +1,6 @@
 import { type Bus, type Control, purgeRetired, type Replica, serverTime } from "@bestir/bus";
 import { nextToRetire, prunableTrees, type Session, type Tree } from "@bestir/core";
-import { type Logger, newId, SerialQueues } from "@bestir/host";
+import { newId } from "@bestir/machine";
 import {
   FORMAT_VERSION,
   type PruneOperations,
@@ -9,6 +9,7 @@ import {
   SCHEDULE_KEY_PREFIX,
   Schedule,
 } from "@bestir/protocol";
+import { type Logger, SerialQueues } from "@bestir/runtime";
 import { refuseSession } from "./people-only.ts";
 
 const SWEEP_INTERVAL_MIN_MS = 1_000;

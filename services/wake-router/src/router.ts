@@ -1,7 +1,7 @@
 import type { Bus, Control, Replica } from "@bestir/bus";
 import { abortForHalt, abortForSuccessor, nextRuling, type Session, wakesDue } from "@bestir/core";
-import { type Logger, SerialQueues } from "@bestir/host";
 import { HALT_KEY, type HaltMode, haltModeOf } from "@bestir/protocol";
+import { type Logger, SerialQueues } from "@bestir/runtime";
 import { withWorktreeNews } from "./worktree-news.ts";
 
 /** Writes the outcomes and wakes that the log calls for. Any number of routers may do so at once. */

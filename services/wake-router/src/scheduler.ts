@@ -1,6 +1,6 @@
 import type { Bucket, Control, Replica } from "@bestir/bus";
 import { afterFailedStart, nextScheduleStep } from "@bestir/core";
-import { derivedId, type Logger, Reconciler } from "@bestir/host";
+import { derivedId } from "@bestir/machine";
 import {
   type DeskOperations,
   type Handlers,
@@ -10,6 +10,7 @@ import {
   type SchedulePlan,
   type StoredSchedule,
 } from "@bestir/protocol";
+import { type Logger, Reconciler } from "@bestir/runtime";
 
 /** A timer stands still while a laptop sleeps, so the clock is read at least this often. */
 const CLOCK_CHECK_INTERVAL_MS = 30_000;

@@ -1,6 +1,5 @@
 import { Bucket, Control, noteReached, Replica, stayConnected } from "@bestir/bus";
 import { lineageOf } from "@bestir/core";
-import { Reconciler, readSetting, type Service, type ServiceContext, SleepLog } from "@bestir/host";
 import {
   changeOperations,
   deskOperations,
@@ -14,6 +13,8 @@ import {
   statsOperations,
   viewingOperations,
 } from "@bestir/protocol";
+import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
+import { readSetting } from "@bestir/settings";
 import { serveBorder } from "./border.ts";
 import { awaiting } from "./desk/awaiting.ts";
 import { changeRequests } from "./desk/changes.ts";

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { decodeText } from "@bestir/host";
+import { decodeText } from "@bestir/machine";
 import { firstIssue, messageOf, Refusal } from "@bestir/protocol";
 import { CHOOSES_CONVERSATION } from "../refused-flags.ts";
 import { parseOrNull } from "../transcript.ts";

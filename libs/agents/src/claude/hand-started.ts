@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { ifPresent } from "@bestir/host";
+import { ifPresent } from "@bestir/machine";
 import { AgentInfo } from "@bestir/protocol";
 import type { Spotter } from "../spotters.ts";
 import { parseOrNull } from "../transcript.ts";

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { AgentState } from "@bestir/core";
-import { identify, ifPresent, listFolder } from "@bestir/host";
+import { identify, ifPresent, listFolder } from "@bestir/machine";
 import * as z from "zod";
 import type { Running } from "../adapter.ts";
 import { readNote } from "../launch-files.ts";

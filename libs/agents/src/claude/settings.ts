@@ -1,4 +1,4 @@
-import { readSetting } from "@bestir/host";
+import { readSetting } from "@bestir/settings";
 import * as z from "zod";
 
 /** Close to the longest timer that Claude Code can set. Nothing starts a listener that expired. */

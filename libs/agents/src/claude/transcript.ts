@@ -1,7 +1,7 @@
 import { readdir, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { errorCode, ifPresent, listFolder } from "@bestir/host";
+import { errorCode, ifPresent, listFolder } from "@bestir/machine";
 import * as z from "zod";
 import { inKnownForm, type Row, Transcript } from "../transcript.ts";
 import { faultIn } from "./faults.ts";

@@ -8,7 +8,7 @@ import {
   onlyLooks,
   type TurnEvent,
 } from "@bestir/core";
-import { type Environment, ifPresent, linesOf } from "@bestir/host";
+import { type Environment, ifPresent, linesOf } from "@bestir/machine";
 import type { TokenCounts } from "@bestir/protocol";
 import * as z from "zod";
 import { parseOrNull } from "../transcript.ts";

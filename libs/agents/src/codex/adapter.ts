@@ -1,5 +1,5 @@
 import { delimiter, join } from "node:path";
-import { Home, makeFolder, programPath } from "@bestir/host";
+import { Home, makeFolder, programPath } from "@bestir/machine";
 import type { Adapter } from "../adapter.ts";
 import { findProgram } from "../find-program.ts";
 import { readNote, writeLaunchFile } from "../launch-files.ts";

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { listFolder } from "@bestir/host";
+import { listFolder } from "@bestir/machine";
 import * as z from "zod";
 import { parseOrNull } from "../transcript.ts";
 

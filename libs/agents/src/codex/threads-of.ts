@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { ifPresent, VERSION, withSocketPath } from "@bestir/host";
+import { ifPresent, VERSION, withSocketPath } from "@bestir/machine";
 import * as z from "zod";
 import { codexHome } from "./files.ts";
 import { messageIn, Requests } from "./rpc.ts";

@@ -1,6 +1,7 @@
 import { realpath } from "node:fs/promises";
 import { sep } from "node:path";
-import { type Environment, Git } from "@bestir/host";
+import { Git } from "@bestir/git";
+import type { Environment } from "@bestir/machine";
 import * as z from "zod";
 
 const Reply = z.looseObject({

@@ -1,6 +1,6 @@
 import { open } from "node:fs/promises";
 import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
-import { type Environment, linesOf } from "@bestir/host";
+import { type Environment, linesOf } from "@bestir/machine";
 import type { TokenCounts } from "@bestir/protocol";
 import * as z from "zod";
 import { parseOrNull, type Row } from "../transcript.ts";

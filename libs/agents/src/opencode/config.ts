@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { decodeText, ifPresent, programPath } from "@bestir/host";
+import { decodeText, ifPresent, programPath } from "@bestir/machine";
 import { firstIssue, messageOf, Refusal } from "@bestir/protocol";
 import stripJsonComments from "strip-json-comments";
 import * as z from "zod";

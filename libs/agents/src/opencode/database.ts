@@ -5,7 +5,7 @@ import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ifPresent, listFolder } from "@bestir/host";
+import { ifPresent, listFolder } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { connect, type Database } from "./connection.ts";
 

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type Environment, type Home, ifPresent, writeDurably } from "@bestir/host";
+import { type Environment, type Home, ifPresent, writeDurably } from "@bestir/machine";
 import { AgentInfo } from "@bestir/protocol";
 import { readNote } from "../launch-files.ts";
 import type { Detail, Spotter } from "../spotters.ts";

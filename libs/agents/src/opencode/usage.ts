@@ -1,5 +1,5 @@
 import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
-import type { Environment } from "@bestir/host";
+import type { Environment } from "@bestir/machine";
 import type { TokenCounts } from "@bestir/protocol";
 import type { ConversationUsage } from "../usage.ts";
 import { inDatabaseOf } from "./database.ts";

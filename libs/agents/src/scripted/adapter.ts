@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { programPath } from "@bestir/host";
+import { programPath } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import * as z from "zod";
 import type { Adapter } from "../adapter.ts";

@@ -1,4 +1,5 @@
-import { type Home, membershipOf, readSetting, registered } from "@bestir/host";
+import { type Home, membershipOf, registered } from "@bestir/machine";
+import { readSetting } from "@bestir/settings";
 
 /** The services that `up` runs together in one process. */
 export const BUS_SERVICES = ["producer", "fold", "wake-router", "runner", "gateway"] as const;

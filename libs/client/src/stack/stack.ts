@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { type Home, programPath } from "@bestir/host";
+import { type Home, programPath } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import * as z from "zod";
 import type { Desk } from "../desk.ts";

@@ -1,5 +1,5 @@
-import { Bus } from "@bestir/bus";
-import { busAddress, COMMIT, type Home, VERSION } from "@bestir/host";
+import { Bus, busAddress } from "@bestir/bus";
+import { COMMIT, type Home, VERSION } from "@bestir/machine";
 import { type Progress, type SelfReport, type SetAside, Unavailable } from "@bestir/protocol";
 import type { Desk } from "../desk.ts";
 import { BUS_SERVICES, membersOf, type RunningService, runningServices } from "./members.ts";

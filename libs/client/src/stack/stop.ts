@@ -1,4 +1,4 @@
-import { endProcesses, type Home, PtyClient, registered, withLock } from "@bestir/host";
+import { endProcesses, type Home, PtyClient, registered, withLock } from "@bestir/machine";
 import { BUS_SERVICES, runningServices } from "./members.ts";
 
 /** Longer than pty-host gives its terminals. */

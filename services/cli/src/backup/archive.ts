@@ -5,7 +5,7 @@ import { pipeline as pipe, type Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { isStoredSubject } from "@bestir/bus";
-import { errorCode, linesOf, PRIVATE_FILE_MODE } from "@bestir/host";
+import { errorCode, linesOf, PRIVATE_FILE_MODE } from "@bestir/machine";
 import { FORMAT_VERSION, HostName, messageOf, newerFormatIn, Refusal } from "@bestir/protocol";
 import * as z from "zod";
 import { isKeptFile } from "./host-files.ts";

@@ -1,6 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { type Home, ifPresent, listFolder, writeDurably } from "@bestir/host";
+import { type Home, ifPresent, listFolder, writeDurably } from "@bestir/machine";
 
 /**
  * Reports that wait for the bus, last screens, and the records of agents that keep theirs here. A

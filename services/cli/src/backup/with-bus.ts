@@ -1,6 +1,6 @@
-import { Bus } from "@bestir/bus";
+import { Bus, busAddress } from "@bestir/bus";
 import { missingServices, stopServices } from "@bestir/client";
-import { busAddress, type Home, withLock } from "@bestir/host";
+import { type Home, withLock } from "@bestir/machine";
 import { tell } from "../output/print.ts";
 import { startEmbeddedServer } from "../stack/embedded-server.ts";
 

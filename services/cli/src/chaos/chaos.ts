@@ -4,7 +4,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { spanOf } from "@bestir/core";
-import { Home } from "@bestir/host";
+import { Home } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { EXIT } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";

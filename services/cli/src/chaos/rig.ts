@@ -1,6 +1,6 @@
+import { BusAccess } from "@bestir/bus";
 import { runningServices, stopServices } from "@bestir/client";
 import {
-  BusAccess,
   endProcesses,
   endProcessTree,
   type Home,
@@ -9,7 +9,7 @@ import {
   type ProcessIdentity,
   programPath,
   readJson,
-} from "@bestir/host";
+} from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { tell } from "../output/print.ts";
 import { type Daemon, startDaemon } from "../stack/daemon.ts";

@@ -1,4 +1,5 @@
-import { errorCode, isAlive, pause } from "@bestir/host";
+import { errorCode, isAlive } from "@bestir/machine";
+import { pause } from "@bestir/runtime";
 import { type Checker, isRunning } from "./checker.ts";
 import { type BusClient, type Fault, type Part, type PlannedFault, WRITES } from "./plan.ts";
 import type { Rig } from "./rig.ts";

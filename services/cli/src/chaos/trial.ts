@@ -1,7 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { Client } from "@bestir/client";
-import { type Home, pause, whenAborted } from "@bestir/host";
+import type { Home } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
+import { pause, whenAborted } from "@bestir/runtime";
 import { Checker, type Counts } from "./checker.ts";
 import { planFaults } from "./plan.ts";
 import type { Rig } from "./rig.ts";

@@ -1,6 +1,6 @@
 import type { Client } from "@bestir/client";
-import { pause } from "@bestir/host";
 import { Unavailable } from "@bestir/protocol";
+import { pause } from "@bestir/runtime";
 import type { Checker } from "./checker.ts";
 
 const SUPERVISORS = 2;

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { parseDuration } from "@bestir/host";
 import type { WaitRequest } from "@bestir/protocol";
+import { parseDuration } from "@bestir/settings";
 import * as z from "zod";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print } from "../output/print.ts";

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { type Bus, checkStores, dumpStores } from "@bestir/bus";
-import { errorCode, Home, VERSION } from "@bestir/host";
+import { errorCode, Home, VERSION } from "@bestir/machine";
 import { FORMAT_VERSION, Refusal, Unavailable } from "@bestir/protocol";
 import { type Content, writeArchive } from "../backup/archive.ts";
 import { sessionFiles, spooledFiles } from "../backup/host-files.ts";

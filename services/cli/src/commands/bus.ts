@@ -3,7 +3,7 @@ import { readFile, rm } from "node:fs/promises";
 import { isIP } from "node:net";
 import { join, resolve } from "node:path";
 import { centreUserFor, keyIdOf, newKeyPair, publicKeyOf } from "@bestir/bus";
-import { ifPresent, invitationIn, joinTokenOf, writeDurably } from "@bestir/host";
+import { ifPresent, invitationIn, joinTokenOf, writeDurably } from "@bestir/machine";
 import { FORMAT_VERSION, firstIssue, NewHostName, Refusal } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print } from "../output/print.ts";

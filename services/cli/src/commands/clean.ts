@@ -1,5 +1,5 @@
 import { labelOf, oneLine } from "@bestir/core";
-import type { Cleaned, CleanOptions } from "@bestir/host";
+import type { Cleaned, CleanOptions } from "@bestir/git";
 import { type OutputFlags, print } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 

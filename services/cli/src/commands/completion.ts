@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "@bestir/core";
-import { profileNames, settingsFileOf } from "@bestir/host";
+import { profileNames, settingsFileOf } from "@bestir/settings";
 import type { Command } from "commander";
 import bash from "../completion/bash.sh";
 import fish from "../completion/fish.sh";

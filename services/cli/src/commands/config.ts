@@ -1,15 +1,15 @@
 import { chooseAgent } from "@bestir/agents";
 import { oneLine } from "@bestir/core";
+import { Home } from "@bestir/machine";
+import { Refusal } from "@bestir/protocol";
 import {
-  Home,
   inspectSettings,
   type Profile,
   profileNames,
   type Resolved,
   type SettingsFile,
   settingsFileOf,
-} from "@bestir/host";
-import { Refusal } from "@bestir/protocol";
+} from "@bestir/settings";
 import { EXIT } from "../exit.ts";
 import { complain, type OutputFlags, print } from "../output/print.ts";
 import { table } from "../output/table.ts";

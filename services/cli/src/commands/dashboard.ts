@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { callerOf, dashboardLink, Home, readGatewayAccess, writeDurably } from "@bestir/host";
+import { callerOf, dashboardLink, Home, readGatewayAccess, writeDurably } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { type OutputFlags, print } from "../output/print.ts";
 import { startIfNeeded } from "../stack/start-if-needed.ts";

@@ -1,5 +1,5 @@
 import { oneLine } from "@bestir/core";
-import { Home } from "@bestir/host";
+import { Home } from "@bestir/machine";
 import { agentFindings } from "../doctor/agents.ts";
 import { attempt, type Finding, LEVELS, type Level } from "../doctor/finding.ts";
 import { diskFindings, settingsFindings } from "../doctor/machine.ts";

@@ -1,7 +1,7 @@
-import { keyIdOf, newKeyPair, serverUserFor } from "@bestir/bus";
+import { BusAccess, busAddress, keyIdOf, newKeyPair, serverUserFor } from "@bestir/bus";
 import type { HostTerms } from "@bestir/client";
 import { listOf } from "@bestir/core";
-import { BusAccess, busAddress, Home, joinTokenOf, readJson } from "@bestir/host";
+import { Home, joinTokenOf, readJson } from "@bestir/machine";
 import { FORMAT_VERSION, type HostView, type Invitation, Refusal } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";

@@ -1,19 +1,18 @@
 import { stat } from "node:fs/promises";
 import { createInterface } from "node:readline/promises";
-import { Bus, enrol } from "@bestir/bus";
+import { Bus, enrol, joinedAddress } from "@bestir/bus";
 import { BUS_SERVICES, runningServices, stopServices } from "@bestir/client";
 import {
   Home,
   ifPresent,
   invitationIn,
-  joinedAddress,
   machineIdOf,
   membershipOf,
   membershipPath,
-  readSetting,
   writeJson,
-} from "@bestir/host";
+} from "@bestir/machine";
 import { type Invitation, Refusal, Unavailable } from "@bestir/protocol";
+import { readSetting } from "@bestir/settings";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { readText } from "../read-text.ts";

@@ -1,7 +1,7 @@
-import { reportOnce } from "@bestir/client";
 import { REPORT_SIZE_MAX_BYTES, type ReportKind } from "@bestir/protocol";
 import { type OutputFlags, print } from "../output/print.ts";
 import { readText, textIn } from "../read-text.ts";
+import { withClient } from "../with-client.ts";
 
 export async function report(
   word: ReportKind | "complete",
@@ -12,11 +12,7 @@ export async function report(
   const argument = textIn(words);
   const limitBytes = REPORT_SIZE_MAX_BYTES;
   const text = await readText({ what: "report", argument, file: flags.file, limitBytes });
-  const result = await reportOnce(process.env, {
-    kind,
-    text: text ?? "",
-    detach: flags.detach ?? false,
-  });
+  const result = await withClient((client) => client.report(kind, text ?? "", flags));
   print(flags, result, ({ spooled, checking }) => {
     if (spooled) {
       return `Reported ${kind}. It is saved on this host and will be passed on when the bus is back; do not repeat it.`;

@@ -1,6 +1,6 @@
 import { type Bus, type DumpedMessage, ensureStores, holdsLiveData, loadStores } from "@bestir/bus";
 import { runningServices } from "@bestir/client";
-import { callerOf, Home } from "@bestir/host";
+import { callerOf, Home } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { type Header, readArchive } from "../backup/archive.ts";
 import { restoreFile } from "../backup/host-files.ts";

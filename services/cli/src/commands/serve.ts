@@ -1,6 +1,8 @@
 import { BUS_SERVICES, membersOf, missingServices, stopServices } from "@bestir/client";
-import { Home, pause, readSetting, readSettings, withLock } from "@bestir/host";
+import { Home, withLock } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
+import { pause } from "@bestir/runtime";
+import { readSetting, readSettings } from "@bestir/settings";
 import { tell } from "../output/print.ts";
 import { startEmbeddedServer } from "../stack/embedded-server.ts";
 

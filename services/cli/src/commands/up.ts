@@ -1,6 +1,7 @@
 import { runningServices, stopIdlePtyHost, stopServices } from "@bestir/client";
-import { dashboardLink, gatewayOrigin, Home, readGatewayAccess, withFlags } from "@bestir/host";
+import { dashboardLink, gatewayOrigin, Home, readGatewayAccess } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
+import { withFlags } from "@bestir/settings";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import type { Daemon } from "../stack/daemon.ts";
 import { type BusFlags, listeningAskedFor, listeningOf } from "../stack/listening.ts";

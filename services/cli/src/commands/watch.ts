@@ -1,12 +1,12 @@
 import type { Client } from "@bestir/client";
 import { oneLine } from "@bestir/core";
-import { pause } from "@bestir/host";
 import {
   LABEL_LENGTH_MAX,
   type SessionView,
   type TerminalView,
   Unavailable,
 } from "@bestir/protocol";
+import { pause } from "@bestir/runtime";
 import { untilInterrupted } from "../interrupted.ts";
 import type { OutputFlags } from "../output/print.ts";
 import { styled } from "../output/style.ts";

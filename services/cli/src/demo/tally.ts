@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Home } from "@bestir/host";
+import type { Home } from "@bestir/machine";
 import type { SessionView, WakeView } from "@bestir/protocol";
 import * as z from "zod";
 import { CHILDREN_OF } from "./plot.ts";

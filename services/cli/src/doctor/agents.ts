@@ -1,13 +1,7 @@
 import { ADAPTERS, type AgentCli, chooseAgent, environmentFor } from "@bestir/agents";
-import {
-  failureOf,
-  type Home,
-  profileNames,
-  runProgram,
-  settingsFileOf,
-  withoutNestingMarkers,
-} from "@bestir/host";
+import { failureOf, type Home, runProgram, withoutNestingMarkers } from "@bestir/machine";
 import { messageOf, Refusal } from "@bestir/protocol";
+import { profileNames, settingsFileOf } from "@bestir/settings";
 import which from "which";
 import { attempt, type Finding, found, ok } from "./finding.ts";
 

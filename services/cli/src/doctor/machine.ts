@@ -1,6 +1,7 @@
 import { stat, statfs } from "node:fs/promises";
 import { dirname } from "node:path";
-import { type Home, ifPresent, inspectSettings, listFolder, settingsFileOf } from "@bestir/host";
+import { type Home, ifPresent, listFolder } from "@bestir/machine";
+import { inspectSettings, settingsFileOf } from "@bestir/settings";
 import { type Finding, found, ok } from "./finding.ts";
 
 const MIB = 1024 * 1024;

@@ -1,7 +1,14 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { authorisesSoundly, Bus, type StoreFacts, serverPlace, storeFacts } from "@bestir/bus";
-import { busAddress, type Home } from "@bestir/host";
+import {
+  authorisesSoundly,
+  Bus,
+  busAddress,
+  type StoreFacts,
+  serverPlace,
+  storeFacts,
+} from "@bestir/bus";
+import type { Home } from "@bestir/machine";
 import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
 import coerce from "semver/functions/coerce.js";
 import satisfies from "semver/functions/satisfies.js";

@@ -1,5 +1,6 @@
-import { loadWriter, VERSION, whenAborted } from "@bestir/host";
+import { loadWriter, VERSION } from "@bestir/machine";
 import { messageOf, Unavailable } from "@bestir/protocol";
+import { whenAborted } from "@bestir/runtime";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import type { RequestHandlerExtra } from "@modelcontextprotocol/sdk/shared/protocol.js";

@@ -1,7 +1,7 @@
 import { type Client, connect } from "@bestir/client";
 import { labelOf, listOf } from "@bestir/core";
-import { SerialQueues } from "@bestir/host";
 import { type Handout, Refusal, type SessionDetail, Unavailable } from "@bestir/protocol";
+import { SerialQueues } from "@bestir/runtime";
 
 const DEFAULT_NAME = "mcp";
 /** The item that reopens a supervisor's session. Like its first, which is blank, it is no task. */

@@ -1,6 +1,5 @@
 import type { Client } from "@bestir/client";
 import { excerpt } from "@bestir/core";
-import { parseDuration } from "@bestir/host";
 import {
   deskOperations,
   IfBusy,
@@ -11,6 +10,7 @@ import {
   type SessionView,
   Terms,
 } from "@bestir/protocol";
+import { parseDuration } from "@bestir/settings";
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
 import { waitRequestFor } from "../commands/await.ts";

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { type ProgramOptions, runProgram } from "@bestir/host";
+import { type ProgramOptions, runProgram } from "@bestir/machine";
 
 /** A complaint has to fit in a one-line refusal beside its remedy. */
 const COMPLAINT_MAX_CHARACTERS = 240;

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { isIP } from "node:net";
 import { join } from "node:path";
 import { serverUserFor } from "@bestir/bus";
-import { ifPresent, readJson, writeDurably, writeJson } from "@bestir/host";
+import { ifPresent, readJson, writeDurably, writeJson } from "@bestir/machine";
 import { FORMAT_VERSION, HostName } from "@bestir/protocol";
 import * as z from "zod";
 

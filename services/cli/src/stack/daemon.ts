@@ -4,14 +4,9 @@ import { open, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "@bestir/core";
-import {
-  type Home,
-  makeFolder,
-  PRIVATE_FILE_MODE,
-  rotateLogs,
-  withoutNestingMarkers,
-} from "@bestir/host";
+import { type Home, makeFolder, PRIVATE_FILE_MODE, withoutNestingMarkers } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
+import { rotateLogs } from "@bestir/runtime";
 
 const READY_POLL_MS = 25;
 const READY_WAIT_MAX_MS = 60_000;

@@ -1,24 +1,26 @@
 import { randomBytes } from "node:crypto";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { Bus, newKeyPair } from "@bestir/bus";
-import { runningServices, stopServices } from "@bestir/client";
 import {
+  Bus,
   BusAccess,
   type BusAddress,
   CENTRE_USER,
   embeddedAddress,
+  newKeyPair,
+} from "@bestir/bus";
+import { runningServices, stopServices } from "@bestir/client";
+import {
   errorCode,
   type Home,
   readJson,
-  readSettings,
   register,
-  withFlags,
   withLock,
   writeDurably,
   writeJson,
-} from "@bestir/host";
+} from "@bestir/machine";
 import { FORMAT_VERSION, messageOf, Refusal, Unavailable } from "@bestir/protocol";
+import { readSettings, withFlags } from "@bestir/settings";
 import { locateNatsServer } from "../nats-binary/locate.ts";
 import { BusFolder, JETSTREAM_SETTINGS, jetstreamBlock, tlsBlock } from "./bus-folder.ts";
 import { startDaemon, untilReady } from "./daemon.ts";

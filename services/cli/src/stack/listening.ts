@@ -1,7 +1,8 @@
-import { authorisationWarning } from "@bestir/bus";
+import { authorisationWarning, BusAccess } from "@bestir/bus";
 import { runningServices } from "@bestir/client";
-import { BusAccess, type Home, membershipOf, readJson, readSetting } from "@bestir/host";
+import { type Home, membershipOf, readJson } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
+import { readSetting } from "@bestir/settings";
 import { type Endpoint, endpointIn, spell } from "./endpoint.ts";
 
 export interface BusFlags {

@@ -1,5 +1,5 @@
 import { runningServices } from "@bestir/client";
-import { type Home, listFolder, membershipOf } from "@bestir/host";
+import { type Home, listFolder, membershipOf } from "@bestir/machine";
 import { firstIssue, NewHostName, Refusal } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Bus, ensureStores, takeHostName } from "@bestir/bus";
-import { busAddress, type Home, PtyClient } from "@bestir/host";
+import { Bus, busAddress, ensureStores, takeHostName } from "@bestir/bus";
+import { type Home, PtyClient } from "@bestir/machine";
 import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
 
 /** A cluster that has just started, or has lost a server, is without a leader for some seconds. */

@@ -1,8 +1,8 @@
 import { fold } from "@bestir/fold";
 import { gateway } from "@bestir/gateway";
-import { runServices } from "@bestir/host";
 import { producer } from "@bestir/producer";
 import { runner } from "@bestir/runner";
+import { runServices } from "@bestir/runtime";
 import { wakeRouter } from "@bestir/wake-router";
 
 /** Runs the named services in this process: the same code that their own executables run. */

@@ -1,5 +1,5 @@
 import { needsStart } from "@bestir/client";
-import { Home } from "@bestir/host";
+import { Home } from "@bestir/machine";
 import { tell } from "../output/print.ts";
 
 /** For commands that create something, so that a first use needs no `bestir up`. */

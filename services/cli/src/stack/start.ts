@@ -5,11 +5,11 @@ import {
   type Home,
   PtyClient,
   programPath,
-  readSettings,
   SessionFiles,
   withLock,
-} from "@bestir/host";
+} from "@bestir/machine";
 import { Unavailable } from "@bestir/protocol";
+import { readSettings } from "@bestir/settings";
 import { type Daemon, startDaemon, untilReady } from "./daemon.ts";
 import { setListening, startEmbeddedServer } from "./embedded-server.ts";
 import type { Endpoint } from "./endpoint.ts";

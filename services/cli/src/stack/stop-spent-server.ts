@@ -1,6 +1,6 @@
-import { Bus, takesWrites } from "@bestir/bus";
+import { Bus, busAddress, takesWrites } from "@bestir/bus";
 import { runningServices, stopServices } from "@bestir/client";
-import { busAddress, type Home } from "@bestir/host";
+import type { Home } from "@bestir/machine";
 
 /** Stops an embedded server that a full disk has left unable to write, so that `up` starts another. */
 export async function stopSpentServer(

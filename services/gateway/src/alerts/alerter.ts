@@ -1,6 +1,6 @@
 import { type AlertRecord, afterTry, nextAlert } from "@bestir/core";
-import { pause, Reconciler } from "@bestir/host";
 import { type Alert, messageOf } from "@bestir/protocol";
+import { pause, Reconciler } from "@bestir/runtime";
 import type { GatewayParts } from "../parts.ts";
 import { channelsOf } from "./channels.ts";
 import { News } from "./news.ts";

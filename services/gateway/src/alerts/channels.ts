@@ -4,8 +4,9 @@ import type { Socket } from "node:net";
 import { homedir } from "node:os";
 import { unescape as percentDecoded } from "node:querystring";
 import { oneLine } from "@bestir/core";
-import { errorCode, type Settings } from "@bestir/host";
+import { errorCode } from "@bestir/machine";
 import { type Alert, LABEL_LENGTH_MAX } from "@bestir/protocol";
+import type { Settings } from "@bestir/settings";
 import { desktopCommand, FORMS, type Form, formFor } from "./forms.ts";
 
 /** Shorter than `bestir down` waits, so that a try that is under way is seen to its end. */

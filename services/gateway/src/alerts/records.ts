@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { AlertRecord } from "@bestir/core";
-import { type Home, listFolder, readJson, writeJson } from "@bestir/host";
+import { type Home, listFolder, readJson, writeJson } from "@bestir/machine";
 import { FORMAT_VERSION } from "@bestir/protocol";
 import * as z from "zod";
 

@@ -1,4 +1,4 @@
-import { VERSION } from "@bestir/host";
+import { VERSION } from "@bestir/machine";
 import * as protocol from "@bestir/protocol";
 import * as z from "zod";
 import { ErrorBody } from "../failure.ts";

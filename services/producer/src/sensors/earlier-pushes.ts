@@ -1,4 +1,5 @@
-import { failureOf, runGit } from "@bestir/host";
+import { runGit } from "@bestir/git";
+import { failureOf } from "@bestir/machine";
 
 const PUSHES_MAX = 20;
 const GIT_TIMEOUT_MS = 2_000;

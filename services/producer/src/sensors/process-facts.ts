@@ -1,5 +1,5 @@
 import { readFile, realpath } from "node:fs/promises";
-import { commandLineOf } from "@bestir/host";
+import { commandLineOf } from "@bestir/machine";
 import { PATH_LENGTH_MAX } from "@bestir/protocol";
 
 /** What an rc file or `NAME=value agent` has set shows only here. Null if it cannot be read. */

@@ -1,6 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import { basename } from "node:path";
-import { failureOf, runProgram } from "@bestir/host";
+import { failureOf, runProgram } from "@bestir/machine";
 import * as z from "zod";
 
 const PS_TIMEOUT_MS = 5000;

@@ -1,6 +1,6 @@
 import { hintConcerns } from "@bestir/core";
-import { PollTimer } from "@bestir/host";
 import type { GitHubHint, PrResult, PullRequest } from "@bestir/protocol";
+import { PollTimer } from "@bestir/runtime";
 import pLimit from "p-limit";
 import type { GitReading } from "./read-git.ts";
 import { readPullRequest } from "./read-pull-request.ts";

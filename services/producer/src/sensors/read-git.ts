@@ -1,6 +1,7 @@
 import { realpath } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
-import { failureOf, runGit } from "@bestir/host";
+import { runGit } from "@bestir/git";
+import { failureOf } from "@bestir/machine";
 import { GitInfo, LABEL_LENGTH_MAX } from "@bestir/protocol";
 import { withoutCredentials } from "./remote-url.ts";
 

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import { failureOf, type ProgramOptions, type ProgramResult, runGh } from "@bestir/host";
+import { runGh } from "@bestir/git";
+import { failureOf, type ProgramOptions, type ProgramResult } from "@bestir/machine";
 import {
   CHECK_RUNS_MAX,
   type CheckOutcome,

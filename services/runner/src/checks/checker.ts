@@ -8,14 +8,10 @@ import {
   resultsFor,
   type Session,
 } from "@bestir/core";
-import {
-  HURRIED_GAP_MS,
-  pause,
-  type ServiceContext,
-  SessionFiles,
-  type Settings,
-} from "@bestir/host";
+import { SessionFiles } from "@bestir/machine";
 import { type CheckResult, checksClaimId, type GitHubHint, messageOf } from "@bestir/protocol";
+import { HURRIED_GAP_MS, pause, type ServiceContext } from "@bestir/runtime";
+import type { Settings } from "@bestir/settings";
 import type { Claims } from "../claims.ts";
 import { terminalEnvironment } from "../environment.ts";
 import { evaluate } from "./evaluate.ts";

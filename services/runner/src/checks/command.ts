@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { spanOf } from "@bestir/core";
-import { endProcessTree, identify, pause } from "@bestir/host";
+import { endProcessTree, identify } from "@bestir/machine";
 import { CHECK_OUTPUT_LENGTH_MAX, type Finding } from "@bestir/protocol";
+import { pause } from "@bestir/runtime";
 import { type CheckSetting, found, pending } from "./finding.ts";
 
 /** `EX_TEMPFAIL`, with which a command says that it is too early to tell. */

@@ -1,7 +1,8 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { exitFinding, oneLine, type Session } from "@bestir/core";
-import { errorCode, failureOf, runGit, runProgram } from "@bestir/host";
+import { runGit } from "@bestir/git";
+import { errorCode, failureOf, runProgram } from "@bestir/machine";
 import {
   CHECK_FORMS,
   type Check,

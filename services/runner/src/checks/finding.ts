@@ -1,5 +1,5 @@
 import { excerpt } from "@bestir/core";
-import { type Environment, failureOf, type ProgramResult } from "@bestir/host";
+import { type Environment, failureOf, type ProgramResult } from "@bestir/machine";
 import { CHECK_OUTPUT_LENGTH_MAX, type Finding } from "@bestir/protocol";
 
 /** Where a check runs, and for how long at most. */

@@ -1,4 +1,4 @@
-import { runGit } from "@bestir/host";
+import { runGit } from "@bestir/git";
 import type { Finding } from "@bestir/protocol";
 import { type CheckSetting, found, outputOf, unreadable } from "./finding.ts";
 

@@ -1,5 +1,6 @@
 import { latestRuns } from "@bestir/core";
-import { type ProgramResult, runGh, runGit } from "@bestir/host";
+import { runGh, runGit } from "@bestir/git";
+import type { ProgramResult } from "@bestir/machine";
 import type { Finding } from "@bestir/protocol";
 import * as z from "zod";
 import { type CheckSetting, found, outputOf, pending, unreadable } from "./finding.ts";

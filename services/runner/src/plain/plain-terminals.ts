@@ -8,7 +8,7 @@ import {
   resumeCommandFor,
   upkeepOf,
 } from "@bestir/core";
-import { type PtyClient, pause, Reconciler, SerialQueues, type ServiceContext } from "@bestir/host";
+import type { PtyClient } from "@bestir/machine";
 import {
   bucketKey,
   type Fence,
@@ -21,6 +21,7 @@ import {
   type TerminalState,
   Unavailable,
 } from "@bestir/protocol";
+import { pause, Reconciler, SerialQueues, type ServiceContext } from "@bestir/runtime";
 import type { Claims } from "../claims.ts";
 import { nearestFolder, requireFolder, requireShell, shellCommand, usableShell } from "./shell.ts";
 

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from "node:events";
-import { type Attachment, attachHere, type PtyClient } from "@bestir/host";
+import { type Attachment, attachHere, type PtyClient } from "@bestir/machine";
 import {
   type AttachEnd,
   type TerminalInfo,

@@ -1,5 +1,5 @@
 import type { Bus } from "@bestir/bus";
-import { PtyClient, type ServiceContext, SessionFiles } from "@bestir/host";
+import { PtyClient, SessionFiles } from "@bestir/machine";
 import {
   hostSubject,
   Refusal,
@@ -9,6 +9,7 @@ import {
   viewerOperationName,
   viewingOperations,
 } from "@bestir/protocol";
+import type { ServiceContext } from "@bestir/runtime";
 import { Viewer } from "./viewer.ts";
 
 const VIEWERS_MAX = 100;

@@ -1,6 +1,6 @@
 import { ChangeLog, TerminalStore, type Written } from "@bestir/bus";
 import { currentLaunch, inboxOf, terminalInbox, terminalNameIn, terminalView } from "@bestir/core";
-import { derivedId } from "@bestir/host";
+import { derivedId } from "@bestir/machine";
 import {
   bucketKey,
   CHANGES_HEARTBEAT_MS,

@@ -21,7 +21,7 @@ import {
   resolveSession,
   type Session,
 } from "@bestir/core";
-import { refuseIfDiskIsLow, SerialQueues } from "@bestir/host";
+import { refuseIfDiskIsLow } from "@bestir/machine";
 import {
   type DeskOperations,
   FORMAT_VERSION,
@@ -29,6 +29,7 @@ import {
   type ReplyOf,
   type RequestOf,
 } from "@bestir/protocol";
+import { SerialQueues } from "@bestir/runtime";
 import { askHost, preflight } from "../hosts.ts";
 import { refuseIfAttached } from "./attached.ts";
 import type { Desk, DeskParts } from "./parts.ts";

@@ -1,5 +1,5 @@
 import type { Bus, Replica } from "@bestir/bus";
-import type { Home } from "@bestir/host";
+import type { Home } from "@bestir/machine";
 import type { DeskOperations, Handlers } from "@bestir/protocol";
 import type { Router } from "../router.ts";
 import type { Sightings } from "../sightings.ts";

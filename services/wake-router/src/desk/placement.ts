@@ -9,7 +9,6 @@ import {
   type Session,
   unfinishedOn,
 } from "@bestir/core";
-import { SerialQueues } from "@bestir/host";
 import {
   ALL_HOSTS,
   type DeskOperations,
@@ -17,6 +16,7 @@ import {
   Refusal,
   type RequestOf,
 } from "@bestir/protocol";
+import { SerialQueues } from "@bestir/runtime";
 import { hostViews, recordOf } from "../hosts.ts";
 import type { Desk, DeskParts } from "./parts.ts";
 

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { chmodSync, openSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { LineCutter, PRIVATE_FILE_MODE, watchFolder, withSocketPath } from "@bestir/host";
+import { LineCutter, PRIVATE_FILE_MODE, watchFolder, withSocketPath } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { WebSocketServer } from "ws";
 import { exitCodeOf } from "../../signal-exit.ts";

@@ -3,7 +3,7 @@ import { constants } from "node:fs";
 import { open, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { oneLine } from "@bestir/core";
-import { listFolder } from "@bestir/host";
+import { listFolder } from "@bestir/machine";
 import { messageOf, NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
 import { relayFolders } from "./notes.ts";
 

@@ -1,0 +1,84 @@
+import { readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { FORMAT_VERSION } from "@bestir/protocol";
+import * as z from "zod";
+import {
+  ifPresent,
+  listFolder,
+  listFolderQuickly,
+  readJson,
+  writeDurably,
+  writeJson,
+} from "../files/files.ts";
+import type { Environment } from "../processes/environment.ts";
+import type { Home } from "./home.ts";
+
+const SavedEnvironment = z.object({
+  v: z.literal(FORMAT_VERSION),
+  variables: z.record(z.string(), z.string()),
+  /** Of a session with a profile: its arguments, and the variables as they would be without it. */
+  profile: z
+    .object({ args: z.array(z.string()), hostVariables: z.record(z.string(), z.string()) })
+    .optional(),
+});
+export type SavedEnvironment = z.infer<typeof SavedEnvironment>;
+
+/** What a host keeps for one of its sessions. */
+export class SessionFiles {
+  readonly folder: string;
+
+  constructor(home: Home, session: string) {
+    this.folder = home.session(session);
+  }
+
+  /** The environment of the first launch. It holds API keys, so it never leaves the host. */
+  async environment(): Promise<Environment | null> {
+    return (await this.savedEnvironment())?.variables ?? null;
+  }
+
+  /** The same without what its profile added, which is for this session alone. */
+  async hostEnvironment(): Promise<Environment | null> {
+    const saved = await this.savedEnvironment();
+    return saved?.profile?.hostVariables ?? saved?.variables ?? null;
+  }
+
+  savedEnvironment(): Promise<SavedEnvironment | null> {
+    return readJson(join(this.folder, "environment.json"), SavedEnvironment);
+  }
+
+  saveEnvironment(variables: Environment, profile?: SavedEnvironment["profile"]): Promise<void> {
+    const saved = { v: FORMAT_VERSION, variables, profile };
+    return writeJson(join(this.folder, "environment.json"), saved);
+  }
+
+  /** The item that the agent was last given, which a report needs even while the bus is down. */
+  async currentItem(): Promise<string | null> {
+    return (await this.itemsGiven()).at(-1) ?? null;
+  }
+
+  async itemsGiven(): Promise<string[]> {
+    const names = await listFolderQuickly(join(this.folder, "items"));
+    return names.flatMap((name) => /^\d+_([^.]+)$/.exec(name)?.[1] ?? []);
+  }
+
+  async unmarkItem(item: string): Promise<void> {
+    for (const name of await listFolder(join(this.folder, "items"))) {
+      if (name.endsWith(`_${item}`)) await rm(join(this.folder, "items", name), { force: true });
+    }
+  }
+
+  /** One file for each item, of which the last counts, so a stale runner cannot turn it back. */
+  markItemGiven(position: number, item: string): Promise<void> {
+    const name = `${String(position).padStart(9, "0")}_${item}`;
+    return writeDurably(join(this.folder, "items", name), "");
+  }
+
+  /** The screen as the session's latest process left it. */
+  lastScreen(): Promise<string | null> {
+    return ifPresent(readFile(join(this.folder, "screen.txt"), "utf8"));
+  }
+
+  saveLastScreen(text: string): Promise<void> {
+    return writeDurably(join(this.folder, "screen.txt"), text);
+  }
+}

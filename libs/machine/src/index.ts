@@ -1,0 +1,60 @@
+// This machine: the home folder and what is kept in it (`home/`), durable files (`files/`),
+// processes (`processes/`), and the socket to pty-host (`sockets/`). Start at `home/home.ts`.
+// The hooks for plain terminals' shells are a separate entry, `@bestir/machine/shell`.
+
+export {
+  errorCode,
+  ifPresent,
+  listFolder,
+  loadWriter,
+  makeFolder,
+  PRIVATE_FILE_MODE,
+  quickly,
+  readJson,
+  writeDurably,
+  writeJson,
+} from "./files/files.ts";
+export { decodeText } from "./files/text-file.ts";
+export { watchFolder } from "./files/watch-folder.ts";
+export { callerOf, newCredential } from "./home/credential.ts";
+export { refuseIfDiskIsLow } from "./home/disk-space.ts";
+export {
+  dashboardLink,
+  gatewayOrigin,
+  readGatewayAccess,
+  writeGatewayAccess,
+} from "./home/gateway-access.ts";
+export { Home } from "./home/home.ts";
+export { withLock } from "./home/lock.ts";
+export {
+  invitationIn,
+  joinTokenOf,
+  machineIdOf,
+  membershipOf,
+  membershipPath,
+} from "./home/membership.ts";
+export { register, registered } from "./home/registry.ts";
+export { SessionFiles } from "./home/session-files.ts";
+export { Spool } from "./home/spool.ts";
+export { COMMIT, programPath, VERSION } from "./installation.ts";
+export { derivedId, newId } from "./new-id.ts";
+export { type Environment, withoutNestingMarkers } from "./processes/environment.ts";
+export { endProcessTree, TERMINAL_VARIABLE } from "./processes/process-tree.ts";
+export {
+  commandLineOf,
+  endProcesses,
+  identify,
+  isAlive,
+  ProcessIdentity,
+  variablesOf,
+} from "./processes/processes.ts";
+export {
+  failureOf,
+  type ProgramOptions,
+  type ProgramResult,
+  runProgram,
+} from "./processes/run-program.ts";
+export { type Attachment, type AttachOptions, attachHere } from "./sockets/attachment.ts";
+export { LineCutter, linesOf, readJsonLines, writeJsonLine } from "./sockets/json-lines.ts";
+export { PtyClient } from "./sockets/pty-client.ts";
+export { withSocketPath } from "./sockets/socket-path.ts";

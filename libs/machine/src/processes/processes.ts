@@ -1,0 +1,132 @@
+import { execFile } from "node:child_process";
+import { readFile } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import * as z from "zod";
+import { errorCode, listFolder } from "../files/files.ts";
+
+/** A pid alone is not an identity: the system hands it out again, above all after a reboot. */
+export const ProcessIdentity = z.object({ pid: z.number().int().positive(), born: z.string() });
+export type ProcessIdentity = z.infer<typeof ProcessIdentity>;
+
+export interface ProcessRow extends ProcessIdentity {
+  readonly parent: number;
+}
+
+const EXIT_POLL_MS = 20;
+const KILL_WAIT_MS = 5_000;
+const hasProc = process.platform === "linux";
+let bootId: Promise<string> | undefined;
+
+async function rowFromProc(pid: number): Promise<ProcessRow | null> {
+  bootId ??= readFile("/proc/sys/kernel/random/boot_id", "utf8").then((id) => id.trim());
+  let stat: string;
+  try {
+    stat = await readFile(`/proc/${pid}/stat`, "utf8");
+  } catch (error) {
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ESRCH") return null;
+    throw error;
+  }
+  // The name, in parentheses, may hold anything. The state, parent, threads and birth follow.
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  // A process shows as a zombie while its other threads still hold its files and ports.
+  if (fields[0] === "Z" && Number(fields[17]) <= 1) return null;
+  return { pid, parent: Number(fields[1]), born: `${await bootId}:${fields[19]}` };
+}
+
+/** The portable way, for systems without /proc. */
+export async function rowsFromPs(): Promise<ProcessRow[]> {
+  const { stdout } = await promisify(execFile)("ps", ["-A", "-o", "pid=,ppid=,state=,lstart="], {
+    env: { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" },
+    maxBuffer: 64 * 1024 * 1024,
+  });
+  return stdout.split("\n").flatMap((line) => {
+    const [pid, parent, state, ...born] = line.trim().split(/\s+/);
+    return state === undefined || state.startsWith("Z")
+      ? []
+      : [{ pid: Number(pid), parent: Number(parent), born: born.join(" ") }];
+  });
+}
+
+/** Every living process. */
+export async function listProcesses(): Promise<ProcessRow[]> {
+  if (!hasProc) return rowsFromPs();
+  const rows: ProcessRow[] = [];
+  for (const name of await listFolder("/proc")) {
+    const row = /^\d+$/.test(name) ? await rowFromProc(Number(name)) : null;
+    if (row !== null) rows.push(row);
+  }
+  return rows;
+}
+
+/** Null when no living process has this pid. */
+export async function identify(pid: number): Promise<ProcessIdentity | null> {
+  const row = hasProc ? await rowFromProc(pid) : (await rowsFromPs()).find((r) => r.pid === pid);
+  return row ? { pid, born: row.born } : null;
+}
+
+export async function isAlive(target: ProcessIdentity): Promise<boolean> {
+  return (await identify(target.pid))?.born === target.born;
+}
+
+/** The `NAME=value`s that a process was started with. Null where they cannot be read. */
+export async function variablesOf(pid: number): Promise<string[] | null> {
+  const environ = hasProc ? await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "") : "";
+  return environ === "" ? null : environ.split("\0").filter(Boolean);
+}
+
+/** Whether a process was started with `NAME=value`. False where that cannot be read. */
+export async function hasVariable(pid: number, assignment: string): Promise<boolean> {
+  return (await variablesOf(pid))?.includes(assignment) ?? false;
+}
+
+/** A process's program and arguments, which may hold secrets. None where that cannot be read. */
+export async function commandLineOf(pid: number): Promise<string[]> {
+  const text = hasProc ? await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "") : "";
+  return text.split("\0").filter((word) => word !== "");
+}
+
+/**
+ * Sends `signals`, waits up to `graceMs` for the processes to go, and kills what is left. They are
+ * signalled in order and in one go, so an agent that comes first cannot see its command end, and go on.
+ */
+export async function endProcesses(
+  targets: readonly ProcessIdentity[],
+  graceMs: number,
+  signals: readonly NodeJS.Signals[] = ["SIGTERM"],
+): Promise<void> {
+  // A stopped process acts on no signal but SIGKILL until it is continued.
+  const stubborn = await signalAndWait(targets, [...signals, "SIGCONT"], graceMs);
+  const [survivor] = await signalAndWait(stubborn, ["SIGKILL"], KILL_WAIT_MS);
+  if (survivor !== undefined) throw new Error(`Process ${survivor.pid} outlived SIGKILL.`);
+}
+
+/** Gives those that are still alive after the wait. */
+async function signalAndWait(
+  targets: readonly ProcessIdentity[],
+  signals: readonly NodeJS.Signals[],
+  waitMs: number,
+): Promise<ProcessIdentity[]> {
+  let left = await living(targets);
+  // One that may not be signalled spares none of the others.
+  let failure: unknown;
+  for (const { pid } of left) {
+    try {
+      for (const signal of signals) process.kill(pid, signal);
+    } catch (error) {
+      if (errorCode(error) !== "ESRCH") failure ??= error;
+    }
+  }
+  if (failure !== undefined) throw failure;
+  const deadline = performance.now() + waitMs;
+  for (;;) {
+    left = await living(left);
+    if (left.length === 0 || performance.now() >= deadline) return left;
+    await sleep(EXIT_POLL_MS);
+  }
+}
+
+async function living(targets: readonly ProcessIdentity[]): Promise<ProcessIdentity[]> {
+  const alive = await Promise.all(targets.map(isAlive));
+  return targets.filter((_, index) => alive[index]);
+}

@@ -1,0 +1,15 @@
+// The user's settings, from `settings.toml` and from variables. Each is declared once in
+// `table.ts`, so start there. `read.ts` resolves them, and `profiles.ts` reads agent profiles.
+
+export { likelyWord, SettingsFault, SettingsFile } from "./file.ts";
+export { parseDuration } from "./kinds.ts";
+export { type Profile, profileNames, readProfile } from "./profiles.ts";
+export {
+  inspectSettings,
+  type Resolved,
+  readSetting,
+  readSettings,
+  settingsFileOf,
+  withFlags,
+} from "./read.ts";
+export { SETTINGS, type Settings } from "./table.ts";
