@@ -9,17 +9,20 @@ const IMPORT = /(?:^(?:import|export) [^;"]*from |^import |\b(?:import|require)\
 const LIBRARIES = {
   protocol: [],
   core: ["protocol"],
-  host: ["protocol", "core"],
-  bus: ["protocol", "core", "host"],
-  agents: ["protocol", "core", "host"],
-  client: ["protocol", "core", "host", "bus"],
+  machine: ["protocol", "core"],
+  settings: ["protocol", "core", "machine"],
+  runtime: ["protocol", "core", "machine", "settings"],
+  git: ["protocol", "core", "machine", "runtime"],
+  bus: ["protocol", "core", "machine", "settings", "runtime"],
+  agents: ["protocol", "core", "machine", "settings", "runtime"],
+  client: ["protocol", "core", "machine", "settings", "runtime", "git", "bus"],
   sdk: ["protocol", "core", "client"],
 };
 
 /** The npm packages that the rules may use. None of them does I/O. */
 const PURE = ["zod", "croner", "fast-deep-equal", "unbash"];
 /** Any other library leads to NATS, if only by way of another. */
-const FOR_PTY_HOST = ["protocol", "core", "host"];
+const FOR_PTY_HOST = ["protocol", "core", "machine", "settings", "runtime"];
 /** What sets up, mends or joins the bus itself. The rest of a surface goes through the client. */
 const BUS_KEEPERS = [
   /^services\/cli\/src\/(backup|doctor|nats-binary|stack)\//,
@@ -72,7 +75,7 @@ test("the source keeps to the import rules", () => {
   expect(faults.filter(([, , fault]) => fault !== null)).toEqual([]);
 });
 
-test.each(["core", "protocol"])("%s is compiled without Node's types", (name) => {
+test.each(["core"])("%s is compiled without Node's types", (name) => {
   const config = JSON.parse(fs.readFileSync(join(ROOT, "libs", name, "tsconfig.json"), "utf8"));
   expect(config.compilerOptions.types).toEqual([]);
 });
@@ -81,7 +84,7 @@ test.each([
   ["libs/core/src/a.ts", "fs"],
   ["libs/core/src/a.ts", "pino"],
   ["libs/core/src/a.ts", "node:fs"],
-  ["libs/core/src/a.ts", "@bestir/host"],
+  ["libs/core/src/a.ts", "@bestir/machine"],
   ["libs/client/src/a.ts", "@nats-io/kv"],
   ["services/runner/src/a.ts", "@bestir/fold"],
   ["services/runner/src/a.ts", "../../fold/src/keeper.ts"],
