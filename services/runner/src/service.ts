@@ -83,7 +83,7 @@ async function serve(context: ServiceContext): Promise<void> {
     });
     const touch = (session: Session): void => {
       // Whether a parent is at work or waiting, and so has a seat, hangs on its children.
-      for (const changed of [session, replica.ledger.parentOf(session)]) {
+      for (const changed of [session, session.parent]) {
         if (changed?.host === host) for (const id of slots.note(changed)) reconciler.touch(id);
       }
       if (session.host !== host) return;

@@ -53,8 +53,7 @@ export class Router {
   }
 
   async #mint(session: Session): Promise<void> {
-    const parent = this.#replica.ledger.parentOf(session);
-    for (const wake of wakesDue(session, parent, Date.now())) {
+    for (const wake of wakesDue(session, Date.now())) {
       if (!(await this.#replica.mint(await withWorktreeNews(this.#bus, session, wake)))) continue;
       const { id, suppressed } = wake;
       this.#log.info({ wake: id, session: wake.session, suppressed }, "minted");

@@ -67,7 +67,7 @@ async function serve(context: ServiceContext): Promise<void> {
     replica.watch((session) => {
       const { id, spec } = session;
       if (spec.supersedes !== undefined) rulings.touch(spec.supersedes);
-      for (const above of lineageOf(replica.ledger, session)) {
+      for (const above of lineageOf(session)) {
         if (above === session || above.spec.maxTokens !== undefined) limits.touch(above.id);
       }
       // A parent's `done`, or its `await --all`, may have been waiting on this child.

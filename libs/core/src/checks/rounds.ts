@@ -1,5 +1,5 @@
 import type { CheckEntry, CheckResult, Finding } from "@bestir/protocol";
-import { headerFor, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Session } from "../ledger/state.ts";
 import { hasHeardAll } from "../sessions/outcomes.ts";
 import { type DoneClaim, isCommand, latestItem, uncheckedDone } from "../sessions/session.ts";
 

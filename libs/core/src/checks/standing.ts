@@ -1,5 +1,5 @@
 import type { CheckResult } from "@bestir/protocol";
-import type { Item } from "../ledger/ledger.ts";
+import type { Item } from "../ledger/state.ts";
 
 const NOT_RUN = { result: "unknown", summary: "not run yet", output: "", pending: true } as const;
 

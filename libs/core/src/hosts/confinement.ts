@@ -1,9 +1,9 @@
 import { ALL_HOSTS, changeOperations, HALT_KEY, Refusal } from "@bestir/protocol";
-import type { Ledger, Session } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession } from "../ledger/reference.ts";
-import { lineageOf } from "../limits/grants.ts";
+import type { Session } from "../ledger/state.ts";
 import { resolveQuestion } from "../sessions/questions.ts";
-import { nameOf } from "../sessions/session.ts";
+import { lineageOf, nameOf } from "../sessions/session.ts";
 import { resolveDismissal } from "../views/inbox.ts";
 import { covers } from "./placement.ts";
 
@@ -53,7 +53,7 @@ class Reach {
     const session = this.ledger.sessions.get(String(id));
     if (session === undefined) return false;
     const isOwn = ({ host }: Session): boolean => host === this.host;
-    return this.hasHost(session.host) || lineageOf(this.ledger, session).some(isOwn);
+    return this.hasHost(session.host) || lineageOf(session).some(isOwn);
   }
 
   requireHost(host: unknown): undefined {

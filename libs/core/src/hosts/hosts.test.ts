@@ -2,7 +2,7 @@ import { Entry } from "@bestir/protocol";
 import { describe, expect, test } from "vitest";
 import { History } from "../ledger/history.testlib.ts";
 import { Ledger } from "../ledger/ledger.ts";
-import { isWaiting, liveChildren } from "../sessions/session.ts";
+import { isWaiting, liveChildren } from "../sessions/waiting.ts";
 import { onCentreClock } from "./clock.ts";
 import { clearanceFor } from "./confinement.ts";
 import { chooseHost, narrowed } from "./placement.ts";

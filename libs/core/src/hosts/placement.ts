@@ -1,5 +1,6 @@
 import { ALL_HOSTS, type HostView, Refusal } from "@bestir/protocol";
-import type { Ledger, Session } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Session } from "../ledger/state.ts";
 import { hasEnded } from "../sessions/session.ts";
 import { listOf } from "../text.ts";
 

@@ -1,5 +1,5 @@
 import type { AttemptEntry, DispatchEntry, Entry, MissEntry, ReceiptEntry } from "@bestir/protocol";
-import type { Attempt, Delivery, Item, Placed, Session } from "./ledger.ts";
+import type { Attempt, Delivery, Item, Placed, Session } from "./state.ts";
 
 export function newItem(dispatch: Placed<DispatchEntry>, previous: Item | null): Item {
   return {
@@ -100,6 +100,7 @@ export function apply(
       const target = entry.on.kind === "session" ? sessions.get(entry.on.id) : null;
       if (target === undefined) return "it waits for no known session";
       session.waits.push({ entry, target, settle: null });
+      target?.waiters.add(session.id);
       return null;
     }
     case "settle": {

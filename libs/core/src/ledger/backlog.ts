@@ -1,18 +1,7 @@
-// What a session has yet to be done with, kept beside its history so that no rule has to read all of
-// that. It decides nothing: each part may hold too much, and a rule tests whatever it takes from one.
+// An index of what is still open for a session, so that no rule has to read its whole history. It may
+// hold too much but never too little, so each rule tests whatever it takes from it.
 import type { Entry, Wake } from "@bestir/protocol";
-import type { Item, Session } from "./ledger.ts";
-
-export interface Backlog {
-  /** Its items that have no outcome, in the order of dispatch. */
-  readonly undecided: Set<Item>;
-  /** By source: the item, its own or a child's, whose news for it has no wake yet. */
-  readonly unminted: Map<string, Item>;
-  /** Its wakes that were neither suppressed when minted nor recorded since, in the order of minting. */
-  readonly undelivered: Set<Wake>;
-  /** Its children's items whose results it may be yet to hear, each with its child. */
-  readonly unheard: Map<Item, Session>;
-}
+import type { Backlog, Item, Session } from "./state.ts";
 
 export function emptyBacklog(): Backlog {
   return { undecided: new Set(), unminted: new Map(), undelivered: new Set(), unheard: new Map() };

@@ -118,7 +118,7 @@ export class History {
       for (const session of this.ledger.sessions.values()) {
         const ruling = nextRuling(session, this.now);
         if (ruling !== null) this.add(ruling);
-        const wakes = wakesDue(session, this.ledger.parentOf(session), this.now);
+        const wakes = wakesDue(session, this.now);
         for (const wake of wakes) this.ledger.applyWake(Wake.parse(wake));
         changed ||= ruling !== null || wakes.length > 0;
       }

@@ -1,124 +1,7 @@
-import {
-  type AbortEntry,
-  type AttemptEntry,
-  type CheckEntry,
-  type DenialEntry,
-  type DispatchEntry,
-  type DropEntry,
-  type Entry,
-  type EntryHeader,
-  type ExitEntry,
-  type FaultEntry,
-  FORMAT_VERSION,
-  type MissEntry,
-  type OutcomeEntry,
-  type ReceiptEntry,
-  type ReportEntry,
-  type SessionSpec,
-  type SettleEntry,
-  type VerdictEntry,
-  type WaitEntry,
-  type Wake,
-} from "@bestir/protocol";
+import type { DispatchEntry, Entry, SessionSpec, Wake } from "@bestir/protocol";
 import { apply, newItem } from "./apply-entry.ts";
-import { type Backlog, emptyBacklog, fileEntry, fileWake } from "./backlog.ts";
-
-/** An entry with its place in the `ITEMS` stream, which is the only order that rules rely on. */
-export type Placed<E> = E & { readonly seq: number };
-
-export interface Item {
-  readonly id: string;
-  readonly dispatch: Placed<DispatchEntry>;
-  /** Its place among the session's items, from 0. */
-  readonly position: number;
-  /** The session's item before it. */
-  readonly previous: Item | null;
-  readonly reports: Placed<ReportEntry>[];
-  /** By the id of the report that each turns down. */
-  readonly verdicts: Map<string, Placed<VerdictEntry>>;
-  /** By the id of a `done`: how the checks last stood for it. */
-  readonly rounds: Map<string, Placed<CheckEntry>>;
-  /** The ids of the `blocked` reports that were lifted without a message. */
-  readonly unblocked: Set<string>;
-  readonly denials: DenialEntry[];
-  stalls: number;
-  outcome: Placed<OutcomeEntry> | null;
-}
-
-export interface Attempt {
-  readonly entry: Placed<AttemptEntry>;
-  /** Null while the attempt is open. */
-  result: Placed<ReceiptEntry | MissEntry> | null;
-  answeredAt: number | null;
-}
-
-/** One process of a session, from the cold attempt that was to start it. */
-export interface Launch {
-  readonly terminal: string;
-  readonly attempt: Attempt;
-  pid: number | null;
-  stalled: boolean;
-  exit: Placed<ExitEntry> | null;
-}
-
-/** How the delivery of one item, wake or nudge has gone. */
-export interface Delivery {
-  attempt: Attempt | null;
-  /** Attempts that really were made, and missed. */
-  misses: number;
-  drop: DropEntry | null;
-}
-
-export interface Wait {
-  readonly entry: Placed<WaitEntry>;
-  /** The session that it is for, if it is for one. */
-  readonly target: Session | null;
-  settle: SettleEntry | null;
-}
-
-export interface Session {
-  readonly id: string;
-  readonly host: string;
-  readonly spec: SessionSpec;
-  readonly first: Item;
-  /** In the order of dispatch, starting with `first`. */
-  readonly items: Item[];
-  readonly itemsById: Map<string, Item>;
-  readonly parent: Session | null;
-  readonly children: Session[];
-  /** By source, in the order of minting. */
-  readonly wakes: Map<string, Wake>;
-  readonly wakesById: Map<string, Wake>;
-  readonly backlog: Backlog;
-  /** By the id of the message. */
-  readonly deliveries: Map<string, Delivery>;
-  readonly attempts: Attempt[];
-  readonly waits: Wait[];
-  /** The ids of the entries that a person took out of the inbox. */
-  readonly dismissed: Set<string>;
-  /** The latest of each. */
-  wake: Wake | null;
-  launch: Launch | null;
-  abort: Placed<AbortEntry> | null;
-  receipt: Placed<ReceiptEntry> | null;
-  conversation: string | null;
-  /** The fault of the model's service that nothing has come after. */
-  fault: Placed<FaultEntry> | null;
-  /** How many faults there have been in all, and since the model last answered. */
-  readonly faults: { total: number; inARow: number };
-  /** The session that was dispatched to take its place. */
-  successor: Session | null;
-  /** What the processes of every attempt up to this number left running has been ended. */
-  sweptThrough: number;
-  /** Every attempt up to this number that was recorded has been answered. */
-  answeredThrough: number;
-  /** The place of its latest accepted `done --detach`, or 0. */
-  detachedBefore: number;
-  /** Rises with each change, so that a reader can tell whether what it saw still holds. */
-  revision: number;
-  /** The place of its latest entry. Unlike `revision`, it does not move for a wake. */
-  seq: number;
-}
+import { emptyBacklog, fileEntry, fileWake } from "./backlog.ts";
+import type { Placed, Session } from "./state.ts";
 
 /**
  * All that the `ITEMS` and `WAKES` streams say, arranged by session. It is a function of the two
@@ -197,10 +80,6 @@ export class Ledger {
     return named.find((id) => id && this.retired.has(id)) || null;
   }
 
-  parentOf(session: Session): Session | null {
-    return session.spec.parent === null ? null : (this.sessions.get(session.spec.parent) ?? null);
-  }
-
   #open(dispatch: Placed<DispatchEntry>, spec: SessionSpec): void {
     const first = newItem(dispatch, null);
     // Only an earlier session can be a parent, so the sessions always form trees.
@@ -220,6 +99,7 @@ export class Ledger {
       deliveries: new Map(),
       attempts: [],
       waits: [],
+      waiters: new Set(),
       dismissed: new Set(),
       wake: null,
       launch: null,
@@ -255,9 +135,4 @@ export class Ledger {
     this.#wakesBySession.set(key, wakes);
     return wakes;
   }
-}
-
-/** The start of an entry about one item, or by default about the session as a whole. */
-export function headerFor(session: Session, at: number, item: Item = session.first): EntryHeader {
-  return { v: FORMAT_VERSION, host: session.host, session: session.id, item: item.id, at };
 }

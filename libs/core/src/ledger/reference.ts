@@ -1,7 +1,8 @@
 import { NAME_LENGTH_MAX, NotFound, Refusal, type Wake } from "@bestir/protocol";
 import { hasEnded, nameOf } from "../sessions/session.ts";
 import { listOf, oneLine } from "../text.ts";
-import type { Ledger, Session } from "./ledger.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Session } from "./state.ts";
 
 /**
  * The session that an id, a name or a unique prefix of an id stands for. Names may repeat: the

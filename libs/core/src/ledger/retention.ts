@@ -1,8 +1,10 @@
 import { RETIRED_SESSIONS_MAX } from "@bestir/protocol";
-import { currentLaunch, hasProcesses, isWaiting, treeOf } from "../sessions/session.ts";
+import { currentLaunch, hasProcesses, treeOf } from "../sessions/session.ts";
+import { isWaiting } from "../sessions/waiting.ts";
 import { inboxOf } from "../views/inbox.ts";
 import { wakesDue } from "../wakes/wakes.ts";
-import type { Ledger, Session } from "./ledger.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Session } from "./state.ts";
 
 /** A session with all below it, the top one first. */
 export type Tree = readonly Session[];
@@ -13,7 +15,7 @@ export function prunableTrees(ledger: Ledger, isSpare: (session: Session) => boo
     .filter((session) => session.spec.parent === null && isSpare(session))
     .map(treeOf)
     .filter((tree) => tree.length <= RETIRED_SESSIONS_MAX)
-    .filter((tree) => tree.every((session) => isSpare(session) && isClosed(ledger, session)));
+    .filter((tree) => tree.every((session) => isSpare(session) && isClosed(session)));
   return withoutNeeded(ledger, trees);
 }
 
@@ -28,13 +30,13 @@ export function nextToRetire(ledger: Ledger, prunable: readonly Tree[]): Tree[] 
 }
 
 /** Nothing runs for it, nothing is owed to it or by it, and no person has yet to hear of it. */
-function isClosed(ledger: Ledger, session: Session): boolean {
+function isClosed(session: Session): boolean {
   return (
     session.items.every(({ outcome }) => outcome !== null) &&
     currentLaunch(session) === null &&
     !hasProcesses(session) &&
     !isWaiting(session) &&
-    wakesDue(session, ledger.parentOf(session), 0).length === 0 &&
+    wakesDue(session, 0).length === 0 &&
     inboxOf(session).length === 0
   );
 }

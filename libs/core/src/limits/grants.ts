@@ -1,6 +1,6 @@
 import { DEFAULT_GRANT, type DenialEntry, type Grant } from "@bestir/protocol";
-import { headerFor, type Ledger, type Session } from "../ledger/ledger.ts";
-import { hasEnded, latestItem, nameOf, openItem, treeOf } from "../sessions/session.ts";
+import { headerFor, type Session } from "../ledger/state.ts";
+import { hasEnded, latestItem, lineageOf, nameOf, openItem, treeOf } from "../sessions/session.ts";
 
 /** A refusal that asking again will not change. */
 export interface Denial {
@@ -24,15 +24,6 @@ export function grantFor(asked: Partial<Grant>, parent: Session | null, bySessio
   return hosts === undefined ? limits : { ...limits, hosts };
 }
 
-/** The session and all above it, nearest first. */
-export function lineageOf(ledger: Ledger, session: Session): Session[] {
-  const lineage: Session[] = [];
-  for (let next: Session | null = session; next !== null; next = ledger.parentOf(next)) {
-    lineage.push(next);
-  }
-  return lineage;
-}
-
 /** Why a session may not hand out work at all, or null if it may. */
 export function denialOfWork(session: Session): Denial | null {
   if (session.spec.grant.depth > 0) return null;
@@ -41,7 +32,7 @@ export function denialOfWork(session: Session): Denial | null {
 }
 
 /** Why a session may not give `parent` another child, or null if it may. */
-export function denialOfChild(ledger: Ledger, parent: Session): Denial | null {
+export function denialOfChild(parent: Session): Denial | null {
   const denial = denialOfWork(parent);
   if (denial !== null) return denial;
   const { children } = parent.spec.grant;
@@ -49,7 +40,7 @@ export function denialOfChild(ledger: Ledger, parent: Session): Denial | null {
     const reason = `${nameOf(parent)} has its limit of ${children} unfinished children. End your turn, and start more when you are woken.`;
     return { rule: "children", reason };
   }
-  const full = lineageOf(ledger, parent).find((s) => treeOf(s).length > s.spec.grant.sessions);
+  const full = lineageOf(parent).find((s) => treeOf(s).length > s.spec.grant.sessions);
   if (full === undefined) return null;
   const reason = `The tree of ${nameOf(full)} has had its limit of ${full.spec.grant.sessions} sessions. Use \`bestir send\` on a child that you have, or do the work yourself.`;
   return { rule: "sessions", reason };

@@ -1,5 +1,5 @@
 import type { AbortEntry, HaltMode } from "@bestir/protocol";
-import { headerFor, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Session } from "../ledger/state.ts";
 import { isAborted, latestItem, openAttempt, openItem } from "../sessions/session.ts";
 
 /** Under `stop`, work that has begun is aborted. Work that is only queued stays queued. */

@@ -1,5 +1,5 @@
 import type { AbortEntry, LimitName, TokenCounts } from "@bestir/protocol";
-import { headerFor, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Session } from "../ledger/state.ts";
 import { hasEnded, isAborted, latestItem, nameOf, workOf } from "../sessions/session.ts";
 import type { TokenSum } from "../stats/tokens.ts";
 import { awakeMs, type Sleep } from "../steps/sleep.ts";

@@ -1,14 +1,14 @@
-import type { Session } from "../ledger/ledger.ts";
+import type { Session } from "../ledger/state.ts";
 import {
   hasEnded,
   isPulled,
-  isWaiting,
+  isSilent,
   nextItem,
   openAttempt,
   openItem,
   standingBlock,
 } from "../sessions/session.ts";
-import { isSilent } from "../wakes/turn.ts";
+import { isWaiting } from "../sessions/waiting.ts";
 
 /** A session's place under its host's cap. `seq` is its place in the line. */
 export type Seat = { is: "working" } | { is: "queued"; seq: number };

@@ -5,7 +5,8 @@ import {
   type ScheduleView,
   type SessionStatus,
 } from "@bestir/protocol";
-import type { Ledger, Session } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Session } from "../ledger/state.ts";
 import { currentLaunch, hasEnded, isCommand, treeOf } from "../sessions/session.ts";
 import { labelOf, oneLine } from "../text.ts";
 import { tickAfter } from "./cadence.ts";

@@ -1,27 +1,27 @@
 import type { AbortEntry, OutcomeEntry, ReportEntry, VerdictEntry } from "@bestir/protocol";
 import { resultsFor, verdictOf } from "../checks/standing.ts";
 import { evidenceOf, failuresIn } from "../checks/wording.ts";
-import { headerFor, type Item, type Placed, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Item, type Placed, type Session } from "../ledger/state.ts";
 import { listOf } from "../text.ts";
-import { isSilent } from "../wakes/turn.ts";
 import {
-  childrenOwing,
   type FinalReport,
   finalReports,
   isAborted,
   isCommand,
   isDelivered,
   isPulled,
+  isSilent,
   latestItem,
   nameOf,
   wakeState,
 } from "./session.ts";
+import { childrenOwing } from "./waiting.ts";
 
 type Result = Pick<OutcomeEntry, "kind" | "text" | "evidence" | "limit">;
 
 /** `unsettled` is a `done` that cannot be decided yet. It holds its place ahead of later reports. */
-type Hearing = { is: "accepted" } | { is: "unsettled" } | { is: "refused"; reason: string };
-type Judgement = Exclude<Hearing, { is: "accepted" }> | { is: "decided"; result: Result };
+type Acceptance = { is: "accepted" } | { is: "unsettled" } | { is: "refused"; reason: string };
+type Judgement = Exclude<Acceptance, { is: "accepted" }> | { is: "decided"; result: Result };
 
 /**
  * The next outcome or verdict that the session's log calls for, or null. This is the one place
@@ -82,7 +82,7 @@ function resultOfAbort(session: Session, item: Item, abort: AbortEntry): Result 
 function judge(session: Session, item: Item, report: FinalReport): Judgement {
   const { kind, text, limit, exitCode } = report;
   if (kind !== "done") return { is: "decided", result: { kind, text, limit } };
-  const heard = hearing(session, report);
+  const heard = acceptanceOf(session, report);
   if (heard.is !== "accepted") return heard;
 
   const results = resultsFor(item, report.id);
@@ -105,11 +105,11 @@ function judge(session: Session, item: Item, report: FinalReport): Judgement {
 }
 
 export function hasHeardAll(session: Session, report: Placed<ReportEntry>): boolean {
-  return hearing(session, report).is === "accepted";
+  return acceptanceOf(session, report).is === "accepted";
 }
 
 /** No `done` is accepted from a session that had yet to hear from a child when it spoke. */
-function hearing(session: Session, report: Placed<ReportEntry>): Hearing {
+function acceptanceOf(session: Session, report: Placed<ReportEntry>): Acceptance {
   if (report.kind !== "done" || report.detach) return { is: "accepted" };
   const childrenHeard = (how: "no" | "perhaps"): Session[] =>
     childrenOwing(
@@ -150,7 +150,7 @@ export function refusalOf(session: Session, report: ReportEntry): string | null 
     const remedy = queued ? "End your turn to get the next one." : "There is nothing to report on.";
     return `This item is ${item.outcome.kind} already, and its first outcome stands. ${remedy}`;
   }
-  const judgement = hearing(session, { ...report, seq: Number.POSITIVE_INFINITY });
+  const judgement = acceptanceOf(session, { ...report, seq: Number.POSITIVE_INFINITY });
   if (judgement.is === "unsettled" && isPulled(session)) {
     return `Acknowledge what you were handed first: bestir next --ack ${session.attempts.length}`;
   }

@@ -8,10 +8,12 @@ import {
   type SettleEntry,
 } from "@bestir/protocol";
 import equal from "fast-deep-equal";
-import { headerFor, type Ledger, type Session, type Wait } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession } from "../ledger/reference.ts";
+import { headerFor, type Session, type Wait } from "../ledger/state.ts";
 import { listOf, oneLine } from "../text.ts";
-import { armedWaits, nameOf, outlivesItsWork } from "./session.ts";
+import { nameOf } from "./session.ts";
+import { armedWaits, outlivesItsWork } from "./waiting.ts";
 
 const RECAP_LENGTH_MAX = 100;
 

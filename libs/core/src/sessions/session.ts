@@ -1,6 +1,7 @@
+// The state of one session, read from its own entries: its items, reports, deliveries and processes.
 import type { FaultEntry, ReportEntry, ReportKind, Wake, WakeState } from "@bestir/protocol";
 import { resultsFor, verdictOf } from "../checks/standing.ts";
-import type { Attempt, Item, Launch, Placed, Session, Wait } from "../ledger/ledger.ts";
+import type { Attempt, Item, Launch, Placed, Session } from "../ledger/state.ts";
 import { labelOf } from "../text.ts";
 
 /** A shell command runs once for each item, and has no conversation that a wake could enter. */
@@ -36,7 +37,7 @@ export function hasEnded(session: Session): boolean {
   return latestItem(session).outcome !== null;
 }
 
-/** Whether it ended by no choice of its own or of a person: the runner had to give it up. */
+/** Whether it failed by a report that the runner made for it, as when it could not be reached. */
 export function wasGivenUp(session: Session): boolean {
   const { outcome, reports } = latestItem(session);
   return (
@@ -50,7 +51,7 @@ export function isAborted(session: Session, item: Item): boolean {
   return session.abort !== null && session.abort.seq > item.dispatch.seq;
 }
 
-/** Whether an abort reaches the launch. One that was being prepared meanwhile is stored after it. */
+/** Whether an abort applies to the launch, even one that was under way and so was stored after it. */
 export function isLaunchAborted(session: Session, { attempt: { entry } }: Launch): boolean {
   if (session.abort === null) return false;
   const served = itemIn(session, entry.messages) ?? latestItem(session);
@@ -78,14 +79,14 @@ export function isUnanswered(session: Session): boolean {
   return attempt?.result?.type === "receipt" && attempt.entry.attempt > session.answeredThrough;
 }
 
-/** Whether anything that Bestir sent stands in this conversation. */
+/** Whether any message from Bestir was recorded in this conversation. */
 export function hasSpokenIn(session: Session, conversation: string): boolean {
   return session.attempts.some(
     ({ result }) => result?.type === "receipt" && result.conversation === conversation,
   );
 }
 
-/** How far an item, wake or nudge has come. A receipt outranks a drop: it is what happened. */
+/** How far an item, wake or nudge has come. One that was dropped but did arrive counts as arrived. */
 export function deliveryState(session: Session, message: string): WakeState {
   const delivery = session.deliveries.get(message);
   if (delivery?.attempt?.result?.type === "receipt") {
@@ -140,7 +141,8 @@ export function finalReports(item: Item): FinalReport[] {
   const gaveWay = (report: FinalReport): boolean => {
     const next = finals.find(({ by, seq }) => by === "agent" && seq > report.seq);
     if (next === undefined) return false;
-    // A look that was under way then may still be stored.
+    // Checks that were running when the next report was made may store their result after it. That
+    // result comes too late to count, or the outcome would depend on which the router read first.
     return isUnchecked(item, report) || (item.rounds.get(report.id)?.seq ?? 0) > next.seq;
   };
   return finals.filter((report) => !item.verdicts.has(report.id) && !gaveWay(report));
@@ -182,7 +184,7 @@ export function hasProcesses(session: Session): boolean {
   return session.launch !== null && session.sweptThrough < session.attempts.length;
 }
 
-/** The `blocked` that is still the last word. Anything that reaches the agent ends the episode. */
+/** The `blocked` that still holds: the latest report, with nothing delivered to the agent since. */
 export function standingBlock(session: Session): Placed<ReportEntry> | null {
   const item = openItem(session) ?? nextItem(session);
   const report = item?.reports.at(-1);
@@ -191,8 +193,8 @@ export function standingBlock(session: Session): Placed<ReportEntry> | null {
 }
 
 /**
- * Where in the log the agent last heard something, as far as `report` is concerned. An agent can
- * answer a message before its receipt is stored, so for its own reports the attempt is what counts.
+ * The place in the log of the last delivery to the agent before `before`, or 0. An agent can answer a
+ * message before its receipt is stored, so its own reports are compared with the attempt instead.
  */
 export function arrivalOf(
   session: Session,
@@ -207,98 +209,23 @@ export function arrivalOf(
   return last === undefined ? 0 : placeOf(last);
 }
 
-/** Whether the session finished with `done --detach` after the child was given this item. */
-export function isDetached(session: Session, item: Item): boolean {
-  return item.dispatch.seq < session.detachedBefore;
-}
-
-/** The items of a child that the session is to hear of, or has. */
-export function itemsOwed(session: Session, child: Session): Item[] {
-  return child.items.filter((item) => isOwed(session, item));
-}
-
-function isOwed(session: Session, item: Item): boolean {
-  return item.outcome?.kind !== "superseded" && !isDetached(session, item);
-}
-
-/**
- * The children with an owed item that is `unheard`, oldest child first. A result that was suppressed
- * when minted, or has been recorded and was sent before the place `asOf`, is taken as heard.
- */
-export function childrenOwing(
-  session: Session,
-  unheard: (item: Item) => boolean,
-  asOf: number = Infinity,
-): Session[] {
-  if ((session.attempts.at(-1)?.entry.seq ?? 0) > asOf) {
-    return session.children.filter((child) => itemsOwed(session, child).some(unheard));
-  }
-  const children = new Set<Session>();
-  for (const [item, child] of session.backlog.unheard) {
-    if (isOwed(session, item) && unheard(item)) children.add(child);
-  }
-  return [...children].sort((a, b) => a.first.dispatch.seq - b.first.dispatch.seq);
-}
-
-/** The children that have a result still to come. */
-export function childrenAtWork(session: Session): Session[] {
-  return childrenOwing(session, (item) => !session.wakes.has(item.id));
-}
-
-/** A child is live until its parent has heard: until each wake is recorded, suppressed or dead. */
-export function liveChildren(session: Session): Session[] {
-  return childrenOwing(session, (item) => isUnheard(session, item.id));
-}
-
-function hasLiveChild(session: Session): boolean {
-  for (const item of session.backlog.unheard.keys()) {
-    if (isOwed(session, item) && isUnheard(session, item.id)) return true;
-  }
-  return false;
-}
-
-/** Whether the wake from this source is yet to be minted, or yet to arrive. */
-function isUnheard(session: Session, source: string): boolean {
-  const wake = session.wakes.get(source);
-  return wake === undefined || wakeState(session, wake) === "queued";
-}
-
-/** A wait ends with the work that it was for. A follow-up inherits it; another session cannot. */
-export function outlivesItsWork(
-  session: Session,
-  { entry }: Wait,
-  before: number = Infinity,
-): boolean {
-  return session.items.some(
-    ({ outcome }) =>
-      outcome !== null &&
-      (outcome.kind !== "superseded" || outcome.cause === session.successor?.id) &&
-      outcome.seq > entry.seq &&
-      outcome.seq < before,
-  );
-}
-
-export function armedWaits(session: Session): Wait[] {
-  return session.waits.filter((wait) => wait.settle === null && !outlivesItsWork(session, wait));
-}
-
-/** Whether news is owed to the session. Nothing asks such a session to account for itself. */
-export function isWaiting(session: Session): boolean {
-  return (
-    hasLiveChild(session) ||
-    queuedWakes(session).length > 0 ||
-    uncheckedDone(session) !== null ||
-    [...(openItem(session)?.verdicts.keys() ?? [])].some((id) => isUnheard(session, id)) ||
-    standingFault(session) !== null ||
-    session.waits.some(
-      (wait) => isUnheard(session, wait.entry.id) && !outlivesItsWork(session, wait),
-    )
-  );
-}
-
 /** The session and all below it, each before its children. */
 export function treeOf(session: Session): Session[] {
   const tree = [session];
   for (const member of tree) tree.push(...member.children);
   return tree;
+}
+
+/** The session and all above it, nearest first. */
+export function lineageOf(session: Session): Session[] {
+  const lineage: Session[] = [];
+  for (let next: Session | null = session; next !== null; next = next.parent) {
+    lineage.push(next);
+  }
+  return lineage;
+}
+
+/** Whether the turn only starts the agent, for a person to talk to. */
+export function isSilent(session: Session, messages: readonly string[]): boolean {
+  return session.first.dispatch.prompt === null && messages.includes(session.first.id);
 }

@@ -1,18 +1,18 @@
 import type { AgentInfo, Known, SessionStatus } from "@bestir/protocol";
-import type { Session } from "../ledger/ledger.ts";
+import type { Session } from "../ledger/state.ts";
 import { isAbout } from "../steps/occasions.ts";
 import {
   currentLaunch,
   isCommand,
   isPulled,
   isUnanswered,
-  isWaiting,
   latestItem,
   nextItem,
   openAttempt,
   openItem,
   standingBlock,
 } from "./session.ts";
+import { isWaiting } from "./waiting.ts";
 
 /** What the fold knows of the agent in a session's terminal. */
 export type AgentSighting = Known<AgentInfo | null>;

@@ -1,8 +1,8 @@
 import { type Exits, type Grant, parseCheck, Refusal, type Terms } from "@bestir/protocol";
-import type { Ledger, Session } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession } from "../ledger/reference.ts";
-import { lineageOf } from "../limits/grants.ts";
-import { hasEnded, hasProcesses, nameOf } from "./session.ts";
+import type { Session } from "../ledger/state.ts";
+import { hasEnded, hasProcesses, lineageOf, nameOf } from "./session.ts";
 
 /** The host's exits, but for those that were asked for. */
 export function exitsFor(asked: Terms["exits"], hosts: Exits): Exits {
@@ -31,7 +31,7 @@ export function predecessorFor(
   const old = resolveSession(ledger, supersedes, caller);
   if (
     caller !== null &&
-    !lineageOf(ledger, old)
+    !lineageOf(old)
       .slice(1)
       .some(({ id }) => id === caller)
   ) {

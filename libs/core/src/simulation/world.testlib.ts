@@ -1,14 +1,8 @@
 import { DEFAULT_EXITS } from "@bestir/protocol";
-import { headerFor } from "../ledger/ledger.ts";
+import { headerFor } from "../ledger/state.ts";
 import { nextRuling, refusalOf } from "../sessions/outcomes.ts";
-import {
-  armedWaits,
-  hasEnded,
-  isAborted,
-  latestItem,
-  liveChildren,
-  treeOf,
-} from "../sessions/session.ts";
+import { hasEnded, isAborted, latestItem, treeOf } from "../sessions/session.ts";
+import { armedWaits, liveChildren } from "../sessions/waiting.ts";
 import { settlementOf, waitEntry } from "../waits/waits.ts";
 import { wakesDue } from "../wakes/wakes.ts";
 import { Agent } from "./agent.testlib.ts";
@@ -100,7 +94,7 @@ export class World {
       (wait) => settlementOf(session, wait, null, this.now) ?? [],
     );
     const entry = nextRuling(session, this.now) ?? settlement;
-    const [wake] = wakesDue(session, view.ledger.parentOf(session), this.now);
+    const [wake] = wakesDue(session, this.now);
     if (entry) view.append(entry);
     else if (wake) view.mint(wake);
     return Boolean(entry ?? wake);

@@ -1,5 +1,6 @@
 import type { SessionFacts, Wake, WakeFacts } from "@bestir/protocol";
-import type { Ledger, Session } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Session } from "../ledger/state.ts";
 import { wakeView } from "../views/sessions.ts";
 
 /** The turns that Bestir itself causes are known by the ids of their messages. */
@@ -39,9 +40,9 @@ function reportedAt(ledger: Ledger, wake: Wake): number {
 }
 
 /** Whether a session is `root` or below it. With no root, every session is. */
-export function isWithin(ledger: Ledger, session: Session, root: string | null): boolean {
+export function isWithin(session: Session, root: string | null): boolean {
   let member: Session | null = session;
-  while (root !== null && member !== null && member.id !== root) member = ledger.parentOf(member);
+  while (root !== null && member !== null && member.id !== root) member = member.parent;
   return member !== null;
 }
 

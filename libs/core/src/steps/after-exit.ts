@@ -1,5 +1,5 @@
 import type { ProcessExit } from "@bestir/protocol";
-import { headerFor, type Launch, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Launch, type Session } from "../ledger/state.ts";
 import { isCommand, itemIn, nextItem, openAttempt } from "../sessions/session.ts";
 import { excerpt } from "../text.ts";
 import { liftBlock } from "./dialogs.ts";

@@ -1,14 +1,7 @@
 import type { ReportEntry, WaitEntry } from "@bestir/protocol";
-import type { Placed, Session } from "../ledger/ledger.ts";
-import {
-  armedWaits,
-  childrenAtWork,
-  nameOf,
-  nextItem,
-  openItem,
-  queuedWakes,
-  standingBlock,
-} from "../sessions/session.ts";
+import type { Placed, Session } from "../ledger/state.ts";
+import { nameOf, nextItem, openItem, queuedWakes, standingBlock } from "../sessions/session.ts";
+import { armedWaits, childrenAtWork } from "../sessions/waiting.ts";
 import { listOf } from "../text.ts";
 import { circleClosedBy } from "../waits/waits.ts";
 import { isAbout } from "./occasions.ts";

@@ -1,4 +1,4 @@
-import { headerFor, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Session } from "../ledger/state.ts";
 import { nextItem, openItem, standingBlock } from "../sessions/session.ts";
 import { oneLine } from "../text.ts";
 import type { ObservedState } from "./observed-state.ts";

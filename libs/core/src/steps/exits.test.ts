@@ -8,7 +8,7 @@ import {
   lifetimeLeftMs,
 } from "../limits/limits.ts";
 import { admitted, seatOf } from "../limits/slots.ts";
-import { isWaiting } from "../sessions/session.ts";
+import { isWaiting } from "../sessions/waiting.ts";
 import { inboxOf } from "../views/inbox.ts";
 import { HOUR_MS, POLICY, step } from "./step.testlib.ts";
 

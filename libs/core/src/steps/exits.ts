@@ -1,16 +1,16 @@
 import type { LimitName } from "@bestir/protocol";
-import type { Session } from "../ledger/ledger.ts";
+import type { Session } from "../ledger/state.ts";
 import { abortAtLimit } from "../limits/limits.ts";
 import {
   currentLaunch,
   finalReports,
   isCommand,
-  isWaiting,
   nextItem,
   openAttempt,
   openItem,
   standingBlock,
 } from "../sessions/session.ts";
+import { isWaiting } from "../sessions/waiting.ts";
 import { oneLine, spanOf } from "../text.ts";
 import { noticeKind } from "../wakes/notices.ts";
 import type { ObservedState } from "./observed-state.ts";

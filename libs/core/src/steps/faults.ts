@@ -1,4 +1,4 @@
-import { headerFor, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Session } from "../ledger/state.ts";
 import {
   finalReports,
   nextItem,

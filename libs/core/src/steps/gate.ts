@@ -1,16 +1,16 @@
-import { type Attempt, headerFor, type Item, type Session } from "../ledger/ledger.ts";
+import { type Attempt, headerFor, type Item, type Session } from "../ledger/state.ts";
 import {
   finalReports,
   isDelivered,
+  isSilent,
   isUnanswered,
-  isWaiting,
   openAttempt,
   openItem,
   standingBlock,
 } from "../sessions/session.ts";
+import { isWaiting } from "../sessions/waiting.ts";
 import { excerpt } from "../text.ts";
 import { type NoticeKind, noticeId, noticeKind } from "../wakes/notices.ts";
-import { isSilent } from "../wakes/turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
 import { type Marker, markerIn } from "./marker.ts";
 import type { ObservedState } from "./observed-state.ts";

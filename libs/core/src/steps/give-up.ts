@@ -1,5 +1,5 @@
 import { type DropEntry, OutcomeKind, type ReportEntry, type Wake } from "@bestir/protocol";
-import { headerFor, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Session } from "../ledger/state.ts";
 import {
   currentLaunch,
   deliveryState,
@@ -10,7 +10,7 @@ import {
   queuedWakes,
   wasGivenUp,
 } from "../sessions/session.ts";
-import { deafness } from "../wakes/wakes.ts";
+import { whyUnwanted } from "../wakes/wakes.ts";
 import { record, type Step, speakFor } from "./step.ts";
 
 /** How often a message may miss before it is dead. */
@@ -78,7 +78,7 @@ function unwantedWakes(session: Session): Wake[] {
   return queuedWakes(session).filter((wake) => {
     const child = session.children.find(({ id }) => id === wake.about.id);
     if (child === undefined || currentLaunch(session) === null) return true;
-    return deafness(session, latestItem(child)) !== null;
+    return whyUnwanted(session, latestItem(child)) !== null;
   });
 }
 

@@ -1,4 +1,4 @@
-import type { Item } from "../ledger/ledger.ts";
+import type { Item } from "../ledger/state.ts";
 
 /** Why the runner reports on an agent's behalf, where that can happen more than once. */
 export type Occasion =

@@ -1,5 +1,5 @@
 import type { Entry, ExitEntry, HaltMode, ReportEntry, SweepEntry } from "@bestir/protocol";
-import { type Attempt, headerFor, type Item, type Session } from "../ledger/ledger.ts";
+import { type Attempt, headerFor, type Item, type Session } from "../ledger/state.ts";
 import { isHalted } from "../wakes/turn.ts";
 import { type Occasion, reportIdFor } from "./occasions.ts";
 

@@ -1,16 +1,15 @@
-import { headerFor, type Launch, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Launch, type Session } from "../ledger/state.ts";
 import {
-  armedWaits,
-  childrenAtWork,
   finalReports,
   hasEnded,
-  isWaiting,
+  isSilent,
   latestItem,
   openAttempt,
   openItem,
   standingBlock,
 } from "../sessions/session.ts";
-import { isHalted, isSilent, nextTurn } from "../wakes/turn.ts";
+import { armedWaits, childrenAtWork, isWaiting } from "../sessions/waiting.ts";
+import { isHalted, nextTurn } from "../wakes/turn.ts";
 import { lastMessageIn } from "./gate.ts";
 import type { ObservedState } from "./observed-state.ts";
 import { type Policy, record, rest, type Step, speakAgain, type Timing } from "./step.ts";

@@ -1,17 +1,18 @@
-import type { Item, Launch, Session } from "../ledger/ledger.ts";
+import type { Item, Launch, Session } from "../ledger/state.ts";
 import {
   deliveryState,
   finalReports,
   isCommand,
+  isSilent,
   isUnanswered,
-  isWaiting,
   nextItem,
   openItem,
   standingBlock,
   standingFault,
 } from "../sessions/session.ts";
+import { isWaiting } from "../sessions/waiting.ts";
 import { noticeId, noticeKind } from "../wakes/notices.ts";
-import { isSilent, nextTurn } from "../wakes/turn.ts";
+import { nextTurn } from "../wakes/turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
 import { afterFault } from "./faults.ts";
 import { afterStop } from "./gate.ts";

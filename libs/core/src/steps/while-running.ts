@@ -1,14 +1,14 @@
 import type { TerminalInfo } from "@bestir/protocol";
-import type { Attempt, Launch, Session } from "../ledger/ledger.ts";
+import type { Attempt, Launch, Session } from "../ledger/state.ts";
 import {
   hasEnded,
   isCommand,
   isLaunchAborted,
   isUnanswered,
-  liveChildren,
   nextItem,
   openAttempt,
 } from "../sessions/session.ts";
+import { liveChildren } from "../sessions/waiting.ts";
 import { nextTurn, turnText, WARM_LENGTH_MAX } from "../wakes/turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
 import { aboutDialog, dialogOf, liftBlock, START_PATIENCE_MS } from "./dialogs.ts";

@@ -1,7 +1,8 @@
 import { resultsFor } from "../checks/standing.ts";
 import { describeResult } from "../checks/wording.ts";
-import type { Session } from "../ledger/ledger.ts";
-import { armedWaits, liveChildren, standingFault, uncheckedDone } from "../sessions/session.ts";
+import type { Session } from "../ledger/state.ts";
+import { standingFault, uncheckedDone } from "../sessions/session.ts";
+import { armedWaits, liveChildren } from "../sessions/waiting.ts";
 import { listOf, oneLine } from "../text.ts";
 import { describeWait } from "../waits/waits.ts";
 

@@ -1,8 +1,7 @@
 import type { Explanation, HaltMode, SessionStatus, Wake } from "@bestir/protocol";
-import type { Ledger, Session } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Session } from "../ledger/state.ts";
 import {
-  armedWaits,
-  childrenAtWork,
   currentLaunch,
   deadWakes,
   isPulled,
@@ -15,6 +14,7 @@ import {
   uncheckedDone,
 } from "../sessions/session.ts";
 import { type AgentSighting, isBusy, statusOf } from "../sessions/status.ts";
+import { armedWaits, childrenAtWork } from "../sessions/waiting.ts";
 import { listOf, oneLine } from "../text.ts";
 import { describeWait } from "../waits/waits.ts";
 import { areHeld, isHalted } from "../wakes/turn.ts";
@@ -36,10 +36,10 @@ export interface Surroundings {
 }
 
 /** The wake that tells a session's parent how its latest item stands, if there is one. */
-function latestNewsOf(ledger: Ledger, session: Session): Wake | null {
+function latestNewsOf(session: Session): Wake | null {
   const { id, outcome, reports } = latestItem(session);
   const source = outcome === null ? reports.at(-1)?.id : id;
-  return (source !== undefined && ledger.parentOf(session)?.wakes.get(source)) || null;
+  return (source !== undefined && session.parent?.wakes.get(source)) || null;
 }
 
 /** Tells how one wake has fared, or else how a session stands and how its latest news has. */
@@ -50,7 +50,7 @@ export function explain(
   around: Surroundings,
 ): Explanation {
   const status = statusOf(session, around.sightingOf(session));
-  const wake = asked ?? latestNewsOf(ledger, session);
+  const wake = asked ?? latestNewsOf(session);
   const woken = wake && ledger.sessions.get(wake.session);
   const findings = asked === null ? [aboutSession(session, status, around)] : [];
   const trail = asked === null ? itemTrail(session, latestItem(session)) : [];

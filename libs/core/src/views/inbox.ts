@@ -8,20 +8,21 @@ import {
 } from "@bestir/protocol";
 import { resultsFor } from "../checks/standing.ts";
 import { describeResult } from "../checks/wording.ts";
-import type { Ledger, Session } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession } from "../ledger/reference.ts";
+import type { Session } from "../ledger/state.ts";
 import { openQuestions } from "../sessions/questions.ts";
 import {
   currentLaunch,
   deadWakes,
   hasEnded,
   isCommand,
-  isDetached,
   latestItem,
   standingBlock,
   uncheckedDone,
   wakeState,
 } from "../sessions/session.ts";
+import { isDetached } from "../sessions/waiting.ts";
 import { isAbout } from "../steps/occasions.ts";
 import { excerpt, labelOf, listOf, oneLine } from "../text.ts";
 

@@ -8,10 +8,9 @@ import type {
   WakeView,
 } from "@bestir/protocol";
 import { latestResults } from "../checks/standing.ts";
-import type { Item, Session } from "../ledger/ledger.ts";
+import type { Item, Session } from "../ledger/state.ts";
 import { openQuestions } from "../sessions/questions.ts";
 import {
-  armedWaits,
   currentLaunch,
   deadWakes,
   deliveryState,
@@ -20,12 +19,12 @@ import {
   isCommand,
   isDelivered,
   latestItem,
-  liveChildren,
   standingBlock,
   wakeState,
   workOf,
 } from "../sessions/session.ts";
 import { type AgentSighting, statusOf } from "../sessions/status.ts";
+import { armedWaits, liveChildren } from "../sessions/waiting.ts";
 import { dialogNotice } from "../steps/dialogs.ts";
 import { excerpt, oneLine } from "../text.ts";
 import { waitView } from "../waits/waits.ts";

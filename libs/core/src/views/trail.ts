@@ -1,6 +1,7 @@
 import type { Explanation, Wake } from "@bestir/protocol";
 import { describeResult } from "../checks/wording.ts";
-import type { Item, Ledger, Session } from "../ledger/ledger.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Item, Session } from "../ledger/state.ts";
 import { nameOf } from "../sessions/session.ts";
 import { oneLine } from "../text.ts";
 import { describeWait } from "../waits/waits.ts";

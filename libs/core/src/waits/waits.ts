@@ -6,15 +6,9 @@ import {
   type WaitEntry,
   type WaitView,
 } from "@bestir/protocol";
-import { headerFor, type Session, type Wait } from "../ledger/ledger.ts";
-import {
-  armedWaits,
-  childrenAtWork,
-  hasEnded,
-  isCommand,
-  latestItem,
-  openItem,
-} from "../sessions/session.ts";
+import { headerFor, type Session, type Wait } from "../ledger/state.ts";
+import { hasEnded, isCommand, latestItem, openItem } from "../sessions/session.ts";
+import { armedWaits, childrenAtWork } from "../sessions/waiting.ts";
 import { excerpt, labelOf, oneLine } from "../text.ts";
 import { WAKE_TEXT_LENGTH_MAX } from "../wakes/wakes.ts";
 

@@ -1,5 +1,5 @@
 import type { AttemptEntry, HaltMode, Handout, MissEntry } from "@bestir/protocol";
-import { headerFor, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Session } from "../ledger/state.ts";
 import { hasEnded, itemIn, openAttempt, wakesIn } from "../sessions/session.ts";
 import { wakeView } from "../views/sessions.ts";
 import { attemptEntry, isHalted, nextTurn, turnText } from "./turn.ts";

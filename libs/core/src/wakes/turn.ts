@@ -1,10 +1,9 @@
 import type { AttemptEntry, Fence, HaltMode, Wake } from "@bestir/protocol";
 import { checksOf } from "../checks/standing.ts";
-import { headerFor, type Item, type Session } from "../ledger/ledger.ts";
+import { headerFor, type Item, type Session } from "../ledger/state.ts";
 import {
-  armedWaits,
-  childrenOwing,
   isCommand,
+  isSilent,
   itemIn,
   nextItem,
   queuedWakes,
@@ -12,6 +11,7 @@ import {
   wakeState,
   wakesIn,
 } from "../sessions/session.ts";
+import { armedWaits, childrenOwing } from "../sessions/waiting.ts";
 import { labelOf, oneLine, quote, withoutMentions } from "../text.ts";
 import { noticeText } from "./notices.ts";
 
@@ -59,11 +59,6 @@ export function areHeld(session: Session): boolean {
 /** Whether a halt keeps everything from the session. A pause holds only those not yet begun. */
 export function isHalted(session: Session, halt: HaltMode): boolean {
   return halt === "stop" || (halt === "pause" && session.attempts.length === 0);
-}
-
-/** Whether the turn only starts the agent, for a person to talk to. */
-export function isSilent(session: Session, messages: readonly string[]): boolean {
-  return session.first.dispatch.prompt === null && messages.includes(session.first.id);
 }
 
 /** The session's next attempt. Its number is fixed here, so that of two rivals only one is stored. */

@@ -73,7 +73,7 @@ test.each(["before", "after"])(
     expect(ledger.wakes).toHaveLength(3);
     for (const session of ledger.sessions.values()) {
       expect(nextRuling(session, 0)).toBeNull();
-      expect(wakesDue(session, ledger.parentOf(session), 0)).toEqual([]);
+      expect(wakesDue(session, 0)).toEqual([]);
     }
   },
 );

@@ -1,15 +1,7 @@
 import { FORMAT_VERSION, type ReportEntry, type Wake, type WakeKind } from "@bestir/protocol";
-import type { Item, Placed, Session } from "../ledger/ledger.ts";
-import {
-  arrivalOf,
-  childrenOwing,
-  isAborted,
-  isCommand,
-  isDetached,
-  latestItem,
-  outlivesItsWork,
-  wasGivenUp,
-} from "../sessions/session.ts";
+import type { Item, Placed, Session } from "../ledger/state.ts";
+import { arrivalOf, isAborted, isCommand, latestItem, wasGivenUp } from "../sessions/session.ts";
+import { childrenOwing, isDetached, outlivesItsWork } from "../sessions/waiting.ts";
 import { excerpt } from "../text.ts";
 
 /** The most of a child's words that a wake carries. `bestir show` has the rest. */
@@ -28,13 +20,14 @@ interface News {
 }
 
 /** The wakes that a session's entries call for and that have not been minted. */
-export function wakesDue(session: Session, parent: Session | null, at: number): Wake[] {
+export function wakesDue(session: Session, at: number): Wake[] {
+  const { parent } = session;
   const unminted = [session, parent].flatMap((to) => [...(to?.backlog.unminted.values() ?? [])]);
   const items = [...new Set(unminted)]
     .filter(({ dispatch }) => dispatch.session === session.id)
     .sort((a, b) => a.position - b.position);
   return items.flatMap((item) =>
-    newsOf(session, item, parent).map(({ to, text, quiet, ...news }) => ({
+    newsOf(session, item).map(({ to, text, quiet, ...news }) => ({
       v: FORMAT_VERSION,
       id: `${news.source}-${news.kind}`,
       host: to.host,
@@ -42,13 +35,14 @@ export function wakesDue(session: Session, parent: Session | null, at: number): 
       ...news,
       about: { id: session.id, name: session.spec.name },
       text: excerpt(text, WAKE_TEXT_LENGTH_MAX),
-      suppressed: quiet ?? deafness(to, to === session ? latestItem(session) : item),
+      suppressed: quiet ?? whyUnwanted(to, to === session ? latestItem(session) : item),
       at,
     })),
   );
 }
 
-function newsOf(session: Session, item: Item, parent: Session | null): News[] {
+function newsOf(session: Session, item: Item): News[] {
+  const { parent } = session;
   const news: News[] = [];
   for (const { report, reason } of item.verdicts.values()) {
     if (session.wakes.has(report)) continue;
@@ -123,7 +117,7 @@ function wasWaiting(session: Session, seq: number): boolean {
  * Why a session cannot use news about `item`. A finished session can, if it asked for the item
  * after finishing: a person has gone on talking to it.
  */
-export function deafness(session: Session, item: Item): string | null {
+export function whyUnwanted(session: Session, item: Item): string | null {
   if (isCommand(session)) return "a shell command takes no wakes";
   if (isDetached(session, item)) return "the child was detached";
   // It is likely to be reopened, so its wakes are kept, as dead ones, rather than suppressed.

@@ -58,7 +58,7 @@ export function dispatching({
 
   /** A budget binds people too. One that cannot be read is no leave to go on. */
   async function refuseIfOverBudget(session: Session | null): Promise<void> {
-    for (const top of session === null ? [] : lineageOf(ledger, session)) {
+    for (const top of session === null ? [] : lineageOf(session)) {
       const standing = await meter.standingOf(top);
       if (standing.is !== "within") throw new Refusal(standing.reason);
     }
@@ -69,11 +69,11 @@ export function dispatching({
       throw new Refusal(`${nameOf(parent)} was aborted, so it can have no new children.`);
     }
     if (parent === null || request.caller === null) return;
-    const caller = lineageOf(ledger, parent).find(({ id }) => id === request.caller);
+    const caller = lineageOf(parent).find(({ id }) => id === request.caller);
     if (caller === undefined) {
       throw new Refusal("A session dispatches only below itself. Leave --parent out.");
     }
-    await enforce(caller, denialOfWork(caller) ?? denialOfChild(ledger, parent));
+    await enforce(caller, denialOfWork(caller) ?? denialOfChild(parent));
   }
 
   async function open(request: Dispatch): Promise<void> {
@@ -103,7 +103,7 @@ export function dispatching({
       await refuseIfAttached(bus, old, remedy);
     }
 
-    const top = (parent && lineageOf(ledger, parent).at(-1)) ?? old;
+    const top = (parent && lineageOf(parent).at(-1)) ?? old;
     await trees.run(top?.id ?? adopts?.conversation ?? id, async () => {
       if (ledger.sessions.has(id)) return;
       if (predecessor() !== old)
@@ -170,7 +170,7 @@ export function dispatching({
       if (session.id === caller) throw new Refusal("A session cannot send to itself. Just go on.");
       const sender = caller === null ? null : resolveSession(ledger, caller, null);
       if (sender !== null) {
-        if (!lineageOf(ledger, session).includes(sender)) {
+        if (!lineageOf(session).includes(sender)) {
           throw new Refusal(
             `${nameOf(session)} is not below this session. To reach your parent, report.`,
           );

@@ -57,7 +57,7 @@ export function queries({ bus, replica, router, sightings }: DeskParts): Queries
     async why({ target, caller }) {
       await Promise.all([replica.catchUp(), router.control.catchUp()]);
       const { session, wake } = resolveWakeOrSession(ledger, target, caller);
-      const involved = [session, ledger.parentOf(session) ?? session];
+      const involved = [session, session.parent ?? session];
       const [sightingOf, ...answers] = await Promise.all([
         sightings.of(involved),
         ...involved.map(({ host }) => bus.answers("runner", host)),

@@ -13,7 +13,7 @@ export function statsRequests({ bus, replica }: DeskParts): Handlers<StatsOperat
       const { rows, next } = wakePage(replica, ledger.wakes, from);
       const facts = rows.flatMap((wake) => {
         const session = ledger.sessions.get(wake.session);
-        return session && isWithin(ledger, session, root) ? [wakeFacts(ledger, session, wake)] : [];
+        return session && isWithin(session, root) ? [wakeFacts(ledger, session, wake)] : [];
       });
       return { rows: facts, next };
     },
@@ -21,7 +21,7 @@ export function statsRequests({ bus, replica }: DeskParts): Handlers<StatsOperat
     async "stats-sessions"({ root, from }) {
       await replica.catchUp();
       const { rows, next } = sessionPage(replica, from);
-      const facts = rows.filter((session) => isWithin(ledger, session, root)).map(sessionFacts);
+      const facts = rows.filter((session) => isWithin(session, root)).map(sessionFacts);
       // One ping for each host spares the caller a timeout for each session of a silent one.
       const hosts = [...new Set(facts.map(({ host }) => host))];
       const answers = await Promise.all(hosts.map((host) => bus.answers("runner", host)));
