@@ -6,7 +6,7 @@ import * as z from "zod";
 import type { Running } from "../adapter.ts";
 import { readNote } from "../launch-files.ts";
 import { parseOrNull } from "../transcript.ts";
-import { configFolder } from "./transcript.ts";
+import { configFolder, stopsInMidTurn } from "./transcript.ts";
 
 const HookEvent = z.object({
   session_id: z.uuid(),
@@ -35,6 +35,9 @@ export const STATE_OF_STATUS = {
   waiting: "awaiting_user",
 } as const;
 
+/** How the status file names a dialog that no tool call waits on, such as an offer or a menu. */
+const OTHER_DIALOG = "dialog open";
+
 /** The status file follows the hook that announces a prompt by some tens of milliseconds. */
 const STATUS_LAG_MAX_MS = 2_000;
 
@@ -53,7 +56,16 @@ export async function observe(running: Running): Promise<AgentState | null> {
   if (status === null) return byHook;
 
   const { statusUpdatedAt: since, sessionId: conversation } = status;
-  if (byHook?.state === "thinking") {
+  // A wake starts its turn behind such a dialog, so only one that opens in mid-turn holds work up.
+  if (status.status === "waiting" && status.waitingFor === OTHER_DIALOG) {
+    if (byHook !== null && byHook.state !== "thinking") return byHook;
+    // Esc ends a turn with no hook, and the user may have turned hooks off.
+    const isPrompted = byHook !== null && Date.now() - byHook.since < STATUS_LAG_MAX_MS;
+    if (!isPrompted && !(await stopsInMidTurn(running.env, conversation))) {
+      return { state: "waiting", since, conversation };
+    }
+    if (byHook !== null && byHook.since > since) return byHook;
+  } else if (byHook?.state === "thinking") {
     if (byHook.since > since && Date.now() - byHook.since < STATUS_LAG_MAX_MS) return byHook;
   } else if (byHook?.state === "running_background" && status.status === "idle") {
     // It is idle for a moment between a background task's end and the turn that this starts.

@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { errorCode, ifPresent, listFolder } from "@bestir/machine";
 import * as z from "zod";
-import { inKnownForm, type Row, Transcript } from "../transcript.ts";
+import { tailReader } from "../tail.ts";
+import { inKnownForm, parseOrNull, type Row, Transcript } from "../transcript.ts";
 import { faultIn } from "./faults.ts";
 
 export function configFolder(env: NodeJS.ProcessEnv): string {
@@ -62,6 +63,13 @@ export function meaningOf(value: unknown): Row | null {
 
 export function claudeTranscript(env: NodeJS.ProcessEnv, conversation: string): Transcript {
   return new Transcript(transcriptLocator(env, conversation), meaningOf);
+}
+
+export function stopsInMidTurn(env: NodeJS.ProcessEnv, conversation: string): Promise<boolean> {
+  return tailReader(transcriptLocator(env, conversation), false, (lines) => {
+    const last = lines.flatMap((line) => meaningOf(parseOrNull(line)) ?? []).at(-1);
+    return last?.is === "input" || (last?.is === "reply" && !last.endsTurn);
+  })();
 }
 
 export function transcriptLocator(
