@@ -51,6 +51,20 @@ test("the last bytes of a command that prints fast and exits are never lost", as
   }
 });
 
+test("huge counts, endless links and unread replies hold up neither their terminal nor another", async () => {
+  const { fleet, pty, launch, screen } = await ptyHost();
+  const counts = [..."STLMIZb"].map((final) => `x\x1b[2147483647${final}`).join("");
+  const links = "\x1b]8;;http://a\x07x\r".repeat(20_000) + "\n".repeat(20_000);
+  const queries = "\x1b[6n".repeat(50_000);
+  const output = join(fleet.cwd, "output");
+  fs.writeFileSync(output, `${counts}${links}${queries}\x1bcshown`);
+  await launch("loud", 1, `stty raw -echo; cat ${output}; sleep 600`, "a");
+  await launch("quiet", 1, "read line; echo got $line; sleep 600", "b");
+  await pty.call("input", { terminal: "quiet", data: btoa("keys\n") });
+  await expect.poll(() => screen("loud")).toBe("shown");
+  await expect.poll(() => screen("quiet")).toContain("got keys");
+});
+
 test("Claude Code's hook takes each letter once, gives way to a newer one, and ends with its terminal", async () => {
   const { fleet, pty, launch, screen } = await ptyHost();
   const folder = fleet.home.terminal("t");

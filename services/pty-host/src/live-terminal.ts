@@ -1,8 +1,9 @@
 import { TERMINAL_VARIABLE } from "@bestir/machine";
 import type { Command, ProcessExit, TerminalSize } from "@bestir/protocol";
 import type { IPty } from "node-pty";
+import { InputQueue } from "./input-queue.ts";
 import type { Mailbox } from "./mailbox.ts";
-import { openPty } from "./pty.ts";
+import { openPty, writeToPty } from "./pty.ts";
 import { Screen } from "./screen.ts";
 
 /** Output that the emulator has yet to show. Above this the program waits, as at a slow terminal. */
@@ -17,9 +18,12 @@ export class LiveTerminal {
   readonly screen: Screen;
   readonly exited: Promise<ProcessExit>;
   readonly #pty: IPty;
+  readonly #input = new InputQueue((bytes) => writeToPty(this.#pty, bytes));
   readonly #viewers = new Set<Viewer>();
   readonly #onViewersChanged: () => void;
   #unshownLength = 0;
+  /** The pieces that the emulator has shown in its current turn. They go to viewers as one. */
+  #unsent = "";
   #open = true;
 
   constructor(
@@ -33,7 +37,7 @@ export class LiveTerminal {
     this.#onViewersChanged = onViewersChanged;
     // A viewer's own terminal answers queries. A second answer would arrive as typing.
     this.screen = new Screen((reply) => {
-      if (this.#viewers.size === 0) this.write(reply);
+      if (this.#viewers.size === 0) this.#input.addReply(reply);
     });
     const env = { ...command.env, [TERMINAL_VARIABLE]: id, BESTIR_MAILBOX: mailbox.folder };
     this.#pty = openPty({ ...command, env }, cwd, (data) => this.#show(data));
@@ -54,7 +58,7 @@ export class LiveTerminal {
   }
 
   write(data: string | Buffer): void {
-    if (this.#open) this.#pty.write(data);
+    this.#input.addInput(data);
   }
 
   resize(size: TerminalSize): void {
@@ -82,11 +86,18 @@ export class LiveTerminal {
   #show(data: string): void {
     this.#unshownLength += data.length;
     if (this.#unshownLength > UNSHOWN_LENGTH_MAX) this.#pty.pause();
-    this.screen.write(data, () => {
-      this.#unshownLength -= data.length;
+    this.screen.write(data, (piece) => {
+      this.#unshownLength -= piece.length;
       if (this.#unshownLength <= UNSHOWN_LENGTH_MAX / 2) this.#pty.resume();
-      for (const viewer of this.#viewers) if (!viewer(data)) this.#detach(viewer);
+      if (this.#unsent === "") queueMicrotask(() => this.#sendToViewers());
+      this.#unsent += piece;
     });
+  }
+
+  #sendToViewers(): void {
+    const data = this.#unsent;
+    this.#unsent = "";
+    for (const viewer of this.#viewers) if (!viewer(data)) this.#detach(viewer);
   }
 
   #detach(viewer: Viewer): void {

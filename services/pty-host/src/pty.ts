@@ -1,6 +1,7 @@
-import { readSync } from "node:fs";
+import { readSync, writeSync } from "node:fs";
 import type { Socket } from "node:net";
 import { StringDecoder } from "node:string_decoder";
+import { errorCode } from "@bestir/machine";
 import type { Command } from "@bestir/protocol";
 import { type IPty, spawn } from "node-pty";
 import { SCREEN_SIZE } from "./screen.ts";
@@ -47,6 +48,18 @@ export function openPty(command: Command, cwd: string, onOutput: (data: string) 
     return destroy(error);
   };
   return pty;
+}
+
+/** Writes what fits without waiting, and says how much that was. A closed PTY swallows it all. */
+export function writeToPty(pty: IPty, bytes: Buffer): number {
+  const { fd, _socket: socket } = pty as UnixPty;
+  // The number of a closed descriptor may be another file's by now.
+  if (socket.destroyed) return bytes.length;
+  try {
+    return writeSync(fd, bytes);
+  } catch (error) {
+    return errorCode(error) === "EAGAIN" ? 0 : bytes.length;
+  }
 }
 
 function* leftovers(fd: number): Generator<Buffer> {

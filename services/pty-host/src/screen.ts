@@ -1,3 +1,4 @@
+import { limitCost } from "@bestir/emulator";
 import type { TerminalSize } from "@bestir/protocol";
 import { SerializeAddon } from "@xterm/addon-serialize";
 import xterm from "@xterm/headless";
@@ -5,6 +6,9 @@ import xterm from "@xterm/headless";
 /** Until a viewer brings its own. */
 export const SCREEN_SIZE: TerminalSize = { columns: 120, rows: 40 };
 const SCROLLBACK_LINES = 1_000;
+/** The emulator lets other terminals have a turn only between two writes, so those are kept short. */
+const PIECE = /.{1,256}/gsu;
+const HYPERLINK_OSC = 8;
 
 /** What a person would see in a terminal, kept by a real emulator. */
 export class Screen {
@@ -21,10 +25,14 @@ export class Screen {
   constructor(onReply: (data: string) => void) {
     this.#terminal.loadAddon(this.#serializer);
     this.#terminal.onData(onReply);
+    limitCost(this.#terminal);
+    // Nothing here reads links, and the emulator would go through them all at each scroll.
+    this.onOsc(HYPERLINK_OSC, () => {});
   }
 
-  write(data: string, onShown: () => void): void {
-    this.#terminal.write(data, onShown);
+  /** Calls `onShown` with each piece of the output, as soon as the screen holds it. */
+  write(data: string, onShown: (piece: string) => void): void {
+    for (const [piece] of data.matchAll(PIECE)) this.#terminal.write(piece, () => onShown(piece));
   }
 
   /** Whether the program has asked to be told which text is pasted. */

@@ -1,3 +1,4 @@
+import { limitCost } from "@bestir/emulator";
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
 
@@ -32,6 +33,7 @@ export function openEmulator(frame: HTMLElement, onLeave: () => void): Terminal 
     theme: THEME,
     logLevel: "off",
   });
+  limitCost(terminal);
   const fit = new FitAddon();
   terminal.loadAddon(fit);
   terminal.open(frame);
