@@ -2,7 +2,8 @@
 // It prints only to stderr.
 import { succeeds, tryToInstall } from "./apt.mjs";
 
-const SHELLS = ["bash", "zsh", "fish"];
+// Where there is apt, the fetch of nats-server is tested against a mirror that gpg signs.
+const SHELLS = ["bash", "zsh", "fish", ...(succeeds("apt-get", "-v") ? ["gpg", "gpg-agent"] : [])];
 
 const missingShells = () => SHELLS.filter((shell) => !succeeds(shell, "--version"));
 
@@ -12,7 +13,7 @@ if (wanted.length > 0) {
   const missing = missingShells();
   if (missing.length > 0) {
     const installer = process.platform === "darwin" ? "brew install" : "sudo apt-get install";
-    console.error(`The tests need more shells. Run: ${installer} ${missing.join(" ")}`);
+    console.error(`The tests need more programs. Run: ${installer} ${missing.join(" ")}`);
     process.exit(1);
   }
 }

@@ -25,7 +25,8 @@ async function smallDisk() {
       () => false,
     ),
   ]);
-  return mounted ? `/proc/${holder.pid}/root${folder}` : null;
+  if (!mounted) throw new Error("This test needs root, or unprivileged user namespaces.");
+  return `/proc/${holder.pid}/root${folder}`;
 }
 
 function fill(disk, name, leftBytes) {
@@ -33,9 +34,11 @@ function fill(disk, name, leftBytes) {
   fs.writeFileSync(join(disk, name), Buffer.alloc(bavail * bsize - leftBytes));
 }
 
-test("a disk that fills up refuses new work, and loses none that had begun", async ({ skip }) => {
+const isLinux = process.platform === "linux";
+if (!isLinux) process.stderr.write("NOT TESTED: a full disk, which needs Linux.\n");
+
+test.runIf(isLinux)("a full disk refuses new work, and loses none that had begun", async () => {
   const disk = await smallDisk();
-  if (disk === null) skip("No mount namespace can be made here, so the full disk is not tested.");
   const fleet = new Fleet({ BESTIR_HOME: join(disk, "bestir") });
   await fleet.up();
   const { client, cwd } = fleet;

@@ -18,7 +18,6 @@ export * from "./host-records.ts";
 export * from "./purge.ts";
 export * from "./relay.ts";
 export * from "./replica.ts";
-export * from "./server-authorisation.ts";
 export * from "./server-facts.ts";
 export { serverTime } from "./server-time.ts";
 export * from "./server-version.ts";

@@ -7,15 +7,12 @@ import {
   type StoreFacts,
   serverPlace,
   storeFacts,
+  survivesPowerLoss,
 } from "@bestir/bus";
 import type { Home } from "@bestir/machine";
 import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
-import coerce from "semver/functions/coerce.js";
-import satisfies from "semver/functions/satisfies.js";
 import { attempt, type Finding, found, ok, RESTART } from "./finding.ts";
 
-/** Before these, compacting a block ignored `sync_interval: always`. */
-const SURVIVES_POWER_LOSS = ">=2.15.0";
 const FULLNESS_WARN = 0.8;
 const LOOPBACK = /^(127\.[\d.]+|::1|localhost)$/;
 
@@ -67,10 +64,6 @@ interface Server {
   readonly listensOn: string;
 }
 
-function isIn(range: string, { version }: Server): boolean {
-  return satisfies(coerce(version) ?? "0.0.0", range);
-}
-
 function upgrade({ embedded }: Server, version: string): string {
   const how = embedded ? ` Name it in NATS_SERVER_BIN. ${RESTART}` : "";
   return `Get nats-server ${version} or later.${how}`;
@@ -104,7 +97,7 @@ export function durabilityFindings(server: Server, config: string | null): Findi
       : /^[^#\n]*\bsync_interval\W+always\b/m.test(config)
         ? ok(check, "Each write is synced before it is acknowledged.")
         : found("fail", check, "The server's configuration does not sync each write.", RESTART);
-  if (isIn(SURVIVES_POWER_LOSS, server)) return [sync];
+  if (survivesPowerLoss(server.version)) return [sync];
   const detail = `A power loss can cost nats-server ${server.version} acknowledged writes. A crash or kill cannot.`;
   return [sync, found("warn", check, detail, upgrade(server, "2.15"))];
 }

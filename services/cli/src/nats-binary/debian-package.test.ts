@@ -2,12 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import which from "which";
 import { makeMachine, refusalOf, serverScript, sha256, startSite } from "./machine.testlib.ts";
-
-const missing = ["apt-get", "dpkg-deb", "gpg"].filter(
-  (name) => !which.sync(name, { nothrow: true }),
-);
 
 /** Signs `text` with a new key, and returns the public key too. */
 function sign(home, text) {
@@ -23,7 +18,7 @@ function sign(home, text) {
 }
 
 /** A machine whose real apt is configured to know only a signed mirror on loopback. */
-async function makeDebian(script = serverScript("2.10.27")) {
+async function makeDebian(script = serverScript("2.15.0"), suites = ["forky"]) {
   const machine = await makeMachine();
   const { root, write } = machine;
   // Started by root, apt reads the keyring as a user of its own.
@@ -39,12 +34,14 @@ async function makeDebian(script = serverScript("2.10.27")) {
   const packages = `${control}Filename: nats.deb\nSize: ${deb.length}\nSHA256: ${sha256(deb)}\n`;
   const { signed, key } = sign(
     join(root, "gpg"),
-    `Codename: trixie\nDate: Sat, 01 Jan 2000 00:00:00 UTC\nSHA256:\n` +
+    `Codename: forky\nDate: Sat, 01 Jan 2000 00:00:00 UTC\nSHA256:\n` +
       ` ${sha256(packages)} ${packages.length} main/binary-amd64/Packages\n`,
   );
   const mirror = await startSite();
-  mirror.pages.set("/debian/dists/trixie/InRelease", signed);
-  mirror.pages.set("/debian/dists/trixie/main/binary-amd64/Packages", packages);
+  for (const suite of suites) {
+    mirror.pages.set(`/debian/dists/${suite}/InRelease`, signed);
+    mirror.pages.set(`/debian/dists/${suite}/main/binary-amd64/Packages`, packages);
+  }
   mirror.pages.set("/debian/nats.deb", deb);
 
   // Signed-By cannot hold a space, so the key is trusted through apt's folder or given inline.
@@ -63,61 +60,70 @@ async function makeDebian(script = serverScript("2.10.27")) {
   return { ...machine, mirror, trustKey, inlineKey, configure, list, locate };
 }
 
-describe("with the real apt", () => {
-  const aptTest = (title, body) =>
-    test(title, ({ skip }) => {
-      skip(missing.length > 0, `this machine lacks ${missing.join(", ")}`);
-      return body();
-    });
+const hasApt = existsSync("/etc/debian_version");
+if (!hasApt) process.stderr.write("NOT TESTED: fetching Debian's package, which needs apt.\n");
 
-  aptTest("the package comes from the configured mirror, under its Signed-By key", async () => {
+describe.runIf(hasApt)("with the real apt", () => {
+  test("the package comes from the configured mirror, under its Signed-By key", async () => {
     const { write, mirror, inlineKey, locate, releases, cached, cachedPath } = await makeDebian();
     write(
       "apt/sources.list.d/debian.sources",
       `Types: deb\nURIs: ${mirror.url}/debian\nSuites: bookworm bookworm-updates\n` +
         `Components: main\nSigned-By:\n${inlineKey}\n`,
     );
-    expect(await locate()).toEqual({ path: cachedPath, version: "2.10.27" });
+    expect(await locate()).toEqual({ path: cachedPath, version: "2.15.0" });
     expect(cached()).toEqual(["nats-server"]);
     expect(releases.requests).toEqual([]);
   });
 
-  aptTest("apt's proxy is used, while its hooks, pins and default release are not", async () => {
+  test("apt's proxy is used, while its hooks, pins and default release are not", async () => {
     const { root, write, mirror, trustKey, configure, list, locate } = await makeDebian();
     trustKey();
     list((await startSite()).url);
-    write("apt/preferences", "Package: *\nPin: release n=trixie\nPin-Priority: -1\n");
+    write("apt/preferences", "Package: *\nPin: release n=forky\nPin-Priority: -1\n");
     configure(`Acquire::http::Proxy "${mirror.url}";
 APT::Default-Release "bookworm";
 APT::Update::Post-Invoke-Success { "echo > '${root}/hook-ran'"; };
 `);
-    expect((await locate()).version).toBe("2.10.27");
+    expect((await locate()).version).toBe("2.15.0");
     expect(existsSync(join(root, "hook-ran"))).toBe(false);
   });
 
-  aptTest("a mirror signed by an unknown key gives way to the official release", async () => {
+  test("a mirror signed by an unknown key gives way to the official release", async () => {
     const { mirror, list, publish, locate } = await makeDebian();
     list(mirror.url);
     publish();
     expect((await locate()).version).toBe("2.15.1");
-    expect(mirror.requests).toEqual(["/debian/dists/trixie/InRelease"]);
+    expect(mirror.requests).toEqual(["/debian/dists/forky/InRelease"]);
   });
 
-  aptTest("a package that does not run here gives way to the official release", async () => {
+  test("a package that does not run here gives way to the official release", async () => {
     const debian = await makeDebian("#!/bin/sh\necho GLIBC_2.34 not found >&2; exit 1\n");
     debian.trustKey();
     debian.list(debian.mirror.url);
     debian.publish();
     expect((await debian.locate()).version).toBe("2.15.1");
-    expect(debian.lines).toContainEqual(expect.stringMatching(/Debian's package.*GLIBC_2.34/));
+    expect(debian.lines).toContainEqual(
+      expect.stringMatching(/Debian's forky package.*GLIBC_2.34/),
+    );
   });
 
-  aptTest("when both routes fail, one line gives both causes and the remedy", async () => {
+  test("an older package is taken only when the official release cannot be had", async () => {
+    const debian = await makeDebian(serverScript("2.10.27"), ["forky", "trixie"]);
+    debian.trustKey();
+    debian.list(debian.mirror.url);
+    expect((await debian.locate()).version).toBe("2.10.27");
+    expect(debian.lines.join("\n")).toMatch(
+      /forky.*is version 2.10.27.*HTTP 404.*trixie.*power loss/s,
+    );
+  });
+
+  test("when every route fails, one line gives each cause and the remedy", async () => {
     const { mirror, list, locate, cached } = await makeDebian();
     list(mirror.url);
     mirror.pages.clear();
     expect(await refusalOf(locate())).toMatch(
-      /Debian's package: .*Release.*; the official release: .*HTTP 404.*set NATS_SERVER_BIN/,
+      /Debian's forky package: .*Release.*; the official release: .*HTTP 404; .*trixie.*set NATS_SERVER_BIN/,
     );
     expect(cached()).toEqual([]);
   });

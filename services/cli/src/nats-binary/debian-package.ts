@@ -12,8 +12,6 @@ import {
 import type { Search } from "./locate.ts";
 import { outputOf } from "./output-of.ts";
 
-/** The first Debian release whose nats-server is new enough. */
-const SUITE = "trixie";
 /** Enough for the 10 MB package list on a slow link. apt notices a stall by itself. */
 const STEP_TIMEOUT_MS = 10 * 60 * 1000;
 
@@ -36,8 +34,12 @@ export async function isDebian(osReleasePath: string): Promise<boolean> {
   return /^ID=["']?debian["']?$/m.test(await readFile(osReleasePath, "utf8"));
 }
 
-/** Unpacks Debian's package in `scratch`. It needs no root, and apt checks the signatures. */
-export async function fetchDebianPackage(scratch: string, search: Search): Promise<string> {
+/** Unpacks the package of one Debian release in `scratch`. It needs no root, and apt checks the signatures. */
+export async function fetchDebianPackage(
+  suite: string,
+  scratch: string,
+  search: Search,
+): Promise<string> {
   const env = { ...search.env, LC_ALL: "C" };
   const run: Run = (program, args) =>
     outputOf(program, args, { env, cwd: scratch, timeoutMs: STEP_TIMEOUT_MS }).catch((error) => {
@@ -47,9 +49,9 @@ export async function fetchDebianPackage(scratch: string, search: Search): Promi
   const mirror = mainMirrorOf(await configuredSources(run));
   if (mirror === null) throw new Error("apt's sources name no mirror of Debian's main archive");
   const architecture = await aptSetting(run, "APT::Architecture");
-  const options = await makePrivateApt(scratch, sourcesFileFor(mirror, SUITE, architecture));
+  const options = await makePrivateApt(scratch, sourcesFileFor(mirror, suite, architecture));
 
-  search.progress(`Fetching nats-server once: reading the Debian mirror's ${SUITE} package list`);
+  search.progress(`Fetching nats-server once: reading the Debian mirror's ${suite} package list`);
   await run("apt-get", [...options, "update"]);
   search.progress("Downloading Debian's nats-server package");
   await run("apt-get", [...options, "download", "nats-server"]);

@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp, readdir, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { SERVER_VERSION_MIN } from "@bestir/bus";
+import { isSupportedServer, SERVER_VERSION_MIN, survivesPowerLoss } from "@bestir/bus";
 import { messageOf, Refusal } from "@bestir/protocol";
 import { fetchDebianPackage, isDebian } from "./debian-package.ts";
 import type { Search } from "./locate.ts";
@@ -11,34 +11,71 @@ const SCRATCH_PREFIX = "fetching-";
 /** No fetch runs this long, so an older scratch folder was left by a process that was killed. */
 const SCRATCH_AGE_MAX_MS = 24 * 60 * 60 * 1000;
 
+/** Which server to fetch. The oldest is a last resort, and is fetched for its own tests too. */
+export type Wanted = "current" | "oldest" | "any";
+
 interface Route {
   name: string;
   /** Works inside `scratch` alone, and resolves with the path of the server that it left there. */
   fetch: (scratch: string, search: Search) => Promise<string>;
+  needsDebian: boolean;
+  accepts: (version: string) => boolean;
 }
 
-const DEBIAN: Route = { name: "Debian's package", fetch: fetchDebianPackage };
-const OFFICIAL: Route = { name: "the official release", fetch: fetchOfficialRelease };
+const debian = (suite: string, accepts: Route["accepts"]): Route => ({
+  name: `Debian's ${suite} package`,
+  fetch: (scratch, search) => fetchDebianPackage(suite, scratch, search),
+  needsDebian: true,
+  accepts,
+});
+
+const official = (version: string): Route => ({
+  name: "the official release",
+  fetch: (scratch, search) => fetchOfficialRelease(version, scratch, search),
+  needsDebian: false,
+  accepts: isSupportedServer,
+});
+
+// Debian's come first, because apt knows the machine's mirror and proxy, and checks a signature.
+const CURRENT = [debian("forky", survivesPowerLoss), official("2.15.1")];
+const ROUTES: Record<Wanted, readonly Route[]> = {
+  current: CURRENT,
+  any: [...CURRENT, debian("trixie", isSupportedServer)],
+  oldest: [
+    debian("trixie", (version) => version === SERVER_VERSION_MIN),
+    official(SERVER_VERSION_MIN),
+  ],
+};
 
 /**
  * Fetches a server to `path`. It takes no lock: each fetch has a folder of its own, and only a
  * file that has been seen to run is renamed into place, so `path` never holds half of one.
  */
-export async function fetchIntoCache(path: string, search: Search): Promise<NatsBinary> {
-  const routes = (await isDebian(search.osReleasePath)) ? [DEBIAN, OFFICIAL] : [OFFICIAL];
+export async function fetchIntoCache(
+  wanted: Wanted,
+  path: string,
+  search: Search,
+): Promise<NatsBinary> {
+  const onDebian = await isDebian(search.osReleasePath);
+  const routes = ROUTES[wanted].filter(({ needsDebian }) => onDebian || !needsDebian);
   const causes: string[] = [];
   for (const route of routes) {
     const scratch = await makeScratch(dirname(path));
     try {
       const probe = await probeServer(await route.fetch(scratch, search), search);
       if (probe.kind === "unusable") throw new Error(`its server ${probe.problem}`);
+      if (!route.accepts(probe.binary.version)) {
+        throw new Error(`its server is version ${probe.binary.version}`);
+      }
       await rename(probe.binary.path, path);
       search.progress(`Saved nats-server ${probe.binary.version} as ${path}`);
       return { path, version: probe.binary.version };
     } catch (error) {
       const cause = `${route.name}: ${withoutCredentials(messageOf(error)).replace(/\s+/g, " ")}`;
       causes.push(cause);
-      if (route !== routes.at(-1)) search.progress(`Could not use ${cause}`);
+      // The last cause is in the refusal, unless the caller has an older server to go on with.
+      if (route !== routes.at(-1) || wanted === "current")
+        search.progress(`Could not use ${cause}`);
     } finally {
       await rm(scratch, { recursive: true, force: true });
     }

@@ -45,28 +45,49 @@ describe("NATS_SERVER_BIN", () => {
 });
 
 describe("an installed server", () => {
-  test("is the first new enough one on PATH, and an old one is mentioned once", async () => {
+  test("is the first on PATH that survives a power loss, and a useless one is mentioned once", async () => {
     const { write, locate, lines } = await makeMachine();
-    const old = write("a/nats-server", serverScript("2.9.10"));
-    const path = write("b/nats-server", serverScript("2.11.0-RC.1"));
-    const later = write("c/nats-server", serverScript("2.15.1"));
-    const PATH = [old, old, path, later].map(dirname).join(":");
-    expect(await locate({ PATH, NATS_SERVER_BIN: "" })).toEqual({ path, version: "2.11.0-RC.1" });
-    expect(lines).toEqual([`Passing over ${old}, which is version 2.9.10, older than 2.10.27`]);
+    const useless = write("a/nats-server", serverScript("2.9.10"));
+    const older = write("b/nats-server", serverScript("2.11.0"));
+    const path = write("c/nats-server", serverScript("2.15.0-RC.1"));
+    const later = write("d/nats-server", serverScript("2.15.1"));
+    const PATH = [useless, useless, older, path, later].map(dirname).join(":");
+    expect(await locate({ PATH, NATS_SERVER_BIN: "" })).toEqual({ path, version: "2.15.0-RC.1" });
+    expect(lines).toEqual([`Passing over ${useless}, which is version 2.9.10, older than 2.10.27`]);
   });
 
   test("is found in a system folder, ahead of the cache, with no PATH at all", async () => {
     const { write, locate } = await makeMachine();
     write("cache/nats-linux-x64/nats-server", serverScript("2.15.1"));
-    const path = write("sbin/nats-server", serverScript("2.10.27"));
+    const path = write("sbin/nats-server", serverScript("2.15.0"));
     expect((await locate({ PATH: undefined })).path).toBe(path);
   });
 
   test("is not taken from a relative PATH entry", async () => {
     const { write, locate } = await makeMachine();
     const stray = write("project/nats-server", serverScript("2.15.1"));
-    const path = write("sbin/nats-server", serverScript("2.10.27"));
+    const path = write("sbin/nats-server", serverScript("2.15.0"));
     expect((await locate({ PATH: relative(process.cwd(), dirname(stray)) })).path).toBe(path);
+  });
+});
+
+describe.each(["bin", "cache/nats-linux-x64"])("an older server in %s", (folder) => {
+  test("gives way to one that survives a power loss", async () => {
+    const { write, publish, locate, cachedPath } = await makeMachine();
+    write(`${folder}/nats-server`, serverScript("2.10.27"));
+    publish();
+    expect(await locate()).toEqual({ path: cachedPath, version: "2.15.1" });
+  });
+
+  test("is used with a warning if none can be had, and the next try is a week later", async () => {
+    const { write, publish, locate, lines, cachedPath } = await makeMachine();
+    const path = write(`${folder}/nats-server`, serverScript("2.10.27"));
+    expect(await locate()).toEqual({ path, version: "2.10.27" });
+    expect(lines.slice(-2).join()).toMatch(/HTTP 404.*can lose writes in a power loss/);
+    publish();
+    expect((await locate()).version).toBe("2.10.27");
+    utimesSync(`${cachedPath}.upgrade-tried`, 0, 0);
+    expect((await locate()).version).toBe("2.15.1");
   });
 });
 

@@ -1,9 +1,11 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join, resolve } from "node:path";
-import { SERVER_VERSION_MIN } from "@bestir/bus";
+import { SERVER_VERSION_MIN, survivesPowerLoss } from "@bestir/bus";
 import { Refusal } from "@bestir/protocol";
 import which from "which";
+import type { Wanted } from "./fetch-into-cache.ts";
 import { type NatsBinary, probeServer } from "./probe.ts";
 
 /** What is taken for granted about the machine. Tests replace it. */
@@ -20,6 +22,8 @@ export interface Machine {
 export interface LocateOptions {
   env: NodeJS.ProcessEnv;
   progress: (line: string) => void;
+  /** False to go on with an older server that is at hand, as a restart after a crash must. */
+  upgrade?: boolean;
   machine?: Partial<Machine>;
 }
 
@@ -36,24 +40,64 @@ const THIS_MACHINE: Machine = {
   stallTimeoutMs: 30_000,
 };
 
-/** Finds a new enough nats-server: the chosen one, an installed one, a cached one or a new one. */
+/** Without a network, a start with an older server at hand must not wait for a fetch every time. */
+const UPGRADE_RETRY_MS = 7 * 24 * 60 * 60 * 1000;
+
+/**
+ * Finds the server to run: the chosen one, or else one that survives a power loss, be it installed,
+ * cached or fetched now. An older one is the last resort.
+ */
 export async function locateNatsServer(options: LocateOptions): Promise<NatsBinary> {
-  const { env, progress } = options;
-  const search: Search = { ...THIS_MACHINE, ...options.machine, env, progress };
+  const search = searchFor(options);
+  const { env, progress } = search;
   if (env.NATS_SERVER_BIN) return chosenServer(env.NATS_SERVER_BIN, search);
 
   const cachedPath = cachedPathOf(search);
   const candidates = [...(await executablesNamed("nats-server", search))];
   if (existsSync(cachedPath)) candidates.push(cachedPath);
+  let older: NatsBinary | null = null;
   for (const path of new Set(candidates)) {
     const probe = await probeServer(path, search);
-    if (probe.kind === "usable") return probe.binary;
-    progress(`Passing over ${path}, which ${probe.problem}`);
+    if (probe.kind === "unusable") progress(`Passing over ${path}, which ${probe.problem}`);
+    else if (survivesPowerLoss(probe.binary.version)) return probe.binary;
+    else older ??= probe.binary;
   }
 
+  const attemptPath = `${cachedPath}.upgrade-tried`;
+  if (older !== null) {
+    const triedAt = existsSync(attemptPath) ? statSync(attemptPath).mtimeMs : 0;
+    if (options.upgrade === false || Date.now() - triedAt < UPGRADE_RETRY_MS) return older;
+    progress(`Looking for a server that survives a power loss, which ${older.version} may not`);
+  }
+  const found = await fetchServer(older === null ? "any" : "current", cachedPath, search).catch(
+    (error: unknown) => older ?? Promise.reject(error),
+  );
+  if (!survivesPowerLoss(found.version)) {
+    progress(
+      `Using nats-server ${found.version}, which can lose writes in a power loss. Bestir looks for a newer one in a week; or set NATS_SERVER_BIN to 2.15 or later.`,
+    );
+    // A cache that cannot be written makes the next fetch fail at once, so nothing is lost.
+    await writeFile(attemptPath, "").catch(() => {});
+  }
+  return found;
+}
+
+/** The oldest server that Bestir supports, which part of the tests runs on. */
+export async function locateOldestServer(options: LocateOptions): Promise<NatsBinary> {
+  const search = searchFor(options);
+  const path = `${cachedPathOf(search)}-${SERVER_VERSION_MIN}`;
+  const probe = await probeServer(path, search);
+  return probe.kind === "usable" ? probe.binary : fetchServer("oldest", path, search);
+}
+
+function searchFor({ env, progress, machine }: LocateOptions): Search {
+  return { ...THIS_MACHINE, ...machine, env, progress };
+}
+
+async function fetchServer(wanted: Wanted, path: string, search: Search): Promise<NatsBinary> {
   // Loaded late, so that only the first start pays for the download and archive code.
   const { fetchIntoCache } = await import("./fetch-into-cache.ts");
-  return fetchIntoCache(cachedPath, search);
+  return fetchIntoCache(wanted, path, search);
 }
 
 async function chosenServer(choice: string, search: Search): Promise<NatsBinary> {

@@ -7,7 +7,6 @@ import * as z from "zod";
 import { download } from "./download.ts";
 import type { Search } from "./locate.ts";
 
-const RELEASE = "v2.15.1";
 const RELEASES_URL = "https://github.com/nats-io/nats-server/releases/download";
 /** The list has one short line for each of a few dozen files. */
 const CHECKSUMS_MAX_BYTES = 256 * 1024;
@@ -24,13 +23,17 @@ const BUILDS: Record<string, string> = {
 };
 
 /** Unpacks the server from the NATS project's release in `scratch`, once its checksum matches. */
-export async function fetchOfficialRelease(scratch: string, search: Search): Promise<string> {
+export async function fetchOfficialRelease(
+  version: string,
+  scratch: string,
+  search: Search,
+): Promise<string> {
   const { platform, arch, stallTimeoutMs, progress } = search;
   const build = BUILDS[`${platform}-${arch}`];
   if (build === undefined) throw new Error(`Bestir knows no build for ${platform} on ${arch}`);
-  const name = `nats-server-${RELEASE}-${build}`;
+  const name = `nats-server-v${version}-${build}`;
   const archiveName = `${name}.tar.gz`;
-  const releaseUrl = `${releasesUrlOf(search.env)}/${RELEASE}`;
+  const releaseUrl = `${releasesUrlOf(search.env)}/v${version}`;
 
   progress(`Fetching nats-server once: ${archiveName} from ${new URL(releaseUrl).host}`);
   const checksums = await download(`${releaseUrl}/SHA256SUMS`, {
