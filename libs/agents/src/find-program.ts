@@ -10,6 +10,6 @@ export async function findProgram(
   const path = await which(command, { path: env.PATH ?? "", nothrow: true });
   if (path !== null) return path;
   throw new Refusal(
-    `There is no \`${command}\` on the PATH that Bestir was started with. Install it (npm install -g ${npmPackage}), then run \`bestir down\` and try again.`,
+    `There is no \`${command}\` on the session's PATH. Install it (npm install -g ${npmPackage}), and try again from a shell that finds it.`,
   );
 }

@@ -50,14 +50,18 @@ export function chooseAgent(home: Home, name: string): AgentChoice {
   return { adapter, profile };
 }
 
-/** `base` with the profile's variables, and with its command standing in for the agent's own. */
+/**
+ * `base` with the profile's variables and then `added`, and with the profile's command standing in
+ * for the agent's own.
+ */
 export async function environmentFor(
   home: Home,
   { adapter, profile }: AgentChoice,
   base: Environment,
+  added: Environment = {},
 ): Promise<Environment> {
   if (profile === null) return base;
-  const env = { ...base, ...profile.env };
+  const env = { ...base, ...profile.env, ...added };
   const own = (env.PATH ?? "").split(delimiter).filter((folder) => folder !== home.bin);
   const path = [home.bin, ...own].join(delimiter);
   const [program, ...words] = profile.command ?? [];

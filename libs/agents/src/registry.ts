@@ -1,5 +1,5 @@
 import { oneLine } from "@bestir/core";
-import type { Home } from "@bestir/machine";
+import type { Environment, Home } from "@bestir/machine";
 import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude/adapter.ts";
@@ -39,7 +39,7 @@ export function dialogOn(screen: string): string | null {
 }
 
 /** `env` with what lets each kind of agent be seen, should a person start it in a plain terminal. */
-export async function spottable(home: Home, env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
+export async function spottable(home: Home, env: Environment): Promise<Environment> {
   const variables = await Promise.all(SPOTTERS.map((spotter) => spotter.variablesFor?.(home, env)));
   return Object.assign({}, env, ...variables);
 }

@@ -48,6 +48,8 @@ const PROCESS_END_WAIT_MS = 15_000;
 
 export interface ClientOptions {
   readonly env: NodeJS.ProcessEnv;
+  /** False for a service that acts for others: what it starts does not inherit `env`. */
+  readonly passesEnvironment?: boolean;
   /** Makes sure that the stack is up. It is called before a dispatch, once that is known to be valid. */
   readonly start?: () => Promise<void>;
 }
@@ -70,10 +72,17 @@ export class Client {
   readonly #desk: Desk;
   #caller: Promise<string | null> | undefined;
 
-  constructor({ env, start }: ClientOptions) {
+  constructor({ env, start, passesEnvironment = true }: ClientOptions) {
     this.home = Home.of(env);
     this.#desk = new Desk(this.home, env);
-    this.#parts = { desk: this.#desk, home: this.home, env, caller: () => this.caller(), start };
+    this.#parts = {
+      desk: this.#desk,
+      home: this.home,
+      env,
+      passesEnvironment,
+      caller: () => this.caller(),
+      start,
+    };
     this.stack = new Stack(this.#desk, this.home, env);
     this.terminals = new Terminals(this.#parts);
     this.hosts = new Hosts(this.#parts);

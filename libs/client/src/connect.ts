@@ -7,7 +7,7 @@ export interface ConnectOptions {
   readonly home?: string;
   /** The id of a pull session to speak for. By default, the session that this process runs in. */
   readonly session?: string;
-  /** Read in place of `process.env`. If the client starts the stack, agents inherit it. */
+  /** Read in place of `process.env`. What the client starts on this host inherits it. */
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** Whether a call that creates something starts the stack if that is down. By default it does. */
   readonly start?: boolean;
@@ -24,7 +24,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Client> {
   if (session !== undefined) env.BESTIR_SESSION = session;
 
   const startIfNeeded = async (): Promise<void> => {
-    if (await needsStart(client.home, env)) await client.stack.up();
+    if (await needsStart(client.home, env)) await client.stack.autostart();
   };
   const client: Client = new Client({ env, start: start ? startIfNeeded : undefined });
   await client.caller();

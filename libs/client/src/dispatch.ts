@@ -12,10 +12,11 @@ import {
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
 import { check } from "./desk.ts";
+import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import type { ClientParts } from "./parts.ts";
 
-export interface RunOptions extends Readonly<Terms> {
+export interface RunOptions extends Readonly<Terms>, EnvironmentOptions {
   /** Null starts the agent for a person to talk to. */
   readonly prompt: string | null;
   readonly agent?: string;
@@ -53,7 +54,7 @@ export async function dispatch(
   options: RunOptions,
   adopts?: SessionSpec["adopts"],
 ): Promise<Dispatched> {
-  const { desk, home, env, start } = parts;
+  const { desk, home, env } = parts;
   const caller = await parts.caller();
   const { key, parent = null, host = await home.hostName() } = options;
   refuseBadHostName(host, "run");
@@ -80,8 +81,10 @@ export async function dispatch(
     labels: options.labels && [...options.labels],
   };
   check("dispatch", request);
-  await start?.();
-  return desk.ask("dispatch", request).catch(async (error: unknown) => {
+  // An id of its own for each call, so that a repeated key cannot replace the first call's variables.
+  return askWithEnvironment(parts, `session-${newId()}`, { ...options, host }, (environment) =>
+    desk.ask("dispatch", { ...request, environment }),
+  ).catch(async (error: unknown) => {
     if (!(error instanceof Unavailable) || host === (await home.hostName())) throw error;
     // It is no refusal, since the dispatch may have been stored.
     throw Object.assign(error, { remedy: `See \`bestir host ls\` for host ${host}.` });

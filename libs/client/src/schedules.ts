@@ -11,10 +11,11 @@ import {
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
 import { check, type Desk } from "./desk.ts";
+import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import type { ClientParts } from "./parts.ts";
 
-export interface ScheduleOptions extends Readonly<Terms> {
+export interface ScheduleOptions extends Readonly<Terms>, EnvironmentOptions {
   readonly name: string;
   /** A cron expression is read in this machine's time zone, unless it names another. */
   readonly when: { everyMs: number } | { cron: string; timezone?: string };
@@ -56,8 +57,13 @@ export class Schedules {
     check("schedule-add", request);
     const fault = faultOfCadence(plan.cadence, Date.now());
     if (fault !== null) throw new Refusal(fault);
-    await this.#parts.start?.();
-    return this.#desk.ask("schedule-add", request);
+    return askWithEnvironment(
+      this.#parts,
+      `schedule-${request.id}`,
+      { ...options, host },
+      (environment) =>
+        this.#desk.ask("schedule-add", { ...request, plan: { ...plan, environment } }),
+    );
   }
 
   /** A run that has started goes on. */

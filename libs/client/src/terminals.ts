@@ -12,6 +12,7 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import { check, type Desk } from "./desk.ts";
+import { askWithEnvironment } from "./environment.ts";
 import { type EventOptions, type FleetEvent, readEvents } from "./events.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import { allPagesByKey } from "./pages.ts";
@@ -84,8 +85,9 @@ export class Terminals {
       const terminal = { host, id: newId() };
       const action = { do: "open", cwd, shell } as const;
       check("terminal-order", { host, terminal: terminal.id, action });
-      await this.#parts.start?.();
-      await this.#order(terminal, action, READ_PATIENCE_MS);
+      await askWithEnvironment(this.#parts, `terminal-${terminal.id}`, { host }, () =>
+        this.#order(terminal, action, READ_PATIENCE_MS),
+      );
       // A shell that exits at once is first seen active, with nothing in the foreground.
       return this.#shown(terminal, ({ state, snapshot }) =>
         state === "active" ? snapshot.foreground !== null : state !== "unknown",

@@ -16,6 +16,11 @@ export {
 } from "./files/files.ts";
 export { decodeText } from "./files/text-file.ts";
 export { watchFolder } from "./files/watch-folder.ts";
+export {
+  type CallerEnvironment,
+  CallerEnvironments,
+  inheritedFrom,
+} from "./home/caller-environment.ts";
 export { callerOf, newCredential } from "./home/credential.ts";
 export { refuseIfDiskIsLow } from "./home/disk-space.ts";
 export {
@@ -34,11 +39,16 @@ export {
   membershipPath,
 } from "./home/membership.ts";
 export { register, registered } from "./home/registry.ts";
-export { SessionFiles } from "./home/session-files.ts";
+export { type SavedEnvironment, SessionFiles } from "./home/session-files.ts";
 export { Spool } from "./home/spool.ts";
 export { COMMIT, programPath, VERSION } from "./installation.ts";
 export { derivedId, newId } from "./new-id.ts";
-export { type Environment, withoutNestingMarkers } from "./processes/environment.ts";
+export {
+  autostartEnvironment,
+  type Environment,
+  sharedEnvironment,
+  withoutNestingMarkers,
+} from "./processes/environment.ts";
 export { endProcessTree, TERMINAL_VARIABLE } from "./processes/process-tree.ts";
 export {
   commandLineOf,

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { CheckResult } from "./checks.ts";
 import { header } from "./entry-header.ts";
+import { EnvironmentId } from "./environment.ts";
 import { EntryId, HostList, SessionId, TerminalId } from "./ids.ts";
 import { LimitName, OutcomeKind, ReportEntry } from "./report.ts";
 import { DEFAULT_EXITS, Exits } from "./terms.ts";
@@ -36,6 +37,8 @@ export const SessionSpec = z.object({
   agent: z.string(),
   /** Only its name. What it holds stays on the host. */
   profile: z.string().optional(),
+  /** Absent if its caller was on another host, or passed on no environment. */
+  environment: EnvironmentId.optional(),
   args: z.array(z.string()),
   cwd: z.string(),
   /** If it has one, `cwd` lies in it. */

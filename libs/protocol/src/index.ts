@@ -4,6 +4,7 @@ export * from "./changes.ts";
 export * from "./checks.ts";
 export * from "./claim.ts";
 export * from "./entries.ts";
+export * from "./environment.ts";
 export * from "./format.ts";
 export * from "./github.ts";
 export * from "./halt.ts";

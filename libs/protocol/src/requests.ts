@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Checks } from "./checks.ts";
 import { Grant, SessionSpec, Subscription } from "./entries.ts";
+import { EnvironmentId } from "./environment.ts";
 import { HaltMode } from "./halt.ts";
 import { EntryId, HostName, ItemId, Labels, SessionId, TerminalId } from "./ids.ts";
 import { inboxOperations } from "./inbox.ts";
@@ -26,7 +27,7 @@ import {
   WakeView,
 } from "./views.ts";
 import { Checkout, WaitRequest, WaitTimeout } from "./waits.ts";
-import { Worktree, WorktreeRequest, worktreeHostOperations } from "./worktree.ts";
+import { WorktreeRequest, worktreeHostOperations } from "./worktree.ts";
 
 const Prompt = z
   .string()
@@ -59,6 +60,7 @@ const launch = {
   agent: z.string().max(NAME_LENGTH_MAX),
   args: Arguments,
   cwd: z.string().max(PATH_LENGTH_MAX),
+  environment: EnvironmentId.optional(),
 };
 export const IfBusy = z.enum(["queue", "force", "reject"]);
 export type IfBusy = z.infer<typeof IfBusy>;
@@ -187,19 +189,33 @@ export const hostOperations = {
   preflight: {
     request: z.object({
       ...launch,
+      /** Absent for a schedule, whose sessions are yet to come. */
+      session: SessionId.optional(),
       prompted: z.boolean(),
       worktree: WorktreeRequest.extend({ session: SessionId, name: Name.nullable() }).optional(),
     }),
-    /** What the host settles of the spec: a profile and its kind, a worktree and the folder in it. */
-    reply: z
-      .object({ agent: z.string(), profile: z.string(), worktree: Worktree, cwd: launch.cwd })
-      .partial(),
+    /** The fields of the session's spec that its host decides. */
+    reply: SessionSpec.pick({
+      agent: true,
+      profile: true,
+      environment: true,
+      worktree: true,
+      cwd: true,
+    }).partial(),
   },
   /** Runner: refuses a check that could never be evaluated there, and gives the host's own exits. */
   terms: {
-    request: z.object({ checks: Checks, cwd: launch.cwd }),
+    request: z.object({
+      checks: Checks,
+      cwd: launch.cwd,
+      environment: launch.environment,
+      /** For a follow-up: the session whose environment the checks will have. */
+      session: SessionId.optional(),
+    }),
     reply: z.object({ exits: Exits }),
   },
+  /** Runner: deletes the environment of a schedule that has been removed. */
+  "remove-environment": { request: z.object({ environment: EnvironmentId }), reply: z.object({}) },
   /** Runner: whether the host's cap keeps a session from starting. */
   "in-line": {
     request: z.object({ session: SessionId }),

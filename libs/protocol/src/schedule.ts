@@ -40,13 +40,15 @@ export const Cadence = z.discriminatedUnion("kind", [
 ]);
 export type Cadence = z.infer<typeof Cadence>;
 
-const { caller, host, agent, args, cwd, prompt, worktree } = deskOperations.dispatch.request.shape;
+const { caller, host, agent, args, cwd, environment, prompt, worktree } =
+  deskOperations.dispatch.request.shape;
 const plan = {
   cadence: Cadence,
   host,
   agent,
   args,
   cwd,
+  environment,
   worktree,
   prompt: prompt.unwrap(),
   ...Terms.shape,

@@ -67,6 +67,17 @@ export function baseOption(): Option {
   return new Option("--base <ref>", about).implies({ worktree: true });
 }
 
+export function envOption(): Option {
+  const about = "add a variable to those of this shell; repeat it for each";
+  return new Option("--env <name=value>", about).argParser(
+    (text, earlier: Record<string, string> | undefined) => {
+      const [, name, value] = /^([^=]*)=(.*)$/s.exec(text) ?? [];
+      if (name !== undefined && value !== undefined) return { ...earlier, [name]: value };
+      throw new InvalidArgumentError("Write NAME=VALUE.");
+    },
+  );
+}
+
 export function worktreeIn({ worktree, base }: WorktreeFlags): WorktreeRequest | undefined {
   return worktree ? { base } : undefined;
 }

@@ -6,6 +6,7 @@ import {
   baseOption,
   count,
   duration,
+  envOption,
   withCheckFlag,
   withTermFlags,
   worktreeOption,
@@ -46,6 +47,7 @@ export function createProgram(): Command {
     )
     .option("--name <name>", "a name to call it by")
     .option("--cwd <folder>", "where it works (default: here)")
+    .addOption(envOption())
     .addOption(worktreeOption())
     .addOption(baseOption())
     .option("--host <host>", "the host that runs it (default: this one)")

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { baseOption, withTermFlags, worktreeOption } from "./flags.ts";
+import { baseOption, envOption, withTermFlags, worktreeOption } from "./flags.ts";
 import { JSON_FLAG } from "./json-flag.ts";
 
 const commands = () => import("./commands/schedule.ts");
@@ -36,6 +36,7 @@ export function addScheduleCommands(program: Command, duration: (text: string) =
     .option("--timezone <zone>", "the zone of --cron, like Europe/Paris (default: this machine's)")
     .option("--agent <agent>", "as for run")
     .option("--cwd <folder>", "where its sessions work (default: here)")
+    .addOption(envOption())
     .addOption(worktreeOption())
     .addOption(baseOption())
     .option("--host <host>", "the host that runs them (default: this one)")

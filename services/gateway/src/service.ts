@@ -14,7 +14,7 @@ export const gateway: Service = {
     const settings = readSettings(context.env);
     // Whoever holds the token is a person, even if an agent started this process.
     const env = withoutNestingMarkers(context.env);
-    const client = new Client({ env });
+    const client = new Client({ env, passesEnvironment: false });
     const parts = { ...context, env, client, settings };
     // It listens through an outage of the bus, so that it can tell of one.
     const listener = await listen(context, settings, (token) => createApp({ ...parts, token }));

@@ -6,6 +6,7 @@ import {
   type PtyClient,
   TERMINAL_VARIABLE,
   variablesOf,
+  withoutNestingMarkers,
 } from "@bestir/machine";
 import { bucketKey } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
@@ -40,13 +41,17 @@ export class Adoptions {
 
   /** The shell and its other jobs stay. The session goes on with the keys that the agent had. */
   async #end(session: Session, terminal: string, pid: number): Promise<void> {
-    const { home, env, log } = this.#context;
+    const { log } = this.#context;
     const agent = await identify(pid);
     const variables = await variablesOf(pid);
     // The pid comes from a stored state, and may since have been given to another process.
     if (agent === null || variables?.includes(`${TERMINAL_VARIABLE}=${terminal}`) === false) return;
     const pairs = variables?.map((assignment) => assignment.split(/=(.*)/s, 2));
-    await launchSetting(home, session, pairs ? Object.fromEntries(pairs) : env);
+    await launchSetting(
+      this.#context,
+      session,
+      pairs && withoutNestingMarkers(Object.fromEntries(pairs)),
+    );
     log.info({ session: session.id, terminal }, "taking over a hand-started agent");
     await endProcessTree(null, agent, false);
   }

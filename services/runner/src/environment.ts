@@ -1,20 +1,26 @@
 import { delimiter, join } from "node:path";
-import { chooseAgent, environmentFor } from "@bestir/agents";
+import { chooseAgent, environmentFor, findAdapter } from "@bestir/agents";
 import { quoteWord, type Session } from "@bestir/core";
 import {
+  type CallerEnvironment,
+  CallerEnvironments,
   type Environment,
   type Home,
   newCredential,
   programPath,
+  type SavedEnvironment,
   SessionFiles,
-  withoutNestingMarkers,
+  sharedEnvironment,
   writeDurably,
 } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
+import type { ServiceContext } from "@bestir/runtime";
 
 const EXECUTABLE_MODE = 0o700;
 /** npm takes the program away during an upgrade: from git, for as long as the build takes. */
 const UPGRADE_WAIT_MAX_SECONDS = 300;
+
+type Host = Pick<ServiceContext, "home" | "env">;
 
 /** Writes the `bestir` that agents find on their PATH: this installation, under this Node. */
 export function installCommand(home: Home): Promise<void> {
@@ -33,14 +39,26 @@ exec ${quoteWord(process.execPath)} ${program} "$@"
   return writeDurably(join(home.bin, "bestir"), script, EXECUTABLE_MODE);
 }
 
-/** The host's environment, as every process that Bestir starts there gets it. */
-export function terminalEnvironment(home: Home, hostEnv: NodeJS.ProcessEnv): Environment {
-  const folders = (hostEnv.PATH ?? "/usr/bin:/bin").split(delimiter);
-  return {
-    ...withoutNestingMarkers(hostEnv),
-    BESTIR_HOME: home.root,
-    PATH: [home.bin, ...folders.filter((folder) => folder !== home.bin)].join(delimiter),
-  };
+/** A caller's environment over the host's, as every process that Bestir starts gets it. */
+export function environmentOf(
+  { home, env: serviceEnv }: Host,
+  caller: CallerEnvironment | null,
+): Environment {
+  const env = { ...sharedEnvironment(serviceEnv), ...caller?.inherited, ...caller?.added };
+  const folders = (env.PATH ?? "/usr/bin:/bin").split(delimiter);
+  const path = [home.bin, ...folders.filter((folder) => folder !== home.bin)].join(delimiter);
+  return { ...env, BESTIR_HOME: home.root, PATH: path };
+}
+
+/** The same, for the caller whose environment was left under `id`. */
+export async function environmentById(host: Host, id: string | undefined): Promise<Environment> {
+  return environmentOf(host, await new CallerEnvironments(host.home).read(id));
+}
+
+/** What a session's checks run with. A pull session is never launched, so it has nothing saved. */
+export async function sessionEnvironment(host: Host, { id, spec }: Session): Promise<Environment> {
+  const saved = await new SessionFiles(host.home, id).environment();
+  return saved ?? { ...(await environmentById(host, spec.environment)), BESTIR_SESSION: id };
 }
 
 /** What a session runs with, beyond its spec. */
@@ -52,36 +70,48 @@ export interface LaunchSetting {
 
 /**
  * Fixed at the first launch, so that a resume depends neither on who restarted the services nor on
- * later edits to its profile. Gives the refusal if that profile can no longer be used.
+ * later edits to its profile. Gives the refusal if that profile can no longer be used. `adopted` is
+ * the environment of the hand-started agent that the session takes over from.
  */
 export async function launchSetting(
-  home: Home,
-  { id, spec }: Session,
-  hostEnv: NodeJS.ProcessEnv,
+  host: Host,
+  session: Session,
+  adopted?: Environment,
 ): Promise<LaunchSetting | Refusal> {
-  const files = new SessionFiles(home, id);
-  const saved = await files.savedEnvironment();
-  if (saved !== null) {
-    return { env: saved.variables, args: [...(saved.profile?.args ?? []), ...spec.args] };
-  }
-  const hostVariables = {
-    ...terminalEnvironment(home, hostEnv),
+  const files = new SessionFiles(host.home, session.id);
+  const earlier = await files.savedEnvironment();
+  const saved = earlier ?? (await firstEnvironment(host, session, adopted));
+  if (saved instanceof Refusal) return saved;
+  if (earlier === null) await files.saveEnvironment(saved);
+  await new CallerEnvironments(host.home).remove(session.spec.environment);
+  return { env: saved.variables, args: [...(saved.profile?.args ?? []), ...session.spec.args] };
+}
+
+async function firstEnvironment(
+  host: Host,
+  { id, spec }: Session,
+  adopted: Environment | undefined,
+): Promise<Omit<SavedEnvironment, "v"> | Refusal> {
+  const callers = new CallerEnvironments(host.home);
+  const source = spec.adopts ? `terminal-${spec.adopts.terminal}` : spec.environment;
+  const caller = adopted ? { inherited: adopted, added: {} } : await callers.read(source);
+  const variables = {
+    ...environmentOf(host, caller),
     BESTIR_SESSION: id,
     BESTIR_CREDENTIAL: newCredential(id),
   };
-  if (spec.profile === undefined) {
-    await files.saveEnvironment(hostVariables);
-    return { env: hostVariables, args: spec.args };
-  }
+  const isScript = findAdapter(spec.agent)?.conversations === null;
+  if (spec.profile === undefined) return { variables, isScript };
   try {
-    const choice = chooseAgent(home, spec.profile);
+    const choice = chooseAgent(host.home, spec.profile);
     if (choice.profile?.agent !== spec.agent) {
       return new Refusal(`The profile ${spec.profile} no longer runs ${spec.agent}. Put it back.`);
     }
-    const { args } = choice.profile;
-    const env = await environmentFor(home, choice, hostVariables);
-    await files.saveEnvironment(env, { args, hostVariables });
-    return { env, args: [...args, ...spec.args] };
+    return {
+      variables: await environmentFor(host.home, choice, variables, caller?.added),
+      profile: { args: [...choice.profile.args], hostVariables: variables },
+      isScript,
+    };
   } catch (error) {
     if (error instanceof Refusal) return error;
     throw error;

@@ -32,17 +32,20 @@ export class Launcher {
 
   /** `fence` is that of a claim just won for this launch. The attempt is stored before it. */
   async launch(session: Session, messages: string[], fence: Fence): Promise<void> {
-    const { home, env: hostEnv, log } = this.#context;
+    const { home, log } = this.#context;
     const { name, agent, cwd, worktree } = session.spec;
     const { revision } = session;
+    const chosen = await launchSetting(this.#context, session);
     const made =
-      worktree && (await this.#worktrees.ensure({ id: session.id, name, cwd, worktree }));
+      worktree && !(chosen instanceof Refusal)
+        ? await this.#worktrees.ensure({ id: session.id, name, cwd, worktree, env: chosen.env })
+        : false;
     // A checkout can take long, and the launch may no longer be due.
     if (made === true && session.revision !== revision) return;
     const terminal = newId();
     const draft = attemptEntry(session, Date.now(), { via: "cold", fence, terminal, messages });
     const adapter = adapterFor(agent);
-    const setting = made instanceof Refusal ? made : await launchSetting(home, session, hostEnv);
+    const setting = made instanceof Refusal ? made : chosen;
     if (setting instanceof Refusal) {
       const stored = await this.#replica.append({ ...draft, conversation: session.conversation });
       return stored ? this.#miss(session, draft.attempt, fence, setting) : undefined;

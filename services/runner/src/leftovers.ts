@@ -1,6 +1,9 @@
 import { rm } from "node:fs/promises";
 import type { Ledger } from "@bestir/core";
-import { type Home, listFolder, type PtyClient } from "@bestir/machine";
+import { CallerEnvironments, type Home, listFolder, type PtyClient } from "@bestir/machine";
+
+/** Far longer than a request takes. An environment that is still unclaimed by then never will be. */
+export const UNCLAIMED_AFTER_MS = 5 * 60_000;
 
 /**
  * Removes what this host keeps for sessions that have been pruned. It goes by the retirement marks:
@@ -16,4 +19,20 @@ export async function removeLeftovers(home: Home, pty: PtyClient, ledger: Ledger
   for (const id of await listFolder(home.sessions)) {
     if (ledger.retired.has(id)) await rm(home.session(id), { recursive: true, force: true });
   }
+  await removeUnclaimedEnvironments(home, pty, ledger);
+}
+
+/** These are left by a repeated key, a request that was lost, or a session pruned before its launch. */
+async function removeUnclaimedEnvironments(
+  home: Home,
+  pty: PtyClient,
+  ledger: Ledger,
+): Promise<void> {
+  const callers = new CallerEnvironments(home);
+  const old = await callers.savedBefore(Date.now() - UNCLAIMED_AFTER_MS);
+  const unclaimed = new Set(old.filter((id) => !id.startsWith("schedule-")));
+  if (unclaimed.size === 0) return;
+  for (const { spec } of ledger.sessions.values()) unclaimed.delete(spec.environment ?? "");
+  for (const id of pty.terminals.keys()) unclaimed.delete(`terminal-${id}`);
+  for (const id of unclaimed) await callers.remove(id);
 }

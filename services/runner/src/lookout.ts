@@ -140,7 +140,8 @@ export class Lookout {
     const known = this.#watches.get(terminal.id);
     if (known !== undefined) return known;
     // A backup holds no environment, so a restored session takes the host's.
-    if (!this.#pty.terminals.has(terminal.id)) await launchSetting(this.#home, session, this.#env);
+    if (!this.#pty.terminals.has(terminal.id))
+      await launchSetting({ home: this.#home, env: this.#env }, session);
     const env = await new SessionFiles(this.#home, session.id).environment();
     // Without it there is no telling where the record is, and "not found" would mean "send again".
     if (env === null) throw new Error(`The environment of session ${session.id} is missing.`);

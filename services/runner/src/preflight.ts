@@ -3,7 +3,7 @@ import { isAbsolute } from "node:path";
 import { chooseAgent, environmentFor } from "@bestir/agents";
 import { oneLine } from "@bestir/core";
 import { planWorktree } from "@bestir/git";
-import { membershipOf, refuseIfDiskIsLow, withoutNestingMarkers } from "@bestir/machine";
+import { CallerEnvironments, membershipOf, refuseIfDiskIsLow } from "@bestir/machine";
 import {
   type HostOperations,
   PATH_LENGTH_MAX,
@@ -12,12 +12,15 @@ import {
   type RequestOf,
 } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
+import { environmentOf } from "./environment.ts";
 
 /** Refuses a session while its caller is still there to be told, rather than failing it later. */
 export async function preflight(
-  { agent, args, cwd, prompted, worktree }: RequestOf<HostOperations["preflight"]>,
-  { home, host, env: hostEnv }: ServiceContext,
+  request: RequestOf<HostOperations["preflight"]>,
+  context: ServiceContext,
 ): Promise<ReplyOf<HostOperations["preflight"]>> {
+  const { agent, args, cwd, session, prompted, worktree } = request;
+  const { home, host } = context;
   await refuseIfDiskIsLow(home);
   const choice = chooseAgent(home, agent);
   const { adapter, profile } = choice;
@@ -31,15 +34,24 @@ export async function preflight(
     const where = (await membershipOf(home)) === null ? "" : ` on host ${host}`;
     throw new Refusal(`There is no folder ${path}${where}. Create it, or choose another --cwd.`);
   }
-  const env = await environmentFor(home, choice, withoutNestingMarkers(hostEnv));
+  const callers = new CallerEnvironments(home);
+  const caller = await callers.read(request.environment);
+  const env = await environmentFor(home, choice, environmentOf(context, caller), caller?.added);
   await adapter.check({ args: [...(profile?.args ?? []), ...args], cwd, env });
   if (worktree && adapter.kind === "pull") {
     throw new Refusal(
       "Bestir does not start a pull session's agent, so it can give it no worktree.",
     );
   }
+  let { environment } = request;
+  if (caller !== null && session !== undefined && environment?.startsWith("schedule-")) {
+    // A run has its own copy, since its schedule may be removed while it is still queued.
+    environment = `session-${session}`;
+    await callers.save(environment, caller);
+  }
   return {
+    ...(caller && { environment }),
     ...(profile && { agent: adapter.kind, profile: profile.name }),
-    ...(worktree && (await planWorktree(home, hostEnv, cwd, worktree))),
+    ...(worktree && (await planWorktree(home, env, cwd, worktree))),
   };
 }

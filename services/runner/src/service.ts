@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { Control, Replica, stayConnected } from "@bestir/bus";
 import type { Session } from "@bestir/core";
 import { worktreeNews } from "@bestir/git";
-import { ifPresent } from "@bestir/machine";
+import { CallerEnvironments, ifPresent } from "@bestir/machine";
 import {
   GitHubHint,
   HALT_KEY,
@@ -20,7 +20,7 @@ import { Claims } from "./claims.ts";
 import { Driver } from "./driver.ts";
 import { installCommand } from "./environment.ts";
 import { Launcher } from "./launcher.ts";
-import { removeLeftovers } from "./leftovers.ts";
+import { removeLeftovers, UNCLAIMED_AFTER_MS } from "./leftovers.ts";
 import { Lookout } from "./lookout.ts";
 import { PlainTerminals } from "./plain/plain-terminals.ts";
 import { preflight } from "./preflight.ts";
@@ -100,11 +100,12 @@ async function serve(context: ServiceContext): Promise<void> {
     });
 
     const leftovers = new Reconciler(
-      () => removeLeftovers(home, pty, replica.ledger).then(() => null),
+      () => removeLeftovers(home, pty, replica.ledger).then(() => UNCLAIMED_AFTER_MS),
       log,
     );
     defer(() => leftovers.stop());
-    replica.watchRetirements(() => leftovers.touch("pruned sessions"));
+    leftovers.touch("leftovers");
+    replica.watchRetirements(() => leftovers.touch("leftovers"));
 
     bus.serve(presenceOperations, (operation) => hostSubject(host, operation), {
       presence: () => ({ client: pty.id, capacity: settings.workingMax }),
@@ -118,7 +119,11 @@ async function serve(context: ServiceContext): Promise<void> {
     bus.serve(hostOperations, (operation) => hostSubject(host, operation), {
       "terminal-order": ({ terminal, action }) => plain.act(terminal, action),
       preflight: (request) => preflight(request, context),
-      terms: (request) => termsHere(request, context, settings),
+      terms: (request) => termsHere(request, context, replica.ledger, settings),
+      "remove-environment": async ({ environment }) => {
+        await new CallerEnvironments(home).remove(environment);
+        return {};
+      },
       "in-line": ({ session }) => ({ inLine: slots.isInLine({ id: session }) }),
       "worktree-news": ({ session }) => {
         const worktree = replica.ledger.sessions.get(session)?.spec.worktree;

@@ -1,19 +1,25 @@
+import type { Ledger } from "@bestir/core";
 import type { HostOperations, ReplyOf, RequestOf } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
 import { vet } from "./checks/evaluate.ts";
-import { terminalEnvironment } from "./environment.ts";
+import { environmentById, sessionEnvironment } from "./environment.ts";
 
 /** The caller is waiting, and gives the host only a little longer than this. */
 const VET_TIMEOUT_MS = 2_000;
 
 /** Refuses checks that this host could never evaluate, and gives the exits of its new sessions. */
 export async function termsHere(
-  { checks, cwd }: RequestOf<HostOperations["terms"]>,
-  { home, env }: ServiceContext,
+  { checks, cwd, environment, session: id }: RequestOf<HostOperations["terms"]>,
+  context: ServiceContext,
+  ledger: Ledger,
   settings: Settings,
 ): Promise<ReplyOf<HostOperations["terms"]>> {
-  const setting = { cwd, env: terminalEnvironment(home, env), timeoutMs: VET_TIMEOUT_MS };
+  const session = id === undefined ? undefined : ledger.sessions.get(id);
+  const env = await (session
+    ? sessionEnvironment(context, session)
+    : environmentById(context, environment));
+  const setting = { cwd, env, timeoutMs: VET_TIMEOUT_MS };
   await Promise.all(checks.map((check) => vet(check, setting)));
   return {
     exits: {

@@ -83,6 +83,7 @@ class Scheduler {
     const { host, agent, args, cwd, prompt, checks, exits, maxTokens, worktree } = plan;
     const { pruned } = await this.#parts.dispatch({
       ...{ host, agent, args, cwd, prompt, checks, exits, maxTokens, worktree },
+      environment: plan.environment,
       id,
       item: derivedId("item", id),
       name,

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { type Home, programPath } from "@bestir/machine";
+import { autostartEnvironment, type Home, programPath } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import * as z from "zod";
 import type { Desk } from "../desk.ts";
@@ -31,12 +31,15 @@ export class Stack {
 
   /** Starts whatever is not running, and returns when all of it answers. It outlives the caller. */
   up({ signal }: Abortable = {}): Promise<Started> {
-    return unlessAborted(signal, async () => {
-      this.#starting ??= this.#runUp().finally(() => {
-        this.#starting = null;
-      });
-      return { started: await this.#starting, services: await runningServices(this.#home) };
-    });
+    return unlessAborted(signal, () => this.#start(this.#env));
+  }
+
+  /**
+   * As `up`, for a call that only needs a stack: later sessions get none of this caller's keys.
+   * @internal
+   */
+  autostart(): Promise<Started> {
+    return this.#start(autostartEnvironment(this.#env));
   }
 
   /** Stops the services. Agents keep running, unless `all` is set. */
@@ -48,11 +51,18 @@ export class Stack {
     return readStatus(this.#desk, this.#home, this.#env);
   }
 
+  async #start(env: NodeJS.ProcessEnv): Promise<Started> {
+    this.#starting ??= this.#runUp(env).finally(() => {
+      this.#starting = null;
+    });
+    return { started: await this.#starting, services: await runningServices(this.#home) };
+  }
+
   /** By the command, which alone holds the services' code and knows how to get a server. */
-  #runUp(): Promise<string[]> {
+  #runUp(env: NodeJS.ProcessEnv): Promise<string[]> {
     const args = [programPath("cli"), "up", "--detach", "--json"];
     return new Promise<string>((resolve, reject) => {
-      execFile(process.execPath, args, { env: this.#env }, (error, stdout, stderr) => {
+      execFile(process.execPath, args, { env }, (error, stdout, stderr) => {
         if (error === null) resolve(stdout);
         else reject(new Refusal(/^bestir: (.*)/m.exec(stderr)?.[1] ?? error.message));
       });

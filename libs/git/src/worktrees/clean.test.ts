@@ -22,8 +22,8 @@ async function setUp(before = "") {
   const id = newId();
   const plan = await planWorktree(home, env, repository, { session: id, name: "A task!" });
   const { path, branch } = plan.worktree;
-  const maker = new WorktreeMaker({ home, env, signal: new AbortController().signal });
-  const ensure = () => maker.ensure({ id, name: "task", ...plan });
+  const maker = new WorktreeMaker({ home, signal: new AbortController().signal });
+  const ensure = () => maker.ensure({ id, name: "task", env, ...plan });
   const made = await ensure();
   const inside = (script) =>
     sh(`B=${branch}; main() { git -C ${repository} "$@"; }; ${script}`, path);

@@ -1,5 +1,5 @@
 import { rm, stat } from "node:fs/promises";
-import { ifPresent, makeFolder } from "@bestir/machine";
+import { type Environment, ifPresent, makeFolder, withoutNestingMarkers } from "@bestir/machine";
 import { FORMAT_VERSION, messageOf, Refusal, type Worktree } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import { SerialQueues } from "@bestir/runtime";
@@ -20,15 +20,17 @@ interface Owner {
   readonly name: string;
   readonly cwd: string;
   readonly worktree: Worktree;
+  /** Git's hooks and filters need the programs and keys that the session has. */
+  readonly env: Environment;
 }
 
 /** Makes sessions' worktrees, one at a time for each repository. */
 export class WorktreeMaker {
-  readonly #context: Pick<ServiceContext, "home" | "env" | "signal">;
+  readonly #context: Pick<ServiceContext, "home" | "signal">;
   /** A lock is waited for only so long, and a turn here for as long as it takes. */
   readonly #turns = new SerialQueues();
 
-  constructor(context: Pick<ServiceContext, "home" | "env" | "signal">) {
+  constructor(context: Pick<ServiceContext, "home" | "signal">) {
     this.#context = context;
   }
 
@@ -36,8 +38,9 @@ export class WorktreeMaker {
    * Afterwards the worktree is there, whether it never was, was left half made, or has been
    * cleaned away. True if it had to be made. Gives the refusal if git cannot make it.
    */
-  ensure({ id, name, cwd, worktree }: Owner): Promise<boolean | Refusal> {
-    const { home, env, signal } = this.#context;
+  ensure({ id, name, cwd, worktree, env: own }: Owner): Promise<boolean | Refusal> {
+    const { home, signal } = this.#context;
+    const env = withoutNestingMarkers(own);
     return withWorktreeLock(home, id, async () => {
       const earlier = await readRecord(home, id);
       const mark = (state: WorktreeRecord["state"]): Promise<void> =>

@@ -20,6 +20,8 @@ const SavedEnvironment = z.object({
   profile: z
     .object({ args: z.array(z.string()), hostVariables: z.record(z.string(), z.string()) })
     .optional(),
+  /** Whether the session is a shell command, and no agent. */
+  isScript: z.boolean().optional(),
 });
 export type SavedEnvironment = z.infer<typeof SavedEnvironment>;
 
@@ -36,19 +38,12 @@ export class SessionFiles {
     return (await this.savedEnvironment())?.variables ?? null;
   }
 
-  /** The same without what its profile added, which is for this session alone. */
-  async hostEnvironment(): Promise<Environment | null> {
-    const saved = await this.savedEnvironment();
-    return saved?.profile?.hostVariables ?? saved?.variables ?? null;
-  }
-
   savedEnvironment(): Promise<SavedEnvironment | null> {
     return readJson(join(this.folder, "environment.json"), SavedEnvironment);
   }
 
-  saveEnvironment(variables: Environment, profile?: SavedEnvironment["profile"]): Promise<void> {
-    const saved = { v: FORMAT_VERSION, variables, profile };
-    return writeJson(join(this.folder, "environment.json"), saved);
+  saveEnvironment(saved: Omit<SavedEnvironment, "v">): Promise<void> {
+    return writeJson(join(this.folder, "environment.json"), { v: FORMAT_VERSION, ...saved });
   }
 
   /** The item that the agent was last given, which a report needs even while the bus is down. */

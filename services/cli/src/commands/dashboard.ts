@@ -11,7 +11,8 @@ export async function dashboard(flags: OutputFlags & { open: boolean }): Promise
   if ((await callerOf(home, process.env)) !== null) {
     throw new Refusal("The dashboard's link is for a person. Ask the user to run this.");
   }
-  await startIfNeeded();
+  // Sessions that are started from the page have no other shell to take their keys from.
+  await startIfNeeded(process.env);
   const access = await readGatewayAccess(home);
   if (access === null) {
     throw new Refusal("No gateway runs on this host. Run this where the fleet's gateway does.");

@@ -24,7 +24,7 @@ interface AddFlags
   extends OutputFlags,
     TermFlags,
     WorktreeFlags,
-    Pick<ScheduleOptions, "agent" | "cwd" | "host"> {
+    Pick<ScheduleOptions, "agent" | "cwd" | "env" | "host"> {
   readonly every?: number;
   readonly cron?: string;
   readonly timezone?: string;

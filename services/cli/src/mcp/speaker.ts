@@ -44,7 +44,7 @@ export class Speaker {
     return this.#changes.run("session", async () => {
       const known = await this.#find().catch(async (error: unknown) => {
         if (!(error instanceof Unavailable)) throw error;
-        await this.#given.stack.up();
+        await this.#given.stack.autostart();
         return this.#find();
       });
       if (known?.outcome === null) return this.#takeUp(known.id);

@@ -1,6 +1,7 @@
 import type { Client } from "@bestir/client";
 import { excerpt } from "@bestir/core";
 import {
+  AddedVariables,
   deskOperations,
   IfBusy,
   OutcomeKind,
@@ -63,6 +64,7 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
         .describe("claude, codex, opencode, exec for a shell command, or a profile of the user's."),
       args: run.args.optional().describe("Arguments for the agent's own command."),
       cwd: run.cwd.optional().describe("Where it works. Default: the folder of this server."),
+      env: AddedVariables.optional().describe("Variables to add to yours. Only on this host."),
       worktree: z
         .strictObject({ base: Words.optional() })
         .optional()

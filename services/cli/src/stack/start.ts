@@ -1,11 +1,11 @@
 import { entriesToReplay } from "@bestir/bus";
 import { BUS_SERVICES, type Member, membersOf, missingServices, STACK } from "@bestir/client";
 import {
+  autostartEnvironment,
   callerOf,
   type Home,
   PtyClient,
   programPath,
-  SessionFiles,
   withLock,
 } from "@bestir/machine";
 import { Unavailable } from "@bestir/protocol";
@@ -53,10 +53,9 @@ export async function startStack(given: StartOptions): Promise<Member[]> {
   });
 }
 
-/** What an agent has exported for itself must not become the environment of every later session. */
+/** One session's variables must not become those of every later session. */
 async function hostEnvironment(home: Home, env: NodeJS.ProcessEnv): Promise<NodeJS.ProcessEnv> {
-  const session = await callerOf(home, env);
-  return (session !== null && (await new SessionFiles(home, session).hostEnvironment())) || env;
+  return (await callerOf(home, env)) === null ? env : autostartEnvironment(env);
 }
 
 async function startMissing(options: StartOptions, missing: readonly Member[]): Promise<void> {

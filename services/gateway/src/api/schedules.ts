@@ -1,4 +1,4 @@
-import { ScheduleRow, ScheduleView, scheduleOperations } from "@bestir/protocol";
+import { AddedVariables, ScheduleRow, ScheduleView, scheduleOperations } from "@bestir/protocol";
 import * as z from "zod";
 import { Folder } from "./fields.ts";
 import { type Route, route } from "./route.ts";
@@ -20,12 +20,15 @@ export const scheduleRoutes: readonly Route[] = [
     path: "/api/schedules",
     summary: "Start a fresh session at every tick",
     input: plan
-      .omit({ cadence: true })
+      .omit({ cadence: true, environment: true })
       .partial()
       .extend({
         name,
         prompt: plan.shape.prompt,
         cwd: Folder.prefault("~"),
+        env: AddedVariables.optional().describe(
+          "Variables to add. Only for the gateway's own host.",
+        ),
         when: z.union(
           [
             z.strictObject({ everyMs: z.number() }),

@@ -1,5 +1,6 @@
 import { type RunOptions, runningServices } from "@bestir/client";
 import {
+  AddedVariables,
   bucketKey,
   Checkout,
   deskOperations as desk,
@@ -24,6 +25,7 @@ const Run = z.object({
   args: wire.args.optional(),
   name: wire.name.unwrap().optional(),
   cwd: Folder.prefault("~"),
+  env: AddedVariables.optional().describe("Variables to add. Only for the gateway's own host."),
   host: wire.host.optional(),
   labels: wire.labels,
   parent: wire.parent.unwrap().optional(),

@@ -8,12 +8,11 @@ import {
   resultsFor,
   type Session,
 } from "@bestir/core";
-import { SessionFiles } from "@bestir/machine";
 import { type CheckResult, checksClaimId, type GitHubHint, messageOf } from "@bestir/protocol";
 import { HURRIED_GAP_MS, pause, type ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
 import type { Claims } from "../claims.ts";
-import { terminalEnvironment } from "../environment.ts";
+import { sessionEnvironment } from "../environment.ts";
 import { evaluate } from "./evaluate.ts";
 
 /** How soon a check that is running is stopped, once its `done` no longer stands. */
@@ -136,10 +135,7 @@ export class Checker {
     signal: AbortSignal,
   ): Promise<CheckResult[]> {
     const { context, settings } = this.#parts;
-    const env = (await new SessionFiles(context.home, session.id).environment()) ?? {
-      ...terminalEnvironment(context.home, context.env),
-      BESTIR_SESSION: session.id,
-    };
+    const env = await sessionEnvironment(context, session);
     const setting = { cwd: session.spec.cwd, env, timeoutMs: settings.checkTimeoutMs, signal };
     const results: CheckResult[] = [];
     for (const last of standing) {

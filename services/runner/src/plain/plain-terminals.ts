@@ -8,7 +8,7 @@ import {
   resumeCommandFor,
   upkeepOf,
 } from "@bestir/core";
-import type { PtyClient } from "@bestir/machine";
+import { CallerEnvironments, type Environment, type PtyClient } from "@bestir/machine";
 import {
   bucketKey,
   type Fence,
@@ -23,6 +23,7 @@ import {
 } from "@bestir/protocol";
 import { pause, Reconciler, SerialQueues, type ServiceContext } from "@bestir/runtime";
 import type { Claims } from "../claims.ts";
+import { environmentById } from "../environment.ts";
 import { nearestFolder, requireFolder, requireShell, shellCommand, usableShell } from "./shell.ts";
 
 /** How long the fold may take over a terminal's last frames, before the caller is to try again. */
@@ -97,10 +98,10 @@ export class PlainTerminals {
   }
 
   async #open(id: string, cwd: string | null, shell: string | null): Promise<Done> {
-    const { pty, context } = this.#parts;
-    if (pty.terminals.has(id)) return DONE;
-    const folder = await requireFolder(cwd, context.env);
-    await this.#launch(id, folder, await requireShell(shell, context.env), undefined);
+    if (this.#parts.pty.terminals.has(id)) return DONE;
+    const env = await this.#environmentOf(id);
+    const folder = await requireFolder(cwd, env);
+    await this.#launch(id, folder, await requireShell(shell, env), undefined);
     return DONE;
   }
 
@@ -152,7 +153,7 @@ export class PlainTerminals {
     }
     const cwd = await nearestFolder(state.snapshot.cwd);
     const line = resumeCommandFor(target, cwd) ?? undefined;
-    const { env } = this.#parts.context;
+    const env = await this.#environmentOf(id);
     const agent = target.kind === "none" ? null : recogniseAgentCommand(target.command);
     if (agent) await findSpotter(agent.cli.kind)?.beforeResume?.(env);
     await this.#launch(id, cwd, await usableShell(shell, env), line);
@@ -171,6 +172,12 @@ export class PlainTerminals {
     const { pty, claims, context } = this.#parts;
     await pty.call("release", { fence, terminal });
     claims.forget({ host: context.host, id: terminal });
+    await new CallerEnvironments(context.home).remove(`terminal-${terminal}`);
+  }
+
+  /** That of whoever opened it, each time that it gets a shell. */
+  #environmentOf(id: string): Promise<Environment> {
+    return environmentById(this.#parts.context, `terminal-${id}`);
   }
 
   /** The one way that a plain terminal gets a process: its first, a wake or a restore. */
@@ -181,7 +188,7 @@ export class PlainTerminals {
     firstLine: string | undefined,
   ): Promise<void> {
     const { pty, context } = this.#parts;
-    const env = await spottable(context.home, context.env);
+    const env = await spottable(context.home, await this.#environmentOf(id));
     const command = shellCommand(context.home, env, shell, cwd, pty.terminals.has(id));
     const fence = await this.#claim(id, "launch");
     await pty.call("launch", {

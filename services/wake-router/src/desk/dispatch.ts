@@ -77,7 +77,7 @@ export function dispatching({
   }
 
   async function open(request: Dispatch): Promise<void> {
-    const { id, item, host, caller, prompt, agent, args, cwd, subscribe } = request;
+    const { id, item, host, caller, prompt, agent, args, cwd, environment, subscribe } = request;
     await refuseIfDiskIsLow(home);
     const { checks = [], maxTokens, supersedes, adopts } = request;
     const predecessor = (): Session | null =>
@@ -89,13 +89,21 @@ export function dispatching({
     if (worktree && adopts)
       throw new Refusal("An adopted agent stays where it is. Leave the worktree out.");
     const prompted = prompt !== null;
-    const resolved = await preflight(bus, host, { agent, args, cwd, prompted, worktree });
+    const resolved = await preflight(bus, host, {
+      agent,
+      args,
+      cwd,
+      environment,
+      session: id,
+      prompted,
+      worktree,
+    });
     if (worktree && !resolved.worktree) {
       throw new Refusal(
         `The runner on host ${host} is too old for --worktree. Restart it with this version.`,
       );
     }
-    const terms = await askHost(bus, host, "terms", { checks, cwd });
+    const terms = await askHost(bus, host, "terms", { checks, cwd, environment });
     await refuseIfOverBudget(parent);
     // Superseding ends its process, unless an abort has seen to that already.
     if (old !== null && !isAborted(old, latestItem(old))) {
@@ -181,7 +189,7 @@ export function dispatching({
         refuseUnmeetable(checks, session.spec.grant);
         // A worktree may be yet to be made, or made again.
         const cwd = session.spec.worktree?.repository ?? session.spec.cwd;
-        await askHost(bus, session.host, "terms", { checks, cwd });
+        await askHost(bus, session.host, "terms", { checks, cwd, session: session.id });
       }
       if (hasEnded(session)) refuseIfAdopted(ledger, session);
       await refuseIfOverBudget(session);

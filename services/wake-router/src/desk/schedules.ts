@@ -78,10 +78,10 @@ export function scheduleRequests(
       if (!others.has(name) && others.size >= SCHEDULES_MAX) {
         throw new Refusal(`There are ${SCHEDULES_MAX} schedules, which is the limit. Remove one.`);
       }
-      const { host, agent, args, cwd } = asked;
+      const { host, agent, args, cwd, environment } = asked;
       const worktree = asked.worktree && { ...asked.worktree, session: id, name };
-      await preflight(bus, host, { agent, args, cwd, prompted: true, worktree });
-      await askHost(bus, host, "terms", { checks: asked.checks ?? [], cwd });
+      await preflight(bus, host, { agent, args, cwd, environment, prompted: true, worktree });
+      await askHost(bus, host, "terms", { checks: asked.checks ?? [], cwd, environment });
 
       const plan = { ...asked, addedAt: Date.now() };
       const added = await change(name, id, (stored) => {
@@ -97,6 +97,7 @@ export function scheduleRequests(
 
     async "schedule-remove"({ caller, id, name }) {
       refuseSession(caller, "add or remove a schedule");
+      const removed = (await current()).get(name);
       await change(name, id, (stored) => {
         if (stored === null || !exists(stored)) {
           throw new NotFound(`There is no schedule ${name}. \`bestir schedule ls\` lists them.`);
@@ -104,6 +105,12 @@ export function scheduleRequests(
         const before = stored === "unreadable" ? null : stored;
         return withPlan(before, ledger, { change: id, plan: null });
       });
+      const plan = removed === "unreadable" ? null : removed?.plan;
+      if (plan?.environment !== undefined) {
+        // A host that is away keeps the file, and the schedule is removed all the same.
+        const { host, environment } = plan;
+        await askHost(bus, host, "remove-environment", { environment }).catch(() => {});
+      }
       return { name };
     },
 
