@@ -1,7 +1,6 @@
-import { resolve } from "node:path";
 import { adopteeIn, byUrgency, type Stats, terminalInbox } from "@bestir/core";
 import { type Cleaned, type CleanOptions, cleanWorktrees } from "@bestir/git";
-import { callerOf, derivedId, Home, newId } from "@bestir/machine";
+import { callerOf, derivedId, Home, newId, wholePath } from "@bestir/machine";
 import {
   allPages,
   type Change,
@@ -23,12 +22,13 @@ import {
   type SessionView,
   type SetAside,
   type Terms,
+  Unavailable,
   type WaitRequest,
   type WaitView,
   type WakeView,
 } from "@bestir/protocol";
 import { followChanges } from "./changes.ts";
-import { Desk } from "./desk.ts";
+import { check, Desk, type Keyed, withKey } from "./desk.ts";
 import { type AdoptOptions, type Dispatched, dispatch, type RunOptions } from "./dispatch.ts";
 import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
 import { Hosts } from "./hosts.ts";
@@ -118,14 +118,16 @@ export class Client {
     to: string,
     text: string,
     ifBusy: IfBusy = "queue",
-    { checks, key }: Pick<Terms, "checks"> & { readonly key?: string } = {},
+    { checks, key }: Pick<Terms, "checks"> & Keyed = {},
   ): Promise<Dispatched> {
     const caller = await this.caller();
-    // Namesakes must not share an item's id, which is also the source of its wake.
-    const id = key === undefined ? to : (await this.show(to)).id;
-    const item = key === undefined ? newId() : derivedId("follow-up", caller, id, key);
-    const request = { caller, to: id, item, text, ifBusy, checks };
-    return this.#desk.ask("send", request);
+    const request = { caller, to, item: newId(), text, ifBusy, checks };
+    check("send", request);
+    // A name may pass to another session between tries, and namesakes must not share an item's id.
+    const { id } = await this.show(to);
+    return withKey(key, (key) =>
+      this.#desk.ask("send", { ...request, to: id, item: derivedId("follow-up", caller, id, key) }),
+    );
   }
 
   /** With `detach`, a `done` is accepted although children are still at work. They run on unheard. */
@@ -135,10 +137,16 @@ export class Client {
   }
 
   /** Arms a durable wait for the caller's session, and returns at once. */
-  async await(on: WaitRequest, timeoutMs: number | null = null): Promise<WaitView> {
+  async await(
+    on: WaitRequest,
+    timeoutMs: number | null = null,
+    { key }: Keyed = {},
+  ): Promise<WaitView> {
     const session = await this.#session("await. To block until one ends, use `bestir wait ID`");
-    const request = { session, id: newId(), on: anchored(on), timeoutMs };
-    return this.#desk.ask("await", request);
+    const request = { session, on: anchored(on), timeoutMs };
+    return withKey(key, (key) =>
+      this.#desk.ask("await", { ...request, id: derivedId("await", session, key) }),
+    );
   }
 
   /**
@@ -147,12 +155,18 @@ export class Client {
    */
   async ask(
     text: string,
-    { choices = [], timeoutMs }: { choices?: readonly string[]; timeoutMs?: number } = {},
+    {
+      choices = [],
+      timeoutMs,
+      key,
+    }: { choices?: readonly string[]; timeoutMs?: number } & Keyed = {},
   ): Promise<QuestionView> {
     const session = await this.#session("ask. `bestir inbox` lists the questions for you");
     const question = { text, choices: [...choices] };
-    const request = { session, id: newId(), question, timeoutMs: timeoutMs ?? null };
-    return this.#desk.ask("ask", request);
+    const request = { session, question, timeoutMs: timeoutMs ?? null };
+    return withKey(key, (key) =>
+      this.#desk.ask("ask", { ...request, id: derivedId("ask", session, key) }),
+    );
   }
 
   /** `target` is a question, or the session that asks it. A choice may be given by its number. */
@@ -239,7 +253,8 @@ export class Client {
   }
 
   /**
-   * The session once it meets `condition`, or as it is at the timeout. Outlasts any restart.
+   * The session once it meets `condition`, or as it is at the timeout. It outlasts any restart.
+   * While nothing answers, the session's status is `unknown`, and its summary says why.
    * @internal
    */
   until(
@@ -250,7 +265,20 @@ export class Client {
   ): Promise<SessionDetail> {
     return unlessAborted(signal, async () => {
       const first = await this.show(target);
-      const again = () => this.#desk.ask("show", { caller: null, target: first.id }, 0);
+      let last = first;
+      const again = async (): Promise<SessionDetail> => {
+        try {
+          last = await this.#desk.ask("show", { caller: null, target: first.id }, 0);
+          return last;
+        } catch (error) {
+          if (!(error instanceof Unavailable)) throw error;
+          return {
+            ...last,
+            status: "unknown",
+            summary: `Bestir is not answering: ${error.message}`,
+          };
+        }
+      };
       return pollUntil(first, again, condition, timeoutMs, signal);
     });
   }
@@ -338,6 +366,6 @@ export class Client {
 
 /** A path means nothing to the services unless it is whole. */
 function anchored(on: WaitRequest): WaitRequest {
-  if (on.kind === "file" && on.path) return { ...on, path: resolve(on.path) };
-  return on.kind === "ci" || on.kind === "pr" ? { ...on, cwd: resolve(on.cwd ?? ".") } : on;
+  if (on.kind === "file" && on.path) return { ...on, path: wholePath(on.path) };
+  return on.kind === "ci" || on.kind === "pr" ? { ...on, cwd: wholePath(on.cwd ?? ".") } : on;
 }

@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { wholePath } from "@bestir/machine";
 import { Client } from "./client.ts";
 import { needsStart } from "./stack/members.ts";
 
@@ -20,7 +20,7 @@ export interface ConnectOptions {
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
   const { home, session, start = true } = options;
   const env = { ...(options.env ?? process.env) };
-  if (home !== undefined) env.BESTIR_HOME = resolve(home);
+  if (home !== undefined) env.BESTIR_HOME = wholePath(home);
   if (session !== undefined) env.BESTIR_SESSION = session;
 
   const startIfNeeded = async (): Promise<void> => {

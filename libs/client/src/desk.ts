@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Bus, busAddress, FAILOVER_MS, leaveIfStranded } from "@bestir/bus";
 import type { Home } from "@bestir/machine";
+import { newId, registered } from "@bestir/machine";
 import {
   changeOperations,
   deskOperations,
   deskSubject,
+  Failed,
   firstIssue,
   gitHubOperations,
   hostDeskOperations,
@@ -20,6 +22,16 @@ import {
 
 /** Long enough for a service to get its connection back after a bus restart. */
 export const PATIENCE_MS = 5_000;
+/** Added for a change while the stack is meant to run, since that restarts whatever has died. */
+const RESTART_WAIT_MS = 15_000;
+const CHANGES: readonly string[] = [
+  "dispatch",
+  "send",
+  "await",
+  "ask",
+  "terminal-order",
+  "schedule-add",
+];
 const RETRY_INTERVAL_MS = 100;
 const REMINDER_INTERVAL_MS = 5_000;
 const OPERATIONS = {
@@ -33,6 +45,32 @@ const OPERATIONS = {
   ...pruneOperations,
 };
 type Operations = typeof OPERATIONS;
+
+/** A request for a change was sent and got no answer, so it may have had its effect. */
+class Unconfirmed extends Unavailable {}
+
+/**
+ * Runs a call that creates something under the caller's key, or else a fresh one. If the call is
+ * left in doubt, the error gives that key.
+ */
+export async function withKey<T>(
+  given: string | undefined,
+  create: (key: string) => Promise<T>,
+): Promise<T> {
+  const key = given ?? newId();
+  try {
+    return await create(key);
+  } catch (error) {
+    if (!(error instanceof Unconfirmed)) throw error;
+    const message = `${error.message}. The work may have started, so repeat the call only with the key ${JSON.stringify(key)}`;
+    throw Object.assign(new Unavailable(message, { cause: error }), { key, remedy: error.remedy });
+  }
+}
+
+export interface Keyed {
+  /** Makes the call safe to repeat: calls with the same caller and key have their effect once. */
+  readonly key?: string | undefined;
+}
 
 /** The line to the wake-router. It connects when first needed, and again after a loss. */
 export class Desk {
@@ -60,19 +98,40 @@ export class Desk {
   ): Promise<ReplyOf<Operations[Name]>> {
     check(name, request);
     const began = performance.now();
+    let silentAt = began;
+    let wasSent = false;
     for (;;) {
-      // A bus that is down stays down until someone runs `up`, so that is not waited for.
-      const bus = await this.bus();
+      let bus: Bus | null = null;
       try {
+        bus = await this.bus();
         const subject = deskSubject(await this.#home.hostName(), name);
+        wasSent = true;
         return await bus.request(subject, OPERATIONS[name], request, timeoutMs);
       } catch (error) {
-        const waitedMs = performance.now() - began;
-        const graceMs = bus.isClustered && patienceMs > 0 ? FAILOVER_MS : 0;
-        if (!(error instanceof Unavailable) || waitedMs >= patienceMs + graceMs) throw error;
+        if (!(error instanceof Unavailable)) throw error;
+        const isChange = CHANGES.includes(name);
+        const limitMs = patienceMs && (await this.#retryLimitMs(bus, patienceMs, isChange));
+        const now = performance.now();
+        if (!(error instanceof Failed)) silentAt = now;
+        // A wake-router that answers is not being restarted, so it gets the usual patience only.
+        const isFailing = !bus?.isClustered && now - silentAt >= patienceMs;
+        if (isFailing || now - began >= limitMs) {
+          throw wasSent && isChange ? new Unconfirmed(error.message) : error;
+        }
         await sleep(RETRY_INTERVAL_MS);
       }
     }
+  }
+
+  /** `bus` is null if it could not be reached. After `down`, nothing will bring it back. */
+  async #retryLimitMs(bus: Bus | null, patienceMs: number, isChange: boolean): Promise<number> {
+    if (bus?.isClustered) return patienceMs + FAILOVER_MS;
+    // pty-host outlives `down` while it has terminals.
+    const isUp = (await registered(this.#home)).some(
+      ({ services }) => !services.includes("pty-host"),
+    );
+    if (!isUp) return bus === null ? 0 : patienceMs;
+    return patienceMs + (isChange ? RESTART_WAIT_MS : 0);
   }
 
   /**

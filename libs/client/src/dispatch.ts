@@ -1,5 +1,4 @@
-import { resolve } from "node:path";
-import { derivedId, newId } from "@bestir/machine";
+import { derivedId, newId, wholePath } from "@bestir/machine";
 import {
   type DeskOperations,
   type Grant,
@@ -11,7 +10,7 @@ import {
   type WorktreeRequest,
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
-import { check } from "./desk.ts";
+import { check, withKey } from "./desk.ts";
 import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import type { ClientParts } from "./parts.ts";
@@ -41,7 +40,7 @@ export interface RunOptions extends Readonly<Terms>, EnvironmentOptions {
 
 /** The agent, its arguments, its folder and its host are those of the terminal. */
 export interface AdoptOptions
-  extends Pick<RunOptions, keyof Terms | "name" | "parent" | "subscribe" | "grant"> {
+  extends Pick<RunOptions, keyof Terms | "name" | "parent" | "subscribe" | "grant" | "key"> {
   /** Its first item. With none, it waits for a person or a follow-up. */
   readonly prompt?: string | null;
 }
@@ -49,16 +48,24 @@ export interface AdoptOptions
 export type Dispatched = ReplyOf<DeskOperations["dispatch"]>;
 
 /** Asks for a new session. The stack is started only once the request is known to be valid. */
-export async function dispatch(
+export function dispatch(
   parts: ClientParts,
   options: RunOptions,
   adopts?: SessionSpec["adopts"],
+): Promise<Dispatched> {
+  return withKey(options.key, (key) => dispatchOnce(parts, { ...options, key }, adopts));
+}
+
+async function dispatchOnce(
+  parts: ClientParts,
+  options: RunOptions & { key: string },
+  adopts: SessionSpec["adopts"],
 ): Promise<Dispatched> {
   const { desk, home, env } = parts;
   const caller = await parts.caller();
   const { key, parent = null, host = await home.hostName() } = options;
   refuseBadHostName(host, "run");
-  const id = key === undefined ? newId() : derivedId("session", caller, parent, key);
+  const id = derivedId("session", caller, parent, key);
   const request = {
     id,
     item: derivedId("item", id),
@@ -69,7 +76,7 @@ export async function dispatch(
     agent: options.agent ?? readSetting(env, "agent"),
     args: [...(options.args ?? [])],
     name: options.name ?? null,
-    cwd: resolve(options.cwd ?? "."),
+    cwd: wholePath(options.cwd ?? "."),
     subscribe: options.subscribe ?? "results",
     grant: options.grant,
     checks: options.checks,

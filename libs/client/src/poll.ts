@@ -27,7 +27,10 @@ export function unlessAborted<T>(
   });
 }
 
-/** Looks again until `condition` holds or the time is up, and gives the last value. An outage only delays it. */
+/**
+ * Looks again until `condition` holds or the time is up, and gives the last value. An outage delays
+ * it, and is thrown if it lasts to the end, since the last value would then be out of date.
+ */
 export async function pollUntil<T>(
   first: T,
   lookAgain: () => Promise<T>,
@@ -44,7 +47,7 @@ export async function pollUntil<T>(
     try {
       value = await lookAgain();
     } catch (error) {
-      if (!(error instanceof Unavailable)) throw error;
+      if (!(error instanceof Unavailable) || performance.now() - began >= timeoutMs) throw error;
     }
     waitedMs = performance.now() - began;
   }

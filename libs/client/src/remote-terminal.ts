@@ -27,10 +27,13 @@ export function readScreenElsewhere(
 export async function attachElsewhere(
   desk: Desk,
   place: TerminalPlace,
+  caller: string | null,
   { size, onOutput }: AttachOptions,
 ): Promise<Attachment> {
   const viewer = newId();
-  await desk.ask("attach", { ...place, viewer, size }, PATIENCE_MS).catch(outOfReach(place));
+  await desk
+    .ask("attach", { ...place, caller, viewer, size }, PATIENCE_MS)
+    .catch(outOfReach(place));
 
   let isOver = false;
   let end: (how: AttachEnd) => void = () => {};

@@ -1,6 +1,5 @@
-import { resolve } from "node:path";
 import { faultOfCadence } from "@bestir/core";
-import { newId } from "@bestir/machine";
+import { derivedId, newId, wholePath } from "@bestir/machine";
 import {
   type Cadence,
   Refusal,
@@ -10,12 +9,12 @@ import {
   type WorktreeRequest,
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
-import { check, type Desk } from "./desk.ts";
+import { check, type Desk, type Keyed, withKey } from "./desk.ts";
 import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import type { ClientParts } from "./parts.ts";
 
-export interface ScheduleOptions extends Readonly<Terms>, EnvironmentOptions {
+export interface ScheduleOptions extends Readonly<Terms>, EnvironmentOptions, Keyed {
   readonly name: string;
   /** A cron expression is read in this machine's time zone, unless it names another. */
   readonly when: { everyMs: number } | { cron: string; timezone?: string };
@@ -46,7 +45,7 @@ export class Schedules {
       host,
       agent: options.agent ?? readSetting(this.#parts.env, "agent"),
       args: [...(options.args ?? [])],
-      cwd: resolve(options.cwd ?? "."),
+      cwd: wholePath(options.cwd ?? "."),
       prompt: options.prompt,
       checks: options.checks,
       exits: options.exits,
@@ -57,12 +56,18 @@ export class Schedules {
     check("schedule-add", request);
     const fault = faultOfCadence(plan.cadence, Date.now());
     if (fault !== null) throw new Refusal(fault);
-    return askWithEnvironment(
-      this.#parts,
-      `schedule-${request.id}`,
-      { ...options, host },
-      (environment) =>
-        this.#desk.ask("schedule-add", { ...request, plan: { ...plan, environment } }),
+    return withKey(options.key, (key) =>
+      askWithEnvironment(
+        this.#parts,
+        `schedule-${request.id}`,
+        { ...options, host },
+        (environment) =>
+          this.#desk.ask("schedule-add", {
+            ...request,
+            id: derivedId("schedule", name, key),
+            plan: { ...plan, environment },
+          }),
+      ),
     );
   }
 

@@ -55,14 +55,16 @@ export async function attach(
   target: string,
   options: AttachOptions,
 ): Promise<Attachment> {
-  const pty = await ptyHostOf(client);
+  const caller = await client.caller();
+  // A session goes by way of the services even on this host, since they know what is its own.
+  const pty = caller === null ? await ptyHostOf(client) : null;
   try {
     const found = await findTerminal(client, pty, target);
     if (found.is === "parked") throw noProcess(found.session);
     if (found.is === "elsewhere") {
       pty?.close();
       if (found.session?.terminal === null) throw noProcess(found.session);
-      return await attachElsewhere(desk, found.place, options);
+      return await attachElsewhere(desk, found.place, caller, options);
     }
     return await attachHere(found.pty, found.terminal, options);
   } catch (error) {

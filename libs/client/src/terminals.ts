@@ -1,6 +1,6 @@
-import { isAbsolute, resolve } from "node:path";
+import { isAbsolute } from "node:path";
 import { labelOf, oneLine } from "@bestir/core";
-import { newId } from "@bestir/machine";
+import { derivedId, newId, wholePath } from "@bestir/machine";
 import {
   bucketKey,
   NAME_LENGTH_MAX,
@@ -11,7 +11,7 @@ import {
   type TerminalView,
   Unavailable,
 } from "@bestir/protocol";
-import { check, type Desk } from "./desk.ts";
+import { check, type Desk, type Keyed, withKey } from "./desk.ts";
 import { askWithEnvironment } from "./environment.ts";
 import { type EventOptions, type FleetEvent, readEvents } from "./events.ts";
 import { refuseBadHostName } from "./hosts.ts";
@@ -19,14 +19,13 @@ import { allPagesByKey } from "./pages.ts";
 import type { ClientParts } from "./parts.ts";
 import { type Abortable, pollUntil, unlessAborted } from "./poll.ts";
 
-const READ_PATIENCE_MS = 3_000;
 /** A sleep may wait for an agent to finish starting, and then for it to end. */
 const SLEEP_PATIENCE_MS = 20_000;
 const ORDER_PATIENCE_MS = 10_000;
 /** How long the effect of an order is waited for, until it shows in the fleet's state. */
 const SHOWN_WAIT_MAX_MS = 10_000;
 
-export interface OpenOptions extends Abortable {
+export interface OpenOptions extends Abortable, Keyed {
   /** By default the caller's folder, or on another host the home folder. */
   readonly cwd?: string;
   /** By default the caller's $SHELL, or on another host its user's. */
@@ -48,15 +47,13 @@ export class Terminals {
 
   /** Those of sessions too. The one whose agent was last active comes first. */
   async list(): Promise<TerminalView[]> {
-    const views = await allPagesByKey((after) =>
-      this.#desk.ask("terminals", { after }, READ_PATIENCE_MS),
-    );
+    const views = await allPagesByKey((after) => this.#desk.ask("terminals", { after }));
     return views.sort((a, b) => (b.memory.lastActivityAt ?? 0) - (a.memory.lastActivityAt ?? 0));
   }
 
   /** By id, by a unique prefix of one, or by either behind `host.`. Null if there is none. */
   find(target: string): Promise<TerminalView | null> {
-    return this.#desk.ask("terminal", { target }, READ_PATIENCE_MS);
+    return this.#desk.ask("terminal", { target });
   }
 
   /**
@@ -77,17 +74,23 @@ export class Terminals {
       let { cwd = null, shell = null } = options;
       refuseBadHostName(host, "open it");
       if (host === here) {
-        cwd = resolve(cwd ?? ".");
-        shell = shell?.includes("/") ? resolve(shell) : (shell ?? (this.#parts.env.SHELL || null));
+        cwd = wholePath(cwd ?? ".");
+        shell = shell?.includes("/")
+          ? wholePath(shell)
+          : (shell ?? (this.#parts.env.SHELL || null));
       } else if (cwd !== null && !isAbsolute(cwd)) {
         throw new Refusal(`A folder on host ${host} needs its whole path. Begin --cwd with a /.`);
       }
-      const terminal = { host, id: newId() };
       const action = { do: "open", cwd, shell } as const;
-      check("terminal-order", { host, terminal: terminal.id, action });
-      await askWithEnvironment(this.#parts, `terminal-${terminal.id}`, { host }, () =>
-        this.#order(terminal, action, READ_PATIENCE_MS),
-      );
+      const caller = await this.#parts.caller();
+      check("terminal-order", { caller, host, terminal: newId(), action });
+      const terminal = await withKey(options.key, async (key) => {
+        const named = { host, id: derivedId("terminal", caller, host, key) };
+        await askWithEnvironment(this.#parts, `terminal-${named.id}`, { host }, () =>
+          this.#order(named, action),
+        );
+        return named;
+      });
       // A shell that exits at once is first seen active, with nothing in the foreground.
       return this.#shown(terminal, ({ state, snapshot }) =>
         state === "active" ? snapshot.foreground !== null : state !== "unknown",
@@ -152,7 +155,7 @@ export class Terminals {
   }
 
   recent(): Promise<RecentLists> {
-    return this.#desk.ask("recent", {}, READ_PATIENCE_MS);
+    return this.#desk.ask("recent", {});
   }
 
   /**
@@ -174,16 +177,19 @@ export class Terminals {
   async #order(
     { host, id }: Named,
     action: TerminalAction,
-    patienceMs: number,
+    patienceMs?: number,
   ): Promise<{ resuming: boolean }> {
+    const order = { caller: await this.#parts.caller(), host, terminal: id, action };
     try {
-      return await this.#desk.ask("terminal-order", { host, terminal: id, action }, patienceMs);
+      return await this.#desk.ask("terminal-order", order, patienceMs);
     } catch (error) {
       if (!(error instanceof Unavailable) || host === (await this.#parts.home.hostName()))
         throw error;
-      throw new Refusal(
-        `Host ${host} is silent: ${error.message}. Check its name, and \`bestir status\` there.`,
-      );
+      const remedy = "Check its name, and `bestir status` there.";
+      // A terminal may have been opened, so that is no refusal.
+      if (action.do === "open")
+        throw Object.assign(error, { remedy: `Host ${host} is silent. ${remedy}` });
+      throw new Refusal(`Host ${host} is silent: ${error.message}. ${remedy}`);
     }
   }
 

@@ -5,12 +5,15 @@
 export {
   errorCode,
   ifPresent,
+  isWorkingFolderGone,
   listFolder,
   loadWriter,
   makeFolder,
   PRIVATE_FILE_MODE,
   quickly,
   readJson,
+  WORKING_FOLDER_GONE,
+  wholePath,
   writeDurably,
   writeJson,
 } from "./files/files.ts";
@@ -21,7 +24,7 @@ export {
   CallerEnvironments,
   inheritedFrom,
 } from "./home/caller-environment.ts";
-export { callerOf, newCredential } from "./home/credential.ts";
+export { callerOf, newCredential, ownerOfTerminal, setOwnerOfTerminal } from "./home/credential.ts";
 export { refuseIfDiskIsLow } from "./home/disk-space.ts";
 export {
   dashboardLink,

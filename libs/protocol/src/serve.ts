@@ -21,7 +21,12 @@ export class Unavailable extends Error {
   override readonly name: string = "Unavailable";
   /** What to do, where it is not this machine's own stack that is silent. */
   remedy?: string;
+  /** Set if work may have started: a repeat of the call with this key starts nothing twice. */
+  key?: string;
 }
+
+/** The service is there, and has answered that it cannot do this just now. */
+export class Failed extends Unavailable {}
 
 /** Parses a request, runs its handler, and turns whatever happens into an answer. */
 export async function answer<Table extends Operations>(
@@ -52,6 +57,6 @@ export function answerToError(error: unknown): Answer {
 /** The caller's side of `answer`. */
 export function replyIn<O extends Operation>(operation: O, answer: Answer): ReplyOf<O> {
   if ("refused" in answer) throw new (answer.notFound ? NotFound : Refusal)(answer.refused);
-  if ("failed" in answer) throw new Unavailable(answer.failed);
+  if ("failed" in answer) throw new Failed(answer.failed);
   return operation.reply.parse(answer.ok) as ReplyOf<O>;
 }

@@ -45,7 +45,12 @@ export const TerminalAction = z.discriminatedUnion("do", [
 ]);
 export type TerminalAction = z.infer<typeof TerminalAction>;
 
-const Order = z.object({ host: HostName, terminal: TerminalId, action: TerminalAction });
+const Order = z.object({
+  caller: SessionId.nullish(),
+  host: HostName,
+  terminal: TerminalId,
+  action: TerminalAction,
+});
 /** Whether a wake typed a line to bring an agent back. */
 const Done = z.object({ resuming: z.boolean() });
 

@@ -39,7 +39,11 @@ export const viewingOperations = {
     reply: z.object({ text: z.string(), live: z.boolean() }).nullable(),
   },
   attach: {
-    request: TerminalPlace.extend({ viewer: EntryId, size: TerminalSize.nullable() }),
+    request: TerminalPlace.extend({
+      caller: SessionId.nullish(),
+      viewer: EntryId,
+      size: TerminalSize.nullable(),
+    }),
     reply: z.object({}),
   },
   /** Only a `read` gets output, and it gets `end` with the last of that. */

@@ -100,3 +100,7 @@ function tokens(text: string): number {
   if (digits !== undefined) return Math.round(Number(digits) * scale);
   throw new InvalidArgumentError("Write a number, like 200000, 500k or 20m.");
 }
+
+export function keyOption(): Option {
+  return new Option("--key <key>", "makes it safe to repeat: with the same key it happens once");
+}

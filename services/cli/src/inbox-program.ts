@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { keyOption } from "./flags.ts";
 import { JSON_FLAG } from "./json-flag.ts";
 
 const commands = () => import("./commands/inbox.ts");
@@ -16,6 +17,7 @@ export function addInboxCommands(program: Command, duration: (text: string) => n
       (choice: string, earlier: string[] = []) => [...earlier, choice],
     )
     .option("--timeout <duration>", "wake it unanswered after this long (default: 7d)", duration)
+    .addOption(keyOption())
     .option(...JSON_FLAG)
     .allowUnknownOption()
     .action(async (words, flags) => (await commands()).ask(words, flags));

@@ -1,4 +1,6 @@
 #!/usr/bin/env node
+import { quoteWord } from "@bestir/core";
+import { isWorkingFolderGone, WORKING_FOLDER_GONE } from "@bestir/machine";
 import { isOutOfSpace, messageOf, Unavailable } from "@bestir/protocol";
 import { type Command, CommanderError } from "commander";
 import { EXIT, UsageError } from "./exit.ts";
@@ -21,14 +23,21 @@ async function obey(program: Command): Promise<void> {
       );
       process.exitCode = EXIT.refused;
     } else if (error instanceof Unavailable) {
-      const remedy = error.remedy ?? "Start it with `bestir up --detach`.";
-      complain(`Bestir is not answering: ${error.message}. ${remedy}`);
+      complain(describeOutage(error));
       process.exitCode = EXIT.refused;
     } else {
-      complain(messageOf(error));
+      complain(isWorkingFolderGone(error) ? WORKING_FOLDER_GONE : messageOf(error));
       process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.refused;
     }
   }
 }
 
 void obey(createProgram());
+
+function describeOutage({ message, cause, key, remedy }: Unavailable): string {
+  if (key === undefined) {
+    return `Bestir is not answering: ${message}. ${remedy ?? "Start it with `bestir up --detach`."}`;
+  }
+  const look = remedy ?? "See `bestir status`.";
+  return `Bestir is not answering: ${messageOf(cause)}. ${look} The work may have started, so repeat the command only with --key ${quoteWord(key)}`;
+}

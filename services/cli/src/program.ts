@@ -7,6 +7,7 @@ import {
   count,
   duration,
   envOption,
+  keyOption,
   withCheckFlag,
   withTermFlags,
   worktreeOption,
@@ -64,7 +65,7 @@ export function createProgram(): Command {
         .default("results"),
     )
     .option("--supersedes <id>", "take the place of this session, whose work ends as superseded")
-    .option("--key <key>", "start nothing if a run with this key has been made")
+    .addOption(keyOption())
     .option(
       "--max-depth <levels>",
       "how many levels it may start below itself; 0 forbids dispatch",
@@ -82,6 +83,7 @@ export function createProgram(): Command {
     .option("--name <name>", "a name to call it by")
     .option("--parent <id>", "the session to wake with its result")
     .option("--file <path>", "read the task from a file")
+    .addOption(keyOption())
     .allowUnknownOption()
     .action(async (terminal, words, flags) =>
       (await import("./commands/adopt.ts")).adopt(terminal, words, flags),
@@ -96,6 +98,7 @@ export function createProgram(): Command {
     )
     .allowUnknownOption()
     .option("--file <path>", FROM_FILE)
+    .addOption(keyOption())
     .action(async (id, text, flags) => (await import("./commands/send.ts")).send(id, text, flags));
   command("report", "inside a session: say how its open item went")
     .addArgument(new Argument("<kind>", "how it went").choices([...ReportKind.options, "complete"]))
@@ -113,6 +116,7 @@ export function createProgram(): Command {
     .argument("[value]", "a duration or date for time, a path for file, an ID for session")
     .option("--all", "hold the children's results for one wake, unless one fails or blocks")
     .option("--timeout <duration>", "wake it anyway after this long (default: 24h)", duration)
+    .addOption(keyOption())
     .action(async (kind, value, flags) =>
       (await import("./commands/await.ts")).arm(kind, value, flags),
     );

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { baseOption, envOption, withTermFlags, worktreeOption } from "./flags.ts";
+import { baseOption, envOption, keyOption, withTermFlags, worktreeOption } from "./flags.ts";
 import { JSON_FLAG } from "./json-flag.ts";
 
 const commands = () => import("./commands/schedule.ts");
@@ -41,6 +41,7 @@ export function addScheduleCommands(program: Command, duration: (text: string) =
     .addOption(baseOption())
     .option("--host <host>", "the host that runs them (default: this one)")
     .option("--file <path>", "read the task from a file, now and not at each tick")
+    .addOption(keyOption())
     .allowUnknownOption()
     .action(async (name, words, _, self) => (await commands()).add(name, words, flagsOf(self)));
   command("ls", "list the schedules, with their next ticks and last runs").action(async (_, self) =>

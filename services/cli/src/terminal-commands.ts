@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { keyOption } from "./flags.ts";
 import { JSON_FLAG, ONE_VALUE } from "./json-flag.ts";
 
 const ID = "a terminal's id, or a unique prefix of it";
@@ -20,6 +21,7 @@ export function addTerminalCommands(program: Command): void {
     .option("--shell <shell>", "bash, zsh or fish; others report less (default: $SHELL)")
     .option("--host <host>", "the host that runs it (default: this one)")
     .option("--attach", "join it")
+    .addOption(keyOption())
     .action(async (flags) => (await term()).open(flags));
   verb("type", "type a line into a terminal, and press Enter")
     .argument("<id>", ID)

@@ -16,7 +16,11 @@ export const STATUSES = {
 type Code = keyof typeof STATUSES;
 
 export const ErrorBody = z.object({
-  error: z.object({ code: z.enum(Object.keys(STATUSES)), message: z.string() }),
+  error: z.object({
+    code: z.enum(Object.keys(STATUSES)),
+    message: z.string(),
+    key: z.string().optional(),
+  }),
 });
 
 /** A request that is not met. Its message is one line that names the cause and the remedy. */
@@ -24,8 +28,12 @@ export class Failure extends Error {
   override readonly name: string = "Failure";
   readonly code: Code;
 
-  constructor(code: Code, message: string) {
+  /** Of work that may have started. */
+  readonly key: string | undefined;
+
+  constructor(code: Code, message: string, key?: string) {
     super(message);
+    this.key = key;
     this.code = code;
   }
 
@@ -34,12 +42,12 @@ export class Failure extends Error {
     if (error instanceof NotFound) return new Failure("not-found", error.message);
     if (error instanceof Refusal) return new Failure("refused", error.message);
     if (error instanceof Unavailable) {
-      return new Failure("unavailable", `Bestir is not answering: ${error.message}.`);
+      return new Failure("unavailable", `Bestir is not answering: ${error.message}.`, error.key);
     }
     return new Failure("internal", messageOf(error));
   }
 
   get body(): z.infer<typeof ErrorBody> {
-    return { error: { code: this.code, message: this.message } };
+    return { error: { code: this.code, message: this.message, key: this.key } };
   }
 }

@@ -117,7 +117,8 @@ async function serve(context: ServiceContext): Promise<void> {
     defer(() => plain.stop());
 
     bus.serve(hostOperations, (operation) => hostSubject(host, operation), {
-      "terminal-order": ({ terminal, action }) => plain.act(terminal, action),
+      "terminal-order": ({ terminal, action, caller = null }) =>
+        plain.act(terminal, action, caller),
       preflight: (request) => preflight(request, context),
       terms: (request) => termsHere(request, context, replica.ledger, settings),
       "remove-environment": async ({ environment }) => {

@@ -95,12 +95,12 @@ async function serve(context: ServiceContext): Promise<void> {
       ...deliveries(parts),
       ...inboxDesk(parts),
       ...queries(parts),
-      ...(await terminalDesk(bus, replica)),
+      ...(await terminalDesk(parts)),
     };
     const subjectOf = (operation: string): string => deskSubject("*", operation);
     bus.serve(deskOperations, subjectOf, desk);
     bus.serve(hostDeskOperations, subjectOf, hostRequests(parts, desk));
-    bus.serve(viewingOperations, subjectOf, viewing(bus));
+    bus.serve(viewingOperations, subjectOf, viewing(parts));
     serveBorder(parts);
     bus.serve(statsOperations, subjectOf, statsRequests(parts));
     bus.serve(changeOperations, subjectOf, await changeRequests(parts));

@@ -63,7 +63,7 @@ export class TokenMeter {
       const freshUntil = ended + Math.max(this.pollMs, (ended - began) / READING_SHARE_MAX);
       return { sum: tokens, finalAt, freshUntil };
     }
-    // What it had used before, it has used still.
+    // Usage only grows, so the last reading is a lower bound.
     const atLeast = last?.is === "unknown" ? last.atLeast : last?.is === "known" ? last : NO_TOKENS;
     return {
       sum: { is: "unknown", unknownSessions: 1, atLeast },

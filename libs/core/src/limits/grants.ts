@@ -24,6 +24,11 @@ export function grantFor(asked: Partial<Grant>, parent: Session | null, bySessio
   return hosts === undefined ? limits : { ...limits, hosts };
 }
 
+/** Whether `caller`, a session or with null a person, may steer `session`. */
+export function isInChargeOf(caller: string | null, session: Session): boolean {
+  return caller === null || lineageOf(session).some(({ id }) => id === caller);
+}
+
 /** Why a session may not hand out work at all, or null if it may. */
 export function denialOfWork(session: Session): Denial | null {
   if (session.spec.grant.depth > 0) return null;

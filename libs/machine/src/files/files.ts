@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { mkdir, open, readdir, readFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { firstIssue, messageOf, newerFormatIn, Refusal, withUnknownFields } from "@bestir/protocol";
 import type * as z from "zod";
 
@@ -10,6 +10,23 @@ const PRIVATE_FOLDER_MODE = 0o700;
 
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}
+
+export const WORKING_FOLDER_GONE =
+  "The current folder has been deleted. Change to one that exists.";
+
+/** Whether Node failed to read the current folder, as it does for any relative path. */
+export function isWorkingFolderGone(error: unknown): boolean {
+  return errorCode(error) === "ENOENT" && messageOf(error).includes("uv_cwd");
+}
+
+/** Resolves a path from the current folder, and refuses if that has been deleted. */
+export function wholePath(path: string): string {
+  try {
+    return resolve(path);
+  } catch (error) {
+    throw isWorkingFolderGone(error) ? new Refusal(WORKING_FOLDER_GONE) : error;
+  }
 }
 
 /** Null for a file that does not exist. Every other failure is thrown: it is not an absence. */

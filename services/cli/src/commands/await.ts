@@ -15,11 +15,11 @@ const IsoTime = z.iso.datetime({ local: true, offset: true });
 export async function arm(
   kind: Kind | undefined,
   value: string | undefined,
-  flags: OutputFlags & { all?: boolean; timeout?: number },
+  flags: OutputFlags & { all?: boolean; timeout?: number; key?: string },
 ): Promise<void> {
   if ((kind === undefined) !== Boolean(flags.all)) throw new UsageError(`Await one of: ${FORMS}.`);
   const on = kind === undefined ? ({ kind: "children" } as const) : waitRequestFor(kind, value);
-  const wait = await withClient((client) => client.await(on, flags.timeout));
+  const wait = await withClient((client) => client.await(on, flags.timeout, { key: flags.key }));
   print(flags, wait, ({ description, deadline }) => {
     const latest = new Date(deadline).toISOString();
     return `Waiting for ${description}. End your turn: you will be woken, by ${latest} at the latest.`;

@@ -18,10 +18,10 @@ async function required(what: string, words: string[]): Promise<string> {
 
 export async function ask(
   words: string[],
-  flags: OutputFlags & { choice?: string[]; timeout?: number },
+  flags: OutputFlags & { choice?: string[]; timeout?: number; key?: string },
 ): Promise<void> {
   const text = await required("question", words);
-  const options = { choices: flags.choice, timeoutMs: flags.timeout };
+  const options = { choices: flags.choice, timeoutMs: flags.timeout, key: flags.key };
   print(flags, await withClient((client) => client.ask(text, options)), ({ id, answer }) =>
     answer === null
       ? `Asked, as question ${id}. End your turn: the answer will wake you.`

@@ -8,7 +8,7 @@ import { withClient } from "../with-client.ts";
 export async function send(
   id: string,
   words: string[],
-  flags: OutputFlags & { file?: string; ifBusy: IfBusy; check?: string[] },
+  flags: OutputFlags & { file?: string; ifBusy: IfBusy; check?: string[]; key?: string },
 ): Promise<void> {
   const argument = textIn(words);
   const limitBytes = PROMPT_SIZE_MAX_BYTES;
@@ -16,9 +16,15 @@ export async function send(
   if (text === undefined) {
     throw new UsageError("Give the text: as an argument, with --file, or as - for standard input.");
   }
-  const sent = await withClient((client) =>
-    client.send(id, text, flags.ifBusy, { checks: flags.check }),
+  const { repeated, ...sent } = await withClient((client) =>
+    client.send(id, text, flags.ifBusy, { checks: flags.check, key: flags.key }),
   );
   if (sent.held) tell("The fleet is halted, so it waits for `bestir halt off`.");
-  print(flags, sent, () => `Sent item ${sent.item} to ${labelOf(sent.name, sent.id)}.`);
+  const label = labelOf(sent.name, sent.id);
+  // With no key, a repeat is only this command's own retry.
+  print(flags, sent, () =>
+    repeated && flags.key !== undefined
+      ? `Nothing was sent: item ${sent.item} of ${label} has this key.`
+      : `Sent item ${sent.item} to ${label}.`,
+  );
 }

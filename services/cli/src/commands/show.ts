@@ -34,11 +34,17 @@ export async function wait(id: string, flags: OutputFlags & { timeout?: number }
   const { outcome } = session;
   print(flags, session, () =>
     outcome === null
-      ? `${labelOf(session.name, session.id)} is still ${session.status}.`
+      ? unfinished(session)
       : [headline(session), plainText(outcome.text)].join("\n").trimEnd(),
   );
   if (outcome === null) process.exitCode = EXIT.timeout;
   else if (outcome.kind !== "done") process.exitCode = EXIT.refused;
+}
+
+function unfinished({ name, id, status, summary }: SessionDetail): string {
+  return status === "unknown"
+    ? `The status of ${labelOf(name, id)} is unknown. See \`bestir status\`. ${summary}`.trimEnd()
+    : `${labelOf(name, id)} is still ${status}.`;
 }
 
 function headline({ name, id, status, outcome }: SessionDetail): string {

@@ -8,7 +8,14 @@ import {
   resumeCommandFor,
   upkeepOf,
 } from "@bestir/core";
-import { CallerEnvironments, type Environment, type PtyClient } from "@bestir/machine";
+import {
+  CallerEnvironments,
+  type Environment,
+  type Home,
+  ownerOfTerminal,
+  type PtyClient,
+  setOwnerOfTerminal,
+} from "@bestir/machine";
 import {
   bucketKey,
   type Fence,
@@ -42,6 +49,18 @@ type Plain = TerminalInfo & { shell: string };
 type Done = { resuming: boolean };
 const DONE: Done = { resuming: false };
 
+/** What is typed into a terminal runs as whoever opened it, so a session may use only its own. */
+export async function refuseIfNotOwner(
+  home: Home,
+  terminal: string,
+  caller: string | null,
+): Promise<void> {
+  if (caller === null || caller === (await ownerOfTerminal(home, terminal))) return;
+  throw new Refusal(
+    `This session did not open terminal ${terminal}, so it may only read its screen. \`bestir term new\` opens one of its own.`,
+  );
+}
+
 /** This host's terminals that belong to no session: does what is asked, and restores the lost. */
 export class PlainTerminals {
   readonly #queues = new SerialQueues();
@@ -67,13 +86,16 @@ export class PlainTerminals {
     });
   }
 
-  act(id: string, action: TerminalAction): Promise<Done> {
+  /** `caller` is the session that asks, or null for a person. */
+  async act(id: string, action: TerminalAction, caller: string | null): Promise<Done> {
+    const { pty, context } = this.#parts;
+    if (pty.terminals.has(id)) await refuseIfNotOwner(context.home, id, caller);
     // A line must not wait behind a sleep, to be typed long after its caller has given up.
     if (action.do === "type") return this.#type(this.#plain(id), action.text, action.force);
     return this.#queues.run(id, async () => {
       switch (action.do) {
         case "open":
-          return this.#open(id, action.cwd, action.shell);
+          return this.#open(id, action.cwd, action.shell, caller);
         case "sleep":
           return this.#sleep(this.#plain(id));
         case "wake":
@@ -97,11 +119,18 @@ export class PlainTerminals {
     return null;
   }
 
-  async #open(id: string, cwd: string | null, shell: string | null): Promise<Done> {
+  async #open(
+    id: string,
+    cwd: string | null,
+    shell: string | null,
+    caller: string | null,
+  ): Promise<Done> {
     if (this.#parts.pty.terminals.has(id)) return DONE;
     const env = await this.#environmentOf(id);
     const folder = await requireFolder(cwd, env);
-    await this.#launch(id, folder, await requireShell(shell, env), undefined);
+    const program = await requireShell(shell, env);
+    if (caller !== null) await setOwnerOfTerminal(this.#parts.context.home, id, caller);
+    await this.#launch(id, folder, program, undefined);
     return DONE;
   }
 
@@ -190,6 +219,9 @@ export class PlainTerminals {
     const { pty, context } = this.#parts;
     const env = await spottable(context.home, await this.#environmentOf(id));
     const command = shellCommand(context.home, env, shell, cwd, pty.terminals.has(id));
+    const owner = await ownerOfTerminal(context.home, id);
+    // It gets no credential, since the end of a session ends every process that has that.
+    if (owner !== null) command.env.BESTIR_SESSION = owner;
     const fence = await this.#claim(id, "launch");
     await pty.call("launch", {
       fence,

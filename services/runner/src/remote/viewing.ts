@@ -10,6 +10,7 @@ import {
   viewingOperations,
 } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
+import { refuseIfNotOwner } from "../plain/plain-terminals.ts";
 import { Viewer } from "./viewer.ts";
 
 const VIEWERS_MAX = 100;
@@ -53,9 +54,11 @@ export function serveViewing(bus: Bus, pty: PtyClient, { home, host }: ServiceCo
       return text === null ? null : { text, live: false };
     },
 
-    async attach({ viewer: id, size, ...place }) {
+    async attach({ viewer: id, size, caller = null, ...place }) {
       const info = terminalAt(place);
       if (info === null) throw new Refusal("That terminal has ended. `bestir screen` shows how.");
+      // The wake-router has judged a request that names a session.
+      if (place.session === null) await refuseIfNotOwner(home, info.id, caller);
       if (!viewers.has(id) && viewers.size >= VIEWERS_MAX) {
         throw new Refusal(`Host ${host} has its limit of ${VIEWERS_MAX} viewers. Detach one.`);
       }

@@ -176,6 +176,7 @@ export function dispatching({
       await replica.catchUp();
       const session = resolveSession(ledger, to, caller);
       if (session.id === caller) throw new Refusal("A session cannot send to itself. Just go on.");
+      if (session.itemsById.has(item)) return { ...dispatched(session, item), repeated: true };
       const sender = caller === null ? null : resolveSession(ledger, caller, null);
       if (sender !== null) {
         if (!lineageOf(session).includes(sender)) {

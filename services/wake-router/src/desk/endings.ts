@@ -4,8 +4,8 @@ import {
   hasEnded,
   hasProcesses,
   headerFor,
+  isInChargeOf,
   latestItem,
-  lineageOf,
   nameOf,
   refusalOf,
   resolveSession,
@@ -49,7 +49,7 @@ export function endings({ bus, replica, router }: DeskParts): Desk<"report" | "a
     async abort({ id, target, cascade, force, caller }) {
       await replica.catchUp();
       const root = resolveSession(ledger, target, caller);
-      if (caller !== null && !lineageOf(root).some((above) => above.id === caller)) {
+      if (!isInChargeOf(caller, root)) {
         throw new Refusal(`${nameOf(root)} is not below this session. Ask a person to abort it.`);
       }
       const targets = (): Session[] =>

@@ -1,7 +1,11 @@
-import { type Bus, RECENT_KEY, type Replica, TerminalStore } from "@bestir/bus";
+import { RECENT_KEY, TerminalStore } from "@bestir/bus";
 import {
   couldName,
+  covers,
   emptyRecentLists,
+  hostsOpenTo,
+  nameOf,
+  resolveSession,
   soleTerminal,
   terminalNameIn,
   terminalView,
@@ -11,11 +15,14 @@ import {
   type Handlers,
   hostSubject,
   PAGE_ROWS_MAX,
+  Refusal,
   type TerminalView,
   type terminalDeskOperations,
   terminalHostOperations,
   Unavailable,
 } from "@bestir/protocol";
+import { recordOf } from "../hosts.ts";
+import type { DeskParts } from "./parts.ts";
 
 /** Shorter than the caller waits. A caller that hears nothing asks again, and finds it done. */
 const ORDER_TIMEOUT_MS = 4_500;
@@ -23,10 +30,11 @@ const ORDER_TIMEOUT_MS = 4_500;
 const PAGE_SIZE_MAX_BYTES = 512 * 1024;
 
 /** The requests about terminals. Reads come from the fold's state, and orders go to the host. */
-export async function terminalDesk(
-  bus: Bus,
-  replica: Replica,
-): Promise<Handlers<typeof terminalDeskOperations>> {
+export async function terminalDesk({
+  bus,
+  replica,
+  router,
+}: DeskParts): Promise<Handlers<typeof terminalDeskOperations>> {
   const store = await TerminalStore.open(bus);
 
   /** By key, for each terminal that a session has had. */
@@ -75,7 +83,17 @@ export async function terminalDesk(
     },
 
     async "terminal-order"(order) {
-      const { host } = order;
+      const { host, caller = null } = order;
+      if (caller !== null) {
+        await Promise.all([replica.catchUp(), router.control.catchUp()]);
+        const session = resolveSession(replica.ledger, caller, null);
+        const allowed = recordOf(router.control, session.host)?.allow ?? [];
+        if (!covers(hostsOpenTo(session, allowed), host)) {
+          throw new Refusal(
+            `${nameOf(session)} may not use terminals on host ${host}: a person grants that with --allow-host.`,
+          );
+        }
+      }
       if (!(await bus.answers("runner", host))) {
         throw new Unavailable(`no runner answers on host ${host}`);
       }

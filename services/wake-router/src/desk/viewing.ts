@@ -1,7 +1,8 @@
-import type { Bus } from "@bestir/bus";
+import { isInChargeOf, nameOf, resolveSession } from "@bestir/core";
 import {
   type Handlers,
   hostSubject,
+  Refusal,
   type ReplyOf,
   type RequestOf,
   Unavailable,
@@ -10,12 +11,13 @@ import {
   viewerOperationName,
   viewingOperations,
 } from "@bestir/protocol";
+import type { DeskParts } from "./parts.ts";
 
 /** Shorter than the caller waits, so that it learns which host is silent. */
 const HOST_TIMEOUT_MS = VIEWER_WAIT_MS + 2_500;
 
 /** Passes screens and keys between a viewer and a terminal's host. It keeps nothing of them. */
-export function viewing(bus: Bus): Handlers<ViewingOperations> {
+export function viewing({ bus, replica }: DeskParts): Handlers<ViewingOperations> {
   function passOn<Name extends keyof ViewingOperations>(
     name: Name,
     request: RequestOf<ViewingOperations[Name]> & { host: string },
@@ -30,7 +32,20 @@ export function viewing(bus: Bus): Handlers<ViewingOperations> {
   }
   return {
     screen: (request) => passOn("screen", request),
-    attach: (request) => passOn("attach", request),
+    async attach(request) {
+      const { caller = null, session: target } = request;
+      if (caller !== null && target !== null) {
+        await replica.catchUp();
+        const session = resolveSession(replica.ledger, target, caller);
+        // Keys that reach an agent answer its dialogs and pass for the user's own words.
+        if (session.spec.agent !== "exec" || !isInChargeOf(caller, session)) {
+          throw new Refusal(
+            `Only a person may attach to ${nameOf(session)}. Use \`bestir screen\` or \`bestir send\`.`,
+          );
+        }
+      }
+      return passOn("attach", request);
+    },
     viewer: (request) => passOn("viewer", request, viewerOperationName(request.viewer)),
   };
 }
