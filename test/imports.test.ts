@@ -1,96 +1,143 @@
 import * as fs from "node:fs";
-import { dirname, join, relative } from "node:path";
-import { expect, test } from "vitest";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { cruise } from "dependency-cruiser";
+import { expect, onTestFinished, test } from "vitest";
 
 const ROOT = join(import.meta.dirname, "..");
-const IMPORT = /(?:^(?:import|export) [^;"]*from |^import |\b(?:import|require)\(\s*)"([^"]+)"/gm;
+
+const BASE = ["protocol", "core", "machine", "settings", "runtime"];
 
 /** What each library may import of the others. A service may import any of them. */
 const LIBRARIES = {
   protocol: [],
+  emulator: [],
   core: ["protocol"],
   machine: ["protocol", "core"],
   settings: ["protocol", "core", "machine"],
   runtime: ["protocol", "core", "machine", "settings"],
-  git: ["protocol", "core", "machine", "runtime"],
-  bus: ["protocol", "core", "machine", "settings", "runtime"],
-  agents: ["protocol", "core", "machine", "settings", "runtime"],
-  client: ["protocol", "core", "machine", "settings", "runtime", "git", "bus"],
+  git: BASE,
+  bus: BASE,
+  agents: [...BASE, "git"],
+  client: [...BASE, "git", "bus"],
   sdk: ["protocol", "core", "client"],
 };
 
-/** The npm packages that the rules may use. None of them does I/O. */
-const PURE = ["zod", "croner", "fast-deep-equal", "unbash"];
-/** Any other library leads to NATS, if only by way of another. */
-const FOR_PTY_HOST = ["protocol", "core", "machine", "settings", "runtime"];
-/** What sets up, mends or joins the bus itself. The rest of a surface goes through the client. */
-const BUS_KEEPERS = [
-  /^services\/cli\/src\/(backup|doctor|nats-binary|stack)\//,
-  /^services\/cli\/src\/commands\/(backup|bus|host|join|restore)\.ts$/,
-  /^services\/gateway\/src\/service\.ts$/,
+const libraries = (...names) => `^libs/(${names.join("|")})/`;
+const forbid = (name, from, to) => ({ name, severity: "error", from, to });
+
+const RULES = [
+  forbid("no-circles", {}, { circular: true }),
+  forbid("imports-resolve", {}, { couldNotResolve: true }),
+  forbid(
+    "packages-are-reached-by-name",
+    { path: "^([^/]+/[^/]+)/" },
+    { dependencyTypes: ["local"], pathNot: ["^$1/", "^package\\.json$"] },
+  ),
+  ...Object.entries(LIBRARIES).map(([name, allowed]) =>
+    forbid(
+      `${name}-keeps-to-its-layer`,
+      // The scripted agent is a program of its own, and uses the fleet as any agent may.
+      { path: libraries(name), pathNot: "^libs/agents/src/scripted/" },
+      { path: "^(libs|services)/", pathNot: libraries(name, ...allowed) },
+    ),
+  ),
+  forbid(
+    "rules-do-no-io",
+    { path: libraries("core", "protocol") },
+    { pathNot: ["^libs/", "node_modules/(zod|croner|fast-deep-equal|unbash)/"] },
+  ),
+  forbid(
+    "only-bus-knows-nats",
+    { pathNot: libraries("bus") },
+    { path: "node_modules/(@nats-io|nats)/" },
+  ),
+  forbid(
+    "pty-host-knows-no-bus",
+    { path: "^services/pty-host/" },
+    { path: "^libs/", pathNot: libraries(...BASE, "emulator") },
+  ),
+  forbid(
+    "only-cli-and-stack-start-services",
+    { path: "^services/([^/]+)/", pathNot: "^services/(cli|stack)/" },
+    { path: "^services/", pathNot: "^services/$1/" },
+  ),
+  forbid(
+    "surfaces-use-the-client",
+    {
+      path: "^services/(cli|gateway|mcp)/",
+      // These set up, mend or join the bus itself.
+      pathNot: [
+        "^services/cli/src/(backup|chaos|doctor|nats-binary|stack)/",
+        "^services/cli/src/commands/(backup|bus|host|join|restore)\\.ts$",
+        "^services/gateway/src/service\\.ts$",
+      ],
+    },
+    { path: libraries("bus") },
+  ),
 ];
 
-/** The rule that an import breaks, or null. `file` is relative to the repository. */
-function faultOf(file, specifier) {
-  const [layer, name] = file.split("/");
-  if (specifier.startsWith(".")) {
-    const target = join(dirname(file), specifier);
-    const inside = target.startsWith(`${layer}/${name}/`) || target === "package.json";
-    return inside ? null : "a package is reached only by its name";
-  }
-  if (/^(@nats-io\/|nats$)/.test(specifier)) return name === "bus" ? null : "only bus knows NATS";
-  const own = /^@bestir\/([^/]+)/.exec(specifier)?.[1];
-  if (own === undefined) {
-    if (name !== "core" && name !== "protocol") return null;
-    return PURE.includes(specifier.split("/")[0]) ? null : "the rules do no I/O";
-  }
-  // The scripted agent is a program of its own, and uses the fleet as any agent may.
-  if (file === "libs/agents/src/scripted/in-process.ts" && own === "client") return null;
-  if (layer === "libs") return LIBRARIES[name].includes(own) ? null : "libraries are layered";
-  if (name === "pty-host" && !FOR_PTY_HOST.includes(own)) return "pty-host knows no bus";
-  if (own === "bus" && (name === "cli" || name === "gateway")) {
-    return BUS_KEEPERS.some((path) => path.test(file)) ? null : "a surface uses the client";
-  }
-  return own in LIBRARIES || name === "cli" ? null : "only cli imports a service";
-}
-
-function sourceFiles() {
-  return ["libs", "services"]
-    .flatMap((layer) => fs.readdirSync(join(ROOT, layer)).map((name) => join(ROOT, layer, name)))
-    .flatMap((folder) => [join(folder, "src"), join(folder, "web", "src")])
-    .filter((folder) => fs.existsSync(folder))
-    .flatMap((folder) =>
-      fs.readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),
-    )
-    .filter((path) => /(?<!\.test|\.testlib)\.tsx?$/.test(path))
-    .map((path) => relative(ROOT, path));
-}
-
-test("the source keeps to the import rules", () => {
-  const imports = sourceFiles().flatMap((file) =>
-    [...fs.readFileSync(join(ROOT, file), "utf8").matchAll(IMPORT)].map(([, name]) => [file, name]),
+/** swc sees imports of types too, but dependency-cruiser cannot have it read JSX. acorn can. */
+async function faultsIn(baseDir, folders, parser = "swc") {
+  const options = {
+    baseDir,
+    parser,
+    validate: true,
+    ruleSet: { forbidden: RULES },
+    exclude: "^(libs|services)/[^/]+/(dist|types|build)/|\\.test(lib)?\\.ts$|bundle\\.mjs$",
+    extraExtensionsToScan: parser === "swc" ? [".tsx"] : [],
+    doNotFollow: parser === "swc" ? "node_modules" : "node_modules|^libs/",
+  };
+  const resolving = {
+    exportsFields: ["exports"],
+    conditionNames: ["import", "node"],
+    bustTheCache: true,
+  };
+  const { summary } = (await cruise(folders, options, resolving)).output;
+  expect(summary.totalDependenciesCruised).toBeGreaterThan(0);
+  return summary.violations.map(
+    ({ rule, from, to, cycle }) =>
+      `${rule.name}: ${[from, ...(cycle?.map(({ name }) => name) ?? [to])].join(" -> ")}`,
   );
-  expect(imports).toContainEqual(["libs/bus/src/bucket.ts", "@nats-io/kv"]);
-  const faults = imports.map(([file, name]) => [file, name, faultOf(file, name)]);
-  expect(faults.filter(([, , fault]) => fault !== null)).toEqual([]);
+}
+
+test("the source keeps to the import rules", async () => {
+  expect(await faultsIn(ROOT, ["libs", "services"])).toEqual([]);
+  expect(await faultsIn(ROOT, ["services/gateway/web/src"], "acorn")).toEqual([]);
 });
 
-test.each(["core"])("%s is compiled without Node's types", (name) => {
-  const config = JSON.parse(fs.readFileSync(join(ROOT, "libs", name, "tsconfig.json"), "utf8"));
+test("the core, and so the protocol, is compiled without Node's types", () => {
+  const config = JSON.parse(fs.readFileSync(join(ROOT, "libs/core/tsconfig.json"), "utf8"));
   expect(config.compilerOptions.types).toEqual([]);
 });
 
 test.each([
-  ["libs/core/src/a.ts", "fs"],
-  ["libs/core/src/a.ts", "pino"],
-  ["libs/core/src/a.ts", "node:fs"],
-  ["libs/core/src/a.ts", "@bestir/machine"],
-  ["libs/client/src/a.ts", "@nats-io/kv"],
-  ["services/runner/src/a.ts", "@bestir/fold"],
-  ["services/runner/src/a.ts", "../../fold/src/keeper.ts"],
-  ["services/pty-host/src/a.ts", "@bestir/bus"],
-  ["services/pty-host/src/a.ts", "@bestir/agents"],
-  ["services/cli/src/commands/run.ts", "@bestir/bus"],
-  ["services/cli/src/mcp/tools.ts", "@bestir/bus"],
-  ["services/gateway/src/api/fleet.ts", "@bestir/bus"],
-])("%s may not import %s", (file, specifier) => expect(faultOf(file, specifier)).not.toBe(null));
+  ["libs/core/src/a.ts", "fs", "rules-do-no-io"],
+  ["libs/core/src/a.ts", "node:fs", "rules-do-no-io"],
+  ["libs/core/src/a.ts", "pino", "rules-do-no-io"],
+  ["libs/core/src/a.ts", "./b.ts", "no-circles"],
+  ["libs/core/src/a.ts", "@bestir/machine", "core-keeps-to-its-layer"],
+  ["libs/client/src/a.ts", "@nats-io/kv", "only-bus-knows-nats"],
+  ["services/runner/src/a.ts", "@bestir/fold", "only-cli-and-stack-start-services"],
+  ["services/runner/src/a.ts", "../../../libs/bus/index.js", "packages-are-reached-by-name"],
+  ["services/pty-host/src/a.ts", "@bestir/bus", "pty-host-knows-no-bus"],
+  ["services/pty-host/src/a.ts", "@bestir/agents", "pty-host-knows-no-bus"],
+  ["services/cli/src/commands/run.ts", "@bestir/bus", "surfaces-use-the-client"],
+  ["services/mcp/src/tools.ts", "@bestir/bus", "surfaces-use-the-client"],
+  ["services/gateway/src/api/fleet.ts", "@bestir/bus", "surfaces-use-the-client"],
+])("%s may not import %s", async (file, specifier, rule) => {
+  const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "bestir-imports-")));
+  onTestFinished(() => fs.rmSync(root, { recursive: true }));
+  const write = (path, text = "") => {
+    fs.mkdirSync(dirname(join(root, path)), { recursive: true });
+    fs.writeFileSync(join(root, path), text);
+  };
+  for (const name of ["pino", "@nats-io/kv", "@bestir"]) write(`node_modules/${name}/index.js`);
+  for (const folder of ["libs/machine", "libs/bus", "libs/agents", "services/fold"]) {
+    write(`${folder}/index.js`);
+    fs.symlinkSync(join(root, folder), join(root, "node_modules/@bestir", folder.split("/")[1]));
+  }
+  write("libs/core/src/b.ts", 'import type { A } from "./a.ts";');
+  write(file, `import type { B } from "${specifier}";`);
+  expect(await faultsIn(root, [file])).toContainEqual(expect.stringMatching(`^${rule}: `));
+});
