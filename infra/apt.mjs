@@ -6,13 +6,14 @@ const APT_LOCK_WAIT_SECONDS = 120;
 export const succeeds = (command, ...args) =>
   spawnSync(command, args, { stdio: "ignore" }).status === 0;
 
-/** Installs what the tests need, where there is apt and no password to ask for. It prints only to stderr. */
+/** Installs what the tests need with apt: as root, or by sudo if BESTIR_TEST_SUDO=1 allows that. */
 export function tryToInstall(packages) {
   const isRoot = process.getuid?.() === 0;
-  if (!succeeds("apt-get", "--version") || !(isRoot || succeeds("sudo", "-n", "true"))) return;
+  if (!succeeds("apt-get", "--version") || !(isRoot || process.env.BESTIR_TEST_SUDO === "1"))
+    return;
   console.error(`Installing ${packages.join(" and ")} for the tests…`);
   const [command, ...prefix] = [
-    ...(isRoot ? [] : ["sudo", "-n"]),
+    ...(isRoot ? [] : ["sudo"]),
     ...["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"],
     ...["-o", `DPkg::Lock::Timeout=${APT_LOCK_WAIT_SECONDS}`],
   ];

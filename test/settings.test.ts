@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -86,7 +86,9 @@ test("a profile gives a session its command, arguments and variables, which stay
   gate.open();
   await fleet.until(id, { status: "done", outcome: { text: "kept" } });
 
-  const holders = execFileSync("grep", ["-rl", SECRET, home.root], { encoding: "utf8" });
+  // grep exits 2 if a temporary file goes while it looks, so only its findings count.
+  const holders = spawnSync("grep", ["-rls", SECRET, home.root], { encoding: "utf8" }).stdout;
+  expect(holders).toContain("environment.json");
   expect(holders.split("\n").filter((path) => !path.endsWith("environment.json"))).toEqual([""]);
 });
 

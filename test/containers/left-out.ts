@@ -14,6 +14,7 @@ export const FILES = {
   completion: "its shells are given a home, and no server's address",
   hosts: "it opens the embedded server; the compose stack has joined hosts on an outside one",
   stack: EMBEDDED,
+  surface: EMBEDDED,
   units: EMBEDDED,
 };
 
