@@ -1,12 +1,12 @@
 import { inboxOf, statusOf, wakeView } from "@bestir/core";
 import { InboxKind, SessionStatus, WakeState } from "@bestir/protocol";
 import type { Sample } from "@bestir/runtime";
-import type { DeskParts } from "./desk/parts.ts";
+import type { RequestContext } from "./requests/context.ts";
 
 /** The fleet in numbers. A state that nothing is in is given too, as zero. */
-export async function fleetGauges({ replica, sightings }: DeskParts): Promise<Sample[]> {
+export async function fleetGauges({ replica, agentStates }: RequestContext): Promise<Sample[]> {
   const sessions = [...replica.ledger.sessions.values()];
-  const sightingOf = await sightings.of(sessions);
+  const sightingOf = await agentStates.of(sessions);
   const statuses = sessions.map((session) => statusOf(session, sightingOf(session)));
   const wakes = sessions.flatMap((session) =>
     [...session.wakes.values()].map((wake) => wakeView(session, wake)),

@@ -1,5 +1,5 @@
 import { type Bus, type Control, presenceOf } from "@bestir/bus";
-import { unfinishedOn } from "@bestir/core";
+import { currentLaunch, nameOf, type Session, unfinishedOn } from "@bestir/core";
 import {
   HOST_KEY_PREFIX,
   HostRecord,
@@ -7,6 +7,7 @@ import {
   hostOperations,
   hostSubject,
   producerOperations,
+  Refusal,
   type ReplyOf,
   type RequestOf,
   Unavailable,
@@ -14,7 +15,7 @@ import {
   type UsageOperations,
   usageOperations,
 } from "@bestir/protocol";
-import type { DeskParts } from "./desk/parts.ts";
+import type { RequestContext } from "./requests/context.ts";
 
 /** Shorter than a caller waits for the whole of its own request. */
 const HOST_TIMEOUT_MS = 3_000;
@@ -44,7 +45,7 @@ export async function preflight(
   });
 }
 
-/** Null if the host has none. One that cannot be read is no leave to go on, so that throws. */
+/** Null if the host has none. A record that cannot be read may hold a restriction, so that throws. */
 export function recordOf(control: Control, host: string): HostRecord | null {
   const key = HOST_KEY_PREFIX + host;
   if (!control.values.has(key)) return null;
@@ -62,7 +63,7 @@ export function hostNames(control: Control): string[] {
     .sort();
 }
 
-export async function hostViews(parts: DeskParts): Promise<HostView[]> {
+export async function hostViews(parts: RequestContext): Promise<HostView[]> {
   const { control } = parts.router;
   await Promise.all([parts.replica.catchUp(), control.catchUp()]);
   return Promise.all(
@@ -74,7 +75,7 @@ export async function hostViews(parts: DeskParts): Promise<HostView[]> {
 }
 
 export async function hostView(
-  { bus, replica }: DeskParts,
+  { bus, replica }: RequestContext,
   name: string,
   { machine, key, draining, labels, allow }: HostRecord,
 ): Promise<HostView> {
@@ -104,4 +105,16 @@ export function usageOf(
       const reason = `host ${host} did not answer in time`;
       return { tokens: { is: "unknown", reason } as const, rows: [], next: null };
     });
+}
+
+/** Refuses to end a process that a person is looking at, or may be. `remedy` is a sentence. */
+export async function refuseIfAttached(bus: Bus, session: Session, remedy: string): Promise<void> {
+  const terminal = currentLaunch(session)?.terminal;
+  if (terminal === undefined) return;
+  const { viewers } = await askHost(bus, session.host, "viewers", { terminal }).catch(() => {
+    throw new Refusal(
+      `Host ${session.host} is silent, so a person may be attached to ${nameOf(session)}. ${remedy}`,
+    );
+  });
+  if (viewers > 0) throw new Refusal(`A person is attached to ${nameOf(session)}. ${remedy}`);
 }

@@ -15,29 +15,29 @@ import {
 } from "@bestir/protocol";
 import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
 import { readSetting } from "@bestir/settings";
-import { serveBorder } from "./border.ts";
-import { awaiting } from "./desk/awaiting.ts";
-import { changeRequests } from "./desk/changes.ts";
-import { deliveries } from "./desk/deliveries.ts";
-import { dispatching } from "./desk/dispatch.ts";
-import { endings } from "./desk/endings.ts";
-import { gitHubRequests } from "./desk/github.ts";
-import { hostRequests } from "./desk/hosts.ts";
-import { inboxDesk } from "./desk/inbox.ts";
-import { placing } from "./desk/placement.ts";
-import { queries } from "./desk/queries.ts";
-import { scheduleRequests } from "./desk/schedules.ts";
-import { statsRequests } from "./desk/stats.ts";
-import { terminalDesk } from "./desk/terminals.ts";
-import { viewing } from "./desk/viewing.ts";
 import { fleetGauges } from "./gauges.ts";
-import { watchLimits } from "./limit-watcher.ts";
-import { Pruner } from "./pruner.ts";
-import { Router } from "./router.ts";
-import { startScheduler } from "./scheduler.ts";
-import { Sightings } from "./sightings.ts";
-import { TokenMeter } from "./token-meter.ts";
-import { watchWaits } from "./wait-watcher.ts";
+import { serveJoinedHosts } from "./relay/joined-hosts.ts";
+import { AgentStates } from "./requests/agent-states.ts";
+import { awaiting } from "./requests/awaiting.ts";
+import { changeRequests } from "./requests/changes.ts";
+import { deliveries } from "./requests/deliveries.ts";
+import { dispatching } from "./requests/dispatch.ts";
+import { endings } from "./requests/endings.ts";
+import { gitHubRequests } from "./requests/github.ts";
+import { hostRequests } from "./requests/hosts.ts";
+import { inboxRequests } from "./requests/inbox.ts";
+import { placing } from "./requests/placement.ts";
+import { queries } from "./requests/queries.ts";
+import { statsRequests } from "./requests/stats.ts";
+import { terminalRequests } from "./requests/terminals.ts";
+import { viewing } from "./requests/viewing.ts";
+import { Pruner } from "./retention/pruner.ts";
+import { watchLimits } from "./routing/limit-watcher.ts";
+import { Router } from "./routing/router.ts";
+import { TokenMeter } from "./routing/token-meter.ts";
+import { watchWaits } from "./routing/wait-watcher.ts";
+import { scheduleRequests } from "./schedules/requests.ts";
+import { startScheduler } from "./schedules/scheduler.ts";
 
 /** A log that loses only what it gained in this time is not found out. */
 const NOTE_INTERVAL_MS = 60_000;
@@ -86,22 +86,22 @@ async function serve(context: ServiceContext): Promise<void> {
       replica,
       router,
       meter,
-      sightings: await Sightings.open(bus),
+      agentStates: await AgentStates.open(bus),
     };
     const desk = {
       ...placing(parts, dispatching(parts)),
       ...endings(parts),
       ...awaiting(parts),
       ...deliveries(parts),
-      ...inboxDesk(parts),
+      ...inboxRequests(parts),
       ...queries(parts),
-      ...(await terminalDesk(parts)),
+      ...(await terminalRequests(parts)),
     };
     const subjectOf = (operation: string): string => deskSubject("*", operation);
     bus.serve(deskOperations, subjectOf, desk);
     bus.serve(hostDeskOperations, subjectOf, hostRequests(parts, desk));
     bus.serve(viewingOperations, subjectOf, viewing(parts));
-    serveBorder(parts);
+    serveJoinedHosts(parts);
     bus.serve(statsOperations, subjectOf, statsRequests(parts));
     bus.serve(changeOperations, subjectOf, await changeRequests(parts));
     bus.serve(gitHubOperations, subjectOf, gitHubRequests(parts));

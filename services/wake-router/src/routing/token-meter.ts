@@ -10,7 +10,7 @@ import {
   type TokenSum,
   treeOf,
 } from "@bestir/core";
-import { usageOf } from "./hosts.ts";
+import { usageOf } from "../hosts.ts";
 
 /** A record is read whole, so a long one is read at most this share of the time. */
 const READING_SHARE_MAX = 0.05;

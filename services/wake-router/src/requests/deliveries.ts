@@ -14,13 +14,16 @@ import {
   staleHandout,
 } from "@bestir/core";
 import { Refusal } from "@bestir/protocol";
-import type { Desk, DeskParts } from "./parts.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
 
 const CARRY_ON =
   "You could not be reached for a while, so your last task was closed as failed. The news that you missed is above. Carry on with that task, and report on it again.";
 
 /** Delivery where no runner does it: to pull sessions, and of dead wakes at a person's word. */
-export function deliveries({ replica, router }: DeskParts): Desk<"next" | "ack" | "retry"> {
+export function deliveries({
+  replica,
+  router,
+}: RequestContext): HandlersOf<"next" | "ack" | "retry"> {
   const { ledger } = replica;
 
   async function pulled(target: string, caller: string | null): Promise<Session> {

@@ -13,11 +13,15 @@ import {
   treeOf,
 } from "@bestir/core";
 import { FORMAT_VERSION, HALT_KEY, Halt, Refusal, Unavailable } from "@bestir/protocol";
-import { refuseIfAttached } from "./attached.ts";
-import type { Desk, DeskParts } from "./parts.ts";
+import { refuseIfAttached } from "../hosts.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
 
 /** The requests that end work, or hold it. */
-export function endings({ bus, replica, router }: DeskParts): Desk<"report" | "abort" | "halt"> {
+export function endings({
+  bus,
+  replica,
+  router,
+}: RequestContext): HandlersOf<"report" | "abort" | "halt"> {
   const { ledger } = replica;
 
   return {

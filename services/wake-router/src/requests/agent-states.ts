@@ -3,12 +3,12 @@ import { type AgentSighting, currentLaunch, type Session } from "@bestir/core";
 import { bucketKey, TerminalState } from "@bestir/protocol";
 
 /** Reads from the fold's state what the agents of running sessions are doing. */
-export class Sightings {
+export class AgentStates {
   readonly #bus: Bus;
   readonly #terminals: Bucket<TerminalState>;
 
-  static async open(bus: Bus): Promise<Sightings> {
-    return new Sightings(bus, await Bucket.open(bus, "terminals", TerminalState));
+  static async open(bus: Bus): Promise<AgentStates> {
+    return new AgentStates(bus, await Bucket.open(bus, "terminals", TerminalState));
   }
 
   private constructor(bus: Bus, terminals: Bucket<TerminalState>) {

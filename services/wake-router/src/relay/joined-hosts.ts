@@ -10,16 +10,16 @@ import {
   USAGE_TIMEOUT_MS,
 } from "@bestir/protocol";
 import * as z from "zod";
-import type { DeskParts } from "./desk/parts.ts";
-import { recordOf } from "./hosts.ts";
+import { recordOf } from "../hosts.ts";
+import type { RequestContext } from "../requests/context.ts";
 
-/** The desk parses the request, and the caller the reply. */
+/** The handler parses the request, and the caller the reply. */
 const PASSED_ON: Operation = { request: z.unknown(), reply: z.unknown() };
 /** Longer than the slowest request takes. */
 const PASS_ON_TIMEOUT_MS = USAGE_TIMEOUT_MS + 5_000;
 
-/** All that a joined host asks comes in here, and goes on to the stores or the desk if it may. */
-export function serveBorder({ bus, replica, router: { control } }: DeskParts): void {
+/** All that a joined host asks comes in here, and goes on to the stores or a handler if it may. */
+export function serveJoinedHosts({ bus, replica, router: { control } }: RequestContext): void {
   const relay = new Relay(bus);
 
   bus.serveJoined(async ({ host, key, operation, request }) => {

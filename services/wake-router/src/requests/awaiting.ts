@@ -19,10 +19,10 @@ import {
   type WaitRequest,
 } from "@bestir/protocol";
 import { askHost } from "../hosts.ts";
-import type { Desk, DeskParts } from "./parts.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
 
 /** Arms waits. One that could never be met is refused now, rather than left to its deadline. */
-export function awaiting({ bus, replica, router }: DeskParts): Desk<"await"> {
+export function awaiting({ bus, replica, router }: RequestContext): HandlersOf<"await"> {
   const { ledger } = replica;
 
   async function conditionFor(session: Session, on: WaitRequest): Promise<WaitCondition> {

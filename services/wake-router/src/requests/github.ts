@@ -1,9 +1,9 @@
 import { TerminalStore } from "@bestir/bus";
 import { hasEnded, terminalNameIn } from "@bestir/core";
 import { type GitHubOperations, type Handlers, hostSubject } from "@bestir/protocol";
-import type { DeskParts } from "./parts.ts";
+import type { RequestContext } from "./context.ts";
 
-export function gitHubRequests({ bus, replica }: DeskParts): Handlers<GitHubOperations> {
+export function gitHubRequests({ bus, replica }: RequestContext): Handlers<GitHubOperations> {
   return {
     async "github-hint"(hint) {
       const terminals = await (await TerminalStore.open(bus)).keys();

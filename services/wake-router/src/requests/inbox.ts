@@ -17,13 +17,13 @@ import {
   Refusal,
   Unavailable,
 } from "@bestir/protocol";
-import type { Desk, DeskParts } from "./parts.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
 
 /** The requests about what needs a person. */
-export function inboxDesk({
+export function inboxRequests({
   replica,
   router,
-}: DeskParts): Desk<"ask" | "answer" | "inbox" | "dismiss"> {
+}: RequestContext): HandlersOf<"ask" | "answer" | "inbox" | "dismiss"> {
   const { ledger } = replica;
   return {
     async ask({ session: caller, id, question, timeoutMs }) {

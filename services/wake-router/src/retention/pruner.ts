@@ -10,7 +10,7 @@ import {
   Schedule,
 } from "@bestir/protocol";
 import { type Logger, SerialQueues } from "@bestir/runtime";
-import { refuseSession } from "./people-only.ts";
+import { refuseSession } from "../requests/people-only.ts";
 
 const SWEEP_INTERVAL_MIN_MS = 1_000;
 const SWEEP_INTERVAL_MAX_MS = 60 * 60_000;

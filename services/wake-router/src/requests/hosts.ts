@@ -8,13 +8,13 @@ import {
   Refusal,
 } from "@bestir/protocol";
 import { hostNames, hostView, hostViews } from "../hosts.ts";
-import { refuseSession } from "../people-only.ts";
-import type { Desk, DeskParts } from "./parts.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
+import { refuseSession } from "./people-only.ts";
 
 /** Adds, changes, removes and lists hosts. */
 export function hostRequests(
-  parts: DeskParts,
-  { abort }: Desk<"abort">,
+  parts: RequestContext,
+  { abort }: HandlersOf<"abort">,
 ): Handlers<HostDeskOperations> {
   const { bus, replica, router } = parts;
 

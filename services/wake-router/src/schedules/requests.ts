@@ -14,15 +14,15 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import { askHost, preflight } from "../hosts.ts";
-import { refuseSession } from "../people-only.ts";
-import type { DeskParts } from "./parts.ts";
+import type { RequestContext } from "../requests/context.ts";
+import { refuseSession } from "../requests/people-only.ts";
 
 /** A tick writes its schedule twice, so a change seldom loses more races than that. */
 const WRITE_TRIES_MAX = 8;
 
 /** Adds, removes and lists schedules. */
 export function scheduleRequests(
-  { bus, replica, sightings }: DeskParts,
+  { bus, replica, agentStates }: RequestContext,
   control: Control,
   bucket: Bucket<StoredSchedule>,
 ): Handlers<ScheduleOperations> {
@@ -61,7 +61,7 @@ export function scheduleRequests(
   async function statusesOf(all: StoredSchedule[]): Promise<(id: string) => SessionStatus> {
     await replica.catchUp();
     const ids = all.flatMap((one) => (one === "unreadable" ? [] : (one.lastRun?.session ?? [])));
-    const sightingOf = await sightings.of(ids.flatMap((id) => ledger.sessions.get(id) ?? []));
+    const sightingOf = await agentStates.of(ids.flatMap((id) => ledger.sessions.get(id) ?? []));
     return (id) => {
       const session = ledger.sessions.get(id);
       return session === undefined ? "unknown" : statusOf(session, sightingOf(session));

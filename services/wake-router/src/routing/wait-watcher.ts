@@ -1,7 +1,7 @@
 import type { Bus, Replica } from "@bestir/bus";
 import { armedWaits, type Observation, type Session, settlementOf, type Wait } from "@bestir/core";
 import { Unavailable } from "@bestir/protocol";
-import { askHost } from "./hosts.ts";
+import { askHost } from "../hosts.ts";
 
 /** How often a host is asked. It answers from what it has, so this is not how often `gh` is run. */
 const HOST_POLL_MS = 500;

@@ -22,7 +22,7 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import { recordOf } from "../hosts.ts";
-import type { DeskParts } from "./parts.ts";
+import type { RequestContext } from "./context.ts";
 
 /** Shorter than the caller waits. A caller that hears nothing asks again, and finds it done. */
 const ORDER_TIMEOUT_MS = 4_500;
@@ -30,11 +30,11 @@ const ORDER_TIMEOUT_MS = 4_500;
 const PAGE_SIZE_MAX_BYTES = 512 * 1024;
 
 /** The requests about terminals. Reads come from the fold's state, and orders go to the host. */
-export async function terminalDesk({
+export async function terminalRequests({
   bus,
   replica,
   router,
-}: DeskParts): Promise<Handlers<typeof terminalDeskOperations>> {
+}: RequestContext): Promise<Handlers<typeof terminalDeskOperations>> {
   const store = await TerminalStore.open(bus);
 
   /** By key, for each terminal that a session has had. */

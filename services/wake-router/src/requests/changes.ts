@@ -11,7 +11,7 @@ import {
   type ReplyOf,
   SCHEDULE_KEY_PREFIX,
 } from "@bestir/protocol";
-import type { DeskParts } from "./parts.ts";
+import type { RequestContext } from "./context.ts";
 
 type Changed = NonNullable<ReplyOf<ChangeOperations["changes"]>["changed"]>;
 
@@ -19,7 +19,7 @@ type Changed = NonNullable<ReplyOf<ChangeOperations["changes"]>["changed"]>;
 export async function changeRequests({
   bus,
   replica,
-}: DeskParts): Promise<Handlers<ChangeOperations>> {
+}: RequestContext): Promise<Handlers<ChangeOperations>> {
   const { ledger } = replica;
   const store = await TerminalStore.open(bus);
   let opening: Promise<ChangeLog> | null = null;

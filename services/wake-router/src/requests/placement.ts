@@ -18,13 +18,13 @@ import {
 } from "@bestir/protocol";
 import { SerialQueues } from "@bestir/runtime";
 import { hostViews, recordOf } from "../hosts.ts";
-import type { Desk, DeskParts } from "./parts.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
 
 type Dispatch = RequestOf<DeskOperations["dispatch"]>;
 
 /** Settles which host a new session goes to, and that it may, before `dispatch` opens it. */
-export function placing<Handlers extends Desk<"dispatch">>(
-  parts: DeskParts,
+export function placing<Handlers extends HandlersOf<"dispatch">>(
+  parts: RequestContext,
   desk: Handlers,
 ): Handlers {
   const { replica, router } = parts;

@@ -1,18 +1,18 @@
 import type { Bus, Replica } from "@bestir/bus";
 import type { Home } from "@bestir/machine";
 import type { DeskOperations, Handlers } from "@bestir/protocol";
-import type { Router } from "../router.ts";
-import type { Sightings } from "../sightings.ts";
-import type { TokenMeter } from "../token-meter.ts";
+import type { Router } from "../routing/router.ts";
+import type { TokenMeter } from "../routing/token-meter.ts";
+import type { AgentStates } from "./agent-states.ts";
 
 /** What the handlers of requests work with. */
-export interface DeskParts {
+export interface RequestContext {
   readonly bus: Bus;
   readonly home: Home;
   readonly replica: Replica;
   readonly router: Router;
-  readonly sightings: Sightings;
+  readonly agentStates: AgentStates;
   readonly meter: TokenMeter;
 }
 
-export type Desk<Name extends keyof DeskOperations> = Pick<Handlers<DeskOperations>, Name>;
+export type HandlersOf<Name extends keyof DeskOperations> = Pick<Handlers<DeskOperations>, Name>;

@@ -11,13 +11,13 @@ import {
   viewerOperationName,
   viewingOperations,
 } from "@bestir/protocol";
-import type { DeskParts } from "./parts.ts";
+import type { RequestContext } from "./context.ts";
 
 /** Shorter than the caller waits, so that it learns which host is silent. */
 const HOST_TIMEOUT_MS = VIEWER_WAIT_MS + 2_500;
 
 /** Passes screens and keys between a viewer and a terminal's host. It keeps nothing of them. */
-export function viewing({ bus, replica }: DeskParts): Handlers<ViewingOperations> {
+export function viewing({ bus, replica }: RequestContext): Handlers<ViewingOperations> {
   function passOn<Name extends keyof ViewingOperations>(
     name: Name,
     request: RequestOf<ViewingOperations[Name]> & { host: string },

@@ -1,3 +1,5 @@
+import type { Replica } from "@bestir/bus";
+import type { Session } from "@bestir/core";
 import {
   explain,
   resolveSession,
@@ -7,21 +9,20 @@ import {
   sessionView,
   wakeView,
 } from "@bestir/core";
-import { PAGE_ROWS_MAX } from "@bestir/protocol";
+import { PAGE_ROWS_MAX, type Page, pageByPlace, type Wake } from "@bestir/protocol";
 import { askHost } from "../hosts.ts";
-import { sessionPage, wakePage } from "./paging.ts";
-import type { Desk, DeskParts } from "./parts.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
 
-type Queries = Desk<"show" | "checkout" | "list" | "wakes" | "why" | "set-aside">;
+type Queries = HandlersOf<"show" | "checkout" | "list" | "wakes" | "why" | "set-aside">;
 
 /** The requests that read. Each sees every write that was acknowledged before it came. */
-export function queries({ bus, replica, router, sightings }: DeskParts): Queries {
+export function queries({ bus, replica, router, agentStates }: RequestContext): Queries {
   const { ledger } = replica;
   return {
     async show({ target, caller }) {
       await replica.catchUp();
       const session = resolveSession(ledger, target, caller);
-      const sightingOf = await sightings.of([session]);
+      const sightingOf = await agentStates.of([session]);
       return sessionDetail(session, sightingOf(session));
     },
 
@@ -35,7 +36,7 @@ export function queries({ bus, replica, router, sightings }: DeskParts): Queries
       await replica.catchUp();
       const named = ids?.flatMap((id) => ledger.sessions.get(id) ?? []);
       const { rows, next } = named ? { rows: named, next: null } : sessionPage(replica, from);
-      const sightingOf = await sightings.of(rows);
+      const sightingOf = await agentStates.of(rows);
       return { rows: rows.map((session) => sessionView(session, sightingOf(session))), next };
     },
 
@@ -59,7 +60,7 @@ export function queries({ bus, replica, router, sightings }: DeskParts): Queries
       const { session, wake } = resolveWakeOrSession(ledger, target, caller);
       const involved = [session, session.parent ?? session];
       const [sightingOf, ...answers] = await Promise.all([
-        sightings.of(involved),
+        agentStates.of(involved),
         ...involved.map(({ host }) => bus.answers("runner", host)),
       ]);
       const inLine =
@@ -79,4 +80,13 @@ export function queries({ bus, replica, router, sightings }: DeskParts): Queries
       return replica.setAside.slice(-PAGE_ROWS_MAX);
     },
   };
+}
+
+/** A cursor is a place in a log, so a listing skips nothing when trees are pruned between pages. */
+export function sessionPage({ ledger }: Replica, from: number): Page<Session> {
+  return pageByPlace([...ledger.sessions.values()], from, ({ first }) => first.dispatch.seq);
+}
+
+export function wakePage(replica: Replica, wakes: readonly Wake[], from: number): Page<Wake> {
+  return pageByPlace(wakes, from, (wake) => replica.placeOf(wake));
 }
