@@ -207,12 +207,31 @@ test("a session can wait for a sibling, and a circle of waits is told to the par
   expect(await lastTurn(fleet, "boss")).toContain("wait for each other");
 
   await fleet.json(["abort", "a"]);
+  await fleet.until("a", { status: "aborted" });
+  // A wait that was left to the router's slow timer would be settled after this later one.
+  await fleet.run("scripted", "later", "$ bestir await time 0.1s\nwait");
+  await fleet.untilWakes("later", answered(1));
+  expect(await fleet.client.wakes("b")).toMatchObject([{ kind: "wait" }]);
   await fleet.until("b", { status: "done" });
   expect(await lastTurn(fleet, "b")).toContain("ended as aborted");
   await fleet.untilWakes(
     "boss",
     ["blocked", "aborted", "done"].map((kind) => ({ kind })),
   );
+});
+
+test("a wait for a session is met by its end, although a follow-up reopens it at once", async () => {
+  const fleet = new Fleet();
+  const [first, second] = [fleet.gate("first"), fleet.gate("second")];
+  await fleet.run("exec", "build", `${first.wait}; echo built`);
+  await fleet.run("scripted", "waiter", "$ bestir await session build\nwait");
+  await fleet.until("waiter", { status: "waiting", waits: [{}] });
+  first.open();
+  await fleet.until("build", { status: "done" });
+  // It never ends again, so only its first end can wake the waiter.
+  await fleet.json(["send", "build", second.wait]);
+  await fleet.untilWakes("waiter", answered(1));
+  expect(await lastTurn(fleet, "waiter")).toMatch(/ended as done\.\n> built/);
 });
 
 test("a child that says it is waiting, for nothing that could wake it, is told to the parent once", async () => {

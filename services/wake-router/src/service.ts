@@ -1,5 +1,5 @@
 import { Bucket, Control, noteReached, Replica, stayConnected } from "@bestir/bus";
-import { lineageOf } from "@bestir/core";
+import { affectedBy, lineageOf } from "@bestir/core";
 import {
   changeOperations,
   deskOperations,
@@ -35,7 +35,7 @@ import { Pruner } from "./retention/pruner.ts";
 import { watchLimits } from "./routing/limit-watcher.ts";
 import { Router } from "./routing/router.ts";
 import { TokenMeter } from "./routing/token-meter.ts";
-import { watchWaits } from "./routing/wait-watcher.ts";
+import { waitKeysOf, watchWait } from "./routing/wait-watcher.ts";
 import { scheduleRequests } from "./schedules/requests.ts";
 import { startScheduler } from "./schedules/scheduler.ts";
 
@@ -59,21 +59,20 @@ async function serve(context: ServiceContext): Promise<void> {
 
     const rulings = new Reconciler((id) => router.settle(id).then(() => null), log);
     // Apart from the rulings, so that a slow host holds up no wake.
-    const waits = new Reconciler((id) => watchWaits(bus, replica, id), log);
+    const waits = new Reconciler((key) => watchWait(bus, replica, key), log);
     const meter = new TokenMeter(bus, readSetting(context.env, "tokenPollMs"));
     const limits = new Reconciler((id) => watchLimits({ replica, router, meter, clock }, id), log);
     defer(() => Promise.all([rulings.stop(), waits.stop(), limits.stop()]));
     monitor("rulings", rulings);
     replica.watch((session) => {
-      const { id, spec } = session;
+      const { spec } = session;
       if (spec.supersedes !== undefined) rulings.touch(spec.supersedes);
       for (const above of lineageOf(session)) {
         if (above === session || above.spec.maxTokens !== undefined) limits.touch(above.id);
       }
-      // A parent's `done`, or its `await --all`, may have been waiting on this child.
-      for (const touched of spec.parent === null ? [id] : [id, spec.parent]) {
-        rulings.touch(touched);
-        waits.touch(touched);
+      for (const affected of affectedBy(session)) {
+        rulings.touch(affected);
+        for (const key of waitKeysOf(replica.ledger.sessions.get(affected))) waits.touch(key);
       }
     });
     control.onChange((key) => {

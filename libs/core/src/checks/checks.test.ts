@@ -62,9 +62,9 @@ test("a failure goes back with its output a bounded number of times, and then fa
   for (const outcome of [null, null, "failed"]) {
     find(history.report("child", "done"), "fail", "pending");
     expect(history.outcomes("child")).toEqual([outcome]);
+    if (outcome === null) expect(heardBy(history, "child")).toMatch(/npm test.*\n> OUTPUT-0/);
   }
   expect(history.wakes("child")).toEqual(["refused", "refused"]);
-  expect(heardBy(history, "child")).toMatch(/npm test.*\n> OUTPUT-0/);
   expect(history.wakes("parent")).toEqual(["failed"]);
   expect(history.get("child").first.outcome.limit).toBe("checks");
 });

@@ -130,14 +130,16 @@ export type FinalReport = Placed<ReportEntry> & {
   kind: Exclude<ReportKind, "blocked" | "pending">;
 };
 
+export function isFinal(report: Placed<ReportEntry>): report is FinalReport {
+  return report.kind !== "blocked" && report.kind !== "pending";
+}
+
 /**
  * The reports that could become the item's outcome, in order. Checks can take days, so a `done`
  * that they have yet to settle gives way to whatever final report its agent makes next.
  */
 export function finalReports(item: Item): FinalReport[] {
-  const finals = item.reports.filter(
-    (report): report is FinalReport => report.kind !== "blocked" && report.kind !== "pending",
-  );
+  const finals = item.reports.filter(isFinal);
   const gaveWay = (report: FinalReport): boolean => {
     const next = finals.find(({ by, seq }) => by === "agent" && seq > report.seq);
     if (next === undefined) return false;

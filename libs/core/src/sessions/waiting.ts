@@ -90,3 +90,8 @@ export function isWaiting(session: Session): boolean {
     )
   );
 }
+
+/** The ids of the sessions whose rulings or waits may have changed because this one has. */
+export function affectedBy({ id, parent, waiters }: Session): string[] {
+  return [id, ...(parent === null ? [] : [parent.id]), ...waiters];
+}

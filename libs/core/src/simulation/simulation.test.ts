@@ -36,6 +36,17 @@ function safety(world, session) {
   }
 }
 
+/** No `blocked` or `pending` goes in with the outcome of its item, or after it. */
+function nothingIsStale(session) {
+  const sentAt = (wake) => wake && session.deliveries.get(wake.id)?.attempt?.entry.seq;
+  for (const { id, reports } of session.children.flatMap(({ items }) => items)) {
+    for (const wake of reports.flatMap((report) => session.wakes.get(report.id) ?? [])) {
+      const isStale = sentAt(wake) >= sentAt(session.wakes.get(id));
+      assert(!isStale, `${wake.id} was sent with the outcome of its item, or after it`);
+    }
+  }
+}
+
 /** Rules read the backlog in place of the history, so it must lack nothing, however the logs were read. */
 function backlogIsWhole(session) {
   const { undecided, undelivered, unheard, unminted } = session.backlog;
@@ -57,6 +68,9 @@ function backlogIsWhole(session) {
 function liveness(world, session) {
   assert(!world.agents.get(session.id).isAlive, `${session.id} keeps its process for ever`);
   for (const { id, outcome } of session.items) assert(outcome, `${id} never gets an outcome`);
+  for (const { entry, settle } of session.waits) {
+    assert(settle === null || session.wakes.has(entry.id), `${entry.id} is settled with no wake`);
+  }
   for (const wake of session.wakes.values()) {
     assert.notEqual(wakeState(session, wake), "queued", `${wake.id} is queued for ever`);
   }
@@ -91,6 +105,10 @@ test("under any order of moves and crashes, nothing is heard twice or done too s
       const { sessions } = new View(world.store).ledger;
       for (const session of sessions.values()) liveness(world, session);
       for (const session of sessions.values()) safety(world, session);
+      sessions.forEach(nothingIsStale);
+      for (const { entry, settle } of [...sessions.values()].flatMap(({ waits }) => waits)) {
+        if (settle !== null) reached.add(`${entry.on.kind} ${settle.result}`);
+      }
     } catch (error) {
       if (first === last) console.log(world.store.entries.map(inBrief).join("\n"));
       throw new Error(`Seed ${seed}: ${error.message}`, { cause: error });
@@ -106,6 +124,8 @@ test("under any order of moves and crashes, nothing is heard twice or done too s
       ...["attempt warm", "attempt cold", "miss", "drop", "verdict", "check", "settle", "abort"],
       ...["done", "failed", "aborted", "skipped", "superseded"].map((kind) => `outcome ${kind}`),
       ...["done", "blocked", "pending", "refused", "wait"].map((kind) => `wake ${kind}`),
+      ...["time", "file", "ci", "pr", "answer", "session", "children"].map((kind) => `${kind} met`),
+      "session expired",
     ]),
   );
 }, 3_600_000);

@@ -1,5 +1,6 @@
 import { Entry, entrySubject, Wake, wakeSubject } from "@bestir/protocol";
 import { Ledger } from "../ledger/ledger.ts";
+import { affectedBy } from "../sessions/waiting.ts";
 
 /** The two logs, in which each subject is written once. */
 export class Store {
@@ -18,6 +19,8 @@ export class Store {
 /** One service's copy of the ledger. It may lag behind either log, but not behind its own writes. */
 export class View {
   ledger = new Ledger();
+  /** The sessions that a change has given cause to look at, as a wake-router is told of them. */
+  touched = new Set();
   #store;
   #entries = 0;
   #wakes = 0;
@@ -41,11 +44,23 @@ export class View {
     const store = this.#store;
     for (const entry of store.entries.slice(this.#entries, this.#entries + entries)) {
       fits(entry, this.ledger.applyEntry(entry, ++this.#entries));
+      this.#touch(entry.session);
     }
     for (const wake of store.wakes.slice(this.#wakes, this.#wakes + wakes)) {
       this.#wakes++;
       fits(wake, this.ledger.applyWake(wake));
+      this.#touch(wake.session);
     }
+  }
+
+  /** The entries that it has read. */
+  get entries() {
+    return this.#store.entries.slice(0, this.#entries);
+  }
+
+  #touch(id) {
+    const session = this.get(id);
+    for (const affected of session ? affectedBy(session) : []) this.touched.add(affected);
   }
 
   append(entry) {

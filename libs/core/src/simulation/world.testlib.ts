@@ -1,11 +1,14 @@
+import assert from "node:assert";
 import { DEFAULT_EXITS } from "@bestir/protocol";
 import { headerFor } from "../ledger/state.ts";
 import { nextRuling, refusalOf } from "../sessions/outcomes.ts";
+import { answerEntry, openQuestions } from "../sessions/questions.ts";
 import { hasEnded, isAborted, latestItem, treeOf } from "../sessions/session.ts";
 import { armedWaits, liveChildren } from "../sessions/waiting.ts";
 import { settlementOf, waitEntry } from "../waits/waits.ts";
 import { wakesDue } from "../wakes/wakes.ts";
 import { Agent } from "./agent.testlib.ts";
+import { factFor, followsTheLog, isNotStale } from "./oracles.testlib.ts";
 import { Runner } from "./runner.testlib.ts";
 import { Store, View } from "./store.testlib.ts";
 
@@ -15,6 +18,17 @@ const CALM_ROUNDS_MAX = 2_000;
 /** Longer than a chain of blocked and idle sessions takes to reach its limits, one after another. */
 const QUIET_MS = 40 * 24 * 3_600_000;
 
+const MERGED = {
+  state: "merged",
+  number: 1,
+  url: "url",
+  headSha: "a",
+  checks: "pass",
+  checkRuns: [],
+};
+const CHECKOUT = { branch: "b", pr: { kind: "ok", value: MERGED } };
+const SEEN_WHEN_MET = { file: { exists: true }, ci: CHECKOUT, pr: CHECKOUT };
+
 /** A fleet in which every service is the rules of this library, and every choice comes from a seed. */
 export class World {
   now = 1_000_000;
@@ -22,6 +36,8 @@ export class World {
   /** Reports that wait on the host. */
   spool = [];
   agents = new Map();
+  /** By wait: what its host would say of its file or pull request. */
+  #outside = new Map();
   #routers = [new View(this.store), new View(this.store)];
   #runner = new Runner(this);
   #state;
@@ -58,7 +74,8 @@ export class World {
         [2, () => agent.die(9)],
         [1, () => this.#routers.splice(router, 1, new View(this.store))],
         [1, () => this.#restartRunner()],
-        [1, () => this.#send(id, null)],
+        [2, () => this.#send(id, null)],
+        [2, () => this.#oblige(id)],
         [1, () => this.#oneIn(4) && this.#abort(id, null)],
       ]);
     }
@@ -69,17 +86,25 @@ export class World {
     let stepMs = 1;
     for (let rounds = 0; rounds < CALM_ROUNDS_MAX; rounds++) {
       const moves = [...this.agents.values()].flatMap((agent) => [
-        this.#route(this.#desk(), agent.id),
+        this.#route(this.#caughtUp(), agent.id),
         this.#runner.drain(),
         this.#runner.check(agent.id, "pass"),
         this.#runner.move(agent.id),
         agent.move(() => this.#report(agent, "done") ?? ""),
       ]);
+      if (!moves.includes(true)) this.#noWaitIsLate();
       stepMs = moves.includes(true) ? 1 : Math.max(stepMs * 8, 1_000);
       if (stepMs > QUIET_MS) return;
       this.now += stepMs;
     }
     throw new Error("the fleet never came to rest");
+  }
+
+  /** Before the clock moves on, every wait that the log has met is settled. */
+  #noWaitIsLate() {
+    for (const { entry } of [...this.#caughtUp().ledger.sessions.values()].flatMap(armedWaits)) {
+      assert(!factFor(entry, this.store.entries), `${entry.id} is met, and has not been settled`);
+    }
   }
 
   #restartRunner() {
@@ -90,25 +115,49 @@ export class World {
   #route(view, id) {
     const session = view.get(id);
     if (session === undefined) return false;
-    const [settlement] = armedWaits(session).flatMap(
-      (wait) => settlementOf(session, wait, null, this.now) ?? [],
-    );
-    const entry = nextRuling(session, this.now) ?? settlement;
+    const entry = nextRuling(session, this.now) ?? this.#settlement(view, session);
     const [wake] = wakesDue(session, this.now);
+    if (wake && !entry) isNotStale(wake, view.entries);
     if (entry) view.append(entry);
     else if (wake) view.mint(wake);
     return Boolean(entry ?? wake);
   }
 
+  /** A wait is looked at only after a change that it was told of, on its timer, or by polling a host. */
+  #settlement(view, session) {
+    for (const wait of armedWaits(session)) {
+      const { id, on, deadline } = wait.entry;
+      const seen = this.#outside.get(id) ?? null;
+      const isDue = this.now >= Math.min(deadline, on.at ?? Infinity);
+      if (!view.touched.has(session.id) && !isDue && seen === null) continue;
+      const settlement = settlementOf(session, wait, seen, this.now);
+      if (settlement === null) continue;
+      followsTheLog(wait.entry, settlement, view.entries);
+      return settlement;
+    }
+    view.touched.delete(session.id);
+    return null;
+  }
+
+  /** Makes a file, merges a pull request or answers a question that the session waits for. */
+  #oblige(id) {
+    const view = this.#caughtUp();
+    const { entry } = this.#pick(armedWaits(view.get(id))) ?? {};
+    const seen = SEEN_WHEN_MET[entry?.on.kind];
+    if (seen) this.#outside.set(entry.id, seen);
+    const [asked] = openQuestions(view.get(id));
+    if (asked) view.append(answerEntry(asked, "yes", this.newId("q"), this.now));
+  }
+
   #anyWork(agent) {
     const { id } = agent;
-    const child = this.#pick(this.#desk().get(id).children)?.id;
+    const child = this.#pick(this.#caughtUp().get(id).children)?.id;
     const go = (act) => () => void act();
     const ending = this.#choose([
       [10, go(() => this.#dispatch(id))],
       [2, go(() => child && this.#send(child, id))],
       [1, go(() => child && this.#abort(child, id))],
-      [4, go(() => this.#await(id))],
+      [7, go(() => this.#await(id))],
       [4, go(() => this.#report(agent, this.#pick(["blocked", "pending"])))],
       [1, go(() => this.#report(agent, this.#pick(["failed", "skipped"])))],
       [8, go(() => this.#report(agent, "done", this.#oneIn(3)))],
@@ -118,13 +167,13 @@ export class World {
     return ending ?? null;
   }
 
-  #desk() {
+  #caughtUp() {
     return this.#pick(this.#routers).catchUp();
   }
 
   #dispatch(parent) {
-    const desk = this.#desk();
-    const above = desk.get(parent);
+    const view = this.#caughtUp();
+    const above = view.get(parent);
     if (this.agents.size >= SESSIONS_MAX || (above && isAborted(above, latestItem(above)))) return;
     const id = this.newId("s");
     const subscribe = this.#pick(["results", "everything"]);
@@ -132,46 +181,51 @@ export class World {
     const spec = { name: id, agent: "claude", args: [], cwd: "/", parent, subscribe, exits };
     const checks = this.#oneIn(3) ? ["git:clean"] : undefined;
     const header = { v: 1, host: "here", session: id, item: this.newId("i"), at: this.now };
-    desk.append({ ...header, type: "dispatch", prompt: "task", from: parent, spec, checks });
+    view.append({ ...header, type: "dispatch", prompt: "task", from: parent, spec, checks });
     this.agents.set(id, new Agent(this, id));
   }
 
   #send(id, from) {
-    const desk = this.#desk();
-    const header = { ...headerFor(desk.get(id), this.now), item: this.newId("i") };
+    const view = this.#caughtUp();
+    const header = { ...headerFor(view.get(id), this.now), item: this.newId("i") };
     const force = this.#oneIn(4) || undefined;
-    desk.append({ ...header, type: "dispatch", prompt: "more", from, force });
+    view.append({ ...header, type: "dispatch", prompt: "more", from, force });
   }
 
   #abort(id, from) {
-    const desk = this.#desk();
+    const view = this.#caughtUp();
     const abort = { type: "abort", id: this.newId("a"), from, force: false };
-    for (const session of this.#oneIn(2) ? treeOf(desk.get(id)) : [desk.get(id)]) {
-      desk.append({ ...headerFor(session, this.now, latestItem(session)), ...abort });
+    for (const session of this.#oneIn(2) ? treeOf(view.get(id)) : [view.get(id)]) {
+      view.append({ ...headerFor(session, this.now, latestItem(session)), ...abort });
     }
   }
 
   #await(id) {
-    const desk = this.#desk();
-    const session = desk.get(id);
-    const other = this.#pick([...desk.ledger.sessions.values()]);
+    const view = this.#caughtUp();
+    const session = view.get(id);
+    const other = this.#pick([...view.ledger.sessions.values()]);
     const on = this.#pick([
       { kind: "time", at: this.now + this.#below(2_000) },
+      this.#pick([
+        { kind: "file", path: "/flag" },
+        { kind: this.#pick(["ci", "pr"]), cwd: "/", branch: "b" },
+        { kind: "answer", text: "Go on?", choices: [] },
+      ]),
       liveChildren(session).length > 0 && { kind: "children" },
       other !== session && other.spec.parent !== id && { kind: "session", id: other.id },
     ]);
     if (!on || hasEnded(session)) return;
     const wait = { id: this.newId("w"), on, deadline: this.now + 600_000 };
-    desk.append(waitEntry(session, this.now, wait));
+    view.append(waitEntry(session, this.now, wait));
   }
 
   #report({ id, item }, kind, isCutOff = false) {
-    const desk = this.#desk();
-    const session = desk.get(id);
+    const view = this.#caughtUp();
+    const session = view.get(id);
     const said = { type: "report", id: this.newId("r"), kind, text: "words", by: "agent" };
     const report = { ...headerFor(session, this.now), item, ...said };
     if (isCutOff || this.spool.some((other) => other.session === id)) this.spool.push(report);
-    else if (refusalOf(session, report) === null) desk.append(report);
+    else if (refusalOf(session, report) === null) view.append(report);
   }
 
   /** Mulberry32. */

@@ -1,4 +1,4 @@
-import { type DropEntry, OutcomeKind, type ReportEntry, type Wake } from "@bestir/protocol";
+import type { DropEntry, ReportEntry, Wake } from "@bestir/protocol";
 import { headerFor, type Session } from "../ledger/state.ts";
 import {
   currentLaunch,
@@ -10,6 +10,7 @@ import {
   queuedWakes,
   wasGivenUp,
 } from "../sessions/session.ts";
+import { whyOutdated } from "../wakes/outdated.ts";
 import { whyUnwanted } from "../wakes/wakes.ts";
 import { record, type Step, speakFor } from "./step.ts";
 
@@ -39,7 +40,7 @@ export function giveUp(session: Session, now: number): Step | null {
     return drop(session, queuedWakes(session), "dead", "the session had failed", now);
   return (
     drop(session, unwantedWakes(session), "suppressed", "the session has ended", now) ??
-    drop(session, stalePauses(session), "suppressed", "the child's outcome superseded it", now)
+    dropOutdated(session, now)
   );
 }
 
@@ -61,15 +62,13 @@ function drop(
   return record({ ...headerFor(session, now), type: "drop", id, messages, state, reason });
 }
 
-/** A `pending` that is still queued when the same child's outcome comes is no longer news. */
-function stalePauses(session: Session): Wake[] {
-  const queued = queuedWakes(session);
-  const isOutcome = ({ kind }: Wake): boolean => OutcomeKind.safeParse(kind).success;
-  return queued.filter(
-    (pause, index) =>
-      pause.kind === "pending" &&
-      queued.slice(index).some((later) => later.about.id === pause.about.id && isOutcome(later)),
-  );
+function dropOutdated(session: Session, now: number): Step | null {
+  for (const wake of queuedWakes(session)) {
+    const reason = whyOutdated(session, wake);
+    const step = reason === null ? null : drop(session, [wake], "suppressed", reason, now);
+    if (step !== null) return step;
+  }
+  return null;
 }
 
 /** A wake for a session that has ended launches nothing. */

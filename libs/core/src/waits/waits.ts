@@ -1,15 +1,17 @@
 import {
   type Checkout,
+  describeCondition,
+  type OutcomeEntry,
   type PullRequest,
   Refusal,
   type SettleEntry,
   type WaitEntry,
   type WaitView,
 } from "@bestir/protocol";
-import { headerFor, type Session, type Wait } from "../ledger/state.ts";
-import { hasEnded, isCommand, latestItem, openItem } from "../sessions/session.ts";
-import { armedWaits, childrenAtWork } from "../sessions/waiting.ts";
-import { excerpt, labelOf, oneLine } from "../text.ts";
+import { headerFor, type Item, type Session, type Wait } from "../ledger/state.ts";
+import { hasEnded, isCommand, latestItem, nameOf, openItem } from "../sessions/session.ts";
+import { armedWaits, childrenAtWork, childrenOwing, isDetached } from "../sessions/waiting.ts";
+import { excerpt, oneLine } from "../text.ts";
 import { WAKE_TEXT_LENGTH_MAX } from "../wakes/wakes.ts";
 
 const ARMED_WAITS_MAX = 32;
@@ -41,7 +43,10 @@ export function refuseIfUnwakeable(session: Session): void {
 
 type Ending = Pick<SettleEntry, "headline" | "text" | "news">;
 
-/** How the wait ends, or null while it goes on. Only its deadline can end it on no evidence. */
+/**
+ * How the wait ends, or null while it goes on. What the log can answer is read from its order, so it
+ * does not matter how late anybody looks. If a host says nothing, only the deadline ends the wait.
+ */
 export function settlementOf(
   session: Session,
   wait: Wait,
@@ -74,11 +79,11 @@ function endingOf(session: Session, wait: Wait, seen: Observation, now: number):
         ? { headline: "The file that you waited for exists.", text: on.path }
         : null;
     case "children":
-      return childrenAtWork(session).length === 0
+      return haveChildrenFinished(session, wait.entry.seq)
         ? { headline: "All of your children have finished.", text: "" }
         : null;
     case "session": {
-      const outcome = wait.target && latestItem(wait.target).outcome;
+      const outcome = wait.target && firstEndSince(wait.target, wait.entry.seq);
       if (outcome === null) return null;
       const headline = `Session ${on.id}, which you waited for, ended as ${outcome.kind}.`;
       return { headline, text: excerpt(outcome.text, WAKE_TEXT_LENGTH_MAX) };
@@ -93,6 +98,42 @@ function endingOf(session: Session, wait: Wait, seen: Observation, now: number):
       return verdict ?? closing(seen.pr.value, on.kind);
     }
   }
+}
+
+/**
+ * The outcome with which the session stood ended at `seq`, or with which it first ended after that.
+ * A follow-up may have reopened it since.
+ */
+function firstEndSince({ items }: Session, seq: number): OutcomeEntry | null {
+  const ended = items.find(
+    ({ outcome, position }) =>
+      outcome !== null &&
+      (items[position + 1]?.dispatch.seq ?? Infinity) > Math.max(outcome.seq, seq),
+  );
+  return ended?.outcome ?? null;
+}
+
+/**
+ * Whether at some point from `seq` on no child was at work, whatever has been dispatched since. The
+ * wakes of their results must be minted too, so that they all go into one turn.
+ */
+function haveChildrenFinished(session: Session, seq: number): boolean {
+  const isUntold = ({ id, outcome }: Item): boolean =>
+    outcome === null || (outcome.kind !== "superseded" && !session.wakes.has(id));
+  // While a child from before the wait is at work, the backlog answers without the whole history.
+  if (childrenOwing(session, (item) => item.dispatch.seq < seq && isUntold(item)).length > 0) {
+    return false;
+  }
+  const items = session.children
+    .flatMap((child) => child.items.filter((item) => !isDetached(session, item)))
+    .sort((a, b) => a.dispatch.seq - b.dispatch.seq);
+  let busyUntil = seq;
+  for (const item of items) {
+    if (item.dispatch.seq > busyUntil) break;
+    if (isUntold(item)) return false;
+    busyUntil = Math.max(busyUntil, item.outcome?.seq ?? 0);
+  }
+  return true;
 }
 
 /** Once for each commit and verdict, so a rerun that fails again, or a stale result, wakes nobody. */
@@ -115,23 +156,9 @@ function closing({ state, number, url, checks }: PullRequest, kind: "ci" | "pr")
   return { headline: `Pull request #${number} ${how}.`, text: url };
 }
 
-export function describeWait({ entry: { on }, target }: Wait): string {
-  switch (on.kind) {
-    case "time":
-      return `the time ${new Date(on.at).toISOString()}`;
-    case "file":
-      return oneLine(`the file ${on.path}`, DESCRIPTION_LENGTH_MAX);
-    case "answer":
-      return oneLine(`an answer to: ${on.text}`, DESCRIPTION_LENGTH_MAX);
-    case "children":
-      return "all children to finish";
-    case "session":
-      return `session ${labelOf(target?.spec.name ?? "", on.id)} to end`;
-    case "ci":
-      return oneLine(`a new CI verdict on branch ${on.branch}`, DESCRIPTION_LENGTH_MAX);
-    case "pr":
-      return oneLine(`the merge of branch ${on.branch}`, DESCRIPTION_LENGTH_MAX);
-  }
+export function describeWait({ entry, target }: Wait): string {
+  const label = target === null ? "" : nameOf(target);
+  return oneLine(describeCondition(entry.on, label), DESCRIPTION_LENGTH_MAX);
 }
 
 export function waitView(wait: Wait): WaitView {

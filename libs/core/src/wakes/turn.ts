@@ -6,7 +6,6 @@ import {
   isSilent,
   itemIn,
   nextItem,
-  queuedWakes,
   uncheckedDone,
   wakeState,
   wakesIn,
@@ -14,6 +13,7 @@ import {
 import { armedWaits, childrenOwing } from "../sessions/waiting.ts";
 import { labelOf, oneLine, quote, withoutMentions } from "../text.ts";
 import { noticeText } from "./notices.ts";
+import { currentWakes } from "./outdated.ts";
 
 /**
  * The longest turn that goes in warm. Claude Code cuts what a Stop hook says at about 50,000
@@ -35,7 +35,7 @@ export function nextTurn(session: Session): string[] {
   const item = itemToGoIn(session);
   // An item with no prompt only starts the agent, and has no text that wakes could join.
   if (item !== null && isSilent(session, [item.id])) return [item.id];
-  const wakes = queuedWakes(session).slice(0, WAKES_PER_TURN_MAX);
+  const wakes = currentWakes(session).slice(0, WAKES_PER_TURN_MAX);
   if (item === null && areHeld(session)) return [];
   return [...wakes, ...(item === null ? [] : [item])].map(({ id }) => id);
 }
@@ -52,7 +52,7 @@ function itemToGoIn(session: Session): Item | null {
 export function areHeld(session: Session): boolean {
   return (
     armedWaits(session).some(({ entry }) => entry.on.kind === "children") &&
-    queuedWakes(session).every(({ kind }) => kind === "done" || kind === "pending")
+    currentWakes(session).every(({ kind }) => kind === "done" || kind === "pending")
   );
 }
 
@@ -134,7 +134,7 @@ const HAPPENED: Record<Exclude<Wake["kind"], "refused" | "wait">, string> = {
   skipped: "skipped its task",
   blocked: "is blocked",
   pending: "is pending, not done",
-  notice: "was refused something by its grant, and is still at work",
+  notice: "was refused something by its grant, which does not end its work",
 };
 
 function wakeText(wake: Wake, lengthMax: number): string {

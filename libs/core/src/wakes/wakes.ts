@@ -3,6 +3,7 @@ import type { Item, Placed, Session } from "../ledger/state.ts";
 import { arrivalOf, isAborted, isCommand, latestItem, wasGivenUp } from "../sessions/session.ts";
 import { childrenOwing, isDetached, outlivesItsWork } from "../sessions/waiting.ts";
 import { excerpt } from "../text.ts";
+import { whyPauseIsOver } from "./outdated.ts";
 
 /** The most of a child's words that a wake carries. `bestir show` has the rest. */
 export const WAKE_TEXT_LENGTH_MAX = 8_000;
@@ -77,7 +78,8 @@ function newsOf(session: Session, item: Item): News[] {
 
 /** Why a `blocked` or `pending` is no news. */
 function quietPause(session: Session, item: Item, report: Placed<ReportEntry>): string | null {
-  if (item.outcome !== null) return "the item had finished";
+  const over = whyPauseIsOver(session, item, report);
+  if (over !== null) return over;
   const previous = item.reports.findLast(({ seq }) => seq < report.seq);
   if (report.kind === "blocked") {
     const sameEpisode =

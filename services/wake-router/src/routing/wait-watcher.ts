@@ -1,6 +1,25 @@
+// The wake-router's side of each kind of wait: what it stores when one is armed, and what it asks a
+// host while one lasts. When a wait is over is for `settlementOf` to say.
 import type { Bus, Replica } from "@bestir/bus";
-import { armedWaits, type Observation, type Session, settlementOf, type Wait } from "@bestir/core";
-import { Unavailable } from "@bestir/protocol";
+import {
+  armedWaits,
+  type Ledger,
+  liveChildren,
+  nameOf,
+  type Observation,
+  resolveSession,
+  type Session,
+  settlementOf,
+} from "@bestir/core";
+import {
+  type Checkout,
+  Refusal,
+  Unavailable,
+  WAIT_TIMEOUT_MAX_MS,
+  type WaitCondition,
+  type WaitEntry,
+  type WaitRequest,
+} from "@bestir/protocol";
 import { askHost } from "../hosts.ts";
 
 /** How often a host is asked. It answers from what it has, so this is not how often `gh` is run. */
@@ -8,32 +27,106 @@ const HOST_POLL_MS = 500;
 /** A timer does not run while a laptop sleeps, so a long one is checked against the clock. */
 const CLOCK_POLL_MS = 30_000;
 
-/** Settles the session's waits that are over. Returns how soon to look again. */
-export async function watchWaits(bus: Bus, replica: Replica, id: string): Promise<number | null> {
-  const session = replica.ledger.sessions.get(id);
-  if (session === undefined) return null;
-  let soonestMs = Infinity;
-  for (const wait of armedWaits(session)) {
-    const seen = await observe(bus, session, wait);
-    const settlement = settlementOf(session, wait, seen, Date.now());
-    if (settlement === null) soonestMs = Math.min(soonestMs, nextLookMs(wait));
-    else await replica.append(settlement);
+/** What to store for a request. One that could never be met is refused now, not at its deadline. */
+export async function conditionFor(
+  bus: Bus,
+  ledger: Ledger,
+  session: Session,
+  asked: WaitRequest,
+): Promise<Pick<WaitEntry, "on" | "staleCommits">> {
+  switch (asked.kind) {
+    case "time":
+    case "delay": {
+      const now = Date.now();
+      const at = asked.kind === "time" ? asked.at : now + asked.ms;
+      if (at < now)
+        throw new Refusal("That time has passed. Give a later one, or a duration like 20m.");
+      if (at > now + WAIT_TIMEOUT_MAX_MS)
+        throw new Refusal("A wait lasts a year at most. Give an earlier time.");
+      return { on: { kind: "time", at } };
+    }
+    case "file":
+      return { on: asked };
+    case "children":
+      if (liveChildren(session).length > 0) return { on: asked };
+      throw new Refusal("No child's result is still to come. Start the children first.");
+    case "session": {
+      const target = resolveSession(ledger, asked.target, session.id);
+      if (target === session) throw new Refusal("A session cannot wait for itself.");
+      if (target.parent !== session) return { on: { kind: "session", id: target.id } };
+      throw new Refusal(`${nameOf(target)} is your child, and will wake you. Just end your turn.`);
+    }
+    case "ci":
+    case "pr": {
+      const on = {
+        ...asked,
+        branch: branchOf(await askHost(bus, session.host, "checkout", asked)),
+      };
+      if (on.kind === "pr") return { on };
+      return { on, staleCommits: (await askHost(bus, session.host, "earlier-pushes", on)).commits };
+    }
   }
-  return Number.isFinite(soonestMs) ? soonestMs : null;
 }
 
-async function observe(bus: Bus, { host }: Session, { entry: { on } }: Wait): Promise<Observation> {
-  try {
-    if (on.kind === "file") return await askHost(bus, host, "exists", { path: on.path });
-    return "cwd" in on ? await askHost(bus, host, "checkout", { cwd: on.cwd }) : null;
-  } catch (error) {
+function branchOf({ branch, pr }: Checkout): string {
+  if (pr.kind === "unsupported") {
+    throw new Refusal(
+      "This repository has no GitHub remote, so it has no pull request to wait for.",
+    );
+  }
+  if (
+    pr.kind === "unavailable" &&
+    (pr.code === "not-installed" || pr.code === "not-authenticated")
+  ) {
+    throw new Refusal(
+      "`gh` is missing or not logged in on this host. Install it, and run `gh auth login`.",
+    );
+  }
+  if (branch !== null) return branch;
+  if (pr.kind === "pending") throw new Unavailable("git has not been read yet");
+  throw new Refusal(
+    "This folder is on no git branch. Run it where the pull request's branch is checked out.",
+  );
+}
+
+/** Asks the session's host about the wait. Null for a kind that the log or the clock settles. */
+function observe(bus: Bus, { host }: Session, on: WaitCondition): Promise<Observation> | null {
+  switch (on.kind) {
+    case "file":
+      return askHost(bus, host, "exists", { path: on.path });
+    case "ci":
+    case "pr":
+      return askHost(bus, host, "checkout", { cwd: on.cwd });
+    case "time":
+    case "session":
+    case "children":
+    case "answer":
+      return null;
+  }
+}
+
+/** Each armed wait is watched under a key of its own, so that a slow host holds up no other. */
+export function waitKeysOf(session: Session | undefined): string[] {
+  return session ? armedWaits(session).map(({ entry }) => `${session.id}.${entry.id}`) : [];
+}
+
+/** Settles the wait if it is over. Returns how soon to look again. */
+export async function watchWait(bus: Bus, replica: Replica, key: string): Promise<number | null> {
+  const [sessionId = "", id] = key.split(".");
+  const session = replica.ledger.sessions.get(sessionId);
+  const wait = session && armedWaits(session).find(({ entry }) => entry.id === id);
+  if (!session || !wait) return null;
+  const { on, deadline } = wait.entry;
+  const asking = observe(bus, session, on);
+  const seen = await asking?.catch((error: unknown) => {
     if (error instanceof Unavailable) return null;
     throw error;
-  }
-}
-
-function nextLookMs({ entry: { on, deadline } }: Wait): number {
-  const dueAt = on.kind === "time" ? Math.min(on.at, deadline) : deadline;
-  const pollMs = on.kind === "file" || "cwd" in on ? HOST_POLL_MS : CLOCK_POLL_MS;
-  return Math.max(Math.min(dueAt - Date.now(), pollMs), 0);
+  });
+  const now = Date.now();
+  // What would have met the wait in time may be in the log, and not yet read here.
+  if (now >= deadline) await replica.catchUp();
+  const settlement = settlementOf(session, wait, seen ?? null, now);
+  if (settlement !== null) return replica.append(settlement).then(() => null);
+  const dueAt = "at" in on ? Math.min(on.at, deadline) : deadline;
+  return Math.min(dueAt - now, asking === null ? CLOCK_POLL_MS : HOST_POLL_MS);
 }
