@@ -26,6 +26,7 @@ import {
   type WaitRequest,
   type WaitView,
   type WakeView,
+  withAbsolutePaths,
 } from "@bestir/protocol";
 import { followChanges } from "./changes.ts";
 import { check, Desk, type Keyed, withKey } from "./desk.ts";
@@ -143,7 +144,7 @@ export class Client {
     { key }: Keyed = {},
   ): Promise<WaitView> {
     const session = await this.#session("await. To block until one ends, use `bestir wait ID`");
-    const request = { session, on: anchored(on), timeoutMs };
+    const request = { session, on: withAbsolutePaths(on, wholePath), timeoutMs };
     return withKey(key, (key) =>
       this.#desk.ask("await", { ...request, id: derivedId("await", session, key) }),
     );
@@ -362,10 +363,4 @@ export class Client {
     if (caller === null) throw new Refusal(`Only a session can ${act}.`);
     return caller;
   }
-}
-
-/** A path means nothing to the services unless it is whole. */
-function anchored(on: WaitRequest): WaitRequest {
-  if (on.kind === "file" && on.path) return { ...on, path: wholePath(on.path) };
-  return on.kind === "ci" || on.kind === "pr" ? { ...on, cwd: wholePath(on.cwd ?? ".") } : on;
 }

@@ -51,14 +51,14 @@ function waitKind<Stored extends z.ZodObject, Request extends z.ZodObject>(
 /** Every kind that `await` can arm. The command, the MCP tool and the HTTP route follow from this. */
 export const WAIT_KINDS = {
   ci: waitKind({
-    help: "the checks of this branch's pull request pass or fail",
+    help: "the checks of the current branch's pull request pass or fail",
     requests: [z.object({ kind: z.literal("ci"), cwd: Path })],
     parse: ({ cwd }) => ({ kind: "ci" as const, cwd }),
     stored: z.object({ kind: z.literal("ci"), cwd: Path, branch: Branch }),
     describe: ({ branch }) => `a new CI verdict on branch ${branch}`,
   }),
   pr: waitKind({
-    help: "this branch's pull request is merged or closed",
+    help: "the current branch's pull request is merged or closed",
     requests: [z.object({ kind: z.literal("pr"), cwd: Path })],
     parse: ({ cwd }) => ({ kind: "pr" as const, cwd }),
     stored: z.object({ kind: z.literal("pr"), cwd: Path, branch: Branch }),

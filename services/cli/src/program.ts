@@ -1,5 +1,12 @@
 import { VERSION } from "@bestir/machine";
-import { HaltMode, IfBusy, ReportKind, Subscription } from "@bestir/protocol";
+import {
+  HaltMode,
+  IfBusy,
+  ReportKind,
+  Subscription,
+  WAIT_HELP,
+  WAIT_KIND_NAMES,
+} from "@bestir/protocol";
 import { Argument, Command, Option } from "commander";
 import { addDataCommands } from "./data-program.ts";
 import {
@@ -110,10 +117,8 @@ export function createProgram(): Command {
       (await import("./commands/report.ts")).report(kind, words, flags),
     );
   command("await", "inside a session: arm a wait that will wake it, and return at once")
-    .addArgument(
-      new Argument("[kind]", "what to wait for").choices(["ci", "pr", "time", "file", "session"]),
-    )
-    .argument("[value]", "a duration or date for time, a path for file, an ID for session")
+    .addArgument(new Argument("[kind]", WAIT_HELP.kind).choices(WAIT_KIND_NAMES))
+    .argument("[value]", WAIT_HELP.value)
     .option("--all", "hold the children's results for one wake, unless one fails or blocks")
     .option("--timeout <duration>", "wake it anyway after this long (default: 24h)", duration)
     .addOption(keyOption())

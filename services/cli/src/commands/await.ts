@@ -1,24 +1,25 @@
-import { resolve } from "node:path";
-import type { WaitRequest } from "@bestir/protocol";
+import {
+  messageOf,
+  WAIT_KIND_NAMES,
+  WAIT_KINDS,
+  type WaitKindName,
+  type WaitRequest,
+  waitForm,
+} from "@bestir/protocol";
 import { parseDuration } from "@bestir/settings";
-import * as z from "zod";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
-type Kind = Exclude<WaitRequest["kind"], "children" | "delay">;
-
-const FORMS = "ci, pr, time WHEN, file PATH, session ID or --all";
-/** `Date.parse` takes much else, and guesses at it. */
-const IsoTime = z.iso.datetime({ local: true, offset: true });
+const USAGE = `Await one of: ${WAIT_KIND_NAMES.map(waitForm).join(", ")}.`;
 
 export async function arm(
-  kind: Kind | undefined,
+  kind: WaitKindName | undefined,
   value: string | undefined,
   flags: OutputFlags & { all?: boolean; timeout?: number; key?: string },
 ): Promise<void> {
-  if ((kind === undefined) !== Boolean(flags.all)) throw new UsageError(`Await one of: ${FORMS}.`);
-  const on = kind === undefined ? ({ kind: "children" } as const) : waitRequestFor(kind, value);
+  if ((kind === undefined) !== Boolean(flags.all)) throw new UsageError(USAGE);
+  const on = requestFor(kind ?? "children", value);
   const wait = await withClient((client) => client.await(on, flags.timeout, { key: flags.key }));
   print(flags, wait, ({ description, deadline }) => {
     const latest = new Date(deadline).toISOString();
@@ -26,17 +27,15 @@ export async function arm(
   });
 }
 
-export function waitRequestFor(kind: Kind, value: string | undefined): WaitRequest {
-  if (kind === "ci" || kind === "pr") {
-    if (value === undefined) return { kind, cwd: process.cwd() };
-    throw new UsageError(`await ${kind} takes no value. Run it where the branch is checked out.`);
+function requestFor(name: WaitKindName, value: string | undefined): WaitRequest {
+  const kind = WAIT_KINDS[name];
+  if (kind.value !== undefined && !value) throw new UsageError(USAGE);
+  if (kind.value === undefined && value !== undefined) {
+    throw new UsageError(`await ${name} takes no value: it wakes you when ${kind.help}.`);
   }
-  if (!value) throw new UsageError(`Await one of: ${FORMS}.`);
-  if (kind === "file") return { kind, path: resolve(value) };
-  if (kind === "session") return { kind, target: value };
-  const ms = parseDuration(value);
-  if (ms !== null) return { kind: "delay", ms };
-  const time = value.replace(" ", "T").replace(/T\d\d:\d\d(?!:)/, "$&:00");
-  if (IsoTime.safeParse(time).success) return { kind, at: Date.parse(time) };
-  throw new UsageError("Write the time as a duration like 20m, or a date like 2027-01-31T09:00.");
+  try {
+    return kind.parse({ value: value ?? "", cwd: ".", parseDuration });
+  } catch (error) {
+    throw new UsageError(messageOf(error));
+  }
 }

@@ -10,11 +10,13 @@ import {
   ReportKind,
   type SessionView,
   Terms,
+  WAIT_HELP,
+  WAIT_KIND_NAMES,
+  WAIT_KINDS,
 } from "@bestir/protocol";
 import { parseDuration } from "@bestir/settings";
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
-import { waitRequestFor } from "../commands/await.ts";
 import { NEXT_WAIT_DEFAULT_MS, nextTurn } from "./next-turn.ts";
 import type { Speaker } from "./speaker.ts";
 
@@ -129,30 +131,21 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
     description:
       "Arm a wait, and return at once. A wake comes when it is over. Children need none: they wake you anyway.",
     inputSchema: z.strictObject({
-      kind: z
-        .enum(["ci", "pr", "time", "file", "session", "children"])
-        .describe(
-          "ci and pr: the checks, or the merge, of a branch's pull request. session: the end of one that is not your child. children: hold their good results for one wake.",
-        ),
+      kind: z.enum(WAIT_KIND_NAMES).describe(WAIT_HELP.kind),
       value: z
         .string()
         .optional()
         .describe(
-          "time: like 20m or 2027-01-31T09:00. file: a path. session: its id. ci and pr: the checkout, if it is not this folder.",
+          `${WAIT_HELP.value}. For a pull request: the checkout, if it is not this folder.`,
         ),
       timeout: Deadline,
     }),
     annotations: NOTES,
     async call({ kind, value, timeout }, speaker) {
-      if (value === undefined && ["time", "file", "session"].includes(kind)) {
+      if (!value && WAIT_KINDS[kind].value !== undefined) {
         throw new Refusal(`Give the ${kind} to wait for as \`value\`.`);
       }
-      const on =
-        kind === "children"
-          ? { kind }
-          : kind === "ci" || kind === "pr"
-            ? { kind, cwd: value ?? "." }
-            : waitRequestFor(kind, value);
+      const on = WAIT_KINDS[kind].parse({ value: value ?? "", cwd: value ?? ".", parseDuration });
       const client = await speaker.forActing();
       return withAdvice(client, await client.await(on, timeout));
     },

@@ -11,6 +11,7 @@ import {
   ReportEntry,
   ReportKind,
   WaitView,
+  withAbsolutePaths,
 } from "@bestir/protocol";
 import * as z from "zod";
 import type { GatewayParts } from "../parts.ts";
@@ -61,11 +62,12 @@ export const asSessionRoutes: readonly Route[] = [
     input: desk.await.request.pick({ on: true, timeoutMs: true }).partial({ timeoutMs: true }),
     reply: WaitView,
     handle: (parts, { id }, { on, timeoutMs }) =>
-      asSession(parts, id, (client, cwd) => {
-        if (on.kind === "file")
-          return client.await({ ...on, path: resolve(cwd, on.path) }, timeoutMs);
-        return client.await("cwd" in on ? { ...on, cwd: resolve(cwd, on.cwd) } : on, timeoutMs);
-      }),
+      asSession(parts, id, (client, cwd) =>
+        client.await(
+          withAbsolutePaths(on, (path) => resolve(cwd, path)),
+          timeoutMs,
+        ),
+      ),
   }),
   route({
     name: "ask",
