@@ -1,7 +1,6 @@
 export * from "./awareness/index.ts";
+export * from "./checks/results.ts";
 export * from "./checks/rounds.ts";
-export * from "./checks/standing.ts";
-export * from "./checks/wording.ts";
 export * from "./hosts/index.ts";
 export * from "./ledger/ledger.ts";
 export * from "./ledger/reference.ts";
@@ -35,7 +34,6 @@ export * from "./views/explain.ts";
 export * from "./views/inbox.ts";
 export * from "./views/overview.ts";
 export * from "./views/sessions.ts";
-export * from "./waits/github-hint.ts";
 export * from "./waits/waits.ts";
 export * from "./wakes/notices.ts";
 export * from "./wakes/pull.ts";

@@ -1,4 +1,5 @@
-import { hintConcerns, hintConcernsCheck } from "@bestir/core";
+import { hintConcerns } from "@bestir/core";
+import { hintConcernsCheck } from "@bestir/protocol";
 import { expect, test } from "vitest";
 import { hintOf } from "./github-webhook.ts";
 

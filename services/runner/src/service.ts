@@ -1,13 +1,16 @@
 import { stat } from "node:fs/promises";
 import { Control, Replica, stayConnected } from "@bestir/bus";
 import type { Session } from "@bestir/core";
+import { hasEnded } from "@bestir/core";
 import { worktreeNews } from "@bestir/git";
 import { CallerEnvironments, ifPresent } from "@bestir/machine";
 import {
   GitHubHint,
   HALT_KEY,
+  hintConcernsCheck,
   hostOperations,
   hostSubject,
+  isAboutChild,
   presenceOperations,
   Refusal,
   usageOperations,
@@ -77,15 +80,22 @@ async function serve(context: ServiceContext): Promise<void> {
     const checks = new Reconciler((id) => checker.tend(id), log);
     defer(() => checks.stop().then(() => checker.stop()));
     monitor("checks", checks);
+    const hurry = (session: Session | null, concerns: (check: string) => boolean): void => {
+      if (session?.host === host && checker.hurry(session, concerns)) checks.touch(session.id);
+    };
     bus.listen(hostSubject(host, "github"), (value) => {
       const hint = GitHubHint.safeParse(value).data;
-      if (hint !== undefined) for (const id of checker.hurry(hint)) checks.touch(id);
+      if (hint === undefined) return;
+      for (const session of replica.ledger.sessions.values()) {
+        hurry(session, (check) => hintConcernsCheck(hint, check));
+      }
     });
     const touch = (session: Session): void => {
       // Whether a parent is at work or waiting, and so has a seat, hangs on its children.
       for (const changed of [session, session.parent]) {
         if (changed?.host === host) for (const id of slots.note(changed)) reconciler.touch(id);
       }
+      if (hasEnded(session)) hurry(session.parent, isAboutChild);
       if (session.host !== host) return;
       reconciler.touch(session.id);
       checks.touch(session.id);

@@ -8,8 +8,8 @@ import { briefOf } from "../views/brief.ts";
 import { inboxOf } from "../views/inbox.ts";
 import { sessionDetail } from "../views/sessions.ts";
 import { messageIdsIn, nextTurn, turnText } from "../wakes/turn.ts";
+import { checksOf } from "./results.ts";
 import { checksDue, exitFinding, latestRuns, nextRound, recheckDelayMs } from "./rounds.ts";
-import { checksOf } from "./standing.ts";
 
 const [TESTS, MERGE] = ["cmd:npm test", "pr:7 merged"];
 const AT_REST = { value: { state: "waiting" } };
@@ -133,7 +133,7 @@ test("the text of a check forges no receipt and names no file", () => {
 
 test("exit: is about the latest exec child of that name, and is pending until it ends", () => {
   const history = family();
-  const result = () => exitFinding(history.get("child"), "tests", 0).result;
+  const result = () => exitFinding(history.get("child"), Infinity, "tests", 0).result;
   history.running("agent", { parent: "child", name: "tests" }).report("agent", "done").route();
   expect(result()).toBe("fail");
   for (const [id, exitCode, expected] of [
@@ -145,6 +145,13 @@ test("exit: is about the latest exec child of that name, and is pending until it
     history.report(id, exitCode ? "failed" : "done", "", { by: "runner", exitCode }).route();
     expect(result()).toBe(expected);
   }
+});
+
+test("exit: is about the run before the done, although the child has been reopened since", () => {
+  const history = family().running("tests", { parent: "child", agent: "exec" });
+  history.report("tests", "done", "", { by: "runner", exitCode: 0 }).route();
+  const { seq } = history.report("child", "done").get("child").first.reports[0];
+  expect(exitFinding(history.send("tests").get("child"), seq, "tests", 0).result).toBe("pass");
 });
 
 test("a run hides an earlier one of its own workflow, but not one of a namesake", () => {

@@ -1,7 +1,7 @@
 import type { CheckEntry, CheckResult, Finding } from "@bestir/protocol";
 import { headerFor, type Session } from "../ledger/state.ts";
 import { hasHeardAll } from "../sessions/outcomes.ts";
-import { type DoneClaim, isCommand, latestItem, uncheckedDone } from "../sessions/session.ts";
+import { type DoneClaim, isCommand, uncheckedDone } from "../sessions/session.ts";
 
 const RECHECK_DELAY_MIN_MS = 1_000;
 /** A check that cannot be read at all is tried this many times less often than one that is pending. */
@@ -40,13 +40,20 @@ export function recheckDelayMs(
   return Math.min(RECHECK_DELAY_MIN_MS * 2 ** (looks - 1), delayMaxMs);
 }
 
-/** `exit:NAME N`, which the log alone answers. Of namesakes, the latest counts. */
-export function exitFinding(session: Session, name: string, code: number): Finding {
-  const child = session.children.findLast((one) => one.spec.name === name && isCommand(one));
-  if (child === undefined) {
+/**
+ * `exit:NAME N`, which the log alone answers. It is about the latest run of that name when the `done`
+ * was reported, so a child that is reopened before anybody looks changes nothing.
+ */
+export function exitFinding(session: Session, seq: number, name: string, code: number): Finding {
+  const runs = session.children
+    .filter((child) => child.spec.name === name && isCommand(child))
+    .flatMap(({ items }) => items);
+  const place = runs.findLastIndex(({ dispatch }) => dispatch.seq < seq);
+  const latest = runs[place];
+  if (latest === undefined) {
     return { result: "fail", summary: "no exec child of that name has been run", output: "" };
   }
-  const { outcome } = latestItem(child);
+  const { outcome } = runs.slice(place).find((run) => run.outcome?.kind !== "superseded") ?? latest;
   if (outcome === null) {
     return { result: "unknown", summary: "it has not ended", output: "", pending: true };
   }

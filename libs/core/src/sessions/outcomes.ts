@@ -1,6 +1,5 @@
 import type { AbortEntry, OutcomeEntry, ReportEntry, VerdictEntry } from "@bestir/protocol";
-import { resultsFor, verdictOf } from "../checks/standing.ts";
-import { evidenceOf, failuresIn } from "../checks/wording.ts";
+import { evidenceOf, failuresIn, resultsFor, verdictOf } from "../checks/results.ts";
 import { headerFor, type Item, type Placed, type Session } from "../ledger/state.ts";
 import { listOf } from "../text.ts";
 import {

@@ -1,6 +1,6 @@
 // The state of one session, read from its own entries: its items, reports, deliveries and processes.
 import type { FaultEntry, ReportEntry, ReportKind, Wake, WakeState } from "@bestir/protocol";
-import { resultsFor, verdictOf } from "../checks/standing.ts";
+import { resultsFor, verdictOf } from "../checks/results.ts";
 import type { Attempt, Item, Launch, Placed, Session } from "../ledger/state.ts";
 import { labelOf } from "../text.ts";
 

@@ -1,4 +1,11 @@
-import { type Exits, type Grant, parseCheck, Refusal, type Terms } from "@bestir/protocol";
+import {
+  type Exits,
+  type Grant,
+  isAboutChild,
+  parseCheck,
+  Refusal,
+  type Terms,
+} from "@bestir/protocol";
 import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession } from "../ledger/reference.ts";
 import type { Session } from "../ledger/state.ts";
@@ -13,9 +20,10 @@ export function exitsFor(asked: Terms["exits"], hosts: Exits): Exits {
 /** Refuses a check that the session's grant would keep it from ever meeting. */
 export function refuseUnmeetable(checks: readonly string[], grant: Grant): void {
   const mayDispatch = grant.depth > 0 && grant.children > 0 && grant.sessions > 0;
-  if (mayDispatch || !checks.some((check) => parseCheck(check)?.kind === "exit")) return;
+  const kind = parseCheck(checks.find(isAboutChild) ?? "")?.kind;
+  if (mayDispatch || kind === undefined) return;
   throw new Refusal(
-    "An exit: check is about a child, and this session may have none. Use 'cmd:COMMAND'.",
+    `The ${kind}: check is about a child, and this session may have none. Use 'cmd:COMMAND'.`,
   );
 }
 

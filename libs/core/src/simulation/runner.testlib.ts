@@ -1,6 +1,6 @@
 import assert from "node:assert";
+import { resultsFor } from "../checks/results.ts";
 import { checksDue, nextRound } from "../checks/rounds.ts";
-import { resultsFor } from "../checks/standing.ts";
 import { currentLaunch, openAttempt } from "../sessions/session.ts";
 import { nextStep } from "../steps/next-step.ts";
 import { POLICY } from "../steps/step.testlib.ts";

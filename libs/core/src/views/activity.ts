@@ -1,5 +1,4 @@
-import { resultsFor } from "../checks/standing.ts";
-import { describeResult } from "../checks/wording.ts";
+import { describeResult, resultsFor } from "../checks/results.ts";
 import type { Session } from "../ledger/state.ts";
 import { standingFault, uncheckedDone } from "../sessions/session.ts";
 import { armedWaits, liveChildren } from "../sessions/waiting.ts";

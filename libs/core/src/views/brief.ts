@@ -1,5 +1,5 @@
 import type { SessionDetail } from "@bestir/protocol";
-import { describeResult } from "../checks/wording.ts";
+import { describeResult } from "../checks/results.ts";
 import { labelOf, listOf, oneLine, quote } from "../text.ts";
 
 const QUOTE_LENGTH_MAX = 600;

@@ -6,8 +6,7 @@ import {
   Refusal,
   type TerminalView,
 } from "@bestir/protocol";
-import { resultsFor } from "../checks/standing.ts";
-import { describeResult } from "../checks/wording.ts";
+import { describeResult, resultsFor } from "../checks/results.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession } from "../ledger/reference.ts";
 import type { Session } from "../ledger/state.ts";

@@ -7,7 +7,7 @@ import type {
   Wake,
   WakeView,
 } from "@bestir/protocol";
-import { latestResults } from "../checks/standing.ts";
+import { latestResults } from "../checks/results.ts";
 import type { Item, Session } from "../ledger/state.ts";
 import { openQuestions } from "../sessions/questions.ts";
 import {

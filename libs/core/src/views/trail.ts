@@ -1,5 +1,5 @@
 import type { Explanation, Wake } from "@bestir/protocol";
-import { describeResult } from "../checks/wording.ts";
+import { describeResult } from "../checks/results.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Item, Session } from "../ledger/state.ts";
 import { nameOf } from "../sessions/session.ts";

@@ -1,5 +1,5 @@
 import type { AttemptEntry, Fence, HaltMode, Wake } from "@bestir/protocol";
-import { checksOf } from "../checks/standing.ts";
+import { checksOf } from "../checks/results.ts";
 import { headerFor, type Item, type Session } from "../ledger/state.ts";
 import {
   isCommand,

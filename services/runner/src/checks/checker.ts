@@ -2,13 +2,12 @@ import type { Replica } from "@bestir/bus";
 import {
   checksDue,
   type DoneClaim,
-  hintConcernsCheck,
   nextRound,
   recheckDelayMs,
   resultsFor,
   type Session,
 } from "@bestir/core";
-import { type CheckResult, checksClaimId, type GitHubHint, messageOf } from "@bestir/protocol";
+import { type CheckResult, checksClaimId, messageOf } from "@bestir/protocol";
 import { HURRIED_GAP_MS, pause, type ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
 import type { Claims } from "../claims.ts";
@@ -79,18 +78,13 @@ export class Checker {
     return SUPERVISE_INTERVAL_MS;
   }
 
-  /** Has those whose checks the hint may be about looked at now, and gives their ids. */
-  hurry(hint: GitHubHint): string[] {
-    const ids = [...this.#watched.keys(), ...this.#running.keys()].filter((id) => {
-      const session = this.#parts.replica.ledger.sessions.get(id);
-      const claim = session && checksDue(session);
-      const results = claim ? resultsFor(claim.item, claim.report.id) : [];
-      return results.some(
-        ({ check, result }) => result !== "pass" && hintConcernsCheck(hint, check),
-      );
-    });
-    for (const id of ids) this.#hurried.add(id);
-    return ids;
+  /** Brings forward the session's next look, if the news concerns a check that has yet to pass. */
+  hurry(session: Session, concerns: (check: string) => boolean): boolean {
+    const claim = checksDue(session);
+    const results = claim ? resultsFor(claim.item, claim.report.id) : [];
+    const isConcerned = results.some(({ check, result }) => result !== "pass" && concerns(check));
+    if (isConcerned) this.#hurried.add(session.id);
+    return isConcerned;
   }
 
   async stop(): Promise<void> {
@@ -109,7 +103,7 @@ export class Checker {
     const supervision = this.#supervise(session, claim, signal).finally(() => over.abort());
     let results = resultsFor(claim.item, claim.report.id);
     try {
-      results = await this.#run(session, results, signal);
+      results = await this.#run(session, claim, results, signal);
       const round = signal.aborted ? null : nextRound(session, claim, results, Date.now());
       if (round !== null && (await replica.append(round))) {
         const found = results.map(({ result }) => result);
@@ -131,6 +125,7 @@ export class Checker {
   /** One that has passed stands for this `done`, so watching for a merge reruns no tests. */
   async #run(
     session: Session,
+    { report: { seq } }: DoneClaim,
     standing: CheckResult[],
     signal: AbortSignal,
   ): Promise<CheckResult[]> {
@@ -141,7 +136,9 @@ export class Checker {
     for (const last of standing) {
       const { check, result } = last;
       const settled = result === "pass" || signal.aborted;
-      results.push(settled ? last : { check, ...(await evaluate(check, session, setting)) });
+      results.push(
+        settled ? last : { check, ...(await evaluate(check, setting, { session, seq })) },
+      );
     }
     return results;
   }

@@ -19,38 +19,75 @@ import { isGhTooOldFor, pullRequestMerged, runGreen } from "./github.ts";
 
 const CHECK_SHOWN_LENGTH_MAX = 80;
 
+/** The session whose `done` is being checked, and the place of that report in the log. */
+interface Checked {
+  readonly session: Session;
+  readonly seq: number;
+}
+
+interface Handler<Kind extends Check> {
+  look(check: Kind, setting: CheckSetting, checked: Checked): Promise<Finding>;
+  /** Why it could never be evaluated here, or null. A probe that is merely slow shows nothing. */
+  obstacle?(check: Kind, setting: CheckSetting): Promise<string | null>;
+}
+
+const HANDLERS: { [Kind in Check["kind"]]: Handler<Extract<Check, { kind: Kind }>> } = {
+  pr: {
+    look: ({ ref }, setting) => pullRequestMerged(ref, setting),
+    obstacle: (_, setting) => missingGh(setting),
+  },
+  run: {
+    look: ({ ref }, setting) => runGreen(ref, setting),
+    obstacle: async ({ ref }, setting) =>
+      (await missingGh(setting)) ??
+      ((await isGhTooOldFor(ref, setting))
+        ? "the `gh` on its host is too old to have `run list --commit`"
+        : null),
+  },
+  file: { look: ({ path }, setting) => fileExists(path, setting) },
+  exit: {
+    async look({ name, code }, _, { session, seq }) {
+      const { output, ...finding } = exitFinding(session, seq, name, code);
+      return { ...finding, ...found(finding.result, finding.summary, output) };
+    },
+  },
+  cmd: {
+    look: ({ command }, setting, { session }) =>
+      commandSucceeds(command, `${setting.env.BESTIR_HOME}:${session.id}`, setting),
+    async obstacle({ command }, setting) {
+      const result = await runProgram("/bin/sh", ["-n", "-c", command], setting);
+      return result.kind === "exited" && result.code !== 0 ? failureOf(result) : null;
+    },
+  },
+  git: {
+    look: ({ state }, setting) =>
+      state === "clean" ? gitClean(setting) : gitPushed("HEAD", setting),
+    async obstacle({ state }, setting) {
+      const result = await runGit(["remote"], setting);
+      const remotes = outputOf(result);
+      if (remotes === null) return result.kind === "timed-out" ? null : failureOf(result);
+      return remotes === "" && state === "pushed" ? "the repository has no remote" : null;
+    },
+  },
+};
+
+function handlerOf(check: Check): Handler<Check> {
+  return HANDLERS[check.kind];
+}
+
 /** Looks at one check. It never rejects: whatever goes wrong is `unknown`. */
 export async function evaluate(
   text: string,
-  session: Session,
   setting: CheckSetting,
+  checked: Checked,
 ): Promise<Finding> {
   const check = parseCheck(text);
   if (check === null) return found("unknown", "this version of Bestir has no such check");
   try {
     await stat(setting.cwd);
-    return await findingOf(check, session, setting);
+    return await handlerOf(check).look(check, setting, checked);
   } catch (error) {
     return found("unknown", "it could not be run", messageOf(error));
-  }
-}
-
-async function findingOf(check: Check, session: Session, setting: CheckSetting): Promise<Finding> {
-  switch (check.kind) {
-    case "pr":
-      return pullRequestMerged(check.ref, setting);
-    case "run":
-      return runGreen(check.ref, setting);
-    case "file":
-      return fileExists(check.path, setting);
-    case "exit": {
-      const { output, ...finding } = exitFinding(session, check.name, check.code);
-      return { ...finding, ...found(finding.result, finding.summary, output) };
-    }
-    case "cmd":
-      return commandSucceeds(check.command, `${setting.env.BESTIR_HOME}:${session.id}`, setting);
-    case "git":
-      return check.state === "clean" ? gitClean(setting) : gitPushed("HEAD", setting);
   }
 }
 
@@ -72,29 +109,16 @@ async function fileExists(path: string, { cwd, env }: CheckSetting): Promise<Fin
 /** Refuses a check that could never be evaluated here, while its author is still there to be told. */
 export async function vet(text: string, setting: CheckSetting): Promise<void> {
   const check = parseCheck(text);
-  const obstacle = check === null ? "it is none of the forms" : await obstacleTo(check, setting);
-  if (obstacle === null) return;
+  const obstacle =
+    check === null ? "it is none of the forms" : await handlerOf(check).obstacle?.(check, setting);
+  if (!obstacle) return;
   const shown = JSON.stringify(oneLine(text, CHECK_SHOWN_LENGTH_MAX));
   throw new Refusal(
     `The check ${shown} cannot be evaluated: ${obstacle}. Mend that, or use one of: ${CHECK_FORMS}.`,
   );
 }
 
-async function obstacleTo(check: Check, setting: CheckSetting): Promise<string | null> {
-  if (check.kind === "pr" || check.kind === "run") {
-    const gh = await which("gh", { path: setting.env.PATH ?? "", nothrow: true });
-    if (gh === null) return "`gh` is not installed on its host";
-    const tooOld = check.kind === "run" && (await isGhTooOldFor(check.ref, setting));
-    return tooOld ? "the `gh` on its host is too old to have `run list --commit`" : null;
-  }
-  // A probe that is merely slow has shown nothing against the check.
-  if (check.kind === "cmd") {
-    const result = await runProgram("/bin/sh", ["-n", "-c", check.command], setting);
-    return result.kind === "exited" && result.code !== 0 ? failureOf(result) : null;
-  }
-  if (check.kind !== "git") return null;
-  const result = await runGit(["remote"], setting);
-  const remotes = outputOf(result);
-  if (remotes === null) return result.kind === "timed-out" ? null : failureOf(result);
-  return remotes === "" && check.state === "pushed" ? "the repository has no remote" : null;
+async function missingGh({ env }: CheckSetting): Promise<string | null> {
+  const gh = await which("gh", { path: env.PATH ?? "", nothrow: true });
+  return gh === null ? "`gh` is not installed on its host" : null;
 }

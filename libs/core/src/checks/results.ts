@@ -1,6 +1,9 @@
+// Which checks an item has, how they stand, and how their results are put into words.
 import type { CheckResult } from "@bestir/protocol";
 import type { Item } from "../ledger/state.ts";
+import { oneLine } from "../text.ts";
 
+const CHECK_SHOWN_LENGTH_MAX = 120;
 const NOT_RUN = { result: "unknown", summary: "not run yet", output: "", pending: true } as const;
 
 /**
@@ -31,8 +34,26 @@ export function latestResults(item: Item): CheckResult[] {
   return resultsFor(item, decisive ?? item.reports.findLast(({ kind }) => kind === "done")?.id);
 }
 
-/** One failure is enough, and only passes all round are a pass. */
+/** One failure fails them all, and they pass only if every one has. */
 export function verdictOf(results: readonly CheckResult[]): CheckResult["result"] {
   if (results.some(({ result }) => result === "fail")) return "fail";
   return results.every(({ result }) => result === "pass") ? "pass" : "unknown";
+}
+
+export function describeResult({ check, summary }: CheckResult): string {
+  return `${JSON.stringify(oneLine(check, CHECK_SHOWN_LENGTH_MAX))}: ${summary}`;
+}
+
+/** The evidence for a `done`: its checks, or for a command that has none, its exit code. */
+export function evidenceOf(results: readonly CheckResult[], exitCode: number | undefined): string {
+  if (results.length > 0) return `Checks passed. ${results.map(describeResult).join("; ")}.`;
+  return exitCode === undefined ? "Self-reported: no check was set." : `Exit code ${exitCode}.`;
+}
+
+/** Each check that failed, with its output. */
+export function failuresIn(results: readonly CheckResult[]): string {
+  return results
+    .filter(({ result }) => result === "fail")
+    .map((failure) => `Check failed. ${describeResult(failure)}.\n${failure.output}`.trimEnd())
+    .join("\n\n");
 }
