@@ -155,6 +155,21 @@ test("a follow-up or a child that lands just behind the mark is refused, and sta
   expect(await subjectsOf(fleet, [id])).toEqual([]);
 });
 
+test.each(["max_msgs", "max_bytes"])("a log that is at its %s can be pruned", async (limit) => {
+  const fleet = new Fleet();
+  const id = await fleet.run("exec", "job", "true");
+  await untilClosed(fleet);
+  const { streams } = await jetstreamManager((await fleet.bus()).nats);
+  const { messages, bytes } = (await streams.info("ITEMS")).state;
+  await streams.update("ITEMS", { [limit]: limit === "max_msgs" ? messages : bytes });
+  const run = () => fleet.client.run({ agent: "exec", prompt: "true", cwd: "/" });
+  await expect(run()).rejects.toThrow("`bestir prune` makes room");
+
+  expect(await fleet.client.prune({ olderThanMs: 0 })).toMatchObject({ trees: 1 });
+  expect(await subjectsOf(fleet, [id])).toEqual([]);
+  await fleet.until((await run()).id, { status: "done" });
+});
+
 test("a schedule keeps its last run, and none of its pruned ticks runs again", async () => {
   const fleet = new Fleet({ BESTIR_RETENTION: "1ms" });
   await fleet.up();

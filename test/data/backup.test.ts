@@ -121,6 +121,8 @@ test("a backup is of one moment, a prune cannot halve it, and a newer bus is ref
   await expect(readOn(() => fleet.client.prune({ olderThanMs: 0 }))).rejects.toThrow("pruned");
 
   const control = await Bucket.open(bus, "control", z.any());
-  await control.replace("stores", { v: 2 }, (await control.get("stores")).revision);
+  const upgrade = async () =>
+    control.replace("stores", { v: 2 }, (await control.get("stores")).revision);
+  await expect.poll(upgrade).not.toBeNull();
   await expectRefusal(fleet, ["up", "-d"], /format 2, from a newer Bestir/);
 });

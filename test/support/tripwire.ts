@@ -14,6 +14,8 @@ export class Tripwire {
   /** A read on this subject is sent where nobody answers, so that it fails at once. */
   failing = null;
   failures = 0;
+  /** What the server says is dropped if it matches this. */
+  unheard = null;
   #trap = null;
   #frozen = false;
   #held = [];
@@ -75,6 +77,7 @@ export class Tripwire {
         return void to.write(Buffer.concat([Buffer.from(`${verb} nobody`), rest]));
       }
     }
+    if (!outbound && this.unheard?.test(operation.toString("latin1"))) return;
     const trap = this.#trap;
     if (outbound && /^H?PUB$/.test(verb) && trap?.subject.test(subject)) {
       this.#trap = null;

@@ -4,8 +4,8 @@ import type * as z from "zod";
 import { type Bus, jsonIn } from "./connection.ts";
 import { clientOf, isLostRace, managerOf } from "./jetstream.ts";
 import { askRelay } from "./relayed.ts";
-import type { BucketName } from "./stores.ts";
 import { infoFromLeader } from "./stream-access.ts";
+import type { BucketName } from "./streams.ts";
 
 /** A value, or its absence, as of a revision that a write can be made to depend on. */
 export interface Revised<T> {

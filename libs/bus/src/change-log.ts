@@ -3,7 +3,7 @@ import type { StreamPlaces } from "@bestir/protocol";
 import type { Bus } from "./connection.ts";
 import { Follower } from "./follower.ts";
 import { managerOf } from "./jetstream.ts";
-import { CONTROL, ITEMS, type StreamName, WAKES } from "./stores.ts";
+import { CONTROL, ITEMS, type StreamName, WAKES } from "./streams.ts";
 
 /** For each stream. A reader that is further behind is told to read everything afresh. */
 const KEYS_KEPT_MAX = 2_000;

@@ -1,6 +1,6 @@
 import type { Bus } from "./connection.ts";
 import { Follower } from "./follower.ts";
-import { CONTROL } from "./stores.ts";
+import { CONTROL } from "./streams.ts";
 
 const KEY_PREFIX = CONTROL.subjects.slice(0, -1);
 

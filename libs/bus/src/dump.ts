@@ -6,9 +6,12 @@ import {
 } from "@bestir/protocol";
 import type { JetStreamManager, StoredMsg } from "@nats-io/jetstream";
 import type { Bus } from "./connection.ts";
+import { countsOf } from "./integrity.ts";
 import { clientOf, managerOf } from "./jetstream.ts";
-import { MANIFEST_SUBJECT, readManifest, writeManifest } from "./manifest.ts";
-import { createDiskStores, DISK_STREAMS, ITEMS, infoOf, WAKES } from "./stores.ts";
+import { MANIFEST_SUBJECT, newManifest, readManifest, writeManifest } from "./manifest.ts";
+import { createDiskStores } from "./stores.ts";
+import { infoFromLeader, infoOf } from "./stream-access.ts";
+import { CLAIMS, DISK_STREAMS, ITEMS, WAKES } from "./streams.ts";
 import { RECENT_KEY } from "./terminal-store.ts";
 
 const CUT_TRIES_MAX = 1_000;
@@ -102,6 +105,14 @@ export async function loadStores(bus: Bus, messages: AsyncIterable<DumpedMessage
   await createDiskStores(bus);
   await writeManifest(bus, { v: FORMAT_VERSION, restoring: true });
   await clearStores(bus);
+  const emptied = async (log: string): Promise<{ end: number; kept: 0 }> => ({
+    end: (await infoFromLeader(bus, log)).state.last_seq,
+    kept: 0,
+  });
+  const manifest = newManifest({
+    checkpoint: { mark: 0, ITEMS: await emptied(ITEMS.name), WAKES: await emptied(WAKES.name) },
+    buckets: { [CLAIMS.name]: await countsOf(bus, CLAIMS) },
+  });
   const client = clientOf(bus);
   const batch: DumpedMessage[] = [];
   const flush = (): Promise<unknown> =>
@@ -110,7 +121,7 @@ export async function loadStores(bus: Bus, messages: AsyncIterable<DumpedMessage
     if (batch.push(message) >= WRITES_AT_ONCE_MAX) await flush();
   }
   await flush();
-  await writeManifest(bus, { v: FORMAT_VERSION });
+  await writeManifest(bus, manifest);
 }
 
 /** Removes what an unfinished restore, or a fleet that never had work, has left. */

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "@bestir/protocol";
 import type { Logger } from "@bestir/runtime";
 import type { Bus } from "./connection.ts";
-import { ITEMS } from "./stores.ts";
 import { endOf } from "./stream-access.ts";
+import { ITEMS } from "./streams.ts";
 
 /** Longer than a cluster takes to elect new leaders, and a service to move to another server. */
 export const FAILOVER_MS = 25_000;

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Unavailable } from "@bestir/protocol";
 import type { Reading } from "@bestir/runtime";
+import type { ConsumerMessages } from "@nats-io/jetstream";
 import { type Bus, jsonIn } from "./connection.ts";
-import { clientOf } from "./jetstream.ts";
+import { clientOf, isMissingStream } from "./jetstream.ts";
 import { readRelayed } from "./relayed.ts";
-import type { StreamName } from "./stores.ts";
 import { infoFromLeader, lastSeqOn } from "./stream-access.ts";
+import type { StreamName } from "./streams.ts";
 
 export interface StoredMessage {
   readonly subject: string;
@@ -18,11 +19,15 @@ export interface StoredMessage {
 
 /** How long the server keeps the consumer of a follower that has gone. */
 const ABANDONED_CONSUMER_MS = 60_000;
-/** How long a reader that is behind has to take even one message. */
-const ADVANCE_WAIT_MS = 3_000;
-const ADVANCE_POLL_MS = 20;
-/** A consumer lives on one server. Two missed heartbeats have it made again on another. */
-const CLUSTER_PULL = { idle_heartbeat: 1_000 };
+/** A reader that is behind has this long to take even one message, or to replace its consumer. */
+const ADVANCE_POLLS = 30;
+const ADVANCE_POLL_MS = 100;
+/**
+ * A server drops a consumer without a word after a sleep, and in a cluster its server may die. Two
+ * missed heartbeats have it made again.
+ */
+const HEARTBEAT_MS = 1_000;
+const RETRY_DELAY_MS = 250;
 /** How long a message is waited for before the bus is asked whether it still has it. */
 const PURGE_CHECK_MS = 1_000;
 
@@ -61,26 +66,7 @@ export class Follower {
       });
       return follower;
     }
-    const consumer = await clientOf(bus).consumers.get(stream.name, {
-      inactive_threshold: ABANDONED_CONSUMER_MS,
-      ...(afterSeq > 0 && { opt_start_seq: afterSeq + 1 }),
-    });
-    const messages = await consumer.consume({
-      ...(bus.isClustered && CLUSTER_PULL),
-      callback: (message) => {
-        const { subject, seq, time } = message;
-        handOn({ subject, seq, at: time.getTime(), value: jsonIn(message) });
-        follower.#advance(seq);
-      },
-    });
-    void bus.closed.then(() => messages.stop());
-    void (async () => {
-      // The stream may have been replaced, so its reader starts over with a new connection.
-      for await (const { type } of messages.status()) {
-        if (type === "consumer_deleted" || type === "stream_not_found") break;
-      }
-      await bus.close();
-    })();
+    void follower.#keepReading(await follower.#consume(handOn), handOn);
     return follower;
   }
 
@@ -140,8 +126,8 @@ export class Follower {
   async progress(): Promise<Reading> {
     const before = this.#seq;
     const end = await this.lastSeqOn(this.#stream.subjects);
-    const deadline = performance.now() + ADVANCE_WAIT_MS;
-    while (this.#seq === before && before < end && performance.now() < deadline) {
+    // Polls are counted, where a clock would take a sleep of the machine for waiting.
+    for (let polls = 0; this.#seq === before && before < end && polls < ADVANCE_POLLS; polls++) {
       await sleep(ADVANCE_POLL_MS);
     }
     const idle = this.#seq === before && before < end;
@@ -158,6 +144,40 @@ export class Follower {
     return lastSeqOn(this.#bus, this.#stream, subject);
   }
 
+  async #consume(handOn: (message: StoredMessage) => void): Promise<ConsumerMessages> {
+    const consumer = await clientOf(this.#bus).consumers.get(this.#stream.name, {
+      inactive_threshold: ABANDONED_CONSUMER_MS,
+      ...(this.#seq > 0 && { opt_start_seq: this.#seq + 1 }),
+    });
+    return consumer.consume({
+      idle_heartbeat: HEARTBEAT_MS,
+      // Or the client would replace it too, even once it is stopped, and each message would come twice.
+      abort_on_missing_resource: true,
+      callback: (message) => {
+        const { subject, seq, time } = message;
+        handOn({ subject, seq, at: time.getTime(), value: jsonIn(message) });
+        this.#advance(seq);
+      },
+    });
+  }
+
+  /** The client can replace a silent consumer by itself, but may take a minute and a half over it. */
+  async #keepReading(
+    first: ConsumerMessages,
+    handOn: (message: StoredMessage) => void,
+  ): Promise<void> {
+    for (let messages: ConsumerMessages | null = first; !this.#bus.isClosed; messages = null) {
+      try {
+        messages ??= await this.#consume(handOn);
+        // The stream may have been replaced, so its reader starts over with a new connection.
+        if (!(await endsInSilence(messages))) await this.#bus.close();
+      } catch (error) {
+        if (isMissingStream(error)) await this.#bus.close();
+        else await sleep(RETRY_DELAY_MS, undefined, { ref: false });
+      }
+    }
+  }
+
   #advance(seq: number): void {
     this.#seq = seq;
     for (const waiter of this.#waiting) {
@@ -168,5 +188,18 @@ export class Follower {
   #end(): void {
     this.#ended = true;
     for (const waiter of this.#waiting) waiter.settle();
+  }
+}
+
+/** Settles when the consumer has been given up: true if it fell silent, false for any other end. */
+async function endsInSilence(messages: ConsumerMessages): Promise<boolean> {
+  try {
+    for await (const { type } of messages.status()) {
+      if (type === "heartbeats_missed") return true;
+      if (type === "consumer_deleted" || type === "stream_not_found") break;
+    }
+    return false;
+  } finally {
+    messages.stop();
   }
 }

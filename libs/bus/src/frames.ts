@@ -4,8 +4,8 @@ import type { Bus } from "./connection.ts";
 import { Follower, type StoredMessage } from "./follower.ts";
 import { clientOf, managerOf } from "./jetstream.ts";
 import { askRelay } from "./relayed.ts";
-import { TERMINAL_EVENTS } from "./stores.ts";
 import { endOf } from "./stream-access.ts";
+import { TERMINAL_EVENTS } from "./streams.ts";
 
 /** A frame, with whose it is and where it lies in the stream. */
 export interface PlacedFrame {

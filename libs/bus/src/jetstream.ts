@@ -38,3 +38,8 @@ export function isLostRace(error: unknown): boolean {
 export function isMissingStream(error: unknown): boolean {
   return error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound;
 }
+
+/** The stream is at its own limit. A full disk has the same code, with other words. */
+export function isFull(error: unknown): boolean {
+  return error instanceof JetStreamApiError && /^maximum (messages|bytes) exc/.test(error.message);
+}

@@ -3,9 +3,9 @@ import type { Logger } from "@bestir/runtime";
 import type * as z from "zod";
 import type { Bus } from "./connection.ts";
 import { Follower, type StoredMessage } from "./follower.ts";
-import { clientOf, isLostRace } from "./jetstream.ts";
-import type { StreamName } from "./stores.ts";
-import { publishAfter } from "./stream-access.ts";
+import { clientOf, isFull, isLostRace } from "./jetstream.ts";
+import { makeRoom, publishAfter } from "./stream-access.ts";
+import type { StreamName } from "./streams.ts";
 
 const APPEND_TRIES_MAX = 5;
 /** A write at the very end loses to any other, so it gets more. */
@@ -20,7 +20,9 @@ export interface OnceLogOptions<T> {
   readonly subjectOf: (value: T) => string;
   /** Takes each value in order. Returns why it cannot be used, or null. */
   readonly apply: (value: T, seq: number, storedAt: number) => string | null;
-  readonly log: Logger;
+  /** Is given every message, whether it can be used or not. */
+  readonly onMessage: (message: StoredMessage) => void;
+  readonly log: Pick<Logger, "warn">;
 }
 
 /** A stream in which each subject is written once, by expected subject sequence. */
@@ -34,7 +36,10 @@ export class OnceLog<T> {
   constructor(bus: Bus, options: OnceLogOptions<T>) {
     this.#options = options;
     this.#bus = bus;
-    this.#follower = Follower.start(bus, options.stream, (message) => this.#receive(message));
+    this.#follower = Follower.start(bus, options.stream, (message) => {
+      options.onMessage(message);
+      this.#receive(message);
+    });
   }
 
   get setAside(): SetAside[] {
@@ -43,6 +48,11 @@ export class OnceLog<T> {
 
   async catchUp(): Promise<void> {
     await (await this.#follower).catchUp();
+  }
+
+  /** Catches up, and gives the place of the last message that was ever stored. */
+  async reachEnd(): Promise<number> {
+    return (await this.#follower).reachEnd();
   }
 
   /**
@@ -73,7 +83,7 @@ export class OnceLog<T> {
 
   /**
    * Stores what `decide` gives, if anything, provided that nothing at all has been stored since what
-   * it saw. Otherwise it is asked again.
+   * it saw. Otherwise it is asked again. A full log is given room for it.
    */
   async appendAtEnd(decide: () => T | null): Promise<void> {
     const follower = await this.#follower;
@@ -85,7 +95,11 @@ export class OnceLog<T> {
         .publish(this.#options.subjectOf(value), JSON.stringify(value), {
           expect: { lastSequence },
         })
-        .catch((error: unknown) => (isLostRace(error) ? null : Promise.reject(error)));
+        .catch(async (error: unknown) => {
+          if (isFull(error)) await makeRoom(this.#bus, this.#options.stream);
+          else if (!isLostRace(error)) throw error;
+          return null;
+        });
       if (ack !== null) return follower.reach(ack.seq);
     }
     throw new Unavailable(`${this.#options.stream.name} was never still for long enough`);

@@ -1,20 +1,22 @@
 import { checksClaimId } from "@bestir/protocol";
 import type { JetStreamManager } from "@nats-io/jetstream";
+import type { LogName } from "./census.ts";
 import type { Bus } from "./connection.ts";
+import { countsOf, PURGING } from "./integrity.ts";
 import { managerOf } from "./jetstream.ts";
-import { ITEMS, type StreamName, WAKES } from "./stores.ts";
-
-const CLAIMS = { name: "KV_claims", subjects: "$KV.claims.>" } as const;
+import { type BucketCounts, changeManifest, type Manifest } from "./manifest.ts";
+import type { Replica } from "./replica.ts";
+import { CLAIMS, ITEMS, type StreamName, WAKES } from "./streams.ts";
 
 /**
  * In this order, even a reader that knew nothing of retirement would never find a source without
  * its wake, and mint that again, or a wake without its receipt, and deliver that again.
  */
-const STEPS: readonly { stream: StreamName; tail: string }[] = [
+const STEPS: readonly { stream: StreamName; tail: string; log?: LogName }[] = [
   // An entry whose item has no dispatch is the source of nothing.
-  { stream: ITEMS, tail: ".*.dispatch" },
-  { stream: WAKES, tail: ".>" },
-  { stream: ITEMS, tail: ".>" },
+  { stream: ITEMS, tail: ".*.dispatch", log: "ITEMS" },
+  { stream: WAKES, tail: ".>", log: "WAKES" },
+  { stream: ITEMS, tail: ".>", log: "ITEMS" },
   { stream: CLAIMS, tail: "" },
 ];
 
@@ -22,16 +24,34 @@ const STEPS: readonly { stream: StreamName; tail: string }[] = [
  * Removes all that the bus still holds of retired sessions. It asks the bus what that is, so it
  * finishes whatever an earlier call left undone.
  */
-export async function purgeRetired(bus: Bus, retired: ReadonlySet<string>): Promise<void> {
-  if (retired.size === 0) return;
+export async function purgeRetired(bus: Bus, replica: Replica): Promise<void> {
   const manager = await managerOf(bus);
-  // A session that is retired meanwhile must not join in at a later step.
-  const sessions = new Set([...retired, ...[...retired].map(checksClaimId)]);
-  for (const { stream, tail } of STEPS) {
+  const withClaims = (manifest: Manifest, counts: BucketCounts): Manifest => ({
+    ...manifest,
+    buckets: { ...manifest.buckets, [CLAIMS.name]: counts },
+  });
+  // It is taken after the manifest is read, so it never takes the place of a later one.
+  const { checkpoint } = await changeManifest(bus, async (manifest) => {
+    const next = { ...manifest, checkpoint: await replica.checkpoint() };
+    return next.checkpoint.mark === 0 ? next : withClaims(next, PURGING);
+  });
+  if (checkpoint === undefined || checkpoint.mark === 0) return;
+
+  const retired = replica.retiredBy(checkpoint);
+  const sessions = new Set([...retired, ...retired.map(checksClaimId)]);
+  for (const { stream, tail, log } of STEPS) {
+    // What lands after the checkpoint is left for the next one.
+    const limit = log && { seq: checkpoint[log].end + 1 };
     for (const prefix of await prefixesOf(manager, stream, tail, sessions)) {
-      await manager.streams.purge(stream.name, { filter: prefix + tail });
+      await manager.streams.purge(stream.name, { filter: prefix + tail, ...limit });
     }
   }
+  await changeManifest(bus, async (manifest) =>
+    // After a later mark, another wake-router may still be purging.
+    manifest.checkpoint?.mark === checkpoint.mark
+      ? withClaims(manifest, await countsOf(bus, CLAIMS))
+      : manifest,
+  );
 }
 
 /** In each of these streams, a subject goes on with the host and the session. */

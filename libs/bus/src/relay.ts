@@ -12,9 +12,9 @@ import { Bucket } from "./bucket.ts";
 import type { Bus } from "./connection.ts";
 import { publishFrame } from "./frames.ts";
 import { changeHost } from "./host-records.ts";
-import { CONTROL, ITEMS, type StreamName, TERMINAL_EVENTS, WAKES } from "./stores.ts";
 import { endOf, lastSeqOn, publishAfter } from "./stream-access.ts";
 import { StreamPages } from "./stream-pages.ts";
+import { CONTROL, ITEMS, type StreamName, TERMINAL_EVENTS, WAKES } from "./streams.ts";
 
 const STREAMS: readonly StreamName[] = [ITEMS, WAKES, CONTROL, TERMINAL_EVENTS];
 /** Those in which every key begins with a host's name. */

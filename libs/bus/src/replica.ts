@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { Ledger, type Moment, onCentreClock, prunedRefusal, type Session } from "@bestir/core";
 import {
   Entry,
@@ -10,10 +11,14 @@ import {
 } from "@bestir/protocol";
 import type { Logger } from "@bestir/runtime";
 import * as z from "zod";
+import { Census, type LogEnds, type LogName } from "./census.ts";
 import type { Bus } from "./connection.ts";
+import type { StoredMessage } from "./follower.ts";
+import { lossRefusal } from "./integrity.ts";
+import { type Checkpoint, readManifest } from "./manifest.ts";
 import { OnceLog } from "./once-log.ts";
-import { ITEMS, WAKES } from "./stores.ts";
 import { endOf, infoFromLeader } from "./stream-access.ts";
+import { ITEMS, WAKES } from "./streams.ts";
 
 const Logged = z.discriminatedUnion("type", [...Entry.options, Retirement]);
 type Logged = z.infer<typeof Logged>;
@@ -27,6 +32,8 @@ export async function entriesToReplay(bus: Bus): Promise<number> {
 /** A service's live copy of the ledger, and its way to add to the two logs behind it. */
 export class Replica {
   readonly ledger: Ledger = new Ledger();
+  readonly #bus: Bus;
+  readonly #census = new Census();
   readonly #items: OnceLog<Logged>;
   readonly #wakes: OnceLog<Wake>;
   readonly #storedAt = new WeakMap<Session, number>();
@@ -34,18 +41,28 @@ export class Replica {
   readonly #wakePlaces = new WeakMap<Wake, number>();
   #onChange: (session: Session) => void = () => {};
   #onRetire: () => void = () => {};
+  #onMessage: () => void = () => {};
 
   /**
-   * Replays both logs whole. Nothing may be decided on a part of them. With `oneClock`, times from
-   * a host whose clock is out are put right. A runner needs its own as it wrote them.
+   * Replays both logs whole, and unless they are known to be `damaged`, refuses if anything is
+   * missing: nothing may be decided on a part of them. With `oneClock`, times from a host whose
+   * clock is out are put right. A runner needs its own as it wrote them.
    */
-  static async open(bus: Bus, log: Logger, { oneClock = false } = {}): Promise<Replica> {
+  static async open(
+    bus: Bus,
+    log: Pick<Logger, "warn">,
+    { oneClock = false, damaged = false } = {},
+  ): Promise<Replica> {
     const replica = new Replica(bus, log, oneClock);
     await replica.catchUp();
+    // A joined host reads through a wake-router, which has checked already.
+    const [store] = damaged || bus.address.joined ? [] : await replica.lostLogs();
+    if (store !== undefined) throw lossRefusal({ store, isGone: false });
     return replica;
   }
 
-  private constructor(bus: Bus, log: Logger, oneClock: boolean) {
+  private constructor(bus: Bus, log: Pick<Logger, "warn">, oneClock: boolean) {
+    this.#bus = bus;
     this.#began = oneClock ? new WeakMap() : null;
     this.#items = new OnceLog(bus, {
       stream: ITEMS,
@@ -54,6 +71,7 @@ export class Replica {
         value.type === "retirement" ? retirementSubject(value.id) : entrySubject(value),
       apply: (value, seq, at) =>
         value.type === "retirement" ? this.#forget(value) : this.#applyEntry(value, seq, at),
+      onMessage: (message) => this.#count("ITEMS", message),
       log,
     });
     this.#wakes = new OnceLog(bus, {
@@ -64,6 +82,7 @@ export class Replica {
         this.#wakePlaces.set(wake, seq);
         return this.ledger.applyWake(wake) ?? this.#changed(wake.session);
       },
+      onMessage: (message) => this.#count("WAKES", message),
       log,
     });
   }
@@ -81,6 +100,33 @@ export class Replica {
   /** Afterwards the ledger holds every write that was acknowledged before this call. */
   async catchUp(): Promise<void> {
     await Promise.all([this.#items.catchUp(), this.#wakes.catchUp()]);
+  }
+
+  /** The logs that lack a message which no prune accounts for. */
+  async lostLogs(): Promise<LogName[]> {
+    const stored = async (): Promise<Checkpoint | undefined> =>
+      (await readManifest(this.#bus))?.manifest.checkpoint;
+    for (;;) {
+      const checkpoint = await stored();
+      const lost = this.#census.lost(await this.#reachEnds(), checkpoint);
+      // A prune that began meanwhile has stored another checkpoint first.
+      if (lost.length === 0 || isDeepStrictEqual(await stored(), checkpoint)) return lost;
+    }
+  }
+
+  /** What the logs hold now, but for the sessions that have been retired. */
+  async checkpoint(): Promise<Checkpoint> {
+    return this.#census.checkpoint(await this.#reachEnds());
+  }
+
+  /** The sessions that a checkpoint has left out, and that may so be purged. */
+  retiredBy({ mark }: Checkpoint): string[] {
+    return this.#census.retired(mark);
+  }
+
+  /** Calls `onMessage` for each new message of either log. */
+  watchLogs(onMessage: () => void): void {
+    this.#onMessage = onMessage;
   }
 
   /** Calls `onRetire` now, and again after each retirement mark. */
@@ -116,6 +162,16 @@ export class Replica {
   /** The wake is its own dedup key. False if it had been minted, however long ago. */
   async mint(wake: Wake): Promise<boolean> {
     return !this.ledger.retired.has(wake.session) && this.#wakes.append(wake);
+  }
+
+  /** `ITEMS` comes last, so that the mark of any wake that was purged unread has been read. */
+  async #reachEnds(): Promise<LogEnds> {
+    return { WAKES: await this.#wakes.reachEnd(), ITEMS: await this.#items.reachEnd() };
+  }
+
+  #count(log: LogName, message: StoredMessage): void {
+    this.#census.add(log, message);
+    this.#onMessage();
   }
 
   #refuseIfPruned(entry: Entry): void {

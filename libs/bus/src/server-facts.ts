@@ -1,7 +1,7 @@
 import { DiscardPolicy, StorageType } from "@nats-io/jetstream";
 import type { Bus } from "./connection.ts";
 import { isMissingStream, managerOf } from "./jetstream.ts";
-import { ITEMS, WAKES } from "./stores.ts";
+import { ITEMS, WAKES } from "./streams.ts";
 
 const LOGS: readonly string[] = [ITEMS.name, WAKES.name];
 const DISK_STREAMS = [...LOGS, "KV_claims", "KV_restore", "KV_control"];

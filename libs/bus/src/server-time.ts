@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Bus } from "./connection.ts";
 import { managerOf } from "./jetstream.ts";
-import { ITEMS } from "./stores.ts";
+import { ITEMS } from "./streams.ts";
 
 const Stamped = z.object({ ts: z.string() });
 

@@ -3,8 +3,8 @@ import { RELAY_WAIT_MS, Refusal } from "@bestir/protocol";
 import { type Bus, jsonIn } from "./connection.ts";
 import { Follower, type StoredMessage } from "./follower.ts";
 import { managerOf } from "./jetstream.ts";
-import type { StreamName } from "./stores.ts";
 import { endOf } from "./stream-access.ts";
+import type { StreamName } from "./streams.ts";
 
 /** Asked for all at once, so that a replay does not pay a round trip for each. */
 const PAGE_MESSAGES_MAX = 64;

@@ -1,7 +1,7 @@
 import { isOutOfSpace } from "@bestir/protocol";
 import type { Bus } from "./connection.ts";
 import { managerOf } from "./jetstream.ts";
-import { DISK_STREAMS } from "./stores.ts";
+import { DISK_STREAMS } from "./streams.ts";
 
 /**
  * False if a full disk has stopped a store, as it does a newer server's for good. Such a store meets

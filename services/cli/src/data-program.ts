@@ -16,6 +16,10 @@ export function addDataCommands(program: Command, duration: (text: string) => nu
   command("restore", "fill an empty fleet from a backup")
     .argument("<file>", "what `bestir backup` wrote")
     .action(async (file, flags) => (await import("./commands/restore.ts")).restore(file, flags));
+  command(
+    "salvage",
+    "go on with what is left of damaged stores, aborting work that is in doubt",
+  ).action(async (flags) => (await import("./commands/salvage.ts")).salvage(flags));
   command("prune", "remove closed trees now, rather than at the next hourly sweep")
     .option(
       "--older-than <duration>",

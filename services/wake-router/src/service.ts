@@ -1,4 +1,4 @@
-import { Bucket, Control, noteReached, Replica, stayConnected } from "@bestir/bus";
+import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
 import { affectedBy, lineageOf } from "@bestir/core";
 import {
   changeOperations,
@@ -31,6 +31,7 @@ import { queries } from "./requests/queries.ts";
 import { statsRequests } from "./requests/stats.ts";
 import { terminalRequests } from "./requests/terminals.ts";
 import { viewing } from "./requests/viewing.ts";
+import { startProgressNotes } from "./retention/progress-notes.ts";
 import { Pruner } from "./retention/pruner.ts";
 import { watchLimits } from "./routing/limit-watcher.ts";
 import { Router } from "./routing/router.ts";
@@ -38,9 +39,6 @@ import { TokenMeter } from "./routing/token-meter.ts";
 import { waitKeysOf, watchWait } from "./routing/wait-watcher.ts";
 import { scheduleRequests } from "./schedules/requests.ts";
 import { startScheduler } from "./schedules/scheduler.ts";
-
-/** A log that loses only what it gained in this time is not found out. */
-const NOTE_INTERVAL_MS = 60_000;
 
 export const wakeRouter: Service = {
   name: "wake-router",
@@ -116,8 +114,6 @@ async function serve(context: ServiceContext): Promise<void> {
     const sweeps = new Reconciler(() => pruner.sweep(), log);
     defer(() => sweeps.stop());
     sweeps.touch("retention");
-    const notes = new Reconciler(() => noteReached(bus).then(() => NOTE_INTERVAL_MS), log);
-    defer(() => notes.stop());
-    notes.touch("the ends of the logs");
+    defer(startProgressNotes(context, { bus, replica, control }));
   });
 }

@@ -30,6 +30,10 @@ export class Home {
   get provisioned(): string {
     return join(this.root, "provisioned.json");
   }
+  /** How far each disk store has come, so that one whose end is lost is not taken for a short one. */
+  get reached(): string {
+    return join(this.root, "reached.json");
+  }
   /** Written by the user, if at all. */
   get settings(): string {
     return join(this.root, "settings.toml");

@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { type Bus, checkStores, dumpStores } from "@bestir/bus";
+import { type Bus, checkStores, dumpStores, Replica } from "@bestir/bus";
 import { errorCode, Home, VERSION } from "@bestir/machine";
 import { FORMAT_VERSION, Refusal, Unavailable } from "@bestir/protocol";
 import { type Content, writeArchive } from "../backup/archive.ts";
@@ -18,6 +18,8 @@ export async function backup(given: string | undefined, flags: OutputFlags): Pro
     if (!(await checkStores(bus, home))) {
       throw new Refusal(`The fleet of ${home.root} has never run. Check BESTIR_HOME.`);
     }
+    // Some damage shows only when the logs are read, and a backup would hide it.
+    await Replica.open(bus, { warn() {} });
     for (let tries = 1; ; tries++) {
       try {
         return await write(file, bus, home);

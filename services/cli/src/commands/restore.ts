@@ -1,17 +1,14 @@
 import { type Bus, type DumpedMessage, ensureStores, holdsLiveData, loadStores } from "@bestir/bus";
-import { runningServices } from "@bestir/client";
-import { callerOf, Home } from "@bestir/machine";
+import { Home } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { type Header, readArchive } from "../backup/archive.ts";
 import { restoreFile } from "../backup/host-files.ts";
-import { withBusAlone } from "../backup/with-bus.ts";
+import { refuseIfRunning, refuseSessions, withBusAlone } from "../backup/with-bus.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 
 export async function restore(file: string, flags: OutputFlags): Promise<void> {
   const home = Home.of(process.env);
-  if ((await callerOf(home, process.env)) !== null) {
-    throw new Refusal("Only a person may restore a backup. Ask the user to run this.");
-  }
+  await refuseSessions(home, "restore a backup");
   const { header, messages } = await verify(file);
   await withBusAlone(home, async (bus) => {
     await refuseIfInUse(bus, home);
@@ -53,8 +50,5 @@ async function refuseIfInUse(bus: Bus, home: Home): Promise<void> {
       : "Restore into an empty server.";
     throw new Refusal(`This fleet has data, which a restore never overwrites. ${remedy}`);
   }
-  const isRunning = (await runningServices(home)).some(({ name }) => name !== "nats");
-  if (isRunning || (await bus.answers("wake-router"))) {
-    throw new Refusal("The fleet is running. Stop it with `bestir down --all`, then restore.");
-  }
+  await refuseIfRunning(bus, home, "restore");
 }

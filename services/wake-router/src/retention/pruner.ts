@@ -86,7 +86,7 @@ export class Pruner {
       log.info({ trees: trees.length, sessions: trees.flat().length }, "retired");
       retired.push(...trees);
     }
-    await purgeRetired(bus, replica.ledger.retired);
+    await purgeRetired(bus, replica);
     return retired;
   }
 }
