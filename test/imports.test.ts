@@ -69,7 +69,7 @@ const RULES = [
       // These set up, mend or join the bus itself.
       pathNot: [
         "^services/cli/src/(backup|chaos|doctor|nats-binary|stack)/",
-        "^services/cli/src/commands/(backup|bus|host|join|restore)\\.ts$",
+        "^services/cli/src/commands/(backup|bus|host|join|restore|salvage)\\.ts$",
         "^services/gateway/src/service\\.ts$",
       ],
     },

@@ -37,3 +37,12 @@ test("readers whose consumers the server drops unannounced, as after a sleep, go
   // An entry that was read twice would have been set aside.
   expect([replica.setAside, bus.isClosed]).toEqual([[], false]);
 });
+
+test("a stack that runs and does not answer is not met with advice to start it", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const wire = await Tripwire.start(fleet);
+  wire.unheard = /^H?MSG/;
+  const { stderr } = await fleet.bestir(["ls"], { env: { BESTIR_NATS_URL: wire.url } });
+  expect(stderr).toMatch(/not answering.*processes are running.*bestir doctor/);
+});

@@ -12,6 +12,7 @@ export const FILES = {
   "pty-host": NO_BUS,
   races: NO_BUS,
   completion: "its shells are given a home, and no server's address",
+  damage: "it damages the embedded server's files",
   hosts: "it opens the embedded server; the compose stack has joined hosts on an outside one",
   stack: EMBEDDED,
   surface: EMBEDDED,

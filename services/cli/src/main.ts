@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { quoteWord } from "@bestir/core";
-import { isWorkingFolderGone, WORKING_FOLDER_GONE } from "@bestir/machine";
+import { Home, isWorkingFolderGone, WORKING_FOLDER_GONE } from "@bestir/machine";
 import { isOutOfSpace, messageOf, Unavailable } from "@bestir/protocol";
 import { type Command, CommanderError } from "commander";
 import { EXIT, UsageError } from "./exit.ts";
@@ -23,7 +23,7 @@ async function obey(program: Command): Promise<void> {
       );
       process.exitCode = EXIT.refused;
     } else if (error instanceof Unavailable) {
-      complain(describeOutage(error));
+      complain(await describeOutage(error));
       process.exitCode = EXIT.refused;
     } else {
       complain(isWorkingFolderGone(error) ? WORKING_FOLDER_GONE : messageOf(error));
@@ -34,10 +34,19 @@ async function obey(program: Command): Promise<void> {
 
 void obey(createProgram());
 
-function describeOutage({ message, cause, key, remedy }: Unavailable): string {
+async function describeOutage({ message, cause, key, remedy }: Unavailable): Promise<string> {
   if (key === undefined) {
-    return `Bestir is not answering: ${message}. ${remedy ?? "Start it with `bestir up --detach`."}`;
+    return `Bestir is not answering: ${message}. ${remedy ?? (await usualRemedy())}`;
   }
   const look = remedy ?? "See `bestir status`.";
   return `Bestir is not answering: ${messageOf(cause)}. ${look} The work may have started, so repeat the command only with --key ${quoteWord(key)}`;
+}
+
+/** `up` would only answer "already running" if every process is there. */
+async function usualRemedy(): Promise<string> {
+  const { missingServices } = await import("@bestir/client");
+  const missing = await missingServices(Home.of(process.env), process.env).catch(() => null);
+  return missing?.length === 0
+    ? "Its processes are running: try again, or see what `bestir doctor` finds."
+    : "Start it with `bestir up --detach`.";
 }

@@ -110,7 +110,7 @@ function holdUp(session: Session, around: Surroundings): Finding {
       : said("the agent has not acknowledged it.", `bestir next ${id} --ack ${handed}`);
   }
   if (!around.runnerAnswers(session)) {
-    return said(`no runner answers on host ${host}.`, `Run \`bestir up --detach\` on ${host}.`);
+    return said(`no runner answers on host ${host}.`, `Run \`bestir doctor\` on ${host}.`);
   }
   if (session.spec.adopts !== undefined && session.launch === null) {
     const { terminal } = session.spec.adopts;
@@ -158,7 +158,7 @@ function aboutSession(session: Session, status: SessionStatus, around: Surroundi
         `bestir send ${id} 'TEXT'`,
       );
     case "unknown":
-      return said(`Nothing is heard from host ${host}.`, `Run \`bestir up --detach\` on ${host}.`);
+      return said(`Nothing is heard from host ${host}.`, `Run \`bestir doctor\` on ${host}.`);
     default:
       return said(
         `Its outcome is ${status}.${session.spec.parent ? "" : " It has no parent to wake."}`,

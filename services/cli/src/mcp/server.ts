@@ -58,7 +58,7 @@ async function answer(request: Request, call: () => Promise<object>): Promise<Ca
   } catch (error) {
     const text =
       error instanceof Unavailable
-        ? `Bestir is not answering: ${error.message}. The user can start it with \`bestir up --detach\`.`
+        ? `Bestir is not answering: ${error.message}. The user can start it with \`bestir up --detach\`, or if it is running, see \`bestir doctor\`.`
         : messageOf(error);
     return { content: [{ type: "text", text }], isError: true };
   } finally {

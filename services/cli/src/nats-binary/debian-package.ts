@@ -9,8 +9,7 @@ import {
   parseOneLineSources,
   sourcesFileFor,
 } from "./apt-sources.ts";
-import type { Search } from "./locate.ts";
-import { outputOf } from "./output-of.ts";
+import { outputOf, type Search } from "./probe.ts";
 
 /** Enough for the 10 MB package list on a slow link. apt notices a stall by itself. */
 const STEP_TIMEOUT_MS = 10 * 60 * 1000;

@@ -3,9 +3,8 @@ import { dirname, join } from "node:path";
 import { isSupportedServer, SERVER_VERSION_MIN, survivesPowerLoss } from "@bestir/bus";
 import { messageOf, Refusal } from "@bestir/protocol";
 import { fetchDebianPackage, isDebian } from "./debian-package.ts";
-import type { Search } from "./locate.ts";
 import { fetchOfficialRelease } from "./official-release.ts";
-import { type NatsBinary, probeServer } from "./probe.ts";
+import { type NatsBinary, probeServer, type Search } from "./probe.ts";
 
 const SCRATCH_PREFIX = "fetching-";
 /** No fetch runs this long, so an older scratch folder was left by a process that was killed. */

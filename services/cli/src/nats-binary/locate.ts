@@ -6,18 +6,7 @@ import { SERVER_VERSION_MIN, survivesPowerLoss } from "@bestir/bus";
 import { Refusal } from "@bestir/protocol";
 import which from "which";
 import type { Wanted } from "./fetch-into-cache.ts";
-import { type NatsBinary, probeServer } from "./probe.ts";
-
-/** What is taken for granted about the machine. Tests replace it. */
-export interface Machine {
-  platform: string;
-  arch: string;
-  /** Searched after PATH. */
-  systemFolders: string[];
-  osReleasePath: string;
-  probeTimeoutMs: number;
-  stallTimeoutMs: number;
-}
+import { type Machine, type NatsBinary, probeServer, type Search } from "./probe.ts";
 
 export interface LocateOptions {
   env: NodeJS.ProcessEnv;
@@ -26,8 +15,6 @@ export interface LocateOptions {
   upgrade?: boolean;
   machine?: Partial<Machine>;
 }
-
-export type Search = Machine & Pick<LocateOptions, "env" | "progress">;
 
 const THIS_MACHINE: Machine = {
   platform: process.platform,

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { extract } from "tar";
 import * as z from "zod";
 import { download } from "./download.ts";
-import type { Search } from "./locate.ts";
+import type { Search } from "./probe.ts";
 
 const RELEASES_URL = "https://github.com/nats-io/nats-server/releases/download";
 /** The list has one short line for each of a few dozen files. */
