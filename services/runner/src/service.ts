@@ -91,7 +91,7 @@ async function serve(context: ServiceContext): Promise<void> {
       }
     });
     const touch = (session: Session): void => {
-      // Whether a parent is at work or waiting, and so has a seat, hangs on its children.
+      // Whether a parent is at work or waiting, and so holds a slot, hangs on its children.
       for (const changed of [session, session.parent]) {
         if (changed?.host === host) for (const id of slots.note(changed)) reconciler.touch(id);
       }

@@ -6,8 +6,8 @@ import type { RequestContext } from "./requests/context.ts";
 /** The fleet in numbers. A state that nothing is in is given too, as zero. */
 export async function fleetGauges({ replica, agentStates }: RequestContext): Promise<Sample[]> {
   const sessions = [...replica.ledger.sessions.values()];
-  const sightingOf = await agentStates.of(sessions);
-  const statuses = sessions.map((session) => statusOf(session, sightingOf(session)));
+  const agentOf = await agentStates.of(sessions);
+  const statuses = sessions.map((session) => statusOf(session, agentOf(session)));
   const wakes = sessions.flatMap((session) =>
     [...session.wakes.values()].map((wake) => wakeView(session, wake)),
   );

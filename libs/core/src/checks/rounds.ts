@@ -13,7 +13,7 @@ export function checksDue(session: Session): DoneClaim | null {
   return claim !== null && hasHeardAll(session, claim.report) ? claim : null;
 }
 
-/** The entry to store for what was found, or null if it is no news. */
+/** The entry to store for what was found, or null if nothing has changed. */
 export function nextRound(
   session: Session,
   { item, report }: DoneClaim,

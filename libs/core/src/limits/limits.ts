@@ -1,8 +1,16 @@
-import type { AbortEntry, LimitName, TokenCounts } from "@bestir/protocol";
+// When work is ended from outside: by its lifetime, its token budget, a successor or a halt.
+import type { AbortEntry, HaltMode, LimitName } from "@bestir/protocol";
 import { headerFor, type Session } from "../ledger/state.ts";
-import { hasEnded, isAborted, latestItem, nameOf, workOf } from "../sessions/session.ts";
-import type { TokenSum } from "../stats/tokens.ts";
-import { awakeMs, type Sleep } from "../steps/sleep.ts";
+import {
+  hasEnded,
+  isAborted,
+  latestItem,
+  nameOf,
+  openAttempt,
+  openItem,
+  workOf,
+} from "../sessions/session.ts";
+import { type TokenSum, tokenFloor } from "../stats/tokens.ts";
 import { spanOf } from "../text.ts";
 
 /** Ends the session's work and its processes because of a limit. Null if that work is over. */
@@ -40,11 +48,11 @@ export function abortForLifetime(session: Session, at: number): AbortEntry | nul
 
 export type BudgetStanding = { is: "within" } | { is: "spent" | "unknown"; reason: string };
 
-/** How a tree stands against its top's `--max-tokens`. A floor can show that it is spent, never that it is not. */
+/** How a tree stands against its top's `--max-tokens`. A partial count can prove only that it is spent. */
 export function budgetStanding(top: Session, sum: TokenSum): BudgetStanding {
   const { maxTokens } = top.spec;
   if (maxTokens === undefined || sum.is === "none") return { is: "within" };
-  const used = totalOf(sum.is === "known" ? sum : sum.atLeast);
+  const used = tokenFloor(sum);
   if (used >= maxTokens) {
     const reason = `The tree of ${nameOf(top)} has used ${used} tokens, and its --max-tokens is ${maxTokens}. A new tree can carry the work on.`;
     return { is: "spent", reason };
@@ -54,6 +62,24 @@ export function budgetStanding(top: Session, sum: TokenSum): BudgetStanding {
   return { is: "unknown", reason };
 }
 
-function totalOf({ input, output, cacheRead, cacheWrite }: TokenCounts): number {
-  return input + output + cacheRead + cacheWrite;
+/** Under `stop`, work that has begun is aborted. Work that is only queued stays queued. */
+export function abortForHalt(session: Session, halt: HaltMode, at: number): AbortEntry | null {
+  const item = latestItem(session);
+  if (halt !== "stop" || item.outcome !== null || isAborted(session, item)) return null;
+  if (openItem(session) === null && openAttempt(session) === null) return null;
+  const abort = { id: `halt-${item.id}`, from: null, force: false, halt: true };
+  return { ...headerFor(session, at, item), type: "abort", ...abort };
+}
+
+/** A stretch of the wall clock in which a machine did not run. */
+export interface Sleep {
+  readonly from: number;
+  readonly to: number;
+}
+
+/** How long a machine has been awake since an instant. No limit runs against a sleeping laptop. */
+export function awakeMs(since: number, now: number, sleeps: readonly Sleep[]): number {
+  const overlap = ({ from, to }: Sleep): number => Math.min(to, now) - Math.max(from, since);
+  const asleep = sleeps.reduce((sum, sleep) => sum + Math.max(overlap(sleep), 0), 0);
+  return Math.max(now - since - asleep, 0);
 }

@@ -11,13 +11,13 @@ import {
 import { isWaiting } from "../sessions/waiting.ts";
 
 /** A session's place under its host's cap. `seq` is its place in the line. */
-export type Seat = { is: "working" } | { is: "queued"; seq: number };
+export type Slot = { is: "working" } | { is: "queued"; seq: number };
 
 /**
- * A session that waits or is blocked has no seat, and needs none to hear its news. So supervisors
+ * A session that waits or is blocked holds no slot, and needs none to be woken. So supervisors
  * can never fill a host and starve the children that they wait for.
  */
-export function seatOf(session: Session): Seat | null {
+export function slotOf(session: Session): Slot | null {
   if (isPulled(session) || hasEnded(session) || standingBlock(session) !== null) return null;
   const open = openItem(session);
   const item = open ?? nextItem(session);
@@ -28,9 +28,9 @@ export function seatOf(session: Session): Seat | null {
 }
 
 /** The queued sessions that may start. It goes by the order of the log, so runners that race agree. */
-export function admitted(seats: ReadonlyMap<string, Seat>, cap: number): Set<string> {
-  const line = [...seats].flatMap(([id, seat]) => (seat.is === "queued" ? [{ id, ...seat }] : []));
-  const free = Math.max(cap - (seats.size - line.length), 0);
+export function admitted(slots: ReadonlyMap<string, Slot>, cap: number): Set<string> {
+  const line = [...slots].flatMap(([id, slot]) => (slot.is === "queued" ? [{ id, ...slot }] : []));
+  const free = Math.max(cap - (slots.size - line.length), 0);
   line.sort((a, b) => a.seq - b.seq);
   return new Set(line.slice(0, free).map(({ id }) => id));
 }

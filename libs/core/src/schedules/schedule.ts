@@ -54,12 +54,12 @@ export function nextScheduleStep(
   return { do: "store", schedule: { ...schedule, settledThrough: now, missed: { tick, reason } } };
 }
 
-/** A finished agent only lingers, but a command that has reported may still be doing things. */
+/** An agent that has finished is idle, but a command that has reported may still be running. */
 function isAtWork(session: Session): boolean {
   return !hasEnded(session) || (isCommand(session) && currentLaunch(session) !== null);
 }
 
-/** A run stands for every tick up to its start, which is why downtime ends in one run. */
+/** One run covers every tick up to its start, so the ticks missed in downtime cause only one. */
 function withRunRecorded(schedule: Schedule, ledger: Ledger): Schedule {
   const { starting } = schedule;
   const run = starting === null ? undefined : ledger.sessions.get(starting.session);
@@ -69,7 +69,7 @@ function withRunRecorded(schedule: Schedule, ledger: Ledger): Schedule {
 }
 
 /**
- * The schedule after its run could not be dispatched. A refusal costs the tick. After any other
+ * The schedule after its run could not be dispatched. A refusal skips the tick. After any other
  * fault the dispatch may yet take effect, so the tick stays claimed, and is tried again.
  */
 export function afterFailedStart(

@@ -18,7 +18,7 @@ import { childrenOwing } from "./waiting.ts";
 
 type Result = Pick<OutcomeEntry, "kind" | "text" | "evidence" | "limit">;
 
-/** `unsettled` is a `done` that cannot be decided yet. It holds its place ahead of later reports. */
+/** `unsettled` is a `done` that cannot be decided yet. Later reports wait behind it. */
 type Acceptance = { is: "accepted" } | { is: "unsettled" } | { is: "refused"; reason: string };
 type Judgement = Exclude<Acceptance, { is: "accepted" }> | { is: "decided"; result: Result };
 
@@ -77,7 +77,7 @@ function resultOfAbort(session: Session, item: Item, abort: AbortEntry): Result 
   return { kind: "aborted", text: `Aborted by ${abort.halt ? "`bestir halt stop`" : by}.` };
 }
 
-/** A `done` must have heard from its children, and then pass its checks. */
+/** A `done` stands if the session had heard from its children, and its checks then pass. */
 function judge(session: Session, item: Item, report: FinalReport): Judgement {
   const { kind, text, limit, exitCode } = report;
   if (kind !== "done") return { is: "decided", result: { kind, text, limit } };

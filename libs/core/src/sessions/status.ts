@@ -1,8 +1,8 @@
 import type { AgentInfo, Known, SessionStatus } from "@bestir/protocol";
 import type { Session } from "../ledger/state.ts";
-import { isAbout } from "../steps/occasions.ts";
 import {
   currentLaunch,
+  isAbout,
   isCommand,
   isPulled,
   isUnanswered,
@@ -15,13 +15,13 @@ import {
 import { isWaiting } from "./waiting.ts";
 
 /** What the fold knows of the agent in a session's terminal. */
-export type AgentSighting = Known<AgentInfo | null>;
+export type KnownAgent = Known<AgentInfo | null>;
 
 /**
  * The one answer to "what is this session doing?". `agent` matters only while the session has a
  * process, and is "unknown" when its host is silent.
  */
-export function statusOf(session: Session, agent: AgentSighting): SessionStatus {
+export function statusOf(session: Session, agent: KnownAgent): SessionStatus {
   const { outcome } = latestItem(session);
   if (outcome !== null) return outcome.kind;
   const block = standingBlock(session);
@@ -58,8 +58,8 @@ function restingStatus(session: Session): SessionStatus {
   return isWaiting(session) ? "waiting" : "idle";
 }
 
-/** Whether a follow-up would have to wait. What cannot be seen does not count as free. */
-export function isBusy(session: Session, agent: AgentSighting): boolean {
+/** Whether a follow-up would have to wait. An agent whose state is unknown counts as busy. */
+export function isBusy(session: Session, agent: KnownAgent): boolean {
   if (nextItem(session) !== null || openAttempt(session) !== null) return true;
   if (isPulled(session)) return statusOf(session, agent) === "working";
   if (currentLaunch(session) === null) return false;

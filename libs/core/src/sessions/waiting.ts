@@ -7,7 +7,7 @@ export function isDetached(session: Session, item: Item): boolean {
   return item.dispatch.seq < session.detachedBefore;
 }
 
-/** The items of a child that the session is to hear of, or has. */
+/** The items of a child whose results go to the session. */
 export function itemsOwed(session: Session, child: Session): Item[] {
   return child.items.filter((item) => isOwed(session, item));
 }
@@ -77,7 +77,7 @@ export function armedWaits(session: Session): Wait[] {
   return session.waits.filter((wait) => wait.settle === null && !outlivesItsWork(session, wait));
 }
 
-/** Whether news is owed to the session. Nothing asks such a session to account for itself. */
+/** Whether something is going to wake the session. If so, it is never asked why it has stopped. */
 export function isWaiting(session: Session): boolean {
   return (
     hasLiveChild(session) ||

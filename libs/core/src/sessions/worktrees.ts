@@ -15,7 +15,7 @@ export function worktreeBranch(id: string, name: string | null, prefixIsTaken: b
 
 export const WORKTREE_PREFIX_REF: string = `refs/heads/${BRANCH_PREFIX}`;
 
-/** Another session's branch holds its parent's commits from birth, which merges nothing. */
+/** A child's branch starts with its parent's commits, so finding them there does not mean merged. */
 export function isSessionBranch(ref: string): boolean {
   return /^refs\/heads\/bestir[/-](.*-)?[a-z0-9]{10}$/.test(ref);
 }

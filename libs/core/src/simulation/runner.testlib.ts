@@ -70,12 +70,12 @@ export class Runner {
     const open = terminal.exit === null ? openAttempt(session)?.entry : null;
     const letter = open?.via === "warm" ? (process.letters.get(open.attempt) ?? "unsent") : null;
     const seen = JSON.stringify([process.state, letter, session.revision]);
-    if (process.spell?.seen !== seen) process.spell = { seen, since: now };
+    if (process.unchanged?.seen !== seen) process.unchanged = { seen, since: now };
     return {
       ...blank,
       agent: process.state,
       letter,
-      unchangedMs: now - process.spell.since,
+      unchangedMs: now - process.unchanged.since,
       silentMs: now - process.activeAt,
       record: agent.reading(session.attempts.at(-1).entry.messages),
     };

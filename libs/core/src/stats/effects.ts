@@ -1,3 +1,6 @@
+// Whether a wake achieved anything: what the agent did in the turn that it began.
+import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
+
 /** One thing that happened in a conversation, as far as it bears on what a wake achieved. */
 export type TurnEvent =
   | { is: "heard"; messages: readonly string[] }
@@ -23,4 +26,56 @@ export function effectsOf(events: Iterable<TurnEvent>): Map<string, boolean> {
     undecided = [];
   }
   return changed;
+}
+
+const NESTING_DEPTH_MAX = 64;
+
+/** The commands that change nothing, by their first words. */
+const LOOKS: readonly (readonly string[])[] = [
+  ..."cat cd date diff du echo find grep head jq ls printf ps pwd rg sleep stat tail test true wc which [".split(
+    " ",
+  ),
+  ...subcommands("git", "blame diff log rev-parse show status"),
+  ...subcommands("gh pr", "checks diff list status view"),
+  ...subcommands("gh issue", "list view"),
+  ...subcommands("gh run", "list view watch"),
+  ...subcommands("bestir", "ls screen show stats status wait wakes why"),
+  // Saying "still waiting" is the very waste that is being measured.
+  "bestir report pending",
+].map((command) => command.split(" "));
+
+/** The flags with which `find` or `git` does write. */
+const WRITING_FLAG = /^(-delete|-exec|-execdir|-ok|-okdir|-fls|-fprint\w*|--output(=.*)?)$/;
+
+function subcommands(program: string, names: string): string[] {
+  return names.split(" ").map((name) => `${program} ${name}`);
+}
+
+/** Whether a shell command line is known to change nothing. If in doubt, it is taken to change something. */
+export function onlyLooks(line: string): boolean {
+  const script = parse(line);
+  return !script.errors?.length && isHarmless(script, 0);
+}
+
+function isHarmless(node: SyntaxNode, depth: number): boolean {
+  if (depth > NESTING_DEPTH_MAX) return false;
+  if (node.type === "Command" && !isLook(node)) return false;
+  if (node.type === "Redirect" && writesFile(node)) return false;
+  let harmless = true;
+  forEachChild(node, (child) => {
+    harmless &&= isHarmless(child, depth + 1);
+  });
+  return harmless;
+}
+
+function isLook({ name, args }: Command): boolean {
+  if (name === undefined) return true;
+  const words = [name, ...args].map((word) => (word.type === "Word" ? word.value : word.text));
+  const isListed = LOOKS.some((look) => look.every((word, index) => word === words[index]));
+  return isListed && !words.some((word) => WRITING_FLAG.test(word));
+}
+
+function writesFile({ operator, target }: Redirect): boolean {
+  if (!operator.includes(">") || target?.value === "/dev/null") return false;
+  return operator !== ">&" || !/^(\d+|-)$/.test(target?.value ?? "");
 }

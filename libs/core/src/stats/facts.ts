@@ -1,6 +1,7 @@
 import type { SessionFacts, Wake, WakeFacts } from "@bestir/protocol";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Session } from "../ledger/state.ts";
+import { lineageOf } from "../sessions/session.ts";
 import { wakeView } from "../views/sessions.ts";
 
 /** The turns that Bestir itself causes are known by the ids of their messages. */
@@ -29,7 +30,7 @@ export function wakeFacts(ledger: Ledger, session: Session, wake: Wake): WakeFac
   return { id, session: session.id, about, kind, state, via, reason, suppressedRelay, latencyMs };
 }
 
-/** When the news was first said. News that nobody reported dates from when it was decided. */
+/** When the report behind a wake was made, or if there is none, when its outcome was decided. */
 function reportedAt(ledger: Ledger, wake: Wake): number {
   for (const { id, reports, outcome } of ledger.sessions.get(wake.about.id)?.items ?? []) {
     const ended = id === wake.source ? outcome : null;
@@ -41,9 +42,7 @@ function reportedAt(ledger: Ledger, wake: Wake): number {
 
 /** Whether a session is `root` or below it. With no root, every session is. */
 export function isWithin(session: Session, root: string | null): boolean {
-  let member: Session | null = session;
-  while (root !== null && member !== null && member.id !== root) member = member.parent;
-  return member !== null;
+  return root === null || lineageOf(session).some(({ id }) => id === root);
 }
 
 /** Every conversation that the ledger connects with a session. `/clear` begins a new one. */

@@ -1,6 +1,4 @@
 export * from "./effects.ts";
 export * from "./facts.ts";
-export * from "./only-looks.ts";
 export * from "./summary.ts";
 export * from "./tokens.ts";
-export * from "./words.ts";

@@ -1,5 +1,5 @@
 import type { SessionFacts, Tokens, Via, WakeEffect, WakeFacts } from "@bestir/protocol";
-import { addSums, sumOfOne, type TokenSum } from "./tokens.ts";
+import { addSums, describeCount, sumOfOne, type TokenSum } from "./tokens.ts";
 
 /** A session with what its own records say. */
 export interface SessionReading extends SessionFacts {
@@ -134,4 +134,21 @@ function treeSums(sessions: readonly SessionReading[]): Map<string, TokenSum> {
     if (parent !== null) add(parent, tree);
   }
   return sums;
+}
+
+export function describeChangedNothing({ changedNothing }: WakeFigures): string {
+  const { count, of, unknown, share } = changedNothing;
+  const known =
+    share === null
+      ? []
+      : `${describeCount(count)} of ${describeCount(of)} (${describeShare(share)})`;
+  return [known, unknown > 0 ? `${describeCount(unknown)} unknown` : []].flat().join(", ") || "-";
+}
+
+export function describeShare(share: number): string {
+  return `${Math.round(share * 100)}%`;
+}
+
+export function describeLatency(milliseconds: number): string {
+  return milliseconds < 1_000 ? `${milliseconds}ms` : `${(milliseconds / 1_000).toFixed(1)}s`;
 }

@@ -38,3 +38,27 @@ export function addSums(a: TokenSum, b: TokenSum): TokenSum {
     ? { is: "known", ...counts }
     : { is: "unknown", unknownSessions, atLeast: counts };
 }
+
+/** What is known of the tokens: all of them, or a floor. */
+export function countedTokens(tokens: Tokens | TokenSum): TokenCounts | null {
+  return tokens.is === "known" ? tokens : "atLeast" in tokens ? tokens.atLeast : null;
+}
+
+export function tokenFloor(tokens: Tokens | TokenSum): number {
+  const counts = countedTokens(tokens);
+  return counts === null ? 0 : counts.input + counts.output + counts.cacheRead + counts.cacheWrite;
+}
+
+export function describeTokens(
+  tokens: Tokens | TokenSum,
+  format: (count: number) => string = describeCount,
+): string {
+  if (tokens.is === "none") return "-";
+  const floor = tokenFloor(tokens);
+  if (tokens.is === "known") return format(floor);
+  return floor > 0 ? `at least ${format(floor)}` : "unknown";
+}
+
+export function describeCount(value: number): string {
+  return value.toLocaleString("en-US");
+}

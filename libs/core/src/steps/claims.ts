@@ -8,7 +8,7 @@ export type ClaimPurpose = "act" | "launch" | Revival;
 export interface Revival {
   /** The budget is for one piece of work. A session that is reopened has a fresh one. */
   readonly work: string;
-  /** What it answers. However many runners set out to answer one death, it is paid for once. */
+  /** The exit that calls for it. One exit costs one revival, however many runners react to it. */
   readonly death: string;
   readonly revivalsMax: number;
   /** The least time between the first two revivals. It doubles with each one after. */
@@ -34,7 +34,7 @@ export type ClaimDecision =
 
 /**
  * The value to write over `standing` by compare-and-set. The lease only keeps runners from
- * taking turns for nothing. Safety comes from the epoch, which pty-host checks at the effect.
+ * taking turns for nothing. Safety comes from the epoch, which pty-host checks before it acts.
  */
 export function bidFor(standing: Claim | null, bid: Bid): ClaimDecision {
   const { owner, purpose, now } = bid;

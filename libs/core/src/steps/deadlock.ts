@@ -1,10 +1,16 @@
 import type { ReportEntry, WaitEntry } from "@bestir/protocol";
 import type { Placed, Session } from "../ledger/state.ts";
-import { nameOf, nextItem, openItem, queuedWakes, standingBlock } from "../sessions/session.ts";
+import {
+  isAbout,
+  nameOf,
+  nextItem,
+  openItem,
+  queuedWakes,
+  standingBlock,
+} from "../sessions/session.ts";
 import { armedWaits, childrenAtWork } from "../sessions/waiting.ts";
 import { listOf } from "../text.ts";
 import { circleClosedBy } from "../waits/waits.ts";
-import { isAbout } from "./occasions.ts";
 import { rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 interface Deadlock {
@@ -39,9 +45,9 @@ function circle(session: Session): Deadlock | null {
   return { closedBy: found.wait.entry, text };
 }
 
-/** Children that wait for the session's answer while it waits for them. One at a dialog waits for a person. */
+/** Children that wait for the session while it waits for them. A dialog needs a person, so it is left out. */
 function unansweredChildren(session: Session): Deadlock | null {
-  const otherHope =
+  const hasOtherNews =
     queuedWakes(session).length > 0 ||
     armedWaits(session).some(({ entry }) => entry.on.kind !== "children");
   const children = childrenAtWork(session);
@@ -49,7 +55,7 @@ function unansweredChildren(session: Session): Deadlock | null {
     (child) => (nextItem(child) === null && standingBlock(child)) || [],
   );
   const [closedBy] = blocks.sort((a, b) => b.seq - a.seq);
-  if (otherHope || closedBy === undefined || blocks.length < children.length) return null;
+  if (hasOtherNews || closedBy === undefined || blocks.length < children.length) return null;
   if (blocks.some((block) => isAbout(block, "dialog", "illegible"))) return null;
   const names = listOf(children.map(nameOf));
   return {

@@ -1,8 +1,7 @@
 import { headerFor, type Session } from "../ledger/state.ts";
-import { nextItem, openItem, standingBlock } from "../sessions/session.ts";
+import { isAbout, nextItem, openItem, standingBlock } from "../sessions/session.ts";
 import { oneLine } from "../text.ts";
 import type { ObservedState } from "./observed-state.ts";
-import { isAbout } from "./occasions.ts";
 import { record, type Step, speakAgain, type Timing } from "./step.ts";
 
 /** One of the user's own hooks may answer a dialog a moment after it opens. */

@@ -7,7 +7,7 @@ import {
   budgetStanding,
   lifetimeLeftMs,
 } from "../limits/limits.ts";
-import { admitted, seatOf } from "../limits/slots.ts";
+import { admitted, slotOf } from "../limits/slots.ts";
 import { isWaiting } from "../sessions/waiting.ts";
 import { inboxOf } from "../views/inbox.ts";
 import { HOUR_MS, POLICY, step } from "./step.testlib.ts";
@@ -136,11 +136,11 @@ test("tokens that cannot be read show a budget spent, but never that some is lef
   expect(standings).toEqual(["within", "unknown", "spent", "spent"]);
 });
 
-test("under a cap the line goes by dispatch, and a supervisor that waits has no seat", () => {
+test("under a cap the line goes by dispatch, and a supervisor that waits has no slot", () => {
   const history = family().dispatch("first", { parent: "parent" }).dispatch("second");
   const line = (cap) => {
-    const sessions = [...history.ledger.sessions.values()].reverse().filter(seatOf);
-    return [...admitted(new Map(sessions.map((one) => [one.id, seatOf(one)])), cap)];
+    const sessions = [...history.ledger.sessions.values()].reverse().filter(slotOf);
+    return [...admitted(new Map(sessions.map((one) => [one.id, slotOf(one)])), cap)];
   };
   expect([line(1), line(2), line(3)]).toEqual([[], ["first"], ["first", "second"]]);
   history.report("child", "blocked");

@@ -1,6 +1,6 @@
 import type { LimitName } from "@bestir/protocol";
 import type { Session } from "../ledger/state.ts";
-import { abortAtLimit } from "../limits/limits.ts";
+import { abortAtLimit, awakeMs } from "../limits/limits.ts";
 import {
   currentLaunch,
   finalReports,
@@ -14,13 +14,12 @@ import { isWaiting } from "../sessions/waiting.ts";
 import { oneLine, spanOf } from "../text.ts";
 import { noticeKind } from "../wakes/notices.ts";
 import type { ObservedState } from "./observed-state.ts";
-import { awakeMs } from "./sleep.ts";
 import { record, rest, type Step } from "./step.ts";
 
 const NEED_LENGTH_MAX = 400;
 const RESUME = "`bestir send` resumes it.";
 
-/** The step to take in place of `step`, once the session's limits on time and nudges have had their say. */
+/** `step`, or an abort in its place if the session has reached a limit on time or on nudges. */
 export function withinExits(session: Session, observed: ObservedState, step: Step): Step {
   if ("messages" in step) return pastNudgeCeiling(session, step.messages, observed.now) ?? step;
   if (step.do !== "rest" && step.do !== "watch") return step;
@@ -59,7 +58,7 @@ function idleLimit(session: Session, { agent, now }: ObservedState): Timer | nul
   if (nextItem(session) !== null || openAttempt(session) !== null) return null;
   if (isWaiting(session) || finalReports(item).length > 0) return null;
 
-  // Until its last child ended it was waiting, even if that end was not worth a turn.
+  // It was waiting, not idle, until its last wake was minted, even if that wake was suppressed.
   const lastNewsAt = session.wake?.at ?? 0;
   const since = Math.max(restingSince, lastNewsAt <= now ? lastNewsAt : 0);
   const { idleMs: limitMs } = session.spec.exits;

@@ -14,7 +14,7 @@ import { record, type Step, speakAgain, type Timing } from "./step.ts";
 /** With the longest delay, this is more than a day of trying. */
 export const FAULTS_IN_A_ROW_MAX = 60;
 const RETRY_DELAY_MAX_MS = 30 * 60_000;
-/** A limit that names no time is tried this many times later than an outage. */
+/** A usage limit with no reset time is waited out this many times longer than an outage. */
 const USAGE_LIMIT_PATIENCE = 10;
 /** Limits run for a week at most, so a later reset is a misreading. */
 const RESET_WAIT_MAX_MS = 8 * 24 * 60 * 60_000;
@@ -49,7 +49,7 @@ function resumeTime(
   timing: Timing,
 ): number {
   if (resetAt !== undefined && resetAt > now && resetAt - now < RESET_WAIT_MAX_MS) {
-    // Clocks differ, and Claude Code goes on by itself at the reset, which this leaves it time to.
+    // The margin allows for clocks that differ, and for Claude Code going on by itself at the reset.
     return resetAt + timing.apiRetryMs;
   }
   const firstMs = timing.apiRetryMs * (kind === "usage-limit" ? USAGE_LIMIT_PATIENCE : 1);

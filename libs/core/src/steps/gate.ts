@@ -22,8 +22,8 @@ const MESSAGE_LENGTH_MAX = 30_000;
 /** Bestir has something to ask the agent, warm if it has a process and else cold. */
 export type Question = { do: "ask"; notice: string };
 
-/** The open item, if the agent owes an account of it. */
-function itemOwingAccount(session: Session): Item | null {
+/** The open item, if the agent has yet to make a final report on it. */
+function unreportedItem(session: Session): Item | null {
   const item = openItem(session);
   if (item === null || openAttempt(session) !== null || finalReports(item).length > 0) return null;
   return item;
@@ -45,7 +45,7 @@ function freshMarker(
   if (marker === null || isUnanswered(session) || isSilent(session, [item.id])) return null;
   const turnBegan = lastHeard(session)?.seq ?? 0;
   const said = item.reports.filter(({ by, seq }) => by === "agent" && seq > turnBegan);
-  // Words that close a turn do not overrule the report that was made in it.
+  // A marker does not overrule a `bestir report blocked` from the same turn.
   const overruled = standingBlock(session)?.by === "agent";
   if (overruled || said.some(({ kind }) => kind === marker.kind)) return null;
   // Its own job, or a child, will bring another turn, and that one's words will count.
@@ -53,7 +53,7 @@ function freshMarker(
   return marker.kind === "done" && premature ? null : marker;
 }
 
-/** A `done` in mere words, with no tool used for the item, is challenged once. */
+/** A `DONE:` marker is challenged once if no tool was used for the item. */
 function isChallenged(
   session: Session,
   item: Item,
@@ -66,7 +66,7 @@ function isChallenged(
 
 /** Stores the marker that opens the agent's final message as its report. */
 export function markerReport(session: Session, observed: ObservedState): Step | null {
-  const item = itemOwingAccount(session);
+  const item = unreportedItem(session);
   const marker = item && freshMarker(session, item, observed);
   if (item === null || marker === null || isChallenged(session, item, marker, observed))
     return null;
@@ -82,7 +82,7 @@ export function markerReport(session: Session, observed: ObservedState): Step | 
 }
 
 export function challenge(session: Session, observed: ObservedState): Question | null {
-  const item = itemOwingAccount(session);
+  const item = unreportedItem(session);
   const marker = item && freshMarker(session, item, observed);
   if (item === null || marker === null || !isChallenged(session, item, marker, observed))
     return null;
@@ -105,7 +105,7 @@ export interface Stop {
  * nothing follows; a `rest` if something will.
  */
 export function afterStop(session: Session, stop: Stop, timing: Timing): Step | Question | null {
-  const item = itemOwingAccount(session);
+  const item = unreportedItem(session);
   const last = lastHeard(session);
   if (item === null || last === undefined || standingBlock(session) !== null) return null;
 

@@ -17,7 +17,7 @@ import { record, type Step, speakFor } from "./step.ts";
 /** How often a message may miss before it is dead. */
 const DELIVERY_TRIES_MAX = 5;
 
-/** Ends the delivery of what has used up its tries, and of what nobody is left to hear. */
+/** Drops the messages that have used up their tries, are out of date, or are for a session that has ended. */
 export function giveUp(session: Session, now: number): Step | null {
   const header = headerFor(session, now);
   const last = session.attempts.at(-1);
@@ -51,7 +51,7 @@ function drop(
   reason: string,
   now: number,
 ): Step | null {
-  // What has been handed over cannot be called back.
+  // A message that is being sent may still arrive, so it is not dropped.
   const sent = openAttempt(session)?.entry.messages ?? [];
   const messages = wakes
     .map(({ id }) => id)

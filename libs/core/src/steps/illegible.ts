@@ -1,6 +1,7 @@
 import { headerFor, type Launch, type Session } from "../ledger/state.ts";
 import {
   hasEnded,
+  isAbout,
   isLaunchAborted,
   nextItem,
   openAttempt,
@@ -10,7 +11,6 @@ import {
 import { oneLine } from "../text.ts";
 import { nextTurn } from "../wakes/turn.ts";
 import type { ObservedState } from "./observed-state.ts";
-import { isAbout } from "./occasions.ts";
 import { record, rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 const LOOK_INTERVAL_MS = 1_000;
@@ -32,7 +32,7 @@ export function aboutIllegible(
     const header = { ...headerFor(session, now), item: block.item };
     return record({ ...header, type: "unblock", report: block.id });
   }
-  // To end a process takes no record.
+  // A process can be ended without reading its record.
   const nothingOwed = openAttempt(session) === null && nextTurn(session).length === 0;
   if (isLaunchAborted(session, launch) || (hasEnded(session) && nothingOwed)) return null;
 

@@ -1,5 +1,5 @@
 import type { AgentInfo, TerminalInfo } from "@bestir/protocol";
-import type { Sleep } from "./sleep.ts";
+import type { Sleep } from "../limits/limits.ts";
 
 /** An agent's state, read on its own host. */
 export interface AgentState {

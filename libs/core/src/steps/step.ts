@@ -1,7 +1,7 @@
 import type { Entry, ExitEntry, HaltMode, ReportEntry, SweepEntry } from "@bestir/protocol";
 import { type Attempt, headerFor, type Item, type Session } from "../ledger/state.ts";
+import { type Occasion, reportIdFor } from "../sessions/session.ts";
 import { isHalted } from "../wakes/turn.ts";
-import { type Occasion, reportIdFor } from "./occasions.ts";
 
 export interface Timing {
   /** How long an idle agent may leave a warm turn unrecorded, or a recorded one unanswered. */

@@ -32,7 +32,7 @@ export function aboutStall(
   const inTurn = agent?.state === "thinking" || agent?.state === "tool_use";
   if (!inTurn || terminal?.viewers !== 0 || silentMs < timing.stallAfterMs) return null;
   if (childrenAtWork(session).length + armedWaits(session).length > 0) return null;
-  // With its item over there is nothing to re-fire, but it must not keep the next one out.
+  // With no open item there is nothing to resume, but the process must make way for the next one.
   const item = openItem(session);
   if (item === null) return end;
   if (standingBlock(session) !== null && nextTurn(session).length === 0) return null;
@@ -86,7 +86,7 @@ export function whilePulled(
 
   const warned = block?.by === "runner";
   const limitMs = policy.stallAfterMs * (warned ? PULL_SILENCES_MAX : 1);
-  // It is looked at on the way too, which is what makes its silence outlast a restart.
+  // Each look saves how long it has been silent, so that a restart of the runner does not reset that.
   if (unchangedMs < limitMs) return rest(Math.min(limitMs - unchangedMs, limitMs / 4));
   const text = "The agent has gone silent: it has neither fetched, acknowledged nor reported.";
   return (

@@ -33,7 +33,7 @@ export function unarmedWaits(session: Session): string[] {
   ];
 }
 
-/** When it was last given something, or said something. Losing its process is neither. */
+/** When it was last given something, or said something. The end of its process does not count. */
 export function lastActivityOf({ items, attempts, receipt }: Session): number {
   const ofItems = items.map(({ dispatch, reports, outcome }) =>
     Math.max(dispatch.at, reports.at(-1)?.at ?? 0, outcome?.at ?? 0),

@@ -5,7 +5,7 @@ import { labelOf, listOf, oneLine, quote } from "../text.ts";
 const QUOTE_LENGTH_MAX = 600;
 const LINE_LENGTH_MAX = 300;
 
-/** A session's state for an agent to read. What is unknown comes first, so it is not read past. */
+/** A session's state for an agent to read. What is unknown comes first, so that it is not missed. */
 export function briefOf(session: SessionDetail): string {
   const { name, id, status, outcome, checks, items } = session;
   const item = items.at(-1);

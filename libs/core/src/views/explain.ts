@@ -13,7 +13,7 @@ import {
   standingFault,
   uncheckedDone,
 } from "../sessions/session.ts";
-import { type AgentSighting, isBusy, statusOf } from "../sessions/status.ts";
+import { isBusy, type KnownAgent, statusOf } from "../sessions/status.ts";
 import { armedWaits, childrenAtWork } from "../sessions/waiting.ts";
 import { listOf, oneLine } from "../text.ts";
 import { describeWait } from "../waits/waits.ts";
@@ -29,7 +29,7 @@ type Finding = Pick<Explanation, "conclusion" | "remedy">;
 /** What lies outside the ledger and bears on a session. */
 export interface Surroundings {
   readonly halt: HaltMode;
-  readonly sightingOf: (session: Session) => AgentSighting;
+  readonly agentOf: (session: Session) => KnownAgent;
   readonly runnerAnswers: (session: Session) => boolean;
   /** Whether its host's cap keeps it from starting. */
   readonly isInLine?: (session: Session) => boolean;
@@ -49,7 +49,7 @@ export function explain(
   asked: Wake | null,
   around: Surroundings,
 ): Explanation {
-  const status = statusOf(session, around.sightingOf(session));
+  const status = statusOf(session, around.agentOf(session));
   const wake = asked ?? latestNewsOf(session);
   const woken = wake && ledger.sessions.get(wake.session);
   const findings = asked === null ? [aboutSession(session, status, around)] : [];
@@ -91,7 +91,7 @@ function aboutWake(session: Session, wake: Wake, around: Surroundings): Finding 
 /** Why what is queued for a session has not gone in. */
 function holdUp(session: Session, around: Surroundings): Finding {
   const { id, host } = session;
-  const sighting = around.sightingOf(session);
+  const knownAgent = around.agentOf(session);
   if (isHalted(session, around.halt)) {
     return said(`the fleet is halted (${around.halt}).`, "bestir halt off");
   }
@@ -118,7 +118,7 @@ function holdUp(session: Session, around: Surroundings): Finding {
       `its agent is taken over from terminal ${terminal} between turns, once nobody is attached.`,
     );
   }
-  if (statusOf(session, sighting) === "blocked" && isBusy(session, sighting)) {
+  if (statusOf(session, knownAgent) === "blocked" && isBusy(session, knownAgent)) {
     return said("the agent is at a dialog, or has yet to end its turn.", `bestir attach ${id}`);
   }
   if (openAttempt(session) !== null) {

@@ -15,6 +15,7 @@ import {
   currentLaunch,
   deadWakes,
   hasEnded,
+  isAbout,
   isCommand,
   latestItem,
   standingBlock,
@@ -22,7 +23,6 @@ import {
   wakeState,
 } from "../sessions/session.ts";
 import { isDetached } from "../sessions/waiting.ts";
-import { isAbout } from "../steps/occasions.ts";
 import { excerpt, labelOf, listOf, oneLine } from "../text.ts";
 
 type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy"> & { choices?: string[] };
@@ -62,7 +62,7 @@ function hasListener(session: Session): boolean {
   return parent !== null && !hasEnded(parent) && !isDetached(parent, latestItem(session));
 }
 
-/** Whether anything above it has, or will have, word of how this item ended. */
+/** Whether a session above it has been or will be told how this item ended. */
 function wasHeard({ parent }: Session, item: string): boolean {
   if (parent === null) return false;
   const wake = parent.wakes.get(item);
@@ -102,7 +102,7 @@ function undelivered(session: Session): Need[] {
   return deadWakes(session).map(({ id, kind, about, at }) => {
     const { drop, attempt } = session.deliveries.get(id) ?? {};
     return {
-      // A wake that is retried can die again, which is a new matter.
+      // A wake that is retried can die again, and then needs a new entry.
       id: `${id}-${attempt?.entry.attempt ?? 0}`,
       kind: "dead-wake",
       text: `A wake (${kind}) about ${labelOf(about.name, about.id)} was not delivered: ${drop?.reason}`,

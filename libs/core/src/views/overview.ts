@@ -62,7 +62,7 @@ export function isEndedStatus(status: SessionStatus): boolean {
 }
 
 /**
- * Whether the session's folder must be asked for its branch, and still speaks for it. Once a session
+ * Whether the session's folder should be asked for its branch. Once a session
  * has ended, other work may have moved the folder on, unless it is the session's own worktree.
  */
 export function lacksCheckout({ terminal, status, worktreeBranch }: SessionView): boolean {
@@ -136,7 +136,7 @@ function searchedText({ key, session: s, terminal: t, checkout }: Member): strin
     .join("\n");
 }
 
-/** A member with what is shown below it. The last three speak for all of that. */
+/** A member with what is shown below it. The last three fields sum up that whole tree. */
 interface Tree {
   readonly member: Member;
   readonly wanted: boolean;

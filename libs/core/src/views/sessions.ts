@@ -23,7 +23,7 @@ import {
   wakeState,
   workOf,
 } from "../sessions/session.ts";
-import { type AgentSighting, statusOf } from "../sessions/status.ts";
+import { type KnownAgent, statusOf } from "../sessions/status.ts";
 import { armedWaits, liveChildren } from "../sessions/waiting.ts";
 import { dialogNotice } from "../steps/dialogs.ts";
 import { excerpt, oneLine } from "../text.ts";
@@ -35,14 +35,14 @@ const ITEM_TEXT_LENGTH_MAX = 1_000;
 const ITEMS_SHOWN_MAX = 20;
 const CHILDREN_SHOWN_MAX = 500;
 
-export function sessionView(session: Session, sighting: AgentSighting): SessionView {
+export function sessionView(session: Session, knownAgent: KnownAgent): SessionView {
   const launch = currentLaunch(session);
-  const agent = launch === null || sighting === "unknown" ? null : sighting.value;
+  const agent = launch === null || knownAgent === "unknown" ? null : knownAgent.value;
   const { name, parent, cwd, worktree } = session.spec;
   return {
     id: session.id,
     name,
-    status: statusOf(session, sighting),
+    status: statusOf(session, knownAgent),
     parent,
     host: session.host,
     terminal: launch?.terminal ?? null,
@@ -79,10 +79,10 @@ function awaitedOutside(session: Session): string | undefined {
   return asked ? `Asks: ${asked.question.text}` : other && `Waiting for ${other}`;
 }
 
-export function sessionDetail(session: Session, sighting: AgentSighting): SessionDetail {
+export function sessionDetail(session: Session, knownAgent: KnownAgent): SessionDetail {
   const { outcome } = latestItem(session);
   return {
-    ...sessionView(session, sighting),
+    ...sessionView(session, knownAgent),
     args: session.spec.args,
     subscribe: session.spec.subscribe,
     outcome: outcome && outcomeView(outcome),

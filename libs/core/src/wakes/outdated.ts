@@ -2,8 +2,7 @@
 // here before it mints such a wake, and the runner asks again before it sends one.
 import { OutcomeKind, type ReportEntry, type Wake } from "@bestir/protocol";
 import type { Item, Placed, Session } from "../ledger/state.ts";
-import { isAborted, isFinal, queuedWakes } from "../sessions/session.ts";
-import { isAbout } from "../steps/occasions.ts";
+import { isAborted, isAbout, isFinal, queuedWakes } from "../sessions/session.ts";
 
 const FINISHED = "the item had finished";
 

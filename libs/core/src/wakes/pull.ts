@@ -4,7 +4,7 @@ import { hasEnded, itemIn, openAttempt, wakesIn } from "../sessions/session.ts";
 import { wakeView } from "../views/sessions.ts";
 import { attemptEntry, isHalted, nextTurn, turnText } from "./turn.ts";
 
-/** Calls back a turn whose item was closed before the agent acknowledged it. */
+/** Cancels a turn whose item was closed before the agent acknowledged it. */
 export function staleHandout(session: Session, at: number): MissEntry | null {
   const open = openAttempt(session)?.entry;
   if (open === undefined || !itemIn(session, open.messages)?.outcome) return null;

@@ -16,7 +16,7 @@ interface News {
   readonly text: string;
   readonly evidence?: string | undefined;
   readonly exitCode?: number | undefined;
-  /** Why this news is worth no turn, whoever would hear it. */
+  /** Why the news itself is not worth a turn, or null if it is. */
   readonly quiet: string | null;
 }
 
@@ -76,7 +76,7 @@ function newsOf(session: Session, item: Item): News[] {
   return news;
 }
 
-/** Why a `blocked` or `pending` is no news. */
+/** Why a `blocked` or `pending` should wake nobody, or null if it should wake the parent. */
 function quietPause(session: Session, item: Item, report: Placed<ReportEntry>): string | null {
   const over = whyPauseIsOver(session, item, report);
   if (over !== null) return over;

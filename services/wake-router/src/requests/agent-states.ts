@@ -1,5 +1,5 @@
 import { Bucket, type Bus } from "@bestir/bus";
-import { type AgentSighting, currentLaunch, type Session } from "@bestir/core";
+import { currentLaunch, type KnownAgent, type Session } from "@bestir/core";
 import { bucketKey, TerminalState } from "@bestir/protocol";
 
 /** Reads from the fold's state what the agents of running sessions are doing. */
@@ -17,7 +17,7 @@ export class AgentStates {
   }
 
   /** A stored state counts only while the services that would change it are at work. */
-  async of(sessions: readonly Session[]): Promise<(session: Session) => AgentSighting> {
+  async of(sessions: readonly Session[]): Promise<(session: Session) => KnownAgent> {
     const running = sessions.flatMap((session) => {
       const launch = currentLaunch(session);
       return launch === null ? [] : [{ host: session.host, terminal: launch.terminal }];
@@ -29,21 +29,21 @@ export class AgentStates {
     ]);
     const watched = new Set(hosts.filter((_, index) => folding && observing[index]));
 
-    const seen = new Map<string, AgentSighting>();
+    const seen = new Map<string, KnownAgent>();
     await Promise.all(
       running.map(async ({ host, terminal }) => {
         if (watched.has(host)) seen.set(terminal, await this.#read(host, terminal));
       }),
     );
     return (session) => {
-      // A launch that began during the reads is starting, which needs no sighting.
+      // A launch that began during the reads is starting, whatever its agent is doing.
       const fallback = hosts.includes(session.host) && !watched.has(session.host);
       const terminal = currentLaunch(session)?.terminal ?? "";
       return seen.get(terminal) ?? (fallback ? "unknown" : { value: null });
     };
   }
 
-  async #read(host: string, terminal: string): Promise<AgentSighting> {
+  async #read(host: string, terminal: string): Promise<KnownAgent> {
     try {
       const { value } = await this.#terminals.get(bucketKey(host, terminal));
       return value?.state === "unknown" ? "unknown" : { value: value?.snapshot.agent ?? null };

@@ -4,9 +4,9 @@ import {
   explain,
   resolveSession,
   resolveWakeOrSession,
-  seatOf,
   sessionDetail,
   sessionView,
+  slotOf,
   wakeView,
 } from "@bestir/core";
 import { PAGE_ROWS_MAX, type Page, pageByPlace, type Wake } from "@bestir/protocol";
@@ -22,8 +22,8 @@ export function queries({ bus, replica, router, agentStates }: RequestContext): 
     async show({ target, caller }) {
       await replica.catchUp();
       const session = resolveSession(ledger, target, caller);
-      const sightingOf = await agentStates.of([session]);
-      return sessionDetail(session, sightingOf(session));
+      const agentOf = await agentStates.of([session]);
+      return sessionDetail(session, agentOf(session));
     },
 
     async checkout({ target, caller }) {
@@ -36,8 +36,8 @@ export function queries({ bus, replica, router, agentStates }: RequestContext): 
       await replica.catchUp();
       const named = ids?.flatMap((id) => ledger.sessions.get(id) ?? []);
       const { rows, next } = named ? { rows: named, next: null } : sessionPage(replica, from);
-      const sightingOf = await agentStates.of(rows);
-      return { rows: rows.map((session) => sessionView(session, sightingOf(session))), next };
+      const agentOf = await agentStates.of(rows);
+      return { rows: rows.map((session) => sessionView(session, agentOf(session))), next };
     },
 
     async wakes({ target, caller, from }) {
@@ -59,18 +59,18 @@ export function queries({ bus, replica, router, agentStates }: RequestContext): 
       await Promise.all([replica.catchUp(), router.control.catchUp()]);
       const { session, wake } = resolveWakeOrSession(ledger, target, caller);
       const involved = [session, session.parent ?? session];
-      const [sightingOf, ...answers] = await Promise.all([
+      const [agentOf, ...answers] = await Promise.all([
         agentStates.of(involved),
         ...involved.map(({ host }) => bus.answers("runner", host)),
       ]);
       const inLine =
         answers[0] &&
-        seatOf(session)?.is === "queued" &&
+        slotOf(session)?.is === "queued" &&
         (await askHost(bus, session.host, "in-line", { session: session.id })).inLine;
       return explain(ledger, session, wake, {
         isInLine: (asked) => asked === session && inLine === true,
         halt: router.halt,
-        sightingOf,
+        agentOf,
         runnerAnswers: (asked) => answers[involved.indexOf(asked)] ?? false,
       });
     },

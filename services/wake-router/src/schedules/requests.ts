@@ -61,10 +61,10 @@ export function scheduleRequests(
   async function statusesOf(all: StoredSchedule[]): Promise<(id: string) => SessionStatus> {
     await replica.catchUp();
     const ids = all.flatMap((one) => (one === "unreadable" ? [] : (one.lastRun?.session ?? [])));
-    const sightingOf = await agentStates.of(ids.flatMap((id) => ledger.sessions.get(id) ?? []));
+    const agentOf = await agentStates.of(ids.flatMap((id) => ledger.sessions.get(id) ?? []));
     return (id) => {
       const session = ledger.sessions.get(id);
-      return session === undefined ? "unknown" : statusOf(session, sightingOf(session));
+      return session === undefined ? "unknown" : statusOf(session, agentOf(session));
     };
   }
 
