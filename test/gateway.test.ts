@@ -52,7 +52,9 @@ const refusal = (status, code, words = "") => ({
 /** From the router itself, so that a route that is added is walked too. */
 function apiRoutes() {
   const { routes } = createApp({ settings: { gatewayAddress: "127.0.0.1" } });
-  return routes.filter(({ method, path }) => method !== "ALL" && path.startsWith("/api/"));
+  const served = routes.filter(({ method, path }) => method !== "ALL" && path.startsWith("/api/"));
+  // A route is listed once for each of its middlewares.
+  return [...new Map(served.map((route) => [route.method + route.path, route])).values()];
 }
 
 describe("the API", () => {

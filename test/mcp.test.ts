@@ -1,5 +1,5 @@
 import { SessionFiles } from "@bestir/machine";
-import { deskOperations } from "@bestir/protocol";
+import { operations } from "@bestir/protocol";
 import { expect, test } from "vitest";
 import { Fleet, isRunning } from "./support/fleet.ts";
 import { mcpClient } from "./support/mcp.ts";
@@ -17,8 +17,8 @@ test("an outside agent supervises with each tool, as one session that ends when 
   // What the protocol gains must be offered, or be named here as not the agent's to choose.
   const offered = tools[0].inputSchema.properties;
   expect(
-    Object.keys(deskOperations.dispatch.request.shape).filter((field) => !(field in offered)),
-  ).toEqual(["caller", "id", "item", "parent", "adopts", "among"]);
+    Object.keys(operations.dispatch.request.shape).filter((field) => !(field in offered)),
+  ).toEqual(["environment", "caller", "id", "item", "parent", "adopts", "among"]);
   expect(JSON.stringify(tools)).not.toContain("p{");
   expect(await mcp.refusal("dispatch", { prompt: "x", grant: { dept: 0 } })).toContain("dept");
   expect(await mcp.refusal("list")).toContain("bestir up");

@@ -105,6 +105,33 @@ test("a client starts the stack, supervises, and leaves what the schema describe
   expect((await person.stack.down()).stopped).toContain("nats");
 });
 
+test("an option that a method does not know gets a warning, and the call goes ahead", async () => {
+  const fleet = new Fleet();
+  const warnings = [];
+  const note = ({ code, message }) => code === "BESTIR_UNKNOWN_OPTION" && warnings.push(message);
+  process.on("warning", note);
+  onTestFinished(() => process.off("warning", note));
+  const { signal } = new AbortController();
+
+  const client = await connect(fleet, { hom: "x" });
+  const run = { agent: "exec", prompt: "true", cwd: fleet.cwd, key: "k" };
+  const { id } = await client.run({ ...run, check: [], grant: { depth: 1, dept: 0 } });
+  await client.run({ ...run, check: [] });
+  expect((await client.wait(id, { timeout: 1, signal, onLook() {} })).status).toBe("done");
+  await client.prune({ dryRun: true, olderThan: 0, signal });
+  await client.stack.down({ al: true });
+  await expect
+    .poll(() => warnings.map((text) => /(\S+)\(\).*"(.*)"/.exec(text).slice(1).join(" ")).sort())
+    .toEqual([
+      "connect hom",
+      "prune olderThan",
+      "run check",
+      "run grant.dept",
+      "stack.down al",
+      "wait timeout",
+    ]);
+});
+
 test("the fan-out example prints each result, and at Ctrl-C aborts the rest", async () => {
   const fleet = new Fleet();
   const folders = ["good", "bad", "slow"];

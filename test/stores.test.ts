@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { Bucket } from "@bestir/bus";
-import { deskOperations, deskSubject, scheduleOperations, Unavailable } from "@bestir/protocol";
+import { deskSubject, operations, Unavailable } from "@bestir/protocol";
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { Fleet } from "./support/fleet.ts";
@@ -103,7 +103,6 @@ test("with each read of the bus failing in turn, a request fails or tells the tr
   await shell.until({ state: "active" });
   await fleet.until("kid", { status: "working" });
   const bus = await fleet.bus();
-  const operations = { ...deskOperations, ...scheduleOperations };
   const ask = (name, request) =>
     bus.request(deskSubject(kid.host, name), operations[name], { caller: null, ...request });
 
@@ -169,11 +168,7 @@ test("with each of a runner's reads failing in turn, a wake waits, and then goes
     const mend = fault();
     const report = { v: 1, host: boss.host, session: news.id, item, at: 0, type: "report" };
     const done = { ...report, id: `done-${rounds}`, kind: "done", text: result, by: "agent" };
-    await (await fleet.bus()).request(
-      deskSubject(boss.host, "report"),
-      deskOperations.report,
-      done,
-    );
+    await (await fleet.bus()).request(deskSubject(boss.host, "report"), operations.report, done);
     runner = fleet.start("bestir-runner", [], { env: { BESTIR_NATS_URL: wire.url } });
     await expect.poll(hasFailed).toBe(true);
     expect(await fleet.client.show("boss")).toMatchObject({ outcome: null, deadWakes: 0 });

@@ -109,7 +109,7 @@ export class Bus {
     subject: string,
     operation: O,
     request: RequestOf<O>,
-    timeoutMs: number = REQUEST_TIMEOUT_MS,
+    timeoutMs: number = operation.timeoutMs ?? REQUEST_TIMEOUT_MS,
   ): Promise<ReplyOf<O>> {
     const reply = await this.#ask(subject, JSON.stringify(request), timeoutMs).catch(
       (error: unknown) => {

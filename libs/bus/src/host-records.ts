@@ -4,8 +4,8 @@ import {
   HOST_KEY_PREFIX,
   HostRecord,
   hostSubject,
-  presenceOperations,
   type ReplyOf,
+  runnerOperations,
   Unavailable,
 } from "@bestir/protocol";
 import { Bucket } from "./bucket.ts";
@@ -15,7 +15,7 @@ import { askRelay } from "./relayed.ts";
 
 const WRITE_TRIES_MAX = 8;
 const PRESENCE_TIMEOUT_MS = 2_000;
-const { presence } = presenceOperations;
+const { presence } = runnerOperations;
 
 /** Stores what `decide` makes of a host's record, and gives that. */
 export async function changeHost(

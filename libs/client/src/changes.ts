@@ -7,27 +7,26 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import { pause } from "@bestir/runtime";
-import type { Desk } from "./desk.ts";
-import { type Abortable, unlessAborted } from "./poll.ts";
+import type { Connection } from "./connection.ts";
+import { type Abortable, unlessAborted } from "./waiting.ts";
 
 /** Changes that follow one another more closely than this come as one. */
 const COALESCE_MS = 200;
 const RETRY_INTERVAL_MS = 250;
-const REPLY_TIMEOUT_MS = CHANGES_HEARTBEAT_MS + 5_000;
 
 /** Nothing is fetched until it is asked for, so a slow reader has no backlog: only a larger change. */
 export async function* followChanges(
-  desk: Desk,
+  connection: Connection,
   readInbox: () => Promise<InboxEntry[]>,
   options: Abortable,
 ): AsyncGenerator<Change, void, void> {
-  const signal = AbortSignal.any([desk.closing, ...(options.signal ? [options.signal] : [])]);
+  const signal = AbortSignal.any([connection.closing, ...(options.signal ? [options.signal] : [])]);
   let after: ChangeCursor | null = null;
   /** The ids in the inbox, by the session or terminal that they are about. */
   const held = new Map<string, readonly string[]>();
 
   async function look(): Promise<Change> {
-    const { cursor, changed } = await desk.ask("changes", { after }, 0, REPLY_TIMEOUT_MS);
+    const { cursor, changed } = await connection.ask("changes", { after }, 0);
     after = cursor;
     if (changed === null) {
       held.clear();

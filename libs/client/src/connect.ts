@@ -1,5 +1,6 @@
 import { wholePath } from "@bestir/machine";
 import { Client } from "./client.ts";
+import { optionsNamed, warnOfUnknown, warnOfUnknownOptions } from "./methods.ts";
 import { needsStart } from "./stack/members.ts";
 
 export interface ConnectOptions {
@@ -18,6 +19,7 @@ export interface ConnectOptions {
  * first request, and again after any loss. Close it, or it keeps the process alive.
  */
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
+  warnOfUnknown("connect", options, optionsNamed(["home", "session", "env", "start"]));
   const { home, session, start = true } = options;
   const env = { ...(options.env ?? process.env) };
   if (home !== undefined) env.BESTIR_HOME = wholePath(home);
@@ -27,6 +29,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Client> {
     if (await needsStart(client.home, env)) await client.stack.autostart();
   };
   const client: Client = new Client({ env, start: start ? startIfNeeded : undefined });
+  warnOfUnknownOptions(client);
   await client.caller();
   return client;
 }

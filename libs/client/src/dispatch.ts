@@ -1,8 +1,8 @@
 import { derivedId, newId, wholePath } from "@bestir/machine";
 import {
-  type DeskOperations,
   type Grant,
   type ReplyOf,
+  type RouterOperations,
   type SessionSpec,
   type Subscription,
   type Terms,
@@ -10,10 +10,10 @@ import {
   type WorktreeRequest,
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
-import { check, withKey } from "./desk.ts";
+import type { Connection } from "./connection.ts";
+import { check, withKey } from "./connection.ts";
 import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
 import { refuseBadHostName } from "./hosts.ts";
-import type { ClientParts } from "./parts.ts";
 
 export interface RunOptions extends Readonly<Terms>, EnvironmentOptions {
   /** Null starts the agent for a person to talk to. */
@@ -45,24 +45,24 @@ export interface AdoptOptions
   readonly prompt?: string | null;
 }
 
-export type Dispatched = ReplyOf<DeskOperations["dispatch"]>;
+export type Dispatched = ReplyOf<RouterOperations["dispatch"]>;
 
 /** Asks for a new session. The stack is started only once the request is known to be valid. */
 export function dispatch(
-  parts: ClientParts,
+  connection: Connection,
   options: RunOptions,
   adopts?: SessionSpec["adopts"],
 ): Promise<Dispatched> {
-  return withKey(options.key, (key) => dispatchOnce(parts, { ...options, key }, adopts));
+  return withKey(options.key, (key) => dispatchOnce(connection, { ...options, key }, adopts));
 }
 
 async function dispatchOnce(
-  parts: ClientParts,
+  connection: Connection,
   options: RunOptions & { key: string },
   adopts: SessionSpec["adopts"],
 ): Promise<Dispatched> {
-  const { desk, home, env } = parts;
-  const caller = await parts.caller();
+  const { home, env } = connection;
+  const caller = await connection.caller();
   const { key, parent = null, host = await home.hostName() } = options;
   refuseBadHostName(host, "run");
   const id = derivedId("session", caller, parent, key);
@@ -89,8 +89,8 @@ async function dispatchOnce(
   };
   check("dispatch", request);
   // An id of its own for each call, so that a repeated key cannot replace the first call's variables.
-  return askWithEnvironment(parts, `session-${newId()}`, { ...options, host }, (environment) =>
-    desk.ask("dispatch", { ...request, environment }),
+  return askWithEnvironment(connection, `session-${newId()}`, { ...options, host }, (environment) =>
+    connection.ask("dispatch", { ...request, environment }),
   ).catch(async (error: unknown) => {
     if (!(error instanceof Unavailable) || host === (await home.hostName())) throw error;
     // It is no refusal, since the dispatch may have been stored.

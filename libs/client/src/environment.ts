@@ -1,6 +1,6 @@
 import { CallerEnvironments, inheritedFrom } from "@bestir/machine";
 import { AddedVariables, firstIssue, Refusal } from "@bestir/protocol";
-import type { ClientParts } from "./parts.ts";
+import type { Connection } from "./connection.ts";
 
 export interface EnvironmentOptions {
   /** Variables to add to the caller's own. Only for work on the caller's host. */
@@ -18,12 +18,12 @@ interface Destination extends EnvironmentOptions {
  * and makes the request. Work for another host gets nothing, and then `ask` is given no id.
  */
 export async function askWithEnvironment<Reply>(
-  parts: ClientParts,
+  connection: Connection,
   id: string,
   { env: added = {}, host, labels }: Destination,
   ask: (environment: string | undefined) => Promise<Reply>,
 ): Promise<Reply> {
-  const { home, env, passesEnvironment } = parts;
+  const { home, env, passesEnvironment } = connection;
   const { error } = AddedVariables.safeParse(added);
   if (error !== undefined) throw new Refusal(firstIssue(error));
   const isHere = host === (await home.hostName());
@@ -33,11 +33,13 @@ export async function askWithEnvironment<Reply>(
       "--env is only for work on this host, since variables never go over the bus. For another host, set them in a profile there.",
     );
   }
-  await parts.start?.();
+  await connection.start?.();
   if (!isHere || !(passesEnvironment || adds)) return ask(undefined);
 
   const environments = new CallerEnvironments(home);
-  const inherited = passesEnvironment ? await inheritedFrom(home, await parts.caller(), env) : {};
+  const inherited = passesEnvironment
+    ? await inheritedFrom(home, await connection.caller(), env)
+    : {};
   await environments.save(id, { inherited, added });
   return ask(id).catch(async (failure: unknown) => {
     // After any other failure the request may yet take effect. If it does not, the runner tidies up.

@@ -1,13 +1,12 @@
-import { newId } from "@bestir/machine";
 import {
-  type HostDeskOperations,
   HostName,
   type HostView,
   Refusal,
   type ReplyOf,
+  type RouterOperations,
 } from "@bestir/protocol";
-import type { Desk } from "./desk.ts";
-import type { ClientParts } from "./parts.ts";
+import type { Connection } from "./connection.ts";
+import type { DeclaredMethods } from "./methods.ts";
 
 /** What is left out stays as it is. */
 export interface HostTerms {
@@ -18,43 +17,34 @@ export interface HostTerms {
   readonly draining?: boolean | undefined;
 }
 
+export interface Hosts extends DeclaredMethods<"hosts."> {}
+
 /** The fleet's hosts, as the wake-router knows them. Who may connect is the server's business. */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: `addDeclaredMethods` supplies what the interface adds.
 export class Hosts {
-  readonly #parts: ClientParts;
-  readonly #desk: Desk;
+  readonly #connection: Connection;
 
-  constructor(parts: ClientParts) {
-    this.#parts = parts;
-    this.#desk = parts.desk;
-  }
-
-  list(): Promise<HostView[]> {
-    return this.#desk.ask("host-list", {});
+  constructor(connection: Connection) {
+    this.#connection = connection;
   }
 
   /**
    * Keeps the name for whoever comes with this key. The server has yet to be told of the key.
    * @internal
    */
-  async add(name: string, key: string, terms: HostTerms = {}): Promise<HostView> {
-    const request = { ...terms, caller: await this.#parts.caller(), name, key };
-    return this.#desk.ask("host-add", request);
-  }
-
-  async set(name: string, terms: HostTerms): Promise<HostView> {
-    return this.#desk.ask("host-set", { ...terms, caller: await this.#parts.caller(), name });
+  add(name: string, key: string, terms: HostTerms = {}): Promise<HostView> {
+    return this.#connection.call("host-add", { ...terms, name, key });
   }
 
   /**
    * From now on, all that the host asks is refused. With `force`, its unfinished sessions are aborted.
    * @internal
    */
-  async remove(
+  remove(
     name: string,
     { force = false }: { force?: boolean } = {},
-  ): Promise<ReplyOf<HostDeskOperations["host-remove"]>> {
-    const request = { caller: await this.#parts.caller(), id: newId(), name, force };
-    return this.#desk.ask("host-remove", request);
+  ): Promise<ReplyOf<RouterOperations["host-remove"]>> {
+    return this.#connection.call("host-remove", { name, force });
   }
 }
 

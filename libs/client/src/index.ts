@@ -1,9 +1,13 @@
-export * from "./client.ts";
-export * from "./connect.ts";
+// The one client behind the command line, the SDK, HTTP and MCP. Start at `client.ts`. Its plainer
+// methods are made from the protocol's declarations by `methods.ts`, and all go through `connection.ts`.
+
+export { Client, type WaitOptions } from "./client.ts";
+export { type ConnectOptions, connect } from "./connect.ts";
+export type { ClientOptions } from "./connection.ts";
 export type { AdoptOptions, Dispatched, RunOptions } from "./dispatch.ts";
 export type { EventOptions, FleetEvent, FollowOptions } from "./events.ts";
 export type { HostTerms } from "./hosts.ts";
-export type { Abortable } from "./poll.ts";
+export { invoke } from "./methods.ts";
 export type { ReportResult } from "./report.ts";
 export type { ScheduleOptions } from "./schedules.ts";
 export type { AttachEnd, Attachment, AttachOptions, Screen } from "./screens.ts";
@@ -12,3 +16,4 @@ export type { Started } from "./stack/stack.ts";
 export type { StackStatus } from "./stack/status.ts";
 export * from "./stack/stop.ts";
 export type { OpenOptions } from "./terminals.ts";
+export type { Abortable } from "./waiting.ts";

@@ -2,16 +2,18 @@ import { labelOf } from "@bestir/core";
 import type { Occupant } from "@bestir/git";
 import { membershipOf } from "@bestir/machine";
 import { OutcomeKind } from "@bestir/protocol";
-import type { Client } from "./client.ts";
+import type { Connection } from "./connection.ts";
 
 /** All that the fleet has in this host's folders, with a process or without. */
-export async function occupantsOf(client: Client): Promise<Occupant[]> {
+export async function occupantsOf(connection: Connection): Promise<Occupant[]> {
   const [here, sessions, terminals, schedules] = await Promise.all([
-    client.home.hostName(),
-    client.list(),
-    client.terminals.list(),
+    connection.home.hostName(),
+    connection.call("list", {}),
+    connection.call("terminals", {}),
     // Only the centre may list them.
-    membershipOf(client.home).then((joined) => (joined ? [] : client.schedules.list())),
+    membershipOf(connection.home).then((joined) =>
+      joined ? [] : connection.call("schedule-list", {}),
+    ),
   ]);
   return [
     ...sessions

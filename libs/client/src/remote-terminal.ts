@@ -1,15 +1,15 @@
 import { type Attachment, type AttachOptions, newId } from "@bestir/machine";
 import {
   type AttachEnd,
+  type Operations,
   Refusal,
   type ReplyOf,
   type TerminalPlace,
   Unavailable,
   type ViewerAction,
-  type ViewingOperations,
 } from "@bestir/protocol";
 import { SerialQueues } from "@bestir/runtime";
-import type { Desk } from "./desk.ts";
+import type { Connection } from "./connection.ts";
 
 /** Long enough for a wake-router to be replaced. Keys that are older still are better lost. */
 const PATIENCE_MS = 8_000;
@@ -17,21 +17,21 @@ const PATIENCE_MS = 8_000;
 const INPUT_SIZE_MAX_BYTES = 256 * 1024;
 
 export function readScreenElsewhere(
-  desk: Desk,
+  connection: Connection,
   place: TerminalPlace,
-): Promise<ReplyOf<ViewingOperations["screen"]>> {
-  return desk.ask("screen", place, PATIENCE_MS).catch(outOfReach(place));
+): Promise<ReplyOf<Operations["screen"]>> {
+  return connection.ask("screen", place, PATIENCE_MS).catch(outOfReach(place));
 }
 
 /** Joins a terminal on another host, by way of the wake-router and that host's runner. */
 export async function attachElsewhere(
-  desk: Desk,
+  connection: Connection,
   place: TerminalPlace,
   caller: string | null,
   { size, onOutput }: AttachOptions,
 ): Promise<Attachment> {
   const viewer = newId();
-  await desk
+  await connection
     .ask("attach", { ...place, caller, viewer, size }, PATIENCE_MS)
     .catch(outOfReach(place));
 
@@ -44,7 +44,7 @@ export async function attachElsewhere(
     };
   });
   const act = (action: ViewerAction, patienceMs: number = PATIENCE_MS) =>
-    desk.ask("viewer", { ...place, viewer, action }, patienceMs);
+    connection.ask("viewer", { ...place, viewer, action }, patienceMs);
 
   const readOn = async (): Promise<void> => {
     for (let after = 0; !isOver; ) {

@@ -1,17 +1,15 @@
-import type { Bus } from "@bestir/bus";
-import { type Home, newId, SessionFiles, Spool } from "@bestir/machine";
+import { newId, SessionFiles, Spool } from "@bestir/machine";
 import {
-  deskSubject,
   FORMAT_VERSION,
   type OutcomeKind,
+  operations,
   Refusal,
   type ReportEntry,
   type ReportKind,
-  reportOperation,
   Unavailable,
 } from "@bestir/protocol";
 import { SettingsFault } from "@bestir/settings";
-import { check } from "./desk.ts";
+import { type Connection, check } from "./connection.ts";
 
 export interface ReportResult {
   readonly id: string;
@@ -25,23 +23,15 @@ export interface ReportResult {
   readonly checking?: boolean;
 }
 
-/** What a session says of its item. */
-export interface Statement {
-  readonly kind: ReportKind;
-  readonly text: string;
-  readonly detach: boolean;
-}
-
 /** Reports on the item that the session was last given. It needs no bus, and never loses one. */
 export async function report(
-  connect: () => Promise<Bus>,
-  home: Home,
-  session: string | null,
-  { kind, text, detach }: Statement,
+  connection: Connection,
+  kind: ReportKind,
+  text: string,
+  detach: boolean,
 ): Promise<ReportResult> {
-  if (session === null) {
-    throw new Refusal("Only a session can report. To end one from outside, use `bestir abort ID`.");
-  }
+  const { home } = connection;
+  const session = await connection.session(operations.report.refusal);
   const item = await new SessionFiles(home, session).currentItem();
   if (item === null) {
     throw new Refusal(
@@ -66,9 +56,7 @@ export async function report(
   // A report never overtakes an earlier one of the same session.
   if (!(await spool.holdsReportOf(session))) {
     try {
-      const bus = await connect();
-      const subject = deskSubject(header.host, "report");
-      const { outcome, checking } = await bus.request(subject, reportOperation, entry);
+      const { outcome, checking } = await connection.ask("report", entry, 0);
       return { id, item, kind, spooled: false, outcome, ...(checking && { checking }) };
     } catch (error) {
       // A mistake in the settings can hide the bus from this command, though not from the runner.

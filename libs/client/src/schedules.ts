@@ -3,16 +3,15 @@ import { derivedId, newId, wholePath } from "@bestir/machine";
 import {
   type Cadence,
   Refusal,
-  type ScheduleRow,
   type ScheduleView,
   type Terms,
   type WorktreeRequest,
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
-import { check, type Desk, type Keyed, withKey } from "./desk.ts";
+import { type Connection, check, type Keyed, withKey } from "./connection.ts";
 import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
 import { refuseBadHostName } from "./hosts.ts";
-import type { ClientParts } from "./parts.ts";
+import type { DeclaredMethods } from "./methods.ts";
 
 export interface ScheduleOptions extends Readonly<Terms>, EnvironmentOptions, Keyed {
   readonly name: string;
@@ -27,23 +26,24 @@ export interface ScheduleOptions extends Readonly<Terms>, EnvironmentOptions, Ke
   readonly worktree?: WorktreeRequest | undefined;
 }
 
-/** The fleet's schedules, each of which starts a fresh session at every tick. */
-export class Schedules {
-  readonly #parts: ClientParts;
-  readonly #desk: Desk;
+export interface Schedules extends DeclaredMethods<"schedules."> {}
 
-  constructor(parts: ClientParts) {
-    this.#parts = parts;
-    this.#desk = parts.desk;
+/** The fleet's schedules, each of which starts a fresh session at every tick. */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: `addDeclaredMethods` supplies what the interface adds.
+export class Schedules {
+  readonly #connection: Connection;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
   }
 
   async add(options: ScheduleOptions): Promise<ScheduleView> {
-    const { name, host = await this.#parts.home.hostName() } = options;
+    const { name, host = await this.#connection.home.hostName() } = options;
     refuseBadHostName(host, "run");
     const plan = {
       cadence: cadenceOf(options.when),
       host,
-      agent: options.agent ?? readSetting(this.#parts.env, "agent"),
+      agent: options.agent ?? readSetting(this.#connection.env, "agent"),
       args: [...(options.args ?? [])],
       cwd: wholePath(options.cwd ?? "."),
       prompt: options.prompt,
@@ -52,33 +52,23 @@ export class Schedules {
       maxTokens: options.maxTokens,
       worktree: options.worktree,
     };
-    const request = { caller: await this.#parts.caller(), id: newId(), name, plan };
+    const request = { caller: await this.#connection.caller(), id: newId(), name, plan };
     check("schedule-add", request);
     const fault = faultOfCadence(plan.cadence, Date.now());
     if (fault !== null) throw new Refusal(fault);
     return withKey(options.key, (key) =>
       askWithEnvironment(
-        this.#parts,
+        this.#connection,
         `schedule-${request.id}`,
         { ...options, host },
         (environment) =>
-          this.#desk.ask("schedule-add", {
+          this.#connection.ask("schedule-add", {
             ...request,
             id: derivedId("schedule", name, key),
             plan: { ...plan, environment },
           }),
       ),
     );
-  }
-
-  /** A run that has started goes on. */
-  async remove(name: string): Promise<{ name: string }> {
-    const request = { caller: await this.#parts.caller(), id: newId(), name };
-    return this.#desk.ask("schedule-remove", request);
-  }
-
-  list(): Promise<ScheduleRow[]> {
-    return this.#desk.ask("schedule-list", {});
   }
 }
 

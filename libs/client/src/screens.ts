@@ -1,4 +1,4 @@
-import { labelOf } from "@bestir/core";
+import { labelOf, listOf } from "@bestir/core";
 import {
   type Attachment,
   type AttachOptions,
@@ -6,11 +6,17 @@ import {
   PtyClient,
   SessionFiles,
 } from "@bestir/machine";
-import { type AttachEnd, Refusal, type SessionDetail, Unavailable } from "@bestir/protocol";
-import type { Client } from "./client.ts";
-import type { Desk } from "./desk.ts";
-import { findTerminal } from "./find-terminal.ts";
+import {
+  type AttachEnd,
+  Refusal,
+  type SessionDetail,
+  type TerminalInfo,
+  type TerminalPlace,
+  Unavailable,
+} from "@bestir/protocol";
+import type { Connection } from "./connection.ts";
 import { attachElsewhere, readScreenElsewhere } from "./remote-terminal.ts";
+import { untilSession } from "./waiting.ts";
 
 export type { AttachEnd, Attachment, AttachOptions };
 
@@ -20,20 +26,20 @@ export interface Screen {
   readonly live: boolean;
 }
 
-export async function readScreen(client: Client, desk: Desk, target: string): Promise<Screen> {
-  const pty = await ptyHostOf(client);
+export async function readScreen(connection: Connection, target: string): Promise<Screen> {
+  const pty = await ptyHostOf(connection);
   try {
     for (;;) {
-      const found = await findTerminal(client, pty, target);
+      const found = await findTerminal(connection, pty, target);
       if (found.is === "elsewhere") {
-        const screen = await readScreenElsewhere(desk, found.place);
+        const screen = await readScreenElsewhere(connection, found.place);
         if (screen !== null) return screen;
         throw found.session
           ? neverRan(found.session)
           : new Refusal("That terminal has been closed.");
       }
       if (found.is === "parked") {
-        const text = await new SessionFiles(client.home, found.session.id).lastScreen();
+        const text = await new SessionFiles(connection.home, found.session.id).lastScreen();
         if (text !== null) return { text, live: false };
         throw neverRan(found.session);
       }
@@ -50,21 +56,20 @@ export async function readScreen(client: Client, desk: Desk, target: string): Pr
 }
 
 export async function attach(
-  client: Client,
-  desk: Desk,
+  connection: Connection,
   target: string,
   options: AttachOptions,
 ): Promise<Attachment> {
-  const caller = await client.caller();
+  const caller = await connection.caller();
   // A session goes by way of the services even on this host, since they know what is its own.
-  const pty = caller === null ? await ptyHostOf(client) : null;
+  const pty = caller === null ? await ptyHostOf(connection) : null;
   try {
-    const found = await findTerminal(client, pty, target);
+    const found = await findTerminal(connection, pty, target);
     if (found.is === "parked") throw noProcess(found.session);
     if (found.is === "elsewhere") {
       pty?.close();
       if (found.session?.terminal === null) throw noProcess(found.session);
-      return await attachElsewhere(desk, found.place, caller, options);
+      return await attachElsewhere(connection, found.place, caller, options);
     }
     return await attachHere(found.pty, found.terminal, options);
   } catch (error) {
@@ -74,7 +79,7 @@ export async function attach(
 }
 
 /** Null where none runs, as beside a gateway that is no host. */
-function ptyHostOf({ home }: Client): Promise<PtyClient | null> {
+function ptyHostOf({ home }: Connection): Promise<PtyClient | null> {
   return PtyClient.connect(home).catch((error: unknown) =>
     error instanceof Unavailable ? null : Promise.reject(error),
   );
@@ -88,4 +93,87 @@ function noProcess({ name, id, status }: SessionDetail): Refusal {
   return new Refusal(
     `${labelOf(name, id)} is ${status} and has no process. \`bestir screen\` shows its last screen, and \`bestir send\` resumes it.`,
   );
+}
+
+const LAUNCH_WAIT_MS = 15_000;
+
+/** A terminal on this host, a session here that has none, or where to ask about either. */
+type Found =
+  | { is: "here"; pty: PtyClient; terminal: TerminalInfo }
+  | { is: "parked"; session: SessionDetail }
+  | { is: "elsewhere"; place: TerminalPlace; session: SessionDetail | null };
+
+/** Finds the terminal that an ID stands for. One on this host is found while the bus is down too. */
+async function findTerminal(
+  connection: Connection,
+  pty: PtyClient | null,
+  id: string,
+): Promise<Found> {
+  const here = await connection.home.hostName();
+  if (pty !== null) {
+    const exact = pty.terminals.get(id.startsWith(`${here}.`) ? id.slice(here.length + 1) : id);
+    if (exact !== undefined) return { is: "here", pty, terminal: exact };
+    const plain = [...pty.terminals.values()].filter(
+      (terminal) => terminal.shell !== undefined && id !== "" && terminal.id.startsWith(id),
+    );
+    if (plain.length > 0) return chooseAmong(connection, pty, id, plain);
+  }
+  try {
+    return await findSession(connection, pty, id);
+  } catch (error) {
+    const view =
+      error instanceof Refusal && id !== ""
+        ? await connection.call("terminal", { target: id })
+        : null;
+    if (view === null) throw error;
+    const terminal = view.host === here ? pty?.terminals.get(view.id) : undefined;
+    if (pty && terminal) return { is: "here", pty, terminal };
+    const place = { host: view.host, session: view.session?.id ?? null, terminal: view.id };
+    return { is: "elsewhere", place, session: null };
+  }
+}
+
+/** A session's name comes before the start of a terminal's id. The start of its id is a tie. */
+async function chooseAmong(
+  connection: Connection,
+  pty: PtyClient,
+  id: string,
+  plain: TerminalInfo[],
+): Promise<Found> {
+  const session = await connection.call("show", { target: id }).catch((error: unknown) => {
+    if (error instanceof Refusal || error instanceof Unavailable) return null;
+    throw error;
+  });
+  if (session?.name === id) return findSession(connection, pty, id);
+  const [terminal, ...others] = plain;
+  if (terminal !== undefined && others.length === 0 && session === null)
+    return { is: "here", pty, terminal };
+  const names = plain.map((each) => `terminal ${each.id}`);
+  if (session !== null) names.unshift(labelOf(session.name, session.id));
+  throw new Refusal(`"${id}" could be ${listOf(names)}. Use the whole id.`);
+}
+
+async function findSession(
+  connection: Connection,
+  pty: PtyClient | null,
+  id: string,
+): Promise<Found> {
+  try {
+    const launched = ({ status, pid }: SessionDetail): boolean =>
+      pid !== null || (status !== "queued" && status !== "starting");
+    const session = await untilSession(connection, id, launched, LAUNCH_WAIT_MS);
+    if (pty === null || session.host !== (await connection.home.hostName())) {
+      const place = { host: session.host, session: session.id, terminal: session.terminal };
+      return { is: "elsewhere", place, session };
+    }
+    const terminal = pty.terminals.get(session.terminal ?? "");
+    return terminal === undefined ? { is: "parked", session } : { is: "here", pty, terminal };
+  } catch (error) {
+    if (!(error instanceof Unavailable) || pty === null) throw error;
+    const [terminal, ...others] = [...pty.terminals.values()].filter(
+      ({ session }) => session?.name === id || session?.id.startsWith(id),
+    );
+    if (terminal === undefined || others.length > 0) throw error;
+    return { is: "here", pty, terminal };
+  }
 }

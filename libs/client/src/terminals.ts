@@ -5,19 +5,18 @@ import {
   bucketKey,
   NAME_LENGTH_MAX,
   NotFound,
-  type RecentLists,
   Refusal,
   type TerminalAction,
   type TerminalView,
   Unavailable,
 } from "@bestir/protocol";
-import { check, type Desk, type Keyed, withKey } from "./desk.ts";
+import { type Connection, check, type Keyed, withKey } from "./connection.ts";
 import { askWithEnvironment } from "./environment.ts";
 import { type EventOptions, type FleetEvent, readEvents } from "./events.ts";
 import { refuseBadHostName } from "./hosts.ts";
-import { allPagesByKey } from "./pages.ts";
-import type { ClientParts } from "./parts.ts";
-import { type Abortable, pollUntil, unlessAborted } from "./poll.ts";
+import type { DeclaredMethods } from "./methods.ts";
+
+import { type Abortable, pollUntil, unlessAborted } from "./waiting.ts";
 
 /** A sleep may wait for an agent to finish starting, and then for it to end. */
 const SLEEP_PATIENCE_MS = 20_000;
@@ -35,25 +34,21 @@ export interface OpenOptions extends Abortable, Keyed {
 
 type Named = Pick<TerminalView, "host" | "id">;
 
-/** The fleet's terminals. A method that changes one returns once the change shows in `list`. */
-export class Terminals {
-  readonly #parts: ClientParts;
-  readonly #desk: Desk;
+export interface Terminals extends DeclaredMethods<"terminals."> {}
 
-  constructor(parts: ClientParts) {
-    this.#parts = parts;
-    this.#desk = parts.desk;
+/** The fleet's terminals. A method that changes one returns once the change shows in `list`. */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: `addDeclaredMethods` supplies what the interface adds.
+export class Terminals {
+  readonly #connection: Connection;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
   }
 
   /** Those of sessions too. The one whose agent was last active comes first. */
   async list(): Promise<TerminalView[]> {
-    const views = await allPagesByKey((after) => this.#desk.ask("terminals", { after }));
+    const views = await this.#connection.call("terminals", {});
     return views.sort((a, b) => (b.memory.lastActivityAt ?? 0) - (a.memory.lastActivityAt ?? 0));
-  }
-
-  /** By id, by a unique prefix of one, or by either behind `host.`. Null if there is none. */
-  find(target: string): Promise<TerminalView | null> {
-    return this.#desk.ask("terminal", { target });
   }
 
   /**
@@ -69,7 +64,7 @@ export class Terminals {
 
   open(options: OpenOptions = {}): Promise<TerminalView> {
     return unlessAborted(options.signal, async () => {
-      const here = await this.#parts.home.hostName();
+      const here = await this.#connection.home.hostName();
       const { host = here } = options;
       let { cwd = null, shell = null } = options;
       refuseBadHostName(host, "open it");
@@ -77,16 +72,16 @@ export class Terminals {
         cwd = wholePath(cwd ?? ".");
         shell = shell?.includes("/")
           ? wholePath(shell)
-          : (shell ?? (this.#parts.env.SHELL || null));
+          : (shell ?? (this.#connection.env.SHELL || null));
       } else if (cwd !== null && !isAbsolute(cwd)) {
         throw new Refusal(`A folder on host ${host} needs its whole path. Begin --cwd with a /.`);
       }
       const action = { do: "open", cwd, shell } as const;
-      const caller = await this.#parts.caller();
+      const caller = await this.#connection.caller();
       check("terminal-order", { caller, host, terminal: newId(), action });
       const terminal = await withKey(options.key, async (key) => {
         const named = { host, id: derivedId("terminal", caller, host, key) };
-        await askWithEnvironment(this.#parts, `terminal-${named.id}`, { host }, () =>
+        await askWithEnvironment(this.#connection, `terminal-${named.id}`, { host }, () =>
           this.#order(named, action),
         );
         return named;
@@ -154,16 +149,12 @@ export class Terminals {
     });
   }
 
-  recent(): Promise<RecentLists> {
-    return this.#desk.ask("recent", {});
-  }
-
   /**
    * Hands on frames as producers sent them. When it follows, it ends only with its signal.
    * @internal
    */
   events(options: EventOptions, onEvent: (event: FleetEvent) => void): Promise<void> {
-    return readEvents(this.#parts.home, this.#parts.env, options, onEvent);
+    return readEvents(this.#connection.home, this.#connection.env, options, onEvent);
   }
 
   async #plain(target: string): Promise<TerminalView> {
@@ -179,11 +170,11 @@ export class Terminals {
     action: TerminalAction,
     patienceMs?: number,
   ): Promise<{ resuming: boolean }> {
-    const order = { caller: await this.#parts.caller(), host, terminal: id, action };
+    const order = { caller: await this.#connection.caller(), host, terminal: id, action };
     try {
-      return await this.#desk.ask("terminal-order", order, patienceMs);
+      return await this.#connection.ask("terminal-order", order, patienceMs);
     } catch (error) {
-      if (!(error instanceof Unavailable) || host === (await this.#parts.home.hostName()))
+      if (!(error instanceof Unavailable) || host === (await this.#connection.home.hostName()))
         throw error;
       const remedy = "Check its name, and `bestir status` there.";
       // A terminal may have been opened, so that is no refusal.

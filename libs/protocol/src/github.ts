@@ -1,5 +1,4 @@
 import * as z from "zod";
-import type { Operation } from "./operation.ts";
 import { LABEL_LENGTH_MAX } from "./terminal.ts";
 
 export const GITHUB_HINT_NAMES_MAX = 100;
@@ -20,9 +19,3 @@ export const GitHubHint = z.object({
   runEnded: z.boolean().default(false),
 });
 export type GitHubHint = z.infer<typeof GitHubHint>;
-
-export const gitHubOperations = {
-  /** Passed on to each host that has a session or a terminal. */
-  "github-hint": { request: GitHubHint, reply: z.object({}) },
-} as const satisfies Record<string, Operation>;
-export type GitHubOperations = typeof gitHubOperations;

@@ -10,7 +10,7 @@ export const HALT_KEY = "halt";
 export const Halt = z.looseObject({ v: z.literal(FORMAT_VERSION), mode: z.string() });
 export type Halt = z.infer<typeof Halt>;
 
-/** A stored value that cannot be understood is not leave to go on, so it reads as a pause. */
+/** A stored value that cannot be understood may be a halt, so it reads as a pause. */
 export function haltModeOf(stored: unknown): HaltMode {
   if (stored === undefined) return "off";
   return HaltMode.safeParse(Halt.safeParse(stored).data?.mode).data ?? "pause";

@@ -1,9 +1,8 @@
 import * as z from "zod";
 import { FORMAT_VERSION } from "./format.ts";
-import { ALL_HOSTS, EntryId, HostList, HostName, Labels, SessionId } from "./ids.ts";
+import { ALL_HOSTS, HostList, HostName, Labels } from "./ids.ts";
 import { KeyId } from "./invitation.ts";
 import { PAGE_ROWS_MAX } from "./limits.ts";
-import type { Operation } from "./operation.ts";
 
 /** All of them fit one reply. */
 export const HOSTS_MAX = PAGE_ROWS_MAX;
@@ -51,29 +50,3 @@ export const HostView = z.object({
   capacity: z.number().nullable(),
 });
 export type HostView = z.infer<typeof HostView>;
-
-const about = { caller: SessionId.nullable(), name: NewHostName };
-const terms = { labels: Labels.optional(), allow: HostList.optional() };
-
-/** What the wake-router does about hosts. Like all its requests, these are safe to repeat. */
-export const hostDeskOperations = {
-  "host-add": { request: z.object({ ...about, ...terms, key: KeyId }), reply: HostView },
-  "host-set": {
-    request: z.object({ ...about, ...terms, draining: z.boolean().optional() }),
-    reply: HostView,
-  },
-  "host-remove": {
-    request: z.object({ ...about, id: EntryId, force: z.boolean() }),
-    reply: z.object({ name: HostName, confined: z.boolean(), aborted: z.array(SessionId) }),
-  },
-  "host-list": { request: z.object({}), reply: z.array(HostView) },
-} as const satisfies Record<string, Operation>;
-export type HostDeskOperations = typeof hostDeskOperations;
-
-/** Runner: who is at work under this host's name. `client` names its connection to pty-host. */
-export const presenceOperations = {
-  presence: {
-    request: z.object({}),
-    reply: z.object({ client: z.string(), capacity: z.number().nullable() }),
-  },
-} as const satisfies Record<string, Operation>;

@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { PAGE_ROWS_MAX } from "./limits.ts";
 
 export interface Page<Row> {
@@ -41,3 +42,7 @@ export async function allPages<Row>(
   }
   return rows;
 }
+
+export const Cursor = z.number().int().nonnegative();
+export const page = <Row extends z.ZodType>(row: Row) =>
+  z.object({ rows: z.array(row), next: Cursor.nullable() });

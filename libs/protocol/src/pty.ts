@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { EntryId, SessionId, TerminalId } from "./ids.ts";
-import { Answer, type Operation } from "./operation.ts";
+import { Answer, type Operation } from "./requests.ts";
 
 /** pty-host outlives upgrades, so a client says which protocol it speaks. Additions keep it. */
 export const PTY_PROTOCOL_VERSION = 1;

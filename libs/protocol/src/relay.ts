@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Claim } from "./claim.ts";
 import { TerminalId } from "./ids.ts";
-import type { Operation } from "./operation.ts";
+import type { Operation } from "./requests.ts";
 import { TerminalFrame } from "./terminal.ts";
 
 /** How long a `relay-read` waits for news before it answers that there is none. */

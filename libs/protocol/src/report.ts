@@ -1,9 +1,6 @@
-// Apart from the other entries and requests, so that `bestir report` builds no schema of theirs.
 import * as z from "zod";
 import { header } from "./entry-header.ts";
 import { EntryId } from "./ids.ts";
-import { encodedSize, REPORT_SIZE_MAX_BYTES } from "./limits.ts";
-import { type Operation, tooLarge } from "./operation.ts";
 
 export const ReportKind = z.enum(["done", "failed", "aborted", "skipped", "blocked", "pending"]);
 export type ReportKind = z.infer<typeof ReportKind>;
@@ -40,11 +37,3 @@ export const ReportEntry = z.object({
   limit: LimitName.optional(),
 });
 export type ReportEntry = z.infer<typeof ReportEntry>;
-
-export const reportOperation = {
-  request: ReportEntry.refine(
-    (report) => encodedSize(report.text) <= REPORT_SIZE_MAX_BYTES,
-    tooLarge("report", REPORT_SIZE_MAX_BYTES),
-  ),
-  reply: z.object({ outcome: OutcomeKind.nullable(), checking: z.boolean().optional() }),
-} as const satisfies Operation;

@@ -1,11 +1,11 @@
 import * as z from "zod";
+import { launch, Prompt } from "./fields.ts";
 import { FORMAT_VERSION } from "./format.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
 import { NAME_LENGTH_MAX, PAGE_ROWS_MAX } from "./limits.ts";
-import type { Operation } from "./operation.ts";
-import { deskOperations } from "./requests.ts";
 import { Exits, Terms } from "./terms.ts";
 import { SessionStatus } from "./views.ts";
+import { WorktreeRequest } from "./worktree.ts";
 
 /** All of them fit one reply. */
 export const SCHEDULES_MAX = PAGE_ROWS_MAX;
@@ -17,7 +17,7 @@ const TIMEZONE_LENGTH_MAX = 64;
 /** A schedule's key in the `control` bucket is this, then its name. */
 export const SCHEDULE_KEY_PREFIX = "schedule.";
 
-const ScheduleName = z
+export const ScheduleName = z
   .string()
   .regex(
     new RegExp(`^[A-Za-z0-9][\\w-]{0,${NAME_LENGTH_MAX - 1}}$`),
@@ -40,23 +40,19 @@ export const Cadence = z.discriminatedUnion("kind", [
 ]);
 export type Cadence = z.infer<typeof Cadence>;
 
-const { caller, host, agent, args, cwd, environment, prompt, worktree } =
-  deskOperations.dispatch.request.shape;
-const plan = {
+/** What a person asks a schedule to do. */
+export const ScheduleRequest = z.object({
   cadence: Cadence,
-  host,
-  agent,
-  args,
-  cwd,
-  environment,
-  worktree,
-  prompt: prompt.unwrap(),
+  host: HostName,
+  ...launch,
+  worktree: WorktreeRequest.optional(),
+  prompt: Prompt,
   ...Terms.shape,
-};
+});
 
-/** What a person asked for. Intervals are counted from `addedAt`. */
+/** The same as it is stored. Intervals are counted from `addedAt`. */
 export const SchedulePlan = z.looseObject({
-  ...plan,
+  ...ScheduleRequest.shape,
   exits: Exits.partial().loose().optional(),
   addedAt: z.number(),
 });
@@ -108,13 +104,3 @@ export const ScheduleRow = ScheduleView.or(
   z.object({ name: z.string(), unreadable: z.literal(true) }),
 );
 export type ScheduleRow = z.infer<typeof ScheduleRow>;
-
-const change = { caller, id: EntryId, name: ScheduleName };
-
-/** What the wake-router does about schedules. Like all its requests, these are safe to repeat. */
-export const scheduleOperations = {
-  "schedule-add": { request: z.object({ ...change, plan: z.object(plan) }), reply: ScheduleView },
-  "schedule-remove": { request: z.object(change), reply: z.object({ name: z.string() }) },
-  "schedule-list": { request: z.object({}), reply: z.array(ScheduleRow) },
-} as const satisfies Record<string, Operation>;
-export type ScheduleOperations = typeof scheduleOperations;

@@ -1,16 +1,11 @@
 import * as z from "zod";
 import { Via } from "./entries.ts";
+import { Count } from "./fields.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
-import type { Operation } from "./operation.ts";
-import { Cursor, page } from "./requests.ts";
 import { WakeState } from "./wake.ts";
 
 /** Wakes in one reply about a session's record. With the longest ids, they take half a bus message. */
 export const EFFECTS_PER_PAGE_MAX = 5_000;
-/** A record can be hundreds of megabytes, and is read whole. */
-export const USAGE_TIMEOUT_MS = 30_000;
-
-const Count = z.number().int().nonnegative();
 
 export const TokenCounts = z.object({
   input: Count,
@@ -95,26 +90,3 @@ export const StatsView = z.object({
   tokens: TokenSum,
   sessions: z.array(SessionFacts.extend({ tokens: Tokens, treeTokens: TokenSum })),
 });
-
-/** The tree to count, or null for the fleet. */
-const scope = z.object({ root: SessionId.nullable(), from: Cursor });
-const usage = {
-  request: z.object({ session: SessionId, from: Cursor }),
-  reply: page(WakeEffect).extend({ tokens: Tokens }),
-};
-
-/** The facts travel in pages and are summed by the client, so no reply grows with the fleet. */
-export const statsOperations = {
-  "stats-wakes": { request: scope, reply: page(WakeFacts) },
-  "stats-sessions": {
-    request: scope,
-    reply: page(SessionFacts.extend({ hostAnswers: z.boolean() })),
-  },
-  /** Passed on to the session's host. */
-  "stats-usage": usage,
-} as const satisfies Record<string, Operation>;
-export type StatsOperations = typeof statsOperations;
-
-/** Runner: what a session's own records say. Only counts leave the host. */
-export const usageOperations = { usage } as const satisfies Record<string, Operation>;
-export type UsageOperations = typeof usageOperations;

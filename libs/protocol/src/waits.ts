@@ -1,9 +1,8 @@
 import * as z from "zod";
+import { Refusal } from "./errors.ts";
 import { SessionId } from "./ids.ts";
 import { Question } from "./questions.ts";
-import { Refusal } from "./refusal.ts";
 import { LABEL_LENGTH_MAX, PATH_LENGTH_MAX, PrResult } from "./terminal.ts";
-import { terminalProducerOperations } from "./terminal-requests.ts";
 
 export const WAIT_TIMEOUT_DEFAULT_MS = 24 * 60 * 60 * 1000;
 export const WAIT_TIMEOUT_MAX_MS = 365 * WAIT_TIMEOUT_DEFAULT_MS;
@@ -157,14 +156,3 @@ export function withAbsolutePaths(on: WaitRequest, resolve: (path: string) => st
 /** A folder's branch and its pull request, as the producer's sensors last read them. */
 export const Checkout = z.object({ branch: Branch.nullable(), pr: PrResult });
 export type Checkout = z.infer<typeof Checkout>;
-
-/** What a host's producer answers, on `hostSubject`. */
-export const producerOperations = {
-  ...terminalProducerOperations,
-  checkout: { request: z.object({ cwd: Path }), reply: Checkout },
-  /** The commits that this branch was pushed at before its latest push. */
-  "earlier-pushes": {
-    request: z.object({ cwd: Path, branch: Branch }),
-    reply: z.object({ commits: z.array(z.string()) }),
-  },
-} as const;

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { SessionId } from "./ids.ts";
 import { LABEL_LENGTH_MAX, PATH_LENGTH_MAX } from "./terminal.ts";
 
 const Path = z.string().max(PATH_LENGTH_MAX);
@@ -9,7 +8,10 @@ export const WORKTREE_NEWS_LENGTH_MAX = 2_000;
 /** Asks for a git worktree and a branch of the session's own, in the repository of its folder. */
 export const WorktreeRequest = z.object({
   /** What the branch starts from. By default, the folder's HEAD. */
-  base: Ref.regex(/^[^-\p{Cc}]\P{Cc}*$/u, "Give --base a branch, a tag or a commit.").optional(),
+  base: Ref.refine(
+    (ref) => /^[^-\p{Cc}]\P{Cc}*$/u.test(ref),
+    "Give --base a branch, a tag or a commit.",
+  ).optional(),
 });
 export type WorktreeRequest = z.infer<typeof WorktreeRequest>;
 
@@ -34,11 +36,3 @@ export const WorktreeNews = z.object({
   changes: z.string().max(WORKTREE_NEWS_LENGTH_MAX),
 });
 export type WorktreeNews = z.infer<typeof WorktreeNews>;
-
-/** How long a wake waits for its news of a worktree, before it goes without. */
-export const WORKTREE_NEWS_TIMEOUT_MS = 10_000;
-
-/** What a runner answers about its host's worktrees. */
-export const worktreeHostOperations = {
-  "worktree-news": { request: z.object({ session: SessionId }), reply: WorktreeNews },
-} as const;

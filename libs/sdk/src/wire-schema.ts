@@ -3,7 +3,17 @@ import * as z from "zod";
 
 /** pty-host's socket, which is no part of the wire format and may change with any release. */
 const PRIVATE = /^([pP]ty.*|Command|Ending|Fence|ProcessExit|ShellStatus|TerminalInfo)$/;
-const TABLE_SUFFIX = "Operations";
+/** The names that were published with another prefix than the rest of their kind, and so keep it. */
+const PREFIXES: readonly (readonly [RegExp, string])[] = [
+  [/^desk\.changes$/, "change"],
+  [/^desk\.github-hint$/, "gitHub"],
+  [/^desk\.host-/, "hostDesk"],
+  [/^desk\.prune$/, "prune"],
+  [/^desk\.schedule-/, "schedule"],
+  [/^desk\.stats-/, "stats"],
+  [/^desk\.(screen|attach|viewer)$/, "viewing"],
+  [/^host\.presence$/, "presence"],
+];
 
 /**
  * The wire format as one JSON Schema, which describes what a reader accepts. It is drawn from all
@@ -36,28 +46,20 @@ function namedSchemas(): [string, z.ZodType][] {
   const values = exported.filter(
     (entry): entry is [string, z.ZodType] => entry[1] instanceof z.ZodType,
   );
-  const tables = exported
-    .filter(([name]) => name.endsWith(TABLE_SUFFIX))
-    .map(([name, table]) => ({
-      name: name.slice(0, -TABLE_SUFFIX.length),
-      operations: Object.entries(table as Record<string, protocol.Operation>),
-    }));
-  // Some tables exist only to be spread into a larger one.
-  const wholeTables = tables.filter(
-    (part) =>
-      !tables.some(
-        (whole) =>
-          whole.operations.length > part.operations.length &&
-          part.operations.every(([, one]) => whole.operations.some(([, other]) => one === other)),
-      ),
+  const tables: Record<string, Record<string, protocol.Operation>> = {
+    desk: protocol.routerOperations,
+    host: protocol.runnerOperations,
+    producer: protocol.producerOperations,
+    relay: protocol.relayOperations,
+  };
+  const operations = Object.entries(tables).flatMap(([table, declared]) =>
+    Object.entries(declared).flatMap(([name, { request, reply }]): [string, z.ZodType][] => {
+      const prefix = PREFIXES.find(([pattern]) => pattern.test(`${table}.${name}`))?.[1] ?? table;
+      return [
+        [`${prefix}.${name}.request`, request],
+        [`${prefix}.${name}.reply`, reply],
+      ];
+    }),
   );
-  return [
-    ...values,
-    ...wholeTables.flatMap(({ name: table, operations }) =>
-      operations.flatMap(([name, { request, reply }]): [string, z.ZodType][] => [
-        [`${table}.${name}.request`, request],
-        [`${table}.${name}.reply`, reply],
-      ]),
-    ),
-  ];
+  return [...values, ...operations];
 }

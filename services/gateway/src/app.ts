@@ -1,12 +1,14 @@
 import { dirname, join } from "node:path";
 import { programPath } from "@bestir/machine";
+import { Change, HostName, TerminalFrame, TerminalId } from "@bestir/protocol";
 import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
 import { routePath } from "hono/route";
+import * as z from "zod";
 import { eventStream } from "./api/event-stream.ts";
-import { handlerOf } from "./api/route.ts";
-import { ROUTES } from "./api/routes.ts";
-import { terminalSocket } from "./api/terminal-socket.ts";
+import { addOpenApiRoute, described } from "./api/openapi.ts";
+import { addOperationRoutes } from "./api/routes.ts";
+import { terminalSocket, ViewerMessage, ViewerSize } from "./api/terminal-socket.ts";
 import { Failure, STATUSES } from "./failure.ts";
 import { gitHubWebhook } from "./github-webhook.ts";
 import { boundedBody, ownOriginOnly, strictHeaders, tokenRequired } from "./guards.ts";
@@ -14,6 +16,18 @@ import type { GatewayParts } from "./parts.ts";
 
 /** Room for the largest prompt and arguments, from an encoder that escapes all but ASCII. */
 const BODY_SIZE_MAX_BYTES = 2 * 1024 * 1024;
+
+const Frame = TerminalFrame.and(z.object({ host: HostName, terminal: TerminalId, at: z.number() }));
+const EVENTS = {
+  status: 200,
+  type: "text/event-stream",
+  description: "Server-sent events. The schema is that of each one's data.",
+};
+const SOCKET = {
+  status: 101,
+  type: "application/json",
+  description: "A WebSocket of terminal output. The schema is that of what the viewer sends.",
+};
 
 /** Every route, below the guards that it must pass. */
 export function createApp(parts: GatewayParts): Hono {
@@ -30,9 +44,11 @@ export function createApp(parts: GatewayParts): Hono {
 
   app.use(ownOriginOnly(settings.gatewayAddress, settings.gatewayOrigins ?? []));
   app.use("/api/*", tokenRequired(token), boundedBody(BODY_SIZE_MAX_BYTES));
-  for (const route of ROUTES) app.on(route.method, route.path, handlerOf(route, parts));
+  addOperationRoutes(app, parts);
+  addOpenApiRoute(app);
   app.get(
     "/api/events",
+    ...described("changes", "What changes, as it does", { reply: Change, stream: EVENTS }),
     eventStream(
       parts,
       (signal) => client.changes({ signal }),
@@ -41,13 +57,25 @@ export function createApp(parts: GatewayParts): Hono {
   );
   app.get(
     "/api/frames",
+    ...described("frames", "What hosts observe in their terminals", {
+      reply: Frame,
+      stream: EVENTS,
+    }),
     eventStream(
       parts,
       (signal) => client.events({ signal }),
       ({ phase }) => phase,
     ),
   );
-  app.get("/api/terminals/:host/:id/socket", terminalSocket(parts));
+  app.get(
+    "/api/terminals/:host/:id/socket",
+    ...described("attach", "Join a terminal", {
+      query: ViewerSize,
+      reply: ViewerMessage,
+      stream: SOCKET,
+    }),
+    terminalSocket(parts),
+  );
   for (const page of ["healthz", "metrics"] as const) {
     app.get(`/${page}`, async (c) => {
       const { status, type, body } = await monitor[page]();

@@ -1,4 +1,12 @@
-import { messageOf, NotFound, Refusal, Unavailable } from "@bestir/protocol";
+import { oneLine } from "@bestir/core";
+import {
+  firstIssue,
+  LABEL_LENGTH_MAX,
+  messageOf,
+  NotFound,
+  Refusal,
+  Unavailable,
+} from "@bestir/protocol";
 import * as z from "zod";
 
 /** The status that goes with each code of error. */
@@ -49,5 +57,22 @@ export class Failure extends Error {
 
   get body(): z.infer<typeof ErrorBody> {
     return { error: { code: this.code, message: this.message, key: this.key } };
+  }
+}
+
+export function parse<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {
+  const parsed = schema.safeParse(given);
+  if (parsed.success) return parsed.data;
+  throw new Failure("invalid", firstIssue(parsed.error));
+}
+
+export function parseJson(text: string, what: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new Failure(
+      "invalid",
+      `The ${what} is not JSON (${oneLine(messageOf(error), LABEL_LENGTH_MAX)}).`,
+    );
   }
 }

@@ -2,8 +2,7 @@ import { createHmac } from "node:crypto";
 import { GITHUB_HINT_NAMES_MAX, type GitHubHint, LABEL_LENGTH_MAX } from "@bestir/protocol";
 import type { Handler } from "hono";
 import * as z from "zod";
-import { parse, parseJson } from "./api/route.ts";
-import { Failure } from "./failure.ts";
+import { Failure, parse, parseJson } from "./failure.ts";
 import { isSameSecret } from "./guards.ts";
 import type { GatewayParts } from "./parts.ts";
 

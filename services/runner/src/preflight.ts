@@ -5,20 +5,20 @@ import { oneLine } from "@bestir/core";
 import { planWorktree } from "@bestir/git";
 import { CallerEnvironments, membershipOf, refuseIfDiskIsLow } from "@bestir/machine";
 import {
-  type HostOperations,
   PATH_LENGTH_MAX,
   Refusal,
   type ReplyOf,
   type RequestOf,
+  type RunnerOperations,
 } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import { environmentOf } from "./environment.ts";
 
 /** Refuses a session while its caller is still there to be told, rather than failing it later. */
 export async function preflight(
-  request: RequestOf<HostOperations["preflight"]>,
+  request: RequestOf<RunnerOperations["preflight"]>,
   context: ServiceContext,
-): Promise<ReplyOf<HostOperations["preflight"]>> {
+): Promise<ReplyOf<RunnerOperations["preflight"]>> {
   const { agent, args, cwd, session, prompted, worktree } = request;
   const { home, host } = context;
   await refuseIfDiskIsLow(home);

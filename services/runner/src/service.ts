@@ -8,12 +8,10 @@ import {
   GitHubHint,
   HALT_KEY,
   hintConcernsCheck,
-  hostOperations,
   hostSubject,
   isAboutChild,
-  presenceOperations,
   Refusal,
-  usageOperations,
+  runnerOperations,
 } from "@bestir/protocol";
 import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
 import { readSettings } from "@bestir/settings";
@@ -117,18 +115,14 @@ async function serve(context: ServiceContext): Promise<void> {
     leftovers.touch("leftovers");
     replica.watchRetirements(() => leftovers.touch("leftovers"));
 
-    bus.serve(presenceOperations, (operation) => hostSubject(host, operation), {
-      presence: () => ({ client: pty.id, capacity: settings.workingMax }),
-    });
     defer(serveViewing(bus, pty, context));
-    const usage = usageRequests(home, pty, replica);
-    bus.serve(usageOperations, (operation) => hostSubject(host, operation), usage);
     const plain = await PlainTerminals.start({ context, bus, pty, claims });
     defer(() => plain.stop());
 
-    bus.serve(hostOperations, (operation) => hostSubject(host, operation), {
-      "terminal-order": ({ terminal, action, caller = null }) =>
-        plain.act(terminal, action, caller),
+    bus.serve(runnerOperations, (operation) => hostSubject(host, operation), {
+      ...usageRequests(home, pty, replica),
+      presence: () => ({ client: pty.id, capacity: settings.workingMax }),
+      "terminal-order": ({ terminal, action, caller }) => plain.act(terminal, action, caller),
       preflight: (request) => preflight(request, context),
       terms: (request) => termsHere(request, context, replica.ledger, settings),
       "remove-environment": async ({ environment }) => {

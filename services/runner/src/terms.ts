@@ -1,5 +1,5 @@
 import type { Ledger } from "@bestir/core";
-import type { HostOperations, ReplyOf, RequestOf } from "@bestir/protocol";
+import type { ReplyOf, RequestOf, RunnerOperations } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
 import { vet } from "./checks/evaluate.ts";
@@ -10,11 +10,11 @@ const VET_TIMEOUT_MS = 2_000;
 
 /** Refuses checks that this host could never evaluate, and gives the exits of its new sessions. */
 export async function termsHere(
-  { checks, cwd, environment, session: id }: RequestOf<HostOperations["terms"]>,
+  { checks, cwd, environment, session: id }: RequestOf<RunnerOperations["terms"]>,
   context: ServiceContext,
   ledger: Ledger,
   settings: Settings,
-): Promise<ReplyOf<HostOperations["terms"]>> {
+): Promise<ReplyOf<RunnerOperations["terms"]>> {
   const session = id === undefined ? undefined : ledger.sessions.get(id);
   const env = await (session
     ? sessionEnvironment(context, session)

@@ -15,9 +15,9 @@ import {
   type Handlers,
   messageOf,
   pageOf,
+  type RunnerOperations,
   type TokenCounts,
   type Tokens,
-  type UsageOperations,
   type WakeEffect,
 } from "@bestir/protocol";
 
@@ -33,7 +33,7 @@ export function usageRequests(
   home: Home,
   pty: PtyClient,
   replica: Replica,
-): Handlers<UsageOperations> {
+): Handlers<Pick<RunnerOperations, "usage">> {
   async function usageOf(session: Session | undefined): Promise<Usage> {
     if (session === undefined) throw new Error("its host does not know it");
     const adapter = findAdapter(session.spec.agent);

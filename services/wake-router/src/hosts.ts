@@ -1,26 +1,29 @@
-import { type Bus, type Control, presenceOf } from "@bestir/bus";
+import { type Bus, type Control, presenceOf, type Replica } from "@bestir/bus";
 import { currentLaunch, nameOf, type Session, unfinishedOn } from "@bestir/core";
 import {
   HOST_KEY_PREFIX,
   HostRecord,
   type HostView,
-  hostOperations,
   hostSubject,
+  type Operation,
   producerOperations,
   Refusal,
   type ReplyOf,
   type RequestOf,
+  runnerOperations,
   Unavailable,
-  USAGE_TIMEOUT_MS,
-  type UsageOperations,
-  usageOperations,
 } from "@bestir/protocol";
-import type { RequestContext } from "./requests/context.ts";
 
 /** Shorter than a caller waits for the whole of its own request. */
 const HOST_TIMEOUT_MS = 3_000;
 
-const operations = { ...hostOperations, ...producerOperations };
+interface HostsContext {
+  readonly bus: Bus;
+  readonly replica: Replica;
+  readonly router: { readonly control: Control };
+}
+
+const operations = { ...runnerOperations, ...producerOperations };
 type Operations = typeof operations;
 
 /** Asks a host about what only it can see. Throws `Unavailable` if it is silent. */
@@ -30,7 +33,8 @@ export function askHost<Name extends keyof Operations>(
   name: Name,
   request: RequestOf<Operations[Name]>,
 ): Promise<ReplyOf<Operations[Name]>> {
-  return bus.request(hostSubject(host, name), operations[name], request, HOST_TIMEOUT_MS);
+  const { timeoutMs = HOST_TIMEOUT_MS }: Operation = operations[name];
+  return bus.request(hostSubject(host, name), operations[name], request, timeoutMs);
 }
 
 /** Throws the host's refusal of a launch that could not work there. */
@@ -63,7 +67,7 @@ export function hostNames(control: Control): string[] {
     .sort();
 }
 
-export async function hostViews(parts: RequestContext): Promise<HostView[]> {
+export async function hostViews(parts: HostsContext): Promise<HostView[]> {
   const { control } = parts.router;
   await Promise.all([parts.replica.catchUp(), control.catchUp()]);
   return Promise.all(
@@ -75,7 +79,7 @@ export async function hostViews(parts: RequestContext): Promise<HostView[]> {
 }
 
 export async function hostView(
-  { bus, replica }: RequestContext,
+  { bus, replica }: HostsContext,
   name: string,
   { machine, key, draining, labels, allow }: HostRecord,
 ): Promise<HostView> {
@@ -96,15 +100,13 @@ export async function hostView(
 export function usageOf(
   bus: Bus,
   host: string,
-  request: RequestOf<UsageOperations["usage"]>,
-): Promise<ReplyOf<UsageOperations["usage"]>> {
-  return bus
-    .request(hostSubject(host, "usage"), usageOperations.usage, request, USAGE_TIMEOUT_MS)
-    .catch((error: unknown) => {
-      if (!(error instanceof Unavailable)) throw error;
-      const reason = `host ${host} did not answer in time`;
-      return { tokens: { is: "unknown", reason } as const, rows: [], next: null };
-    });
+  request: RequestOf<Operations["usage"]>,
+): Promise<ReplyOf<Operations["usage"]>> {
+  return askHost(bus, host, "usage", request).catch((error: unknown) => {
+    if (!(error instanceof Unavailable)) throw error;
+    const reason = `host ${host} did not answer in time`;
+    return { tokens: { is: "unknown", reason } as const, rows: [], next: null };
+  });
 }
 
 /** Refuses to end a process that a person is looking at, or may be. `remedy` is a sentence. */

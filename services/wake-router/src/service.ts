@@ -1,36 +1,12 @@
 import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
 import { affectedBy, lineageOf } from "@bestir/core";
-import {
-  changeOperations,
-  deskOperations,
-  deskSubject,
-  gitHubOperations,
-  HALT_KEY,
-  hostDeskOperations,
-  pruneOperations,
-  StoredSchedule,
-  scheduleOperations,
-  statsOperations,
-  viewingOperations,
-} from "@bestir/protocol";
+import { HALT_KEY, StoredSchedule } from "@bestir/protocol";
 import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
 import { readSetting } from "@bestir/settings";
 import { fleetGauges } from "./gauges.ts";
 import { serveJoinedHosts } from "./relay/joined-hosts.ts";
 import { AgentStates } from "./requests/agent-states.ts";
-import { awaiting } from "./requests/awaiting.ts";
-import { changeRequests } from "./requests/changes.ts";
-import { deliveries } from "./requests/deliveries.ts";
-import { dispatching } from "./requests/dispatch.ts";
-import { endings } from "./requests/endings.ts";
-import { gitHubRequests } from "./requests/github.ts";
-import { hostRequests } from "./requests/hosts.ts";
-import { inboxRequests } from "./requests/inbox.ts";
-import { placing } from "./requests/placement.ts";
-import { queries } from "./requests/queries.ts";
-import { statsRequests } from "./requests/stats.ts";
-import { terminalRequests } from "./requests/terminals.ts";
-import { viewing } from "./requests/viewing.ts";
+import { serveRequests } from "./requests/serve.ts";
 import { startProgressNotes } from "./retention/progress-notes.ts";
 import { Pruner } from "./retention/pruner.ts";
 import { watchLimits } from "./routing/limit-watcher.ts";
@@ -85,32 +61,17 @@ async function serve(context: ServiceContext): Promise<void> {
       meter,
       agentStates: await AgentStates.open(bus),
     };
-    const desk = {
-      ...placing(parts, dispatching(parts)),
-      ...endings(parts),
-      ...awaiting(parts),
-      ...deliveries(parts),
-      ...inboxRequests(parts),
-      ...queries(parts),
-      ...(await terminalRequests(parts)),
-    };
-    const subjectOf = (operation: string): string => deskSubject("*", operation);
-    bus.serve(deskOperations, subjectOf, desk);
-    bus.serve(hostDeskOperations, subjectOf, hostRequests(parts, desk));
-    bus.serve(viewingOperations, subjectOf, viewing(parts));
-    serveJoinedHosts(parts);
-    bus.serve(statsOperations, subjectOf, statsRequests(parts));
-    bus.serve(changeOperations, subjectOf, await changeRequests(parts));
-    bus.serve(gitHubOperations, subjectOf, gitHubRequests(parts));
-    defer(context.meters.add(() => fleetGauges(parts)));
-
     const bucket = await Bucket.open(bus, "control", StoredSchedule);
-    bus.serve(scheduleOperations, subjectOf, scheduleRequests(parts, control, bucket));
-    defer(startScheduler(control, { bucket, replica, dispatch: desk.dispatch, log }));
-
     const retentionMs = readSetting(context.env, "retentionMs");
     const pruner = new Pruner({ bus, replica, control, retentionMs, log });
-    bus.serve(pruneOperations, subjectOf, { prune: (request) => pruner.prune(request) });
+    const { dispatch } = await serveRequests(parts, {
+      ...scheduleRequests(parts, control, bucket),
+      prune: (request) => pruner.prune(request),
+    });
+    serveJoinedHosts(parts);
+    defer(context.meters.add(() => fleetGauges(parts)));
+    defer(startScheduler(control, { bucket, replica, dispatch, log }));
+
     const sweeps = new Reconciler(() => pruner.sweep(), log);
     defer(() => sweeps.stop());
     sweeps.touch("retention");

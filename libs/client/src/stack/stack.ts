@@ -2,8 +2,8 @@ import { execFile } from "node:child_process";
 import { autostartEnvironment, type Home, programPath } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import * as z from "zod";
-import type { Desk } from "../desk.ts";
-import { type Abortable, unlessAborted } from "../poll.ts";
+import type { Connection } from "../connection.ts";
+import { type Abortable, unlessAborted } from "../waiting.ts";
 import { type RunningService, runningServices } from "./members.ts";
 import { readStatus, type StackStatus } from "./status.ts";
 import { type Stopped, stopStack } from "./stop.ts";
@@ -18,13 +18,13 @@ export interface Started {
 
 /** The services of this machine. */
 export class Stack {
-  readonly #desk: Desk;
+  readonly #connection: Connection;
   readonly #home: Home;
   readonly #env: NodeJS.ProcessEnv;
   #starting: Promise<string[]> | null = null;
 
-  constructor(desk: Desk, home: Home, env: NodeJS.ProcessEnv) {
-    this.#desk = desk;
+  constructor(connection: Connection, home: Home, env: NodeJS.ProcessEnv) {
+    this.#connection = connection;
     this.#home = home;
     this.#env = env;
   }
@@ -48,7 +48,7 @@ export class Stack {
   }
 
   status(): Promise<StackStatus> {
-    return readStatus(this.#desk, this.#home, this.#env);
+    return readStatus(this.#connection, this.#home, this.#env);
   }
 
   async #start(env: NodeJS.ProcessEnv): Promise<Started> {

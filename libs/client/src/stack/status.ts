@@ -1,7 +1,7 @@
 import { Bus, busAddress } from "@bestir/bus";
 import { COMMIT, type Home, VERSION } from "@bestir/machine";
 import { type Progress, type SelfReport, type SetAside, Unavailable } from "@bestir/protocol";
-import type { Desk } from "../desk.ts";
+import type { Connection } from "../connection.ts";
 import { BUS_SERVICES, membersOf, type RunningService, runningServices } from "./members.ts";
 
 /** One of each serves the whole fleet, from any machine. */
@@ -26,7 +26,7 @@ export interface StackStatus {
 }
 
 export async function readStatus(
-  desk: Desk,
+  connection: Connection,
   home: Home,
   env: NodeJS.ProcessEnv,
 ): Promise<StackStatus> {
@@ -56,7 +56,7 @@ export async function readStatus(
   const stuck = bus ? expected.filter(isStuck) : missing.includes("nats") ? [] : ["nats"];
   const setAside =
     bus !== null && (reports.has("wake-router") || !members.has("wake-router"))
-      ? await desk.ask("set-aside", {}, 0).catch(nullIfUnavailable)
+      ? await connection.ask("set-aside", {}, 0).catch(nullIfUnavailable)
       : null;
   return {
     home: home.root,

@@ -1,44 +1,59 @@
-import { ALL_HOSTS, changeOperations, HALT_KEY, Refusal } from "@bestir/protocol";
+import {
+  ALL_HOSTS,
+  HALT_KEY,
+  type JoinedHostRule,
+  type Operations,
+  operations,
+  Refusal,
+  type RouterOperation,
+  routerOperation,
+} from "@bestir/protocol";
 import type { Ledger } from "../ledger/ledger.ts";
-import { resolveSession } from "../ledger/reference.ts";
+import { resolveSession, resolveWakeOrSession } from "../ledger/reference.ts";
 import type { Session } from "../ledger/state.ts";
+import { isInChargeOf } from "../limits/grants.ts";
 import { resolveQuestion } from "../sessions/questions.ts";
 import { lineageOf, nameOf } from "../sessions/session.ts";
 import { resolveDismissal } from "../views/inbox.ts";
 import { covers } from "./placement.ts";
 
 /** A joined host that asks something, as the server vouches for it. */
-export interface Visitor {
+export interface JoinedHost {
   readonly host: string;
   readonly allow: readonly string[];
-  /** Makes of an id that the host has chosen one that only this host can come by. */
+  /** Turns an id that the host has chosen into one that no other host can arrive at. */
   ownId(id: string): string;
 }
 
-/** A request as it may go on, and what the visitor may see of its reply. */
-export interface Clearance {
+/** A request as it may go on, and the way to cut its reply down to what the host may see. */
+export interface ConfinedRequest {
   readonly request: unknown;
-  screen(reply: unknown): unknown;
+  filter(reply: unknown): unknown;
 }
 
 type Fields = Record<string, unknown>;
 
+/** What a declaration's `joinedHosts` cannot say in words. */
 interface Rule {
-  /** Fields that name a session, which must be within reach. Each goes on as that session's id. */
-  readonly sessions?: readonly string[];
   /** Gives the fields to change, or refuses. */
-  check?(request: Fields, reach: Reach): Fields | undefined;
-  screen?(reply: unknown, reach: Reach): unknown;
+  check?(request: Fields, scope: Scope): Fields | undefined;
+  filter?(reply: unknown, scope: Scope): unknown;
 }
 
-/** What a visitor may see and act on: the hosts that it has, and all that lies below its sessions. */
-class Reach {
+type NameWithRule = {
+  [Name in keyof Operations]: Operations[Name] extends { joinedHosts: { inCode: true } }
+    ? Name
+    : never;
+}[keyof Operations];
+
+/** What a joined host may see and act on: its granted hosts, and all that lies below its sessions. */
+class Scope {
   readonly host: string;
   readonly hosts: readonly string[];
   readonly ledger: Ledger;
-  readonly ownId: Visitor["ownId"];
+  readonly ownId: JoinedHost["ownId"];
 
-  constructor(ledger: Ledger, { host, allow, ownId }: Visitor) {
+  constructor(ledger: Ledger, { host, allow, ownId }: JoinedHost) {
     this.ownId = ownId;
     this.host = host;
     this.hosts = [host, ...allow];
@@ -90,144 +105,157 @@ const fieldsOf = (value: unknown): Fields =>
   typeof value === "object" && value !== null ? (value as Fields) : {};
 
 /** Keeps some of the rows of a list, or of a page of one. */
-function rows(keep: (row: Fields, reach: Reach) => boolean): Rule {
-  return {
-    screen(reply, reach) {
-      const kept = (all: unknown) => (all as Fields[]).filter((row) => keep(row, reach));
-      return Array.isArray(reply)
-        ? kept(reply)
-        : { ...fieldsOf(reply), rows: kept(fieldsOf(reply).rows) };
-    },
-  };
+function keepRows(reply: unknown, keep: (row: unknown) => boolean): unknown {
+  if (Array.isArray(reply)) return reply.filter(keep);
+  return { ...fieldsOf(reply), rows: keepRows(fieldsOf(reply).rows ?? [], keep) };
+}
+
+function maySee(row: unknown, by: NonNullable<JoinedHostRule["rows"]>, scope: Scope): boolean {
+  const at = (path: string): unknown =>
+    path.split(".").reduce((value, key) => fieldsOf(value)[key], row);
+  return "host" in by ? scope.hasHost(at(by.host)) : scope.hasSession(at(by.session));
 }
 
 /**
  * Ids follow from keys, which can be guessed or chosen alike. So a host's new sessions get ids of its
  * own, and it can neither take another's key first nor be answered with another's session.
  */
-function idsFor({ id, item }: Fields, reach: Reach): Fields {
+function idsFor({ id, item }: Fields, scope: Scope): Fields {
   if (typeof id !== "string" || typeof item !== "string") return {};
-  const { sessions, retired } = reach.ledger;
-  const own = reach.ownId(id);
+  const { sessions, retired } = scope.ledger;
+  const own = scope.ownId(id);
   const isRepeat = sessions.has(own) || retired.has(own);
   // A key that was used under its plain id, as the centre's are, stays used.
-  if (!isRepeat && (reach.hasSession(id) || retired.has(id))) return {};
-  return { id: own, item: reach.ownId(item) };
+  if (!isRepeat && (scope.hasSession(id) || retired.has(id))) return {};
+  return { id: own, item: scope.ownId(item) };
 }
 
-const TARGET: Rule = { sessions: ["target"] };
-const ON_HOST: Rule = { check: ({ host }, reach) => reach.requireHost(host) };
 const VIEW: Rule = {
-  check({ host, session }, reach) {
-    if (typeof session !== "string") return reach.requireHost(host);
-    const id = reach.resolve(session, null);
-    return { session: id, host: reach.ledger.sessions.get(id)?.host };
+  check({ host, session }, scope) {
+    if (typeof session !== "string") return scope.requireHost(host);
+    const id = scope.resolve(session, null);
+    return { session: id, host: scope.ledger.sessions.get(id)?.host };
   },
 };
 
-/** An operation that is not here needs a grant for all hosts, so a new one starts out closed. */
-const RULES: Readonly<Record<string, Rule>> = {
+const RULES: Readonly<Record<NameWithRule, Rule>> = {
   dispatch: {
-    sessions: ["parent", "supersedes"],
-    check: (request, reach) => ({ ...idsFor(request, reach), among: reach.hosts }),
+    check: (request, scope) => ({ ...idsFor(request, scope), among: scope.hosts }),
     // A repeat is answered with its session, even if the grant for that has since been taken back.
-    screen: (reply, reach) =>
-      reach.hasSession(fieldsOf(reply).id) ? reply : { ...fieldsOf(reply), branch: undefined },
+    filter: (reply, scope) =>
+      scope.hasSession(fieldsOf(reply).id) ? reply : { ...fieldsOf(reply), branch: undefined },
   },
-  send: { sessions: ["to"] },
-  report: { check: ({ session }, reach) => reach.requireOwn(session) },
   await: {
-    check({ session, on }, reach) {
-      reach.requireOwn(session);
+    check({ session, on }, scope) {
       const { target } = fieldsOf(on);
       if (typeof target !== "string") return;
-      return { on: { ...fieldsOf(on), target: reach.resolve(target, String(session)) } };
+      return { on: { ...fieldsOf(on), target: scope.resolve(target, String(session)) } };
     },
   },
-  ask: { check: ({ session }, reach) => reach.requireOwn(session) },
   answer: {
-    check({ target }, reach) {
-      const { session, wait } = resolveQuestion(reach.ledger, String(target));
-      reach.resolve(session.id, null);
+    check({ target }, scope) {
+      const { session, wait } = resolveQuestion(scope.ledger, String(target));
+      scope.resolve(session.id, null);
       return { target: wait.entry.id };
     },
   },
   dismiss: {
-    check({ target }, reach) {
-      reach.resolve(resolveDismissal(reach.ledger, String(target)).session.id, null);
+    check({ target }, scope) {
+      scope.resolve(resolveDismissal(scope.ledger, String(target)).session.id, null);
       return {};
     },
   },
-  inbox: rows(({ session }, reach) => reach.hasSession(fieldsOf(session).id)),
-  halt: { check: ({ mode }, reach) => (mode === null ? undefined : requireAll("halt", reach)) },
-  abort: TARGET,
-  retry: TARGET,
-  next: TARGET,
-  ack: TARGET,
-  why: TARGET,
-  show: TARGET,
-  checkout: TARGET,
-  list: rows(({ id }, reach) => reach.hasSession(id)),
-  wakes: { ...TARGET, ...rows(({ session }, reach) => reach.hasSession(session)) },
-  "set-aside": rows(({ subject }, reach) => reach.hasHost(String(subject).split(".")[1])),
-  "stats-wakes": rows(({ session }, reach) => reach.hasSession(session)),
-  "stats-sessions": rows(({ id }, reach) => reach.hasSession(id)),
-  "stats-usage": { sessions: ["session"] },
-  terminals: rows(({ host }, reach) => reach.hasHost(host)),
-  terminal: { screen: (view, reach) => (reach.hasHost(fieldsOf(view).host) ? view : null) },
-  "terminal-order": ON_HOST,
+  halt: { check: ({ mode }, scope) => (mode === null ? undefined : requireAll("halt", scope)) },
+  "set-aside": {
+    filter: (reply, scope) =>
+      keepRows(reply, (row) => scope.hasHost(String(fieldsOf(row).subject).split(".")[1])),
+  },
+  terminal: { filter: (view, scope) => (scope.hasHost(fieldsOf(view).host) ? view : null) },
   screen: VIEW,
   attach: VIEW,
   viewer: VIEW,
   changes: {
-    screen(reply, reach) {
-      const { cursor, changed } = changeOperations.changes.reply.parse(reply);
+    filter(reply, scope) {
+      const { cursor, changed } = operations.changes.reply.parse(reply);
       const isSeen = (key: string): boolean =>
-        key.includes(".") ? reach.hasHost(key.split(".")[0]) : reach.hasSession(key);
+        key.includes(".") ? scope.hasHost(key.split(".")[0]) : scope.hasSession(key);
       return {
         cursor,
         changed: changed && {
           sessions: changed.sessions.filter(isSeen),
           terminals: changed.terminals.filter(isSeen),
-          controls: changed.controls.filter((key) => key === HALT_KEY || reach.hasHost(ALL_HOSTS)),
+          controls: changed.controls.filter((key) => key === HALT_KEY || scope.hasHost(ALL_HOSTS)),
           needs: Object.fromEntries(Object.entries(changed.needs).filter(([key]) => isSeen(key))),
         },
       };
     },
   },
-  "host-list": rows(({ name }, reach) => reach.hasHost(name)),
 };
 
-function requireAll(operation: string, reach: Reach): undefined {
-  if (reach.hasHost(ALL_HOSTS)) return;
+function requireAll(operation: string, scope: Scope): undefined {
+  if (scope.hasHost(ALL_HOSTS)) return;
   throw new Refusal(
-    `"${operation}" bears on the whole fleet, and host ${reach.host} has no grant for that. ${reach.remedy(ALL_HOSTS)}`,
+    `"${operation}" bears on the whole fleet, and host ${scope.host} has no grant for that. ${scope.remedy(ALL_HOSTS)}`,
   );
 }
 
 /** Decides on a joined host's request to the wake-router. Throws a `Refusal` for one that is not its to make. */
-export function clearanceFor(
+export function confine(
   ledger: Ledger,
-  visitor: Visitor,
-  operation: string,
+  joined: JoinedHost,
+  name: string,
   request: unknown,
-): Clearance {
-  const reach = new Reach(ledger, visitor);
-  const rule = Object.hasOwn(RULES, operation) ? RULES[operation] : undefined;
-  if (rule === undefined && operation.startsWith("host-")) {
-    throw new Refusal("A joined host cannot add, change or remove hosts. Run this at the centre.");
+): ConfinedRequest {
+  const scope = new Scope(ledger, joined);
+  // One that is not declared here may be known to a newer wake-router.
+  const access = routerOperation(name)?.joinedHosts ?? "if-granted-all-hosts";
+  if (access === "never") {
+    throw new Refusal(`A joined host cannot ask for "${name}". Run this at the centre.`);
   }
-  if (rule === undefined) requireAll(operation, reach);
+  if (access === "if-granted-all-hosts") requireAll(name, scope);
+  const {
+    sessions = [],
+    ownSession,
+    host,
+    rows,
+    inCode,
+  } = typeof access === "string" ? {} : access;
+  const rule = inCode ? RULES[name as NameWithRule] : {};
 
   const fields = { ...fieldsOf(request) };
   const caller = typeof fields.caller === "string" ? fields.caller : null;
-  if (caller !== null) reach.requireOwn(caller);
-  for (const name of rule?.sessions ?? []) {
-    const reference = fields[name];
-    if (typeof reference === "string") fields[name] = reach.resolve(reference, caller);
+  if (caller !== null) scope.requireOwn(caller);
+  if (ownSession !== undefined) scope.requireOwn(fields[ownSession]);
+  if (host !== undefined) scope.requireHost(fields[host]);
+  for (const field of sessions) {
+    const reference = fields[field];
+    if (typeof reference === "string") fields[field] = scope.resolve(reference, caller);
   }
   return {
-    request: { ...fields, ...rule?.check?.(fields, reach) },
-    screen: (reply) => (rule?.screen ? rule.screen(reply, reach) : reply),
+    request: { ...fields, ...rule.check?.(fields, scope) },
+    filter(reply) {
+      const kept = rows ? keepRows(reply, (row) => maySee(row, rows, scope)) : reply;
+      return rule.filter ? rule.filter(kept, scope) : kept;
+    },
   };
+}
+
+/** Refuses a caller that the operation is not for. A request that names no caller is no person's. */
+export function refuseCaller(
+  ledger: Ledger,
+  name: string,
+  operation: RouterOperation,
+  request: Fields,
+): void {
+  const { callers, refusal } = operation;
+  const { caller, target } = request;
+  if (callers === "anyone" || callers === "session" || caller === null) return;
+  if (callers === "person") {
+    throw new Refusal(refusal ?? `Only a person may ${name}. Ask the user to run this.`);
+  }
+  const { session } = resolveWakeOrSession(ledger, String(target), String(caller));
+  if (isInChargeOf(String(caller), session)) return;
+  throw new Refusal(
+    refusal ?? `${nameOf(session)} is not below this session. Ask a person to ${name} it.`,
+  );
 }

@@ -4,7 +4,7 @@ import { History } from "../ledger/history.testlib.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { isWaiting, liveChildren } from "../sessions/waiting.ts";
 import { onCentreClock } from "./clock.ts";
-import { clearanceFor } from "./confinement.ts";
+import { confine } from "./confinement.ts";
 import { chooseHost, narrowed } from "./placement.ts";
 import { requireValidKey, withArrival, withInvitation, withRemoval } from "./record.ts";
 import { mayWrite, shareOf } from "./share.ts";
@@ -31,7 +31,7 @@ function fleet() {
 describe("a joined host's request", () => {
   const { ledger } = fleet();
   const clear = (operation, request, allow = []) =>
-    clearanceFor(ledger, { host: "a", allow, ownId: (id) => `a-${id}` }, operation, request);
+    confine(ledger, { host: "a", allow, ownId: (id) => `a-${id}` }, operation, request);
 
   test.each([
     ["show", "target"],
@@ -73,7 +73,7 @@ describe("a joined host's request", () => {
 
   test("sees in a listing only what it may reach", () => {
     const page = { rows: [{ id: "mine" }, { id: "below" }, { id: "theirs" }], next: 3 };
-    expect(clear("list", {}).screen(page)).toEqual({ rows: page.rows.slice(0, 2), next: 3 });
+    expect(clear("list", {}).filter(page)).toEqual({ rows: page.rows.slice(0, 2), next: 3 });
   });
 
   test("opens sessions under ids of its own, and repeats one that it can reach", () => {
@@ -85,7 +85,7 @@ describe("a joined host's request", () => {
   });
 
   test("does not learn a session's branch by dispatching under its id", () => {
-    const branchOf = (id) => clear("dispatch", { id }).screen({ id, branch: "secret" }).branch;
+    const branchOf = (id) => clear("dispatch", { id }).filter({ id, branch: "secret" }).branch;
     expect(["below", "theirs"].map(branchOf)).toEqual(["secret", undefined]);
   });
 
@@ -103,7 +103,7 @@ describe("a joined host's request", () => {
       controls: ["halt", "schedule.x"],
       needs: { below: ["q"], theirs: ["r"] },
     };
-    expect(clear("changes", {}).screen({ cursor, changed })).toEqual({ cursor, changed: own });
+    expect(clear("changes", {}).filter({ cursor, changed })).toEqual({ cursor, changed: own });
   });
 
   test("needs all hosts for what has no rule, and can never manage hosts", () => {

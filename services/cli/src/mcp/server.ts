@@ -11,8 +11,8 @@ import type {
 } from "@modelcontextprotocol/sdk/types.js";
 import { untilInterrupted } from "../interrupted.ts";
 import { complain } from "../output/print.ts";
-import { Speaker } from "./speaker.ts";
-import { INSTRUCTIONS, TOOLS } from "./tools.ts";
+import { Identity } from "./identity.ts";
+import { INSTRUCTIONS, tools } from "./tools.ts";
 
 /** A client may count its timeout from the last sign of life. */
 const PROGRESS_INTERVAL_MS = 2_000;
@@ -22,7 +22,7 @@ type Request = RequestHandlerExtra<ServerRequest, ServerNotification>;
 /** Serves MCP on standard input and output, until the client leaves. */
 export async function mcp(flags: { session?: string }): Promise<void> {
   await loadWriter();
-  const speaker = await Speaker.start(flags.session);
+  const identity = await Identity.start(flags.session);
   const left = untilInterrupted();
   const calls = new Set<Promise<CallToolResult>>();
 
@@ -30,10 +30,10 @@ export async function mcp(flags: { session?: string }): Promise<void> {
     { name: "bestir", version: VERSION },
     { instructions: INSTRUCTIONS },
   );
-  for (const [name, { call, ...description }] of Object.entries(TOOLS)) {
+  for (const [name, { call, ...description }] of tools()) {
     server.registerTool(name, description, (input, request) => {
       const signal = AbortSignal.any([request.signal, left.signal]);
-      const result = answer(request, () => call(input, speaker, signal));
+      const result = answer(request, () => call(input, identity, signal));
       calls.add(result);
       return result.finally(() => calls.delete(result));
     });
@@ -46,7 +46,7 @@ export async function mcp(flags: { session?: string }): Promise<void> {
   await whenAborted(left.signal);
   // Waiting has been ended by the signal. Any other call is finished, and answered.
   await Promise.all(calls);
-  await speaker.leave();
+  await identity.leave();
   process.stdin.destroy();
 }
 

@@ -1,15 +1,17 @@
 import type { Client } from "@bestir/client";
+import { invoke } from "@bestir/client";
 import { excerpt } from "@bestir/core";
 import {
-  AddedVariables,
-  deskOperations,
-  IfBusy,
+  type Declaration,
+  declarations,
+  inputOf,
+  Key,
   OutcomeKind,
+  operations,
   Question,
   Refusal,
-  ReportKind,
   type SessionView,
-  Terms,
+  strictly,
   WAIT_HELP,
   WAIT_KIND_NAMES,
   WAIT_KINDS,
@@ -17,8 +19,8 @@ import {
 import { parseDuration } from "@bestir/settings";
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
-import { NEXT_WAIT_DEFAULT_MS, nextTurn } from "./next-turn.ts";
-import type { Speaker } from "./speaker.ts";
+import type { Identity } from "./identity.ts";
+import { NEXT_WAIT_DEFAULT_MS, nextTurn } from "./identity.ts";
 
 /** What a model is handed at once. Clients cut or refuse a result of about 25,000 tokens. */
 const LISTED_SESSIONS_MAX = 100;
@@ -30,22 +32,54 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   readonly description: string;
   readonly inputSchema: Input;
   readonly annotations: ToolAnnotations;
-  call(input: z.output<Input>, speaker: Speaker, signal: AbortSignal): Promise<object>;
+  call(input: z.output<Input>, identity: Identity, signal: AbortSignal): Promise<object>;
+}
+
+const ANNOTATIONS: Record<Declaration["effect"], ToolAnnotations> = {
+  reads: { readOnlyHint: true, openWorldHint: false },
+  changes: { destructiveHint: false, openWorldHint: false },
+  runs: { destructiveHint: true, openWorldHint: true },
+};
+
+/** A tool for each operation that declares one, by the tool's name. */
+export function tools(): [string, Tool][] {
+  return [...declarations.values()].flatMap((operation): [string, Tool][] => {
+    if (operation.tool === undefined) return [];
+    const { name, description } = operation.tool;
+    const tool = { description, ...plainTool(operation), ...ADJUSTMENTS[name] };
+    return [[name, { ...tool, inputSchema: strictly(tool.inputSchema) }]];
+  });
+}
+
+/** It takes what the operation's method takes, but calls a `target` an `id`. */
+function plainTool(operation: Declaration): Omit<Tool, "description"> {
+  const { target, ...others } = inputOf(operation).shape;
+  return {
+    inputSchema: z.object({ ...(target && { id: target }), ...others }),
+    annotations: ANNOTATIONS[operation.effect],
+    async call({ id, ...input }, identity, signal) {
+      const reads = operation.effect === "reads";
+      const client = await (reads ? identity.forLooking() : identity.forActing());
+      const reply = await invoke(
+        client,
+        operation,
+        target ? { ...input, target: id } : input,
+        signal,
+      );
+      // A tool's result has to be an object.
+      const isObject = typeof reply === "object" && reply !== null && !Array.isArray(reply);
+      const result = isObject ? reply : { result: reply };
+      return reads ? result : withAdvice(client, result);
+    },
+  };
 }
 
 /** Ties the type of a tool's input to its schema. */
-const tool = <Input extends z.ZodObject>(definition: Tool<Input>): Tool<Input> => definition;
+const tool = <Input extends z.ZodObject>(parts: Partial<Tool<Input>>): Partial<Tool<Input>> =>
+  parts;
 
-const LOOKS: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
-/** Changes only what Bestir knows of the caller's own session. */
-const NOTES: ToolAnnotations = { destructiveHint: false, openWorldHint: false };
-/** Sets a program to work, which can do whatever the user can. */
-const RUNS: ToolAnnotations = { destructiveHint: true, openWorldHint: true };
-
-const run = deskOperations.dispatch.request.shape;
-const Id = deskOperations.show.request.shape.target.describe("A session's id or name.");
-/** For fields whose patterns use `\p{…}`, which not every reader of a schema knows. The client checks them. */
-const Words = z.string();
+const Id = operations.show.request.shape.target;
+const run = operations.dispatch.method.input;
 const Ack = z.int().positive().optional().describe("The last delivery that next gave you.");
 const Duration = z.string().transform((text, context) => {
   const milliseconds = parseDuration(text);
@@ -54,83 +88,28 @@ const Duration = z.string().transform((text, context) => {
 });
 const Deadline = Duration.optional().describe("When to wake you anyway, like 2h.");
 
-export const TOOLS: Readonly<Record<string, Tool>> = {
+/** By name: where a tool differs from the plain one. */
+const ADJUSTMENTS: Readonly<Record<string, Partial<Tool>>> = {
   dispatch: tool({
-    description:
-      "Start a child: a coding agent, or a shell command. Returns at once. Its result comes to you once, as a wake. It has none of your context, so give it a complete task.",
-    inputSchema: z.strictObject({
-      prompt: run.prompt.unwrap().describe("The task, or for exec the shell command."),
-      name: Words.optional().describe("A short name to call it by."),
-      agent: run.agent
-        .optional()
-        .describe("claude, codex, opencode, exec for a shell command, or a profile of the user's."),
-      args: run.args.optional().describe("Arguments for the agent's own command."),
-      cwd: run.cwd.optional().describe("Where it works. Default: the folder of this server."),
-      env: AddedVariables.optional().describe("Variables to add to yours. Only on this host."),
-      worktree: z
-        .strictObject({ base: Words.optional() })
-        .optional()
-        .describe(
-          '{} gives it a git worktree and branch of its own; {"base": REF} starts that from REF.',
-        ),
-      host: run.host.optional().describe("The machine that runs it. Default: this one."),
-      labels: run.labels.describe("In place of host: the freest machine with all these labels."),
-      ...Terms.shape,
-      exits: Terms.shape.exits.unwrap().strict().optional().describe("When to give it up."),
-      subscribe: run.subscribe.optional().describe("With everything, its progress wakes you too."),
-      grant: run.grant
-        .unwrap()
-        .strict()
-        .optional()
-        .describe("Limits on what it may dispatch in turn. A depth of 0 forbids it."),
-      supersedes: run.supersedes.describe("A child whose place it takes. That one ends unheard."),
-      key: z.string().optional().describe("Makes a retry safe: one key starts one child."),
+    inputSchema: run.omit({ parent: true }).extend({
+      prompt: run.shape.prompt.unwrap().describe("The task, or for exec the shell command."),
+      agent: run.shape.agent.describe(
+        "claude, codex, opencode, exec for a shell command, or a profile of the user's.",
+      ),
     }),
-    annotations: RUNS,
-    async call(options, speaker) {
-      const client = await speaker.forActing();
-      return withAdvice(client, await client.run(options));
-    },
-  }),
-
-  send: tool({
-    description:
-      "Give a session below you more work, or an answer. A finished one is reopened, with its conversation. The result comes as a wake to its parent.",
-    inputSchema: z.strictObject({
-      id: Id,
-      text: deskOperations.send.request.shape.text,
-      ifBusy: IfBusy.optional().describe("Wait for its turn to end (default), cut in, or give up."),
-      checks: Terms.shape.checks,
-      key: z.string().optional().describe("Makes a retry safe: one key sends once."),
-    }),
-    annotations: RUNS,
-    async call({ id, text, ifBusy, checks, key }, speaker) {
-      const client = await speaker.forActing();
-      return withAdvice(client, await client.send(id, text, ifBusy, { checks, key }));
-    },
   }),
 
   report: tool({
-    description:
-      "Say how your own task went. Whoever gave it sees only this text. done is refused until you have heard from every child. blocked asks for an answer, and pending tells of progress.",
-    inputSchema: z.strictObject({
-      kind: ReportKind,
-      text: z.string().default(""),
-      detach: z.boolean().optional().describe("Be done, and leave your children to run unheard."),
-      ack: Ack,
-    }),
-    annotations: NOTES,
-    async call({ kind, text, detach, ack }, speaker) {
-      const client = await speaker.forHearing(undefined);
+    inputSchema: operations.report.method.input.extend({ ack: Ack }),
+    async call({ kind, text, detach, ack }, identity) {
+      const client = await identity.forHearing(undefined);
       if (ack !== undefined) await client.acknowledge(null, ack);
       return client.report(kind, text, { detach });
     },
   }),
 
   await: tool({
-    description:
-      "Arm a wait, and return at once. A wake comes when it is over. Children need none: they wake you anyway.",
-    inputSchema: z.strictObject({
+    inputSchema: z.object({
       kind: z.enum(WAIT_KIND_NAMES).describe(WAIT_HELP.kind),
       value: z
         .string()
@@ -139,38 +118,34 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
           `${WAIT_HELP.value}. For a pull request: the checkout, if it is not this folder.`,
         ),
       timeout: Deadline,
+      key: Key,
     }),
-    annotations: NOTES,
-    async call({ kind, value, timeout }, speaker) {
+    async call({ kind, value, timeout, key }, identity) {
       if (!value && WAIT_KINDS[kind].value !== undefined) {
         throw new Refusal(`Give the ${kind} to wait for as \`value\`.`);
       }
       const on = WAIT_KINDS[kind].parse({ value: value ?? "", cwd: value ?? ".", parseDuration });
-      const client = await speaker.forActing();
-      return withAdvice(client, await client.await(on, timeout));
+      const client = await identity.forActing();
+      return withAdvice(client, await client.await(on, timeout, { key }));
     },
   }),
 
   ask: tool({
-    description:
-      "Put a question to a person, in Bestir's inbox, and return at once. The answer comes as a wake. It is for when nobody is reading this conversation.",
-    inputSchema: z.strictObject({
+    inputSchema: z.object({
       question: Question.shape.text,
       choices: Question.shape.choices.optional().describe("Leave out if any answer will do."),
       timeout: Deadline,
+      key: Key,
     }),
-    annotations: NOTES,
-    async call({ question, choices, timeout }, speaker) {
-      const client = await speaker.forActing();
-      const asked = await client.ask(question, { choices, timeoutMs: timeout });
+    async call({ question, choices, timeout, key }, identity) {
+      const client = await identity.forActing();
+      const asked = await client.ask(question, { choices, timeoutMs: timeout, key });
       return asked.answer === null ? withAdvice(client, asked) : asked;
     },
   }),
 
   next: tool({
-    description:
-      "Wait for your next news: children's results, waits that are over, answers and tasks. Each delivery comes again until you acknowledge it, so a call that fails loses nothing. Not for a session that Bestir hosts, which is woken by itself.",
-    inputSchema: z.strictObject({
+    inputSchema: z.object({
       ack: Ack,
       timeout: Duration.optional().describe(
         `How long to wait. Default: ${NEXT_WAIT_DEFAULT_MS / 1000}s. Waiting is free, so give 30m if your tool calls may last that long.`,
@@ -179,9 +154,9 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
         "Only after a restart of this server: your own session's id, from an earlier result.",
       ),
     }),
-    annotations: { ...NOTES, idempotentHint: true },
-    async call({ ack, timeout = NEXT_WAIT_DEFAULT_MS, session }, speaker, signal) {
-      const client = await speaker.forHearing(session);
+    annotations: { ...ANNOTATIONS.changes, idempotentHint: true },
+    async call({ ack, timeout = NEXT_WAIT_DEFAULT_MS, session }, identity, signal) {
+      const client = await identity.forHearing(session);
       if (await isHosted(client)) throw new Refusal(END_YOUR_TURN);
       if (ack !== undefined) await client.acknowledge(null, ack);
       return nextTurn(client, timeout, signal);
@@ -189,14 +164,11 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
   }),
 
   list: tool({
-    description:
-      "List the fleet's sessions, with a line on each: unfinished ones, then the latest.",
-    inputSchema: z.strictObject({
+    inputSchema: z.object({
       parent: Id.optional().describe("Only the children of this session."),
     }),
-    annotations: LOOKS,
-    async call({ parent }, speaker) {
-      const client = await speaker.forLooking();
+    async call({ parent }, identity) {
+      const client = await identity.forLooking();
       const only = parent === undefined ? null : (await client.show(parent)).id;
       const all = (await client.list()).filter((one) => only === null || one.parent === only);
       const rank = ({ status }: SessionView): number => +OutcomeKind.safeParse(status).success;
@@ -211,12 +183,9 @@ export const TOOLS: Readonly<Record<string, Tool>> = {
   }),
 
   show: tool({
-    description:
-      "Look at one session: its status, what it waits on, its items, and more of its result than a wake quotes.",
-    inputSchema: z.strictObject({ id: Id }),
-    annotations: LOOKS,
-    async call({ id }, speaker) {
-      const session = await (await speaker.forLooking()).show(id);
+    inputSchema: z.object({ id: Id }),
+    async call({ id }, identity) {
+      const session = await (await identity.forLooking()).show(id);
       const { outcome } = session;
       const text = excerpt(outcome?.text ?? "", OUTCOME_LENGTH_MAX);
       return { ...session, outcome: outcome && { ...outcome, text } };

@@ -4,9 +4,8 @@ import { upgradeWebSocket } from "@hono/node-server";
 import type { MiddlewareHandler } from "hono";
 import { type RawData, type WebSocket, WebSocketServer } from "ws";
 import * as z from "zod";
-import { Failure, STATUSES } from "../failure.ts";
+import { Failure, parse, parseJson, STATUSES } from "../failure.ts";
 import type { GatewayParts } from "../parts.ts";
-import { parse, parseJson } from "./route.ts";
 
 const PROTOCOL = "bestir";
 const MESSAGE_SIZE_MAX_BYTES = 1024 * 1024;

@@ -22,7 +22,6 @@ import {
   hostSubject,
   producerOperations,
   Refusal,
-  SETTLE_WAIT_MAX_MS,
   type TerminalAction,
   type TerminalInfo,
   type TerminalState,
@@ -36,7 +35,6 @@ import { nearestFolder, requireFolder, requireShell, shellCommand, usableShell }
 /** How long the fold may take over a terminal's last frames, before the caller is to try again. */
 const FOLD_WAIT_MAX_MS = 3_000;
 const FOLD_POLL_MS = 20;
-const SETTLE_TIMEOUT_MS = SETTLE_WAIT_MAX_MS + 5_000;
 
 export interface PlainParts {
   readonly context: ServiceContext;
@@ -163,7 +161,7 @@ export class PlainTerminals {
     const { bus, pty, context } = this.#parts;
     if (exit === null) {
       const subject = hostSubject(context.host, "settle");
-      await bus.request(subject, producerOperations.settle, { terminal }, SETTLE_TIMEOUT_MS);
+      await bus.request(subject, producerOperations.settle, { terminal });
     }
     const fence = await this.#claim(terminal, "act");
     await pty.call("end", { fence, terminal, force: false, ending: "sleeping" });

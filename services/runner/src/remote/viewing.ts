@@ -2,12 +2,12 @@ import type { Bus } from "@bestir/bus";
 import { PtyClient, SessionFiles } from "@bestir/machine";
 import {
   hostSubject,
+  operations,
   Refusal,
   type TerminalInfo,
   type TerminalPlace,
   type TerminalSize,
   viewerOperationName,
-  viewingOperations,
 } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import { refuseIfNotOwner } from "../plain/plain-terminals.ts";
@@ -17,7 +17,7 @@ const VIEWERS_MAX = 100;
 
 /** Shows this host's terminals to other hosts, until the function that it returns is called. */
 export function serveViewing(bus: Bus, pty: PtyClient, { home, host }: ServiceContext): () => void {
-  const { screen, attach, viewer } = viewingOperations;
+  const { screen, attach, viewer } = operations;
   const viewers = new Map<string, Viewer>();
 
   /** Whoever may see one session must not reach another terminal by naming it beside that session. */
@@ -54,7 +54,7 @@ export function serveViewing(bus: Bus, pty: PtyClient, { home, host }: ServiceCo
       return text === null ? null : { text, live: false };
     },
 
-    async attach({ viewer: id, size, caller = null, ...place }) {
+    async attach({ viewer: id, size, caller, ...place }) {
       const info = terminalAt(place);
       if (info === null) throw new Refusal("That terminal has ended. `bestir screen` shows how.");
       // The wake-router has judged a request that names a session.

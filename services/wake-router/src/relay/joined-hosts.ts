@@ -1,5 +1,5 @@
 import { Relay } from "@bestir/bus";
-import { clearanceFor, requireValidKey } from "@bestir/core";
+import { confine, requireValidKey } from "@bestir/core";
 import { derivedId } from "@bestir/machine";
 import {
   answer,
@@ -7,7 +7,7 @@ import {
   type Operation,
   relayOperations,
   replyIn,
-  USAGE_TIMEOUT_MS,
+  routerOperation,
 } from "@bestir/protocol";
 import * as z from "zod";
 import { recordOf } from "../hosts.ts";
@@ -15,8 +15,8 @@ import type { RequestContext } from "../requests/context.ts";
 
 /** The handler parses the request, and the caller the reply. */
 const PASSED_ON: Operation = { request: z.unknown(), reply: z.unknown() };
-/** Longer than the slowest request takes. */
-const PASS_ON_TIMEOUT_MS = USAGE_TIMEOUT_MS + 5_000;
+/** Longer than its caller waits, so that a slow answer is not turned into a failure here. */
+const PASS_ON_TIMEOUT_MS = 30_000;
 
 /** All that a joined host asks comes in here, and goes on to the stores or a handler if it may. */
 export function serveJoinedHosts({ bus, replica, router: { control } }: RequestContext): void {
@@ -42,11 +42,16 @@ export function serveJoinedHosts({ bus, replica, router: { control } }: RequestC
     }
     await replica.catchUp();
     const ownId = (id: string): string => derivedId("joined", host, id);
-    const clearance = clearanceFor(replica.ledger, { host, allow, ownId }, operation, request);
-    const subject = deskSubject(host, operation);
-    const reply = await bus.request(subject, PASSED_ON, clearance.request, PASS_ON_TIMEOUT_MS);
+    const confined = confine(replica.ledger, { host, allow, ownId }, operation, request);
+    const timeoutMs = routerOperation(operation)?.timeoutMs ?? PASS_ON_TIMEOUT_MS;
+    const reply = await bus.request(
+      deskSubject(host, operation),
+      PASSED_ON,
+      confined.request,
+      timeoutMs,
+    );
     // Another wake-router may have answered, and from further along the log.
     await replica.catchUp();
-    return clearance.screen(reply);
+    return confined.filter(reply);
   });
 }

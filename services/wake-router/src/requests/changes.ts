@@ -1,25 +1,32 @@
 import { ChangeLog, TerminalStore, type Written } from "@bestir/bus";
-import { currentLaunch, inboxOf, terminalInbox, terminalNameIn, terminalView } from "@bestir/core";
+import {
+  currentLaunch,
+  hasEnded,
+  inboxOf,
+  terminalInbox,
+  terminalNameIn,
+  terminalView,
+} from "@bestir/core";
 import { derivedId } from "@bestir/machine";
 import {
   bucketKey,
   CHANGES_HEARTBEAT_MS,
-  type ChangeOperations,
   HALT_KEY,
-  type Handlers,
+  hostSubject,
   type InboxEntry,
+  type Operations,
   type ReplyOf,
   SCHEDULE_KEY_PREFIX,
 } from "@bestir/protocol";
-import type { RequestContext } from "./context.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
 
-type Changed = NonNullable<ReplyOf<ChangeOperations["changes"]>["changed"]>;
+type Changed = NonNullable<ReplyOf<Operations["changes"]>["changed"]>;
 
 /** Tells a caller what to read again. It costs nothing until somebody first asks. */
 export async function changeRequests({
   bus,
   replica,
-}: RequestContext): Promise<Handlers<ChangeOperations>> {
+}: RequestContext): Promise<HandlersOf<"changes">> {
   const { ledger } = replica;
   const store = await TerminalStore.open(bus);
   let opening: Promise<ChangeLog> | null = null;
@@ -97,6 +104,19 @@ export async function changeRequests({
         if (isNews || heartbeat.aborted) return { cursor, changed: await affectedBy(written) };
         await log.nextWrite(heartbeat);
       }
+    },
+  };
+}
+
+export function gitHubRequests({ bus, replica }: RequestContext): HandlersOf<"github-hint"> {
+  return {
+    async "github-hint"(hint) {
+      const terminals = await (await TerminalStore.open(bus)).keys();
+      const open = [...replica.ledger.sessions.values()].filter((session) => !hasEnded(session));
+      const hosts = new Set([...open, ...terminals.map(terminalNameIn)].map(({ host }) => host));
+      // A host that misses it finds the same at its next poll.
+      for (const host of hosts) bus.notify(hostSubject(host, "github"), hint);
+      return {};
     },
   };
 }

@@ -1,6 +1,6 @@
 import type { Bus, Replica } from "@bestir/bus";
 import type { Home } from "@bestir/machine";
-import type { DeskOperations, Handlers } from "@bestir/protocol";
+import type { Handlers, RouterOperations } from "@bestir/protocol";
 import type { Router } from "../routing/router.ts";
 import type { TokenMeter } from "../routing/token-meter.ts";
 import type { AgentStates } from "./agent-states.ts";
@@ -15,4 +15,7 @@ export interface RequestContext {
   readonly meter: TokenMeter;
 }
 
-export type HandlersOf<Name extends keyof DeskOperations> = Pick<Handlers<DeskOperations>, Name>;
+export type HandlersOf<Name extends keyof RouterOperations> = Pick<
+  Handlers<RouterOperations>,
+  Name
+>;

@@ -3,7 +3,6 @@ import {
   handoutOf,
   hasEnded,
   headerFor,
-  isInChargeOf,
   isPulled,
   nameOf,
   openAttempt,
@@ -69,11 +68,6 @@ export function deliveries({
     async retry({ id, target, caller }) {
       await replica.catchUp();
       const { session, wake } = resolveWakeOrSession(ledger, target, caller);
-      if (!isInChargeOf(caller, session)) {
-        throw new Refusal(
-          `${nameOf(session)} is not below this session. Ask a person to retry it.`,
-        );
-      }
       // A session that is reopened must hear all that it missed, not only the wake that was named.
       const all = wake === null || (hasEnded(session) && deadWakes(session).includes(wake));
       const dead = deadWakes(session).filter((candidate) => all || candidate === wake);

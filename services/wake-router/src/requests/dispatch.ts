@@ -26,21 +26,21 @@ import {
 } from "@bestir/core";
 import { refuseIfDiskIsLow } from "@bestir/machine";
 import {
-  type DeskOperations,
   type DispatchEntry,
   type Exits,
   FORMAT_VERSION,
   Refusal,
   type ReplyOf,
   type RequestOf,
+  type RouterOperations,
 } from "@bestir/protocol";
 import { SerialQueues } from "@bestir/runtime";
 import { askHost, preflight, refuseIfAttached } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
 
-type Dispatch = RequestOf<DeskOperations["dispatch"]>;
-type Send = RequestOf<DeskOperations["send"]>;
-type Dispatched = ReplyOf<DeskOperations["send"]>;
+type Dispatch = RequestOf<RouterOperations["dispatch"]>;
+type Send = RequestOf<RouterOperations["send"]>;
+type Dispatched = ReplyOf<RouterOperations["send"]>;
 
 /** Where a new session goes in its tree. */
 interface Position {

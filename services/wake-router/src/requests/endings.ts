@@ -4,9 +4,7 @@ import {
   hasEnded,
   hasProcesses,
   headerFor,
-  isInChargeOf,
   latestItem,
-  nameOf,
   refusalOf,
   resolveSession,
   type Session,
@@ -53,9 +51,6 @@ export function endings({
     async abort({ id, target, cascade, force, caller }) {
       await replica.catchUp();
       const root = resolveSession(ledger, target, caller);
-      if (!isInChargeOf(caller, root)) {
-        throw new Refusal(`${nameOf(root)} is not below this session. Ask a person to abort it.`);
-      }
       const targets = (): Session[] =>
         (cascade ? treeOf(root) : [root]).filter(
           (session) => !hasEnded(session) || hasProcesses(session),

@@ -1,26 +1,18 @@
 import { changeHost } from "@bestir/bus";
 import { unfinishedOn, withInvitation, withRemoval } from "@bestir/core";
-import {
-  type Handlers,
-  HOSTS_MAX,
-  type HostDeskOperations,
-  type HostRecord,
-  Refusal,
-} from "@bestir/protocol";
+import { HOSTS_MAX, type HostRecord, Refusal } from "@bestir/protocol";
 import { hostNames, hostView, hostViews } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
-import { refuseSession } from "./people-only.ts";
 
 /** Adds, changes, removes and lists hosts. */
 export function hostRequests(
   parts: RequestContext,
   { abort }: HandlersOf<"abort">,
-): Handlers<HostDeskOperations> {
+): HandlersOf<"host-add" | "host-set" | "host-remove" | "host-list"> {
   const { bus, replica, router } = parts;
 
   return {
-    async "host-add"({ caller, name, key, labels = [], allow = [] }) {
-      refuseSession(caller, "add, change or remove a host");
+    async "host-add"({ name, key, labels = [], allow = [] }) {
       await router.control.catchUp();
       const names = hostNames(router.control);
       if (!names.includes(name) && names.length >= HOSTS_MAX) {
@@ -32,8 +24,7 @@ export function hostRequests(
       return hostView(parts, name, record);
     },
 
-    async "host-set"({ caller, name, ...asked }) {
-      refuseSession(caller, "add, change or remove a host");
+    async "host-set"({ name, ...asked }) {
       const record = await changeHost(bus, name, (stored) => {
         const known = existing(name, stored);
         const { labels = known.labels, allow = known.allow, draining = known.draining } = asked;
@@ -43,8 +34,7 @@ export function hostRequests(
       return hostView(parts, name, record);
     },
 
-    async "host-remove"({ caller, id, name, force }) {
-      refuseSession(caller, "add, change or remove a host");
+    async "host-remove"({ id, name, force }) {
       await replica.catchUp();
       const answers = await bus.answers("runner", name);
       const { revoked } = await changeHost(bus, name, (stored) => {

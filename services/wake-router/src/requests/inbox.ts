@@ -42,8 +42,7 @@ export function inboxRequests({
       return questionView(asked);
     },
 
-    async answer({ caller, id, target, text }) {
-      refuseSession(caller, "answer a question. To tell a child something, use `bestir send`");
+    async answer({ id, target, text }) {
       await replica.catchUp();
       const asked = resolveQuestion(ledger, target);
       await router.settle(asked.session.id, async () => {
@@ -64,8 +63,7 @@ export function inboxRequests({
       return { rows, next: left.length > rows.length ? (rows.at(-1)?.id ?? null) : null };
     },
 
-    async dismiss({ caller, target }) {
-      refuseSession(caller, "dismiss what is in the inbox. Leave it for the user");
+    async dismiss({ target }) {
       await replica.catchUp();
       const { session, ids } = resolveDismissal(ledger, target);
       for (const id of ids) {
@@ -74,8 +72,4 @@ export function inboxRequests({
       return { dismissed: ids };
     },
   };
-}
-
-function refuseSession(caller: string | null, act: string): void {
-  if (caller !== null) throw new Refusal(`Only a person can ${act}.`);
 }

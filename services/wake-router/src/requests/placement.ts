@@ -11,16 +11,16 @@ import {
 } from "@bestir/core";
 import {
   ALL_HOSTS,
-  type DeskOperations,
   type HostView,
   Refusal,
   type RequestOf,
+  type RouterOperations,
 } from "@bestir/protocol";
 import { SerialQueues } from "@bestir/runtime";
 import { hostViews, recordOf } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
 
-type Dispatch = RequestOf<DeskOperations["dispatch"]>;
+type Dispatch = RequestOf<RouterOperations["dispatch"]>;
 
 /** Settles which host a new session goes to, and that it may, before `dispatch` opens it. */
 export function placing<Handlers extends HandlersOf<"dispatch">>(

@@ -1,11 +1,13 @@
 import { isWithin, resolveSession, sessionFacts, wakeFacts } from "@bestir/core";
-import type { Handlers, StatsOperations } from "@bestir/protocol";
 import { usageOf } from "../hosts.ts";
-import type { RequestContext } from "./context.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
 import { sessionPage, wakePage } from "./queries.ts";
 
 /** The facts behind `stats`. A page is cut before it is filtered, so it may be short or empty. */
-export function statsRequests({ bus, replica }: RequestContext): Handlers<StatsOperations> {
+export function statsRequests({
+  bus,
+  replica,
+}: RequestContext): HandlersOf<"stats-wakes" | "stats-sessions" | "stats-usage"> {
   const { ledger } = replica;
   return {
     async "stats-wakes"({ root, from }) {

@@ -12,20 +12,14 @@ import {
 } from "@bestir/core";
 import {
   bucketKey,
-  type Handlers,
-  hostSubject,
   PAGE_ROWS_MAX,
   Refusal,
   type TerminalView,
-  type terminalDeskOperations,
-  terminalHostOperations,
   Unavailable,
 } from "@bestir/protocol";
-import { recordOf } from "../hosts.ts";
-import type { RequestContext } from "./context.ts";
+import { askHost, recordOf } from "../hosts.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
 
-/** Shorter than the caller waits. A caller that hears nothing asks again, and finds it done. */
-const ORDER_TIMEOUT_MS = 4_500;
 /** Half of a bus message. One row stays below the other half, however many checks its PR has. */
 const PAGE_SIZE_MAX_BYTES = 512 * 1024;
 
@@ -34,7 +28,7 @@ export async function terminalRequests({
   bus,
   replica,
   router,
-}: RequestContext): Promise<Handlers<typeof terminalDeskOperations>> {
+}: RequestContext): Promise<HandlersOf<"terminals" | "terminal" | "terminal-order" | "recent">> {
   const store = await TerminalStore.open(bus);
 
   /** By key, for each terminal that a session has had. */
@@ -83,7 +77,7 @@ export async function terminalRequests({
     },
 
     async "terminal-order"(order) {
-      const { host, caller = null } = order;
+      const { host, caller } = order;
       if (caller !== null) {
         await Promise.all([replica.catchUp(), router.control.catchUp()]);
         const session = resolveSession(replica.ledger, caller, null);
@@ -97,8 +91,7 @@ export async function terminalRequests({
       if (!(await bus.answers("runner", host))) {
         throw new Unavailable(`no runner answers on host ${host}`);
       }
-      const operation = terminalHostOperations["terminal-order"];
-      return bus.request(hostSubject(host, "terminal-order"), operation, order, ORDER_TIMEOUT_MS);
+      return askHost(bus, host, "terminal-order", order);
     },
 
     recent: async () => (await store.recent.get(RECENT_KEY)).value ?? emptyRecentLists(),

@@ -1,31 +1,32 @@
 import { isInChargeOf, nameOf, resolveSession } from "@bestir/core";
 import {
-  type Handlers,
   hostSubject,
+  type Operations,
+  operations,
   Refusal,
   type ReplyOf,
   type RequestOf,
   Unavailable,
   VIEWER_WAIT_MS,
-  type ViewingOperations,
   viewerOperationName,
-  viewingOperations,
 } from "@bestir/protocol";
-import type { RequestContext } from "./context.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
 
 /** Shorter than the caller waits, so that it learns which host is silent. */
 const HOST_TIMEOUT_MS = VIEWER_WAIT_MS + 2_500;
 
+type Viewing = "screen" | "attach" | "viewer";
+
 /** Passes screens and keys between a viewer and a terminal's host. It keeps nothing of them. */
-export function viewing({ bus, replica }: RequestContext): Handlers<ViewingOperations> {
-  function passOn<Name extends keyof ViewingOperations>(
+export function viewing({ bus, replica }: RequestContext): HandlersOf<Viewing> {
+  function passOn<Name extends Viewing>(
     name: Name,
-    request: RequestOf<ViewingOperations[Name]> & { host: string },
+    request: RequestOf<Operations[Name]> & { host: string },
     as: string = name,
-  ): Promise<ReplyOf<ViewingOperations[Name]>> {
+  ): Promise<ReplyOf<Operations[Name]>> {
     const { host } = request;
     return bus
-      .request(hostSubject(host, as), viewingOperations[name], request, HOST_TIMEOUT_MS)
+      .request(hostSubject(host, as), operations[name], request, HOST_TIMEOUT_MS)
       .catch((error: unknown) => {
         throw error instanceof Unavailable ? new Unavailable(`host ${host} is silent`) : error;
       });
@@ -33,7 +34,7 @@ export function viewing({ bus, replica }: RequestContext): Handlers<ViewingOpera
   return {
     screen: (request) => passOn("screen", request),
     async attach(request) {
-      const { caller = null, session: target } = request;
+      const { caller, session: target } = request;
       if (caller !== null && target !== null) {
         await replica.catchUp();
         const session = resolveSession(replica.ledger, target, caller);

@@ -3,19 +3,18 @@ import { nextToRetire, prunableTrees, type Session, type Tree } from "@bestir/co
 import { newId } from "@bestir/machine";
 import {
   FORMAT_VERSION,
-  type PruneOperations,
+  type Operations,
   type ReplyOf,
   type RequestOf,
   SCHEDULE_KEY_PREFIX,
   Schedule,
 } from "@bestir/protocol";
 import { type Logger, SerialQueues } from "@bestir/runtime";
-import { refuseSession } from "../requests/people-only.ts";
 
 const SWEEP_INTERVAL_MIN_MS = 1_000;
 const SWEEP_INTERVAL_MAX_MS = 60 * 60_000;
 
-type Prune = PruneOperations["prune"];
+type Prune = Operations["prune"];
 
 export interface PrunerParts {
   readonly bus: Bus;
@@ -41,7 +40,6 @@ export class Pruner {
   }
 
   async prune(request: RequestOf<Prune>): Promise<ReplyOf<Prune>> {
-    refuseSession(request.caller, "prune");
     const { replica, bus, retentionMs } = this.#parts;
     const olderThanMs = request.olderThanMs ?? retentionMs;
     const trees = await this.#queue.run("prune", async () => {

@@ -1,13 +1,7 @@
 import type { Bus } from "@bestir/bus";
 import { oneLine, type Session } from "@bestir/core";
-import {
-  hostOperations,
-  hostSubject,
-  messageOf,
-  OutcomeKind,
-  type Wake,
-  WORKTREE_NEWS_TIMEOUT_MS,
-} from "@bestir/protocol";
+import { messageOf, OutcomeKind, type Wake } from "@bestir/protocol";
+import { askHost } from "../hosts.ts";
 
 const CAUSE_LENGTH_MAX = 200;
 
@@ -17,13 +11,11 @@ export async function withWorktreeNews(bus: Bus, child: Session, wake: Wake): Pr
   const isOutcome = OutcomeKind.safeParse(wake.kind).success;
   // A child that never had a launch has no worktree to tell of.
   if (!worktree || !isOutcome || wake.suppressed !== null || child.launch === null) return wake;
-  const subject = hostSubject(child.host, "worktree-news");
-  const request = { session: child.id };
-  const news = await bus
-    .request(subject, hostOperations["worktree-news"], request, WORKTREE_NEWS_TIMEOUT_MS)
-    .catch((error: unknown) => ({
+  const news = await askHost(bus, child.host, "worktree-news", { session: child.id }).catch(
+    (error: unknown) => ({
       branch: worktree.branch,
       changes: `Its commits are unknown: ${oneLine(messageOf(error), CAUSE_LENGTH_MAX)}`,
-    }));
+    }),
+  );
   return { ...wake, worktree: news };
 }

@@ -1,21 +1,18 @@
 import type { Bucket, Control } from "@bestir/bus";
 import { faultOfCadence, scheduleView, statusOf, withPlan } from "@bestir/core";
 import {
-  type Handlers,
   NotFound,
   Refusal,
   SCHEDULE_KEY_PREFIX,
   SCHEDULES_MAX,
   type Schedule,
-  type ScheduleOperations,
   type ScheduleRow,
   type SessionStatus,
   StoredSchedule,
   Unavailable,
 } from "@bestir/protocol";
 import { askHost, preflight } from "../hosts.ts";
-import type { RequestContext } from "../requests/context.ts";
-import { refuseSession } from "../requests/people-only.ts";
+import type { HandlersOf, RequestContext } from "../requests/context.ts";
 
 /** A tick writes its schedule twice, so a change seldom loses more races than that. */
 const WRITE_TRIES_MAX = 8;
@@ -25,7 +22,7 @@ export function scheduleRequests(
   { bus, replica, agentStates }: RequestContext,
   control: Control,
   bucket: Bucket<StoredSchedule>,
-): Handlers<ScheduleOperations> {
+): HandlersOf<"schedule-add" | "schedule-remove" | "schedule-list"> {
   const { ledger } = replica;
 
   /** The schedules that have not been removed, by name. */
@@ -69,9 +66,7 @@ export function scheduleRequests(
   }
 
   return {
-    async "schedule-add"({ caller, id, name, plan: asked }) {
-      // A schedule's runs belong to no tree.
-      refuseSession(caller, "add or remove a schedule");
+    async "schedule-add"({ id, name, plan: asked }) {
       const fault = faultOfCadence(asked.cadence, Date.now());
       if (fault !== null) throw new Refusal(fault);
       const others = await current();
@@ -95,8 +90,7 @@ export function scheduleRequests(
       return scheduleView(name, added, added.plan ?? plan, await statusesOf([added]));
     },
 
-    async "schedule-remove"({ caller, id, name }) {
-      refuseSession(caller, "add or remove a schedule");
+    async "schedule-remove"({ id, name }) {
       const removed = (await current()).get(name);
       await change(name, id, (stored) => {
         if (stored === null || !exists(stored)) {

@@ -2,10 +2,10 @@ import type { Bucket, Control, Replica } from "@bestir/bus";
 import { afterFailedStart, nextScheduleStep } from "@bestir/core";
 import { derivedId } from "@bestir/machine";
 import {
-  type DeskOperations,
   type Handlers,
   messageOf,
   Refusal,
+  type RouterOperations,
   SCHEDULE_KEY_PREFIX,
   type SchedulePlan,
   type StoredSchedule,
@@ -19,7 +19,7 @@ export interface SchedulerParts {
   readonly bucket: Bucket<StoredSchedule>;
   readonly replica: Replica;
   /** The handler of `run` itself, so that a tick meets every rule that a person's run does. */
-  readonly dispatch: Handlers<DeskOperations>["dispatch"];
+  readonly dispatch: Handlers<RouterOperations>["dispatch"];
   readonly log: Logger;
 }
 

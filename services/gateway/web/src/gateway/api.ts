@@ -1,9 +1,9 @@
 import {
   Checkout,
-  deskOperations as desk,
   Explanation,
   type IfBusy,
   InboxEntry,
+  operations,
   SessionDetail,
   SessionView,
   StatsView,
@@ -43,7 +43,7 @@ export class Api {
     this.#get(ids ? `sessions?ids=${ids.join()}` : "sessions", z.array(SessionView));
   terminals = () => this.#get("terminals", z.array(TerminalView));
   inbox = () => this.#get("inbox", z.array(InboxEntry));
-  halt = () => this.#get("halt", desk.halt.reply);
+  halt = () => this.#get("halt", operations.halt.reply);
   stats = () => this.#get("stats", StatsView, STATS_TIMEOUT_MS);
   show = (id: string) => this.#get(`sessions/${id}`, SessionDetail);
   why = (id: string) => this.#get(`sessions/${id}/why`, Explanation);
@@ -52,9 +52,9 @@ export class Api {
   checkout = (id: string) => this.#get(`sessions/${id}/checkout`, Checkout);
   whyWake = (id: string) => this.#get(`wakes/${id}/why`, Explanation);
 
-  run = (request: RunRequest) => this.#post("sessions", request, desk.dispatch.reply);
+  run = (request: RunRequest) => this.#post("sessions", request, operations.dispatch.reply);
   send = (id: string, text: string, ifBusy: IfBusy) =>
-    this.#post(`sessions/${id}/send`, { text, ifBusy }, desk.send.reply);
+    this.#post(`sessions/${id}/send`, { text, ifBusy }, operations.send.reply);
   abort = (id: string, how: { cascade: boolean; force: boolean }) =>
     this.#post(`sessions/${id}/abort`, how, Anything);
   retry = (id: string) => this.#post(`sessions/${id}/retry`, {}, Anything);

@@ -11,7 +11,7 @@ const CARRY_ON = "Carry on supervising.";
  * Whom the server speaks for. Inside a session, that session. Outside, a pull session, which it
  * opens when the agent first needs one, so that an agent which only looks leaves no trace.
  */
-export class Speaker {
+export class Identity {
   /** As the environment has it: a session, or a person. */
   readonly #given: Client;
   readonly #isOutside: boolean;
@@ -22,9 +22,9 @@ export class Speaker {
   #session: string | null = null;
 
   /** With a name, the pull session outlasts the server: the next one of that name takes it up. */
-  static async start(name: string | undefined): Promise<Speaker> {
+  static async start(name: string | undefined): Promise<Identity> {
     const given = await connect();
-    return new Speaker(given, (await given.caller()) === null, name);
+    return new Identity(given, (await given.caller()) === null, name);
   }
 
   private constructor(given: Client, isOutside: boolean, name: string | undefined) {
@@ -142,4 +142,33 @@ export function isFormality(turn: Handout): turn is Handout & { delivery: number
 export function hasNothingComing({ agent, status, items }: SessionDetail): boolean {
   const prompt = items.at(-1)?.prompt;
   return agent === "pull" && status === "working" && (prompt === null || prompt === CARRY_ON);
+}
+
+/** Below the 60 seconds after which the official client gives a call up. */
+export const NEXT_WAIT_DEFAULT_MS = 50_000;
+
+export interface Turn extends Pick<Handout, "session" | "delivery" | "text"> {
+  readonly note: string;
+}
+
+/**
+ * A pull session's next turn. Nothing here acknowledges it: only the model knows whether an answer
+ * reached it, so a call that was cancelled, timed out or cut off has taken nothing.
+ */
+export async function nextTurn(client: Client, waitMs: number, signal: AbortSignal): Promise<Turn> {
+  const opening = await client.next(null, 0, { signal });
+  if (isFormality(opening)) await client.acknowledge(null, opening.delivery);
+
+  const isIdle = hasNothingComing(await client.show(opening.session));
+  const { session, delivery, text, ended } = await client.next(null, isIdle ? 0 : waitMs, {
+    signal,
+  });
+  const turn = (note: string): Turn => ({ session, delivery, text, note });
+  if (delivery !== null) {
+    return turn(
+      `Act on this once. It comes again until you pass ack: ${delivery} to next or report, so do that even if it is the last.`,
+    );
+  }
+  if (ended) return turn("Your session has ended, and nothing is owed to it.");
+  return turn(isIdle ? "You have heard everything." : "Nothing yet. Call next again to wait on.");
 }

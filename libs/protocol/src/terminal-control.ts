@@ -1,10 +1,11 @@
 import * as z from "zod";
+import { Count } from "./fields.ts";
 import { HostName, SessionId, TerminalId } from "./ids.ts";
 import { encodedSize } from "./limits.ts";
+import { TerminalSize } from "./pty.ts";
 import {
   AgentMemory,
   PATH_LENGTH_MAX,
-  RecentLists,
   RestoreTarget,
   TerminalSnapshot,
   TerminalState,
@@ -45,46 +46,36 @@ export const TerminalAction = z.discriminatedUnion("do", [
 ]);
 export type TerminalAction = z.infer<typeof TerminalAction>;
 
-const Order = z.object({
-  caller: SessionId.nullish(),
-  host: HostName,
-  terminal: TerminalId,
-  action: TerminalAction,
-});
-/** Whether a wake typed a line to bring an agent back. */
-const Done = z.object({ resuming: z.boolean() });
-
-/** The wake-router's operations on terminals. */
-export const terminalDeskOperations = {
-  /** In the order of their keys. `next` is the `after` of the next page. */
-  terminals: {
-    request: z.object({ after: z.string() }),
-    reply: z.object({ rows: z.array(TerminalView), next: z.string().nullable() }),
-  },
-  /** By id, by a unique prefix of one, or by either behind `host.`. Null if there is none. */
-  terminal: {
-    request: z.object({
-      target: z.string().min(1, "The ID is empty. `bestir term ls` lists the terminals."),
-    }),
-    reply: TerminalView.nullable(),
-  },
-  "terminal-order": { request: Order, reply: Done },
-  recent: { request: z.object({}), reply: RecentLists },
-} as const;
-
-/** A runner's operations on its host's terminals. */
-export const terminalHostOperations = {
-  "terminal-order": { request: Order, reply: Done },
-} as const;
-
-/** A producer's operations on its host's terminals. */
-export const terminalProducerOperations = {
-  /** Replies once an agent that was starting or quitting has been seen to, and that is published. */
-  settle: { request: z.object({ terminal: TerminalId }), reply: z.object({}) },
-} as const;
-
 /** How long a `settle` may take. */
 export const SETTLE_WAIT_MAX_MS = 10_000;
 
-/** Sent to `hostSubject(host, "observing")` by a producer that has started, or connected again. */
-export const ObservingNotice = z.object({ host: HostName });
+/** How long a viewer's `read` waits for output before it answers that there is none. */
+export const VIEWER_WAIT_MS = 2_000;
+
+/** `behind`: the viewer read too slowly. `lost`: the way to the terminal is gone. */
+export const AttachEnd = z.enum(["detached", "exited", "sleeping", "behind", "lost"]);
+export type AttachEnd = z.infer<typeof AttachEnd>;
+
+/** A terminal on some host. With a session, it must be that session's, and null means its last. */
+export const TerminalPlace = z.object({
+  host: HostName,
+  session: SessionId.nullable(),
+  terminal: TerminalId.nullable(),
+});
+export type TerminalPlace = z.infer<typeof TerminalPlace>;
+
+/** Each has its effect once, however often it is sent. */
+export const ViewerAction = z.discriminatedUnion("do", [
+  /** `after` counts the characters that the viewer has, which the host may now forget. */
+  z.object({ do: z.literal("read"), after: Count }),
+  /** `after` counts the inputs before this one. */
+  z.object({ do: z.literal("input"), after: Count, data: z.base64() }),
+  z.object({ do: z.literal("resize"), size: TerminalSize }),
+  z.object({ do: z.literal("detach") }),
+]);
+export type ViewerAction = z.infer<typeof ViewerAction>;
+
+/** A host may have several runners, and only the one that attached a viewer answers for it. */
+export function viewerOperationName(viewer: string): string {
+  return `viewer-${viewer}`;
+}

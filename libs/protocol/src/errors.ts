@@ -21,3 +21,15 @@ const OUT_OF_SPACE =
 export function isOutOfSpace(error: unknown): boolean {
   return !(error instanceof Refusal) && OUT_OF_SPACE.test(messageOf(error));
 }
+
+/** Nobody answered, or the answer was a passing fault. The request may have had its effect. */
+export class Unavailable extends Error {
+  override readonly name: string = "Unavailable";
+  /** What to do, where it is not this machine's own stack that is silent. */
+  remedy?: string;
+  /** Set if work may have started: a repeat of the call with this key starts nothing twice. */
+  key?: string;
+}
+
+/** The service is there, and has answered that it cannot do this just now. */
+export class Failed extends Unavailable {}

@@ -1,0 +1,241 @@
+// Looking after the fleet as a whole: its inbox, halt, schedules, hosts and stored data.
+import * as z from "zod";
+import { Count, caller, Nothing } from "../fields.ts";
+import { GitHubHint } from "../github.ts";
+import { HaltMode } from "../halt.ts";
+import { HostView, NewHostName } from "../hosts.ts";
+import { EntryId, HostList, HostName, Labels, SessionId } from "../ids.ts";
+import { InboxEntry, QuestionView } from "../inbox.ts";
+import { KeyId } from "../invitation.ts";
+import { Progress } from "../progress.ts";
+import { AnswerText } from "../questions.ts";
+import { ScheduleName, ScheduleRequest, ScheduleRow, ScheduleView } from "../schedule.ts";
+import { SetAside } from "../views.ts";
+import type { Declaration } from "./declaration.ts";
+import { run } from "./sessions.ts";
+
+/** An entry's id or a unique prefix of it, or else the session that it is about. */
+const InboxTarget = z.string().min(1, "The ID is empty. `bestir inbox` lists what needs you.");
+
+/** A schedule's runs belong to no tree, and so would escape every limit on a session. */
+const changesSchedule = {
+  callers: "person",
+  refusal: "Only a person may add or remove a schedule. Ask the user to run this.",
+  joinedHosts: "if-granted-all-hosts",
+} as const;
+
+const changesHost = {
+  effect: "changes",
+  callers: "person",
+  refusal: "Only a person may add, change or remove a host. Ask the user to run this.",
+  joinedHosts: "never",
+} as const;
+const HostTerms = z.object({
+  caller,
+  name: NewHostName,
+  labels: Labels.optional(),
+  allow: HostList.optional(),
+});
+
+const names = z.array(z.string());
+const build = { version: z.string(), commit: z.string().nullable() };
+
+export const fleet = {
+  inbox: {
+    description: "All that needs a person, most urgent first",
+    request: z.object({ after: z.string() }),
+    reply: z.object({ rows: z.array(InboxEntry), next: z.string().nullable() }),
+    pagedBy: "after",
+    effect: "reads",
+    callers: "anyone",
+    joinedHosts: { rows: { session: "session.id" } },
+    method: { name: "inbox", input: Nothing },
+    routes: { inbox: "GET /api/inbox" },
+  },
+
+  answer: {
+    description: "Answer a question, which wakes the session that asked",
+    request: z.object({ caller, id: EntryId, target: InboxTarget, text: AnswerText }),
+    reply: QuestionView,
+    effect: "changes",
+    callers: "person",
+    refusal: "Only a person can answer a question. To tell a child something, use `bestir send`.",
+    joinedHosts: { inCode: true },
+    method: { name: "answer", args: ["target", "text"] },
+    routes: { answer: "POST /api/questions/:id/answer" },
+  },
+
+  dismiss: {
+    description: "Take a failure, a block or a dead wake out of the inbox",
+    request: z.object({ caller, target: InboxTarget }),
+    reply: z.object({ dismissed: z.array(EntryId) }),
+    effect: "changes",
+    callers: "person",
+    refusal: "Only a person can dismiss what is in the inbox. Leave it for the user.",
+    joinedHosts: { inCode: true },
+    method: { name: "dismiss", args: ["target"] },
+    routes: { dismiss: "POST /api/inbox/:id/dismiss" },
+  },
+
+  halt: {
+    description: "Read the fleet's halt. With a mode, which only a person may give, set it first",
+    request: z.object({ caller, mode: HaltMode.nullable().default(null) }),
+    reply: z.object({ mode: HaltMode, aborted: z.array(SessionId) }),
+    effect: "changes",
+    callers: "anyone",
+    joinedHosts: { inCode: true },
+    method: { name: "halt", args: ["mode"] },
+    routes: { readHalt: "GET /api/halt", halt: "POST /api/halt" },
+  },
+
+  "schedule-list": {
+    description: "The schedules, with their next ticks and last runs",
+    request: Nothing,
+    reply: z.array(ScheduleRow),
+    effect: "reads",
+    callers: "anyone",
+    joinedHosts: "if-granted-all-hosts",
+    method: { name: "schedules.list" },
+    routes: { listSchedules: "GET /api/schedules" },
+  },
+
+  "schedule-add": {
+    ...changesSchedule,
+    description: "Start a fresh session at every tick",
+    request: z.object({ caller, id: EntryId, name: ScheduleName, plan: ScheduleRequest }),
+    reply: ScheduleView,
+    effect: "runs",
+    method: {
+      name: "schedules.add",
+      input: z
+        .object(run)
+        .omit({ labels: true, parent: true, subscribe: true, grant: true, supersedes: true })
+        .extend({
+          name: ScheduleName,
+          prompt: ScheduleRequest.shape.prompt,
+          when: z.union(
+            [
+              z.strictObject({ everyMs: z.number() }),
+              z.strictObject({ cron: z.string(), timezone: z.string().optional() }),
+            ],
+            'Say when it ticks, like {"everyMs": 60000} or {"cron": "0 9 * * 1-5"}.',
+          ),
+        }),
+    },
+    routes: { addSchedule: "POST /api/schedules" },
+  },
+
+  "schedule-remove": {
+    ...changesSchedule,
+    description: "Remove a schedule. A run that has started goes on",
+    request: z.object({ caller, id: EntryId, name: ScheduleName }),
+    reply: z.object({ name: z.string() }),
+    effect: "changes",
+    method: { name: "schedules.remove", args: ["name"] },
+    routes: { removeSchedule: "DELETE /api/schedules/:name" },
+  },
+
+  "host-list": {
+    description: "The fleet's hosts",
+    request: Nothing,
+    reply: z.array(HostView),
+    effect: "reads",
+    callers: "anyone",
+    joinedHosts: { rows: { host: "name" } },
+    method: { name: "hosts.list" },
+    routes: { listHosts: "GET /api/hosts" },
+  },
+
+  "host-set": {
+    ...changesHost,
+    description: "Change a host's labels or grant, or drain it",
+    request: HostTerms.extend({ draining: z.boolean().optional() }),
+    reply: HostView,
+    method: { name: "hosts.set", args: ["name"] },
+    routes: { setHost: "POST /api/hosts/:name" },
+  },
+
+  // The next two have no routes: the server's configuration must change too, which takes the command.
+  "host-add": {
+    ...changesHost,
+    description: "Keep a name for the machine that comes with this key",
+    request: HostTerms.extend({ key: KeyId }),
+    reply: HostView,
+  },
+
+  "host-remove": {
+    ...changesHost,
+    description: "Refuse all that a host asks from now on. With force, abort its sessions",
+    request: z.object({ caller, name: NewHostName, id: EntryId, force: z.boolean() }),
+    reply: z.object({ name: HostName, confined: z.boolean(), aborted: z.array(SessionId) }),
+  },
+
+  prune: {
+    description: "Remove the closed trees that have been still for long enough",
+    request: z.object({
+      caller,
+      olderThanMs: z
+        .number()
+        .nonnegative()
+        .nullable()
+        .default(null)
+        .describe("Default: the retention setting."),
+      dryRun: z.boolean().default(false),
+    }),
+    reply: z.object({ trees: Count, sessions: Count, olderThanMs: z.number() }),
+    // Each session takes several synced writes to remove.
+    timeoutMs: 10 * 60_000,
+    effect: "changes",
+    callers: "person",
+    joinedHosts: "if-granted-all-hosts",
+    method: { name: "prune" },
+    routes: { prune: "POST /api/prune" },
+  },
+
+  clean: {
+    description: "Remove this host's worktrees that are finished, clean, and merged or pushed",
+    answeredBy: "client",
+    request: z.object({ dryRun: z.boolean(), ignored: z.boolean() }).partial(),
+    reply: z.array(
+      z.object({
+        session: z.string(),
+        name: z.string().nullable(),
+        path: z.string().nullable(),
+        branch: z.string().nullable(),
+        removed: z.boolean(),
+        reasons: names,
+      }),
+    ),
+    effect: "changes",
+    method: { name: "clean" },
+    routes: { clean: "POST /api/clean" },
+  },
+
+  status: {
+    description: "What is running, and whether it advances",
+    answeredBy: "client",
+    request: Nothing,
+    reply: z.object({
+      home: z.string(),
+      ...build,
+      services: z.array(z.object({ name: z.string(), pid: z.int().nullable(), ...build })),
+      missing: names,
+      stuck: names,
+      mismatched: names,
+      progress: z.record(z.string(), Progress),
+      setAside: z.array(SetAside).nullable(),
+    }),
+    effect: "reads",
+    method: { name: "stack.status" },
+    routes: { status: "GET /api/status" },
+  },
+
+  "github-hint": {
+    description: "Have each host with a session or a terminal ask GitHub now about what this names",
+    request: GitHubHint,
+    reply: Nothing,
+    effect: "changes",
+    callers: "anyone",
+    joinedHosts: "if-granted-all-hosts",
+  },
+} as const satisfies Record<string, Declaration>;

@@ -1,0 +1,118 @@
+// What the services of a host answer on `hostSubject`. Only other services ask these.
+import * as z from "zod";
+import { Checks } from "../checks.ts";
+import { SessionSpec } from "../entries.ts";
+import { EnvironmentId } from "../environment.ts";
+import { caller, launch, Name, Nothing } from "../fields.ts";
+import { HostName, SessionId, TerminalId } from "../ids.ts";
+import { Cursor, page } from "../pages.ts";
+import type { Operation } from "../requests.ts";
+import { Tokens, WakeEffect } from "../stats.ts";
+import { LABEL_LENGTH_MAX, PATH_LENGTH_MAX } from "../terminal.ts";
+import { SETTLE_WAIT_MAX_MS, TerminalAction } from "../terminal-control.ts";
+import { Exits } from "../terms.ts";
+import { Checkout } from "../waits.ts";
+import { WorktreeNews, WorktreeRequest } from "../worktree.ts";
+
+const Path = z.string().min(1).max(PATH_LENGTH_MAX);
+
+export const runnerOperations = {
+  /** Who is at work under this host's name. `client` names its connection to pty-host. */
+  presence: {
+    request: Nothing,
+    reply: z.object({ client: z.string(), capacity: z.number().nullable() }),
+  },
+  /** Refuses a session that this host could not launch. */
+  preflight: {
+    request: z.object({
+      ...launch,
+      /** Absent for a schedule, whose sessions are yet to come. */
+      session: SessionId.optional(),
+      prompted: z.boolean(),
+      worktree: WorktreeRequest.extend({ session: SessionId, name: Name.nullable() }).optional(),
+    }),
+    /** The fields of the session's spec that its host decides. */
+    reply: SessionSpec.pick({
+      agent: true,
+      profile: true,
+      environment: true,
+      worktree: true,
+      cwd: true,
+    }).partial(),
+  },
+  /** Refuses a check that could never be evaluated there, and gives the host's own exits. */
+  terms: {
+    request: z.object({
+      checks: Checks,
+      cwd: launch.cwd,
+      environment: launch.environment,
+      /** For a follow-up: the session whose environment the checks will have. */
+      session: SessionId.optional(),
+    }),
+    reply: z.object({ exits: Exits }),
+  },
+  /** Deletes the environment of a schedule that has been removed. */
+  "remove-environment": { request: z.object({ environment: EnvironmentId }), reply: Nothing },
+  /** Whether the host's cap keeps a session from starting. */
+  "in-line": {
+    request: z.object({ session: SessionId }),
+    reply: z.object({ inLine: z.boolean() }),
+  },
+  /** Whether anything exists at a path. */
+  exists: {
+    request: z.object({ path: z.string().max(PATH_LENGTH_MAX) }),
+    reply: z.object({ exists: z.boolean() }),
+  },
+  /** How many people are attached to a terminal. */
+  viewers: {
+    request: z.object({ terminal: TerminalId }),
+    reply: z.object({ viewers: z.number() }),
+  },
+  "terminal-order": {
+    request: z.object({
+      caller: caller.default(null),
+      host: HostName,
+      terminal: TerminalId,
+      action: TerminalAction,
+    }),
+    /** Whether a wake typed a line to bring an agent back. */
+    reply: z.object({ resuming: z.boolean() }),
+    // Shorter than the caller waits. A caller that hears nothing asks again, and finds it done.
+    timeoutMs: 4_500,
+  },
+  "worktree-news": {
+    request: z.object({ session: SessionId }),
+    reply: WorktreeNews,
+    // After this, a wake goes without its news.
+    timeoutMs: 10_000,
+  },
+  /** What a session's own records say. Only counts leave the host. */
+  usage: {
+    request: z.object({ session: SessionId, from: Cursor }),
+    reply: page(WakeEffect).extend({ tokens: Tokens }),
+    // A record can be hundreds of megabytes, and is read whole.
+    timeoutMs: 30_000,
+  },
+} as const satisfies Record<string, Operation>;
+export type RunnerOperations = typeof runnerOperations;
+
+export const producerOperations = {
+  /** Replies once an agent that was starting or quitting has been seen to, and that is published. */
+  settle: {
+    request: z.object({ terminal: TerminalId }),
+    reply: Nothing,
+    timeoutMs: SETTLE_WAIT_MAX_MS + 5_000,
+  },
+  checkout: { request: z.object({ cwd: Path }), reply: Checkout },
+  /** The commits that this branch was pushed at before its latest push. */
+  "earlier-pushes": {
+    request: z.object({ cwd: Path, branch: z.string().max(LABEL_LENGTH_MAX) }),
+    reply: z.object({ commits: z.array(z.string()) }),
+  },
+} as const satisfies Record<string, Operation>;
+
+/** Sent to `hostSubject(host, "snapshot")` until the producer answers with a frame. */
+export const SnapshotRequest = z.object({ terminal: TerminalId });
+
+/** Sent to `hostSubject(host, "observing")` by a producer that has started, or connected again. */
+export const ObservingNotice = z.object({ host: HostName });

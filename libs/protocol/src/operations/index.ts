@@ -1,0 +1,27 @@
+// Every operation of a fleet. `declaration.ts` says what each holds, and docs/development.md how to add one.
+import type { Declaration, RouterOperation } from "./declaration.ts";
+import { fleet } from "./fleet.ts";
+import { queries } from "./queries.ts";
+import { sessions } from "./sessions.ts";
+import { terminals } from "./terminals.ts";
+
+export type Operations = typeof sessions & typeof queries & typeof terminals & typeof fleet;
+export const operations: Operations = { ...sessions, ...queries, ...terminals, ...fleet };
+
+/** For code that treats all alike. */
+export const declarations: ReadonlyMap<string, Declaration> = new Map(Object.entries(operations));
+
+/** Those that the wake-router answers. Each one's name is the last token of its subject. */
+export type RouterOperations = {
+  [Name in keyof Operations as Operations[Name] extends { answeredBy: "client" }
+    ? never
+    : Name]: Operations[Name];
+};
+export const routerOperations = Object.fromEntries(
+  [...declarations].filter(([, { answeredBy }]) => answeredBy !== "client"),
+) as RouterOperations;
+
+export function routerOperation(name: string): RouterOperation | undefined {
+  const operation = declarations.get(name);
+  return operation?.answeredBy === "client" ? undefined : operation;
+}

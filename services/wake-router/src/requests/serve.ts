@@ -1,0 +1,65 @@
+import { refuseCaller } from "@bestir/core";
+import {
+  deskSubject,
+  type Handlers,
+  type RouterOperations,
+  routerOperation,
+  routerOperations,
+} from "@bestir/protocol";
+import { awaiting } from "./awaiting.ts";
+import { changeRequests, gitHubRequests } from "./changes.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
+import { deliveries } from "./deliveries.ts";
+import { dispatching } from "./dispatch.ts";
+import { endings } from "./endings.ts";
+import { hostRequests } from "./hosts.ts";
+import { inboxRequests } from "./inbox.ts";
+import { placing } from "./placement.ts";
+import { queries } from "./queries.ts";
+import { statsRequests } from "./stats.ts";
+import { terminalRequests } from "./terminals.ts";
+import { viewing } from "./viewing.ts";
+
+type AllHandlers = Handlers<RouterOperations>;
+
+/**
+ * Answers every declared operation. `others` are the handlers that belong to another job's folder.
+ * Returns all handlers, for the wake-router's own use.
+ */
+export async function serveRequests(
+  context: RequestContext,
+  others: HandlersOf<"schedule-add" | "schedule-remove" | "schedule-list" | "prune">,
+): Promise<AllHandlers> {
+  const ending = endings(context);
+  const handlers: AllHandlers = {
+    ...placing(context, dispatching(context)),
+    ...ending,
+    ...awaiting(context),
+    ...deliveries(context),
+    ...inboxRequests(context),
+    ...queries(context),
+    ...statsRequests(context),
+    ...(await changeRequests(context)),
+    ...gitHubRequests(context),
+    ...(await terminalRequests(context)),
+    ...viewing(context),
+    ...hostRequests(context, ending),
+    ...others,
+  };
+  context.bus.serve(routerOperations, (name) => deskSubject("*", name), guarded(context, handlers));
+  return handlers;
+}
+
+/** The same handlers, each behind the check of its declared `callers`. */
+function guarded({ replica }: RequestContext, handlers: AllHandlers): AllHandlers {
+  const entries = Object.entries(handlers).map(([name, handle]) => {
+    const operation = routerOperation(name);
+    const checked = async (request: never): Promise<unknown> => {
+      if (operation?.callers === "supervisor") await replica.catchUp();
+      if (operation !== undefined) refuseCaller(replica.ledger, name, operation, request);
+      return handle(request);
+    };
+    return [name, checked];
+  });
+  return Object.fromEntries(entries);
+}
