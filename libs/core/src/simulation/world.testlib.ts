@@ -63,12 +63,13 @@ export class World {
       const agent = this.#pick([...this.agents.values()]);
       const { id } = agent;
       const router = this.#below(this.#routers.length);
+      const routing = this.#routers[router];
       const view = this.#pick(this.views);
       view.read(this.#below(4), this.#below(2));
       this.#choose([
         [90, () => this.#runner.move(id)],
         [70, () => agent.move(() => this.#anyWork(agent))],
-        [40, () => this.#route(this.#routers[router], id)],
+        [40, () => this.#route(routing, id) && this.#reopenIfAwaited(routing, id)],
         [8, () => this.#runner.check(id, this.#pick(["pass", "fail", "unknown"]))],
         [4, () => this.#runner.drain()],
         [2, () => agent.die(9)],
@@ -92,7 +93,7 @@ export class World {
         this.#runner.move(agent.id),
         agent.move(() => this.#report(agent, "done") ?? ""),
       ]);
-      if (!moves.includes(true)) this.#noWaitIsLate();
+      if (!moves.includes(true) && stepMs === 1) this.#noWaitIsLate();
       stepMs = moves.includes(true) ? 1 : Math.max(stepMs * 8, 1_000);
       if (stepMs > QUIET_MS) return;
       this.now += stepMs;
@@ -137,6 +138,12 @@ export class World {
     }
     view.touched.delete(session.id);
     return null;
+  }
+
+  /** The worst moment for a follow-up is just after an end that a waiter has yet to be told of. */
+  #reopenIfAwaited(view, id) {
+    const session = view.get(id);
+    if (session.waiters.size > 0 && hasEnded(session) && this.#oneIn(2)) this.#send(id, null);
   }
 
   /** Makes a file, merges a pull request or answers a question that the session waits for. */
