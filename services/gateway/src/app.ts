@@ -39,7 +39,7 @@ export function createApp(parts: GatewayParts): Hono {
     meters.count("http_requests_total", { route: routePath(c), status: String(c.res.status) });
   });
 
-  // Its signature is its guard, and it arrives by whatever name a tunnel has.
+  // The webhook skips the guards: it is signed, and arrives under whatever name a tunnel has.
   app.post("/webhooks/github", boundedBody(BODY_SIZE_MAX_BYTES), gitHubWebhook(parts));
 
   app.use(ownOriginOnly(settings.gatewayAddress, settings.gatewayOrigins ?? []));
@@ -89,7 +89,7 @@ export function createApp(parts: GatewayParts): Hono {
   });
   app.onError((error, c) => {
     const { code, message, body } = Failure.of(error);
-    // A caller that has left is no fault.
+    // A caller that has disconnected is not an error.
     if (code === "internal" && !c.req.raw.signal.aborted)
       log.error({ route: routePath(c), cause: message }, "failed");
     return c.json(body, STATUSES[code]);

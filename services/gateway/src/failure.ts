@@ -31,12 +31,12 @@ export const ErrorBody = z.object({
   }),
 });
 
-/** A request that is not met. Its message is one line that names the cause and the remedy. */
+/** A request that fails. Its message is one line that names the cause and the remedy. */
 export class Failure extends Error {
   override readonly name: string = "Failure";
   readonly code: Code;
 
-  /** Of work that may have started. */
+  /** The key with which work that may have started can safely be repeated. */
   readonly key: string | undefined;
 
   constructor(code: Code, message: string, key?: string) {

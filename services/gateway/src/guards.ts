@@ -73,7 +73,7 @@ function tokenIn({ req }: Context): string | undefined {
   return bearer ?? protocol?.slice(TOKEN_PROTOCOL_PREFIX.length);
 }
 
-/** Takes as long wherever the two differ. */
+/** Compares in constant time, so that timing gives no part of a secret away. */
 export function isSameSecret(given: string, expected: string): boolean {
   const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
   return timingSafeEqual(digest(given), digest(expected));

@@ -16,7 +16,7 @@ const TOKEN_SIZE_BYTES = 32;
 const PORTS = [20_000, 32_768] as const;
 const PORT_TRIES_MAX = 50;
 const CONNECTIONS_MAX = 512;
-/** For a request to arrive whole. An answer may take as long as it needs. */
+/** How long a request may take to arrive. An answer may take as long as it needs. */
 const REQUEST_TIMEOUT_MS = 30_000;
 
 export interface Listener {
@@ -51,7 +51,7 @@ export async function listen(
     if (listener === null) continue;
     try {
       const access = { ...earlier, v: FORMAT_VERSION, address, port, token } as const;
-      // So that a restart needs no room on the disk.
+      // It is written only if it has changed, so that a restart needs no room on the disk.
       if (!isDeepStrictEqual(access, earlier)) await writeGatewayAccess(home, access);
     } catch (error) {
       await listener.close();

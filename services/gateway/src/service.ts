@@ -16,7 +16,7 @@ export const gateway: Service = {
     const env = withoutNestingMarkers(context.env);
     const client = new Client({ env, passesEnvironment: false });
     const parts = { ...context, env, client, settings };
-    // It listens through an outage of the bus, so that it can tell of one.
+    // It listens through an outage of the bus, so that it can report the outage.
     const listener = await listen(context, settings, (token) => createApp({ ...parts, token }));
     try {
       const stopAlerts = await startAlerts(parts);

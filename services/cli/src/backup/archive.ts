@@ -16,7 +16,7 @@ const OPENING = '{"bestir":"backup"';
 const Header = z.object({
   bestir: z.literal("backup"),
   v: z.literal(FORMAT_VERSION),
-  /** Of the Bestir that wrote it. */
+  /** The version of Bestir that wrote it. */
   version: z.string(),
   host: HostName,
   at: z.number(),

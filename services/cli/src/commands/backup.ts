@@ -8,7 +8,7 @@ import { sessionFiles, spooledFiles } from "../backup/host-files.ts";
 import { withBusAlone } from "../backup/with-bus.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 
-/** A prune that overtakes a backup spoils it. */
+/** A prune during a backup makes it inconsistent, so the backup starts again. */
 const BACKUP_TRIES_MAX = 3;
 
 export async function backup(given: string | undefined, flags: OutputFlags): Promise<void> {
@@ -47,7 +47,7 @@ async function pathFor(given: string): Promise<string> {
 async function write(file: string, bus: Bus, home: Home): Promise<number> {
   let messages = 0;
   async function* contents(): AsyncGenerator<Content> {
-    // The spool goes first, so a report that is on its way to the log is in one or in both.
+    // The spool is copied first, so a report that is on its way to the log is in one or in both.
     yield* spooledFiles(home);
     for await (const message of dumpStores(bus)) {
       messages++;

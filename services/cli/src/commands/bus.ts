@@ -10,7 +10,7 @@ import { type OutputFlags, print } from "../output/print.ts";
 import { BusFolder, jetstreamBlock, tlsBlock } from "../stack/bus-folder.ts";
 import { type Endpoint, endpointIn, spell } from "../stack/endpoint.ts";
 
-/** NATS's own 4222 and 6222 are as far apart. */
+/** The cluster's port is this far above the clients', as with NATS's default 6222 and 4222. */
 const ROUTE_PORT_OFFSET = 2_000;
 
 interface InitFlags extends OutputFlags {

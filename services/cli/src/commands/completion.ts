@@ -9,17 +9,20 @@ import zsh from "../completion/zsh.sh";
 import { withClient } from "../with-client.ts";
 
 const SCRIPTS = { bash, zsh, fish };
-/** A person is waiting at a prompt. */
+/** Short, because a person is waiting at a prompt. */
 const FLEET_WAIT_MAX_MS = 3_000;
 const ABOUT_LENGTH_MAX = 70;
-/** What needs no quoting in any shell. Agents choose names, so any other is offered by its id. */
+/** A name that needs no quoting in any shell. A session with any other name is offered by its id. */
 const PLAIN_WORD = /^[\p{L}\p{N}_][\p{L}\p{N}_./+-]*$/u;
 
 export function completion(shell: keyof typeof SCRIPTS): void {
   process.stdout.write(SCRIPTS[shell]);
 }
 
-/** For those scripts: prints `files`, `folders`, or `words` and then a candidate on each line. */
+/**
+ * For the completion scripts: prints `files`, `folders`, or `words` and then a candidate on each
+ * line.
+ */
 export async function complete(program: Command, words: string[]): Promise<void> {
   const slot = slotAt(program, words);
   const listed = await Promise.race([list(slot).catch(() => []), sleep(FLEET_WAIT_MAX_MS, [])]);
@@ -46,7 +49,7 @@ async function list({ source, typed }: Slot): Promise<Candidate[]> {
     return terminals.map(({ id, snapshot }) => ({ word: id, about: snapshot.cwd }));
   }
   const sessions = await withClient((client) => client.list());
-  // A name that several have stands for one of them, so each is offered once.
+  // Sessions may share a name, which is offered only once.
   const byWord = sessions.map(({ id, name, status }): [string, Candidate] =>
     isPlain(name) && name.startsWith(typed)
       ? [name, { word: name, about: status }]

@@ -21,7 +21,7 @@ interface Config {
   readonly home: string;
   readonly file: { path: string; exists: boolean };
   readonly settings: readonly ReturnType<typeof rowOf>[];
-  /** Of a profile's variables, only the names. */
+  /** The names of the profile's variables. Their values may be secrets. */
   readonly profiles: readonly (Omit<Profile, "env"> & { env: string[] })[];
   readonly faults: readonly string[];
 }
@@ -48,7 +48,7 @@ function rowOf({ setting: { key, variable, about, secret }, given, source }: Res
   return { key, variable, value: secret && given !== null ? MASK : given, source, about };
 }
 
-/** Beyond its form, a profile must name an agent that there is, and a command only if that takes one. */
+/** A profile must name a known agent, and may have a command only if that agent takes one. */
 function profilesIn(home: Home, file: SettingsFile): { sound: Profile[]; faults: string[] } {
   const faults: string[] = [];
   const noting = <T>(read: () => T): T | null => {

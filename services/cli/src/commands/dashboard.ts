@@ -22,7 +22,7 @@ export async function dashboard(flags: OutputFlags & { open: boolean }): Promise
   if (flags.open && !flags.json && process.stdout.isTTY) await openInBrowser(home, url);
 }
 
-/** By way of a private file, since every user of the machine can read a command line. */
+/** Opens the link through a private file, since every user of the machine can read a command line. */
 async function openInBrowser(home: Home, url: string): Promise<void> {
   const { DISPLAY, WAYLAND_DISPLAY } = process.env;
   const isMac = process.platform === "darwin";

@@ -6,7 +6,7 @@ import { age, styled } from "../output/style.ts";
 import { readText, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
 
-/** Of anything but a question, which is shown whole. */
+/** Where an entry's text is cut. A question is always shown whole. */
 const TEXT_LENGTH_MAX = 400;
 
 async function required(what: string, words: string[]): Promise<string> {

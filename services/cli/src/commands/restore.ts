@@ -12,7 +12,7 @@ export async function restore(file: string, flags: OutputFlags): Promise<void> {
   const { header, messages } = await verify(file);
   await withBusAlone(home, async (bus) => {
     await refuseIfInUse(bus, home);
-    // Sessions belong to a host by its name, so the home that takes over the bus takes that too.
+    // Sessions belong to a host by its name, so a home that restores them takes that name too.
     if (bus.address.embedded) await home.setHostName(header.host);
     const isOrigin = (await home.hostName()) === header.host;
     async function* stored(): AsyncGenerator<DumpedMessage> {

@@ -90,7 +90,7 @@ function row(schedule: ScheduleRow): string[] {
   return [name, cadenceText(cadence), tickText(nextTick), ...last, summary];
 }
 
-/** Below the table, where a remedy is never cut off. */
+/** Printed below the table, since a column would cut the remedy off. */
 function trouble(schedule: ScheduleRow): string[] {
   const name = oneLine(schedule.name, NAME_LENGTH_MAX);
   if ("unreadable" in schedule) {

@@ -54,7 +54,7 @@ function outage(error: unknown): Fleet {
   throw error;
 }
 
-/** Hands back the way to give the screen back. */
+/** Switches to the alternate screen, and returns a function that switches back. */
 function takeScreen(onQuit: () => void): () => void {
   const { stdin, stdout } = process;
   stdout.write(ENTER_VIEW);

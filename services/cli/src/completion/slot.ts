@@ -5,7 +5,7 @@ export interface Candidate {
   readonly about: string;
 }
 
-/** What only the shell or the fleet can list. */
+/** Candidates that only the shell or the fleet can list. */
 export type Source = "files" | "folders" | "sessions" | "terminals" | "agents";
 
 /** What may stand at the end of a command line. */
@@ -26,7 +26,10 @@ const SOURCES: Readonly<Record<string, Source>> = {
   file: "files",
 };
 
-/** Reads it off the program itself. `words` follow `bestir`, and the last is the one being typed. */
+/**
+ * Works out from the program's own commands what may come next. `words` follow `bestir`, and the
+ * last is the one being typed.
+ */
 export function slotAt(program: Command, words: readonly string[]): Slot {
   const typed = words.at(-1) ?? "";
   let command = program;

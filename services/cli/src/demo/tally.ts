@@ -17,7 +17,7 @@ export interface Tally {
 
 const Row = z.object({ text: z.string().optional() });
 
-/** Counts from the agents' own transcripts. Only warm and cold are taken on Bestir's word. */
+/** Counts from the agents' own transcripts. Only whether a wake was warm or cold comes from Bestir. */
 export async function tally(
   home: Home,
   sessions: readonly SessionView[],

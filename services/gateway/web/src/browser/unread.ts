@@ -5,7 +5,7 @@ import { kept } from "./kept.ts";
 
 const MARKS_MAX = 5_000;
 
-/** Times are the sessions' own, so this browser's clock has no say. */
+/** The times come from the sessions, so a wrong clock in this browser does not matter. */
 const Marks = z.object({
   /** Everything up to this time is read. Null until the first visit has seen the fleet. */
   through: z.number().nullable(),

@@ -1,15 +1,15 @@
 import type { VNode } from "preact";
 import { usePage } from "../page.ts";
+import { useAction } from "../parts/hooks.ts";
 import { Problem, Sentence } from "../parts/notice.tsx";
 import { timeOfDay } from "../parts/time.tsx";
-import { useAction } from "../parts/use-action.ts";
 
 const HALTS = {
   pause: "The fleet is paused. New sessions are held.",
   stop: "The fleet is stopped. Nothing starts, and nothing is delivered.",
 };
 
-/** What bears on everything below it. */
+/** Notices about the whole fleet, at the top of the page. */
 export function Banners(): VNode {
   const { api, fleet } = usePage();
   const action = useAction();

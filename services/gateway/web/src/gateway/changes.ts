@@ -17,7 +17,7 @@ export async function* changesFrom(api: Api, stop: AbortSignal): AsyncGenerator<
   };
   const batch: Change[] = [];
   const parser = createParser({
-    // What a later version adds may mean anything, and reading afresh covers that.
+    // An unknown event from a later version may mean anything, so everything is read again.
     onEvent: ({ data }) => batch.push(Change.safeParse(JSON.parse(data)).data ?? { type: "reset" }),
   });
   try {

@@ -28,7 +28,7 @@ export class Checkouts {
   of = (session: SessionView): Checkout | null =>
     this.#readings.value.get(folderOf(session))?.checkout ?? null;
 
-  /** Hands back the way to say that it is no longer in view. */
+  /** Returns a function to call once it is no longer in view. */
   want(session: SessionView): () => void {
     const wish = { session };
     this.#wanted.add(wish);

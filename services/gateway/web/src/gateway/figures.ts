@@ -4,10 +4,13 @@ import { computed, signal } from "@preact/signals";
 import type { Api } from "./api.ts";
 
 const READ_INTERVAL_MIN_MS = 15_000;
-/** Stats read every agent's whole record. Unasked, the page spends one part in this many on them. */
+/**
+ * Stats read every agent's whole record. The page spends at most one part in this many of its time
+ * on them.
+ */
 const REST_FACTOR = 30;
 
-/** The fleet's stats, which are too dear to follow change by change. */
+/** The fleet's stats, which are too costly to read again on every change. */
 export class Figures {
   readonly reading = signal<{ readonly stats: Stats; readonly at: number } | null>(null);
   readonly error = signal<string | null>(null);
@@ -23,7 +26,7 @@ export class Figures {
     this.#api = api;
   }
 
-  /** Reads if it has rested, and `version` of the fleet is not the one that it last read. */
+  /** Reads again if enough time has passed, and the fleet has changed since the last read. */
   refresh(version: unknown): void {
     if (version === this.#readFor || this.busy.peek() || performance.now() < this.#dueAt) return;
     this.#readFor = version;

@@ -13,7 +13,6 @@ import { batch, computed, signal } from "@preact/signals";
 import { type Api, Unauthorized } from "./api.ts";
 import { changesFrom } from "./changes.ts";
 import { Checkouts } from "./checkouts.ts";
-import { pause } from "./pause.ts";
 
 const RECONNECT_DELAY_MS = { first: 250, max: 3_000 } as const;
 /** After a read the page rests this many times as long, so that it never keeps a fleet busy. */
@@ -33,7 +32,7 @@ export class Fleet {
   readonly terminals = signal<readonly TerminalView[]>([]);
   readonly inbox = signal<readonly InboxEntry[]>([]);
   readonly halt = signal<HaltMode>("off");
-  /** Set anew with each reading, to a test for the sessions that it was about. */
+  /** Replaced after each read by a function that says whether a session was part of it. */
   readonly changed = signal<(id: string) => boolean>(() => true);
   readonly members = computed(() => {
     const needing = new Set(this.inbox.value.flatMap(({ session }) => session?.id ?? []));
@@ -120,4 +119,8 @@ export class Fleet {
     const link = this.link.value;
     this.link.value = { is: "lost", reason, since: link.is === "lost" ? link.since : Date.now() };
   }
+}
+
+export function pause(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
 }

@@ -4,6 +4,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { linkTo } from "../browser/address.ts";
 import { usePage } from "../page.ts";
+import { type Action, useAction } from "../parts/hooks.ts";
 import { Icon, type IconName } from "../parts/icon.tsx";
 import { SessionLink } from "../parts/member.tsx";
 import { Problem } from "../parts/notice.tsx";
@@ -11,7 +12,6 @@ import { Prose } from "../parts/prose.tsx";
 import { Reply } from "../parts/reply.tsx";
 import type { Tone } from "../parts/state.tsx";
 import { Age } from "../parts/time.tsx";
-import { type Action, useAction } from "../parts/use-action.ts";
 import { Terminal } from "../terminal/terminal.tsx";
 
 /** Choices with more text than this go below their question. */

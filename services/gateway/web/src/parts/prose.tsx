@@ -1,7 +1,7 @@
 import { plainText } from "@bestir/core";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { useSize } from "./use-size.ts";
+import { useSize } from "./hooks.ts";
 
 interface ProseProps {
   readonly text: string;

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { usePage } from "../page.ts";
-import type { Action } from "./use-action.ts";
+import type { Action } from "./hooks.ts";
 
 interface ReplyProps {
   /** Names the draft, which outlasts this form until it has been sent. */

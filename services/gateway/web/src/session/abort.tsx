@@ -2,9 +2,8 @@ import { oneLine } from "@bestir/core";
 import { NAME_LENGTH_MAX, type SessionView } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { usePage } from "../page.ts";
-import { FormFooter } from "../parts/form-footer.tsx";
-import { Modal } from "../parts/modal.tsx";
-import { useAction } from "../parts/use-action.ts";
+import { useAction } from "../parts/hooks.ts";
+import { FormFooter, Modal } from "../parts/modal.tsx";
 
 export function Abort({ session, onClose }: { session: SessionView; onClose: () => void }): VNode {
   const { api, fleet } = usePage();

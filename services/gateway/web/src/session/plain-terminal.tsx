@@ -2,8 +2,8 @@ import { describeRunning } from "@bestir/core";
 import type { Checkout, TerminalView } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { usePage } from "../page.ts";
+import { useAction } from "../parts/hooks.ts";
 import { Empty, Problem } from "../parts/notice.tsx";
-import { useAction } from "../parts/use-action.ts";
 import { Terminal } from "../terminal/terminal.tsx";
 import { checkoutFacts, Facts } from "./facts.tsx";
 

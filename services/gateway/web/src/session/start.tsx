@@ -3,9 +3,8 @@ import { NAME_LENGTH_MAX } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { usePage } from "../page.ts";
-import { FormFooter } from "../parts/form-footer.tsx";
-import { Modal } from "../parts/modal.tsx";
-import { useAction } from "../parts/use-action.ts";
+import { useAction } from "../parts/hooks.ts";
+import { FormFooter, Modal } from "../parts/modal.tsx";
 
 const DRAFT = "new session";
 const SUGGESTIONS_MAX = 20;

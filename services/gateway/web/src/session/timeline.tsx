@@ -7,7 +7,7 @@ import {
 } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { useReading } from "../gateway/use-reading.ts";
+import { useReading } from "../gateway/hooks.ts";
 import { usePage } from "../page.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Problem, Sentence } from "../parts/notice.tsx";

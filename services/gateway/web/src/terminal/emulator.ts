@@ -24,7 +24,10 @@ const THEME = {
   brightBlack: "#7d8390",
 };
 
-/** xterm.js in `frame`, which it keeps filling. Ctrl+] calls `onLeave`, as it detaches `bestir attach`. */
+/**
+ * xterm.js in `frame`, which it keeps filling. Ctrl+] calls `onLeave`, as it detaches `bestir
+ * attach`.
+ */
 export function openEmulator(frame: HTMLElement, onLeave: () => void): Terminal {
   const terminal = new Terminal({
     fontFamily: getComputedStyle(frame).getPropertyValue("--mono"),
@@ -37,7 +40,8 @@ export function openEmulator(frame: HTMLElement, onLeave: () => void): Terminal 
   const fit = new FitAddon();
   terminal.loadAddon(fit);
   terminal.open(frame);
-  // Tab is a key like any other in a terminal, so tabbing through the page must not fall in.
+  // Tab is a key like any other in a terminal, so it could not be tabbed out of and is left out of
+  // the tab order.
   terminal.textarea?.setAttribute("tabindex", "-1");
   terminal.attachCustomKeyEventHandler((event) => {
     // Left to the browser, which copies the selection.

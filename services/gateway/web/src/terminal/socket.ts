@@ -6,7 +6,7 @@ const UNSHOWN_LENGTH_MAX = 4 * 1024 * 1024;
 /** A long paste goes in pieces, well below the gateway's limit however it is escaped. */
 const INPUT_PIECE = /[\s\S]{1,16384}/gu;
 const ENDED = 1000;
-/** Plus an HTTP status. From 4500 on it is the fleet that failed, which may pass. */
+/** A close code is this plus an HTTP status. From 4500 on, the fault may be temporary. */
 const REFUSED = { from: 4000, to: 4499 } as const;
 /** A full reset, written in order with the output before it. */
 const RESET = "\x1bc";
@@ -22,7 +22,7 @@ interface Target {
 }
 
 /**
- * Joins an emulator to a terminal, again after each outage, and hands back the way to leave. Keys
+ * Joins an emulator to a terminal, again after each outage, and returns a function that leaves. Keys
  * that are typed in an outage are dropped: they were meant for a screen that may have changed.
  */
 export function attach(

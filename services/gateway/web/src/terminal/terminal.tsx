@@ -8,11 +8,11 @@ import { type Attachment, attach } from "./socket.ts";
 
 /**
  * Bestir leaves an agent alone while a person is attached: no gate, no watchdog, no parking. So a
- * terminal that was left open lets go.
+ * terminal that was left open detaches after this long.
  */
 const UNTOUCHED_MS_MAX = 5 * 60_000;
 
-/** What a dialog needs, and a phone's keyboard lacks. */
+/** The keys that a dialog needs and a phone's keyboard lacks. */
 const TOUCH_KEYS = { Esc: "\x1b", Tab: "\t", "↑": "\x1b[A", "↓": "\x1b[B", Enter: "\r" };
 
 interface TerminalProps {
@@ -31,7 +31,7 @@ export function Terminal({ host, id, takesFocus = false }: TerminalProps): VNode
   const [tries, setTries] = useState(0);
   const touchedAt = useRef(Date.now());
   const untouched = clock.now.value - touchedAt.current > UNTOUCHED_MS_MAX;
-  // An abort spares a session that someone is attached to, which must not be the one who asks for it.
+  // An abort spares a session that someone is attached to, so this page must detach first.
   const isWatched = clock.visible.value && !untouched && modal.value?.is !== "abort";
   const token = address.token.value ?? "";
 

@@ -7,7 +7,7 @@ import { Icon } from "../parts/icon.tsx";
 import { Empty } from "../parts/notice.tsx";
 import { Tree } from "./tree.tsx";
 
-/** A mouse that was only left lying there must not keep what is urgent from rising. */
+/** After the mouse has been still this long, the rows are sorted by urgency again. */
 const HOLD_MS = 5_000;
 const FILTERS = ["all", ...URGENCIES, "unread"] as const;
 type Filter = Urgency | "all" | "unread";

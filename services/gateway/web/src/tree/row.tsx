@@ -1,6 +1,6 @@
 import { describeRunning, type Member, type OverviewRow, plainText } from "@bestir/core";
 import type { VNode } from "preact";
-import { useCheckout } from "../gateway/use-checkout.ts";
+import { useCheckout } from "../gateway/hooks.ts";
 import { usePage } from "../page.ts";
 import { Icon } from "../parts/icon.tsx";
 import { MemberState, nameOf } from "../parts/member.tsx";
@@ -29,7 +29,10 @@ interface RowProps {
   readonly onPick: (key: string) => void;
 }
 
-/** A component that reads signals renders again only when those or its props change, so a scroll spares it. */
+/**
+ * A component that reads signals renders again only when those or its props change, not on each
+ * scroll.
+ */
 export function Row({ row, height, folded, atCursor, onPick }: RowProps): VNode {
   const { address, layout, unread } = usePage();
   const { member, depth, descendants } = row;

@@ -2,7 +2,7 @@ import type { OverviewRow } from "@bestir/core";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { usePage } from "../page.ts";
-import { useSize } from "../parts/use-size.ts";
+import { useSize } from "../parts/hooks.ts";
 import { COLUMNS, Row, rowId } from "./row.tsx";
 
 /** Below this width a row takes two lines. */

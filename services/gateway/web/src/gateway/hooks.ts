@@ -1,7 +1,8 @@
-import { messageOf } from "@bestir/protocol";
+import { lacksCheckout } from "@bestir/core";
+import { messageOf, type SessionView } from "@bestir/protocol";
 import { useEffect, useState } from "preact/hooks";
 import { usePage } from "../page.ts";
-import { pause } from "./pause.ts";
+import { pause } from "./fleet.ts";
 
 const RETRY_DELAY_MS = 5_000;
 
@@ -31,7 +32,7 @@ export function useReading<T>(
           if (state.wanted) setReading({ value, error: null });
         } catch (error) {
           if (state.wanted) setReading(({ value }) => ({ value, error: messageOf(error) }));
-          // When the link is lost, its return is a change of every session.
+          // If the connection is lost, every session counts as changed once it is back.
           void pause(RETRY_DELAY_MS).then(() => {
             if (fleet.link.peek().is === "live") void refresh();
           });
@@ -50,4 +51,11 @@ export function useReading<T>(
     };
   }, [about.join()]);
   return reading;
+}
+
+/** Keeps the session's branch and pull request known for as long as the component shows. */
+export function useCheckout(session: SessionView | null): void {
+  const { checkouts } = usePage().fleet;
+  const lacking = session !== null && lacksCheckout(session) ? session : null;
+  useEffect(() => (lacking === null ? undefined : checkouts.want(lacking)), [lacking?.id]);
 }
