@@ -11,7 +11,7 @@ const SHARED = {
   ...TARGET,
   outdir: "dist",
   bundle: true,
-  external: ["node-pty", "@photostructure/sqlite"],
+  external: ["node-pty", "@photostructure/sqlite", "fs-native-extensions"],
   loader: { ".sh": "text" },
 };
 // From a variable that turbo.json names, so that a cached bundle never carries another commit.

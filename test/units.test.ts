@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Fleet, isRunning, ROOT } from "./support/fleet.ts";
+import { executable, Fleet, isRunning, ROOT } from "./support/fleet.ts";
 
 const read = (path) => fs.readFileSync(join(ROOT, "infra", path), "utf8");
 
@@ -33,4 +33,50 @@ test("under the units' commands, the services and the bus restart while an agent
   expect(isRunning(pid)).toBe(true);
   gate.open();
   await fleet.until("job", { status: "done" });
+});
+
+test("service install writes and starts the units, up and down go through them, and uninstall undoes it", async () => {
+  const fleet = new Fleet();
+  const config = join(fleet.env.HOME, ".config");
+  const [calls, environment] = [join(fleet.folder, "calls"), join(config, "bestir/environment")];
+  const program = (name, text) =>
+    fs.writeFileSync(join(fleet.bin, name), `#!/bin/sh\n${text}\n`, { mode: 0o755 });
+  // It starts each unit as systemd would, with only the variables of the file, and notes how it ends.
+  program(
+    "systemctl",
+    `echo "$2" >> ${calls}; [ "$2" = start ] || exit 0; shift 2
+for unit; do
+  line=$(sed -n 's/^ExecStart=//p' ${config}/systemd/user/$unit)
+  env -i sh -c "set -a; . ${environment}; $line; echo exit \\$? >> ${calls}" >/dev/null 2>&1 &
+done`,
+  );
+  program("loginctl", `echo "$1" >> ${calls}`);
+  const refused = await fleet.bestir(["service", "install"]);
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("from the PATH") });
+  for (const name of ["bestir", "bestir-pty-host"]) {
+    program(name, `exec ${process.execPath} ${executable(name)} "$@"`);
+  }
+  fs.mkdirSync(join(environment, ".."), { recursive: true });
+  fs.writeFileSync(environment, "API_KEY=mine\n");
+  const count = (line) =>
+    fs
+      .readFileSync(calls, "utf8")
+      .split("\n")
+      .filter((one) => one === line).length;
+
+  const { files } = await fleet.json(["service", "install"]);
+  expect(files.filter(fs.existsSync)).toHaveLength(3);
+  await fleet.json(["down"]);
+  await expect.poll(() => count("exit 0")).toBe(3);
+  await fleet.run("exec", "job", 'echo "$API_KEY" > key; sleep 600');
+  await expect.poll(() => fleet.read("key")).toBe("mine\n");
+  expect([count("enable"), count("start")]).toEqual([1, 2]);
+
+  const busy = await fleet.bestir(["service", "uninstall"]);
+  expect(busy).toMatchObject({ code: 1, stderr: expect.stringContaining("end the terminals") });
+  await fleet.json(["down", "--all"]);
+  await fleet.json(["service", "uninstall"]);
+  expect(files.filter(fs.existsSync)).toEqual([]);
+  expect(fs.readFileSync(environment, "utf8")).toBe("API_KEY=mine\n");
+  expect([count("disable"), count("disable-linger")]).toEqual([1, count("enable-linger")]);
 });

@@ -68,14 +68,17 @@ function print(title, rows) {
 }
 
 test("the stack at rest, alone and with waiting sessions", async () => {
-  const { fleet, model } = await fleetFor(claude, { BESTIR_PARK_AFTER: "1h" });
+  const { fleet, model } = await fleetFor(claude, { BESTIR_PARK_AFTER: "1h", BESTIR_RESTART: "" });
   model.on(/WAIT/, "bestir await time 1h");
   await fleet.up();
   const stack = {
     "nats-server": [await fleet.pidOf("nats")],
     "pty-host": [await fleet.pidOf("pty-host")],
     "other services": [await fleet.pidOf("runner")],
+    watchdog: [(await fleet.json(["status"])).watchdog],
   };
+  // The watchdog always has one `sleep` running, a new one each second, which is counted as a second shell.
+  stack.watchdog.push(stack.watchdog[0]);
   const alone = await atRest(() => stack);
   print("With no session", alone);
 

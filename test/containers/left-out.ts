@@ -14,6 +14,7 @@ export const FILES = {
   completion: "its shells are given a home, and no server's address",
   damage: "it damages the embedded server's files",
   hosts: "it opens the embedded server; the compose stack has joined hosts on an outside one",
+  healing: EMBEDDED,
   stack: EMBEDDED,
   surface: EMBEDDED,
   units: EMBEDDED,

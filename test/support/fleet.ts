@@ -47,6 +47,8 @@ export class Fleet {
       NATS_SERVER_BIN: process.env.NATS_SERVER_BIN,
       // Most tests leave a supervisor idle on purpose, and count its model calls.
       BESTIR_GATE_DELAY: "1h",
+      // Most tests that kill a service look at what happens while it is down.
+      BESTIR_RESTART: "false",
       ...env,
     };
     for (const folder of [this.cwd, this.bin, this.env.HOME]) fs.mkdirSync(folder);

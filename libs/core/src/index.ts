@@ -19,6 +19,18 @@ export * from "./sessions/status.ts";
 export * from "./sessions/terms.ts";
 export * from "./sessions/waiting.ts";
 export * from "./sessions/worktrees.ts";
+export {
+  hangLimitMs,
+  nextRestart,
+  type Outage,
+  openOutage,
+  outageAlert,
+  outageText,
+  restartCanMend,
+  STACK_PARTS,
+  type StackPart,
+  withOutage,
+} from "./stack/outages.ts";
 export * from "./stats/index.ts";
 export * from "./steps/claims.ts";
 export * from "./steps/give-up.ts";

@@ -7,6 +7,7 @@ export {
   ifPresent,
   isWorkingFolderGone,
   listFolder,
+  listSubfolders,
   loadWriter,
   makeFolder,
   PRIVATE_FILE_MODE,
@@ -33,7 +34,7 @@ export {
   writeGatewayAccess,
 } from "./home/gateway-access.ts";
 export { Home } from "./home/home.ts";
-export { withLock } from "./home/lock.ts";
+export { lockFile, withLock } from "./home/lock.ts";
 export {
   invitationIn,
   joinTokenOf,
@@ -41,7 +42,13 @@ export {
   membershipOf,
   membershipPath,
 } from "./home/membership.ts";
-export { register, registered } from "./home/registry.ts";
+export {
+  type Registration,
+  register,
+  registered,
+  registerSelf,
+  registrations,
+} from "./home/registry.ts";
 export { type SavedEnvironment, SessionFiles } from "./home/session-files.ts";
 export { Spool } from "./home/spool.ts";
 export { COMMIT, programPath, VERSION } from "./installation.ts";

@@ -9,9 +9,13 @@ import { OutcomeKind } from "./report.ts";
 export const InboxKind = z.enum(["question", "dialog", "blocked", "dead-wake", "failure"]);
 export type InboxKind = z.infer<typeof InboxKind>;
 
-/** What needs a person, or how a top-level session ended. The inbox's `failure` is `failed` here. */
+/**
+ * What needs a person, how a top-level session ended, or that a process of the stack went down.
+ * The inbox's `failure` is `failed` here.
+ */
 export const AlertKind = z.enum([
   ...InboxKind.exclude(["failure"]).options,
   ...OutcomeKind.exclude(["superseded"]).options,
+  "outage",
 ]);
 export type AlertKind = z.infer<typeof AlertKind>;

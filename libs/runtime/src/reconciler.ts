@@ -63,7 +63,8 @@ export class Reconciler {
     const age = ms(Math.round(now - since));
     const fault = cause === null ? `has hung for ${age}` : `has failed for ${age} (${cause})`;
     const more = others.length > 0 ? `, and ${others.length} more are overdue` : "";
-    return { state: "stuck", detail: `work on ${key} ${fault}${more}` };
+    const work = cause === null ? "running" : "failing";
+    return { state: "stuck", detail: `work on ${key} ${fault}${more}`, work };
   }
 
   /** Starts nothing more, and waits for the calls that are under way. */

@@ -1,4 +1,4 @@
-import { COMMIT, Home, register, VERSION } from "@bestir/machine";
+import { Home, registerSelf, VERSION } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
 import type { Logger } from "pino";
@@ -44,7 +44,7 @@ export async function runServices(
   const names = services.map((service) => service.name);
   const monitor = new Monitor();
   const stopMonitor = await serveIfAsked(monitor, names, env);
-  const unregister = await register(home, process.pid, names, VERSION, COMMIT);
+  const unregister = await registerSelf(home, names);
 
   keepLogsShort(home, root);
 

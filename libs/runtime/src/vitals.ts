@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, PROBE_TIMEOUT_MS, type ProbeResult, type Progress } from "@bestir/protocol";
 
-export type Reading = Omit<ProbeResult, "name">;
+export interface Reading extends Omit<ProbeResult, "name"> {
+  /** Set if what is stuck is one piece of work, which is either still `running` or keeps `failing`. */
+  readonly work?: "running" | "failing";
+}
 type Probe = () => Reading | Promise<Reading>;
 
 /** Whether one service is really advancing, by the probes that its parts have put in. */
@@ -17,22 +20,25 @@ export class Vitals {
     };
   }
 
+  /** Each probe's own reading, for this process alone. */
+  readEach(): Promise<(Reading & ProbeResult)[]> {
+    return Promise.all([...this.#probes].map(([name, probe]) => run(name, probe)));
+  }
+
   /** Never throws, and answers within `PROBE_TIMEOUT_MS`. Callers that overlap share one reading. */
   read(): Promise<Progress> {
-    this.#reading ??= Promise.all([...this.#probes].map(([name, probe]) => run(name, probe))).then(
-      (probes) => {
-        this.#reading = null;
-        const worst = (["stuck", "unknown"] as const).find((state) =>
-          probes.some((probe) => probe.state === state),
-        );
-        return { state: worst ?? "advancing", probes };
-      },
-    );
+    this.#reading ??= this.readEach().then((probes) => {
+      this.#reading = null;
+      const worst = (["stuck", "unknown"] as const).find((state) =>
+        probes.some((probe) => probe.state === state),
+      );
+      return { state: worst ?? "advancing", probes };
+    });
     return this.#reading;
   }
 }
 
-async function run(name: string, probe: Probe): Promise<ProbeResult> {
+async function run(name: string, probe: Probe): Promise<Reading & ProbeResult> {
   const over = new AbortController();
   const late: Reading = { state: "unknown", detail: `no answer in ${PROBE_TIMEOUT_MS / 1000}s` };
   try {

@@ -216,6 +216,20 @@ export const SETTINGS = {
     default: "true",
     about: "Whether a command that creates something starts what is not running",
   },
+  restart: {
+    key: "restart",
+    variable: "BESTIR_RESTART",
+    kind: flag,
+    default: "true",
+    about: "Whether a process of the stack that dies or hangs is restarted",
+  },
+  hungAfterMs: {
+    key: "hung_after",
+    variable: "BESTIR_HUNG_AFTER",
+    kind: duration,
+    default: "10s",
+    about: "How long a process of the stack may give no answer before it is restarted",
+  },
   retentionMs: {
     key: "retention",
     variable: "BESTIR_RETENTION",

@@ -210,6 +210,11 @@ export function createProgram(): Command {
     .description("run one part of the stack in the foreground, for a service manager")
     .addArgument(new Argument("<part>", "what to run").choices(["bus", "services"]))
     .action(async (part) => (await import("./commands/serve.ts")).serve(part));
+  command("service", "have systemd or launchd run the stack, so that it is back after a reboot")
+    .addArgument(new Argument("<action>", "what to do").choices(["install", "uninstall"]))
+    .action(async (action, flags) =>
+      (await import("./commands/service.ts")).service(action, flags),
+    );
   command("down", "stop the services; agents keep running")
     .option("--all", "end the agents too")
     .action(async (flags) => (await import("./commands/down.ts")).down(flags));

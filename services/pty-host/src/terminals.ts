@@ -4,7 +4,7 @@ import {
   endProcessTree,
   type Home,
   identify,
-  listFolder,
+  listSubfolders,
   TERMINAL_VARIABLE,
 } from "@bestir/machine";
 import {
@@ -71,7 +71,7 @@ export class Terminals {
       this.#slots.set(id, { record, live: null, gone: Promise.resolve() });
       this.#fences.recall(record.fence);
     };
-    await Promise.all((await listFolder(this.#home.terminals)).map(recoverOne));
+    await Promise.all((await listSubfolders(this.#home.terminals)).map(recoverOne));
   }
 
   list(): TerminalInfo[] {

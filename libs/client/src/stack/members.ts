@@ -1,10 +1,15 @@
-import { type Home, membershipOf, registered } from "@bestir/machine";
+import { Bus, type BusAddress } from "@bestir/bus";
+import { type Home, membershipOf, PtyClient, type Registration, registered } from "@bestir/machine";
+import { Refusal, Unavailable } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
 
 /** The services that `up` runs together in one process. */
 export const BUS_SERVICES = ["producer", "fold", "wake-router", "runner", "gateway"] as const;
 export const STACK = ["nats", "pty-host", ...BUS_SERVICES] as const;
 export type Member = (typeof STACK)[number];
+
+/** As long as a connection to the bus may take. */
+const ANSWER_WAIT_MAX_MS = 3_000;
 
 export interface RunningService {
   readonly name: string;
@@ -21,6 +26,7 @@ export async function runningServices(home: Home): Promise<RunningService[]> {
     .flatMap(({ services, pid, version, commit }) =>
       services.map((name) => ({ name, pid, version, commit })),
     )
+    .filter(({ name }) => order.includes(name))
     .sort((a, b) => order.indexOf(a.name) - order.indexOf(b.name));
 }
 
@@ -39,4 +45,37 @@ export async function missingServices(home: Home, env: NodeJS.ProcessEnv): Promi
   const running = new Set((await runningServices(home)).map(({ name }) => name));
   if (readSetting(env, "natsUrl") !== null) running.add("nats");
   return (await membersOf(home)).filter((name) => !running.has(name));
+}
+
+/** The processes that run any of these services, for a caller that is going to signal them. */
+export async function processesOf(home: Home, names: readonly string[]): Promise<Registration[]> {
+  const processes = (await registered(home)).filter(({ services }) =>
+    services.some((name) => names.includes(name)),
+  );
+  if (processes.some(({ isForeign }) => isForeign)) throw otherNamespace();
+  return processes;
+}
+
+export function otherNamespace(): Refusal {
+  return new Refusal(
+    "The stack runs in another PID namespace, as it does when seen from a sandbox or a container. Start and stop it from where it runs.",
+  );
+}
+
+export function busAnswers(address: BusAddress): Promise<boolean> {
+  return answers(Bus.connect(address, "bestir"));
+}
+
+export function ptyHostAnswers(home: Home): Promise<boolean> {
+  return answers(PtyClient.connect(home, ANSWER_WAIT_MAX_MS));
+}
+
+async function answers(connecting: Promise<{ close(): unknown }>): Promise<boolean> {
+  try {
+    await (await connecting).close();
+    return true;
+  } catch (error) {
+    if (error instanceof Unavailable) return false;
+    throw error;
+  }
 }

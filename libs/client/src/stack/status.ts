@@ -1,11 +1,23 @@
 import { Bus, busAddress } from "@bestir/bus";
-import { COMMIT, type Home, VERSION } from "@bestir/machine";
+import type { Outage } from "@bestir/core";
+import { COMMIT, type Home, registered, VERSION } from "@bestir/machine";
 import { type Progress, type SelfReport, type SetAside, Unavailable } from "@bestir/protocol";
+
 import type { Connection } from "../connection.ts";
-import { BUS_SERVICES, membersOf, type RunningService, runningServices } from "./members.ts";
+
+import {
+  BUS_SERVICES,
+  membersOf,
+  ptyHostAnswers,
+  type RunningService,
+  runningServices,
+} from "./members.ts";
+import { readOutages } from "./outages.ts";
 
 /** One of each serves the whole fleet, from any machine. */
 const CENTRAL: readonly string[] = ["fold", "wake-router", "gateway"];
+/** These stand still while pty-host does, through no fault of their own. */
+export const NEED_PTY_HOST: readonly string[] = ["producer", "runner"];
 
 export interface StackStatus {
   readonly home: string;
@@ -23,6 +35,12 @@ export interface StackStatus {
   readonly progress: Readonly<Record<string, Progress>>;
   /** Null when the wake-router could not be asked. */
   readonly setAside: readonly SetAside[] | null;
+  /** The latest times that a process died or hung, oldest first. */
+  readonly outages: readonly Outage[];
+  /** The pid of the shell that watches the services. Null if none does, or it cannot be seen. */
+  readonly watchdog: number | null;
+  /** The stack runs in another PID namespace than the asker, and its pids are of that one. */
+  readonly otherNamespace: boolean;
 }
 
 export async function readStatus(
@@ -32,6 +50,14 @@ export async function readStatus(
 ): Promise<StackStatus> {
   const running = await runningServices(home);
   const isHere = (name: string): boolean => running.some((service) => service.name === name);
+  const processes = await registered(home);
+  const otherNamespace = processes.some(({ isForeign }) => isForeign);
+  const ptyHostSilent =
+    isHere("pty-host") &&
+    ptyHostAnswers(home).then(
+      (ok) => !ok,
+      () => false,
+    );
   const bus = await busAddress(home, env)
     .then((address) => Bus.connect(address, "bestir"))
     .catch(nullIfUnavailable);
@@ -52,8 +78,14 @@ export async function readStatus(
 
   const isStuck = (name: string): boolean =>
     reports.has(name) ? reports.get(name)?.progress?.state === "stuck" : isHere(name);
-  // Without a bus nothing else can answer, and only the bus is known to be at fault.
-  const stuck = bus ? expected.filter(isStuck) : missing.includes("nats") ? [] : ["nats"];
+  // Without a bus nothing else can answer, and only the bus is known to be at fault. From a sandbox
+  // not even that is known, since it may have a network of its own.
+  const isBusAtFault = !missing.includes("nats") && !otherNamespace;
+  const onBus = bus ? expected.filter(isStuck) : isBusAtFault ? ["nats"] : [];
+  const stuck =
+    (await ptyHostSilent) && (bus !== null || !otherNamespace)
+      ? ["pty-host", ...onBus.filter((name) => !NEED_PTY_HOST.includes(name))]
+      : onBus;
   const setAside =
     bus !== null && (reports.has("wake-router") || !members.has("wake-router"))
       ? await connection.ask("set-aside", {}, 0).catch(nullIfUnavailable)
@@ -73,6 +105,9 @@ export async function readStatus(
       ]),
     ),
     setAside,
+    outages: await readOutages(home),
+    watchdog: processes.find(({ services }) => services.includes("watchdog"))?.pid ?? null,
+    otherNamespace,
   };
 }
 

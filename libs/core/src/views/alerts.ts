@@ -16,7 +16,9 @@ export const ALERT_AGE_MAX_MS = 3 * 24 * 60 * 60 * 1_000;
 /** Beyond this many, news gets old sooner. */
 export const ALERTS_REMEMBERED_MAX = 5_000;
 
-const HAPPENINGS: Record<AlertKind, string> = {
+type SessionAlertKind = Exclude<AlertKind, "outage">;
+
+const HAPPENINGS: Record<SessionAlertKind, string> = {
   question: "has a question",
   dialog: "is stopped at a dialog",
   blocked: "is blocked",
@@ -27,7 +29,7 @@ const HAPPENINGS: Record<AlertKind, string> = {
   skipped: "was skipped",
 };
 
-function alertOf(event: Omit<Alert, "v" | "title">): Alert {
+function alertOf(event: Omit<Alert, "v" | "title"> & { kind: SessionAlertKind }): Alert {
   const { kind, session, terminal, text, choices } = event;
   const who = session ? `"${oneLine(session.name, NAME_LENGTH_MAX)}"` : `Terminal ${terminal}`;
   return {

@@ -56,6 +56,12 @@ export async function listFolder(path: string): Promise<string[]> {
   return ((await ifPresent(readdir(path))) ?? []).sort();
 }
 
+/** As `listFolder`, without the files that something else left there, such as `.DS_Store`. */
+export async function listSubfolders(path: string): Promise<string[]> {
+  const entries = (await ifPresent(readdir(path, { withFileTypes: true }))) ?? [];
+  return entries.flatMap((entry) => (entry.isDirectory() ? entry.name : [])).sort();
+}
+
 export async function listFolderQuickly(path: string): Promise<string[]> {
   return ((await quickly(() => readdirSync(path))) ?? []).sort();
 }
@@ -98,7 +104,8 @@ export async function readJsonQuickly<T>(path: string, schema: z.ZodType<T>): Pr
 }
 
 function jsonFrom<T>(path: string, text: string | null, schema: z.ZodType<T>): T | null {
-  if (text === null) return null;
+  // Bestir never writes an empty file, and nothing is lost by writing over one.
+  if (text === null || text === "") return null;
   let value: unknown;
   let problem: string;
   try {

@@ -34,7 +34,7 @@ export class PtyClient {
   readonly #listeners = new Set<(event: PtyEvent) => void>();
   #requestCount = 0;
 
-  static async connect(home: Home): Promise<PtyClient> {
+  static async connect(home: Home, timeoutMs: number = REPLY_TIMEOUT_MS): Promise<PtyClient> {
     const socket = await withSocketPath(home.ptySocket, async (path) => {
       const opening = connect(path);
       await once(opening, "connect");
@@ -43,11 +43,14 @@ export class PtyClient {
       throw new Unavailable(`pty-host is not running (${messageOf(error)})`);
     });
     const client = new PtyClient(socket);
+    const timer = setTimeout(() => client.close(), timeoutMs);
     try {
       await client.call("hello", { protocol: PTY_PROTOCOL_VERSION, client: client.id });
     } catch (error) {
       client.close();
       throw error;
+    } finally {
+      clearTimeout(timer);
     }
     return client;
   }

@@ -1,3 +1,4 @@
+import { restartCanMend } from "@bestir/core";
 import { COMMIT, VERSION } from "@bestir/machine";
 import type { Progress } from "@bestir/protocol";
 import { Vitals } from "../vitals.ts";
@@ -29,6 +30,17 @@ export class Monitor {
     const instruments = { vitals: new Vitals(), meters: new Meters() };
     this.#services.set(service, instruments);
     return instruments;
+  }
+
+  /** Why a service is stuck in a way that a restart can mend. Null if none is. */
+  async stuck(): Promise<string | null> {
+    for (const [name, { vitals }] of this.#services) {
+      const probe = (await vitals.readEach()).find(
+        ({ state, work }) => state === "stuck" && restartCanMend(name, work),
+      );
+      if (probe !== undefined) return `${name}, ${probe.name}: ${probe.detail}`;
+    }
+    return null;
   }
 
   /** What cannot be seen to advance is not healthy. */

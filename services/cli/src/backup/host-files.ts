@@ -1,6 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { type Home, ifPresent, listFolder, writeDurably } from "@bestir/machine";
+import { type Home, ifPresent, listFolder, listSubfolders, writeDurably } from "@bestir/machine";
 
 /**
  * Reports that wait for the bus, last screens, and the records of agents that keep theirs here. A
@@ -23,7 +23,7 @@ export function spooledFiles(home: Home): AsyncGenerator<HostFile> {
 }
 
 export async function* sessionFiles(home: Home): AsyncGenerator<HostFile> {
-  for (const id of await listFolder(home.sessions)) {
+  for (const id of await listSubfolders(home.sessions)) {
     if (isKeptFile(`sessions/${id}/screen.txt`)) yield* filesIn(home, `sessions/${id}`);
   }
 }

@@ -83,7 +83,7 @@ export class Rig {
       const failure = await daemon?.failure();
       if (!failure) continue;
       await this.start(part);
-      return `${part} stopped by itself: ${failure}`;
+      return `${part} stopped by itself: ${failure.message}`;
     }
     return null;
   }

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { createInterface } from "node:readline/promises";
 import { Bus, enrol, joinedAddress } from "@bestir/bus";
-import { BUS_SERVICES, runningServices, stopServices } from "@bestir/client";
+import { BUS_SERVICES, runningServices, setKeptUp, stopServices } from "@bestir/client";
 import {
   Home,
   ifPresent,
@@ -38,7 +38,10 @@ export async function join(argument: string | undefined, flags: JoinFlags): Prom
   await home.setHostName(host);
   await writeJson(membershipPath(home), invitation);
   // What runs under an earlier token of this host makes way.
-  if (flags.start && earlier?.key !== invitation.key) await stopServices(home, BUS_SERVICES);
+  if (flags.start && earlier?.key !== invitation.key) {
+    await setKeptUp(home, false);
+    await stopServices(home, BUS_SERVICES);
+  }
   if (flags.start) await startStack({ home, env, progress: tell });
   print(flags, { host, servers, services: await runningServices(home) }, () =>
     flags.start

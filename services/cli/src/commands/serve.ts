@@ -1,10 +1,11 @@
 import { BUS_SERVICES, membersOf, missingServices, stopServices } from "@bestir/client";
-import { Home, withLock } from "@bestir/machine";
+import { Home, registerSelf, withLock } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { pause } from "@bestir/runtime";
 import { readSetting, readSettings } from "@bestir/settings";
 import { tell } from "../output/print.ts";
 import { startEmbeddedServer } from "../stack/embedded-server.ts";
+import { hasUnits } from "../stack/service-manager.ts";
 
 const SERVER_CHECK_INTERVAL_MS = 1_000;
 
@@ -16,7 +17,10 @@ export async function serve(part: "bus" | "services"): Promise<void> {
   const members = await membersOf(home);
   if (part === "services") {
     const { serve } = await import("../stack/serve.ts");
-    return serve(BUS_SERVICES.filter((name) => members.includes(name)));
+    return serve(
+      BUS_SERVICES.filter((name) => members.includes(name)),
+      (await hasUnits(home)) ? "unit" : null,
+    );
   }
   if (members.includes("nats") && readSetting(env, "natsUrl") === null) return serveBus(home, env);
   tell("This home's bus runs elsewhere, so there is none to serve.");
@@ -27,12 +31,18 @@ async function serveBus(home: Home, env: NodeJS.ProcessEnv): Promise<void> {
   const stop = new AbortController();
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => stop.abort());
   const isDown = async (): Promise<boolean> => (await missingServices(home, env)).includes("nats");
-  await withLock(home, "stack", async () => {
+  const unregister = await withLock(home, "stack", async () => {
     if (await isDown()) await startEmbeddedServer(home, env, tell);
+    // `bestir down` stops this first, so that the manager sees no failure.
+    return registerSelf(home, ["bus-unit"]);
   });
-  while (!stop.signal.aborted) {
-    if (await isDown()) throw new Refusal(`nats-server has stopped. See ${home.logs}.`);
-    await pause(SERVER_CHECK_INTERVAL_MS, stop.signal);
+  try {
+    while (!stop.signal.aborted) {
+      if (await isDown()) throw new Refusal(`nats-server has stopped. See ${home.logs}.`);
+      await pause(SERVER_CHECK_INTERVAL_MS, stop.signal);
+    }
+    await stopServices(home, ["nats"]);
+  } finally {
+    await unregister();
   }
-  await stopServices(home, ["nats"]);
 }

@@ -1,12 +1,13 @@
 import { runningServices, stopIdlePtyHost, stopServices } from "@bestir/client";
 import { dashboardLink, gatewayOrigin, Home, readGatewayAccess } from "@bestir/machine";
-import { messageOf } from "@bestir/protocol";
+import { messageOf, Refusal } from "@bestir/protocol";
 import { withFlags } from "@bestir/settings";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import type { Daemon } from "../stack/daemon.ts";
 import { type BusFlags, listeningAskedFor, listeningOf } from "../stack/listening.ts";
 import { nameHost } from "../stack/naming.ts";
 import { type StartOptions, startStack } from "../stack/start.ts";
+import type { Mode } from "../stack/watcher.ts";
 
 interface UpFlags extends OutputFlags, BusFlags {
   readonly detach?: boolean;
@@ -16,20 +17,20 @@ interface UpFlags extends OutputFlags, BusFlags {
 }
 
 export async function up(flags: UpFlags): Promise<void> {
-  const serve = async (names: readonly string[]): Promise<void> =>
-    (await import("../stack/serve.ts")).serve(names);
-  if (flags.serve !== undefined) return serve(flags.serve);
+  const serve = async (names: readonly string[], mode: Mode): Promise<void> =>
+    (await import("../stack/serve.ts")).serve(names, mode);
+  if (flags.serve !== undefined) return serve(flags.serve, "detached");
 
   const home = Home.of(process.env);
-  const here: { serving: Promise<void> | null; failure: string | null } = {
+  const here: { serving: Promise<void> | null; failure: Refusal | null } = {
     serving: null,
     failure: null,
   };
   const inForeground = async (names: readonly string[]): Promise<Daemon> => {
-    here.serving = serve(names);
+    here.serving = serve(names, "foreground");
     here.serving.then(
-      () => Object.assign(here, { failure: "Stopped before the stack was ready." }),
-      (error: unknown) => Object.assign(here, { failure: messageOf(error) }),
+      () => Object.assign(here, { failure: new Refusal("Stopped before the stack was ready.") }),
+      (error: unknown) => Object.assign(here, { failure: new Refusal(messageOf(error)) }),
     );
     return { pid: process.pid, failure: async () => here.failure };
   };
@@ -42,7 +43,12 @@ export async function up(flags: UpFlags): Promise<void> {
   );
 
   const listening = await listeningOf(home);
-  const dashboard = await linkToShow(home, here.serving !== null);
+  // A script asks for the link with --json, unless the output is that of a stack in the foreground.
+  const isRead = process.stdout.isTTY && process.stderr.isTTY;
+  const dashboard = await linkToShow(
+    home,
+    isRead || (Boolean(flags.json) && here.serving === null),
+  );
   print(flags, { started, services: await runningServices(home), dashboard, listening }, () => {
     if (started.length === 0) return "Bestir is already running.";
     const link = dashboard === null ? "" : `\nDashboard: ${dashboard}`;
@@ -63,10 +69,10 @@ export async function up(flags: UpFlags): Promise<void> {
   }
 }
 
-/** Without its token where the output is kept: in a service manager's log, or an agent's transcript. */
-async function linkToShow(home: Home, inForeground: boolean): Promise<string | null> {
+/** Without its token where the output is kept: in a log, or an agent's transcript. */
+async function linkToShow(home: Home, mayShowToken: boolean): Promise<string | null> {
   const access = await readGatewayAccess(home);
   if (access === null) return null;
-  const isKept = Boolean(process.env.BESTIR_SESSION) || (inForeground && !process.stdout.isTTY);
+  const isKept = Boolean(process.env.BESTIR_SESSION) || !mayShowToken;
   return isKept ? `${gatewayOrigin(access)}/` : dashboardLink(access);
 }

@@ -33,7 +33,8 @@ export async function demo(flags: OutputFlags): Promise<void> {
   const inherited = Object.entries(withoutNestingMarkers(serverEnvironment(process.env))).filter(
     ([name]) => !OF_THE_USERS_FLEET.test(name),
   );
-  const env = { ...Object.fromEntries(inherited), BESTIR_HOME: home.root };
+  // The demo keeps the bus down until it has shown a report waiting for it.
+  const env = { ...Object.fromEntries(inherited), BESTIR_HOME: home.root, BESTIR_RESTART: "false" };
   const client = new Client({ env });
   try {
     const result = await play(client, env, flags.json ? tell : console.log, interrupt.signal);

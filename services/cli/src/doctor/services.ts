@@ -1,4 +1,5 @@
-import type { StackStatus } from "@bestir/client";
+import { NEED_PTY_HOST, type StackStatus } from "@bestir/client";
+import { outageText } from "@bestir/core";
 import { type Finding, found, ok, RESTART } from "./finding.ts";
 
 function buildOf({ version, commit }: { version: string; commit: string | null }): string {
@@ -9,9 +10,13 @@ function buildOf({ version, commit }: { version: string; commit: string | null }
 export function serviceFindings(status: StackStatus): Finding[] {
   const { services, missing, mismatched, stuck } = status;
   const up = "Run `bestir up --detach`.";
-  if (services.length === 0) return [found("fail", "services", "Bestir is not running.", up)];
+  const mend = `See ${status.home}/logs and mend the cause. \`bestir up --detach\` then resumes restarts.`;
+  const findings = status.outages
+    .filter(({ gaveUp, endedAt }) => gaveUp !== null && endedAt === null)
+    .map((outage) => found("fail", "restarts", `${outage.part} ${outageText(outage)}`, mend));
+  if (services.length === 0)
+    return [...findings, found("fail", "services", "Bestir is not running.", up)];
 
-  const findings: Finding[] = [];
   if (missing.length > 0) {
     findings.push(found("fail", "services", `Not running: ${missing.join(", ")}.`, up));
   }
@@ -24,15 +29,26 @@ export function serviceFindings(status: StackStatus): Finding[] {
   }
   if (findings.length === 0) findings.push(ok("services", `All run ${buildOf(status)}.`));
 
+  if (status.otherNamespace) {
+    const detail = "They run in another PID namespace, and may be out of reach from this one.";
+    findings.push(found("warn", "services", detail, "Run this outside the sandbox or container."));
+  }
+
   const restart = `See ${status.home}/logs. ${RESTART}`;
   for (const name of stuck.filter((name) => !(name in status.progress))) {
-    findings.push(found("fail", name, "Alive but not answering.", restart));
+    const fix =
+      name === "pty-host"
+        ? "If it stays so, run `bestir down --all`, which ends every terminal, then `bestir up --detach`."
+        : restart;
+    findings.push(found("fail", name, "Alive but not answering.", fix));
   }
   for (const [name, { state, probes }] of Object.entries(status.progress)) {
     const told = probes.filter((probe) => probe.state === state);
     const detail = told.map((probe) => `${probe.name}: ${probe.detail}`).join("; ") || "no answer";
     if (state === "advancing") {
       findings.push(ok(name, `Advancing: ${told.map((probe) => probe.name).join(", ")}.`));
+    } else if (stuck.includes("pty-host") && NEED_PTY_HOST.includes(name)) {
+      findings.push(found("unknown", name, "Waiting for pty-host.", "See to pty-host first."));
     } else if (state === "stuck") findings.push(found("fail", name, `Stuck. ${detail}.`, restart));
     else findings.push(found("unknown", name, `Progress unknown. ${detail}.`, restart));
   }

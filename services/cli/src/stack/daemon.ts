@@ -1,12 +1,13 @@
+// Starting a process that outlives its starter, and waiting until it is ready.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { open, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "@bestir/core";
 import { type Home, makeFolder, PRIVATE_FILE_MODE, withoutNestingMarkers } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { rotateLogs } from "@bestir/runtime";
+import pWaitFor from "p-wait-for";
 
 const READY_POLL_MS = 25;
 const READY_WAIT_MAX_MS = 60_000;
@@ -14,18 +15,29 @@ const READY_WAIT_MAX_MS = 60_000;
 const REPLAY_WAIT_PER_ENTRY_MS = 0.5;
 const CAUSE_LENGTH_MAX = 400;
 
-/** A process that outlives the command that started it. */
+/** A start that crashed or timed out. Unlike one that was refused, it may succeed if tried again. */
+export class StartFailed extends Refusal {}
+
 export interface Daemon {
   readonly pid: number;
   /** Why it exited, or null while it runs. */
-  failure(): Promise<string | null>;
+  failure(): Promise<Refusal | null>;
 }
 
+interface DaemonOptions {
+  /** An open file that the process keeps, with any lock on it. */
+  readonly inherit?: number;
+  /** Its standard input. */
+  readonly input?: string;
+}
+
+/** Its output goes to `logs/NAME.log`. */
 export async function startDaemon(
   home: Home,
   name: string,
   [file, ...args]: readonly [string, ...string[]],
   env: NodeJS.ProcessEnv,
+  { inherit, input }: DaemonOptions = {},
 ): Promise<Daemon> {
   const path = join(home.logs, `${name}.log`);
   await makeFolder(home.logs);
@@ -37,38 +49,46 @@ export async function startDaemon(
     // An agent's `bestir run` may be what starts the stack, which must not end with that agent.
     env: { ...withoutNestingMarkers(env), BESTIR_HOME: home.root },
     detached: true,
-    stdio: ["ignore", log.fd, log.fd],
+    stdio: [input === undefined ? "ignore" : "pipe", log.fd, log.fd, inherit ?? "ignore"],
   });
   await once(child, "spawn").finally(() => log.close());
+  // If the process dies before it has read this, `failure` tells of it.
+  child.stdin?.on("error", () => {}).end(input);
   child.unref();
   return {
     pid: child.pid ?? 0,
     async failure() {
-      if (child.exitCode === null && child.signalCode === null) return null;
+      const { exitCode, signalCode } = child;
+      if (signalCode !== null) return new StartFailed(`${name} was ended by ${signalCode}.`);
+      if (exitCode === null) return null;
       const last = (await readFile(path, "utf8")).trimEnd().split("\n").at(-1) ?? "";
       // Bestir's own programs end on one line that says it all.
       const own = /^bestir[a-z-]*: (.*)/.exec(last)?.[1];
-      return own ?? `${name} stopped with "${oneLine(last, CAUSE_LENGTH_MAX)}". See ${path}.`;
+      if (own !== undefined) return new Refusal(own);
+      return new StartFailed(
+        `${name} stopped with "${oneLine(last, CAUSE_LENGTH_MAX)}". See ${path}.`,
+      );
     },
   };
 }
 
-/** Waits for `isReady`, but no longer than until there is a failure to tell of. */
-export async function untilReady(
+/** Waits for `isReady`, and throws as soon as there is a failure. */
+export function untilReady(
   home: Home,
   name: string,
   isReady: () => Promise<boolean>,
-  failureOf: () => Promise<string | null>,
+  failureOf: () => Promise<Error | null> = async () => null,
   entriesToReplay: number = 0,
 ): Promise<void> {
-  const patienceMs = READY_WAIT_MAX_MS + entriesToReplay * REPLAY_WAIT_PER_ENTRY_MS;
-  const deadline = performance.now() + patienceMs;
-  while (!(await isReady())) {
+  const check = async (): Promise<boolean> => {
+    if (await isReady()) return true;
     const failure = await failureOf();
-    if (failure) throw new Refusal(failure);
-    if (performance.now() > deadline) {
-      throw new Refusal(`${name} does not answer. See ${home.logs}, or run \`bestir down\` first.`);
-    }
-    await sleep(READY_POLL_MS);
-  }
+    if (failure !== null) throw failure;
+    return false;
+  };
+  const milliseconds = Math.ceil(READY_WAIT_MAX_MS + entriesToReplay * REPLAY_WAIT_PER_ENTRY_MS);
+  const message = new StartFailed(
+    `${name} does not answer. See ${home.logs}, or run \`bestir down\` first.`,
+  );
+  return pWaitFor(check, { interval: READY_POLL_MS, timeout: { milliseconds, message } });
 }

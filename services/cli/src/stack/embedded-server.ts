@@ -1,26 +1,22 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import {
-  Bus,
-  BusAccess,
-  type BusAddress,
-  CENTRE_USER,
-  embeddedAddress,
-  newKeyPair,
-} from "@bestir/bus";
-import { runningServices, stopServices } from "@bestir/client";
+import { BusAccess, CENTRE_USER, embeddedAddress, newKeyPair } from "@bestir/bus";
+import { busAnswers, processesOf, stopServices } from "@bestir/client";
 import {
   errorCode,
   type Home,
+  lockFile,
   readJson,
   register,
   withLock,
   writeDurably,
   writeJson,
 } from "@bestir/machine";
-import { FORMAT_VERSION, messageOf, Refusal, Unavailable } from "@bestir/protocol";
+import { FORMAT_VERSION, messageOf, Refusal } from "@bestir/protocol";
 import { readSettings, withFlags } from "@bestir/settings";
+import getPort, { clearLockedPorts } from "get-port";
 import { locateNatsServer } from "../nats-binary/locate.ts";
 import { BusFolder, JETSTREAM_SETTINGS, jetstreamBlock, tlsBlock } from "./bus-folder.ts";
 import { startDaemon, untilReady } from "./daemon.ts";
@@ -28,6 +24,9 @@ import { type Endpoint, seenFromOutside, spell } from "./endpoint.ts";
 
 const TOKEN_SIZE_BYTES = 32;
 const LOOPBACK = "127.0.0.1";
+const STORE_LOCK = "nats/server.lock";
+/** A server that has just been killed takes a moment to let go of its files. */
+const STORE_LOCK_WAIT_MAX_MS = 2_000;
 
 const folderOf = (home: Home): BusFolder => new BusFolder(join(home.root, "bus"));
 const configOf = (home: Home): string => join(home.nats, "server.conf");
@@ -39,22 +38,44 @@ export async function startEmbeddedServer(
   progress: (line: string) => void,
 ): Promise<void> {
   const earlier = await readJson(home.busAccess, BusAccess);
-  // Two servers on one store would ruin it, so one that answers is kept, registered or not.
-  if (earlier !== null && (await answers(embeddedAddress(earlier)))) return;
+  // A server that an earlier release started holds no lock, so one that answers is kept.
+  if (earlier !== null && (await busAnswers(embeddedAddress(earlier)))) return;
 
   const { path, version } = await locateNatsServer({ env: serverEnvironment(env), progress });
-  const known = earlier ?? newAccess();
-  // Other machines know the port of a server that listens, so that one cannot move.
-  if (known.listen) await requireFree({ host: known.listen.host, port: known.port });
-  const access = known.listen ? known : { ...known, port: await freePort(known.port) };
-  await writeConfig(home, access);
-  await writeJson(home.busAccess, access);
+  // Two servers on one store would ruin it. The server inherits the lock, and so holds it until it exits.
+  const lock = await lockFile(join(home.root, STORE_LOCK), STORE_LOCK_WAIT_MAX_MS);
+  if (lock === null) {
+    throw new Refusal(
+      `Another nats-server is using ${home.nats}, and does not answer here. Run \`bestir down\` where it was started, or end that process.`,
+    );
+  }
+  try {
+    const known = earlier ?? newAccess();
+    // Other machines know the port of a server that listens, so that one cannot move.
+    if (known.listen) await requireFree({ host: known.listen.host, port: known.port });
+    const access = known.listen ? known : { ...known, port: await portFor(known) };
+    await writeConfig(home, access);
+    await writeJson(home.busAccess, access);
 
-  const store = access.listen ? [] : ["--store_dir", home.nats];
-  const command = [path, "--config", configOf(home), ...store] as const;
-  const daemon = await startDaemon(home, "nats", command, { PATH: env.PATH });
-  await register(home, daemon.pid, ["nats"], version);
-  await untilReady(home, "nats-server", () => answers(embeddedAddress(access)), daemon.failure);
+    const store = access.listen ? [] : ["--store_dir", home.nats];
+    const command = [path, "--config", configOf(home), ...store] as const;
+    const daemon = await startDaemon(
+      home,
+      "nats",
+      command,
+      { PATH: env.PATH },
+      { inherit: lock.fd },
+    );
+    await register(home, daemon.pid, { services: ["nats"], version, lock: STORE_LOCK });
+    await untilReady(
+      home,
+      "nats-server",
+      () => busAnswers(embeddedAddress(access)),
+      daemon.failure,
+    );
+  } finally {
+    await lock.close();
+  }
 }
 
 /** Opens the server to other machines from its next start on, or closes it. One that runs otherwise is stopped. */
@@ -86,7 +107,7 @@ export function admitToEmbeddedServer(
     const { [host]: _, ...others } = await folder.hosts();
     await folder.setHosts(publicKey === null ? others : { ...others, [host]: publicKey });
     const access = await readJson(home.busAccess, BusAccess);
-    const server = (await runningServices(home)).find(({ name }) => name === "nats");
+    const [server] = await processesOf(home, ["nats"]);
     if (!access?.listen || server === undefined) return;
     // A server does not say when it has reloaded, but from then on it knows this powerless user.
     const { publicKey: nkey, seed } = newKeyPair();
@@ -100,7 +121,7 @@ export function admitToEmbeddedServer(
     await untilReady(
       home,
       "nats-server",
-      () => answers(witness),
+      () => busAnswers(witness),
       async () => null,
     );
   });
@@ -138,41 +159,24 @@ export function serverEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return withFlags(env, { natsServerBin, natsReleasesUrl, cache });
 }
 
-async function answers(address: BusAddress): Promise<boolean> {
-  try {
-    await (await Bus.connect(address, "bestir")).close();
-    return true;
-  } catch (error) {
-    if (error instanceof Unavailable) return false;
-    throw error;
-  }
+/** The port that it had if that is free, or else any other. */
+function portFor({ port }: BusAccess): Promise<number> {
+  // Otherwise a port that this process was given before would count as taken.
+  clearLockedPorts();
+  return getPort({ host: LOOPBACK, port });
 }
 
-async function requireFree(at: Endpoint): Promise<void> {
-  await bind(at).catch((error: unknown) => {
+async function requireFree({ host, port }: Endpoint): Promise<void> {
+  const server = createServer().listen(port, host.replace(/^\[|\]$/g, ""));
+  await once(server, "listening").catch((error: unknown) => {
     const causes: Record<string, string> = {
-      EADDRINUSE: `something else has port ${at.port}`,
+      EADDRINUSE: `something else has port ${port}`,
       EADDRNOTAVAIL: "this machine has no such address",
-      EACCES: `port ${at.port} is for root only`,
+      EACCES: `port ${port} is for root only`,
     };
     throw new Refusal(
-      `Cannot listen on ${at.host}: ${causes[errorCode(error) ?? ""] ?? messageOf(error)}. Run \`bestir up\` with another --listen, or with --listen off.`,
+      `Cannot listen on ${host}: ${causes[errorCode(error) ?? ""] ?? messageOf(error)}. Run \`bestir up\` with another --listen, or with --listen off.`,
     );
   });
-}
-
-/** `preferred` if it is free, or else any port that is. */
-function freePort(preferred: number): Promise<number> {
-  return bind({ host: LOOPBACK, port: preferred }).catch(() => bind({ host: LOOPBACK, port: 0 }));
-}
-
-/** Takes a port and lets it go again. */
-function bind({ host, port }: Endpoint): Promise<number> {
-  return new Promise((resolve, reject) => {
-    const server = createServer().on("error", reject);
-    server.listen(port, host.replace(/^\[|\]$/g, ""), () => {
-      const address = server.address();
-      server.close(() => resolve(typeof address === "object" ? (address?.port ?? 0) : 0));
-    });
-  });
+  await once(server.close(), "close");
 }

@@ -1,5 +1,5 @@
 import { runningServices } from "@bestir/client";
-import { type Home, listFolder, membershipOf } from "@bestir/machine";
+import { type Home, listSubfolders, membershipOf } from "@bestir/machine";
 import { firstIssue, NewHostName, Refusal } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
 
@@ -9,7 +9,10 @@ export async function nameHost(home: Home, name: string): Promise<void> {
   if (error !== undefined) throw new UsageError(firstIssue(error));
   const before = await home.hostName();
   if (before === name) return;
-  const work = [...(await listFolder(home.sessions)), ...(await listFolder(home.terminals))];
+  const work = [
+    ...(await listSubfolders(home.sessions)),
+    ...(await listSubfolders(home.terminals)),
+  ];
   if (work.length > 0 || (await membershipOf(home)) !== null) {
     throw new Refusal(
       `This home is host ${before}, and its work or its token goes by that name. Leave --name out, or use a new BESTIR_HOME.`,

@@ -9,12 +9,14 @@ const ELECTION_POLL_MS = 250;
 
 /**
  * A connection to a bus that has its stores, and on which this host's name is its own. Null for a
- * joined host that is cut off, whose services are started all the same and keep trying.
+ * joined host that is cut off, whose services are started all the same and keep trying. With
+ * `mayBeDown`, that goes for any bus.
  */
 export async function reachBus(
   home: Home,
   env: NodeJS.ProcessEnv,
   progress: (line: string) => void,
+  { mayBeDown = false }: { mayBeDown?: boolean } = {},
 ): Promise<Bus | null> {
   const address = await busAddress(home, env);
   let bus: Bus | undefined;
@@ -29,6 +31,7 @@ export async function reachBus(
       progress(`The centre is out of reach: ${error.message}. This host will keep trying.`);
       return null;
     }
+    if (mayBeDown) return null;
     const remedy = address.embedded
       ? "Run `bestir down`, then try again."
       : "Start that server, or correct BESTIR_NATS_URL.";

@@ -16,7 +16,10 @@ const TRY_TIMEOUT_MS = 10_000;
 export type Channel = (alert: Alert) => Promise<void>;
 
 /** Those that are switched on, by name. */
-export function channelsOf(settings: Settings, env: NodeJS.ProcessEnv): Map<string, Channel> {
+export function channelsOf(
+  settings: Pick<Settings, "alertDesktop" | "alertWebhook" | "alertFormat" | "alertCommand">,
+  env: NodeJS.ProcessEnv,
+): Map<string, Channel> {
   const { alertDesktop, alertWebhook: url, alertFormat, alertCommand } = settings;
   const channels = new Map<string, Channel>();
   if (alertDesktop) {

@@ -1,0 +1,172 @@
+// Runs beside the services, and notices when a process of the stack dies or hangs. `watchdog.sh` does
+// that for this process in turn. Both only report what they saw, to a fresh process that runs `heal.ts`.
+import { unlinkSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { isKeptUp, missingServices, setKeptUp } from "@bestir/client";
+import type { StackPart } from "@bestir/core";
+import { endProcesses, identify, quickly, register, registered, VERSION } from "@bestir/machine";
+import { messageOf } from "@bestir/protocol";
+import { pause, type Service, type ServiceContext } from "@bestir/runtime";
+import { readSetting } from "@bestir/settings";
+import { type Daemon, startDaemon } from "./daemon.ts";
+import { answers, HEALER, pingFileOf, type Suspicion } from "./heal.ts";
+import watchdogScript from "./watchdog.sh";
+
+const TICK_MS = 1_000;
+/** While every pid is there and everything answers, it is asked again after this many ticks. */
+const TICKS_PER_ROUND = 4;
+/** A round that took longer than this was interrupted, as by the machine's sleep. */
+const ROUND_MAX_MS = 4_000;
+/** The services' own probes ask the bus for more, and are in no hurry. */
+const TICKS_PER_PROGRESS_CHECK = 20;
+const WATCHDOG_STABLE_TICKS = 60;
+const WATCHDOG_RESTARTS_MAX = 10;
+const WATCHDOG_SILENT_TICKS_MAX = 5;
+
+/**
+ * How the services were started. In the `foreground`, a signal to stop is as good as `bestir down`.
+ * A `unit` has a service manager, which restarts what dies and knows nothing of hangs.
+ */
+export type Mode = "detached" | "foreground" | "unit";
+
+export function watcher(mode: Mode): Service {
+  return {
+    name: "watcher",
+    description: "Has whatever dies or hangs in the stack restarted.",
+    async serve(context) {
+      if (mode === "unit") await setKeptUp(context.home, true);
+      await Promise.all([keepWatchdog(context, mode), watchProcesses(context, mode)]);
+    },
+  };
+}
+
+/** Calls `work` every second. A round that fails has found nothing out, and ends nothing. */
+async function everyTick(
+  { log, signal }: ServiceContext,
+  work: (tick: number) => Promise<void>,
+): Promise<void> {
+  for (let tick = 0; !signal.aborted; tick++) {
+    await work(tick).catch((error: unknown) => log.warn({ cause: messageOf(error) }, "will retry"));
+    await pause(TICK_MS, signal);
+  }
+}
+
+/** False once the home has been deleted, after which nothing may be started or written. */
+async function isRegistered({ home }: ServiceContext): Promise<boolean> {
+  return (await registered(home)).some(({ pid }) => pid === process.pid);
+}
+
+/** Answers the watchdog's pings, and restarts it. */
+async function keepWatchdog(context: ServiceContext, mode: Mode): Promise<void> {
+  const { home, log } = context;
+  const ping = pingFileOf(home, process.pid);
+  const state = { watchdog: null as Daemon | null, startedAt: 0, starts: 0, pingedAt: 0 };
+  await everyTick(context, async (tick) => {
+    if ((await quickly(() => unlinkSync(ping))) !== null) state.pingedAt = tick;
+    if (state.watchdog !== null && (await state.watchdog.failure()) === null) {
+      // Being stopped is the only way in which so small a loop can hang.
+      if (tick - state.pingedAt > WATCHDOG_SILENT_TICKS_MAX)
+        process.kill(-state.watchdog.pid, "SIGCONT");
+      return;
+    }
+    if (state.watchdog !== null && tick - state.startedAt > WATCHDOG_STABLE_TICKS) state.starts = 0;
+    state.watchdog = null;
+    if (state.starts > WATCHDOG_RESTARTS_MAX || !(await isRegistered(context))) return;
+    if (state.starts++ === WATCHDOG_RESTARTS_MAX) {
+      log.error("the watchdog keeps dying, so nothing will restart the services");
+      return;
+    }
+    state.startedAt = tick;
+    state.watchdog = await startWatchdog(context);
+  });
+
+  // A detached process may have been told to stop by anything, such as a daemon that frees memory.
+  if (mode !== "detached") await setKeptUp(home, false);
+  if (await isKeptUp(home)) return;
+  const watchdog = state.watchdog && (await identify(state.watchdog.pid));
+  if (watchdog) await endProcesses([watchdog], 0, ["SIGKILL"]);
+  await rm(ping, { force: true });
+}
+
+async function startWatchdog({ home, env }: ServiceContext): Promise<Daemon> {
+  const limit = Math.ceil(readSetting(env, "hungAfterMs") / TICK_MS);
+  const args = ["bestir-watchdog", String(process.pid), String(Math.max(limit, 1)), ...HEALER];
+  // The script comes in a variable so that `ps` shows one short line.
+  const own = { PATH: `/usr/bin:/bin:${env.PATH}`, HOME: env.HOME, script: watchdogScript };
+  const watchdog = await startDaemon(
+    home,
+    "watchdog",
+    ["/bin/sh", "-c", 'eval "$script"', ...args],
+    own,
+    {
+      input: `${JSON.stringify(env)}\n`,
+    },
+  );
+  await register(home, watchdog.pid, { services: ["watchdog"], version: VERSION });
+  return watchdog;
+}
+
+async function watchProcesses(context: ServiceContext, mode: Mode): Promise<void> {
+  const { home, env, monitor } = context;
+  const hungAfterMs = readSetting(env, "hungAfterMs");
+  const silentMs: Partial<Record<StackPart, number>> = {};
+  let pids: number[] = [];
+  let wasStuck = false;
+  let nextProgressCheck = TICKS_PER_PROGRESS_CHECK;
+
+  /** The report of a probe that looks at one instant counts only when it is made twice running. */
+  const checkProgress = async (tick: number): Promise<string | null> => {
+    if (tick < nextProgressCheck) return null;
+    const stuck = await monitor.stuck();
+    const isConfirmed = wasStuck && stuck !== null;
+    wasStuck = stuck !== null && !isConfirmed;
+    nextProgressCheck = tick + (wasStuck ? TICKS_PER_ROUND : TICKS_PER_PROGRESS_CHECK);
+    return isConfirmed ? stuck : null;
+  };
+  const isSilent = (): boolean => Object.values(silentMs).some((ms) => ms > 0);
+
+  await everyTick(context, async (tick) => {
+    if (tick % TICKS_PER_ROUND > 0 && pids.length > 0 && pids.every(exists) && !isSilent()) return;
+    const processes = (await isKeptUp(home)) ? await registered(home) : [];
+    pids = processes.map(({ pid }) => pid);
+    if (!pids.includes(process.pid)) return;
+    if ((await missingServices(home, env)).length > 0) {
+      pids = [];
+      if (mode !== "unit") await report(context, {});
+      return;
+    }
+    const probe = async (part: "nats" | "pty-host"): Promise<void> => {
+      const began = performance.now();
+      const isHere = processes.some(({ services }) => services.includes(part));
+      const isAnswering = !isHere || (await answers(home, env, part));
+      const roundMs = Math.min(performance.now() - began + TICK_MS, ROUND_MAX_MS);
+      silentMs[part] = isAnswering ? 0 : (silentMs[part] ?? 0) + roundMs;
+    };
+    await Promise.all([probe("nats"), probe("pty-host")]);
+    if (Object.values(silentMs).some((ms) => ms >= hungAfterMs))
+      await report(context, { silentMs });
+    // While another process is silent, the services are not to blame for standing still.
+    const stuck = isSilent() ? null : await checkProgress(tick);
+    if (stuck !== null) await report(context, { stuck });
+  });
+}
+
+/** Hands what was seen to the healer, and waits until that has finished. */
+async function report(
+  { home, env, signal }: ServiceContext,
+  seen: Partial<Suspicion>,
+): Promise<void> {
+  if (signal.aborted) return;
+  const input = JSON.stringify({ watcher: process.pid, env, ...seen });
+  const healer = await startDaemon(home, "watchdog", HEALER, env, { input });
+  while (!signal.aborted && exists(healer.pid)) await pause(TICK_MS / 10, signal);
+}
+
+/** Cheaper than a look at the registry, which on macOS runs `ps`. */
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
