@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { Bucket } from "@bestir/bus";
-import { deskSubject, operations, Unavailable } from "@bestir/protocol";
+import { operations, requestSubject, Unavailable } from "@bestir/protocol";
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { Fleet } from "./support/fleet.ts";
@@ -104,7 +104,7 @@ test("with each read of the bus failing in turn, a request fails or tells the tr
   await fleet.until("kid", { status: "working" });
   const bus = await fleet.bus();
   const ask = (name, request) =>
-    bus.request(deskSubject(kid.host, name), operations[name], { caller: null, ...request });
+    bus.request(requestSubject(kid.host, name), operations[name], { caller: null, ...request });
 
   const launch = { id: "new", item: "new-1", host: kid.host, agent: "exec", args: [], cwd: "/" };
   const child = { ...launch, name: null, parent: null, subscribe: "results", prompt: "true" };
@@ -168,7 +168,7 @@ test("with each of a runner's reads failing in turn, a wake waits, and then goes
     const mend = fault();
     const report = { v: 1, host: boss.host, session: news.id, item, at: 0, type: "report" };
     const done = { ...report, id: `done-${rounds}`, kind: "done", text: result, by: "agent" };
-    await (await fleet.bus()).request(deskSubject(boss.host, "report"), operations.report, done);
+    await (await fleet.bus()).request(requestSubject(boss.host, "report"), operations.report, done);
     runner = fleet.start("bestir-runner", [], { env: { BESTIR_NATS_URL: wire.url } });
     await expect.poll(hasFailed).toBe(true);
     expect(await fleet.client.show("boss")).toMatchObject({ outcome: null, deadWakes: 0 });

@@ -28,6 +28,8 @@ export const TESTS = {
   "a client starts the stack, supervises": "it expects `down` to stop the server",
   "a machine that sleeps past every limit": "it suspends the server's process",
   "a text past its limit, or that is no text": NO_SERVER,
+  "every client that gives up names a key": "it runs the embedded server by itself",
+  "a send rides out a restart of the bus": "it kills the server's process",
   "doctor starts nothing": NO_SERVER,
   "a producer on the plain 2.x client": BUS_JSON,
   "what a newer version stored survives": BUS_JSON,

@@ -3,8 +3,8 @@ import {
   Answer,
   answer,
   answerToError,
-  confinedDeskSubject,
   type Handlers,
+  joinedRequestSubject,
   messageOf,
   type Operation,
   PROBE_TIMEOUT_MS,
@@ -143,7 +143,7 @@ export class Bus {
 
   /** Answers all that joined hosts ask. */
   serveJoined(handle: (request: JoinedRequest) => Promise<unknown>): void {
-    this.#subscribe(confinedDeskSubject("*", "*", "*"), "bestir", (message) => {
+    this.#subscribe(joinedRequestSubject("*", "*", "*"), "bestir", (message) => {
       const [, host = "", key = "", operation = ""] = message.subject.split(".");
       // No server checks a reply subject, and the reply would go out under this credential.
       if (!message.reply?.startsWith(`${replyPrefix(host)}.`)) return;
@@ -194,12 +194,12 @@ export class Bus {
     this.#subscribe(subject, undefined, (message) => onValue(jsonIn(message)));
   }
 
-  /** A joined host can ask the desk only under its key, and can answer only under its own prefix. */
+  /** A joined host can ask the wake-router only under its key, and can answer only under its own prefix. */
   #ask(subject: string, text: string, timeout: number): Promise<Msg> {
     const { joined } = this.address;
     const [kind, second, third = ""] = subject.split(".");
     if (joined) {
-      const own = kind === "req" ? confinedDeskSubject(joined.host, joined.key, third) : subject;
+      const own = kind === "req" ? joinedRequestSubject(joined.host, joined.key, third) : subject;
       return this.nats.request(own, text, { timeout });
     }
     const host = kind === "host" ? second : kind === "ping" && third;

@@ -1,5 +1,5 @@
 import { derivedId } from "@bestir/machine";
-import { confinedDeskSubject, hostSubject, pingSubject, replyPrefix } from "@bestir/protocol";
+import { hostSubject, joinedRequestSubject, pingSubject, replyPrefix } from "@bestir/protocol";
 import { nkeys } from "@nats-io/transport-node";
 
 /** An NKey. The server is given the public half alone. */
@@ -28,10 +28,10 @@ export function keyIdOf(publicKey: string): string {
  */
 export function serverUserFor(host: string, publicKey: string): object {
   const own = [hostSubject(host, ">"), pingSubject("*", host), `${replyPrefix(host)}.>`];
-  const desk = confinedDeskSubject(host, keyIdOf(publicKey), "*");
+  const requests = joinedRequestSubject(host, keyIdOf(publicKey), "*");
   return {
     nkey: publicKey,
-    permissions: { publish: { allow: [desk, ...own] }, subscribe: { allow: own } },
+    permissions: { publish: { allow: [requests, ...own] }, subscribe: { allow: own } },
   };
 }
 

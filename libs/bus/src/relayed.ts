@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
-  deskSubject,
   type RelayedMessage,
   type RelayOperations,
   type ReplyOf,
   type RequestOf,
   relayOperations,
+  requestSubject,
   Unavailable,
 } from "@bestir/protocol";
 import type { Bus } from "./connection.ts";
@@ -18,7 +18,7 @@ export function askRelay<Name extends keyof RelayOperations>(
   name: Name,
   request: RequestOf<RelayOperations[Name]>,
 ): Promise<ReplyOf<RelayOperations[Name]>> {
-  const subject = deskSubject(bus.address.joined?.host ?? "", name);
+  const subject = requestSubject(bus.address.joined?.host ?? "", name);
   return bus.request(subject, relayOperations[name], request);
 }
 

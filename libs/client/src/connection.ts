@@ -2,7 +2,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Bus, busAddress, FAILOVER_MS, leaveIfStranded } from "@bestir/bus";
 import { callerOf, derivedId, Home, newId, registered } from "@bestir/machine";
 import {
-  deskSubject,
   Failed,
   firstIssue,
   Refusal,
@@ -10,6 +9,7 @@ import {
   type RequestOf,
   type RouterOperation,
   type RouterOperations,
+  requestSubject,
   routerOperations,
   Unavailable,
 } from "@bestir/protocol";
@@ -172,7 +172,7 @@ export class Connection {
       let bus: Bus | null = null;
       try {
         bus = await this.bus();
-        const subject = deskSubject(await this.home.hostName(), name);
+        const subject = requestSubject(await this.home.hostName(), name);
         wasSent = true;
         return await bus.request(subject, operation, request);
       } catch (error) {

@@ -1,8 +1,7 @@
 // The one client behind the command line, the SDK, HTTP and MCP. Start at `client.ts`. Its plainer
 // methods are made from the protocol's declarations by `methods.ts`, and all go through `connection.ts`.
 
-export { Client, type WaitOptions } from "./client.ts";
-export { type ConnectOptions, connect } from "./connect.ts";
+export { Client, type ConnectOptions, connect, type WaitOptions } from "./client.ts";
 export type { ClientOptions } from "./connection.ts";
 export type { AdoptOptions, Dispatched, RunOptions } from "./dispatch.ts";
 export type { EventOptions, FleetEvent, FollowOptions } from "./events.ts";
@@ -11,10 +10,22 @@ export { invoke } from "./methods.ts";
 export type { ReportResult } from "./report.ts";
 export type { ScheduleOptions } from "./schedules.ts";
 export type { AttachEnd, Attachment, AttachOptions, Screen } from "./screens.ts";
-export * from "./stack/members.ts";
+export {
+  BUS_SERVICES,
+  busAnswers,
+  type Member,
+  membersOf,
+  missingServices,
+  needsStart,
+  otherNamespace,
+  processesOf,
+  ptyHostAnswers,
+  runningServices,
+  STACK,
+} from "./stack/members.ts";
 export { isKeptUp, readOutages, setKeptUp, writeOutages } from "./stack/outages.ts";
 export type { Started } from "./stack/stack.ts";
 export { NEED_PTY_HOST, type StackStatus } from "./stack/status.ts";
-export * from "./stack/stop.ts";
+export { stopIdlePtyHost, stopServices, stopStack } from "./stack/stop.ts";
 export type { OpenOptions } from "./terminals.ts";
 export type { Abortable } from "./waiting.ts";

@@ -1,5 +1,7 @@
-// Apart from the inbox and alerts, so that reading the settings builds no schema of theirs.
 import * as z from "zod";
+import { FORMAT_VERSION } from "./format.ts";
+import { InboxEntry } from "./inbox.ts";
+// Apart from the inbox and alerts, so that reading the settings builds no schema of theirs.
 import { OutcomeKind } from "./report.ts";
 
 /**
@@ -19,3 +21,12 @@ export const AlertKind = z.enum([
   "outage",
 ]);
 export type AlertKind = z.infer<typeof AlertKind>;
+
+/** What a webhook or a command is given. Every try of one alert has the same `id`. */
+export const Alert = InboxEntry.extend({
+  v: z.literal(FORMAT_VERSION),
+  kind: AlertKind,
+  /** One line, with the session's name in it. */
+  title: z.string(),
+});
+export type Alert = z.infer<typeof Alert>;

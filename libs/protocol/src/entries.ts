@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { CheckResult } from "./checks.ts";
-import { header } from "./entry-header.ts";
 import { EnvironmentId } from "./environment.ts";
+import { header } from "./format.ts";
 import { EntryId, HostList, SessionId, TerminalId } from "./ids.ts";
 import { LimitName, OutcomeKind, ReportEntry } from "./report.ts";
 import { DEFAULT_EXITS, Exits } from "./terms.ts";

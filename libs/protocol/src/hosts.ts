@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { FORMAT_VERSION } from "./format.ts";
-import { ALL_HOSTS, HostList, HostName, Labels } from "./ids.ts";
-import { KeyId } from "./invitation.ts";
+import { ALL_HOSTS, EntryId, HostList, HostName, Labels } from "./ids.ts";
 import { PAGE_ROWS_MAX } from "./limits.ts";
 
 /** All of them fit one reply. */
@@ -16,6 +15,9 @@ export const NewHostName = z
     (name) => HostName.safeParse(name).success && name !== ALL_HOSTS,
     `A host's name is 1 to 63 lower-case letters, digits and dashes, like build-box, and not "${ALL_HOSTS}".`,
   );
+
+/** Names one credential of a joined host. It is no secret. */
+export const KeyId = EntryId;
 
 /** One value in the `control` bucket. Every write to it is a compare-and-set. */
 export const HostRecord = z.looseObject({
@@ -50,3 +52,18 @@ export const HostView = z.object({
   capacity: z.number().nullable(),
 });
 export type HostView = z.infer<typeof HostView>;
+
+/** What `host add` prints and `join` keeps: all that a machine needs to be one host of a fleet. */
+export const Invitation = z.looseObject({
+  v: z.literal(FORMAT_VERSION),
+  host: HostName,
+  /** Each is `host:port`. */
+  servers: z.array(z.string()).min(1),
+  /** In PEM. If it is `pinned`, it is the servers' own, and their names do not matter. */
+  certificate: z.string().nullable(),
+  pinned: z.boolean(),
+  key: KeyId,
+  /** The secret: an NKey seed. */
+  seed: z.string(),
+});
+export type Invitation = z.infer<typeof Invitation>;

@@ -1,39 +1,262 @@
-export * from "./alert.ts";
-export * from "./attention.ts";
-export * from "./changes.ts";
-export * from "./checks.ts";
-export * from "./claim.ts";
-export * from "./entries.ts";
-export * from "./environment.ts";
-export * from "./errors.ts";
-export * from "./format.ts";
-export * from "./github.ts";
-export * from "./halt.ts";
-export * from "./hosts.ts";
-export * from "./ids.ts";
-export * from "./inbox.ts";
-export * from "./invitation.ts";
-export * from "./limits.ts";
-export * from "./operations/declaration.ts";
-export * from "./operations/host-services.ts";
-export * from "./operations/index.ts";
+// The public wire format: what is stored, what is sent, and the limits on both. `entries.ts` has the
+// log's entries, `terminal.ts` what hosts observe, and `operations/` all that can be asked of a fleet.
+// Each schema that is exported here is published in schema.json, and so stays for good.
+
+export { Alert, AlertKind, InboxKind } from "./attention.ts";
+export { CHANGES_HEARTBEAT_MS, Change, ChangeCursor, StreamPlaces } from "./changes.ts";
+export {
+  CHECK_FORMS,
+  CHECK_OUTPUT_LENGTH_MAX,
+  type Check,
+  CheckResult,
+  Checks,
+  Finding,
+  hintConcernsCheck,
+  isAboutChild,
+  parseCheck,
+} from "./checks.ts";
+export { Claim, checksClaimId } from "./claim.ts";
+export {
+  AbortEntry,
+  AnswerEntry,
+  AttemptEntry,
+  CheckEntry,
+  DEFAULT_GRANT,
+  DenialEntry,
+  DismissEntry,
+  DispatchEntry,
+  DropEntry,
+  Entry,
+  type EntryHeader,
+  ExitEntry,
+  FaultEntry,
+  Grant,
+  MissEntry,
+  OutcomeEntry,
+  ReceiptEntry,
+  RetryEntry,
+  SessionSpec,
+  SettleEntry,
+  StallEntry,
+  StartEntry,
+  Subscription,
+  SweepEntry,
+  UnblockEntry,
+  VerdictEntry,
+  Via,
+  WaitEntry,
+} from "./entries.ts";
+export { AddedVariables } from "./environment.ts";
+export { Failed, isOutOfSpace, messageOf, NotFound, Refusal, Unavailable } from "./errors.ts";
+export { FORMAT_VERSION, newerFormatIn, withUnknownFields } from "./format.ts";
+export { GITHUB_HINT_NAMES_MAX, GitHubHint } from "./github.ts";
+export { HALT_KEY, Halt, HaltMode, haltModeOf } from "./halt.ts";
+export {
+  HOST_KEY_PREFIX,
+  HOSTS_MAX,
+  HostRecord,
+  HostView,
+  Invitation,
+  KeyId,
+  NewHostName,
+} from "./hosts.ts";
+export {
+  ALL_HOSTS,
+  EntryId,
+  HostList,
+  HostName,
+  hostNameFrom,
+  ID_LENGTH,
+  ItemId,
+  idFromBytes,
+  Labels,
+  SessionId,
+  TerminalId,
+} from "./ids.ts";
+export {
+  AnswerText,
+  CHOICE_LENGTH_MAX,
+  INBOX_PAGE_ROWS_MAX,
+  InboxEntry,
+  QUESTION_LENGTH_MAX,
+  QUESTION_TIMEOUT_DEFAULT_MS,
+  Question,
+  QuestionView,
+} from "./inbox.ts";
+export {
+  NAME_LENGTH_MAX,
+  PAGE_ROWS_MAX,
+  PROMPT_SIZE_MAX_BYTES,
+  REPORT_SIZE_MAX_BYTES,
+} from "./limits.ts";
+export {
+  type Declaration,
+  extrasOf,
+  inputOf,
+  isGenerated,
+  type JoinedHostRule,
+  Key,
+  outputOf,
+  type RouterOperation,
+  strictly,
+} from "./operations/declaration.ts";
+export {
+  ObservingNotice,
+  producerOperations,
+  type RunnerOperations,
+  runnerOperations,
+  SnapshotRequest,
+} from "./operations/host-services.ts";
+export {
+  declarations,
+  type Operations,
+  operations,
+  type RouterOperations,
+  routerOperation,
+  routerOperations,
+} from "./operations/index.ts";
+export {
+  RELAY_WAIT_MS,
+  RelayedMessage,
+  type RelayOperations,
+  relayOperations,
+} from "./operations/relay.ts";
 export { IfBusy } from "./operations/sessions.ts";
-export * from "./pages.ts";
-export * from "./progress.ts";
-export * from "./pty.ts";
-export * from "./questions.ts";
-export * from "./relay.ts";
-export * from "./report.ts";
-export * from "./requests.ts";
-export * from "./retirement.ts";
-export * from "./schedule.ts";
-export * from "./stats.ts";
-export * from "./subjects.ts";
-export * from "./terminal.ts";
-export * from "./terminal-control.ts";
-export * from "./terms.ts";
-export * from "./unknown-fields.ts";
-export * from "./views.ts";
-export * from "./waits.ts";
-export * from "./wake.ts";
-export * from "./worktree.ts";
+export {
+  PROBE_TIMEOUT_MS,
+  ProbeResult,
+  Progress,
+  ProgressState,
+  pingOperation,
+  type SelfReport,
+} from "./progress.ts";
+export {
+  Command,
+  Fence,
+  ProcessExit,
+  PTY_PROTOCOL_VERSION,
+  PtyEvent,
+  type PtyOperations,
+  PtyReply,
+  PtyRequest,
+  ptyOperations,
+  ShellStatus,
+  TerminalInfo,
+  TerminalSize,
+} from "./pty.ts";
+export { LimitName, OutcomeKind, ReportEntry, ReportKind } from "./report.ts";
+export {
+  Answer,
+  allPages,
+  answer,
+  answerToError,
+  Cursor,
+  firstIssue,
+  type Handlers,
+  type Operation,
+  type Page,
+  pageByPlace,
+  pageOf,
+  type ReplyOf,
+  type RequestOf,
+  replyIn,
+  tooLarge,
+} from "./requests.ts";
+export { RETIRED_SESSIONS_MAX, Retirement, retirementSubject } from "./retirement.ts";
+export {
+  Cadence,
+  SCHEDULE_KEY_PREFIX,
+  SCHEDULES_MAX,
+  Schedule,
+  SchedulePlan,
+  ScheduleRow,
+  ScheduleView,
+  StoredSchedule,
+} from "./schedule.ts";
+export {
+  EFFECTS_PER_PAGE_MAX,
+  SessionFacts,
+  StatsView,
+  TokenCounts,
+  Tokens,
+  WakeEffect,
+  WakeFacts,
+} from "./stats.ts";
+export {
+  bucketKey,
+  entrySubject,
+  hostSubject,
+  joinedRequestSubject,
+  pingSubject,
+  replyPrefix,
+  requestSubject,
+  terminalSubject,
+  wakeSubject,
+} from "./subjects.ts";
+export {
+  AgentIdentity,
+  AgentInfo,
+  AgentMemory,
+  CHECK_RUNS_MAX,
+  CheckOutcome,
+  COMMAND_LENGTH_MAX,
+  Foreground,
+  FRAME_EVENTS_MAX,
+  FrameCursor,
+  GitInfo,
+  Known,
+  LABEL_LENGTH_MAX,
+  PATH_LENGTH_MAX,
+  PrResult,
+  type PullRequest,
+  RecentLists,
+  RestoreRecord,
+  RestoreTarget,
+  TERMINAL_FORMAT_VERSION,
+  TerminalEnd,
+  TerminalEvent,
+  TerminalFrame,
+  TerminalSnapshot,
+  TerminalState,
+  TYPED_LINE_LENGTH_MAX,
+} from "./terminal.ts";
+export {
+  AttachEnd,
+  SETTLE_WAIT_MAX_MS,
+  TerminalAction,
+  TerminalPlace,
+  TerminalView,
+  VIEWER_WAIT_MS,
+  ViewerAction,
+  viewerOperationName,
+} from "./terminal-control.ts";
+export { DEFAULT_EXITS, Exits, Terms } from "./terms.ts";
+export {
+  Explanation,
+  Handout,
+  ItemView,
+  OutcomeView,
+  SessionDetail,
+  SessionStatus,
+  SessionView,
+  SetAside,
+  WaitView,
+  WakeView,
+} from "./views.ts";
+export {
+  Checkout,
+  describeCondition,
+  WAIT_HELP,
+  WAIT_KIND_NAMES,
+  WAIT_KINDS,
+  WAIT_TIMEOUT_DEFAULT_MS,
+  WAIT_TIMEOUT_MAX_MS,
+  WaitCondition,
+  type WaitKindName,
+  WaitRequest,
+  WaitTimeout,
+  waitForm,
+  withAbsolutePaths,
+} from "./waits.ts";
+export { Wake, WakeKind, WakeState } from "./wake.ts";
+export { WORKTREE_NEWS_LENGTH_MAX, Worktree, WorktreeNews, WorktreeRequest } from "./worktree.ts";

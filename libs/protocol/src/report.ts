@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { header } from "./entry-header.ts";
+import { header } from "./format.ts";
 import { EntryId } from "./ids.ts";
 
 export const ReportKind = z.enum(["done", "failed", "aborted", "skipped", "blocked", "pending"]);

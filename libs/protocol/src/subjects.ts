@@ -50,12 +50,12 @@ export function terminalSubject(host: string, terminal: string): string {
 }
 
 /** Where `callingHost` asks the wake-router to read or write on its behalf. */
-export function deskSubject(callingHost: string, operation: string): string {
+export function requestSubject(callingHost: string, operation: string): string {
   return `req.${callingHost}.${operation}`;
 }
 
 /** Where a joined host asks. The server lets each key publish only under its own name and id. */
-export function confinedDeskSubject(host: string, key: string, operation: string): string {
+export function joinedRequestSubject(host: string, key: string, operation: string): string {
   return `req.${host}.${key}.${operation}`;
 }
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Refusal } from "./errors.ts";
 import { SessionId } from "./ids.ts";
-import { Question } from "./questions.ts";
+import { Question } from "./inbox.ts";
 import { LABEL_LENGTH_MAX, PATH_LENGTH_MAX, PrResult } from "./terminal.ts";
 
 export const WAIT_TIMEOUT_DEFAULT_MS = 24 * 60 * 60 * 1000;

@@ -4,7 +4,7 @@ import { CHANGES_HEARTBEAT_MS, ChangeCursor, ChangedNames } from "../changes.ts"
 import { caller, Nothing, Reference } from "../fields.ts";
 import { SessionId } from "../ids.ts";
 import { PAGE_ROWS_MAX } from "../limits.ts";
-import { Cursor, page } from "../pages.ts";
+import { Cursor, page } from "../requests.ts";
 import { SessionFacts, StatsView, WakeFacts } from "../stats.ts";
 import { Explanation, SessionDetail, SessionView, SetAside, WakeView } from "../views.ts";
 import { Checkout } from "../waits.ts";

@@ -3,10 +3,10 @@ import { confine, requireValidKey } from "@bestir/core";
 import { derivedId } from "@bestir/machine";
 import {
   answer,
-  deskSubject,
   type Operation,
   relayOperations,
   replyIn,
+  requestSubject,
   routerOperation,
 } from "@bestir/protocol";
 import * as z from "zod";
@@ -45,7 +45,7 @@ export function serveJoinedHosts({ bus, replica, router: { control } }: RequestC
     const confined = confine(replica.ledger, { host, allow, ownId }, operation, request);
     const timeoutMs = routerOperation(operation)?.timeoutMs ?? PASS_ON_TIMEOUT_MS;
     const reply = await bus.request(
-      deskSubject(host, operation),
+      requestSubject(host, operation),
       PASSED_ON,
       confined.request,
       timeoutMs,

@@ -30,7 +30,7 @@ export async function changeRequests({
   const { ledger } = replica;
   const store = await TerminalStore.open(bus);
   let opening: Promise<ChangeLog> | null = null;
-  let roll: { at: number; names: Promise<string> } | null = null;
+  let lastLook: { at: number; names: Promise<string> } | null = null;
 
   async function changeLog(): Promise<ChangeLog> {
     opening ??= ChangeLog.open(bus);
@@ -43,11 +43,12 @@ export async function changeRequests({
   /** A service that falls silent writes nothing, yet makes what it observed unknown. */
   function silentHosts(): Promise<string> {
     const at = performance.now();
-    if (roll === null || at - roll.at > CHANGES_HEARTBEAT_MS) roll = { at, names: callRoll() };
-    return roll.names;
+    if (lastLook === null || at - lastLook.at > CHANGES_HEARTBEAT_MS)
+      lastLook = { at, names: findSilentHosts() };
+    return lastLook.names;
   }
 
-  async function callRoll(): Promise<string> {
+  async function findSilentHosts(): Promise<string> {
     const keys = await store.keys();
     const hosts = [...new Set(keys.map((key) => terminalNameIn(key).host))];
     const [folding, ...observing] = await Promise.all([

@@ -25,7 +25,7 @@ type Dispatch = RequestOf<RouterOperations["dispatch"]>;
 /** Settles which host a new session goes to, and that it may, before `dispatch` opens it. */
 export function placing<Handlers extends HandlersOf<"dispatch">>(
   parts: RequestContext,
-  desk: Handlers,
+  handlers: Handlers,
 ): Handlers {
   const { replica, router } = parts;
   /** One choice at a time, so that each sees the room that the one before it took. */
@@ -76,12 +76,12 @@ export function placing<Handlers extends HandlersOf<"dispatch">>(
   }
 
   return {
-    ...desk,
+    ...handlers,
     async dispatch(request: Dispatch) {
-      if (request.labels === undefined) return desk.dispatch(await place(request, []));
+      if (request.labels === undefined) return handlers.dispatch(await place(request, []));
       // Before its turn, so that a silent host holds up each choice once and not all in a row.
       const hosts = await hostViews(parts);
-      return choices.run("", async () => desk.dispatch(await place(request, hosts)));
+      return choices.run("", async () => handlers.dispatch(await place(request, hosts)));
     },
   };
 }

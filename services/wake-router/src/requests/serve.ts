@@ -1,8 +1,8 @@
 import { refuseCaller } from "@bestir/core";
 import {
-  deskSubject,
   type Handlers,
   type RouterOperations,
+  requestSubject,
   routerOperation,
   routerOperations,
 } from "@bestir/protocol";
@@ -46,7 +46,11 @@ export async function serveRequests(
     ...hostRequests(context, ending),
     ...others,
   };
-  context.bus.serve(routerOperations, (name) => deskSubject("*", name), guarded(context, handlers));
+  context.bus.serve(
+    routerOperations,
+    (name) => requestSubject("*", name),
+    guarded(context, handlers),
+  );
   return handlers;
 }
 

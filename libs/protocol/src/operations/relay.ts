@@ -1,15 +1,15 @@
 import * as z from "zod";
-import { Claim } from "./claim.ts";
-import { TerminalId } from "./ids.ts";
-import type { Operation } from "./requests.ts";
-import { TerminalFrame } from "./terminal.ts";
+import { Claim } from "../claim.ts";
+import { Nothing } from "../fields.ts";
+import { TerminalId } from "../ids.ts";
+import type { Operation } from "../requests.ts";
+import { TerminalFrame } from "../terminal.ts";
 
 /** How long a `relay-read` waits for news before it answers that there is none. */
 export const RELAY_WAIT_MS = 2_000;
 
 const Seq = z.number().int().nonnegative();
 const Name = z.string().max(512);
-const Nothing = z.object({});
 /** Null if the subject or key was not as the writer last saw it. */
 const Written = z.object({ seq: Seq.nullable() });
 
