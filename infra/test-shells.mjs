@@ -4,8 +4,17 @@ import { succeeds, tryToInstall } from "./apt.mjs";
 
 // Where there is apt, the fetch of nats-server is tested against a mirror that gpg signs.
 const SHELLS = ["bash", "zsh", "fish", ...(succeeds("apt-get", "-v") ? ["gpg", "gpg-agent"] : [])];
+/** Claude Code's sandbox needs these on Linux. Each package is named with the way to try it. */
+const SANDBOX =
+  process.platform === "linux"
+    ? { bubblewrap: ["bwrap", "--version"], socat: ["socat", "-V"] }
+    : {};
+const PROGRAMS = {
+  ...Object.fromEntries(SHELLS.map((shell) => [shell, [shell, "--version"]])),
+  ...SANDBOX,
+};
 
-const missingShells = () => SHELLS.filter((shell) => !succeeds(shell, "--version"));
+const missingShells = () => Object.keys(PROGRAMS).filter((name) => !succeeds(...PROGRAMS[name]));
 
 const wanted = missingShells();
 if (wanted.length > 0) {

@@ -22,7 +22,7 @@ test("bestir works from inside the default sandbox, which stays as closed as it 
   model.on(
     /THE-TASK/,
     `touch inside ${extra}/added "$BESTIR_HOME/outside"`,
-    '"$BESTIR_HOME/bin/bestir" ls',
+    "env -u BESTIR_RELAY -u BESTIR_MAILBOX bestir ls",
     "bestir halt stop",
     "mkdir sub && cd sub && bestir run --agent exec --name child 'echo RESULT-$((6 * 7))'; bestir ls | grep -c child; bestir show nobody",
   );

@@ -51,6 +51,8 @@ export interface AgentCli {
   readonly command: string;
   /** These make it print its version, as the first `X.Y.Z` on standard output, and exit. */
   readonly versionArgs: readonly string[];
+  /** For one whose sandbox is on by default: these make it run a command in there, and exit. */
+  readonly sandboxArgs?: readonly string[];
   /** The exact versions that the conformance suite has passed with, oldest first. */
   readonly tested: readonly string[];
 }

@@ -4,7 +4,7 @@ import { encodedSize } from "./limits.ts";
 
 /** Linux starts no program with a longer `NAME=value`. */
 const VARIABLE_SIZE_MAX_BYTES = 128 * 1024 - 1;
-const RESERVED = /^BESTIR_(HOME|SESSION|CREDENTIAL|TERMINAL|MAILBOX|CHECK|RELAY)$/;
+const RESERVED = /^BESTIR_(HOME|SESSION|CREDENTIAL|TERMINAL|MAILBOX|CHECK|RELAY|RELAYED)$/;
 
 /** Names a file on the caller's host that holds its environment. The variables stay off the bus. */
 export const EnvironmentId = EntryId;

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { findRelay, runByRelay } from "@bestir/agents/relay";
 import { quoteWord } from "@bestir/core";
 import { Home, isWorkingFolderGone, WORKING_FOLDER_GONE } from "@bestir/machine";
 import { isOutOfSpace, messageOf, Unavailable } from "@bestir/protocol";
@@ -13,7 +14,9 @@ async function obey(program: Command): Promise<void> {
   process.stdout.on("error", () => process.exit());
 
   try {
-    await program.parseAsync();
+    const relay = findRelay(process.env);
+    if (relay === null) await program.parseAsync();
+    else process.exitCode = await runByRelay(relay, process.argv.slice(2));
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;

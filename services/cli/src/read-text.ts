@@ -1,5 +1,6 @@
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
+import { RELAYED_VARIABLE } from "@bestir/agents/relay";
 import { decodeText } from "@bestir/machine";
 import { messageOf, Refusal, tooLarge } from "@bestir/protocol";
 import { UsageError } from "./exit.ts";
@@ -20,6 +21,9 @@ export async function readText(source: TextSource): Promise<string | undefined> 
     throw new UsageError(`Give the ${what} as an argument or with --file, not both.`);
   }
   if (file === "-" || argument === "-") return readStream(process.stdin, "standard input", source);
+  if (file !== undefined && process.env[RELAYED_VARIABLE]) {
+    throw new Refusal(`No file is read on behalf of a sandbox. Give the ${what} as - instead.`);
+  }
   return file === undefined ? argument : readStream(createReadStream(file), file, source);
 }
 

@@ -8,6 +8,7 @@ import { startupDialogOn } from "./dialogs.ts";
 import { claudeSpotter } from "./hand-started.ts";
 import hookScript from "./hook.sh";
 import { observe } from "./observe.ts";
+import { withRelay } from "./sandbox.ts";
 import { settingsForLaunch, wakeModeIn } from "./settings.ts";
 import { claudeTranscript, subagentsActiveAt } from "./transcript.ts";
 import { claudeUsage } from "./usage.ts";
@@ -44,7 +45,7 @@ export const claude: Adapter = {
       text === null ? undefined : writeLaunchFile(folder, "turn", text),
       writeLaunchFile(folder, "hook", hookScript),
     ]);
-    return {
+    return withRelay(folder, {
       file: await findClaude(env),
       args: [
         ...[resume ? "--resume" : "--session-id", conversation],
@@ -56,7 +57,7 @@ export const claude: Adapter = {
       env: { ...env, CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: "0" },
       // Unlike an argument, standard input has no size limit and does not show in `ps`.
       stdin: turnFile,
-    };
+    });
   },
 };
 

@@ -1,26 +1,17 @@
-import { delimiter, join } from "node:path";
-import { Home, makeFolder, programPath } from "@bestir/machine";
+import { join } from "node:path";
+import { makeFolder, programPath } from "@bestir/machine";
 import type { Adapter } from "../adapter.ts";
 import { findProgram } from "../find-program.ts";
 import { readNote, writeLaunchFile } from "../launch-files.ts";
+import { relayPaths } from "../relay/layout.ts";
 import { UnknownForm } from "../transcript.ts";
 import { readArguments } from "./arguments.ts";
-import relayScript from "./bestir.sh";
-import {
-  Doubt,
-  ORDERS_FILE,
-  type Orders,
-  relayFolders,
-  STATUS_FILE,
-  Status,
-} from "./bridge/notes.ts";
+import { Doubt, ORDERS_FILE, type Orders, STATUS_FILE, Status } from "./bridge/notes.ts";
 import { startupDialogOn } from "./dialogs.ts";
 import { codexSpotter } from "./hand-started.ts";
 import { codexTranscript } from "./rollout.ts";
 import { trustRootsOf } from "./trust.ts";
 import { codexUsage } from "./usage.ts";
-
-const EXECUTABLE_MODE = 0o700;
 
 /**
  * Codex, as its own terminal interface and a private app-server with a bridge between them. All
@@ -28,7 +19,12 @@ const EXECUTABLE_MODE = 0o700;
  */
 export const codex: Adapter = {
   kind: "codex",
-  cli: { command: "codex", versionArgs: ["--version"], tested: ["0.177.3"] },
+  cli: {
+    command: "codex",
+    versionArgs: ["--version"],
+    tested: ["0.177.3"],
+    sandboxArgs: ["sandbox", "--", "true"],
+  },
   usage: codexUsage,
   spotter: codexSpotter,
   conversations: {
@@ -49,19 +45,22 @@ export const codex: Adapter = {
 
   async prepare({ args, cwd, env, folder, conversation, text }) {
     const own = readArguments(args, cwd);
-    const relay = relayFolders(folder);
-    await Promise.all(Object.values(relay).map(makeFolder));
-    await writeLaunchFile(relay.bin, "bestir", relayScript, EXECUTABLE_MODE);
+    const { requests, replies } = relayPaths(folder);
+    await Promise.all([requests, replies].map(makeFolder));
     // Codex runs commands in a login shell, whose profile may set a PATH with no `bestir` on it.
-    const path = JSON.stringify(`${relay.bin}${delimiter}${env.PATH ?? ""}`);
+    // Its settings may also withhold all other variables.
+    const variables = Object.entries({ PATH: env.PATH ?? "", BESTIR_RELAY: folder }).flatMap(
+      ([name, value]) => ["-c", `shell_environment_policy.set.${name}=${JSON.stringify(value)}`],
+    );
     const orders: Orders = {
       codex: await findCodex(env),
-      bestir: join(Home.of(env).bin, "bestir"),
-      serverArgs: [...own.server, "-c", `shell_environment_policy.set.PATH=${path}`],
+      serverArgs: [...own.server, ...variables],
       // With no folder named, a remote interface does not ask whether this one is trusted.
       interfaceArgs: [
         ...(conversation === null ? own.first : ["resume", conversation, ...own.later]),
         ...["--cd", cwd],
+        // The interface sends its own flags along, and those replace the server's whole table.
+        ...variables,
       ],
       permissionsWithheld: conversation !== null && own.later.length < own.first.length,
       cwd,

@@ -8,7 +8,7 @@ import { attempt, type Finding, found, ok } from "./finding.ts";
 /** A first run can wait on a busy disk or a malware scan. */
 const VERSION_WAIT_MAX_MS = 30_000;
 
-/** Each agent and profile, as a stack that was started from this shell would find it. */
+/** Each agent and profile, as a session that was started from this shell would find it. */
 export async function agentFindings(home: Home, env: NodeJS.ProcessEnv): Promise<Finding[]> {
   const kinds = ADAPTERS.flatMap(({ kind, cli }) => (cli === undefined ? [] : [kind]));
   const names = [...new Set([...kinds, ...profileNames(settingsFileOf(env))])];
@@ -28,7 +28,10 @@ export async function agentFindings(home: Home, env: NodeJS.ProcessEnv): Promise
     const options = { env: own, timeoutMs: VERSION_WAIT_MAX_MS };
     const result = await runProgram(path, [...cli.versionArgs], options);
     if (result.kind === "exited" && result.code === 0)
-      return [versionFinding(name, cli, result.stdout)];
+      return [
+        versionFinding(name, cli, result.stdout),
+        ...(await sandboxFindings(name, cli, path, own)),
+      ];
     throw new Error(`${path} failed to give its version (${failureOf(result)})`);
   }
 
@@ -43,9 +46,26 @@ export async function agentFindings(home: Home, env: NodeJS.ProcessEnv): Promise
   const findings = (await Promise.all(checks)).flat();
   if (absent.length === 0) return findings;
   const detail = `Not on the PATH: ${kinds.filter((kind) => absent.includes(kind)).join(", ")}.`;
-  const fix = "Install one, and start Bestir from a shell that has it on the PATH.";
+  const fix = "Install one, and run Bestir from a shell that has it on the PATH.";
   const none = absent.length === kinds.length;
   return [...findings, none ? found("warn", "agents", detail, fix) : ok("agents", detail)];
+}
+
+/** In a container, the agent starts well enough, and then every command that it runs fails. */
+async function sandboxFindings(
+  name: string,
+  { sandboxArgs }: AgentCli,
+  path: string,
+  env: NodeJS.ProcessEnv,
+): Promise<Finding[]> {
+  if (sandboxArgs === undefined) return [];
+  const result = await runProgram(path, [...sandboxArgs], { env, timeoutMs: VERSION_WAIT_MAX_MS });
+  const refusal =
+    result.kind === "exited" && result.code !== 0 && /^bwrap: [^,\n]*/m.exec(result.stderr);
+  if (!refusal) return [];
+  const fix =
+    "In Docker, start the container with `--security-opt seccomp=unconfined`, or turn the agent's own sandbox off.";
+  return [found("warn", `${name} sandbox`, `It cannot run any command here (${refusal[0]}).`, fix)];
 }
 
 function versionFinding(name: string, { command, tested }: AgentCli, output: string): Finding {

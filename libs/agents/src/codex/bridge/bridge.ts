@@ -1,14 +1,16 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isBetweenTurns, messageIdsIn } from "@bestir/core";
+import { Home } from "@bestir/machine";
 import * as z from "zod";
 import { BRIEFING } from "../../briefing.ts";
 import { takeLetter } from "../../mailbox.ts";
+import { relayPaths } from "../../relay/layout.ts";
 import { inKnownForm, UnknownForm } from "../../transcript.ts";
 import { codexTranscript } from "../rollout.ts";
 import { type Message, messageIn, Requests } from "../rpc.ts";
 import { withRepositoryTrust } from "../trust.ts";
-import { type Doubt, type Orders, relayFolders, STATUS_FILE, type Status } from "./notes.ts";
+import { type Doubt, type Orders, STATUS_FILE, type Status } from "./notes.ts";
 import { OPENS_THREAD, Threads } from "./threads.ts";
 
 const Opening = z.looseObject({
@@ -125,8 +127,8 @@ export class Bridge {
       await this.#requests.call("config/read", { cwd }),
     );
     const own = opening.developerInstructions ?? config.developer_instructions;
-    const { bin, requests } = relayFolders(folder);
-    const sandbox = `\`bestir\` works inside the sandbox, so ask for no escalation. If the shell does not find it, it is in ${bin}.`;
+    const { requests } = relayPaths(folder);
+    const sandbox = `\`bestir\` works inside the sandbox, so ask for no escalation. If the shell does not find it, it is in ${Home.of(process.env).bin}.`;
     const roots = opening.runtimeWorkspaceRoots ?? [cwd];
     return {
       ...opening,

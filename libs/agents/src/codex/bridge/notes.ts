@@ -1,13 +1,11 @@
-import { join } from "node:path";
 import { AgentInfo } from "@bestir/protocol";
 import * as z from "zod";
 
 /** What the adapter leaves in a launch's folder, for the bridge. */
 export const ORDERS_FILE = "orders.json";
 export interface Orders {
-  /** The paths of the two programs. */
+  /** The path of the program. */
   readonly codex: string;
-  readonly bestir: string;
   readonly serverArgs: readonly string[];
   readonly interfaceArgs: readonly string[];
   /** Whether the user has set permissions that only the server could be told. */
@@ -32,12 +30,3 @@ export type Status = z.infer<typeof Status>;
 
 /** It takes the place of the status for good, once the server has said something that is not understood. */
 export const Doubt = z.object({ doubt: z.string() });
-
-/** The way out of the sandbox for `bestir`. Only `requests` can be written from inside. */
-export function relayFolders(folder: string): Record<"bin" | "requests" | "replies", string> {
-  return {
-    bin: join(folder, "bin"),
-    requests: join(folder, "requests"),
-    replies: join(folder, "replies"),
-  };
-}

@@ -8,10 +8,10 @@ import { join } from "node:path";
 import { LineCutter, PRIVATE_FILE_MODE, watchFolder, withSocketPath } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { WebSocketServer } from "ws";
+import { RelayServer } from "../../relay/server.ts";
 import { exitCodeOf } from "../../signal-exit.ts";
 import { Bridge } from "./bridge.ts";
-import { ORDERS_FILE, type Orders, relayFolders } from "./notes.ts";
-import { Relay } from "./relay.ts";
+import { ORDERS_FILE, type Orders } from "./notes.ts";
 
 /** Only in case a watch has missed a file. */
 const POLL_MS = 2_000;
@@ -65,15 +65,9 @@ async function run(socket: string): Promise<End> {
     stdio: "inherit",
   });
 
-  const relay = new Relay(folder, orders.bestir);
-  // A request that was taken twice, or cannot be answered, is its asker's to try again.
-  const lookAtRequests = (): void => void relay.look().catch(() => {});
-  watchFolder(relayFolders(folder).requests, lookAtRequests);
+  new RelayServer(folder);
   watchFolder(folder, () => bridge.deliver());
-  setInterval(() => {
-    lookAtRequests();
-    bridge.deliver();
-  }, POLL_MS);
+  setInterval(() => bridge.deliver(), POLL_MS);
 
   const [serverEnd, screenEnd] = [endOf(server), endOf(screen)];
   const serverFailure = serverEnd.then(({ code }) => ({

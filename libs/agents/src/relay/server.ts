@@ -3,9 +3,9 @@ import { constants } from "node:fs";
 import { open, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { oneLine } from "@bestir/core";
-import { listFolder } from "@bestir/machine";
+import { Home, listFolder, watchFolder } from "@bestir/machine";
 import { messageOf, NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
-import { relayFolders } from "./notes.ts";
+import { COMMAND_TIMEOUT_MS, RELAYED_VARIABLE, relayPaths, TEXT_SIZE_MAX_BYTES } from "./layout.ts";
 
 /** What a session does in its own name, under its grant, and what only looks. Each returns at once. */
 const RELAYED = [
@@ -13,12 +13,11 @@ const RELAYED = [
   ...["ls", "show", "screen", "wakes", "why", "inbox", "stats", "status"],
   ...["help", "--help", "-h", "--version"],
 ];
-const REQUEST = /^(\w+)\.ready$/;
-/** Well above the largest prompt, so that it is `bestir` which names that limit. */
-const TEXT_SIZE_MAX_BYTES = 8 * 1024 * 1024;
-const COMMAND_TIMEOUT_MS = 300_000;
+const REQUEST = /^(\w{10})\.ready$/;
 const COMMANDS_AT_ONCE_MAX = 8;
-/** Its asker looks for a reply twenty times a second, and cannot remove it. */
+/** For a request that a watch has missed, or that had to wait for its turn. */
+const POLL_MS = 1_000;
+/** A client looks for its reply many times a second, and cannot remove it. */
 const REPLY_KEPT_MS = 60_000;
 
 interface Result {
@@ -28,20 +27,29 @@ interface Result {
 }
 
 /**
- * Runs the `bestir` commands that `bestir.sh` leaves from inside the sandbox. A request names only
- * arguments, a folder and input: the program, and the session that it speaks for, are fixed here.
+ * Runs the `bestir` commands that are left in a launch's folder. A request names only arguments, a
+ * folder and input: the program, its environment and the session that it speaks for are fixed here.
  */
-export class Relay {
+export class RelayServer {
   readonly #running = new Set<string>();
-  readonly #folders: ReturnType<typeof relayFolders>;
-  readonly #bestir: string;
+  readonly #folders: ReturnType<typeof relayPaths>;
+  #repliesKept = 0;
 
-  constructor(folder: string, bestir: string) {
-    this.#folders = relayFolders(folder);
-    this.#bestir = bestir;
+  /** It serves for as long as this process lives. */
+  constructor(folder: string) {
+    this.#folders = relayPaths(folder);
+    // A request that cannot be answered is its client's to try again.
+    const look = (): void => void this.#serveAll().catch(() => {});
+    watchFolder(this.#folders.requests, look);
+    setInterval(look, POLL_MS);
+    look();
   }
 
-  async look(): Promise<void> {
+  get isIdle(): boolean {
+    return this.#running.size === 0 && this.#repliesKept === 0;
+  }
+
+  async #serveAll(): Promise<void> {
     const names = await listFolder(this.#folders.requests);
     const ids = names.flatMap((name) => REQUEST.exec(name)?.[1] ?? []);
     await Promise.all(ids.map((id) => this.#serve(id)));
@@ -63,7 +71,8 @@ export class Relay {
       await rename(`${reply}.new`, `${reply}.code`);
     } finally {
       this.#running.delete(id);
-      setTimeout(() => void forget(reply), REPLY_KEPT_MS).unref();
+      this.#repliesKept++;
+      setTimeout(() => void forget(reply).then(() => this.#repliesKept--), REPLY_KEPT_MS);
     }
   }
 
@@ -75,9 +84,11 @@ export class Relay {
         `"${oneLine(command, NAME_LENGTH_MAX)}" is not passed on from inside the sandbox. Ask to run it outside.`,
       );
     }
-    const options = { cwd, timeout: COMMAND_TIMEOUT_MS, maxBuffer: TEXT_SIZE_MAX_BYTES };
+    const bestir = join(Home.of(process.env).bin, "bestir");
+    const env = { ...process.env, [RELAYED_VARIABLE]: "1" };
+    const options = { cwd, env, timeout: COMMAND_TIMEOUT_MS, maxBuffer: TEXT_SIZE_MAX_BYTES };
     return new Promise((resolve, reject) => {
-      const child = execFile(this.#bestir, args, options, (error, out, err) => {
+      const child = execFile(bestir, args, options, (error, out, err) => {
         const code = error === null ? 0 : error.code;
         if (typeof code === "number") resolve({ code, out, err });
         else reject(error);
@@ -90,7 +101,7 @@ export class Relay {
 
 async function forget(reply: string): Promise<void> {
   const paths = ["request", "out", "err", "code"].map((part) => `${reply}.${part}`);
-  await Promise.allSettled(paths.map((path) => rm(path, { force: true })));
+  await Promise.allSettled(paths.map((path) => rm(path, { force: true, recursive: true })));
 }
 
 /** A link or a pipe in a request's place is not followed or waited on. */
