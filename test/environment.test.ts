@@ -109,6 +109,8 @@ test.each([
 
 test("a repeated key swaps nothing, and its file is swept while a queued session's is kept", async () => {
   await fleet.client.halt("pause");
+  const before = waiting();
+  const added = () => waiting().filter((name) => !before.includes(name));
   const id = await run(
     { KEY: "marked-first" },
     '[ "$KEY" = "marked-$(echo first)" ]',
@@ -116,12 +118,12 @@ test("a repeated key swaps nothing, and its file is swept while a queued session
     "once",
   );
   await run({ KEY: "marked-second" }, "true", "--key", "once");
-  const paths = waiting().map((name) => join(fleet.home.root, "environments", name));
+  const paths = added().map((name) => join(fleet.home.root, "environments", name));
   expect(paths.map((path) => fs.statSync(path).mode & 0o777)).toEqual([0o600, 0o600]);
   for (const path of paths) fs.utimesSync(path, 0, 0);
   await fleet.json(["down"]);
   await fleet.up();
-  await expect.poll(waiting).toHaveLength(1);
+  await expect.poll(added).toHaveLength(1);
 
   const holders = execFileSync("grep", ["-rlsE", "marked-(gh|[bdef])|marked=c", "."], {
     cwd: fleet.home.root,

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { claudeFleet } from "./support/claude.ts";
-import { Fleet } from "./support/fleet.ts";
+import { Fleet, isRunning } from "./support/fleet.ts";
 import { GIT_IDENTITY, makeRepository } from "./support/repository.ts";
 
 const commit = (name) => `echo work > ${name} && git add . && git commit -qm 'Add ${name}'`;
@@ -93,6 +93,22 @@ test("clean keeps what is dirty, untracked, unpushed or in use, says why, and se
   await refused({ worktree: { base: "--help" } }).toThrow(/Give --base a branch/);
   await refused({ worktree: {}, cwd: fleet.bin }).toThrow(/needs git and a repository/);
   await refused({ worktree: {}, agent: "pull" }).toThrow(/no worktree/);
+});
+
+test("a hook's complaint is shown once and fails nothing, and an abort stops a hook that hangs", async () => {
+  const fleet = new Fleet(GIT_IDENTITY);
+  makeRepository(fleet.cwd, fleet.env);
+  const hook = `#!/bin/sh\necho $$ >> ${fleet.cwd}/hooks\nexec $TOOL\n`;
+  fs.writeFileSync(join(fleet.cwd, ".git/hooks/post-checkout"), hook, { mode: 0o755 });
+  const id = await fleet.run("exec", "a", "cat src/file", "--worktree", "--env", "TOOL=absent");
+  await fleet.until(id, { status: "done", outcome: { text: "one" } });
+  const { stdout } = await fleet.bestir(["show", id]);
+  expect(stdout.match(/hook exited with code 127\.\n> .*absent: not found/g)).toHaveLength(1);
+
+  await fleet.run("exec", "b", "true", "--worktree", "--env", "TOOL=sleep 600");
+  await expect.poll(() => fleet.read("hooks")).toMatch(/^\d+\n\d+\n$/);
+  await fleet.client.abort("b");
+  await expect.poll(() => isRunning(Number(fleet.read("hooks").split("\n")[1]))).toBe(false);
 });
 
 test("Claude Code trusts the worktree of a trusted repository, and any other is blocked by name", async () => {

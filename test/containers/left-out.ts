@@ -13,6 +13,7 @@ export const FILES = {
   races: NO_BUS,
   completion: "its shells are given a home, and no server's address",
   damage: "it damages the embedded server's files",
+  environment: "it looks for variables in the embedded server's store",
   hosts: "it opens the embedded server; the compose stack has joined hosts on an outside one",
   healing: EMBEDDED,
   stack: EMBEDDED,

@@ -36,6 +36,7 @@ export * from "./steps/claims.ts";
 export * from "./steps/give-up.ts";
 export * from "./steps/next-step.ts";
 export * from "./steps/observed-state.ts";
+export { isPassingShortage } from "./steps/shortage.ts";
 export type { Policy, Step, Timing } from "./steps/step.ts";
 export * from "./text.ts";
 export * from "./views/alerts.ts";

@@ -68,6 +68,7 @@ export {
   ProcessIdentity,
   variablesOf,
 } from "./processes/processes.ts";
+export { type CommandOptions, runCommand } from "./processes/run-command.ts";
 export {
   failureOf,
   type ProgramOptions,

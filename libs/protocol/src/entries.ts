@@ -138,6 +138,8 @@ export const AttemptEntry = z.object({
   conversation: z.string().nullable(),
   /** The ids of the item, the wakes or the nudge that travel together as one turn. */
   messages: z.array(EntryId).min(1),
+  /** What went wrong in the making of its worktree, and did not stop the launch. */
+  warning: z.string().optional(),
 });
 export type AttemptEntry = z.infer<typeof AttemptEntry>;
 
@@ -155,7 +157,7 @@ export const MissEntry = z.object({
   ...header,
   type: z.literal("miss"),
   attempt: AttemptNumber,
-  /** False when the runner stopped before it sent anything, which costs the messages no try. */
+  /** False when the runner stopped before it sent anything, or the machine was short of something. */
   counts: z.boolean(),
   reason: z.string(),
 });

@@ -95,6 +95,8 @@ export const SessionDetail = SessionView.extend({
   deadline: z.number().nullable().default(null),
   maxTokens: z.number().nullable().default(null),
   worktree: Worktree.nullable().default(null),
+  /** What went wrong in the making of its worktree, and did not stop it. */
+  warning: z.string().nullable().default(null),
   /** The latest item's, with their whole output. */
   checks: z.array(CheckResult).default([]),
   supersedes: SessionId.nullable().default(null),

@@ -185,6 +185,9 @@ export class Driver {
     const { claims, launcher, replica, adoptions, settings } = this.#parts;
     const { revision } = session;
     if (!(await adoptions.makeWayFor(session))) return STANDBY_INTERVAL_MS;
+    const prepared = await launcher.prepare(session);
+    if (prepared === "pending") return 0;
+    if (session.revision !== revision) return null;
     const won =
       purpose === "launch"
         ? await claims.win(session, purpose)
@@ -199,7 +202,7 @@ export class Driver {
     await replica.catchUp();
     if (session.revision !== revision) return null;
     if (won.spent) await replica.append(revivalsSpent(session, Date.now()));
-    else await launcher.launch(session, messages, won.fence);
+    else await launcher.launch(session, messages, won.fence, prepared);
     return null;
   }
 }

@@ -16,6 +16,7 @@ import { nextTurn } from "../wakes/turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
 import { afterFault } from "./faults.ts";
 import { afterStop } from "./gate.ts";
+import { shortageDelayMs } from "./shortage.ts";
 import { isHeld, type Policy, rest, type Step, speakAgain } from "./step.ts";
 
 /** The wait before a third try. It grows fourfold with each one after that. */
@@ -74,7 +75,8 @@ function wordOfCrash(session: Session): string[] {
 
 function launchWhenDue(session: Session, messages: string[], now: number): Step {
   const misses = Math.max(...messages.map((id) => session.deliveries.get(id)?.misses ?? 0));
-  const delayMs = misses < 2 ? 0 : RETRY_DELAY_MIN_MS * 4 ** (misses - 2);
+  const retryMs = misses < 2 ? 0 : RETRY_DELAY_MIN_MS * 4 ** (misses - 2);
+  const delayMs = Math.max(retryMs, shortageDelayMs(session));
   const waitedMs = now - (session.attempts.at(-1)?.result?.at ?? 0);
   // A negative wait is a clock that was set back, which must not hold the session for that long.
   if (waitedMs >= 0 && waitedMs < delayMs) return rest(delayMs - waitedMs);

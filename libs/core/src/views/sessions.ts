@@ -97,6 +97,7 @@ export function sessionDetail(session: Session, knownAgent: KnownAgent): Session
       : workOf(session).dispatch.at + session.spec.exits.lifetimeMs,
     maxTokens: session.spec.maxTokens ?? null,
     worktree: session.spec.worktree ?? null,
+    warning: session.attempts.findLast(({ entry }) => entry.warning)?.entry.warning ?? null,
     checks: latestResults(latestItem(session)),
     supersedes: session.spec.supersedes ?? null,
     supersededBy: session.successor?.id ?? null,

@@ -11,7 +11,7 @@ import { planWorktree } from "./plan.ts";
 const COMMIT = "echo work > new; git add new; git commit -qm work";
 
 /** A repository, and one session's worktree of it. In a script, `main` runs git in the repository. */
-async function setUp(before = "") {
+async function setUp(before = "", hookTimeoutMs = undefined) {
   const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "bestir-worktree-")));
   onTestFinished(() => fs.rmSync(folder, { recursive: true }));
   const env = { PATH: process.env.PATH, HOME: folder, ...GIT_IDENTITY };
@@ -22,7 +22,7 @@ async function setUp(before = "") {
   const id = newId();
   const plan = await planWorktree(home, env, repository, { session: id, name: "A task!" });
   const { path, branch } = plan.worktree;
-  const maker = new WorktreeMaker({ home, signal: new AbortController().signal });
+  const maker = new WorktreeMaker({ home, signal: new AbortController().signal }, hookTimeoutMs);
   const ensure = () => maker.ensure({ id, name: "task", env, ...plan });
   const made = await ensure();
   const inside = (script) =>
@@ -106,7 +106,7 @@ test.each([
   expect(await clean()).toBeUndefined();
 
   sh(`git branch -qD ${branch}`);
-  expect(await ensure()).toBe(true);
+  expect(await ensure()).toEqual({ isNew: true });
   expect(inside("git branch --show-current; git rev-parse HEAD")).toBe(`${branch}\n${tip}`);
 });
 
@@ -130,24 +130,51 @@ test("a session that is reopened during a clean, or that cannot be seen, keeps i
 });
 
 test("a checkout that failed is made again, and one that has been used never is", async () => {
-  const hook = ".git/hooks/post-checkout";
   const { path, made, sh, inside, ensure } = await setUp(
-    `printf '#!/bin/sh\\ntouch half; echo no disk >&2; exit 1' > ${hook}; chmod +x ${hook}`,
+    `echo '* filter=big' > .git/info/attributes; git config filter.big.required true; git config filter.big.smudge 'touch half; false'; git config filter.big.clean cat`,
   );
-  expect(made.message).toMatch(/Cannot make the worktree .*no disk/);
-  sh(`rm ${hook}`);
-  expect(await ensure()).toBe(true);
+  expect(made.message).toMatch(/Cannot make the worktree .*filter/);
+  sh("rm .git/info/attributes");
+  expect(await ensure()).toEqual({ isNew: true });
   expect(inside("git status --porcelain; touch mine")).toBe("");
   fs.rmSync(`${path}.json`);
-  expect(await ensure()).toBe(false);
+  expect(await ensure()).toEqual({ isNew: false });
   expect(inside("git status --porcelain")).toBe("?? mine");
+});
+
+const withHook = (script, folder = ".git/hooks") =>
+  `mkdir -p ${folder}; cat > ${folder}/post-checkout <<'EOF'\n${script}\nEOF\nchmod +x ${folder}/post-checkout`;
+
+test.each([
+  ["is not found", "no-such-tool", /exited with code 127\.\n.*no-such-tool.*not found$/],
+  ["prints 20 MB", "yes | head -c 20000000; echo last; exit 1", /code 1\.\n[y\n]{1995}last$/],
+  ["hangs", "sleep 600", /was stopped after/, 1_000],
+  ["is killed", "kill -9 $$", /was ended by SIGKILL/],
+])("a hook that %s runs once, and the checkout stands", async (_, script, warning, limitMs) => {
+  const { made, inside, ensure } = await setUp(
+    withHook(`echo ran >> runs.local; ${script}`),
+    limitMs,
+  );
+  expect(made).toEqual({ isNew: true, warning: expect.stringMatching(warning) });
+  expect(await ensure()).toEqual({ ...made, isNew: false });
+  expect(inside("git status --porcelain; cat src/file runs.local")).toBe("one\nran");
+});
+
+test("a hook in a relative hooksPath gets git's arguments, and its background job goes on", async () => {
+  const job = "(until [ -e go ] || [ ! -e src ]; do sleep 0.05; done; echo late; touch alive) &";
+  const { path, made, inside } = await setUp(
+    `git config core.hooksPath .husky; ${withHook(`echo "$@" > given; ${job}`, ".husky")}`,
+  );
+  expect(made).toEqual({ isNew: true });
+  expect(inside("cat given; touch go")).toBe(`${"0".repeat(40)} ${inside("git rev-parse HEAD")} 1`);
+  await expect.poll(() => fs.existsSync(join(path, "alive"))).toBe(true);
 });
 
 test("a worktree that was deleted by hand is made again, beside a branch called bestir too", async () => {
   const { path, branch, inside, ensure } = await setUp("git branch bestir");
   inside(COMMIT);
   fs.rmSync(path, { recursive: true });
-  expect(await ensure()).toBe(true);
+  expect(await ensure()).toEqual({ isNew: true });
   expect(inside("git branch --show-current; cat new")).toBe(`${branch}\nwork`);
 });
 
@@ -156,7 +183,7 @@ test("what a crash left half made is made again", async () => {
   inside(
     `git worktree lock --reason initializing .; rm src/file; sed -i.old s/ready/making/ ${path}.json`,
   );
-  expect(await ensure()).toBe(true);
+  expect(await ensure()).toEqual({ isNew: true });
   expect(inside("git status --porcelain")).toBe("");
 });
 
@@ -166,6 +193,6 @@ test("a worktree that was moved away during a launch keeps its work when it is m
   sh(`git worktree move ${path} $HOME/away`);
   expect((await ensure()).message).toMatch(/already (checked out|used by worktree) at .*away/);
   sh(`git worktree move $HOME/away ${path}`);
-  expect(await ensure()).toBe(false);
+  expect(await ensure()).toEqual({ isNew: false });
   expect(inside("git status --porcelain")).toBe("?? mine");
 });

@@ -11,6 +11,8 @@ const WorktreeRecord = z.looseObject({
   worktree: Worktree,
   /** No agent has been in one that is `making`, so all that a crash left of it may be thrown away. */
   state: z.enum(["making", "ready", "removed"]),
+  /** What went wrong in its `post-checkout` hook. */
+  warning: z.string().optional(),
   /** What was checked out when it was removed, to go on from if the session is reopened. */
   last: z.object({ branch: z.string().nullable(), tip: z.string() }).optional(),
 });

@@ -1,11 +1,10 @@
 import { isSharedDaemon } from "@bestir/core";
 import {
-  commandLineOf,
   endProcesses,
-  hasVariable,
   listProcesses,
   type ProcessIdentity,
   type ProcessRow,
+  processReader,
 } from "./processes.ts";
 
 /** Time for an agent to finish writing its transcript. */
@@ -39,11 +38,12 @@ async function membersOf(
   root: ProcessIdentity | null,
 ): Promise<ProcessIdentity[]> {
   const rows = (await listProcesses()).filter((row) => row.pid !== process.pid);
+  const { commandLineOf, variablesOf } = await processReader();
   const own: ProcessRow[] = [];
   for (const row of rows) {
     const isRoot = row.pid === root?.pid && row.born === root.born;
     if (isRoot) own.unshift(row);
-    else if (mark !== null && (await hasVariable(row.pid, mark))) own.push(row);
+    else if (mark !== null && (await variablesOf(row.pid))?.includes(mark)) own.push(row);
   }
   const members = withDescendants(own, rows);
   const daemons: ProcessRow[] = [];

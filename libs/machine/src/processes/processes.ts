@@ -13,10 +13,15 @@ export interface ProcessRow extends ProcessIdentity {
   readonly parent: number;
 }
 
-const EXIT_POLL_MS = 20;
+const EXIT_POLL_MIN_MS = 20;
+/** Most processes go at once. Without /proc, each look at one that does not is a run of `ps`. */
+const EXIT_POLL_MAX_MS = 500;
 const KILL_WAIT_MS = 5_000;
-const hasProc = process.platform === "linux";
 let bootId: Promise<string> | undefined;
+
+function hasProc(): boolean {
+  return process.platform === "linux";
+}
 
 async function rowFromProc(pid: number): Promise<ProcessRow | null> {
   bootId ??= readFile("/proc/sys/kernel/random/boot_id", "utf8").then((id) => id.trim());
@@ -34,23 +39,27 @@ async function rowFromProc(pid: number): Promise<ProcessRow | null> {
   return { pid, parent: Number(fields[1]), born: `${await bootId}:${fields[19]}` };
 }
 
-/** The portable way, for systems without /proc. */
-export async function rowsFromPs(): Promise<ProcessRow[]> {
-  const { stdout } = await promisify(execFile)("ps", ["-A", "-o", "pid=,ppid=,state=,lstart="], {
+/** The portable way, for systems without /proc: the words of each line that `ps` prints. */
+async function ps(...args: string[]): Promise<string[][]> {
+  const { stdout } = await promisify(execFile)("ps", args, {
     env: { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" },
     maxBuffer: 64 * 1024 * 1024,
   });
-  return stdout.split("\n").flatMap((line) => {
-    const [pid, parent, state, ...born] = line.trim().split(/\s+/);
-    return state === undefined || state.startsWith("Z")
+  return stdout.split("\n").map((line) => line.trim().split(/\s+/));
+}
+
+async function rowsFromPs(): Promise<ProcessRow[]> {
+  const lines = await ps("-A", "-o", "pid=,ppid=,state=,lstart=");
+  return lines.flatMap(([pid, parent, state, ...born]) =>
+    state === undefined || state.startsWith("Z")
       ? []
-      : [{ pid: Number(pid), parent: Number(parent), born: born.join(" ") }];
-  });
+      : [{ pid: Number(pid), parent: Number(parent), born: born.join(" ") }],
+  );
 }
 
 /** Every living process. */
 export async function listProcesses(): Promise<ProcessRow[]> {
-  if (!hasProc) return rowsFromPs();
+  if (!hasProc()) return rowsFromPs();
   const rows: ProcessRow[] = [];
   for (const name of await listFolder("/proc")) {
     const row = /^\d+$/.test(name) ? await rowFromProc(Number(name)) : null;
@@ -59,31 +68,65 @@ export async function listProcesses(): Promise<ProcessRow[]> {
   return rows;
 }
 
+/** Those of these pids that are alive. Without /proc, it costs one run of `ps` at most. */
+async function rowsOf(pids: readonly number[]): Promise<ProcessRow[]> {
+  if (hasProc()) return (await Promise.all(pids.map(rowFromProc))).filter((row) => row !== null);
+  return pids.some(exists) ? (await rowsFromPs()).filter(({ pid }) => pids.includes(pid)) : [];
+}
+
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) !== "ESRCH";
+  }
+}
+
 /** Null when no living process has this pid. */
 export async function identify(pid: number): Promise<ProcessIdentity | null> {
-  const row = hasProc ? await rowFromProc(pid) : (await rowsFromPs()).find((r) => r.pid === pid);
+  const [row] = await rowsOf([pid]);
   return row ? { pid, born: row.born } : null;
 }
 
 export async function isAlive(target: ProcessIdentity): Promise<boolean> {
-  return (await identify(target.pid))?.born === target.born;
+  return (await living([target])).length > 0;
+}
+
+async function living(targets: readonly ProcessIdentity[]): Promise<ProcessIdentity[]> {
+  const rows = await rowsOf(targets.map(({ pid }) => pid));
+  return targets.filter(({ pid, born }) =>
+    rows.some((row) => row.pid === pid && row.born === born),
+  );
 }
 
 /** The `NAME=value`s that a process was started with. Null where they cannot be read. */
 export async function variablesOf(pid: number): Promise<string[] | null> {
-  const environ = hasProc ? await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "") : "";
+  const environ = hasProc() ? await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "") : "";
   return environ === "" ? null : environ.split("\0").filter(Boolean);
-}
-
-/** Whether a process was started with `NAME=value`. False where that cannot be read. */
-export async function hasVariable(pid: number, assignment: string): Promise<boolean> {
-  return (await variablesOf(pid))?.includes(assignment) ?? false;
 }
 
 /** A process's program and arguments, which may hold secrets. None where that cannot be read. */
 export async function commandLineOf(pid: number): Promise<string[]> {
-  const text = hasProc ? await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "") : "";
+  const text = hasProc() ? await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "") : "";
   return text.split("\0").filter((word) => word !== "");
+}
+
+/** How to read the arguments and the variables of many processes. */
+export interface ProcessReader {
+  commandLineOf(pid: number): Promise<string[]>;
+  variablesOf(pid: number): Promise<string[] | null>;
+}
+
+/**
+ * Without /proc, one run of `ps` reads them all. It prints a process's variables after its
+ * arguments with nothing to tell them apart, so there each of the two lists holds both.
+ */
+export async function processReader(): Promise<ProcessReader> {
+  if (hasProc()) return { commandLineOf, variablesOf };
+  const lines = await ps("axeww", "-o", "pid=,command=");
+  const words = new Map(lines.map(([pid, ...rest]) => [Number(pid), rest]));
+  const wordsOf = async (pid: number): Promise<string[]> => words.get(pid) ?? [];
+  return { commandLineOf: wordsOf, variablesOf: wordsOf };
 }
 
 /**
@@ -119,14 +162,9 @@ async function signalAndWait(
   }
   if (failure !== undefined) throw failure;
   const deadline = performance.now() + waitMs;
-  for (;;) {
+  for (let pollMs = EXIT_POLL_MIN_MS; ; pollMs = Math.min(pollMs * 1.5, EXIT_POLL_MAX_MS)) {
     left = await living(left);
     if (left.length === 0 || performance.now() >= deadline) return left;
-    await sleep(EXIT_POLL_MS);
+    await sleep(pollMs);
   }
-}
-
-async function living(targets: readonly ProcessIdentity[]): Promise<ProcessIdentity[]> {
-  const alive = await Promise.all(targets.map(isAlive));
-  return targets.filter((_, index) => alive[index]);
 }

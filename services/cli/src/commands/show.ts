@@ -31,7 +31,8 @@ export async function wait(id: string, flags: OutputFlags & { timeout?: number }
   const session = await withClient((client) =>
     client.wait(id, { timeoutMs: flags.timeout, onLook }),
   );
-  const { outcome } = session;
+  const { outcome, warning } = session;
+  if (warning !== null) tell(oneLine(warning, LINE_LENGTH_MAX));
   print(flags, session, () =>
     outcome === null
       ? unfinished(session)
@@ -83,6 +84,7 @@ function describe(session: SessionDetail): string {
   return [
     [headline(session), ...lines].join("\n"),
     table([["ITEM", "STATE", "PROMPT"], ...items.map(itemRow)]),
+    ...(session.warning === null ? [] : [plainText(session.warning).replaceAll("\n", "\n> ")]),
     ...unsettledOutput(session),
     ...(outcome?.text ? [plainText(outcome.text).replace(/^/gm, "> ")] : []),
   ].join("\n\n");
