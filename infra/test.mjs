@@ -18,7 +18,7 @@ async function natsServer(oldest) {
   const folder = mkdtempSync(join(tmpdir(), "bestir-locate-"));
   const outfile = join(folder, "locate.cjs");
   try {
-    const entryPoints = [join(root, "services/cli/src/nats-binary/locate.ts")];
+    const entryPoints = [join(root, "services/stack/src/nats-binary/locate.ts")];
     await build({ entryPoints, outfile, bundle: true, platform: "node", logLevel: "error" });
     const finders = (await import(pathToFileURL(outfile).href)).default;
     const locate = oldest ? finders.locateOldestServer : finders.locateNatsServer;

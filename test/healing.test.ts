@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { jetstreamManager } from "@nats-io/jetstream";
 import { describe, expect, test } from "vitest";
 import { Fleet, isRunning, readLines } from "./support/fleet.ts";
 
@@ -105,6 +106,17 @@ test("a stopped process is continued, and services that hang are replaced", asyn
   process.kill(services, "SIGUSR2");
   await untilOutages({ part: "pty-host" }, { part: "services", kind: "hung", restarts: 1 });
   expect(isRunning(services)).toBe(false);
+});
+
+test("services that stop taking a stream's messages are replaced", async () => {
+  const { fleet, untilOutages } = healingFleet();
+  await fleet.up();
+  const bus = await fleet.bus();
+  const { consumers } = await jetstreamManager(bus.nats);
+  const [{ name }] = await consumers.list("TERMINAL_EVENTS").next();
+  await consumers.update("TERMINAL_EVENTS", name, { filter_subject: "terminal.nobody.>" });
+  await bus.nats.request("terminal.some.where", "{}");
+  await untilOutages({ kind: "stuck", restarts: 1, detail: expect.stringMatching(/^fold, TERM/) });
 });
 
 test("a start that is refused ends with its cause, and up resumes restarts", async () => {

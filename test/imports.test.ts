@@ -68,7 +68,7 @@ const RULES = [
       path: "^services/(cli|gateway|mcp)/",
       // These set up, mend or join the bus itself.
       pathNot: [
-        "^services/cli/src/(backup|chaos|doctor|nats-binary|stack)/",
+        "^services/cli/src/(backup|chaos|doctor)/",
         "^services/cli/src/commands/(backup|bus|host|join|restore|salvage)\\.ts$",
         "^services/gateway/src/service\\.ts$",
       ],

@@ -10,11 +10,11 @@ import { parseScript } from "../libs/agents/src/scripted/script.ts";
 import { commandsIn } from "../libs/core/src/awareness/shell-words.ts";
 import { markerIn } from "../libs/core/src/steps/marker.ts";
 import { decodeCommand, decodeCwd } from "../libs/machine/src/shell/marks.ts";
+import { endpointIn, endpointText } from "../services/stack/src/listening.ts";
 import {
   parseDeb822Sources,
   parseOneLineSources,
-} from "../services/cli/src/nats-binary/apt-sources.ts";
-import { endpointIn, spell } from "../services/cli/src/stack/endpoint.ts";
+} from "../services/stack/src/nats-binary/apt-sources.ts";
 
 const RUNS = { seed: 1, numRuns: Number(process.env.FUZZ_RUNS ?? 300) };
 const forAll = (...parts) => fc.assert(fc.property(...parts), RUNS);
@@ -148,8 +148,8 @@ test("an address is refused, or has a real port and nothing that could leave a l
   forAll(text, (text) => {
     const endpoint = unlessRefused(() => endpointIn(text, "--listen"));
     if (endpoint === null) return;
-    expect(spell(endpoint)).toMatch(/^[\w.:[\]-]+:[1-9]\d{0,4}$/);
-    expect(endpointIn(spell(endpoint), "--listen")).toEqual(endpoint);
+    expect(endpointText(endpoint)).toMatch(/^[\w.:[\]-]+:[1-9]\d{0,4}$/);
+    expect(endpointIn(endpointText(endpoint), "--listen")).toEqual(endpoint);
   });
 });
 

@@ -1,9 +1,8 @@
-import { once } from "node:events";
 import * as fs from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { findAdapter } from "@bestir/agents";
 import { DatabaseSync } from "@photostructure/sqlite";
+import getPort from "get-port";
 import { expect, test } from "vitest";
 import { deferred } from "../support/model.ts";
 import { person } from "../support/person.ts";
@@ -16,14 +15,6 @@ const QUESTION = {
   tool: "question",
   input: { questions: [{ question: "Which colour?", header: "Colour", options: OPTIONS }] },
 };
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 test("the user's settings, rules, agent and model stay, and only bestir needs no dialog", async () => {
   const { fleet, model, tell } = await fleetFor(opencode);
@@ -73,7 +64,7 @@ test("a subagent's dialog blocks the session, its tokens count, and a port is lo
   const task = { description: "Help", prompt: "SUB-TASK", subagent_type: "general" };
   model.on(/THE-TASK/, { tool: "task", input: task }, QUESTION, { text: "DONE: all of it" });
   model.on(/SUB-TASK/, "touch made", { text: "DONE: only my part" });
-  const port = await freePort();
+  const port = await getPort();
   await fleet.run("opencode", "worker", "THE-TASK", "--", "--port", String(port));
 
   for (const [dialog, shown] of [

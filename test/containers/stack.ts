@@ -1,18 +1,9 @@
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:net";
 import { promisify } from "node:util";
+import getPort from "get-port";
 import { expect } from "vitest";
 import { ROOT } from "../support/fleet.ts";
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 /** The compose stack under a name of its own, driven by the commands that the manual gives. */
 export class Stack {
@@ -26,7 +17,7 @@ export class Stack {
   }
 
   async up(...flags) {
-    this.port ||= await freePort();
+    this.port ||= await getPort();
     await this.compose("up", "--detach", "--wait", ...flags).catch(async (error) => {
       throw new Error(`${error.message}\n${await this.logs()}`);
     });

@@ -2,9 +2,10 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { Bucket } from "@bestir/bus";
 import { Claim } from "@bestir/protocol";
+import getPort from "get-port";
 import { expect, test } from "vitest";
 import { Fleet } from "../support/fleet.ts";
-import { dispatchTo, freePort, joinHost, openCentre, wakesHeard } from "../support/hosts.ts";
+import { dispatchTo, joinHost, openCentre, wakesHeard } from "../support/hosts.ts";
 import { person } from "../support/person.ts";
 
 const YEAR_MS = 365 * 24 * 60 * 60 * 1000;
@@ -138,5 +139,5 @@ test("a token trusts its own centre's certificate, and no other on the same addr
     refusal(/only a part of one/),
   );
   expect(await centre.bestir(["up", "--detach"])).toMatchObject(refusal(/something else has port/));
-  await centre.json(["up", "--detach", "--listen", `127.0.0.1:${await freePort()}`]);
+  await centre.json(["up", "--detach", "--listen", `127.0.0.1:${await getPort()}`]);
 });

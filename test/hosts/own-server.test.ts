@@ -4,10 +4,10 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { Bus, joinedAddress, presenceOf } from "@bestir/bus";
 import { invitationIn } from "@bestir/machine";
+import getPort from "get-port";
 import { nkeys } from "nats";
 import { expect, onTestFinished, test } from "vitest";
 import { Fleet } from "../support/fleet.ts";
-import { freePort } from "../support/hosts.ts";
 import { Server } from "./server.ts";
 
 const refusal = (text) => ({ code: 1, stderr: expect.stringMatching(text) });
@@ -30,7 +30,7 @@ async function works(fleet, ...flags) {
 
 test("bus init gives a server, a centre and hosts all they need, and running it again drops a host", async () => {
   const centre = new Fleet();
-  const address = `127.0.0.1:${await freePort()}`;
+  const address = `127.0.0.1:${await getPort()}`;
   const { configs, env, tokens } = await initBus(centre, address, "a,b");
   const server = await new Server(configs[0]).start();
   Object.assign(centre.env, env);
@@ -61,7 +61,7 @@ test("bus init gives a server, a centre and hosts all they need, and running it 
 
 test("a centre does not serve under the name of a token, also if that is made later", async () => {
   const centre = new Fleet();
-  const address = `127.0.0.1:${await freePort()}`;
+  const address = `127.0.0.1:${await getPort()}`;
   const { configs, env } = await initBus(centre, address, "a");
   const server = await new Server(configs[0]).start();
   Object.assign(centre.env, env);
@@ -88,7 +88,7 @@ test("a centre does not serve under the name of a token, also if that is made la
 
 test("a server that asks for a token and a client certificate gets them from the settings file", async () => {
   const fleet = new Fleet();
-  const port = await freePort();
+  const port = await getPort();
   await initBus(fleet, `127.0.0.1:${port}`, "a");
   const [cert, key] = ["cert.pem", "key.pem"].map((name) => join(fleet.folder, "bus", name));
   const tls = `tls { cert_file: "${cert}", key_file: "${key}", ca_file: "${cert}", verify: true }`;
@@ -115,7 +115,7 @@ test("a command that gives up on a silent server exits, and one that has another
   const env = { BESTIR_NATS_URL: `127.0.0.1:${silent.address().port}` };
   expect(await fleet.bestir(["ls"], { env })).toMatchObject(refusal(/no bus answers/));
 
-  const port = await freePort();
+  const port = await getPort();
   await serverWith(fleet, port, "");
   fleet.env.BESTIR_NATS_URL = `${env.BESTIR_NATS_URL},127.0.0.1:${port}`;
   await works(fleet);
@@ -143,7 +143,7 @@ test("a server in operator mode takes a credentials file, as saved on Windows to
     [system.getPublicKey()]: issue(operator, system, { type: "account" }),
     [account.getPublicKey()]: issue(operator, account, { type: "account", limits }),
   };
-  const port = await freePort();
+  const port = await getPort();
   await serverWith(
     fleet,
     port,

@@ -1,21 +1,12 @@
-import { once } from "node:events";
-import { createServer } from "node:net";
+import getPort from "get-port";
 import { expect } from "vitest";
 import { Fleet } from "./fleet.ts";
-
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 /** A stack that is open to other machines, as host `centre`. */
 export async function openCentre(env) {
   const centre = new Fleet(env);
   await centre.home.setHostName("centre");
-  const opened = await centre.json(["up", "--detach", "--listen", `127.0.0.1:${await freePort()}`]);
+  const opened = await centre.json(["up", "--detach", "--listen", `127.0.0.1:${await getPort()}`]);
   return Object.assign(centre, { listening: opened.listening });
 }
 

@@ -1,4 +1,6 @@
-import { Client, type ClientOptions } from "@bestir/client";
+import { Client, type ClientOptions, needsStart } from "@bestir/client";
+import { autostartEnvironment, Home } from "@bestir/machine";
+import { tell } from "./output/print.ts";
 
 export async function withClient<T>(
   work: (client: Client) => Promise<T>,
@@ -10,4 +12,14 @@ export async function withClient<T>(
   } finally {
     await client.close();
   }
+}
+
+/** For commands that create something, so that a first use needs no `bestir up`. */
+export async function startIfNeeded(
+  env: NodeJS.ProcessEnv = autostartEnvironment(process.env),
+): Promise<void> {
+  const home = Home.of(process.env);
+  if (!(await needsStart(home, process.env))) return;
+  const { startStack } = await import("@bestir/stack");
+  await startStack({ home, env, progress: tell });
 }

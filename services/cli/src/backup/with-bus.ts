@@ -2,8 +2,8 @@ import { Bus, busAddress } from "@bestir/bus";
 import { missingServices, runningServices, stopServices } from "@bestir/client";
 import { callerOf, type Home, withLock } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
+import { startEmbeddedServer } from "@bestir/stack";
 import { tell } from "../output/print.ts";
-import { startEmbeddedServer } from "../stack/embedded-server.ts";
 
 /**
  * Runs `work` while nobody starts or stops this home's stack. An embedded server that is down runs

@@ -11,10 +11,8 @@ import {
   readJson,
 } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
+import { type Daemon, reachBus, startDaemon, startEmbeddedServer } from "@bestir/stack";
 import { tell } from "../output/print.ts";
-import { type Daemon, startDaemon } from "../stack/daemon.ts";
-import { startEmbeddedServer } from "../stack/embedded-server.ts";
-import { reachBus } from "../stack/reach-bus.ts";
 import { Link } from "./link.ts";
 import { type BusClient, CLIENTS, type Part } from "./plan.ts";
 

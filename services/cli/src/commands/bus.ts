@@ -5,10 +5,16 @@ import { join, resolve } from "node:path";
 import { centreUserFor, keyIdOf, newKeyPair, publicKeyOf } from "@bestir/bus";
 import { ifPresent, invitationIn, joinTokenOf, writeDurably } from "@bestir/machine";
 import { FORMAT_VERSION, firstIssue, NewHostName, Refusal } from "@bestir/protocol";
+import {
+  BusFolder,
+  type Endpoint,
+  endpointIn,
+  endpointText,
+  jetstreamBlock,
+  tlsBlock,
+} from "@bestir/stack";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print } from "../output/print.ts";
-import { BusFolder, jetstreamBlock, tlsBlock } from "../stack/bus-folder.ts";
-import { type Endpoint, endpointIn, spell } from "../stack/endpoint.ts";
 
 /** The cluster's port is this far above the clients', as with NATS's default 6222 and 4222. */
 const ROUTE_PORT_OFFSET = 2_000;
@@ -27,7 +33,7 @@ export async function init(path: string, flags: InitFlags): Promise<void> {
   const hosts = [...new Set(flags.host)];
   const error = hosts.map((host) => NewHostName.safeParse(host).error).find(Boolean);
   if (error) throw new UsageError(firstIssue(error));
-  if (new Set(servers.map(spell)).size !== servers.length || servers.length === 2) {
+  if (new Set(servers.map(endpointText)).size !== servers.length || servers.length === 2) {
     throw new UsageError("Give --server once, or for a cluster, three or more different ones.");
   }
 
@@ -47,7 +53,13 @@ export async function init(path: string, flags: InitFlags): Promise<void> {
     const { seed } = token === null ? newKeyPair() : invitationIn(token);
     roster[host] = handedOut ?? publicKeyOf(seed);
     if (handedOut !== undefined) continue;
-    const invitation = { host, servers: servers.map(spell), certificate, pinned: true, seed };
+    const invitation = {
+      host,
+      servers: servers.map(endpointText),
+      certificate,
+      pinned: true,
+      seed,
+    };
     const key = keyIdOf(publicKeyOf(seed));
     await writeDurably(
       tokenPath(host),
@@ -72,7 +84,7 @@ export async function init(path: string, flags: InitFlags): Promise<void> {
   }
 
   const env = {
-    BESTIR_NATS_URL: servers.map((server) => `tls://${spell(server)}`).join(","),
+    BESTIR_NATS_URL: servers.map((server) => `tls://${endpointText(server)}`).join(","),
     BESTIR_NATS_CREDS: centre,
     BESTIR_NATS_CA: folder.certificatePath,
     BESTIR_REPLICAS: servers.length === 1 ? "1" : "3",
@@ -109,7 +121,7 @@ function configFor(
   const routeTo = ({ host, port }: Endpoint) => ({ host, port: port + ROUTE_PORT_OFFSET });
   const routes = servers
     .filter((one) => one !== server)
-    .map((one) => `nats://${spell(routeTo(one))}`);
+    .map((one) => `nats://${endpointText(routeTo(one))}`);
   const cluster = `cluster {
   name: "bestir"
   port: ${routeTo(server).port}

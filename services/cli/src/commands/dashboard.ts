@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { callerOf, dashboardLink, Home, readGatewayAccess, writeDurably } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { type OutputFlags, print } from "../output/print.ts";
-import { startIfNeeded } from "../stack/start-if-needed.ts";
+import { startIfNeeded } from "../with-client.ts";
 
 export async function dashboard(flags: OutputFlags & { open: boolean }): Promise<void> {
   const home = Home.of(process.env);

@@ -3,11 +3,10 @@ import type { HostTerms } from "@bestir/client";
 import { listOf } from "@bestir/core";
 import { Home, joinTokenOf, readJson } from "@bestir/machine";
 import { FORMAT_VERSION, type HostView, type Invitation, Refusal } from "@bestir/protocol";
+import { admitToEmbeddedServer, endpointIn, endpointText, seenFromOutside } from "@bestir/stack";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { table } from "../output/table.ts";
-import { admitToEmbeddedServer } from "../stack/embedded-server.ts";
-import { endpointIn, seenFromOutside, spell } from "../stack/endpoint.ts";
 import { withClient } from "../with-client.ts";
 
 interface TermFlags extends OutputFlags {
@@ -56,8 +55,10 @@ async function wayIn(home: Home, addresses: readonly string[] = []): Promise<Way
     );
   }
   const access = embedded ? await readJson(home.busAccess, BusAccess) : null;
-  const own = access?.listen ? [spell(seenFromOutside({ ...access, ...access.listen }))] : null;
-  const given = addresses.map((text) => spell(endpointIn(text, "--address")));
+  const own = access?.listen
+    ? [endpointText(seenFromOutside({ ...access, ...access.listen }))]
+    : null;
+  const given = addresses.map((text) => endpointText(endpointIn(text, "--address")));
   const servers = given.length > 0 ? given : (own ?? server.split(","));
   return { embedded, servers, certificate: certificates?.ca ?? null, pinned: embedded };
 }

@@ -13,10 +13,10 @@ import {
 } from "@bestir/machine";
 import { type Invitation, Refusal, Unavailable } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
+import { startStack } from "@bestir/stack";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { readText } from "../read-text.ts";
-import { startStack } from "../stack/start.ts";
 
 const TOKEN_SIZE_MAX_BYTES = 64 * 1024;
 

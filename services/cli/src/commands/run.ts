@@ -6,8 +6,7 @@ import { type TermFlags, termsIn, type WorktreeFlags, worktreeIn } from "../flag
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { promptAndArguments } from "../prompt-words.ts";
 import { readText } from "../read-text.ts";
-import { startIfNeeded } from "../stack/start-if-needed.ts";
-import { withClient } from "../with-client.ts";
+import { startIfNeeded, withClient } from "../with-client.ts";
 
 interface RunFlags
   extends OutputFlags,

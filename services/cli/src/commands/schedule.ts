@@ -14,8 +14,7 @@ import { age, styledState } from "../output/style.ts";
 import { table } from "../output/table.ts";
 import { promptAndArguments } from "../prompt-words.ts";
 import { readText } from "../read-text.ts";
-import { startIfNeeded } from "../stack/start-if-needed.ts";
-import { withClient } from "../with-client.ts";
+import { startIfNeeded, withClient } from "../with-client.ts";
 
 const LINE_LENGTH_MAX = 400;
 const UNITS = ["d", "h", "m", "s"] as const;

@@ -3,9 +3,8 @@ import { Home, registerSelf, withLock } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { pause } from "@bestir/runtime";
 import { readSetting, readSettings } from "@bestir/settings";
+import { hasUnits, startEmbeddedServer } from "@bestir/stack";
 import { tell } from "../output/print.ts";
-import { startEmbeddedServer } from "../stack/embedded-server.ts";
-import { hasUnits } from "../stack/service-manager.ts";
 
 const SERVER_CHECK_INTERVAL_MS = 1_000;
 
@@ -16,7 +15,7 @@ export async function serve(part: "bus" | "services"): Promise<void> {
   readSettings(env);
   const members = await membersOf(home);
   if (part === "services") {
-    const { serve } = await import("../stack/serve.ts");
+    const { serve } = await import("@bestir/stack/serve");
     return serve(
       BUS_SERVICES.filter((name) => members.includes(name)),
       (await hasUnits(home)) ? "unit" : null,

@@ -1,7 +1,6 @@
 import { Home } from "@bestir/machine";
+import { installUnits, startStack, uninstallUnits } from "@bestir/stack";
 import { type OutputFlags, print, tell } from "../output/print.ts";
-import { installUnits, uninstallUnits } from "../stack/service-manager.ts";
-import { startStack } from "../stack/start.ts";
 
 export async function service(action: "install" | "uninstall", flags: OutputFlags): Promise<void> {
   const { env } = process;

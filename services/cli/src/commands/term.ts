@@ -3,8 +3,7 @@ import { Refusal, type TerminalView } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { shownPath, terminalTable } from "../output/terminals.ts";
-import { startIfNeeded } from "../stack/start-if-needed.ts";
-import { withClient } from "../with-client.ts";
+import { startIfNeeded, withClient } from "../with-client.ts";
 
 export async function open(flags: OutputFlags & OpenOptions & { attach?: boolean }): Promise<void> {
   if (flags.attach && !process.stdin.isTTY) {

@@ -1,13 +1,24 @@
 import { runningServices, stopIdlePtyHost, stopServices } from "@bestir/client";
-import { dashboardLink, gatewayOrigin, Home, readGatewayAccess } from "@bestir/machine";
-import { messageOf, Refusal } from "@bestir/protocol";
+import {
+  dashboardLink,
+  gatewayOrigin,
+  Home,
+  listSubfolders,
+  membershipOf,
+  readGatewayAccess,
+} from "@bestir/machine";
+import { firstIssue, messageOf, NewHostName, Refusal } from "@bestir/protocol";
 import { withFlags } from "@bestir/settings";
+import type { Daemon, Mode } from "@bestir/stack";
+import {
+  type BusFlags,
+  listeningAskedFor,
+  listeningOf,
+  type StartOptions,
+  startStack,
+} from "@bestir/stack";
+import { UsageError } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
-import type { Daemon } from "../stack/daemon.ts";
-import { type BusFlags, listeningAskedFor, listeningOf } from "../stack/listening.ts";
-import { nameHost } from "../stack/naming.ts";
-import { type StartOptions, startStack } from "../stack/start.ts";
-import type { Mode } from "../stack/watcher.ts";
 
 interface UpFlags extends OutputFlags, BusFlags {
   readonly detach?: boolean;
@@ -18,7 +29,7 @@ interface UpFlags extends OutputFlags, BusFlags {
 
 export async function up(flags: UpFlags): Promise<void> {
   const serve = async (names: readonly string[], mode: Mode): Promise<void> =>
-    (await import("../stack/serve.ts")).serve(names, mode);
+    (await import("@bestir/stack/serve")).serve(names, mode);
   if (flags.serve !== undefined) return serve(flags.serve, "detached");
 
   const home = Home.of(process.env);
@@ -75,4 +86,25 @@ async function linkToShow(home: Home, mayShowToken: boolean): Promise<string | n
   if (access === null) return null;
   const isKept = Boolean(process.env.BESTIR_SESSION) || !mayShowToken;
   return isKept ? `${gatewayOrigin(access)}/` : dashboardLink(access);
+}
+
+/** Gives this host a name other than its machine's. Sessions belong to a name, so it must have none. */
+async function nameHost(home: Home, name: string): Promise<void> {
+  const { error } = NewHostName.safeParse(name);
+  if (error !== undefined) throw new UsageError(firstIssue(error));
+  const before = await home.hostName();
+  if (before === name) return;
+  const work = [
+    ...(await listSubfolders(home.sessions)),
+    ...(await listSubfolders(home.terminals)),
+  ];
+  if (work.length > 0 || (await membershipOf(home)) !== null) {
+    throw new Refusal(
+      `This home is host ${before}, and its work or its token goes by that name. Leave --name out, or use a new BESTIR_HOME.`,
+    );
+  }
+  if ((await runningServices(home)).length > 0) {
+    throw new Refusal(`The stack is running as host ${before}. Run \`bestir down\` first.`);
+  }
+  await home.setHostName(name);
 }

@@ -5,12 +5,12 @@ import { Client, runningServices, stopStack } from "@bestir/client";
 import { Home, Spool, withoutNestingMarkers } from "@bestir/machine";
 import { Refusal, type SessionView } from "@bestir/protocol";
 import { pause } from "@bestir/runtime";
+import { serverEnvironment, startStack } from "@bestir/stack";
+import pWaitFor from "p-wait-for";
 import { EXIT } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { styled } from "../output/style.ts";
 import { fleetTree } from "../output/tree.ts";
-import { serverEnvironment } from "../stack/embedded-server.ts";
-import { startStack } from "../stack/start.ts";
 import { gateOf, releaseScript } from "./plot.ts";
 import { type Tally, tally } from "./tally.ts";
 
@@ -64,11 +64,9 @@ async function play(
     say(styled("bold", `\n${title}`));
   };
   const until = async (what: string, holds: () => Promise<boolean>): Promise<void> => {
-    const deadline = performance.now() + STEP_WAIT_MAX_MS;
-    while (!signal.aborted && !(await holds())) {
-      if (performance.now() > deadline) throw new Refusal(`The demo gave up waiting for ${what}.`);
-      await pause(POLL_INTERVAL_MS, signal);
-    }
+    const message = new Refusal(`The demo gave up waiting for ${what}.`);
+    const timeout = { milliseconds: STEP_WAIT_MAX_MS, message };
+    await pWaitFor(() => signal.aborted || holds(), { interval: POLL_INTERVAL_MS, timeout });
     if (signal.aborted) throw new Refusal("The demo was interrupted, and has been cleaned up.");
   };
   const showWhen = (statuses: Record<string, SessionView["status"]>): Promise<void> =>

@@ -1,12 +1,13 @@
 // A wake in Temporal: from a signal to a running workflow until its activity starts on the worker.
 // This is Temporal's development server on a SQLite file, and not a production cluster.
+
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import getPort from "get-port";
 import { perSecond, range, rest, until } from "../measure.mjs";
 
 const PROGRAM = process.env.TEMPORAL_BIN || "temporal";
@@ -26,18 +27,10 @@ export function whyNoTemporal() {
     : "run `npm ci --prefix test/bench/wakes/temporal` to install its SDK.";
 }
 
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
-
 async function startServer(defer) {
   const folder = fs.mkdtempSync(join(tmpdir(), "bestir-bench-"));
   defer(() => fs.rmSync(folder, { recursive: true, force: true }));
-  const port = await freePort();
+  const port = await getPort();
   const flags = ["--headless", "--ip=127.0.0.1", `--port=${port}`, "--db-filename=temporal.db"];
   const server = spawn(
     PROGRAM,

@@ -17,8 +17,6 @@ const TICK_MS = 1_000;
 const TICKS_PER_ROUND = 4;
 /** A round that took longer than this was interrupted, as by the machine's sleep. */
 const ROUND_MAX_MS = 4_000;
-/** The services' own probes ask the bus for more, and are in no hurry. */
-const TICKS_PER_PROGRESS_CHECK = 20;
 const WATCHDOG_STABLE_TICKS = 60;
 const WATCHDOG_RESTARTS_MAX = 10;
 const WATCHDOG_SILENT_TICKS_MAX = 5;
@@ -112,7 +110,9 @@ async function watchProcesses(context: ServiceContext, mode: Mode): Promise<void
   const silentMs: Partial<Record<StackPart, number>> = {};
   let pids: number[] = [];
   let wasStuck = false;
-  let nextProgressCheck = TICKS_PER_PROGRESS_CHECK;
+  // The services' own probes cost the bus several requests, so they are read less often.
+  const ticksPerProgressCheck = (2 * hungAfterMs) / TICK_MS;
+  let nextProgressCheck = ticksPerProgressCheck;
 
   /** The report of a probe that looks at one instant counts only when it is made twice running. */
   const checkProgress = async (tick: number): Promise<string | null> => {
@@ -120,7 +120,7 @@ async function watchProcesses(context: ServiceContext, mode: Mode): Promise<void
     const stuck = await monitor.stuck();
     const isConfirmed = wasStuck && stuck !== null;
     wasStuck = stuck !== null && !isConfirmed;
-    nextProgressCheck = tick + (wasStuck ? TICKS_PER_ROUND : TICKS_PER_PROGRESS_CHECK);
+    nextProgressCheck = tick + (wasStuck ? TICKS_PER_ROUND : ticksPerProgressCheck);
     return isConfirmed ? stuck : null;
   };
   const isSilent = (): boolean => Object.values(silentMs).some((ms) => ms > 0);

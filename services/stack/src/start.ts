@@ -1,3 +1,4 @@
+// Starting whatever of the stack is not running: the bus first, then pty-host and the services.
 import { entriesToReplay } from "@bestir/bus";
 import {
   BUS_SERVICES,
@@ -24,11 +25,10 @@ import {
 import { readSettings } from "@bestir/settings";
 import pWaitFor from "p-wait-for";
 import { type Daemon, StartFailed, startDaemon, untilReady } from "./daemon.ts";
-import { setListening, startEmbeddedServer } from "./embedded-server.ts";
-import type { Endpoint } from "./endpoint.ts";
+import { setListening, startEmbeddedServer, stopSpentServer } from "./embedded-server.ts";
+import type { Endpoint } from "./listening.ts";
 import { reachBus } from "./reach-bus.ts";
 import { hasUnits, startUnits } from "./service-manager.ts";
-import { stopSpentServer } from "./stop-spent-server.ts";
 
 /** A log that takes some seconds to replay. */
 const LONG_LOG_ENTRIES = 100_000;
@@ -150,7 +150,7 @@ export async function startMissing(
   if (missing.includes("nats")) await startEmbeddedServer(home, env, progress);
   const bus = await reachBus(home, env, progress, { mayBeDown: isRestart });
   try {
-    // If the bus cannot say, a service is waited for as long as ever.
+    // If the bus cannot give the count, the services get the usual time to start.
     const entries = bus === null ? 0 : await entriesToReplay(bus).catch(() => 0);
     if (entries > LONG_LOG_ENTRIES && missing.includes("wake-router")) {
       progress(`Reading ${entries} stored entries. \`bestir prune\` makes the next start quicker.`);

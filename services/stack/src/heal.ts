@@ -41,11 +41,11 @@ import { readSetting } from "@bestir/settings";
 import pWaitFor from "p-wait-for";
 import * as z from "zod";
 import { StartFailed, startDaemon } from "./daemon.ts";
+import { stopSpentServer } from "./embedded-server.ts";
 import { hasUnits } from "./service-manager.ts";
 import { startMissing } from "./start.ts";
-import { stopSpentServer } from "./stop-spent-server.ts";
 
-export const HEALER = [process.execPath, programPath("cli", "healer")] as const;
+export const HEALER = [process.execPath, programPath("stack")] as const;
 
 const PING_WAIT_MIN_MS = 2_000;
 const DETAIL_LENGTH_MAX = 400;

@@ -12,7 +12,7 @@ const VALIDITY = { notBeforeDate: new Date("1970-01-02"), notAfterDate: new Date
 /** The server's own two seconds are too few for a busy machine. */
 const HANDSHAKE_TIMEOUT_S = 10;
 
-const Roster = z.looseObject({
+const AllowedHosts = z.looseObject({
   v: z.literal(FORMAT_VERSION),
   /** The public key of each host that may connect. */
   hosts: z.record(HostName, z.string()),
@@ -32,7 +32,7 @@ export class BusFolder {
   get keyPath(): string {
     return join(this.root, "key.pem");
   }
-  get #rosterPath(): string {
+  get #hostsPath(): string {
     return join(this.root, "hosts.json");
   }
 
@@ -64,12 +64,12 @@ export class BusFolder {
   }
 
   async hosts(): Promise<Record<string, string>> {
-    return (await readJson(this.#rosterPath, Roster))?.hosts ?? {};
+    return (await readJson(this.#hostsPath, AllowedHosts))?.hosts ?? {};
   }
 
   async setHosts(hosts: Record<string, string>): Promise<void> {
-    const earlier = await readJson(this.#rosterPath, Roster);
-    await writeJson(this.#rosterPath, { ...earlier, v: FORMAT_VERSION, hosts });
+    const earlier = await readJson(this.#hostsPath, AllowedHosts);
+    await writeJson(this.#hostsPath, { ...earlier, v: FORMAT_VERSION, hosts });
   }
 
   /** The server's list of users: the centre, which may do anything, and each host. */

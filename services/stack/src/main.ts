@@ -1,4 +1,4 @@
-// The short-lived program behind restarts. It reads a `Suspicion` from its input and acts on it, or
+// The healer: the short-lived program behind restarts. It reads a `Suspicion` from its input and acts on it, or
 // with the argument `alert` reads an alert and sends it. Its output goes to `logs/watchdog.log`.
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";

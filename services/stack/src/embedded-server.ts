@@ -1,9 +1,19 @@
+// This home's own nats-server: its configuration, its start, and which hosts it admits.
+
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { BusAccess, CENTRE_USER, embeddedAddress, newKeyPair } from "@bestir/bus";
-import { busAnswers, processesOf, stopServices } from "@bestir/client";
+import {
+  Bus,
+  BusAccess,
+  busAddress,
+  CENTRE_USER,
+  embeddedAddress,
+  newKeyPair,
+  takesWrites,
+} from "@bestir/bus";
+import { busAnswers, processesOf, runningServices, stopServices } from "@bestir/client";
 import {
   errorCode,
   type Home,
@@ -17,10 +27,10 @@ import {
 import { FORMAT_VERSION, messageOf, Refusal } from "@bestir/protocol";
 import { readSettings, withFlags } from "@bestir/settings";
 import getPort, { clearLockedPorts } from "get-port";
-import { locateNatsServer } from "../nats-binary/locate.ts";
 import { BusFolder, JETSTREAM_SETTINGS, jetstreamBlock, tlsBlock } from "./bus-folder.ts";
 import { startDaemon, untilReady } from "./daemon.ts";
-import { type Endpoint, seenFromOutside, spell } from "./endpoint.ts";
+import { type Endpoint, endpointText, seenFromOutside } from "./listening.ts";
+import { locateNatsServer } from "./nats-binary/locate.ts";
 
 const TOKEN_SIZE_BYTES = 32;
 const LOOPBACK = "127.0.0.1";
@@ -78,7 +88,7 @@ export async function startEmbeddedServer(
   }
 }
 
-/** Opens the server to other machines from its next start on, or closes it. One that runs otherwise is stopped. */
+/** Opens the server to other machines from its next start on, or closes it. A running one is stopped if this changes its address. */
 export async function setListening(home: Home, at: Endpoint | "off"): Promise<void> {
   const { listen: before, ...access } = (await readJson(home.busAccess, BusAccess)) ?? newAccess();
   if (at === "off" ? !before : before?.host === at.host && access.port === at.port) return;
@@ -94,8 +104,8 @@ export async function setListening(home: Home, at: Endpoint | "off"): Promise<vo
 }
 
 /**
- * Lets a host connect with this key, or with null no longer, and has the server read its list of
- * users again. That closes every connection whose user has gone.
+ * Lets a host connect with this key, or with null revokes it, and has the server reload its list of
+ * users. That closes every connection whose user has gone.
  */
 export function admitToEmbeddedServer(
   home: Home,
@@ -109,7 +119,7 @@ export function admitToEmbeddedServer(
     const access = await readJson(home.busAccess, BusAccess);
     const [server] = await processesOf(home, ["nats"]);
     if (!access?.listen || server === undefined) return;
-    // A server does not say when it has reloaded, but from then on it knows this powerless user.
+    // A server does not say when it has reloaded, but only then does it admit this new user, who may do nothing.
     const { publicKey: nkey, seed } = newKeyPair();
     const nothing = { deny: [">"] };
     await writeConfig(home, access, {
@@ -117,11 +127,11 @@ export function admitToEmbeddedServer(
       permissions: { publish: nothing, subscribe: nothing },
     });
     process.kill(server.pid, "SIGHUP");
-    const witness = { ...embeddedAddress(access), credentials: { seed } };
+    const probe = { ...embeddedAddress(access), credentials: { seed } };
     await untilReady(
       home,
       "nats-server",
-      () => busAnswers(witness),
+      () => busAnswers(probe),
       async () => null,
     );
   });
@@ -147,7 +157,7 @@ async function writeConfig(
   await writeDurably(
     configOf(home),
     `# Written by \`bestir up\` at each start.
-listen: "${spell({ host: listen?.host ?? LOOPBACK, port })}"
+listen: "${endpointText({ host: listen?.host ?? LOOPBACK, port })}"
 ${lines.join("\n")}
 `,
   );
@@ -179,4 +189,27 @@ async function requireFree({ host, port }: Endpoint): Promise<void> {
     );
   });
   await once(server.close(), "close");
+}
+
+/** Stops an embedded server that a full disk has left unable to write, so that `up` starts another. */
+export async function stopSpentServer(
+  home: Home,
+  env: NodeJS.ProcessEnv,
+  progress: (line: string) => void,
+): Promise<void> {
+  if (!(await runningServices(home)).some(({ name }) => name === "nats")) return;
+  // If the server cannot be reached, the rest of the start reports that.
+  const isWritable = await busAddress(home, env)
+    .then((address) => Bus.connect(address, "bestir"))
+    .then(async (bus) => {
+      try {
+        return !bus.address.embedded || (await takesWrites(bus));
+      } finally {
+        await bus.close();
+      }
+    })
+    .catch(() => true);
+  if (isWritable) return;
+  progress("The bus takes no writes, as after a full disk, so it is being restarted.");
+  await stopServices(home, ["nats"]);
 }

@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Bus, busAddress, ensureStores, takeHostName } from "@bestir/bus";
 import { type Home, PtyClient } from "@bestir/machine";
 import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
+import pWaitFor from "p-wait-for";
 
 /** A cluster that has just started, or has lost a server, is without a leader for some seconds. */
 const ELECTION_WAIT_MAX_MS = 30_000;
@@ -39,21 +39,26 @@ export async function reachBus(
   }
 }
 
-async function prepare(bus: Bus, home: Home): Promise<void> {
-  const deadline = performance.now() + ELECTION_WAIT_MAX_MS;
-  for (;;) {
+function prepare(bus: Bus, home: Home): Promise<void> {
+  const mayBeElecting = bus.isClustered && !bus.address.joined;
+  let cause = "no answer";
+  const noQuorum = (): never => {
+    throw new Unavailable(`too few of the cluster's servers answer (${cause})`);
+  };
+  const attempt = async (): Promise<boolean> => {
     try {
       await ensureStores(bus, home);
       if (!bus.address.embedded) await requireOwnName(bus, home);
-      return;
+      return true;
     } catch (error) {
-      if (error instanceof Refusal || !bus.isClustered || bus.address.joined) throw error;
-      if (bus.isClosed || performance.now() > deadline) {
-        throw new Unavailable(`too few of the cluster's servers answer (${messageOf(error)})`);
-      }
-      await sleep(ELECTION_POLL_MS);
+      if (error instanceof Refusal || !mayBeElecting) throw error;
+      cause = messageOf(error);
+      return bus.isClosed && noQuorum();
     }
-  }
+  };
+  const milliseconds = mayBeElecting ? ELECTION_WAIT_MAX_MS : Infinity;
+  const timeout = { milliseconds, fallback: noQuorum };
+  return pWaitFor(attempt, { interval: ELECTION_POLL_MS, timeout });
 }
 
 async function requireOwnName(bus: Bus, home: Home): Promise<void> {
