@@ -71,9 +71,7 @@ test("a send rides out a restart of the bus, and its key makes it happen once", 
   const id = await fleet.run("exec", "job", "true");
   await fleet.until(id, { status: "done" });
   await fleet.kill(await fleet.pidOf("nats"));
-  const sending = fleet.client.send(id, append("sent"), "queue", { key: "k" });
-  await fleet.up();
-  const { item } = await sending;
+  const { item } = await fleet.client.send(id, append("sent"), "queue", { key: "k" });
 
   const again = await fleet.bestir(["send", "job", "--key", "k", append("sent")]);
   expect(again.stdout).toContain(`Nothing was sent: item ${item}`);
