@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { InboxKind } from "./attention.ts";
+import { FORMAT_VERSION } from "./format.ts";
 import { EntryId, HostName, SessionId, TerminalId } from "./ids.ts";
+import { OutcomeKind } from "./report.ts";
 
 export const QUESTION_LENGTH_MAX = 4_000;
 export const ANSWER_LENGTH_MAX = 4_000;
@@ -26,6 +27,13 @@ export const Question = z.object({
 export type Question = z.infer<typeof Question>;
 
 export const AnswerText = text("answer", ANSWER_LENGTH_MAX);
+
+/**
+ * Most urgent first. `blocked` is a session with no parent to tell, or one that no parent could
+ * help: its login has failed, or a check cannot be read. `failure` is a session with no parent to hear it.
+ */
+export const InboxKind = z.enum(["question", "dialog", "blocked", "dead-wake", "failure"]);
+export type InboxKind = z.infer<typeof InboxKind>;
 
 /** Entries in one reply, so that a reply of the longest ones fits a bus message. */
 export const INBOX_PAGE_ROWS_MAX = 20;
@@ -58,3 +66,23 @@ export const QuestionView = z.object({
   answer: z.string().nullable(),
 });
 export type QuestionView = z.infer<typeof QuestionView>;
+
+/**
+ * What needs a person, how a top-level session ended, or that a process of the stack went down.
+ * The inbox's `failure` is `failed` here.
+ */
+export const AlertKind = z.enum([
+  ...InboxKind.exclude(["failure"]).options,
+  ...OutcomeKind.exclude(["superseded"]).options,
+  "outage",
+]);
+export type AlertKind = z.infer<typeof AlertKind>;
+
+/** What a webhook or a command is given. Every try of one alert has the same `id`. */
+export const Alert = InboxEntry.extend({
+  v: z.literal(FORMAT_VERSION),
+  kind: AlertKind,
+  /** One line, with the session's name in it. */
+  title: z.string(),
+});
+export type Alert = z.infer<typeof Alert>;

@@ -2,7 +2,6 @@
 // log's entries, `terminal.ts` what hosts observe, and `operations/` all that can be asked of a fleet.
 // Each schema that is exported here is published in schema.json, and so stays for good.
 
-export { Alert, AlertKind, InboxKind } from "./attention.ts";
 export { CHANGES_HEARTBEAT_MS, Change, ChangeCursor, StreamPlaces } from "./changes.ts";
 export {
   CHECK_FORMS,
@@ -74,10 +73,13 @@ export {
   TerminalId,
 } from "./ids.ts";
 export {
+  Alert,
+  AlertKind,
   AnswerText,
   CHOICE_LENGTH_MAX,
   INBOX_PAGE_ROWS_MAX,
   InboxEntry,
+  InboxKind,
   QUESTION_LENGTH_MAX,
   QUESTION_TIMEOUT_DEFAULT_MS,
   Question,
