@@ -1,3 +1,11 @@
+// The bus: Bestir's streams and buckets, and the only code that knows NATS.
+//
+//   connection/  One connection (`Bus`), and how a service keeps one (`stayConnected`). Start here.
+//   stores/      The `Stores` interface: direct at the centre, relayed on a joined host.
+//   readers/     Live copies of what is stored. `Replica` is the ledger, and the way to add to it.
+//   upkeep/      Making, checking, pruning, backing up and salvaging the stores, at the centre.
+//   hosts/       The names and keys of hosts, and the centre's side of the relay.
+
 export {
   BusAccess,
   type BusAddress,
@@ -5,25 +13,49 @@ export {
   CENTRE_USER,
   embeddedAddress,
   joinedAddress,
-} from "./address.ts";
-export * from "./bucket.ts";
-export * from "./change-log.ts";
-export { Bus } from "./connection.ts";
-export * from "./control.ts";
-export * from "./dump.ts";
-export * from "./failover.ts";
-export * from "./frames.ts";
-export * from "./host-keys.ts";
-export * from "./host-records.ts";
-export { checkStores, noteReached } from "./integrity.ts";
-export * from "./purge.ts";
-export * from "./relay.ts";
-export * from "./replica.ts";
-export { salvageStores } from "./salvage.ts";
-export * from "./server-facts.ts";
-export { serverTime } from "./server-time.ts";
-export * from "./server-version.ts";
-export * from "./stay-connected.ts";
-export { ensureStores } from "./stores.ts";
-export * from "./terminal-store.ts";
-export * from "./write-probe.ts";
+} from "./connection/address.ts";
+export { Bus } from "./connection/bus.ts";
+export { FAILOVER_MS, leaseOn, leaveIfStranded } from "./connection/failover.ts";
+export {
+  authorisationWarning,
+  authorisesSoundly,
+  isSupportedServer,
+  SERVER_VERSION_MIN,
+  survivesPowerLoss,
+} from "./connection/server-version.ts";
+export { stayConnected } from "./connection/stay-connected.ts";
+export { centreUserFor, keyIdOf, newKeyPair, publicKeyOf, serverUserFor } from "./hosts/keys.ts";
+export { presenceOf, takeHostName } from "./hosts/names.ts";
+export { Relay } from "./hosts/relay.ts";
+export { ChangeLog, type Written } from "./readers/change-log.ts";
+export { Control } from "./readers/control.ts";
+export { entriesToReplay, Replica } from "./readers/replica.ts";
+export {
+  endOfFrames,
+  followFrames,
+  type PlacedFrame,
+  publishFrame,
+  purgeFrames,
+  RECENT_KEY,
+  TerminalStore,
+} from "./readers/terminals.ts";
+export { Bucket, changeHost } from "./stores/bucket.ts";
+export type { Revised, StreamPlace } from "./stores/stores.ts";
+export {
+  type DumpedMessage,
+  dumpStores,
+  holdsLiveData,
+  isStoredSubject,
+  loadStores,
+} from "./upkeep/dump.ts";
+export {
+  type StoreFacts,
+  serverPlace,
+  serverTime,
+  storeFacts,
+  takesWrites,
+} from "./upkeep/health.ts";
+export { checkStores, noteReached } from "./upkeep/integrity.ts";
+export { ensureStores } from "./upkeep/provision.ts";
+export { purgeRetired } from "./upkeep/purge.ts";
+export { salvageStores } from "./upkeep/salvage.ts";

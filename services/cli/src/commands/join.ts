@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { createInterface } from "node:readline/promises";
-import { Bus, enrol, joinedAddress } from "@bestir/bus";
+import { Bus, joinedAddress } from "@bestir/bus";
 import { BUS_SERVICES, runningServices, setKeptUp, stopServices } from "@bestir/client";
 import {
   Home,
@@ -78,7 +78,7 @@ async function refuseUsedHome(home: Home, earlier: Invitation | null, host: stri
 async function takeName(home: Home, invitation: Invitation): Promise<void> {
   try {
     const bus = await Bus.connect(joinedAddress(invitation), "bestir");
-    await enrol(bus, invitation.host, await machineIdOf(home)).finally(() => bus.close());
+    await bus.stores.enrol(invitation.host, await machineIdOf(home)).finally(() => bus.close());
   } catch (error) {
     if (!(error instanceof Unavailable)) throw error;
     throw new Refusal(

@@ -1,10 +1,9 @@
 import { EventEmitter, once } from "node:events";
 import { RELAY_WAIT_MS, Refusal } from "@bestir/protocol";
-import { type Bus, jsonIn } from "./connection.ts";
-import { Follower, type StoredMessage } from "./follower.ts";
-import { managerOf } from "./jetstream.ts";
-import { endOf } from "./stream-access.ts";
-import type { StreamName } from "./streams.ts";
+import type { Bus } from "../connection/bus.ts";
+import { Follower } from "../readers/follower.ts";
+import { jsonIn } from "../stores/jetstream.ts";
+import type { StoredMessage, StreamName } from "../stores/stores.ts";
 
 /** Asked for all at once, so that a replay does not pay a round trip for each. */
 const PAGE_MESSAGES_MAX = 64;
@@ -24,7 +23,7 @@ export class StreamPages {
   /** The next messages, in order. If there are none, it waits a while for some. */
   async after(stream: StreamName, seq: number): Promise<StoredMessage[]> {
     const tail = await this.#tailOf(stream);
-    if (seq > tail.end && seq > (await endOf(this.#bus, stream)).streamSeq) {
+    if (seq > tail.end && seq > (await this.#bus.stores.endOf(stream)).streamSeq) {
       throw new Refusal(`${stream.name} has been replaced. Read it again from its start.`);
     }
     const { end } = tail;
@@ -41,7 +40,7 @@ export class StreamPages {
     after: number,
     end: number,
   ): Promise<StoredMessage[]> {
-    const { streams } = await managerOf(this.#bus);
+    const { streams } = await this.#bus.direct.manager();
     const length = Math.min(Math.max(end - after, 0), PAGE_MESSAGES_MAX);
     const found = await Promise.all(
       Array.from({ length }, (_, index) => {
@@ -70,7 +69,7 @@ export class StreamPages {
   }
 
   async #follow(stream: StreamName): Promise<Tail> {
-    const { streamSeq } = await endOf(this.#bus, stream);
+    const { streamSeq } = await this.#bus.stores.endOf(stream);
     const tail = Object.assign(new EventEmitter().setMaxListeners(0), { end: streamSeq });
     const onMessage = ({ seq }: StoredMessage): void => {
       tail.end = seq;

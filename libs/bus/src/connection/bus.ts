@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   Answer,
   answer,
@@ -20,24 +19,21 @@ import {
 } from "@bestir/protocol";
 import type { Meters, Reading } from "@bestir/runtime";
 import {
-  AuthorizationError,
   createInbox,
   type Msg,
   type NatsConnection,
   type Subscription,
 } from "@nats-io/transport-node";
+import { DirectStores } from "../stores/direct.ts";
+import { jsonIn } from "../stores/jetstream.ts";
+import { centreOnly, RelayedStores } from "../stores/relayed.ts";
+import type { Stores } from "../stores/stores.ts";
 import type { BusAddress } from "./address.ts";
-import { connectOptionsFor } from "./connect-options.ts";
+import { dial } from "./dial.ts";
 import { isSupportedServer, SERVER_VERSION_MIN } from "./server-version.ts";
-import { connect } from "./transport.ts";
 
-const CONNECT_TIMEOUT_MS = 3_000;
-const REFUSALS_BELIEVED = 3;
-const REDIAL_DELAY_MS = 50;
-export const REQUEST_TIMEOUT_MS = 5_000;
+const REQUEST_TIMEOUT_MS = 5_000;
 const PING_TIMEOUT_MS = 2_000;
-/** With the two pings that may go unanswered, how soon a frozen server is given up. */
-const SERVER_PING_INTERVAL_MS = 10_000;
 
 /** A request from a joined host. The server vouches for `host` and `key`, and for nothing else. */
 export interface JoinedRequest {
@@ -55,6 +51,7 @@ export class Bus {
   /** For this library's other files. Nothing outside it knows NATS. */
   readonly nats: NatsConnection;
   readonly address: BusAddress;
+  readonly stores: Stores;
   readonly closed: Promise<void>;
   /** By stream: how the reader that this connection has on it is doing. */
   readonly readers: Map<string, () => Promise<Reading>> = new Map();
@@ -64,17 +61,7 @@ export class Bus {
   readonly #unanswered = new Set<(error: Error) => void>();
 
   static async connect(address: BusAddress, name: string): Promise<Bus> {
-    const nats = await dial(address, name).catch((error: unknown) => {
-      // Whatever refuses the embedded credential is some other server on a port that was ours.
-      if (error instanceof AuthorizationError && !address.embedded) {
-        const remedy = address.joined
-          ? `Host ${address.joined.host} was removed, or the server has yet to be reloaded. \`bestir host add\` at the centre makes a new token.`
-          : "Put the right one in BESTIR_NATS_URL, as nats://TOKEN@host:port, or set BESTIR_NATS_TOKEN or BESTIR_NATS_CREDS.";
-        throw new Refusal(`${address.server} refused the credential. ${remedy}`);
-      }
-      throw new Unavailable(`no bus answers at ${address.server} (${messageOf(error)})`);
-    });
-    const bus = new Bus(nats, address);
+    const bus = new Bus(await dial(address, name), address);
     const fault = faultOf(bus);
     if (fault === null) return bus;
     await bus.close();
@@ -84,9 +71,23 @@ export class Bus {
   private constructor(nats: NatsConnection, address: BusAddress) {
     this.nats = nats;
     this.address = address;
+    this.stores = address.joined
+      ? new RelayedStores(this, address.joined.host)
+      : new DirectStores(nats, { ownsBus: address.embedded, timeoutMs: REQUEST_TIMEOUT_MS });
     this.closed = nats.closed().then(() => {
       for (const fail of this.#unanswered) fail(new Error("the connection was lost"));
     });
+  }
+
+  /** False on a joined host. */
+  get isDirect(): boolean {
+    return this.stores instanceof DirectStores;
+  }
+
+  /** For what only the centre may do with the stores. It is refused on a joined host. */
+  get direct(): DirectStores {
+    if (this.stores instanceof DirectStores) return this.stores;
+    throw centreOnly();
   }
 
   get serverVersion(): string {
@@ -235,38 +236,9 @@ export class Bus {
   }
 }
 
-/** A server that reloads its users refuses whoever is in mid-handshake, so one refusal is not believed. */
-async function dial(address: BusAddress, name: string): Promise<NatsConnection> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await connect({
-        ...(await connectOptionsFor(address)),
-        name,
-        reconnect: false,
-        // Or the client takes a stack trace for every request.
-        noAsyncTraces: true,
-        timeout: CONNECT_TIMEOUT_MS,
-        pingInterval: SERVER_PING_INTERVAL_MS,
-      });
-    } catch (error) {
-      if (!(error instanceof AuthorizationError) || tries === REFUSALS_BELIEVED) throw error;
-      await sleep(REDIAL_DELAY_MS);
-    }
-  }
-}
-
 function faultOf({ nats, serverVersion }: Bus): string | null {
   if (!isSupportedServer(serverVersion)) {
     return `is ${serverVersion}, which is too old. Upgrade it to ${SERVER_VERSION_MIN} or later.`;
   }
   return nats.info?.jetstream ? null : "has JetStream turned off. Start it with --jetstream.";
-}
-
-/** Undefined for what is not JSON, which no schema accepts. */
-export function jsonIn(message: { json<T>(): T }): unknown {
-  try {
-    return message.json();
-  } catch {
-    return undefined;
-  }
 }

@@ -1,8 +1,8 @@
 import { newId } from "@bestir/machine";
 import { FORMAT_VERSION, newerFormatIn, Refusal, Unavailable } from "@bestir/protocol";
 import * as z from "zod";
-import { type Bus, jsonIn } from "./connection.ts";
-import { clientOf, isLostRace, isMissingStream, managerOf } from "./jetstream.ts";
+import type { Bus } from "../connection/bus.ts";
+import { isLostRace, isMissingStream, jsonIn } from "../stores/jetstream.ts";
 
 /** In the `control` bucket. It is written last, so it tells a lost store from one not made yet. */
 export const MANIFEST_SUBJECT = "$KV.control.stores";
@@ -45,7 +45,7 @@ export function newManifest(fields: Partial<Manifest> = {}): Manifest {
 
 /** Null if the stores were never made, or the bucket is lost. */
 export async function readManifest(bus: Bus): Promise<{ manifest: Manifest; seq: number } | null> {
-  const message = await (await managerOf(bus)).streams
+  const message = await (await bus.direct.manager()).streams
     .getMessage("KV_control", { last_by_subj: MANIFEST_SUBJECT })
     .catch((error: unknown) => (isMissingStream(error) ? null : Promise.reject(error)));
   if (message === null) return null;
@@ -62,7 +62,7 @@ export async function readManifest(bus: Bus): Promise<{ manifest: Manifest; seq:
 
 /** With `seq`, it is written only over the one that was read there. False if it was not. */
 export function writeManifest(bus: Bus, manifest: Manifest, seq?: number): Promise<boolean> {
-  return clientOf(bus)
+  return bus.direct.client
     .publish(MANIFEST_SUBJECT, JSON.stringify(manifest), { expect: { lastSubjectSequence: seq } })
     .then(
       () => true,

@@ -4,11 +4,10 @@ import { type Home, newId, readJson, writeJson } from "@bestir/machine";
 import { FORMAT_VERSION, Refusal, retirementSubject, Unavailable } from "@bestir/protocol";
 import type { StreamState } from "@nats-io/jetstream";
 import * as z from "zod";
+import type { Bus } from "../connection/bus.ts";
+import { CLAIMS, CONTROL, DISK_STREAMS, ITEMS, type StreamName } from "../stores/stores.ts";
 import { LOG_NAMES } from "./census.ts";
-import type { Bus } from "./connection.ts";
 import { type BucketCounts, changeManifest, type Manifest, readManifest } from "./manifest.ts";
-import { infoFromLeader, infoOf, lastSeqOn } from "./stream-access.ts";
-import { CLAIMS, CONTROL, DISK_STREAMS, ITEMS, type StreamName } from "./streams.ts";
 
 const CHECK_TRIES_MAX = 5;
 
@@ -71,11 +70,11 @@ async function lossesAgainst(
   const losses: Loss[] = [];
   for (const stream of DISK_STREAMS) {
     const { name: store } = stream;
-    if ((await infoOf(bus, store)) === null) {
+    if ((await bus.direct.find(store)) === null) {
       losses.push({ store, isGone: true });
       continue;
     }
-    const { state } = await infoFromLeader(bus, store);
+    const { state } = await bus.direct.info(store);
     const isLost =
       manifest === undefined
         ? stream === CONTROL
@@ -103,13 +102,15 @@ async function isShort(
   if (stream !== CLAIMS && stream !== CONTROL) return false;
   const { keys = 0, purgedThrough = 0 } = buckets?.[stream.name] ?? {};
   if (messages < keys) return true;
-  return last_seq > purgedThrough && (await lastSeqOn(bus, stream, stream.subjects)) < last_seq;
+  return (
+    last_seq > purgedThrough && (await bus.stores.lastSeqOn(stream, stream.subjects)) < last_seq
+  );
 }
 
 /** The first release purges after a mark without storing a checkpoint. */
 async function hasUncountedMark(bus: Bus, { checkpoint }: Manifest): Promise<boolean> {
-  if ((await infoOf(bus, ITEMS.name)) === null) return false;
-  return (await lastSeqOn(bus, ITEMS, retirementSubject("*"))) > (checkpoint?.mark ?? 0);
+  if ((await bus.direct.find(ITEMS.name)) === null) return false;
+  return (await bus.stores.lastSeqOn(ITEMS, retirementSubject("*"))) > (checkpoint?.mark ?? 0);
 }
 
 /** Stands for the counts of a bucket while it is being purged, when it may lack anything. */
@@ -117,7 +118,7 @@ export const PURGING: BucketCounts = { keys: 0, purgedThrough: Number.MAX_SAFE_I
 
 /** The counts of a bucket from which nothing more is to be purged. */
 export async function countsOf(bus: Bus, { name }: StreamName): Promise<BucketCounts> {
-  const { state } = await infoFromLeader(bus, name);
+  const { state } = await bus.direct.info(name);
   return { keys: state.messages, purgedThrough: state.last_seq };
 }
 
@@ -127,7 +128,7 @@ export async function noteReached(bus: Bus, home: Home): Promise<void> {
   const { id } = await changeManifest(bus, async (manifest) => {
     const next = { ...manifest, id: manifest.id ?? newId() };
     for (const { name } of DISK_STREAMS) {
-      const { last_seq, messages } = (await infoFromLeader(bus, name)).state;
+      const { last_seq, messages } = (await bus.direct.info(name)).state;
       reached[name] = last_seq;
       const counts = manifest.buckets?.[name] ?? { keys: 0, purgedThrough: 0 };
       if (LOG_NAMES.some((log) => log === name)) {

@@ -11,22 +11,24 @@ import {
 } from "@bestir/protocol";
 import type { Logger } from "@bestir/runtime";
 import * as z from "zod";
-import { Census, type LogEnds, type LogName } from "./census.ts";
-import type { Bus } from "./connection.ts";
-import type { StoredMessage } from "./follower.ts";
-import { lossRefusal } from "./integrity.ts";
-import { type Checkpoint, readManifest } from "./manifest.ts";
+import type { Bus } from "../connection/bus.ts";
+import { LogFull } from "../stores/jetstream.ts";
+import { ITEMS, type StoredMessage, WAKES } from "../stores/stores.ts";
+import { Census, type LogEnds, type LogName } from "../upkeep/census.ts";
+import { lossRefusal } from "../upkeep/integrity.ts";
+import { type Checkpoint, readManifest } from "../upkeep/manifest.ts";
+import { makeRoom } from "../upkeep/provision.ts";
 import { OnceLog } from "./once-log.ts";
-import { endOf, infoFromLeader } from "./stream-access.ts";
-import { ITEMS, WAKES } from "./streams.ts";
 
 const Logged = z.discriminatedUnion("type", [...Entry.options, Retirement]);
 type Logged = z.infer<typeof Logged>;
 
-/** How many entries a replica has to replay. A joined host can learn only the most that there may be. */
-export async function entriesToReplay(bus: Bus): Promise<number> {
-  if (bus.address.joined) return (await endOf(bus, ITEMS)).streamSeq;
-  return (await infoFromLeader(bus, ITEMS.name)).state.messages;
+/** Other writers may use up the room that was made for a mark. */
+const ROOM_TRIES_MAX = 5;
+
+/** How many entries a replica has to replay, at most. */
+export function entriesToReplay(bus: Bus): Promise<number> {
+  return bus.stores.sizeOf(ITEMS);
 }
 
 /** A service's live copy of the ledger, and its way to add to the two logs behind it. */
@@ -56,7 +58,7 @@ export class Replica {
     const replica = new Replica(bus, log, oneClock);
     await replica.catchUp();
     // A joined host reads through a wake-router, which has checked already.
-    const [store] = damaged || bus.address.joined ? [] : await replica.lostLogs();
+    const [store] = damaged || !bus.isDirect ? [] : await replica.lostLogs();
     if (store !== undefined) throw lossRefusal({ store, isGone: false });
     return replica;
   }
@@ -155,8 +157,15 @@ export class Replica {
   }
 
   /** Stores the mark that `decide` gives, with no entry between what it saw and the mark. */
-  retire(decide: () => Retirement | null): Promise<void> {
-    return this.#items.appendAtEnd(decide);
+  async retire(decide: () => Retirement | null): Promise<void> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#items.appendAtEnd(decide);
+      } catch (error) {
+        if (!(error instanceof LogFull) || tries === ROOM_TRIES_MAX) throw error;
+        await makeRoom(this.#bus, ITEMS);
+      }
+    }
   }
 
   /** The wake is its own dedup key. False if it had been minted, however long ago. */

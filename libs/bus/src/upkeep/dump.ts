@@ -5,14 +5,12 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import type { JetStreamManager, StoredMsg } from "@nats-io/jetstream";
-import type { Bus } from "./connection.ts";
+import type { Bus } from "../connection/bus.ts";
+import { RECENT_KEY } from "../readers/terminals.ts";
+import { CLAIMS, DISK_STREAMS, ITEMS, WAKES } from "../stores/stores.ts";
 import { countsOf } from "./integrity.ts";
-import { clientOf, managerOf } from "./jetstream.ts";
 import { MANIFEST_SUBJECT, newManifest, readManifest, writeManifest } from "./manifest.ts";
-import { createDiskStores } from "./stores.ts";
-import { infoFromLeader, infoOf } from "./stream-access.ts";
-import { CLAIMS, DISK_STREAMS, ITEMS, WAKES } from "./streams.ts";
-import { RECENT_KEY } from "./terminal-store.ts";
+import { createDiskStores } from "./provision.ts";
 
 const CUT_TRIES_MAX = 1_000;
 /** The server stores one connection's writes in the order they were sent. */
@@ -30,7 +28,7 @@ export interface DumpedMessage {
  * after it, so that no attempt has a higher epoch than its claim.
  */
 export async function* dumpStores(bus: Bus): AsyncGenerator<DumpedMessage> {
-  const manager = await managerOf(bus);
+  const manager = await bus.direct.manager();
   yield* (await bucketIn(manager, "control")).filter(({ subject }) => subject !== MANIFEST_SUBJECT);
   const cut = await cutOf(manager);
   for (const { name } of [ITEMS, WAKES]) {
@@ -83,7 +81,7 @@ async function bucketIn(manager: JetStreamManager, bucket: string): Promise<Dump
 export async function holdsLiveData(bus: Bus): Promise<boolean> {
   if ((await readManifest(bus))?.manifest.restoring) return false;
   const holds = async (stream: string, filter: string): Promise<boolean> => {
-    const subjects = Object.keys((await infoOf(bus, stream, filter))?.state.subjects ?? {});
+    const subjects = Object.keys((await bus.direct.find(stream, filter))?.state.subjects ?? {});
     return subjects.some((subject) => subject !== `$KV.restore.${RECENT_KEY}`);
   };
   const answers = await Promise.all([
@@ -106,14 +104,14 @@ export async function loadStores(bus: Bus, messages: AsyncIterable<DumpedMessage
   await writeManifest(bus, { v: FORMAT_VERSION, restoring: true });
   await clearStores(bus);
   const emptied = async (log: string): Promise<{ end: number; kept: 0 }> => ({
-    end: (await infoFromLeader(bus, log)).state.last_seq,
+    end: (await bus.direct.info(log)).state.last_seq,
     kept: 0,
   });
   const manifest = newManifest({
     checkpoint: { mark: 0, ITEMS: await emptied(ITEMS.name), WAKES: await emptied(WAKES.name) },
     buckets: { [CLAIMS.name]: await countsOf(bus, CLAIMS) },
   });
-  const client = clientOf(bus);
+  const client = bus.direct.client;
   const batch: DumpedMessage[] = [];
   const flush = (): Promise<unknown> =>
     Promise.all(batch.splice(0).map(({ subject, data }) => client.publish(subject, data)));
@@ -126,7 +124,7 @@ export async function loadStores(bus: Bus, messages: AsyncIterable<DumpedMessage
 
 /** Removes what an unfinished restore, or a fleet that never had work, has left. */
 async function clearStores(bus: Bus): Promise<void> {
-  const { streams } = await managerOf(bus);
+  const { streams } = await bus.direct.manager();
   // The manifest has just been written, so it is the one message that is kept.
   for (const { name } of DISK_STREAMS) {
     await streams.purge(name, name === "KV_control" ? { keep: 1 } : undefined);

@@ -1,9 +1,8 @@
 import { EventEmitter, once } from "node:events";
 import type { StreamPlaces } from "@bestir/protocol";
-import type { Bus } from "./connection.ts";
+import type { Bus } from "../connection/bus.ts";
+import { CONTROL, ITEMS, type StreamName, WAKES } from "../stores/stores.ts";
 import { Follower } from "./follower.ts";
-import { managerOf } from "./jetstream.ts";
-import { CONTROL, ITEMS, type StreamName, WAKES } from "./streams.ts";
 
 /** For each stream. A reader that is further behind is told to read everything afresh. */
 const KEYS_KEPT_MAX = 2_000;
@@ -36,7 +35,7 @@ export class ChangeLog {
 
   static async open(bus: Bus): Promise<ChangeLog> {
     const log = new ChangeLog();
-    const manager = await managerOf(bus);
+    const manager = await bus.direct.manager();
     for (const [stream, kind] of SOURCES) {
       const { created, state } = await manager.streams.info(stream.name);
       const seq = state.last_seq;

@@ -8,13 +8,11 @@ import {
   type RelayOperations,
 } from "@bestir/protocol";
 import * as z from "zod";
-import { Bucket } from "./bucket.ts";
-import type { Bus } from "./connection.ts";
-import { publishFrame } from "./frames.ts";
-import { changeHost } from "./host-records.ts";
-import { endOf, lastSeqOn, publishAfter } from "./stream-access.ts";
+import type { Bus } from "../connection/bus.ts";
+import { publishFrame } from "../readers/terminals.ts";
+import { Bucket, changeHost } from "../stores/bucket.ts";
+import { CONTROL, ITEMS, type StreamName, TERMINAL_EVENTS, WAKES } from "../stores/stores.ts";
 import { StreamPages } from "./stream-pages.ts";
-import { CONTROL, ITEMS, type StreamName, TERMINAL_EVENTS, WAKES } from "./streams.ts";
 
 const STREAMS: readonly StreamName[] = [ITEMS, WAKES, CONTROL, TERMINAL_EVENTS];
 /** Those in which every key begins with a host's name. */
@@ -68,13 +66,13 @@ export class Relay {
         return { messages, through };
       },
 
-      "relay-end": ({ stream }) => endOf(bus, streamNamed(stream)),
+      "relay-end": ({ stream }) => bus.stores.endOf(streamNamed(stream)),
 
       async "relay-last"({ stream, subject }) {
         const named = streamNamed(stream);
         const allowed = subject === named.subjects || subject.startsWith(`item.${host}.`);
         return {
-          seq: await lastSeqOn(bus, named, allowed ? subject : refuse("read that subject")),
+          seq: await bus.stores.lastSeqOn(named, allowed ? subject : refuse("read that subject")),
         };
       },
 
@@ -83,7 +81,7 @@ export class Relay {
         if (entry === undefined) throw new Refusal(firstIssue(error));
         if (!mayWrite(host, entry)) refuse(`write a ${entry.type} for host ${entry.host}`);
         // As it was given, so that a newer host's fields are kept.
-        return { seq: await publishAfter(bus, entrySubject(entry), given, after) };
+        return { seq: await bus.stores.append(entrySubject(entry), given, after) };
       },
 
       async "relay-frame"({ terminal, frame }) {

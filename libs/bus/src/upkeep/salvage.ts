@@ -1,11 +1,11 @@
 import { hasEnded, headerFor, latestItem } from "@bestir/core";
 import { type Home, newId } from "@bestir/machine";
-import type { Bus } from "./connection.ts";
+import type { Bus } from "../connection/bus.ts";
+import { Replica } from "../readers/replica.ts";
+import { CLAIMS, CONTROL, ITEMS } from "../stores/stores.ts";
 import { countsOf, findLosses } from "./integrity.ts";
 import { newManifest, readManifest, writeManifest } from "./manifest.ts";
-import { Replica } from "./replica.ts";
-import { createDiskStores } from "./stores.ts";
-import { CLAIMS, CONTROL, ITEMS } from "./streams.ts";
+import { createDiskStores } from "./provision.ts";
 
 export interface Salvaged {
   /** The stores that had lost something. If there are none, nothing was changed. */

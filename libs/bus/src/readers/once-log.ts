@@ -1,11 +1,9 @@
 import { firstIssue, newerFormatIn, type SetAside, Unavailable } from "@bestir/protocol";
 import type { Logger } from "@bestir/runtime";
 import type * as z from "zod";
-import type { Bus } from "./connection.ts";
-import { Follower, type StoredMessage } from "./follower.ts";
-import { clientOf, isFull, isLostRace } from "./jetstream.ts";
-import { makeRoom, publishAfter } from "./stream-access.ts";
-import type { StreamName } from "./streams.ts";
+import type { Bus } from "../connection/bus.ts";
+import type { StoredMessage, StreamName } from "../stores/stores.ts";
+import { Follower } from "./follower.ts";
 
 const APPEND_TRIES_MAX = 5;
 /** A write at the very end loses to any other, so it gets more. */
@@ -64,7 +62,7 @@ export class OnceLog<T> {
     const subject = this.#options.subjectOf(value);
     let lastSubjectSequence = 0;
     for (let tries = 0; tries < APPEND_TRIES_MAX; tries++) {
-      const ack = await publishAfter(this.#bus, subject, value, lastSubjectSequence);
+      const ack = await this.#bus.stores.append(subject, value, lastSubjectSequence);
       if (ack !== null)
         this.#bus.meters?.count("messages_written_total", { stream: this.#options.stream.name });
       const seq = ack ?? (await follower.lastSeqOn(subject));
@@ -83,7 +81,7 @@ export class OnceLog<T> {
 
   /**
    * Stores what `decide` gives, if anything, provided that nothing at all has been stored since what
-   * it saw. Otherwise it is asked again. A full log is given room for it.
+   * it saw. Otherwise it is asked again.
    */
   async appendAtEnd(decide: () => T | null): Promise<void> {
     const follower = await this.#follower;
@@ -91,16 +89,9 @@ export class OnceLog<T> {
       const lastSequence = await follower.reachEnd();
       const value = decide();
       if (value === null) return;
-      const ack = await clientOf(this.#bus)
-        .publish(this.#options.subjectOf(value), JSON.stringify(value), {
-          expect: { lastSequence },
-        })
-        .catch(async (error: unknown) => {
-          if (isFull(error)) await makeRoom(this.#bus, this.#options.stream);
-          else if (!isLostRace(error)) throw error;
-          return null;
-        });
-      if (ack !== null) return follower.reach(ack.seq);
+      const subject = this.#options.subjectOf(value);
+      const seq = await this.#bus.direct.appendAtEnd(subject, value, lastSequence);
+      if (seq !== null) return follower.reach(seq);
     }
     throw new Unavailable(`${this.#options.stream.name} was never still for long enough`);
   }

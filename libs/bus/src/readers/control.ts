@@ -1,6 +1,6 @@
-import type { Bus } from "./connection.ts";
+import type { Bus } from "../connection/bus.ts";
+import { CONTROL } from "../stores/stores.ts";
 import { Follower } from "./follower.ts";
-import { CONTROL } from "./streams.ts";
 
 const KEY_PREFIX = CONTROL.subjects.slice(0, -1);
 

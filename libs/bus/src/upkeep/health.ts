@@ -1,10 +1,10 @@
+import { isOutOfSpace } from "@bestir/protocol";
 import { DiscardPolicy, StorageType } from "@nats-io/jetstream";
-import type { Bus } from "./connection.ts";
-import { isMissingStream, managerOf } from "./jetstream.ts";
-import { ITEMS, WAKES } from "./streams.ts";
+import * as z from "zod";
+import type { Bus } from "../connection/bus.ts";
+import { DISK_STREAMS, ITEMS, type StreamName, WAKES } from "../stores/stores.ts";
 
 const LOGS: readonly string[] = [ITEMS.name, WAKES.name];
-const DISK_STREAMS = [...LOGS, "KV_claims", "KV_restore", "KV_control"];
 
 /** How a store that must last is set up on the server now, whoever has edited it since. */
 export interface StoreFacts {
@@ -22,11 +22,8 @@ export function serverPlace({ nats: { info } }: Bus): { listensOn: string; clust
 }
 
 export async function storeFacts(bus: Bus): Promise<StoreFacts[]> {
-  const manager = await managerOf(bus);
-  const factsOf = async (name: string): Promise<StoreFacts> => {
-    const info = await manager.streams
-      .info(name)
-      .catch((error: unknown) => (isMissingStream(error) ? null : Promise.reject(error)));
+  const factsOf = async ({ name }: StreamName): Promise<StoreFacts> => {
+    const info = await bus.direct.find(name);
     if (info === null) return { name, hazards: ["is missing"], replicas: 0, fullness: 0 };
     const { config, state } = info;
     const hazards = [
@@ -40,4 +37,25 @@ export async function storeFacts(bus: Bus): Promise<StoreFacts[]> {
     return { name, hazards, replicas: config.num_replicas, fullness };
   };
   return Promise.all(DISK_STREAMS.map(factsOf));
+}
+
+const Stamped = z.object({ ts: z.string() });
+
+/** Now, in milliseconds on the clock that stamps what is stored. */
+export async function serverTime(bus: Bus): Promise<number> {
+  const info = await (await bus.direct.manager()).streams.info(ITEMS.name);
+  return Date.parse(Stamped.parse(info).ts);
+}
+
+/**
+ * False if a full disk has stopped a store, as it does a newer server's for good. Such a store meets
+ * a write with silence, but names its fault when asked to purge, even a subject that holds nothing.
+ */
+export async function takesWrites(bus: Bus): Promise<boolean> {
+  const stopped = DISK_STREAMS.map((stream) =>
+    bus.direct
+      .purge(stream, stream.subjects.replace(">", "_probe"))
+      .then(() => false, isOutOfSpace),
+  );
+  return !(await Promise.all(stopped)).includes(true);
 }

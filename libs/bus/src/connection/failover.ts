@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "@bestir/protocol";
 import type { Logger } from "@bestir/runtime";
-import type { Bus } from "./connection.ts";
-import { endOf } from "./stream-access.ts";
-import { ITEMS } from "./streams.ts";
+import { ITEMS } from "../stores/stores.ts";
+import type { Bus } from "./bus.ts";
 
 /** Longer than a cluster takes to elect new leaders, and a service to move to another server. */
 export const FAILOVER_MS = 25_000;
@@ -36,7 +35,7 @@ export async function leaveIfStranded(bus: Bus, log?: Logger): Promise<void> {
 async function faultOf(bus: Bus): Promise<string | null> {
   try {
     const probes = [...bus.readers.values()].map((probe) => probe());
-    const [readings] = await Promise.all([Promise.all(probes), endOf(bus, ITEMS)]);
+    const [readings] = await Promise.all([Promise.all(probes), bus.stores.endOf(ITEMS)]);
     return readings.find(({ state }) => state === "stuck")?.detail ?? null;
   } catch (error) {
     return messageOf(error);

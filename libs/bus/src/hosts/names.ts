@@ -1,47 +1,10 @@
-import { type Arrival, withArrival } from "@bestir/core";
 import { type Home, machineIdOf, type PtyClient } from "@bestir/machine";
-import {
-  HOST_KEY_PREFIX,
-  HostRecord,
-  hostSubject,
-  type ReplyOf,
-  runnerOperations,
-  Unavailable,
-} from "@bestir/protocol";
-import { Bucket } from "./bucket.ts";
-import type { Bus } from "./connection.ts";
-import { nameSubject } from "./host-keys.ts";
-import { askRelay } from "./relayed.ts";
+import { hostSubject, type ReplyOf, runnerOperations } from "@bestir/protocol";
+import type { Bus } from "../connection/bus.ts";
+import { nameSubject } from "./keys.ts";
 
-const WRITE_TRIES_MAX = 8;
 const PRESENCE_TIMEOUT_MS = 2_000;
 const { presence } = runnerOperations;
-
-/** Stores what `decide` makes of a host's record, and gives that. */
-export async function changeHost(
-  bus: Bus,
-  host: string,
-  decide: (record: HostRecord | null) => HostRecord,
-): Promise<HostRecord> {
-  const bucket = await Bucket.open(bus, "control", HostRecord);
-  const key = HOST_KEY_PREFIX + host;
-  for (let tries = 0; tries < WRITE_TRIES_MAX; tries++) {
-    const { value, revision } = await bucket.get(key);
-    const next = decide(value);
-    if (next === value || (await bucket.replace(key, next, revision)) !== null) return next;
-  }
-  throw new Unavailable(`host ${host} could not be written in ${WRITE_TRIES_MAX} tries`);
-}
-
-/** Takes the host's name for this machine, or refuses because another has it. */
-export async function enrol(bus: Bus, host: string, machine: string): Promise<void> {
-  if (bus.address.joined) {
-    await askRelay(bus, "relay-enrol", { machine });
-    return;
-  }
-  const arrival: Arrival = { host, machine, key: null, ownsBus: bus.address.embedded };
-  await changeHost(bus, host, (record) => withArrival(record, arrival));
-}
 
 /**
  * For whoever is about to speak for this host. Refuses if another machine has the name. Gives the
@@ -56,7 +19,7 @@ export async function takeHostName(
   if (!(await holdName(bus, host))) {
     return `A join token was made for host ${host}, which is this machine's name. Run \`bestir bus init\` again without it and reload the servers, or rename this machine with \`bestir up --name\`.`;
   }
-  await enrol(bus, host, await machineIdOf(home));
+  await bus.stores.enrol(host, await machineIdOf(home));
   // A copy has the same machine id, but its runner is a stranger to this pty-host.
   const other = bus.address.embedded ? null : await presenceOf(bus, host);
   if (other === null) return null;
@@ -66,7 +29,7 @@ export async function takeHostName(
 
 /** False if the server keeps the name for a token. If a reload does so later, the connection ends. */
 async function holdName(bus: Bus, host: string): Promise<boolean> {
-  if (bus.address.embedded || bus.address.joined) return true;
+  if (bus.address.embedded || !bus.isDirect) return true;
   const subscription = bus.nats.subscribe(nameSubject(host), { callback: () => {} });
   await bus.nats.flush();
   if (subscription.isClosed()) return false;

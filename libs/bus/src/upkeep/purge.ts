@@ -1,12 +1,11 @@
 import { checksClaimId } from "@bestir/protocol";
 import type { JetStreamManager } from "@nats-io/jetstream";
+import type { Bus } from "../connection/bus.ts";
+import type { Replica } from "../readers/replica.ts";
+import { CLAIMS, ITEMS, type StreamName, WAKES } from "../stores/stores.ts";
 import type { LogName } from "./census.ts";
-import type { Bus } from "./connection.ts";
 import { countsOf, PURGING } from "./integrity.ts";
-import { managerOf } from "./jetstream.ts";
 import { type BucketCounts, changeManifest, type Manifest } from "./manifest.ts";
-import type { Replica } from "./replica.ts";
-import { CLAIMS, ITEMS, type StreamName, WAKES } from "./streams.ts";
 
 /**
  * In this order, even a reader that knew nothing of retirement would never find a source without
@@ -25,7 +24,7 @@ const STEPS: readonly { stream: StreamName; tail: string; log?: LogName }[] = [
  * finishes whatever an earlier call left undone.
  */
 export async function purgeRetired(bus: Bus, replica: Replica): Promise<void> {
-  const manager = await managerOf(bus);
+  const manager = await bus.direct.manager();
   const withClaims = (manifest: Manifest, counts: BucketCounts): Manifest => ({
     ...manifest,
     buckets: { ...manifest.buckets, [CLAIMS.name]: counts },

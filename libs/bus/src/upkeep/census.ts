@@ -1,5 +1,5 @@
 import { Retirement, retirementSubject } from "@bestir/protocol";
-import type { StoredMessage } from "./follower.ts";
+import type { StoredMessage } from "../stores/stores.ts";
 import type { Checkpoint } from "./manifest.ts";
 
 export const LOG_NAMES = ["ITEMS", "WAKES"] as const;

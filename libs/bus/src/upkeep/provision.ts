@@ -2,12 +2,10 @@ import type { Home } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { DiscardPolicy, StorageType } from "@nats-io/jetstream";
 import { Kvm } from "@nats-io/kv";
-import type { Bus } from "./connection.ts";
+import type { Bus } from "../connection/bus.ts";
+import { DISK_BUCKETS, ITEMS, type StreamName, TERMINAL_EVENTS, WAKES } from "../stores/stores.ts";
 import { checkStores, noteProvisioned } from "./integrity.ts";
-import { clientOf, managerOf } from "./jetstream.ts";
 import { newManifest, writeManifest } from "./manifest.ts";
-import { infoOf } from "./stream-access.ts";
-import { DISK_BUCKETS, ITEMS, TERMINAL_EVENTS, WAKES } from "./streams.ts";
 
 /** A full log refuses new messages. Dropping old ones would reopen their subjects. */
 const LOG_MESSAGES_MAX = 10_000_000;
@@ -20,15 +18,15 @@ const FRAMES_PER_TERMINAL_MAX = 256;
  */
 export async function ensureStores(bus: Bus, home: Home): Promise<void> {
   // The centre keeps the stores, and a joined host cannot touch them.
-  if (bus.address.joined) return;
+  if (!bus.isDirect) return;
   const asked = bus.address.replicas ?? 1;
   if (asked > 1 && !bus.isClustered) {
     throw new Refusal(
       `${asked} replicas need a cluster of ${asked} servers, and ${bus.address.server} stands alone. Leave --replicas out, or see \`bestir bus init\`.`,
     );
   }
-  const manager = await managerOf(bus);
-  const buckets = new Kvm(clientOf(bus));
+  const manager = await bus.direct.manager();
+  const buckets = new Kvm(bus.direct.client);
   if (!(await checkStores(bus, home))) {
     await createDiskStores(bus);
     const empty = { end: 0, kept: 0 };
@@ -40,7 +38,7 @@ export async function ensureStores(bus: Bus, home: Home): Promise<void> {
   // The number only ever rises, so a service that was not told of it does no harm.
   const replicas = Math.max(asked, (await manager.streams.info(ITEMS.name)).config.num_replicas);
   await buckets.create("terminals", { storage: StorageType.Memory, replicas });
-  if ((await infoOf(bus, TERMINAL_EVENTS.name)) === null) {
+  if ((await bus.direct.find(TERMINAL_EVENTS.name)) === null) {
     await manager.streams.add({
       name: TERMINAL_EVENTS.name,
       subjects: [TERMINAL_EVENTS.subjects],
@@ -55,10 +53,10 @@ export async function ensureStores(bus: Bus, home: Home): Promise<void> {
 
 /** Makes those that are missing. */
 export async function createDiskStores(bus: Bus): Promise<void> {
-  const { streams } = await managerOf(bus);
+  const { streams } = await bus.direct.manager();
   const replicas = bus.address.replicas ?? 1;
   for (const { name, subjects } of [ITEMS, WAKES]) {
-    if ((await infoOf(bus, name)) !== null) continue;
+    if ((await bus.direct.find(name)) !== null) continue;
     await streams.add({
       name,
       subjects: [subjects],
@@ -68,16 +66,34 @@ export async function createDiskStores(bus: Bus): Promise<void> {
       num_replicas: replicas,
     });
   }
-  const buckets = new Kvm(clientOf(bus));
+  const buckets = new Kvm(bus.direct.client);
   for (const name of DISK_BUCKETS)
     await buckets.create(name, { storage: StorageType.File, replicas });
 }
 
 async function replicate(bus: Bus, replicas: number): Promise<void> {
-  const { streams } = await managerOf(bus);
+  const { streams } = await bus.direct.manager();
   const buckets = [...DISK_BUCKETS, "terminals"].map((name) => `KV_${name}`);
   for (const name of [ITEMS.name, WAKES.name, TERMINAL_EVENTS.name, ...buckets]) {
     const { config } = await streams.info(name);
     if (config.num_replicas < replicas) await streams.update(name, { num_replicas: replicas });
   }
+}
+
+/** Enough for some retirement marks, and for the entries that get in ahead of them. */
+const ROOM = { messages: 100, bytes: 4 * 1024 * 1024 };
+
+/**
+ * Lets a full log take a retirement mark. The limit is never lowered again, because a server drops
+ * the oldest messages of a stream that it finds above its limit.
+ */
+export async function makeRoom(bus: Bus, { name }: StreamName): Promise<void> {
+  const { config, state } = await bus.direct.info(name);
+  // A limit of -1 means none.
+  const raised = (limit: number, needed: number): number =>
+    limit < 0 ? limit : Math.max(limit, needed);
+  await (await bus.direct.manager()).streams.update(name, {
+    max_msgs: raised(config.max_msgs, state.messages + ROOM.messages),
+    max_bytes: raised(config.max_bytes, state.bytes + ROOM.bytes),
+  });
 }

@@ -2,11 +2,11 @@ import { COMMIT, PtyClient, VERSION } from "@bestir/machine";
 import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
 import { pause, type Reconciler, type ServiceContext } from "@bestir/runtime";
 import { readSetting } from "@bestir/settings";
+import { takeHostName } from "../hosts/names.ts";
+import { ensureStores } from "../upkeep/provision.ts";
 import { busAddress } from "./address.ts";
-import { Bus } from "./connection.ts";
+import { Bus } from "./bus.ts";
 import { leaveIfStranded } from "./failover.ts";
-import { takeHostName } from "./host-records.ts";
-import { ensureStores } from "./stores.ts";
 
 const RECONNECT_DELAY_MIN_MS = 50;
 const RECONNECT_DELAY_MAX_MS = 1_000;

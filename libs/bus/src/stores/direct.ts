@@ -1,0 +1,205 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Arrival, withArrival } from "@bestir/core";
+import { type TerminalFrame, terminalSubject, Unavailable } from "@bestir/protocol";
+import {
+  type ConsumerMessages,
+  type JetStreamClient,
+  type JetStreamManager,
+  jetstream,
+  type StreamInfo,
+} from "@nats-io/jetstream";
+import { type KV, Kvm } from "@nats-io/kv";
+import type { NatsConnection } from "@nats-io/transport-node";
+import { changeHost } from "./bucket.ts";
+import { isFull, isLostRace, isMissingStream, jsonIn, LogFull } from "./jetstream.ts";
+import {
+  type BucketName,
+  type OnMessages,
+  type Revised,
+  type Stores,
+  type StreamName,
+  type StreamPlace,
+  streamOf,
+} from "./stores.ts";
+
+/** How long the server keeps the consumer of a follower that has gone. */
+const ABANDONED_CONSUMER_MS = 60_000;
+/**
+ * A server drops a consumer without a word after a sleep, and in a cluster its server may die. Two
+ * missed heartbeats have it made again.
+ */
+const HEARTBEAT_MS = 1_000;
+const RETRY_DELAY_MS = 250;
+
+/** The stores, for whoever holds the fleet's own credential. */
+export class DirectStores implements Stores {
+  readonly client: JetStreamClient;
+  readonly #nats: NatsConnection;
+  readonly #ownsBus: boolean;
+  #manager: Promise<JetStreamManager> | undefined;
+
+  constructor(
+    nats: NatsConnection,
+    { ownsBus, timeoutMs }: { ownsBus: boolean; timeoutMs: number },
+  ) {
+    this.client = jetstream(nats, { timeout: timeoutMs });
+    this.#nats = nats;
+    this.#ownsBus = ownsBus;
+  }
+
+  manager(): Promise<JetStreamManager> {
+    this.#manager ??= this.client.jetstreamManager(false);
+    return this.#manager;
+  }
+
+  /** Null for a stream that does not exist. The answer may be a replica's. */
+  async find(stream: string, filter?: string): Promise<StreamInfo | null> {
+    return (await this.manager()).streams
+      .info(stream, filter === undefined ? {} : { subjects_filter: filter })
+      .catch((error: unknown) => (isMissingStream(error) ? null : Promise.reject(error)));
+  }
+
+  /** Throws while a cluster has no leader for the stream, when a replica answers with what it has. */
+  async info(stream: string, options: { subjects_filter?: string } = {}): Promise<StreamInfo> {
+    const info = await (await this.manager()).streams.info(stream, options);
+    if (info.config.num_replicas > 1 && !info.cluster?.leader) {
+      throw new Unavailable(`the cluster has no leader for ${stream}`);
+    }
+    return info;
+  }
+
+  async read({ name }: StreamName, afterSeq: number, onMessages: OnMessages): Promise<void> {
+    let seq = afterSeq;
+    const consume = async (): Promise<ConsumerMessages> => {
+      const consumer = await this.client.consumers.get(name, {
+        inactive_threshold: ABANDONED_CONSUMER_MS,
+        ...(seq > 0 && { opt_start_seq: seq + 1 }),
+      });
+      return consumer.consume({
+        idle_heartbeat: HEARTBEAT_MS,
+        // Or the client would replace it too, even once it is stopped, and each message would come twice.
+        abort_on_missing_resource: true,
+        callback: (message) => {
+          seq = message.seq;
+          const { subject, time } = message;
+          onMessages([{ subject, seq, at: time.getTime(), value: jsonIn(message) }], seq);
+        },
+      });
+    };
+    void this.#keepReading(await consume(), consume);
+  }
+
+  async endOf({ name }: StreamName): Promise<StreamPlace> {
+    const { created, state } = await this.info(name);
+    return { streamCreated: created, streamSeq: state.last_seq };
+  }
+
+  async aheadOf(stream: StreamName, seq: number): Promise<{ end: number; last: number }> {
+    const { last_seq: end, messages, num_deleted } = (await this.info(stream.name)).state;
+    if (seq >= end || messages === 0) return { end, last: 0 };
+    // If the last message was deleted, it would be waited for in vain.
+    return { end, last: num_deleted ? await this.lastSeqOn(stream, stream.subjects) : end };
+  }
+
+  async lastSeqOn({ name }: StreamName, subject: string): Promise<number> {
+    const last = await (await this.manager()).streams.getMessage(name, { last_by_subj: subject });
+    return last?.seq ?? 0;
+  }
+
+  async sizeOf({ name }: StreamName): Promise<number> {
+    return (await this.info(name)).state.messages;
+  }
+
+  append(subject: string, value: unknown, after: number): Promise<number | null> {
+    return this.#publishIf(subject, value, { lastSubjectSequence: after });
+  }
+
+  /** As `append`, but only if the whole stream ends at `end`. */
+  appendAtEnd(subject: string, value: unknown, end: number): Promise<number | null> {
+    return this.#publishIf(subject, value, { lastSequence: end, lastSubjectSequence: 0 });
+  }
+
+  async publishFrame(host: string, terminal: string, frame: TerminalFrame): Promise<void> {
+    await this.client.publish(terminalSubject(host, terminal), JSON.stringify(frame));
+  }
+
+  async get(bucket: BucketName, key: string): Promise<Revised<unknown>> {
+    const entry = await (await this.#open(bucket)).get(key);
+    if (entry?.operation !== "PUT") return { value: null, revision: entry?.revision ?? 0 };
+    return { value: jsonIn(entry) ?? undefined, revision: entry.revision };
+  }
+
+  async replace(
+    bucket: BucketName,
+    key: string,
+    value: unknown,
+    revision: number,
+  ): Promise<number | null> {
+    return (await this.#open(bucket))
+      .put(key, JSON.stringify(value), { previousSeq: revision })
+      .catch((error: unknown) => (isLostRace(error) ? null : Promise.reject(error)));
+  }
+
+  async keys(bucket: BucketName): Promise<string[]> {
+    const { name, subjects } = streamOf(bucket);
+    const { state } = await this.info(name, { subjects_filter: subjects });
+    return Object.keys(state.subjects ?? {}).map((subject) => subject.slice(subjects.length - 1));
+  }
+
+  async purge({ name }: StreamName, filter: string): Promise<void> {
+    await (await this.manager()).streams.purge(name, { filter });
+  }
+
+  async enrol(host: string, machine: string): Promise<void> {
+    const arrival: Arrival = { host, machine, key: null, ownsBus: this.#ownsBus };
+    await changeHost({ stores: this }, host, (record) => withArrival(record, arrival));
+  }
+
+  /** A handle from `open` asks the leader. One from `create` may get a replica's stale answer. */
+  #open(bucket: BucketName): Promise<KV> {
+    return new Kvm(this.client).open(bucket);
+  }
+
+  async #publishIf(
+    subject: string,
+    value: unknown,
+    expect: { lastSubjectSequence: number; lastSequence?: number },
+  ): Promise<number | null> {
+    try {
+      return (await this.client.publish(subject, JSON.stringify(value), { expect })).seq;
+    } catch (error) {
+      if (isLostRace(error)) return null;
+      throw isFull(error) ? new LogFull() : error;
+    }
+  }
+
+  /** The client can replace a silent consumer by itself, but may take a minute and a half over it. */
+  async #keepReading(
+    first: ConsumerMessages,
+    consume: () => Promise<ConsumerMessages>,
+  ): Promise<void> {
+    for (let messages: ConsumerMessages | null = first; !this.#nats.isClosed(); messages = null) {
+      try {
+        messages ??= await consume();
+        // The stream may have been replaced, so its reader starts over with a new connection.
+        if (!(await endsInSilence(messages))) await this.#nats.close();
+      } catch (error) {
+        if (isMissingStream(error)) await this.#nats.close();
+        else await sleep(RETRY_DELAY_MS, undefined, { ref: false });
+      }
+    }
+  }
+}
+
+/** Settles when the consumer has been given up: true if it fell silent, false for any other end. */
+async function endsInSilence(messages: ConsumerMessages): Promise<boolean> {
+  try {
+    for await (const { type } of messages.status()) {
+      if (type === "heartbeats_missed") return true;
+      if (type === "consumer_deleted" || type === "stream_not_found") break;
+    }
+    return false;
+  } finally {
+    messages.stop();
+  }
+}
