@@ -197,3 +197,19 @@ test("a host's credential is refused on another's subjects, and on all once it i
   });
   expect(await client.show(theirs.id)).toMatchObject({ outcome: null });
 });
+
+test("a host that is removed by force leaves no tree that cannot be pruned", async () => {
+  const centre = await openCentre();
+  const a = await joinHost(centre, "a");
+  const { client } = centre;
+  await client.run({ agent: "scripted", name: "boss", prompt: "wait", host: "a", cwd: a.cwd });
+  await centre.until("boss", { status: "idle" });
+  await a.json(["down"]);
+  // So it has a process that nobody will see end, and a wake that nobody will deliver.
+  await client.run({ agent: "exec", prompt: "true", parent: "boss", host: "centre", cwd: "/" });
+  await centre.untilWakes("boss", [{ state: "queued" }]);
+
+  await centre.json(["host", "remove", "a", "--force"]);
+  await expect(client.send("boss", "More.")).rejects.toThrow("Host a was removed");
+  await expect.poll(() => client.prune({ olderThanMs: 0 })).toMatchObject({ sessions: 2 });
+});

@@ -1,5 +1,5 @@
 import { firstIssue, newerFormatIn, type SetAside, Unavailable } from "@bestir/protocol";
-import type { Logger } from "@bestir/runtime";
+import { type Logger, SerialQueues } from "@bestir/runtime";
 import type * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
 import type { StoredMessage, StreamName } from "../stores/stores.ts";
@@ -27,6 +27,7 @@ export interface OnceLogOptions<T> {
 export class OnceLog<T> {
   /** By subject. A malformed message does not count as that subject's one write. */
   readonly #setAside = new Map<string, SetAside & { replaceable: boolean }>();
+  readonly #turns = new SerialQueues();
   readonly #options: OnceLogOptions<T>;
   readonly #bus: Bus;
   readonly #follower: Promise<Follower>;
@@ -81,19 +82,23 @@ export class OnceLog<T> {
 
   /**
    * Stores what `decide` gives, if anything, provided that nothing at all has been stored since what
-   * it saw. Otherwise it is asked again.
+   * it saw. Otherwise it is asked again. Calls take turns, so that they do not race each other.
    */
-  async appendAtEnd(decide: () => T | null): Promise<void> {
-    const follower = await this.#follower;
-    for (let tries = 0; tries < APPEND_AT_END_TRIES_MAX; tries++) {
-      const lastSequence = await follower.reachEnd();
-      const value = decide();
-      if (value === null) return;
-      const subject = this.#options.subjectOf(value);
-      const seq = await this.#bus.direct.appendAtEnd(subject, value, lastSequence);
-      if (seq !== null) return follower.reach(seq);
-    }
-    throw new Unavailable(`${this.#options.stream.name} was never still for long enough`);
+  appendAtEnd(decide: () => Promise<T | null>): Promise<void> {
+    const { stream, subjectOf } = this.#options;
+    return this.#turns.run("", async () => {
+      const follower = await this.#follower;
+      for (let tries = 0; tries < APPEND_AT_END_TRIES_MAX; tries++) {
+        const end = await follower.reachEnd();
+        const value = await decide();
+        if (value === null) return;
+        const seq = await this.#bus.direct.appendAtEnd(subjectOf(value), value, end);
+        if (seq === null) continue;
+        this.#bus.meters?.count("messages_written_total", { stream: stream.name });
+        return follower.reach(seq);
+      }
+      throw new Unavailable(`${stream.name} was never still for long enough`);
+    });
   }
 
   /** Stops telling of the messages that were set aside on these subjects. */

@@ -156,11 +156,23 @@ export class Replica {
     return stored;
   }
 
+  /**
+   * Stores the entry that `decide` gives, if any, with no other between what it saw and the entry.
+   * That makes a limit hold among several wake-routers. It may be asked more than once.
+   */
+  appendAtEnd(decide: () => Promise<Entry | null>): Promise<void> {
+    return this.#items.appendAtEnd(async () => {
+      const entry = await decide();
+      if (entry !== null) this.#refuseIfPruned(entry);
+      return entry;
+    });
+  }
+
   /** Stores the mark that `decide` gives, with no entry between what it saw and the mark. */
   async retire(decide: () => Retirement | null): Promise<void> {
     for (let tries = 1; ; tries++) {
       try {
-        return await this.#items.appendAtEnd(decide);
+        return await this.#items.appendAtEnd(async () => decide());
       } catch (error) {
         if (!(error instanceof LogFull) || tries === ROOM_TRIES_MAX) throw error;
         await makeRoom(this.#bus, ITEMS);

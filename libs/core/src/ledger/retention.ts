@@ -10,12 +10,16 @@ import type { Session } from "./state.ts";
 export type Tree = readonly Session[];
 
 /** The trees that are closed, and of which `isSpare` holds for every session. Oldest first. */
-export function prunableTrees(ledger: Ledger, isSpare: (session: Session) => boolean): Tree[] {
+export function prunableTrees(
+  ledger: Ledger,
+  isSpare: (session: Session) => boolean,
+  removedHosts: ReadonlySet<string> = new Set(),
+): Tree[] {
   const trees = [...ledger.sessions.values()]
     .filter((session) => session.spec.parent === null && isSpare(session))
     .map(treeOf)
     .filter((tree) => tree.length <= RETIRED_SESSIONS_MAX)
-    .filter((tree) => tree.every((session) => isSpare(session) && isClosed(session)));
+    .filter((tree) => tree.every((session) => isSpare(session) && isClosed(session, removedHosts)));
   return withoutNeeded(ledger, trees);
 }
 
@@ -30,12 +34,14 @@ export function nextToRetire(ledger: Ledger, prunable: readonly Tree[]): Tree[] 
 }
 
 /** Nothing runs for it, nothing is owed to it or by it, and no person has yet to hear of it. */
-function isClosed(session: Session): boolean {
+function isClosed(session: Session, removedHosts: ReadonlySet<string>): boolean {
+  // Only its host could record the end of a process, or the fate of a wake for it.
+  const isAtRest =
+    removedHosts.has(session.host) ||
+    (currentLaunch(session) === null && !hasProcesses(session) && !isWaiting(session));
   return (
     session.items.every(({ outcome }) => outcome !== null) &&
-    currentLaunch(session) === null &&
-    !hasProcesses(session) &&
-    !isWaiting(session) &&
+    isAtRest &&
     wakesDue(session, 0).length === 0 &&
     inboxOf(session).length === 0
   );

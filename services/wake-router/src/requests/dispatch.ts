@@ -34,8 +34,7 @@ import {
   type RequestOf,
   type RouterOperations,
 } from "@bestir/protocol";
-import { SerialQueues } from "@bestir/runtime";
-import { askHost, preflight, refuseIfAttached } from "../hosts.ts";
+import { askHost, preflight, recordOf, refuseIfAttached } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
 
 type Dispatch = RequestOf<RouterOperations["dispatch"]>;
@@ -57,37 +56,27 @@ interface HostAnswers {
 
 /** Every session and every follow-up starts here, whichever client asked for it. */
 export function dispatching(context: RequestContext): HandlersOf<"dispatch" | "send"> {
-  /** By the top of a tree, so that dispatches made at once cannot each take its last place. */
-  const trees = new SerialQueues();
   return {
-    dispatch: (request) => dispatch(context, trees, request),
+    dispatch: (request) => dispatch(context, request),
     send: (request) => send(context, request),
   };
 }
 
-async function dispatch(
-  context: RequestContext,
-  trees: SerialQueues,
-  request: Dispatch,
-): Promise<Dispatched> {
+async function dispatch(context: RequestContext, request: Dispatch): Promise<Dispatched> {
   const { replica, router } = context;
   const { ledger } = replica;
   const { id, item, name } = request;
   await replica.catchUp();
   if (ledger.retired.has(id)) return { id, item, name: name ?? id, held: false, pruned: true };
   const repeated = ledger.sessions.has(id);
-  if (!repeated) await openSession(context, trees, request);
+  if (!repeated) await openSession(context, request);
   const session = resolveSession(ledger, id, null);
   if (session.spec.supersedes !== undefined) await router.settle(session.spec.supersedes);
   return { ...replyFor(context, session, session.first.id), repeated: repeated || undefined };
 }
 
-/** The slow questions come first, so that a tree is held only while its limits are checked. */
-async function openSession(
-  context: RequestContext,
-  trees: SerialQueues,
-  request: Dispatch,
-): Promise<void> {
+/** The slow questions come first, so that little can change between checking the limits and the write. */
+async function openSession(context: RequestContext, request: Dispatch): Promise<void> {
   const { bus, home, replica } = context;
   await refuseIfDiskIsLow(home);
   const position = positionOf(replica.ledger, request);
@@ -100,12 +89,24 @@ async function openSession(
     await refuseIfAttached(bus, predecessor, remedy);
   }
 
-  const top = (parent && lineageOf(parent).at(-1)) ?? predecessor;
-  await trees.run(top?.id ?? request.adopts?.conversation ?? request.id, async () => {
-    if (replica.ledger.sessions.has(request.id)) return;
+  const decide = async (): Promise<DispatchEntry | null> => {
+    if (replica.ledger.sessions.has(request.id)) return null;
     await admit(context, request, position);
-    await replica.append(firstEntry(request, position, answers));
-  });
+    return firstEntry(request, position, answers);
+  };
+  const isLimited = parent !== null && request.caller !== null;
+  await store(context, decide, isLimited || predecessor !== null || request.adopts !== undefined);
+}
+
+/** An entry that takes something scarce, such as a tree's last place, goes in by compare-and-set. */
+async function store(
+  { replica }: RequestContext,
+  decide: () => Promise<DispatchEntry | null>,
+  hasRivals: boolean,
+): Promise<void> {
+  if (hasRivals) return replica.appendAtEnd(decide);
+  const entry = await decide();
+  if (entry !== null) await replica.append(entry);
 }
 
 function positionOf(ledger: Ledger, request: Dispatch): Position {
@@ -196,14 +197,15 @@ async function send(context: RequestContext, request: Send): Promise<Dispatched>
   const session = resolveSession(replica.ledger, to, caller);
   if (session.itemsById.has(item)) return { ...replyFor(context, session, item), repeated: true };
   await admitFollowUp(context, session, request);
+  await refuseIfDiskIsLow(home);
+  const agentStateOf = ifBusy === "reject" ? await agentStates.of([session]) : null;
 
-  await router.settle(session.id, async () => {
-    if (session.itemsById.has(item)) return;
-    await refuseIfDiskIsLow(home);
-    if (ifBusy === "reject" && isBusy(session, (await agentStates.of([session]))(session))) {
+  const decide = async (): Promise<DispatchEntry | null> => {
+    if (session.itemsById.has(item)) return null;
+    if (agentStateOf !== null && isBusy(session, agentStateOf(session))) {
       throw new Refusal(`${nameOf(session)} is busy. Use --if-busy queue or force, or send later.`);
     }
-    await replica.append({
+    return {
       ...headerFor(session, Date.now()),
       type: "dispatch",
       item,
@@ -213,8 +215,9 @@ async function send(context: RequestContext, request: Send): Promise<Dispatched>
       force: ifBusy === "force" || undefined,
       // A session that is reopened hears what could not reach it.
       retry: hasEnded(session) ? deadWakes(session).map(({ id }) => id) : undefined,
-    });
-  });
+    };
+  };
+  await router.settle(session.id, () => store(context, decide, ifBusy === "reject"));
   return replyFor(context, session, item);
 }
 
@@ -233,6 +236,11 @@ async function admitFollowUp(
       );
     }
     await enforce(context, sender, denialOfWork(sender));
+  }
+  if (recordOf(context.router.control, session.host)?.removed) {
+    throw new Refusal(
+      `Host ${session.host} was removed, so ${nameOf(session)} cannot go on. Start a new session.`,
+    );
   }
   if (checks.length > 0) {
     refuseUnmeetable(checks, session.spec.grant);

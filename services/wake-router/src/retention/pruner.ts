@@ -3,6 +3,8 @@ import { nextToRetire, prunableTrees, type Session, type Tree } from "@bestir/co
 import { newId } from "@bestir/machine";
 import {
   FORMAT_VERSION,
+  HOST_KEY_PREFIX,
+  HostRecord,
   type Operations,
   type ReplyOf,
   type RequestOf,
@@ -59,13 +61,19 @@ export class Pruner {
       const schedule = key.startsWith(SCHEDULE_KEY_PREFIX) ? Schedule.safeParse(value).data : null;
       return schedule?.plan ? [schedule.starting?.session, schedule.lastRun?.session] : [];
     });
+    const removedHosts = [...control.values]
+      .filter(
+        ([key, value]) =>
+          key.startsWith(HOST_KEY_PREFIX) && HostRecord.safeParse(value).data?.removed,
+      )
+      .map(([key]) => key.slice(HOST_KEY_PREFIX.length));
     return () => {
       // A message that cannot be read here may be live work to a newer Bestir.
       const unread = replica.setAside.map(({ subject }) => subject.split(".")[2]);
       const needed = new Set([...runs, ...unread]);
       const isSpare = (session: Session): boolean =>
         replica.lastStoredAt(session) <= cutoff && !needed.has(session.id);
-      return prunableTrees(replica.ledger, isSpare);
+      return prunableTrees(replica.ledger, isSpare, new Set(removedHosts));
     };
   }
 
