@@ -1,3 +1,5 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fleet } from "../support/fleet.ts";
 import { Model } from "../support/model.ts";
@@ -45,4 +47,11 @@ export async function say(me, line) {
   await me.sees(line);
   await sleep(KEY_GAP_MS);
   me.press("\r");
+}
+
+/** Puts a script in the place of an agent's program. It runs `lines`, then the program with `words`. */
+export function wrap(fleet, program, lines, words = '"$@"') {
+  const [path, real] = [program, `real-${program}`].map((name) => join(fleet.bin, name));
+  fs.renameSync(path, real);
+  fs.writeFileSync(path, `#!/bin/sh\n${lines}\nexec '${real}' ${words}\n`, { mode: 0o755 });
 }

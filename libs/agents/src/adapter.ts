@@ -41,6 +41,11 @@ export interface Conversations {
   subagentsActiveAt?(env: Environment, conversation: string): Promise<number>;
   /** The name of the dialog on the screen of an agent that has not started yet. */
   startupDialogOn(screen: string): string | null;
+  /** For an agent that expands a slash command only when it is launched with one. */
+  readonly commandsAtLaunch?: {
+    /** Whether its screen says that it knows no such command. The turn then goes in as text. */
+    isUnknown(name: string, screen: string): boolean;
+  };
   /** Whether one that exited with these words only met another of its kind, and may be tried again. */
   lostRaceToStart?(lastWords: string): boolean;
 }

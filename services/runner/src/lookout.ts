@@ -12,6 +12,8 @@ import {
   openItem,
   type RecordReading,
   type Session,
+  slashCommandIn,
+  turnText,
 } from "@bestir/core";
 import { type Environment, type Home, type PtyClient, SessionFiles } from "@bestir/machine";
 import { messageOf, type TerminalInfo } from "@bestir/protocol";
@@ -94,7 +96,11 @@ export class Lookout {
       awaited !== null && agent === null
         ? conversations.startupDialogOn(await this.#screen(terminal))
         : null;
-    const letter = awaited?.entry.via === "warm" ? await this.#letter(terminal, awaited) : null;
+    const isPosted =
+      awaited !== null &&
+      (awaited.entry.via === "warm" ||
+        (agent?.state === "waiting" && (await this.#dropped(session, awaited, terminal))));
+    const letter = isPosted ? await this.#letter(terminal, awaited) : null;
     const unchangedMs = await watch.stillness.of("unchanged", [
       terminal.id,
       agent,
@@ -107,6 +113,11 @@ export class Lookout {
     // A state that cannot be read leaves as little known as a record that cannot.
     const { offset, ...reading } = await observing
       .then(() => readRecord(session, agent, conversations, watch))
+      .then((reading) => {
+        // To take this for a lost prompt would have the work done again.
+        if (awaited === null || !agent?.hasEndedTurn || reading.offset > 0) return reading;
+        throw new Error("The agent has finished a turn, but no record of it can be found.");
+      })
       .catch((error: unknown) => ({
         record: NO_RECORD,
         offset: null,
@@ -119,7 +130,15 @@ export class Lookout {
       if (activeAt) silentMs = Math.min(silentMs, awakeMs(activeAt, now, sleeps));
     }
     const lostRace = conversations.lostRaceToStart?.(lastWords);
-    return { agent, unchangedMs, silentMs, dialog, letter, lastWords, lostRace, ...reading };
+    const traits = { lostRace, commandsAtLaunch: conversations.commandsAtLaunch !== undefined };
+    return { agent, unchangedMs, silentMs, dialog, letter, lastWords, ...traits, ...reading };
+  }
+
+  /** Whether the agent turned down the slash command that it was launched with. */
+  async #dropped(session: Session, attempt: Attempt, terminal: TerminalInfo): Promise<boolean> {
+    const commands = adapterFor(session.spec.agent).conversations?.commandsAtLaunch;
+    const command = commands && slashCommandIn(turnText(session, attempt.entry.messages) ?? "");
+    return !!command && commands.isUnknown(command.name, await this.#screen(terminal));
   }
 
   async #sinceLastEntry(session: Session): Promise<number> {

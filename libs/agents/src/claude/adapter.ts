@@ -1,17 +1,22 @@
 import { randomUUID } from "node:crypto";
+import { slashCommandIn } from "@bestir/core";
 import type { Adapter } from "../adapter.ts";
-import { BRIEFING } from "../briefing.ts";
+import { BRIEFING, UNASKED_COMMANDS } from "../briefing.ts";
 import { findProgram } from "../find-program.ts";
 import { writeLaunchFile } from "../launch-files.ts";
-import { readArguments } from "./arguments.ts";
+import { readArguments, withChoices } from "./arguments.ts";
+import { choicesIn } from "./choices.ts";
 import { startupDialogOn } from "./dialogs.ts";
 import { claudeSpotter } from "./hand-started.ts";
-import hookScript from "./hook.sh";
+import { wakeModeIn, writePlugin } from "./hooks.ts";
 import { observe } from "./observe.ts";
 import { withRelay } from "./sandbox.ts";
-import { settingsForLaunch, wakeModeIn } from "./settings.ts";
+import { isUnknown, noteSlashCommand } from "./slash-command.ts";
 import { claudeTranscript, subagentsActiveAt } from "./transcript.ts";
 import { claudeUsage } from "./usage.ts";
+
+/** Claude Code offers to resume from a summary after this long, and the prompt waits for the answer. */
+const NO_SUMMARY_OFFER = { CLAUDE_CODE_RESUME_THRESHOLD_MINUTES: String(10 * 365 * 24 * 60) };
 
 /** Claude Code. All that Bestir adds goes in by flag, so none of the user's files is touched. */
 export const claude: Adapter = {
@@ -25,6 +30,7 @@ export const claude: Adapter = {
     transcript: claudeTranscript,
     startupDialogOn,
     subagentsActiveAt,
+    commandsAtLaunch: { isUnknown },
   },
 
   async check({ args, cwd, env }) {
@@ -36,26 +42,28 @@ export const claude: Adapter = {
   async prepare({ args, cwd, env, folder, conversation, resume, text }) {
     if (conversation === null) throw new Error("Claude Code is never launched without an id.");
     const own = await readArguments(args, cwd);
-    const settings = JSON.stringify(settingsForLaunch(own.settings, wakeModeIn(env)));
-    const systemPrompt = [...own.systemPrompt, BRIEFING].join("\n\n");
+    const command = text === null ? null : slashCommandIn(text);
     // Each is synced, and a cold wake waits for them all.
-    const [settingsFile, briefingFile, turnFile] = await Promise.all([
-      writeLaunchFile(folder, "settings.json", settings),
-      writeLaunchFile(folder, "briefing", systemPrompt),
-      text === null ? undefined : writeLaunchFile(folder, "turn", text),
-      writeLaunchFile(folder, "hook", hookScript),
+    const [plugin, briefingFile, turnFile, choices] = await Promise.all([
+      writePlugin(folder, env),
+      writeLaunchFile(folder, "briefing", [...own.systemPrompt, BRIEFING].join("\n\n")),
+      text === null || command !== null ? undefined : writeLaunchFile(folder, "turn", text),
+      choicesIn(env, conversation),
+      command && noteSlashCommand(command, folder, env),
     ]);
     return withRelay(folder, {
       file: await findClaude(env),
       args: [
+        ...["--allowedTools", ...UNASKED_COMMANDS.map((pattern) => `Bash(${pattern})`)],
         ...[resume ? "--resume" : "--session-id", conversation],
-        ...["--settings", settingsFile],
+        ...["--plugin-dir", plugin.path],
         ...["--append-system-prompt-file", briefingFile],
-        ...own.rest,
+        ...(command === null ? [] : [command.line]),
+        ...withChoices(own.rest, choices),
       ],
-      // By default, Claude Code stops answering after nine wakes in a row that needed no tool.
-      env: { ...env, CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: "0" },
-      // Unlike an argument, standard input has no size limit and does not show in `ps`.
+      env: { ...env, ...plugin.variables, ...(resume && NO_SUMMARY_OFFER) },
+      // Unlike an argument, standard input has no size limit, does not show in `ps`, and is never
+      // taken for a command.
       stdin: turnFile,
     });
   },

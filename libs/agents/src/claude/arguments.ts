@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { resolve } from "node:path";
 import { decodeText } from "@bestir/machine";
-import { firstIssue, messageOf, Refusal } from "@bestir/protocol";
+import { messageOf, Refusal } from "@bestir/protocol";
 import { CHOOSES_CONVERSATION } from "../refused-flags.ts";
 import { parseOrNull } from "../transcript.ts";
-import { anchoredAt, ClaudeSettings } from "./settings.ts";
+import type { Choices } from "./choices.ts";
 
 const NEEDS_TERMINAL = "a session must stay in its terminal to be woken";
 
@@ -19,44 +19,43 @@ const REFUSED_FLAGS: ReadonlyMap<string, string> = new Map([
   ["--no-session-persistence", "the transcript is the proof that a wake arrived"],
 ]);
 
-/** Claude Code takes only the last of each, so the user's and Bestir's have to become one. */
-const MERGED_FLAGS = ["--settings", "--append-system-prompt", "--append-system-prompt-file"];
+/** Claude Code takes only one of these, so the user's text and the briefing have to become one. */
+const PROMPT_FLAGS = ["--append-system-prompt", "--append-system-prompt-file"];
+const SKIP_PERMISSIONS = "--dangerously-skip-permissions";
+const MAY_SKIP_PERMISSIONS = "--allow-dangerously-skip-permissions";
 
-/** The user's arguments, with those taken out that Bestir adds to. */
-export interface OwnArguments {
-  readonly rest: string[];
-  readonly settings: ClaudeSettings;
-  readonly systemPrompt: string[];
-}
-
-export async function readArguments(args: readonly string[], cwd: string): Promise<OwnArguments> {
+/** The user's arguments, with what they add to the system prompt taken out. */
+export async function readArguments(
+  args: readonly string[],
+  cwd: string,
+): Promise<{ rest: string[]; systemPrompt: string[] }> {
   const rest: string[] = [];
   const systemPrompt: string[] = [];
-  let settings: ClaudeSettings = {};
   const words = [...args];
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     const [, flag = word, inline] = /^(--[^=]+)=(.*)$/s.exec(word) ?? [];
     const reason = REFUSED_FLAGS.get(flag);
     if (reason !== undefined) throw new Refusal(`Leave out claude's ${flag}: ${reason}.`);
-    if (!MERGED_FLAGS.includes(flag)) {
+    if (flag !== "--settings" && !PROMPT_FLAGS.includes(flag)) {
       rest.push(word);
       continue;
     }
     const value = inline ?? words.shift();
     if (value === undefined) throw new Refusal(`claude's ${flag} has no value. Give it one.`);
-    if (flag === "--settings") settings = await readSettings(value, cwd);
+    if (flag === "--settings") rest.push(flag, await checkedSettings(value, cwd));
     else systemPrompt.push(flag.endsWith("-file") ? await readText(flag, cwd, value) : value);
   }
-  return { rest, settings, systemPrompt };
+  return { rest, systemPrompt };
 }
 
-async function readSettings(value: string, cwd: string): Promise<ClaudeSettings> {
+/** Claude Code would stop at a dialog, which nobody might see. */
+async function checkedSettings(value: string, cwd: string): Promise<string> {
   const inline = value.trimStart().startsWith("{");
-  const json = parseOrNull(inline ? value : (await readText("--settings", cwd, value)) || "{}");
-  const parsed = ClaudeSettings.safeParse(json);
-  if (parsed.success) return anchoredAt(inline ? cwd : dirname(resolve(cwd, value)), parsed.data);
-  const problem = json === null ? "It is not JSON." : firstIssue(parsed.error);
-  throw new Refusal(`Correct claude's --settings${inline ? "" : ` file ${value}`}. ${problem}`);
+  const text = inline ? value : (await readText("--settings", cwd, value)) || "{}";
+  if (parseOrNull(text) !== null) return value;
+  throw new Refusal(
+    `Correct claude's --settings${inline ? "" : ` file ${value}`}. It is not JSON.`,
+  );
 }
 
 async function readText(flag: string, cwd: string, path: string): Promise<string> {
@@ -65,4 +64,23 @@ async function readText(flag: string, cwd: string, path: string): Promise<string
   } catch (error) {
     throw new Refusal(`Cannot read claude's ${flag} (${messageOf(error)}). Check the path.`);
   }
+}
+
+/** A launch's arguments, with what a person has chosen since in place of the flags for the same. */
+export function withChoices(args: readonly string[], { mode, model, effort }: Choices): string[] {
+  let words = [...args];
+  const replace = (flag: string, value: string | null): void => {
+    const isOld = (word: string, index: number): boolean =>
+      word === flag || word.startsWith(`${flag}=`) || words[index - 1] === flag;
+    words = words.filter((word, index) => !isOld(word, index));
+    if (value !== null) words.push(flag, value);
+  };
+  // The agent can write its own transcript, so that alone never turns all permission checks off.
+  if (mode !== undefined && (mode !== "bypassPermissions" || args.includes(MAY_SKIP_PERMISSIONS))) {
+    replace("--permission-mode", mode);
+    words = words.map((word) => (word === SKIP_PERMISSIONS ? MAY_SKIP_PERMISSIONS : word));
+  }
+  if (model !== undefined) replace("--model", model);
+  if (effort !== undefined) replace("--effort", effort);
+  return words;
 }

@@ -7,6 +7,29 @@ note() {
   cat >"event.$$" && mv -f "event.$$" event.json
 }
 
+# A wrapper script may have changed where Claude Code keeps its files. See actual-environment.ts.
+note_variables() {
+  file=$BESTIR_HOME/sessions/$BESTIR_SESSION/agent-variables
+  printf 'CLAUDE_CONFIG_DIR=%s\nHOME=%s\n' "$CLAUDE_CONFIG_DIR" "$HOME" >"$file.$$" &&
+    mv -f "$file.$$" "$file"
+}
+
+# Reads the event, and names the file that counts the stops of its agent or subagent.
+name_counter() {
+  event=$(cat)
+  counter=stops.$(printf '%s' "$event" | sed -n 's/.*"agent_id":"\([A-Za-z0-9_-]*\)".*/\1/p')
+}
+
+# Stands in for Claude Code's limit on hooks that keep a turn from ending, which counts wakes too.
+guard() {
+  name_counter
+  count=0
+  case $event in *'"stop_hook_active":true'*) [ -f "$counter" ] && read -r count <"$counter" ;; esac
+  echo $((count + 1)) >"$counter"
+  [ "$1" -gt 0 ] && [ "$count" -ge "$1" ] || return 0
+  echo "{\"continue\":false,\"stopReason\":\"A hook kept this turn from ending $1 times in a row.\"}"
+}
+
 # Opened for reading too, so that it never blocks.
 ring() {
   [ -p bell ] && echo 1<>bell
@@ -24,7 +47,7 @@ listen() {
   while [ -f listener ] && read -r newest _ <listener && [ "$newest" = "$$" ]; do
     for letter in *.letter; do
       if [ -f "$letter" ] && mv "$letter" "taken.$$" 2>/dev/null; then
-        { rm -f listener "taken.$$"; cat >&2; } <"taken.$$"
+        { rm -f listener stops. "taken.$$"; cat >&2; } <"taken.$$"
         exit 2
       fi
     done
@@ -37,11 +60,22 @@ listen() {
 case $1 in
 note) note ;;
 listen | hold) listen "$1" ;;
-release)
-  # A person's prompt waits behind a hook that holds the turn, so the hold gives way.
+start)
+  note_variables
   note
-  rm -f listener
-  ring
+  ;;
+guard) guard "$2" ;;
+tool)
+  name_counter
+  rm -f "$counter"
+  ;;
+prompt)
+  note
+  # What this prints, the model reads beside the prompt. See slash-command.ts.
+  [ -f heading ] && grep -q '"prompt":"/' event.json && cat heading
+  rm -f heading
+  # A person's prompt waits behind a hook that holds the turn, so the hold gives way.
+  [ "$2" = release ] && rm -f listener && ring
   ;;
 esac
 exit 0

@@ -47,6 +47,14 @@ const STATUS_LAG_MAX_MS = 2_000;
  */
 export async function observe(running: Running): Promise<AgentState | null> {
   const note = await readNote(join(running.folder, "event.json"), HookEvent);
+  const state = await stateOf(running, note);
+  return state && { ...state, hasEndedTurn: note?.value.hook_event_name === "Stop" };
+}
+
+async function stateOf(
+  running: Running,
+  note: { value: HookEvent; writtenAt: number } | null,
+): Promise<AgentState | null> {
   const status = await findStatus(running, note?.value.session_id);
   const byHook: AgentState | null = note && {
     state: stateAfter(note.value),

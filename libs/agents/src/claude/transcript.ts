@@ -3,11 +3,14 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { errorCode, ifPresent, listFolder } from "@bestir/machine";
 import * as z from "zod";
+import { actualEnvironment } from "../actual-environment.ts";
 import { tailReader } from "../tail.ts";
 import { inKnownForm, parseOrNull, type Row, Transcript } from "../transcript.ts";
 import { faultIn } from "./faults.ts";
+import { withHeading } from "./slash-command.ts";
 
-export function configFolder(env: NodeJS.ProcessEnv): string {
+export function configFolder(given: NodeJS.ProcessEnv): string {
+  const env = actualEnvironment(given);
   return env.CLAUDE_CONFIG_DIR || join(env.HOME || homedir(), ".claude");
 }
 
@@ -62,7 +65,9 @@ export function meaningOf(value: unknown): Row | null {
 }
 
 export function claudeTranscript(env: NodeJS.ProcessEnv, conversation: string): Transcript {
-  return new Transcript(transcriptLocator(env, conversation), meaningOf);
+  return new Transcript(transcriptLocator(env, conversation), (value) =>
+    withHeading(env, value, meaningOf(value)),
+  );
 }
 
 export function stopsInMidTurn(env: NodeJS.ProcessEnv, conversation: string): Promise<boolean> {

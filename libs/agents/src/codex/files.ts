@@ -3,12 +3,14 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { listFolder } from "@bestir/machine";
 import * as z from "zod";
+import { actualEnvironment } from "../actual-environment.ts";
 import { parseOrNull } from "../transcript.ts";
 
 /** Day folders go by local time, which can be most of a day behind. */
 const TIME_ZONE_MARGIN_MS = 24 * 60 * 60 * 1_000;
 
-export function codexHome(env: NodeJS.ProcessEnv): string {
+export function codexHome(given: NodeJS.ProcessEnv): string {
+  const env = actualEnvironment(given);
   return env.CODEX_HOME || join(env.HOME || homedir(), ".codex");
 }
 

@@ -7,6 +7,7 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ifPresent, listFolder } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
+import { actualEnvironment } from "../actual-environment.ts";
 import { connect, type Database } from "./connection.ts";
 
 /** A reader waits only while opencode recovers or closes its log. Past this, the read fails. */
@@ -120,7 +121,8 @@ async function patiently<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-async function databasePaths(env: NodeJS.ProcessEnv): Promise<string[]> {
+async function databasePaths(given: NodeJS.ProcessEnv): Promise<string[]> {
+  const env = actualEnvironment(given);
   const data = env.XDG_DATA_HOME || join(env.HOME || homedir(), ".local", "share");
   const folder = join(data, "opencode");
   if (env.OPENCODE_DB) {

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { sessionFile } from "../actual-environment.ts";
 
 /** One line of the scripted agent's transcript. */
 export type ScriptedRow =
@@ -10,6 +10,5 @@ export type ScriptedRow =
 export const STATE_FILE = "state.json";
 
 export function transcriptPath(env: NodeJS.ProcessEnv, conversation: string): string {
-  const session = join(env.BESTIR_HOME ?? "", "sessions", env.BESTIR_SESSION ?? "");
-  return join(session, `${conversation}.jsonl`);
+  return sessionFile(env, `${conversation}.jsonl`);
 }

@@ -9,6 +9,8 @@ export interface AgentState {
   readonly conversation: string;
   /** What it is asking a person, in its own short words. */
   readonly asking?: string | undefined;
+  /** Whether this process has said that it finished a turn, which its record must then hold. */
+  readonly hasEndedTurn?: boolean;
 }
 
 /** Why the model's service cut a turn short. Any other error is the turn's own affair. */
@@ -65,6 +67,8 @@ export interface ObservedState {
   readonly lastWords: string;
   /** Whether those words say that it only met another of its kind as it started. */
   readonly lostRace?: boolean | undefined;
+  /** Whether the agent expands a slash command only when it is launched with one. */
+  readonly commandsAtLaunch?: boolean;
   readonly record: RecordReading;
   /** Why the record could not be read. `record` then says nothing. */
   readonly illegible?: string | undefined;

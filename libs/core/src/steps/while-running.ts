@@ -9,7 +9,7 @@ import {
   openAttempt,
 } from "../sessions/session.ts";
 import { liveChildren } from "../sessions/waiting.ts";
-import { nextTurn, turnText, WARM_LENGTH_MAX } from "../wakes/turn.ts";
+import { nextTurn, slashCommandIn, turnText, WARM_LENGTH_MAX } from "../wakes/turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
 import { aboutDialog, dialogOf, liftBlock, START_PATIENCE_MS } from "./dialogs.ts";
 import { afterFault, liftFault, noteFault } from "./faults.ts";
@@ -114,7 +114,11 @@ function betweenTurns(
   const messages = fault === null || isHeld(session, policy) ? news : [fault.notice, ...news];
 
   const inUse = terminal.viewers > 0 || observed.agent?.state !== "waiting";
-  const fits = (turnText(session, messages) ?? "").length <= WARM_LENGTH_MAX;
+  const text = turnText(session, messages) ?? "";
+  if (observed.commandsAtLaunch && !inUse && slashCommandIn(text) !== null) {
+    return end(terminal, "the next turn is a slash command");
+  }
+  const fits = text.length <= WARM_LENGTH_MAX;
   if (!fits && !inUse) return end(terminal, "the next turn is too long to go in warm");
   // An item that must wait for a restart holds up no wake.
   const warm = fits ? messages : messages.filter((id) => id !== nextItem(session)?.id);

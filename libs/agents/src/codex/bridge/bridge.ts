@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { isBetweenTurns, messageIdsIn } from "@bestir/core";
 import { Home } from "@bestir/machine";
 import * as z from "zod";
+import { noteVariables } from "../../actual-environment.ts";
 import { BRIEFING } from "../../briefing.ts";
 import { takeLetter } from "../../mailbox.ts";
 import { relayPaths } from "../../relay/layout.ts";
@@ -19,6 +20,7 @@ const Opening = z.looseObject({
   developerInstructions: z.string().nullish(),
   runtimeWorkspaceRoots: z.array(z.string()).nullish(),
 });
+const Greeting = z.object({ codexHome: z.string() });
 const Settings = z.object({ config: z.object({ developer_instructions: z.string().nullish() }) });
 
 const SERVERS_CHOICE = { sandbox: null, approvalPolicy: null, approvalsReviewer: null };
@@ -44,6 +46,8 @@ export class Bridge {
   /** The interface's first connection, which hears all that the server says unasked. */
   #toInterface: Send | undefined;
   #greeting: Message | undefined;
+  /** Where the server keeps its rollouts, which a wrapper script may have chosen. */
+  #home: NodeJS.ProcessEnv = {};
   #firstTurn: string | null;
   #status: Status | null = null;
   #inDoubt = false;
@@ -108,12 +112,18 @@ export class Bridge {
           ? { ...answer, result: withRepositoryTrust(answer.result, cwd, trustRoots) }
           : answer,
       );
-      if (method === "initialize") this.#greeting = answer;
+      if (method === "initialize") this.#understand(() => this.#greeted(answer));
       if (!opens || answer.error !== undefined) return;
       this.#understand(() => this.#threads.opened(answer.result));
       this.#begin();
       this.#update();
     });
+  }
+
+  #greeted(answer: Message): void {
+    this.#greeting = answer;
+    this.#home = { CODEX_HOME: inKnownForm("Codex's greeting", Greeting, answer.result).codexHome };
+    noteVariables(this.#home);
   }
 
   /** Adds the briefing to the user's own instructions, and the relay to what the sandbox may write. */
@@ -146,7 +156,7 @@ export class Bridge {
     this.#firstTurn = null;
     this.#threads.starting = true;
     // The last server may have written it down after the runner looked. It has let go by now.
-    codexTranscript(process.env, conversation)
+    codexTranscript(this.#home, conversation)
       .read()
       .then(({ messages }) =>
         messageIdsIn(text).every((id) => messages.has(id))

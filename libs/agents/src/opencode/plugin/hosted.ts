@@ -83,7 +83,7 @@ export class Hosted {
   }
 
   /**
-   * Stands in for a rule that allows `bestir *`. opencode takes the last rule that matches, so a
+   * Stands in for a rule that allows those commands. opencode takes the last rule that matches, so a
    * real one would also overrule the user's own `deny`. What is denied is never asked about.
    */
   async #permit(request: PermissionRequest): Promise<void> {

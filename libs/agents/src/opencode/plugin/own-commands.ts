@@ -1,10 +1,11 @@
+import { UNASKED_COMMANDS } from "../../briefing.ts";
 import type { PermissionRequest, Rule } from "./api.ts";
 
-const OWN_COMMAND = /^bestir(\s|$)/;
-
-/** Whether opencode is asking about nothing but `bestir` commands. */
+/** Whether opencode is asking about nothing but the `bestir` commands that need no asking. */
 export function isOwnCommand({ permission, patterns }: PermissionRequest): boolean {
-  return permission === "bash" && patterns.length > 0 && patterns.every((p) => OWN_COMMAND.test(p));
+  const isListed = (command: string): boolean =>
+    UNASKED_COMMANDS.some((pattern) => wildcard(pattern).test(command));
+  return permission === "bash" && patterns.length > 0 && patterns.every(isListed);
 }
 
 /** Whether the user has a rule that names such a command, and so wants to be asked about it. */

@@ -1,6 +1,7 @@
 // A plugin for opencode's terminal interface. It runs inside opencode, under Bun, so it imports
 // nothing but Node's own modules. It says what the agent is doing, and hands it a session's turns.
 import { watch, writeSync } from "node:fs";
+import { noteVariables } from "../../actual-environment.ts";
 import { exitCodeOf } from "../../signal-exit.ts";
 import type { Api } from "./api.ts";
 import { Hosted } from "./hosted.ts";
@@ -39,6 +40,8 @@ function follow(api: Api): void {
 }
 
 async function host(api: Api, mailbox: string, orders: Orders): Promise<void> {
+  const { HOME, XDG_DATA_HOME, OPENCODE_DB } = process.env;
+  noteVariables({ HOME, XDG_DATA_HOME, OPENCODE_DB });
   const files = new StatusFiles(mailbox);
   let hosted: Hosted | null = null;
   const changed = guarded(api, () => hosted && files.tell(hosted.advance()));
