@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { basename, delimiter, join, resolve } from "node:path";
 import { oneLine, quoteWord } from "@bestir/core";
 import { derivedId, type Environment, type Home, ifPresent, writeDurably } from "@bestir/machine";
 import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
@@ -47,7 +47,15 @@ export function chooseAgent(home: Home, name: string): AgentChoice {
   if (profile.command !== undefined && adapter.cli === undefined) {
     throw new Refusal(`${where} has a command, but ${adapter.kind} takes none. Leave it out.`);
   }
-  return { adapter, profile };
+  return { adapter, profile: withFlagsAsArguments(profile, adapter) };
+}
+
+/** Flags that `command` gives the agent itself must be checked, merged and resumed as `args` are. */
+function withFlagsAsArguments(profile: Profile, { cli }: Adapter): Profile {
+  const words = profile.command ?? [];
+  const end = words.findIndex((word) => basename(word) === cli?.command) + 1;
+  if (end === 0 || !words[end]?.startsWith("-")) return profile;
+  return { ...profile, command: words.slice(0, end), args: [...words.slice(end), ...profile.args] };
 }
 
 /**

@@ -48,5 +48,6 @@ export * from "./views/sessions.ts";
 export * from "./waits/waits.ts";
 export * from "./wakes/notices.ts";
 export * from "./wakes/pull.ts";
+export { type SlashCommand, slashCommandIn } from "./wakes/slash-command.ts";
 export * from "./wakes/turn.ts";
 export * from "./wakes/wakes.ts";

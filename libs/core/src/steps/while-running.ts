@@ -9,7 +9,8 @@ import {
   openAttempt,
 } from "../sessions/session.ts";
 import { liveChildren } from "../sessions/waiting.ts";
-import { nextTurn, slashCommandIn, turnText, WARM_LENGTH_MAX } from "../wakes/turn.ts";
+import { slashCommandIn } from "../wakes/slash-command.ts";
+import { nextTurn, turnText, WARM_LENGTH_MAX } from "../wakes/turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
 import { aboutDialog, dialogOf, liftBlock, START_PATIENCE_MS } from "./dialogs.ts";
 import { afterFault, liftFault, noteFault } from "./faults.ts";

@@ -14,6 +14,7 @@ import { armedWaits, childrenOwing } from "../sessions/waiting.ts";
 import { labelOf, oneLine, quote, withoutMentions } from "../text.ts";
 import { noticeText } from "./notices.ts";
 import { currentWakes } from "./outdated.ts";
+import { isSlashCommand } from "./slash-command.ts";
 
 /**
  * The longest turn that goes in warm. Claude Code cuts what a Stop hook says at about 50,000
@@ -29,8 +30,6 @@ const HEADLINE_LENGTH_MAX = 160;
 const CHECK_NOTE_LENGTH_MAX = 300;
 /** The wakes of one turn share this too. The least share still says that checks passed, or none was set. */
 const EVIDENCE_LENGTH_MAX = 3_400;
-/** A name with a further slash or a dot in it is a path. */
-const SLASH_COMMAND = /^\/([a-z][\w:-]*)(?:\s+|$)/i;
 
 /** The messages that make up the session's next turn: all its wakes, then one item. */
 export function nextTurn(session: Session): string[] {
@@ -38,7 +37,7 @@ export function nextTurn(session: Session): string[] {
   // An item with no prompt only starts the agent, and has no text that wakes could join.
   if (item !== null && isSilent(session, [item.id])) return [item.id];
   // A slash command has to be the whole of its prompt.
-  if (item !== null && SLASH_COMMAND.test(item.dispatch.prompt ?? "")) return [item.id];
+  if (item !== null && isSlashCommand(item.dispatch.prompt ?? "")) return [item.id];
   const wakes = currentWakes(session).slice(0, WAKES_PER_TURN_MAX);
   if (item === null && areHeld(session)) return [];
   return [...wakes, ...(item === null ? [] : [item])].map(({ id }) => id);
@@ -101,29 +100,6 @@ export function turnText(session: Session, messages: readonly string[]): string 
     parts.push(`${opening}\n${item.dispatch.prompt}`);
   }
   return parts.join("\n\n");
-}
-
-export interface SlashCommand {
-  /** All that Bestir put before the command, which ends in the line that names its item. */
-  readonly heading: string;
-  /** The item's prompt, as in `/ship 42`. */
-  readonly line: string;
-  readonly name: string;
-  readonly arguments: string;
-}
-
-/**
- * The command that a turn's item consists of, if it does. Only the first line that opens an item
- * counts, and a child's words cannot make such a line, since they are quoted.
- */
-export function slashCommandIn(text: string): SlashCommand | null {
-  const opening = /(?:^|\n)\[bestir item [a-z0-9-]+\] [^\n]*\n/.exec(text);
-  if (opening === null || text.length > WARM_LENGTH_MAX) return null;
-  const end = opening.index + opening[0].length;
-  const line = text.slice(end).trimEnd();
-  const [start = "", name] = SLASH_COMMAND.exec(line) ?? [];
-  if (name === undefined) return null;
-  return { heading: text.slice(0, end - 1), line, name, arguments: line.slice(start.length) };
 }
 
 /** An agent that knows what it is held to wastes no turn on finding out. */

@@ -51,11 +51,16 @@ type Call<Request, Reply = unknown> = (
 type Nothing = Record<string, never>;
 type About = { sessionID: string };
 
-export interface Prompt extends About {
-  readonly parts: readonly { type: "text"; text: string }[];
+interface Turn extends About {
   readonly agent?: string | undefined;
-  readonly model?: Model | undefined;
   readonly variant?: string | undefined;
+}
+
+interface Prompt extends Turn {
+  readonly parts: readonly { type: "text"; text: string }[];
+  readonly model?: Model | undefined;
+  /** Stores the message and calls no model. */
+  readonly noReply: boolean;
 }
 
 /** It reaches opencode's server inside the process, so no port is needed. */
@@ -66,8 +71,10 @@ export interface Client {
     messages: Call<About & { limit: number }, { info: { id: string } }[]>;
     /** Settles when the turn is over. */
     prompt: Call<Prompt>;
+    command: Call<Turn & { command: string; arguments: string; model?: string | undefined }>;
     abort: Call<About>;
   };
+  readonly command: { list: Call<Nothing, { name: string }[]> };
   readonly part: { update: Call<About & { messageID: string; partID: string; part: object }> };
   readonly permission: { reply: Call<{ requestID: string; reply: "once" }> };
   readonly app: { agents: Call<Nothing, { name: string; permission: Rule[] }[]> };

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { type SlashCommand, slashCommandIn } from "@bestir/core/slash-command";
 import { type Client, type Events, type Model, OR_THROW, type Retry } from "./api.ts";
 import { type Orders, RESET_KEY } from "./notes.ts";
 
@@ -31,16 +32,24 @@ export async function runTurn(
 ): Promise<void> {
   const { agent, model: last } = (await client.session.get({ sessionID }, OR_THROW)).data;
   const chosen = orders.model === undefined ? undefined : modelNamed(orders.model);
-  await client.session.prompt(
-    {
-      sessionID,
-      parts: [{ type: "text", text }],
-      agent: agent ?? orders.agent,
-      model: last ? { providerID: last.providerID, modelID: last.id } : chosen,
-      variant: last?.variant === "default" ? undefined : last?.variant,
-    },
-    OR_THROW,
-  );
+  const model = last ? { providerID: last.providerID, modelID: last.id } : chosen;
+  const variant = last?.variant === "default" ? undefined : last?.variant;
+  const turn = { sessionID, agent: agent ?? orders.agent, variant };
+  const command = await knownCommandIn(client, text);
+  // A command has to be a message of its own, so the line that names its item goes in before it.
+  const parts = [{ type: "text", text: command?.heading ?? text }] as const;
+  await client.session.prompt({ ...turn, model, parts, noReply: command !== null }, OR_THROW);
+  if (command === null) return;
+  const call = { command: command.name, arguments: command.arguments };
+  const modelName = model && `${model.providerID}/${model.modelID}`;
+  await client.session.command({ ...turn, ...call, model: modelName }, OR_THROW);
+}
+
+async function knownCommandIn(client: Client, text: string): Promise<SlashCommand | null> {
+  const command = slashCommandIn(text);
+  if (command === null) return null;
+  const { data: known } = await client.command.list({}, OR_THROW);
+  return known.some(({ name }) => name === command.name) ? command : null;
 }
 
 export function isLongWait(status: Events["session.status"]["status"]): status is Retry {
