@@ -6,14 +6,15 @@ import { expect, onTestFinished, test } from "vitest";
 
 const ROOT = join(import.meta.dirname, "..");
 
-const BASE = ["protocol", "core", "machine", "settings", "runtime"];
+const BASE = ["protocol", "catalog", "core", "machine", "settings", "runtime"];
 
 /** What each library may import of the others. A service may import any of them. */
 const LIBRARIES = {
   protocol: [],
   emulator: [],
-  core: ["protocol"],
-  machine: ["protocol", "core"],
+  catalog: ["agents"],
+  core: ["protocol", "catalog"],
+  machine: ["protocol", "catalog", "core"],
   settings: ["protocol", "core", "machine"],
   runtime: ["protocol", "core", "machine", "settings"],
   git: BASE,
@@ -23,6 +24,7 @@ const LIBRARIES = {
   sdk: ["protocol", "core", "client"],
 };
 
+const DECLARATION = "^libs/agents/src/[^/]+/cli\\.ts$";
 const libraries = (...names) => `^libs/(${names.join("|")})/`;
 const forbid = (name, from, to) => ({ name, severity: "error", from, to });
 
@@ -32,7 +34,12 @@ const RULES = [
   forbid(
     "packages-are-reached-by-name",
     { path: "^([^/]+/[^/]+)/" },
-    { dependencyTypes: ["local"], pathNot: ["^$1/", "^package\\.json$"] },
+    { dependencyTypes: ["local"], pathNot: ["^$1/", "^package\\.json$", DECLARATION] },
+  ),
+  forbid(
+    "the-catalog-is-plain-data",
+    { path: [libraries("catalog"), DECLARATION] },
+    { pathNot: [libraries("catalog"), DECLARATION] },
   ),
   ...Object.entries(LIBRARIES).map(([name, allowed]) =>
     forbid(

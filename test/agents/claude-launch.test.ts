@@ -52,7 +52,9 @@ test("a trust dialog blocks the child by name, wakes the parent, and keeps the p
   const { fleet, model } = await claudeFleet();
   model.on(/THE-TASK/, "bestir report done RESULT-42");
   await fleet.run("scripted", "boss", "wait 2");
-  await fleet.run("claude", "worker", "THE-TASK", "--parent", "boss", "--cwd", fleet.bin);
+  const flags = ["--name", "worker", "--parent", "boss", "--cwd", fleet.bin];
+  const { stderr } = await fleet.bestir(["run", ...flags, "THE-TASK"]);
+  expect(stderr, "run says so at once").toMatch(/Trust this folder\?.*bestir attach/);
 
   const { summary } = await fleet.until("worker", { status: "blocked" });
   expect(summary).toContain("Trust this folder?");

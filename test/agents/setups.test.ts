@@ -27,7 +27,9 @@ test.each(AGENTS)(
       await expect.poll(() => model.calls.at(-1).results[1]).toContain("Ask to run it outside");
     } else
       await fleet.until("boss", { status: "blocked", summary: expect.stringMatching(/permis/) });
-    expect(await fleet.json(["stats", "boss"])).toMatchObject({ sessions: [{ tokens: { is: "known" } }, {}] });
+    expect(await fleet.json(["stats", "boss"])).toMatchObject({
+      sessions: [{ tokens: { is: "known" } }, {}],
+    });
   },
 );
 

@@ -247,3 +247,21 @@ test("a shell that is hung up on just before pty-host stops comes back with its 
   await fleet.up();
   await shell.shows({ agent: { sessionId, pid: expect.toSatisfy((now) => now !== pid) } });
 });
+
+test("a restored agent has the folder that a wrapper gave it, and the mode that a person chose", async () => {
+  const { fleet } = await fleetUp();
+  const config = join(fleet.folder, "other config");
+  fs.mkdirSync(config);
+  fs.renameSync(join(fleet.env.HOME, ".claude.json"), join(config, ".claude.json"));
+  const script = `#!/bin/sh\nexport CLAUDE_CONFIG_DIR='${config}'\nexec claude "$@"\n`;
+  fs.writeFileSync(join(fleet.bin, "at-work"), script, { mode: 0o755 });
+  const shell = await Shell.open(fleet);
+  const { sessionId } = await launch(shell, "at-work --permission-mode acceptEdits PROMPT-A");
+  await shell.type("/plan");
+  await shell.prints("plan mode on");
+
+  await shell.sleep();
+  await shell.wake();
+  await shell.shows({ agent: { sessionId, state: "waiting" } });
+  await shell.prints("--permission-mode plan");
+});

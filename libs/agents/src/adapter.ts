@@ -1,3 +1,4 @@
+import type { HostedCli } from "@bestir/catalog";
 import type { AgentState } from "@bestir/core";
 import type { Environment } from "@bestir/machine";
 import type { Command } from "@bestir/protocol";
@@ -50,23 +51,11 @@ export interface Conversations {
   lostRaceToStart?(lastWords: string): boolean;
 }
 
-/** The program behind an adapter, which the user installs. */
-export interface AgentCli {
-  /** Its name on the PATH. */
-  readonly command: string;
-  /** These make it print its version, as the first `X.Y.Z` on standard output, and exit. */
-  readonly versionArgs: readonly string[];
-  /** For one whose sandbox is on by default: these make it run a command in there, and exit. */
-  readonly sandboxArgs?: readonly string[];
-  /** The exact versions that the conformance suite has passed with, oldest first. */
-  readonly tested: readonly string[];
-}
-
 /** All that the runner and the producer know about one kind of agent. */
 export interface Adapter {
   readonly kind: string;
   /** Absent for an agent that needs nothing installed. */
-  readonly cli?: AgentCli;
+  readonly cli?: HostedCli;
   /** Absent for an agent whose tokens cannot be read, which is not the same as having none. */
   readonly usage?: UsageReader | "no model";
   /** Absent for an agent that is not followed when a person starts it. */

@@ -53,7 +53,7 @@ export function chooseAgent(home: Home, name: string): AgentChoice {
 /** Flags that `command` gives the agent itself must be checked, merged and resumed as `args` are. */
 function withFlagsAsArguments(profile: Profile, { cli }: Adapter): Profile {
   const words = profile.command ?? [];
-  const end = words.findIndex((word) => basename(word) === cli?.command) + 1;
+  const end = words.findIndex((word) => basename(word) === cli?.program) + 1;
   if (end === 0 || !words[end]?.startsWith("-")) return profile;
   return { ...profile, command: words.slice(0, end), args: [...words.slice(end), ...profile.args] };
 }
@@ -84,7 +84,7 @@ export async function environmentFor(
       `The profile ${profile.name} runs ${JSON.stringify(program)}, which is no program here. Give its path; for several words, write command = ["program", "word"].`,
     );
   }
-  const folder = await standIn(home, adapter.cli.command, [found, ...words]);
+  const folder = await standIn(home, adapter.cli.program, [found, ...words]);
   return { ...env, PATH: `${folder}${delimiter}${path}` };
 }
 

@@ -1,6 +1,6 @@
-import { oneLine } from "@bestir/core";
+import { oneLine, quoteWord, recogniseAgentCommand } from "@bestir/core";
 import type { Environment, Home } from "@bestir/machine";
-import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
+import { NAME_LENGTH_MAX, Refusal, type RestoreTarget } from "@bestir/protocol";
 import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude/adapter.ts";
 import { codex } from "./codex/adapter.ts";
@@ -28,7 +28,7 @@ const UNNAMED_DIALOGS = ["dialog", "a start-up question"];
 export const SPOTTERS: readonly Spotter[] = ADAPTERS.flatMap(({ spotter }) => spotter ?? []);
 
 export function findSpotter(kind: string): Spotter | null {
-  return SPOTTERS.find((spotter) => spotter.kind === kind) ?? null;
+  return SPOTTERS.find((spotter) => spotter.cli.kind === kind) ?? null;
 }
 
 /** The name of the dialog, of any agent, that a screen ends in. */
@@ -42,4 +42,21 @@ export function dialogOn(screen: string): string | null {
 export async function spottable(home: Home, env: Environment): Promise<Environment> {
   const variables = await Promise.all(SPOTTERS.map((spotter) => spotter.variablesFor?.(home, env)));
   return Object.assign({}, env, ...variables);
+}
+
+/** Gets ready for a plain terminal to resume its agent. Gives the target with the flags to use now. */
+export async function prepareResume(
+  target: RestoreTarget,
+  shellEnv: NodeJS.ProcessEnv,
+): Promise<RestoreTarget> {
+  const command = target.kind === "none" ? null : recogniseAgentCommand(target.command);
+  const spotter = command && findSpotter(command.cli.kind);
+  const env = { ...shellEnv, ...(target.kind === "exact" && target.agent.homeVariables) };
+  await spotter?.beforeResume?.(env);
+  if (target.kind !== "exact" || !command || !spotter?.resumeFlags) return target;
+  // Each is a flag and then, after a space, its values as the shell is to read them.
+  const words = command.flags.flatMap((flag) => /^([^ =]+) (.*)$/s.exec(flag)?.slice(1) ?? flag);
+  const flags = await spotter.resumeFlags(words, env, target.agent.sessionId);
+  const quoted = flags.map((word) => (words.includes(word) ? word : quoteWord(word)));
+  return { ...target, command: [command.launcher, ...quoted].join(" ") };
 }

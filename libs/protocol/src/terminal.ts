@@ -110,6 +110,8 @@ export const AgentIdentity = observed({
   cwd: Path.optional(),
   /** Nothing has been said in the conversation, so the agent has saved nothing to resume. */
   blank: z.literal(true).optional(),
+  /** The variables that say where it keeps its conversations, if its shell does not set them so. */
+  homeVariables: z.record(Label, Path).optional(),
 });
 export type AgentIdentity = z.infer<typeof AgentIdentity>;
 

@@ -1,3 +1,4 @@
+import { HOSTED_KINDS } from "@bestir/catalog";
 import { VERSION } from "@bestir/machine";
 import {
   HaltMode,
@@ -51,7 +52,7 @@ export function createProgram(): Command {
     .argument("[words...]", "the task, or - to read it from standard input")
     .option(
       "--agent <agent>",
-      "claude, codex, opencode, exec (PROMPT is a shell command), scripted, pull, or a profile (default: claude, or the agent setting)",
+      `${HOSTED_KINDS}, exec (PROMPT is a shell command), scripted, pull, or a profile (default: claude, or the agent setting)`,
     )
     .option("--name <name>", "a name to call it by")
     .option("--cwd <folder>", "where it works (default: here)")

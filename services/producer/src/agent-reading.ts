@@ -56,7 +56,7 @@ export class Describer {
       state === "awaiting_user" && (this.#spotter.dialogOn(await this.#screen()) ?? spotted.dialog);
     const value: AgentInfo = {
       ...spotted,
-      kind: this.#spotter.kind,
+      kind: this.#spotter.cli.kind,
       pid,
       state,
       ...(dialog && { dialog }),

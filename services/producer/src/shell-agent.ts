@@ -80,7 +80,7 @@ export class ShellAgent implements AgentReader {
         const read = this.#readerOf(spotter, env, pid);
         const reading = await read();
         if (reading === null) continue;
-        const launch = this.#launch?.cli.kind === spotter.kind ? this.#launch : null;
+        const launch = this.#launch?.cli.kind === spotter.cli.kind ? this.#launch : null;
         // Behind an alias or a script, or among several launches, the typed line does not say how
         // to start it again.
         const isUntold = (launch === null || launch.ambiguous) && this.#found?.pid !== pid;
@@ -89,18 +89,23 @@ export class ShellAgent implements AgentReader {
         // A shell that marks nothing gives no prompt to type a resume at.
         if (!isUntold || this.#shell.phase === "starting") return reading;
         const args = (await argumentsOf(pid)).map(quoteWord);
-        return { ...reading, command: [launch?.launcher ?? spotter.kind, ...args].join(" ") };
+        return { ...reading, command: [launch?.launcher ?? spotter.cli.kind, ...args].join(" ") };
       }
     }
     return null;
   }
 
   #readerOf(spotter: Spotter, env: NodeJS.ProcessEnv, pid: number): Found["read"] {
-    const { terminal, screen } = this.#parts;
+    const { terminal, screen, hostEnv } = this.#parts;
     const describer = new Describer(spotter, env, screen);
+    // A wrapper script, or `NAME=value agent`, is not part of the line that resumes it.
+    const moved = (spotter.cli.homeVariables ?? []).flatMap((name) =>
+      env[name] && env[name] !== hostEnv[name] ? [[name, env[name]]] : [],
+    );
+    const home = moved.length > 0 && { homeVariables: Object.fromEntries(moved) };
     return async () => {
       const spotted = await spotter.spot(env, pid, terminal.startedAt, screen);
-      return spotted && describer.describe(spotted, pid);
+      return spotted && describer.describe({ ...spotted, ...home }, pid);
     };
   }
 

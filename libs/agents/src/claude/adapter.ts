@@ -6,6 +6,7 @@ import { findProgram } from "../find-program.ts";
 import { writeLaunchFile } from "../launch-files.ts";
 import { readArguments, withChoices } from "./arguments.ts";
 import { choicesIn } from "./choices.ts";
+import { claudeCli } from "./cli.ts";
 import { startupDialogOn } from "./dialogs.ts";
 import { claudeSpotter } from "./hand-started.ts";
 import { wakeModeIn, writePlugin } from "./hooks.ts";
@@ -20,8 +21,8 @@ const NO_SUMMARY_OFFER = { CLAUDE_CODE_RESUME_THRESHOLD_MINUTES: String(10 * 365
 
 /** Claude Code. All that Bestir adds goes in by flag, so none of the user's files is touched. */
 export const claude: Adapter = {
-  kind: "claude",
-  cli: { command: "claude", versionArgs: ["--version"], tested: ["2.1.358"] },
+  kind: claudeCli.kind,
+  cli: claudeCli,
   usage: claudeUsage,
   spotter: claudeSpotter,
   conversations: {
@@ -34,7 +35,7 @@ export const claude: Adapter = {
   },
 
   async check({ args, cwd, env }) {
-    await findClaude(env);
+    await findProgram(claudeCli, env);
     await readArguments(args, cwd);
     wakeModeIn(env);
   },
@@ -52,7 +53,7 @@ export const claude: Adapter = {
       command && noteSlashCommand(command, folder, env),
     ]);
     return withRelay(folder, {
-      file: await findClaude(env),
+      file: await findProgram(claudeCli, env),
       args: [
         ...["--allowedTools", ...UNASKED_COMMANDS.map((pattern) => `Bash(${pattern})`)],
         ...[resume ? "--resume" : "--session-id", conversation],
@@ -68,7 +69,3 @@ export const claude: Adapter = {
     });
   },
 };
-
-function findClaude(env: NodeJS.ProcessEnv): Promise<string> {
-  return findProgram("claude", "@anthropic-ai/claude-code", env);
-}

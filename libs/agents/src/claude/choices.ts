@@ -38,7 +38,7 @@ export async function choicesIn(env: NodeJS.ProcessEnv, conversation: string): P
   const path = await findTranscript(env, conversation);
   const choices = path === null ? {} : await recordedChoices(path);
   const screen = sessionFile(env, "screen.txt");
-  const saved = await ifPresent(stat(screen));
+  const saved = env.BESTIR_SESSION ? await ifPresent(stat(screen)) : null;
   if (saved === null || (path !== null && (await stat(path)).mtimeMs > saved.mtimeMs))
     return choices;
   // A change of mode is written only at the next prompt or a clean exit, so after a kill the screen

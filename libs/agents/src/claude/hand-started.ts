@@ -4,6 +4,9 @@ import { ifPresent } from "@bestir/machine";
 import { AgentInfo } from "@bestir/protocol";
 import type { Spotter } from "../spotters.ts";
 import { parseOrNull } from "../transcript.ts";
+import { withChoices } from "./arguments.ts";
+import { choicesIn } from "./choices.ts";
+import { claudeCli } from "./cli.ts";
 import { startupDialogOn } from "./dialogs.ts";
 import { ProcessStatus, STATE_OF_STATUS } from "./observe.ts";
 import { configFolder } from "./transcript.ts";
@@ -24,9 +27,16 @@ const TURN_DIALOGS: readonly (readonly [name: string, shown: RegExp])[] = [
 
 /** Claude Code keeps a file for each of its processes, so a pid ties it to exactly one terminal. */
 export const claudeSpotter: Spotter = {
-  kind: "claude",
+  cli: claudeCli,
   statusPath,
   follow: followTail,
+
+  async resumeFlags(flags, env, conversation) {
+    const { mode, ...others } = await choicesIn(env, conversation);
+    // With no flag for the mode, Claude Code restores it by itself.
+    const setsMode = flags.some((flag) => flag.includes("-permission"));
+    return withChoices(flags, { ...others, ...(setsMode && { mode }) });
+  },
 
   async spot(env, pid, notBefore) {
     const text = await ifPresent(readFile(statusPath(env, pid), "utf8"));

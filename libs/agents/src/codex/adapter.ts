@@ -7,6 +7,7 @@ import { relayPaths } from "../relay/layout.ts";
 import { UnknownForm } from "../transcript.ts";
 import { readArguments } from "./arguments.ts";
 import { Doubt, ORDERS_FILE, type Orders, STATUS_FILE, Status } from "./bridge/notes.ts";
+import { codexCli } from "./cli.ts";
 import { startupDialogOn } from "./dialogs.ts";
 import { codexSpotter } from "./hand-started.ts";
 import { codexTranscript } from "./rollout.ts";
@@ -18,13 +19,8 @@ import { codexUsage } from "./usage.ts";
  * that Bestir adds goes in by flag or over that bridge, so none of the user's files is touched.
  */
 export const codex: Adapter = {
-  kind: "codex",
-  cli: {
-    command: "codex",
-    versionArgs: ["--version"],
-    tested: ["0.177.3"],
-    sandboxArgs: ["sandbox", "--", "true"],
-  },
+  kind: codexCli.kind,
+  cli: codexCli,
   usage: codexUsage,
   spotter: codexSpotter,
   conversations: {
@@ -39,7 +35,7 @@ export const codex: Adapter = {
   },
 
   async check({ args, cwd, env }) {
-    await findCodex(env);
+    await findProgram(codexCli, env);
     readArguments(args, cwd);
   },
 
@@ -53,7 +49,7 @@ export const codex: Adapter = {
       ([name, value]) => ["-c", `shell_environment_policy.set.${name}=${JSON.stringify(value)}`],
     );
     const orders: Orders = {
-      codex: await findCodex(env),
+      codex: await findProgram(codexCli, env),
       serverArgs: [...own.server, ...variables],
       // With no folder named, a remote interface does not ask whether this one is trusted.
       interfaceArgs: [
@@ -72,7 +68,3 @@ export const codex: Adapter = {
     return { file: process.execPath, args: [programPath("runner", "codex-bridge"), folder], env };
   },
 };
-
-function findCodex(env: NodeJS.ProcessEnv): Promise<string> {
-  return findProgram("codex", "@openai/codex", env);
-}

@@ -2,6 +2,7 @@ import { AgentInfo } from "@bestir/protocol";
 import type { Detail, Spotter } from "../spotters.ts";
 import { tailReader } from "../tail.ts";
 import { parseOrNull } from "../transcript.ts";
+import { codexCli } from "./cli.ts";
 import { dialogOn } from "./dialogs.ts";
 import { findRollout, openingOf } from "./files.ts";
 import { isToolCall, kindOf, RolloutRow } from "./rollout.ts";
@@ -42,7 +43,7 @@ function spotterWith(followed: Map<string, Followed>): Spotter {
   }
 
   return {
-    kind: "codex",
+    cli: codexCli,
     follow,
     dialogOn,
     async spot(env, pid, notBefore, screen) {

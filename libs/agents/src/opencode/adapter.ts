@@ -6,6 +6,7 @@ import { BRIEFING } from "../briefing.ts";
 import { findProgram } from "../find-program.ts";
 import { readNote, writeLaunchFile } from "../launch-files.ts";
 import { NEEDS_PLUGIN, readArguments } from "./arguments.ts";
+import { opencodeCli } from "./cli.ts";
 import { BRIEFING_FILE, configWith, tuiConfigFor } from "./config.ts";
 import { holdDatabases } from "./database.ts";
 import { opencodeSpotter } from "./hand-started.ts";
@@ -21,8 +22,8 @@ const LOST_RACE =
 
 /** opencode, with a plugin for that launch only. None of the user's files is touched. */
 export const opencode: Adapter = {
-  kind: "opencode",
-  cli: { command: "opencode", versionArgs: ["--version"], tested: ["1.19.5"] },
+  kind: opencodeCli.kind,
+  cli: opencodeCli,
   usage: opencodeUsage,
   spotter: opencodeSpotter,
   conversations: {
@@ -41,7 +42,7 @@ export const opencode: Adapter = {
   },
 
   async check({ args, cwd, env }) {
-    await findOpencode(env);
+    await findProgram(opencodeCli, env);
     readArguments(args);
     configWith(BRIEFING_FILE, env);
     await tuiConfigFor(env, cwd);
@@ -62,7 +63,7 @@ export const opencode: Adapter = {
     const tuiConfig = await writeLaunchFile(folder, "tui.json", await tuiConfigFor(env, cwd));
     await holdDatabases(env);
     return {
-      file: await findOpencode(env),
+      file: await findProgram(opencodeCli, env),
       args: [...(conversation === null ? [] : ["--session", conversation]), ...args],
       env: {
         ...env,
@@ -75,7 +76,3 @@ export const opencode: Adapter = {
     };
   },
 };
-
-function findOpencode(env: NodeJS.ProcessEnv): Promise<string> {
-  return findProgram("opencode", "opencode-ai", env);
-}

@@ -4,6 +4,7 @@ import { type Environment, type Home, ifPresent, writeDurably } from "@bestir/ma
 import { AgentInfo } from "@bestir/protocol";
 import { readNote } from "../launch-files.ts";
 import type { Detail, Spotter } from "../spotters.ts";
+import { opencodeCli } from "./cli.ts";
 import { PLUGIN_ONLY } from "./config.ts";
 import { holdDatabases, inDatabaseOf } from "./database.ts";
 import { historyReader, type Message } from "./messages.ts";
@@ -20,7 +21,7 @@ const DIALOGS: readonly (readonly [name: string, shown: RegExp])[] = [
 
 /** opencode keeps nothing that ties a conversation to a process, so the plugin does. */
 export const opencodeSpotter: Spotter = {
-  kind: "opencode",
+  cli: opencodeCli,
   statusPath,
   beforeResume: holdDatabases,
 

@@ -1,5 +1,5 @@
+import { AGENT_CLIS, type AgentCli, type FlagRule } from "@bestir/catalog";
 import { COMMAND_LENGTH_MAX, TYPED_LINE_LENGTH_MAX } from "@bestir/protocol";
-import { AGENT_CLIS, type AgentCli, type FlagRule } from "./agent-clis.ts";
 import { isList, rememberedValue, rememberedValues } from "./flag-values.ts";
 import { commandsIn, type ShellWord } from "./shell-words.ts";
 
@@ -155,4 +155,12 @@ function valuesAfter(args: ShellWord[], flagIndex: number, rule?: FlagRule): She
     values.push(word);
   }
   return values;
+}
+
+/** Ending such a process with the terminal that started it would cut off the agents in all others. */
+export function isSharedDaemon([path = "", ...args]: readonly string[]): boolean {
+  return AGENT_CLIS.some(
+    ({ program, sharedDaemon }) =>
+      path.endsWith(`/${program}`) && sharedDaemon?.test(args.join(" ")),
+  );
 }

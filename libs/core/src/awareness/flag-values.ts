@@ -1,5 +1,5 @@
+import type { FlagRule } from "@bestir/catalog";
 import { COMMAND_LENGTH_MAX } from "@bestir/protocol";
-import type { FlagRule } from "./agent-clis.ts";
 import { hasControlCharacters, quoteWord, type ShellWord } from "./shell-words.ts";
 
 /** Names under which settings hold credentials, prompts, or commands that may embed either. */

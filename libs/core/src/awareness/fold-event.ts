@@ -87,9 +87,16 @@ function withAgent(
 }
 
 function identityOf(agent: AgentInfo, known: AgentIdentity | null): AgentIdentity {
-  const { blank: _replaced, ...kept } = (sameAgent(known, agent) && known) || {};
-  const { kind, sessionId, cwd, blank } = agent;
-  return { ...kept, kind, sessionId, ...(cwd && { cwd }), ...(blank && { blank }) };
+  const { blank: _blank, homeVariables: _home, ...kept } = (sameAgent(known, agent) && known) || {};
+  const { kind, sessionId, cwd, blank, homeVariables } = agent;
+  return {
+    ...kept,
+    kind,
+    sessionId,
+    ...(cwd && { cwd }),
+    ...(blank && { blank }),
+    ...(homeVariables && { homeVariables }),
+  };
 }
 
 function isActivity(state: TerminalState, agent: AgentInfo | null, at: number): boolean {

@@ -1,5 +1,4 @@
-export { AGENT_CLIS, type AgentCli, isSharedDaemon } from "./agent-clis.ts";
-export { type AgentCommand, recogniseAgentCommand } from "./agent-command.ts";
+export { type AgentCommand, isSharedDaemon, recogniseAgentCommand } from "./agent-command.ts";
 export * from "./fold-event.ts";
 export * from "./fold-frame.ts";
 export * from "./framer.ts";

@@ -99,8 +99,12 @@ export function resumeCommandFor(target: RestoreTarget, shellCwd: string): strin
   if (agent.kind !== command.cli.kind || !resume.idPattern.test(agent.sessionId)) return null;
   const flag = agent.blank ? resume.blank : resume.exact;
   const cwd = agent.cwd ?? shellCwd;
-  if (flag === undefined) return inFolder(command.line, cwd, shellCwd);
-  const line = [command.launcher, flag, agent.sessionId, ...command.flags].join(" ");
+  const variables = (command.cli.homeVariables ?? []).flatMap((name) => {
+    const value = agent.homeVariables?.[name];
+    return value === undefined || hasControlCharacters(value) ? [] : `${name}=${quoteWord(value)}`;
+  });
+  const choice = flag === undefined ? [] : [flag, agent.sessionId];
+  const line = [...variables, command.launcher, ...choice, ...command.flags].join(" ");
   return inFolder(line, cwd, shellCwd);
 }
 

@@ -1,3 +1,4 @@
+import { AGENT_CLIS } from "@bestir/catalog";
 import {
   type AgentInfo,
   type Foreground,
@@ -5,7 +6,6 @@ import {
   SETTLE_WAIT_MAX_MS,
   type ShellStatus,
 } from "@bestir/protocol";
-import { AGENT_CLIS } from "./agent-clis.ts";
 
 /** After Enter or a change of agent, what follows from it has shown within this time. */
 export const SETTLE_QUIET_MS = 1_000;

@@ -1,27 +1,27 @@
+import { HOSTED_CLIS } from "@bestir/catalog";
+
 export type Environment = Record<string, string>;
 
 /**
  * Variables that say "you are inside an agent, a session or another terminal". An agent that
- * inherits them takes itself for a subprocess: Claude Code, for one, then saves no transcript.
+ * inherits them takes itself for a subprocess, and may then save no transcript.
  */
 const NESTING_MARKERS = new RegExp(
   `^(${[
     "BESTIR_(SESSION|CREDENTIAL|TERMINAL|MAILBOX|CHECK|RELAY|RELAYED)",
     "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_(PID|EFFORT|ENV_FILE|PROJECT_DIR)",
-    "CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|SESSION_ID|SESSION_ATTENDED)",
-    "CLAUDE_CODE_(CHILD|MESSAGING|PERSONS|STARTER)_.*",
-    "CODEX_(SANDBOX.*|CI|(THREAD|SESSION|TOOL_CALL)_ID)",
-    "OPENCODE(_PID)?",
     "TMUX(_PANE)?|STY|WINDOW|COLUMNS|LINES|TERMCAP",
   ].join("|")})$`,
 );
 
+function isNestingMarker(name: string): boolean {
+  return NESTING_MARKERS.test(name) || HOSTED_CLIS.some((cli) => cli.nestingMarkers.test(name));
+}
+
 export function withoutNestingMarkers(env: NodeJS.ProcessEnv): Environment {
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>
-      value === undefined || NESTING_MARKERS.test(name) ? [] : [[name, value]],
+      value === undefined || isNestingMarker(name) ? [] : [[name, value]],
     ),
   );
 }

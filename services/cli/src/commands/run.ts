@@ -1,4 +1,6 @@
-import type { RunOptions } from "@bestir/client";
+import { setTimeout as sleep } from "node:timers/promises";
+import { HOSTED_CLIS } from "@bestir/catalog";
+import type { Client, RunOptions } from "@bestir/client";
 import { labelOf } from "@bestir/core";
 import { PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import { UsageError } from "../exit.ts";
@@ -7,6 +9,11 @@ import { type OutputFlags, print, tell } from "../output/print.ts";
 import { promptAndArguments } from "../prompt-words.ts";
 import { readText } from "../read-text.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
+
+const START_POLL_MS = 100;
+const START_WAIT_MAX_MS = 20_000;
+/** A session that has no process after this long is in line behind others. */
+const QUEUED_WAIT_MAX_MS = 2_000;
 
 interface RunFlags
   extends OutputFlags,
@@ -79,7 +86,28 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
     const branch = session.branch === undefined ? "" : ` on branch ${session.branch}`;
     const sentence = `Started ${label}${branch}.`;
     print(flags, session, () => (flags.attach ? sentence : `${sentence} ${hint}`));
+    // A session hears of a dialog by a wake, and a person who attaches sees it.
+    if (!flags.attach && !session.held && (await client.caller()) === null) {
+      const trouble = await troubleAtStart(client, session.id).catch(() => null);
+      if (trouble !== null) tell(trouble);
+    }
     return session;
   }, options);
   if (flags.attach) await (await import("./attach.ts")).attach(started.id);
+}
+
+/** Stays until the agent has its prompt. Gives what stops it, such as a folder that it does not trust. */
+async function troubleAtStart(client: Client, id: string): Promise<string | null> {
+  const began = performance.now();
+  for (;;) {
+    const { agent, status, summary, items, worktree } = await client.show(id);
+    const asksAtStart = HOSTED_CLIS.some((cli) => cli.kind === agent && cli.asksAtStart);
+    if (!asksAtStart || items[0]?.delivery !== "queued") return null;
+    if (status === "blocked") return `It has not begun. ${summary}`;
+    if (status === "failed") return `It has failed. See \`bestir show ${id}\`.`;
+    const isInLine = status === "queued" && worktree === null;
+    if (performance.now() - began > (isInLine ? QUEUED_WAIT_MAX_MS : START_WAIT_MAX_MS))
+      return null;
+    await sleep(START_POLL_MS);
+  }
 }

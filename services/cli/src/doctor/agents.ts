@@ -1,4 +1,5 @@
-import { ADAPTERS, type AgentCli, chooseAgent, environmentFor } from "@bestir/agents";
+import { ADAPTERS, chooseAgent, environmentFor } from "@bestir/agents";
+import type { HostedCli } from "@bestir/catalog";
 import { failureOf, type Home, runProgram, withoutNestingMarkers } from "@bestir/machine";
 import { messageOf, Refusal } from "@bestir/protocol";
 import { profileNames, settingsFileOf } from "@bestir/settings";
@@ -19,14 +20,14 @@ export async function agentFindings(home: Home, env: NodeJS.ProcessEnv): Promise
     const { kind, cli } = choice.adapter;
     const own = await environmentFor(home, choice, withoutNestingMarkers(env));
     if (cli === undefined) return [ok(name, `A profile of ${kind}.`)];
-    const path = await which(cli.command, { path: own.PATH ?? "", nothrow: true });
+    const path = await which(cli.program, { path: own.PATH ?? "", nothrow: true });
     if (path === null) {
-      if (choice.profile !== null) throw new Refusal(`There is no ${cli.command} on its PATH.`);
+      if (choice.profile !== null) throw new Refusal(`There is no ${cli.program} on its PATH.`);
       absent.push(name);
       return [];
     }
     const options = { env: own, timeoutMs: VERSION_WAIT_MAX_MS };
-    const result = await runProgram(path, [...cli.versionArgs], options);
+    const result = await runProgram(path, ["--version"], options);
     if (result.kind === "exited" && result.code === 0)
       return [
         versionFinding(name, cli, result.stdout),
@@ -54,7 +55,7 @@ export async function agentFindings(home: Home, env: NodeJS.ProcessEnv): Promise
 /** In a container, the agent starts well enough, and then every command that it runs fails. */
 async function sandboxFindings(
   name: string,
-  { sandboxArgs }: AgentCli,
+  { sandboxArgs }: HostedCli,
   path: string,
   env: NodeJS.ProcessEnv,
 ): Promise<Finding[]> {
@@ -68,13 +69,13 @@ async function sandboxFindings(
   return [found("warn", `${name} sandbox`, `It cannot run any command here (${refusal[0]}).`, fix)];
 }
 
-function versionFinding(name: string, { command, tested }: AgentCli, output: string): Finding {
+function versionFinding(name: string, { program, tested }: HostedCli, output: string): Finding {
   const version = /\d+\.\d+\.\d+/.exec(output)?.[0];
   const known = `Tested: ${tested.join(", ")}.`;
   if (version === undefined) {
-    return found("unknown", name, `${command} printed no version. ${known}`, "Reinstall it.");
+    return found("unknown", name, `${program} printed no version. ${known}`, "Reinstall it.");
   }
-  if (tested.includes(version)) return ok(name, `${command} ${version}, a tested version.`);
+  if (tested.includes(version)) return ok(name, `${program} ${version}, a tested version.`);
   const fix = `If its sessions read as unknown or miss wakes, install ${tested.at(-1)}.`;
-  return found("warn", name, `${command} ${version} has not been tested. ${known}`, fix);
+  return found("warn", name, `${program} ${version} has not been tested. ${known}`, fix);
 }

@@ -1,3 +1,4 @@
+import { HOSTED_KINDS } from "@bestir/catalog";
 import type { Client } from "@bestir/client";
 import { invoke } from "@bestir/client";
 import { excerpt } from "@bestir/core";
@@ -94,7 +95,7 @@ const ADJUSTMENTS: Readonly<Record<string, Partial<Tool>>> = {
     inputSchema: run.omit({ parent: true }).extend({
       prompt: run.shape.prompt.unwrap().describe("The task, or for exec the shell command."),
       agent: run.shape.agent.describe(
-        "claude, codex, opencode, exec for a shell command, or a profile of the user's.",
+        `${HOSTED_KINDS}, exec for a shell command, or a profile of the user's.`,
       ),
     }),
   }),

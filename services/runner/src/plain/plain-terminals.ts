@@ -1,9 +1,8 @@
-import { dialogOn, findSpotter, spottable } from "@bestir/agents";
+import { dialogOn, prepareResume, spottable } from "@bestir/agents";
 import { type Bus, TerminalStore } from "@bestir/bus";
 import {
   endOf,
   mostRecentTargetOf,
-  recogniseAgentCommand,
   restoreTargetOf,
   resumeCommandFor,
   upkeepOf,
@@ -179,10 +178,8 @@ export class PlainTerminals {
       throw new Refusal(`No agent that can resume has run in ${id}. Leave out --most-recent.`);
     }
     const cwd = await nearestFolder(state.snapshot.cwd);
-    const line = resumeCommandFor(target, cwd) ?? undefined;
     const env = await this.#environmentOf(id);
-    const agent = target.kind === "none" ? null : recogniseAgentCommand(target.command);
-    if (agent) await findSpotter(agent.cli.kind)?.beforeResume?.(env);
+    const line = resumeCommandFor(await prepareResume(target, env), cwd) ?? undefined;
     await this.#launch(id, cwd, await usableShell(shell, env), line);
     return { resuming: line !== undefined };
   }

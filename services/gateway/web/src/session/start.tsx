@@ -1,4 +1,4 @@
-import { AGENT_CLIS } from "@bestir/core";
+import { HOSTED_CLIS } from "@bestir/catalog";
 import { NAME_LENGTH_MAX } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
@@ -73,7 +73,7 @@ export function Start({ onClose }: { onClose: () => void }): VNode {
           label="Agent"
           name="agent"
           placeholder="The default"
-          options={[...AGENT_CLIS.map(({ kind }) => kind), "exec", ...used("agent")]}
+          options={[...HOSTED_CLIS.map(({ kind }) => kind), "exec", ...used("agent")]}
         />
         <Suggesting
           label="Folder"
