@@ -1,11 +1,15 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { readLines } from "../support/fleet.ts";
 import { person } from "../support/person.ts";
-import { writeHomeFile } from "../support/terminals.ts";
+import { Shell, writeHomeFile } from "../support/terminals.ts";
 import { AGENTS, fleetFor, say, wrap } from "./agents.ts";
-import { codex } from "./harness/codex.ts";
+import { codex, rolloutOf } from "./harness/codex.ts";
 import { opencode } from "./harness/opencode.ts";
+
+const rolloutSettings = (fleet, session) =>
+  readLines(rolloutOf(fleet, session)).findLast(({ type }) => type === "turn_context").payload;
 
 test.each(AGENTS)(
   "$kind behind a wrapper that moves its home is read and resumed there, and asks before `bestir term`",
@@ -47,7 +51,7 @@ test("opencode expands a slash command once, and takes one that it does not know
 });
 
 test("a resumed Codex keeps the model and the permissions that a person chose", async () => {
-  const { fleet, model, tell } = await fleetFor(codex);
+  const { fleet, tell } = await fleetFor(codex);
   await fleet.run(
     "codex",
     "boss",
@@ -66,27 +70,22 @@ test("a resumed Codex keeps the model and the permissions that a person chose", 
   me.press("4");
   await me.sees("requested: Read Only");
   await say(me, "/model");
-  await me.sees("2. ");
-  console.log(me.text());
+  await me.sees("Select Model");
   me.press("2");
-  await new Promise((r) => setTimeout(r, 2000));
-  console.log(me.text());
-  me.press("\r");
+  await me.sees("s session");
+  me.press("s");
   await me.sees("Model changed to");
   const [, chosen] = /Model changed to (\S+)/.exec(me.text());
   await me.detach();
   await fleet.kill(pid);
 
-  model.on(/RESULT-42/, "touch made");
   await tell("boss", "RESULT-42");
   await fleet.untilWakes("boss", [{ state: "answered", via: "cold" }]);
   await fleet.until("boss", { status: "idle" });
-  console.log(
-    chosen,
-    model.calls.map((c) => c.body.model),
-    (await fleet.json(["screen", "boss"])).text,
-  );
-  expect(fs.existsSync(join(fleet.cwd, "made"))).toBe(false);
+  expect(rolloutSettings(fleet, await fleet.client.show("boss"))).toMatchObject({
+    model: chosen,
+    sandbox_policy: { type: "read-only" },
+  });
 });
 
 test.each([
@@ -102,6 +101,38 @@ test.each([
   );
   model.on(/THE-TASK/, "touch made");
   await fleet.run(name, "boss", "THE-TASK");
-  await fleet.until("boss", { status: "idle" });
+  const { pid } = await fleet.until("boss", { status: "idle" });
   expect(model.calls.at(-1).results[0]).toMatch(/Read-only file system/);
+
+  await fleet.kill(pid);
+  await fleet.run("exec", "child", "echo THE-TASK", "--parent", "boss");
+  await expect.poll(() => model.calls, { timeout: 40000 }).toHaveLength(4);
+  expect(model.calls.at(-1).results[0]).toMatch(/Read-only file system/);
+});
+
+test("a restored Codex keeps the permissions that a person chose", async () => {
+  const { fleet, model } = await fleetFor(codex);
+  await fleet.up();
+  const shell = await Shell.open(fleet);
+  await shell.type("codex --no-daemon --sandbox danger-full-access -m first LISTEN");
+  const { agent } = (await shell.shows({ agent: { state: "waiting", model: "first" } })).snapshot;
+  const me = person(fleet, ["attach", shell.id]);
+  await me.sees("That is all");
+  await say(me, "/permissions");
+  await me.sees("4. Read Only");
+  me.press("4");
+  await expect.poll(me.text).toMatch(/(requested:|updated to) Read Only/);
+  await me.detach();
+
+  await shell.sleep();
+  await shell.wake();
+  await shell.shows({ agent: { sessionId: agent.sessionId, state: "waiting" } });
+  const back = person(fleet, ["attach", shell.id]);
+  await back.sees("That is all");
+  await say(back, "AGAIN");
+  await expect.poll(() => model.calls).toHaveLength(2);
+  expect(rolloutSettings(fleet, { agentSessionId: agent.sessionId })).toMatchObject({
+    model: "first",
+    sandbox_policy: { type: "read-only" },
+  });
 });

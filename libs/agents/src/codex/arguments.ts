@@ -37,6 +37,7 @@ const PERMISSION_KEYS: ReadonlyMap<string, string> = new Map([
   ["--ask-for-approval", "approval_policy"],
 ]);
 const PERMISSION_SETTING = /^\s*(sandbox_|approval|permissions|default_permissions|network)/;
+const MODEL_SETTING = /^\s*model(_reasoning_effort)?\s*=/;
 /** The word after any other flag that is passed on is taken for its value. */
 const SWITCHES = [
   "--search",
@@ -52,7 +53,10 @@ export interface OwnArguments {
   readonly server: string[];
   /** For the interface, at a conversation's first launch. */
   readonly first: string[];
-  /** For the interface at a resume, when it refuses whatever sets a permission. */
+  /**
+   * For the interface at a resume. It then refuses whatever sets a permission, and a flag for the
+   * model would undo a person's later choice. Codex restores both from the conversation.
+   */
   readonly later: string[];
   readonly writableFolders: string[];
 }
@@ -86,12 +90,14 @@ export function readArguments(args: readonly string[], cwd: string): OwnArgument
     } else if (SERVER_FLAGS.includes(flag)) {
       const given = value();
       for (const list of [own.server, own.first]) list.push(`${flag}=${given}`);
-      if (!PERMISSION_SETTING.test(given)) own.later.push(`${flag}=${given}`);
+      if (!PERMISSION_SETTING.test(given) && !MODEL_SETTING.test(given))
+        own.later.push(`${flag}=${given}`);
     } else {
       const hasValue =
         inline === undefined && !SWITCHES.includes(flag) && words[0]?.startsWith("-") === false;
       const spelled = [word, ...(hasValue ? words.splice(0, 1) : [])];
-      for (const list of [own.first, own.later]) list.push(...spelled);
+      own.first.push(...spelled);
+      if (flag !== "--model") own.later.push(...spelled);
     }
   }
   return own;
@@ -106,4 +112,23 @@ function split(word: string): [flag: string, inline: string | undefined] {
   throw new Refusal(
     `Leave out codex's "${oneLine(word, NAME_LENGTH_MAX)}": only flags may follow --. The prompt goes to \`bestir run\`, and ${CHOOSES_CONVERSATION}.`,
   );
+}
+
+/** The flags less those for the model and permissions, which Codex restores as they last were. */
+export function withoutChoices(flags: readonly string[]): string[] {
+  const kept: string[] = [];
+  const words = [...flags];
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    const [flag, inline] = split(word);
+    const value =
+      inline === undefined && words[0]?.startsWith("-") === false ? words.shift() : undefined;
+    const setting = flag === "--config" ? (inline ?? value ?? "").replace(/^'/, "") : "";
+    const isChoice =
+      flag === "--model" ||
+      PERMISSION_KEYS.has(flag) ||
+      PERMISSION_SWITCHES.has(flag) ||
+      MODEL_SETTING.test(setting);
+    if (!isChoice) kept.push(word, ...(value === undefined ? [] : [value]));
+  }
+  return kept;
 }

@@ -2,6 +2,7 @@ import { AgentInfo } from "@bestir/protocol";
 import type { Detail, Spotter } from "../spotters.ts";
 import { tailReader } from "../tail.ts";
 import { parseOrNull } from "../transcript.ts";
+import { withoutChoices } from "./arguments.ts";
 import { codexCli } from "./cli.ts";
 import { dialogOn } from "./dialogs.ts";
 import { findRollout, openingOf } from "./files.ts";
@@ -46,6 +47,7 @@ function spotterWith(followed: Map<string, Followed>): Spotter {
     cli: codexCli,
     follow,
     dialogOn,
+    resumeFlags: async (flags) => withoutChoices(flags),
     async spot(env, pid, notBefore, screen) {
       const threads = await Promise.all(
         (await threadsOf(env, pid)).map(async ({ id, openedAt }) => {

@@ -23,6 +23,7 @@ const Opening = z.looseObject({
 const Greeting = z.object({ codexHome: z.string() });
 const Settings = z.object({ config: z.object({ developer_instructions: z.string().nullish() }) });
 
+const WRITES_CONFIG = /^config\/.*write$/i;
 const SERVERS_CHOICE = { sandbox: null, approvalPolicy: null, approvalsReviewer: null };
 
 type Send = (text: string) => void;
@@ -51,6 +52,7 @@ export class Bridge {
   #firstTurn: string | null;
   #status: Status | null = null;
   #inDoubt = false;
+  #hasWrittenConfig = false;
 
   constructor(parts: BridgeParts) {
     this.#parts = parts;
@@ -99,6 +101,7 @@ export class Bridge {
     reply: (answer: Message) => void,
   ): Promise<void> {
     if (method === "initialize" && this.#greeting !== undefined) return reply(this.#greeting);
+    this.#hasWrittenConfig ||= WRITES_CONFIG.test(method);
     const opens = OPENS_THREAD.test(method);
     const params = opens
       ? await this.#briefed(inKnownForm("Codex's request for a thread", Opening, request.params))
@@ -139,12 +142,13 @@ export class Bridge {
     const own = opening.developerInstructions ?? config.developer_instructions;
     const { requests } = relayPaths(folder);
     const sandbox = `\`bestir\` works inside the sandbox, so ask for no escalation. If the shell does not find it, it is in ${Home.of(process.env).bin}.`;
+    const isOutdated = this.#status === null && this.#hasWrittenConfig;
     const roots = opening.runtimeWorkspaceRoots ?? [cwd];
     return {
       ...opening,
-      // The interface goes by settings that it read before the folder was trusted, or without the
-      // user's flags. The server has both.
-      ...((this.#status === null || orders.permissionsWithheld) && SERVERS_CHOICE),
+      // The interface may go by settings that it read before the folder was trusted, or without the
+      // user's flags. The server has both. But only the interface has a wrapper script's flags.
+      ...((isOutdated || orders.permissionsWithheld) && SERVERS_CHOICE),
       developerInstructions: [own, BRIEFING, sandbox].filter(Boolean).join("\n"),
       runtimeWorkspaceRoots: [...new Set([...roots, ...orders.writableFolders, requests])],
     };
