@@ -88,26 +88,21 @@ test("a resumed Codex keeps the model and the permissions that a person chose", 
   });
 });
 
-test.each([
-  ["a profile's command", "strict"],
-  ["a wrapper", "codex"],
-])("Codex keeps to a sandbox that %s sets", async (_, name) => {
+test("Codex keeps to a sandbox in a profile's command, and one that a wrapper adds is refused", async () => {
   const { fleet, model } = await fleetFor(codex);
   await fleet.up();
-  if (name === "codex") wrap(fleet, "codex", "", '--sandbox read-only "$@"');
-  fs.writeFileSync(
-    fleet.home.settings,
-    '[profiles.strict]\nagent = "codex"\ncommand = ["codex", "--sandbox", "read-only"]\n',
-  );
+  const profile = 'agent = "codex"\ncommand = ["codex", "--sandbox", "read-only"]';
+  fs.writeFileSync(fleet.home.settings, `[profiles.strict]\n${profile}\n`);
   model.on(/THE-TASK/, "touch made");
-  await fleet.run(name, "boss", "THE-TASK");
-  const { pid } = await fleet.until("boss", { status: "idle" });
+  await fleet.run("strict", "boss", "THE-TASK");
+  await fleet.until("boss", { status: "idle" });
   expect(model.calls.at(-1).results[0]).toMatch(/Read-only file system/);
 
-  await fleet.kill(pid);
-  await fleet.run("exec", "child", "echo THE-TASK", "--parent", "boss");
-  await expect.poll(() => model.calls, { timeout: 40000 }).toHaveLength(4);
-  expect(model.calls.at(-1).results[0]).toMatch(/Read-only file system/);
+  wrap(fleet, "codex", "", '--sandbox read-only "$@"');
+  await fleet.run("codex", "wrapped", "THE-TASK");
+  const { outcome } = await fleet.until("wrapped", { status: "failed" });
+  expect(outcome.text).toContain("A wrapper script gives codex --sandbox");
+  expect(fs.existsSync(join(fleet.cwd, "made"))).toBe(false);
 });
 
 test("a restored Codex keeps the permissions that a person chose", async () => {

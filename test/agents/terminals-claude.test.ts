@@ -263,5 +263,6 @@ test("a restored agent has the folder that a wrapper gave it, and the mode that 
   await shell.sleep();
   await shell.wake();
   await shell.shows({ agent: { sessionId, state: "waiting" } });
-  await shell.prints("--permission-mode plan");
+  await shell.until({ memory: { lastAgentCommand: "claude --permission-mode plan" } });
+  await shell.prints("plan mode on");
 });

@@ -3,7 +3,7 @@ import { readArguments } from "./arguments.ts";
 
 const read = (line) => readArguments(line.split(" "), "/work");
 
-test("the server gets every setting, and a resumed interface none that is a permission", () => {
+test("the server gets every setting, and a resumed interface no permission and no model", () => {
   expect(read("-m x -sread-only -c approval_policy=never --config=a.b=c --search")).toEqual({
     server: ["--config=sandbox_mode=read-only", "--config=approval_policy=never", "--config=a.b=c"],
     first: [
@@ -14,7 +14,7 @@ test("the server gets every setting, and a resumed interface none that is a perm
       "--config=a.b=c",
       "--search",
     ],
-    later: ["-m", "x", "--config=a.b=c", "--search"],
+    later: ["--config=a.b=c", "--search"],
     writableFolders: [],
   });
   expect(read("--no-daemon --add-dir ../lib")).toMatchObject({

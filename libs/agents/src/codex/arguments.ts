@@ -132,3 +132,14 @@ export function withoutChoices(flags: readonly string[]): string[] {
   }
   return kept;
 }
+
+/** Codex would refuse such a flag at the session's first resume, when nobody may be there to hear it. */
+export function refuseAddedPermissions(actual: readonly string[], given: readonly string[]): void {
+  for (const word of actual.filter((each) => /^--?\w/.test(each) && !given.includes(each))) {
+    const [flag] = split(word);
+    if (!PERMISSION_KEYS.has(flag) && !PERMISSION_SWITCHES.has(flag)) continue;
+    throw new Refusal(
+      `A wrapper script gives codex ${flag}, with which it cannot be resumed. Give that flag after --, or in a profile's args.`,
+    );
+  }
+}

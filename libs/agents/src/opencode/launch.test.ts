@@ -36,7 +36,9 @@ test("broken inline settings are refused without showing the keys in them", () =
 });
 
 test.each([
-  ["bash", ["bestir ls", "bestir"], true],
+  ["bash", ["bestir ls", "bestir report done x"], true],
+  ["bash", ["bestir ls", "bestir term new"], false],
+  ["bash", ["bestir inbox dismiss x"], false],
   ["bash", ["bestir ls", "rm x"], false],
   ["bash", ["bestirred"], false],
   ["bash", [], false],

@@ -5,11 +5,18 @@ import { once } from "node:events";
 import { chmodSync, openSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { LineCutter, PRIVATE_FILE_MODE, watchFolder, withSocketPath } from "@bestir/machine";
+import {
+  commandLineOf,
+  LineCutter,
+  PRIVATE_FILE_MODE,
+  watchFolder,
+  withSocketPath,
+} from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { WebSocketServer } from "ws";
 import { RelayServer } from "../../relay/server.ts";
 import { exitCodeOf } from "../../signal-exit.ts";
+import { refuseAddedPermissions } from "../arguments.ts";
 import { Bridge } from "./bridge.ts";
 import { ORDERS_FILE, type Orders } from "./notes.ts";
 
@@ -63,6 +70,12 @@ async function run(socket: string): Promise<End> {
   chmodSync(socket, PRIVATE_FILE_MODE);
   const screen = spawn(orders.codex, [...orders.interfaceArgs, "--remote", `unix://${socket}`], {
     stdio: "inherit",
+  });
+  // By now a wrapper script has given way to Codex, with the flags that it adds.
+  listener.once("connection", () => {
+    commandLineOf(screen.pid ?? 0)
+      .then((words) => refuseAddedPermissions(words, orders.interfaceArgs))
+      .catch(fail);
   });
 
   new RelayServer(folder);
