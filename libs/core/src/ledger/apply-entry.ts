@@ -13,6 +13,7 @@ export function newItem(dispatch: Placed<DispatchEntry>, previous: Item | null):
     unblocked: new Set(),
     denials: [],
     stalls: 0,
+    abortedAt: null,
     outcome: null,
   };
 }
@@ -67,6 +68,7 @@ export function apply(
     }
     case "abort":
       session.abort = entry;
+      for (const open of session.backlog.undecided) open.abortedAt ??= entry.seq;
       return null;
     case "attempt":
       return applyAttempt(session, entry);

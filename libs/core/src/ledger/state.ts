@@ -40,6 +40,8 @@ export interface Item {
   readonly unblocked: Set<string>;
   readonly denials: DenialEntry[];
   stalls: number;
+  /** The place of the first abort that found it open. The session keeps only its latest. */
+  abortedAt: number | null;
   outcome: Placed<OutcomeEntry> | null;
 }
 

@@ -64,3 +64,8 @@ describe("done, with a child", () => {
     expect(family().report("parent", "failed").route().outcomes("parent")).toEqual(["failed"]);
   });
 });
+
+test("a done that follows an abort counts for nothing, even if a second abort follows it", () => {
+  const history = family().abort("child").report("child", "done").abort("child").route();
+  expect(history.outcomes("child")).toEqual(["aborted"]);
+});

@@ -42,7 +42,7 @@ function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | Verd
   for (const report of finalReports(item)) {
     const { id, exitCode } = report;
     // What a process says, or exits with, once it is being aborted decides nothing.
-    if (abort !== null && abort.seq < report.seq) break;
+    if (item.abortedAt !== null && item.abortedAt < report.seq) break;
     // Only a watchdog may overtake a `done` that is yet to be decided.
     if (unsettled && report.by !== "runner") continue;
     const judgement = judge(session, item, report);
