@@ -6,8 +6,8 @@ import { DEFAULT_EXITS, entrySubject } from "@bestir/protocol";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Terminals } from "../services/pty-host/src/terminals.ts";
 import { Claims } from "../services/runner/src/claims.ts";
-import { Driver } from "../services/runner/src/driver.ts";
-import { Launcher } from "../services/runner/src/launcher.ts";
+import { Driver } from "../services/runner/src/sessions/driver.ts";
+import { Launcher } from "../services/runner/src/sessions/launcher.ts";
 
 const SEEDS = 1_000;
 const RUNNERS = 8;
@@ -37,8 +37,8 @@ vi.mock("@bestir/machine", async (real) => ({
 vi.mock("@bestir/agents", () => ({
   adapterFor: () => ({ conversations: null, prepare: async ({ text }) => ({ text }) }),
 }));
-vi.mock("../services/runner/src/current-item.ts");
-vi.mock("../services/runner/src/environment.ts", () => ({ launchSetting: async () => ({}) }));
+vi.mock("../services/runner/src/sessions/reports.ts");
+vi.mock("../services/runner/src/environment.ts", () => ({ launchSettings: async () => ({}) }));
 vi.mock("../services/pty-host/src/record.ts", () => ({ writeRecord: nothing }));
 vi.mock("../services/pty-host/src/mailbox.ts", () => ({ Mailbox: { open: nothing } }));
 vi.mock("../services/pty-host/src/live-terminal.ts", () => ({
@@ -155,7 +155,8 @@ class Runner {
           ...{ context, replica, claims, pty: this.pty },
           settings: { revivalBackoffMs: 100, stallAfterMs: Infinity },
           launcher: new Launcher(context, this.pty, replica),
-          lookout: { look: (session) => this.#look(session), noteUnsent: nothing },
+          checkouts: { prepare: () => ({}) },
+          observer: { observe: (session) => this.#look(session), noteUnsent: nothing },
           control: { values: new Map(), catchUp: nothing },
           spool: { drain: nothing },
           slots: { isInLine: () => false },

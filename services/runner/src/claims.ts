@@ -57,7 +57,7 @@ export class Claims {
     return result !== null && "fence" in result ? result : null;
   }
 
-  /** The same, for a launch that the claim's budget must pay for. */
+  /** The same, for a launch that counts against the session's limit of revivals. */
   winRevival(target: Claimed, revival: Revival): Promise<Won | Early | null> {
     return this.#bid(target, revival);
   }

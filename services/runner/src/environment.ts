@@ -62,7 +62,7 @@ export async function sessionEnvironment(host: Host, { id, spec }: Session): Pro
 }
 
 /** What a session runs with, beyond its spec. */
-export interface LaunchSetting {
+export interface LaunchSettings {
   readonly env: Environment;
   /** Its profile's and then its own. */
   readonly args: readonly string[];
@@ -73,11 +73,11 @@ export interface LaunchSetting {
  * later edits to its profile. Gives the refusal if that profile can no longer be used. `adopted` is
  * the environment of the hand-started agent that the session takes over from.
  */
-export async function launchSetting(
+export async function launchSettings(
   host: Host,
   session: Session,
   adopted?: Environment,
-): Promise<LaunchSetting | Refusal> {
+): Promise<LaunchSettings | Refusal> {
   const files = new SessionFiles(host.home, session.id);
   const earlier = await files.savedEnvironment();
   const saved = earlier ?? (await firstEnvironment(host, session, adopted));

@@ -1,7 +1,10 @@
+// The runner does all that a host does for its sessions. This file wires it to the bus and to
+// pty-host. Start at `sessions/driver.ts`, which launches, delivers to and ends each session.
+// `checks/` runs their checks, `terminals/` keeps plain terminals, and `requests/` answers the
+// wake-router. All of them act under `claims.ts`, with the variables from `environment.ts`.
 import { stat } from "node:fs/promises";
 import { Control, Replica, stayConnected } from "@bestir/bus";
-import type { Session } from "@bestir/core";
-import { hasEnded } from "@bestir/core";
+import { hasEnded, type Session } from "@bestir/core";
 import { worktreeNews } from "@bestir/git";
 import { CallerEnvironments, ifPresent } from "@bestir/machine";
 import {
@@ -15,21 +18,20 @@ import {
 } from "@bestir/protocol";
 import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
 import { readSettings } from "@bestir/settings";
-import { Adoptions } from "./adoptions.ts";
 import { Checker } from "./checks/checker.ts";
 import { Claims } from "./claims.ts";
-import { Driver } from "./driver.ts";
 import { installCommand } from "./environment.ts";
-import { Launcher } from "./launcher.ts";
 import { removeLeftovers, UNCLAIMED_AFTER_MS } from "./leftovers.ts";
-import { Lookout } from "./lookout.ts";
-import { PlainTerminals } from "./plain/plain-terminals.ts";
-import { preflight } from "./preflight.ts";
-import { serveViewing } from "./remote/viewing.ts";
-import { Slots } from "./slots.ts";
-import { SpoolDrain } from "./spool-drain.ts";
-import { termsHere } from "./terms.ts";
-import { usageRequests } from "./usage.ts";
+import { checkTerms, preflight } from "./requests/preflight.ts";
+import { usageRequests } from "./requests/usage.ts";
+import { serveViewing } from "./requests/viewing.ts";
+import { Adoptions } from "./sessions/adoptions.ts";
+import { Checkouts } from "./sessions/checkouts.ts";
+import { Driver, Slots } from "./sessions/driver.ts";
+import { Launcher } from "./sessions/launcher.ts";
+import { Observer } from "./sessions/observer.ts";
+import { SpoolDrain } from "./sessions/reports.ts";
+import { PlainTerminals } from "./terminals/plain-terminals.ts";
 
 export const runner: Service = {
   name: "runner",
@@ -53,7 +55,7 @@ async function serve(context: ServiceContext): Promise<void> {
     const spool = await SpoolDrain.start(home, replica, log);
     defer(() => spool.stop());
 
-    const lookout = new Lookout(context, pty, { clock, saveAfterMs });
+    const observer = new Observer(context, pty, { clock, saveAfterMs });
     const slots = new Slots(settings.workingMax);
     const claims = await Claims.open(bus, pty, settings.leaseMs);
     const launcher = new Launcher(context, pty, replica);
@@ -64,8 +66,9 @@ async function serve(context: ServiceContext): Promise<void> {
       replica,
       control,
       spool,
-      lookout,
+      observer,
       claims,
+      checkouts: new Checkouts(context),
       launcher,
       slots,
       adoptions: await Adoptions.open(context, bus, pty),
@@ -75,7 +78,7 @@ async function serve(context: ServiceContext): Promise<void> {
     defer(() => reconciler.stop());
     monitor("sessions", reconciler);
     const checker = new Checker({ context, settings, replica, claims });
-    const checks = new Reconciler((id) => checker.tend(id), log);
+    const checks = new Reconciler((id) => checker.reconcile(id), log);
     defer(() => checks.stop().then(() => checker.stop()));
     monitor("checks", checks);
     const hurry = (session: Session | null, concerns: (check: string) => boolean): void => {
@@ -89,7 +92,7 @@ async function serve(context: ServiceContext): Promise<void> {
       }
     });
     const touch = (session: Session): void => {
-      // Whether a parent is at work or waiting, and so holds a slot, hangs on its children.
+      // Whether a parent is at work or waiting, and so holds a slot, depends on its children.
       for (const changed of [session, session.parent]) {
         if (changed?.host === host) for (const id of slots.note(changed)) reconciler.touch(id);
       }
@@ -124,7 +127,7 @@ async function serve(context: ServiceContext): Promise<void> {
       presence: () => ({ client: pty.id, capacity: settings.workingMax }),
       "terminal-order": ({ terminal, action, caller }) => plain.act(terminal, action, caller),
       preflight: (request) => preflight(request, context),
-      terms: (request) => termsHere(request, context, replica.ledger, settings),
+      terms: (request) => checkTerms(request, context, replica.ledger, settings),
       "remove-environment": async ({ environment }) => {
         await new CallerEnvironments(home).remove(environment);
         return {};

@@ -32,12 +32,12 @@ export interface CheckerParts {
  */
 export class Checker {
   readonly #parts: CheckerParts;
-  /** By session: the `done` that is being watched, its looks, and when the last was and the next is. */
+  /** By session: the `done` being checked, how many rounds it has had, and the times of the last and the next. */
   readonly #watched = new Map<
     string,
-    { report: string; looks: number; at: number; dueAt: number }
+    { report: string; rounds: number; at: number; dueAt: number }
   >();
-  /** Those with word of a change since their last look began. */
+  /** Sessions for which something has changed since their last round began. */
   readonly #hurried = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
   readonly #stopping = new AbortController();
@@ -46,8 +46,8 @@ export class Checker {
     this.#parts = parts;
   }
 
-  /** Starts a look if one is due. Returns how soon to come again. */
-  async tend(id: string): Promise<number | null> {
+  /** Starts a round of checks if one is due. Returns how soon to come again. */
+  async reconcile(id: string): Promise<number | null> {
     const { replica, claims, context } = this.#parts;
     const session = replica.ledger.sessions.get(id);
     const claim = session && checksDue(session);
@@ -68,17 +68,17 @@ export class Checker {
     await replica.catchUp();
     if (checksDue(session)?.report !== claim.report) return 0;
 
-    // An API can lag behind its own webhook, so the looks after one begin close together again.
+    // An API can lag behind its own webhook, so after a webhook the backoff starts over.
     if (this.#hurried.delete(id)) this.#watched.delete(id);
     // It runs apart from this call, so that a long test suite does not read as a stuck runner.
     this.#running.set(
       id,
-      this.#look(session, claim).finally(() => this.#running.delete(id)),
+      this.#runRound(session, claim).finally(() => this.#running.delete(id)),
     );
     return SUPERVISE_INTERVAL_MS;
   }
 
-  /** Brings forward the session's next look, if the news concerns a check that has yet to pass. */
+  /** Brings forward the session's next round, if the news concerns a check that has yet to pass. */
   hurry(session: Session, concerns: (check: string) => boolean): boolean {
     const claim = checksDue(session);
     const results = claim ? resultsFor(claim.item, claim.report.id) : [];
@@ -96,7 +96,7 @@ export class Checker {
     return (await this.#parts.claims.win({ host, id: checksClaimId(id) }, "act")) !== null;
   }
 
-  async #look(session: Session, claim: DoneClaim): Promise<void> {
+  async #runRound(session: Session, claim: DoneClaim): Promise<void> {
     const { replica, settings, context } = this.#parts;
     const over = new AbortController();
     const signal = AbortSignal.any([over.signal, this.#stopping.signal]);
@@ -116,13 +116,13 @@ export class Checker {
       await supervision;
     }
     const watch = this.#watched.get(session.id);
-    const looks = (watch?.report === claim.report.id ? watch.looks : 0) + 1;
+    const rounds = (watch?.report === claim.report.id ? watch.rounds : 0) + 1;
     const at = performance.now();
-    const dueAt = at + recheckDelayMs(results, looks, settings.pullRequestPollMs);
-    this.#watched.set(session.id, { report: claim.report.id, looks, at, dueAt });
+    const dueAt = at + recheckDelayMs(results, rounds, settings.pullRequestPollMs);
+    this.#watched.set(session.id, { report: claim.report.id, rounds, at, dueAt });
   }
 
-  /** One that has passed stands for this `done`, so watching for a merge reruns no tests. */
+  /** A check that has passed is not run again for the same `done`, so watching for a merge reruns no tests. */
   async #run(
     session: Session,
     { report: { seq } }: DoneClaim,

@@ -12,10 +12,15 @@ import {
   Refusal,
 } from "@bestir/protocol";
 import which from "which";
-import { commandSucceeds } from "./command.ts";
-import { type CheckSetting, found, outputOf } from "./finding.ts";
-import { gitClean, gitPushed } from "./git.ts";
 import { isGhTooOldFor, pullRequestMerged, runGreen } from "./github.ts";
+import {
+  type CheckOptions,
+  commandSucceeds,
+  found,
+  gitClean,
+  gitPushed,
+  outputOf,
+} from "./programs.ts";
 
 const CHECK_SHOWN_LENGTH_MAX = 80;
 
@@ -26,9 +31,9 @@ interface Checked {
 }
 
 interface Handler<Kind extends Check> {
-  look(check: Kind, setting: CheckSetting, checked: Checked): Promise<Finding>;
+  look(check: Kind, setting: CheckOptions, checked: Checked): Promise<Finding>;
   /** Why it could never be evaluated here, or null. A probe that is merely slow shows nothing. */
-  obstacle?(check: Kind, setting: CheckSetting): Promise<string | null>;
+  obstacle?(check: Kind, setting: CheckOptions): Promise<string | null>;
 }
 
 const HANDLERS: { [Kind in Check["kind"]]: Handler<Extract<Check, { kind: Kind }>> } = {
@@ -78,7 +83,7 @@ function handlerOf(check: Check): Handler<Check> {
 /** Looks at one check. It never rejects: whatever goes wrong is `unknown`. */
 export async function evaluate(
   text: string,
-  setting: CheckSetting,
+  setting: CheckOptions,
   checked: Checked,
 ): Promise<Finding> {
   const check = parseCheck(text);
@@ -91,7 +96,7 @@ export async function evaluate(
   }
 }
 
-async function fileExists(path: string, { cwd, env }: CheckSetting): Promise<Finding> {
+async function fileExists(path: string, { cwd, env }: CheckOptions): Promise<Finding> {
   try {
     await stat(
       resolve(
@@ -107,7 +112,7 @@ async function fileExists(path: string, { cwd, env }: CheckSetting): Promise<Fin
 }
 
 /** Refuses a check that could never be evaluated here, while its author is still there to be told. */
-export async function vet(text: string, setting: CheckSetting): Promise<void> {
+export async function vet(text: string, setting: CheckOptions): Promise<void> {
   const check = parseCheck(text);
   const obstacle =
     check === null ? "it is none of the forms" : await handlerOf(check).obstacle?.(check, setting);
@@ -118,7 +123,7 @@ export async function vet(text: string, setting: CheckSetting): Promise<void> {
   );
 }
 
-async function missingGh({ env }: CheckSetting): Promise<string | null> {
+async function missingGh({ env }: CheckOptions): Promise<string | null> {
   const gh = await which("gh", { path: env.PATH ?? "", nothrow: true });
   return gh === null ? "`gh` is not installed on its host" : null;
 }

@@ -3,8 +3,7 @@ import { runGh, runGit } from "@bestir/git";
 import type { ProgramResult } from "@bestir/machine";
 import type { Finding } from "@bestir/protocol";
 import * as z from "zod";
-import { type CheckSetting, found, outputOf, pending, unreadable } from "./finding.ts";
-import { gitPushed } from "./git.ts";
+import { type CheckOptions, found, gitPushed, outputOf, pending, unreadable } from "./programs.ts";
 
 const RUNS_READ_MAX = 100;
 const PASSED = new Set(["success", "neutral", "skipped"]);
@@ -29,7 +28,7 @@ type Run = z.infer<typeof Run>;
 async function gh<T>(
   args: string[],
   schema: z.ZodType<T>,
-  setting: CheckSetting,
+  setting: CheckOptions,
 ): Promise<{ value: T | undefined; result: ProgramResult }> {
   const result = await runGh(args, setting);
   try {
@@ -40,7 +39,7 @@ async function gh<T>(
 }
 
 /** `ref` is a number, a URL or a branch. */
-export async function pullRequestMerged(ref: string, setting: CheckSetting): Promise<Finding> {
+export async function pullRequestMerged(ref: string, setting: CheckOptions): Promise<Finding> {
   const args = ["pr", "view", ref, "--json", Object.keys(PullRequest.shape).join()];
   const { value, result } = await gh(args, PullRequest, setting);
   if (value?.state === "merged") return found("pass", "it is merged", value.url);
@@ -59,14 +58,14 @@ function runNamedBy(ref: string): { id: string | null; repository: string | unde
 }
 
 /** Some distributions ship a `gh` that cannot list the runs of a commit. Asking it takes no network. */
-export async function isGhTooOldFor(ref: string, setting: CheckSetting): Promise<boolean> {
+export async function isGhTooOldFor(ref: string, setting: CheckOptions): Promise<boolean> {
   if (runNamedBy(ref).id !== null) return false;
   const { result } = await gh(["run", "list", "--commit", "0", "--help"], z.never(), setting);
   return result.kind === "exited" && result.stderr.includes("unknown flag: --commit");
 }
 
 /** `ref` is the id or URL of one run, or a branch, tag or commit for all of its workflows. */
-export async function runGreen(ref: string, setting: CheckSetting): Promise<Finding> {
+export async function runGreen(ref: string, setting: CheckOptions): Promise<Finding> {
   const fields = ["--json", Object.keys(Run.shape).join()];
   const { id, repository } = runNamedBy(ref);
   if (id !== null) {

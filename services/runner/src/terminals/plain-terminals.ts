@@ -145,7 +145,7 @@ export class PlainTerminals {
     return DONE;
   }
 
-  /** The screen is the fresher witness, and the agent's state knows dialogs that it does not. */
+  /** The screen is more up to date, but the agent's state also covers dialogs that are not recognised there. */
   async #dialogIn(terminal: string): Promise<string | null> {
     const { pty } = this.#parts;
     const agent = (await this.#stateOf(terminal))?.snapshot.agent;
@@ -199,7 +199,7 @@ export class PlainTerminals {
     await new CallerEnvironments(context.home).remove(`terminal-${terminal}`);
   }
 
-  /** That of whoever opened it, each time that it gets a shell. */
+  /** The environment of whoever opened the terminal. Each of its shells gets it. */
   #environmentOf(id: string): Promise<Environment> {
     return environmentById(this.#parts.context, `terminal-${id}`);
   }

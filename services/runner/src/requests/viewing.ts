@@ -10,7 +10,7 @@ import {
   viewerOperationName,
 } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
-import { refuseIfNotOwner } from "../plain/plain-terminals.ts";
+import { refuseIfNotOwner } from "../terminals/plain-terminals.ts";
 import { Viewer } from "./viewer.ts";
 
 const VIEWERS_MAX = 100;

@@ -10,7 +10,7 @@ import {
 } from "@bestir/machine";
 import { bucketKey } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
-import { launchSetting } from "./environment.ts";
+import { launchSettings } from "../environment.ts";
 
 /** Takes conversations over from the plain terminals in which people began them. */
 export class Adoptions {
@@ -47,7 +47,7 @@ export class Adoptions {
     // The pid comes from a stored state, and may since have been given to another process.
     if (agent === null || variables?.includes(`${TERMINAL_VARIABLE}=${terminal}`) === false) return;
     const pairs = variables?.map((assignment) => assignment.split(/=(.*)/s, 2));
-    await launchSetting(
+    await launchSettings(
       this.#context,
       session,
       pairs && withoutNestingMarkers(Object.fromEntries(pairs)),

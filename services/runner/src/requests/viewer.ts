@@ -20,7 +20,7 @@ interface Reply {
   readonly end: AttachEnd | null;
 }
 
-/** Stands in at a terminal for a viewer on another host, and keeps output until that one has it. */
+/** Attaches to a terminal for a viewer on another host, and buffers output until that viewer has read it. */
 export class Viewer {
   readonly #news = new EventEmitter();
   readonly #attachment: Promise<Attachment>;

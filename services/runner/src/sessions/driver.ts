@@ -1,12 +1,15 @@
 import type { Control, Replica } from "@bestir/bus";
 import {
+  admitted,
   attemptEntry,
   nextStep,
   noticeKind,
   type ObservedState,
   revivalsSpent,
   type Session,
+  type Slot,
   type Step,
+  slotOf,
   turnText,
   workOf,
 } from "@bestir/core";
@@ -14,13 +17,13 @@ import { type PtyClient, SessionFiles } from "@bestir/machine";
 import { type Fence, HALT_KEY, haltModeOf } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
+import type { Claims } from "../claims.ts";
 import type { Adoptions } from "./adoptions.ts";
-import type { Claims } from "./claims.ts";
-import { markItemGiven } from "./current-item.ts";
+import type { Checkouts } from "./checkouts.ts";
 import type { Launcher } from "./launcher.ts";
-import { type Lookout, letterOf } from "./lookout.ts";
-import type { Slots } from "./slots.ts";
-import type { SpoolDrain } from "./spool-drain.ts";
+import { letterOf, type Observer } from "./observer.ts";
+import type { SpoolDrain } from "./reports.ts";
+import { markItemGiven } from "./reports.ts";
 
 /** An agent is watched closely just after a change, and less so the longer nothing happens. */
 const WATCH_INTERVAL_MIN_MS = 4;
@@ -35,8 +38,9 @@ export interface DriverParts {
   readonly replica: Replica;
   readonly control: Control;
   readonly spool: SpoolDrain;
-  readonly lookout: Lookout;
+  readonly observer: Observer;
   readonly claims: Claims;
+  readonly checkouts: Checkouts;
   readonly launcher: Launcher;
   readonly slots: Slots;
   readonly adoptions: Adoptions;
@@ -47,7 +51,7 @@ type Action = Exclude<Step, { do: "watch" | "rest" | "launch" | "revive" }>;
 /** Takes the steps that `nextStep` calls for, each under the session's claim. */
 export class Driver {
   readonly #parts: DriverParts;
-  /** When a rival was last found to hold the claim. Until it is time to ask again, nothing is looked at. */
+  /** When another runner was last found to hold the claim. This one then stands by for a while. */
   readonly #lostAt = new WeakMap<Session, number>();
 
   constructor(parts: DriverParts) {
@@ -56,18 +60,18 @@ export class Driver {
 
   /** Goes on until there is nothing to do. Returns how soon to look again. */
   async drive(id: string): Promise<number | null> {
-    const { replica, lookout, claims, settings, spool, control, slots } = this.#parts;
+    const { replica, observer, claims, settings, spool, control, slots } = this.#parts;
     const session = replica.ledger.sessions.get(id);
     const standingMs = Date.now() - ((session && this.#lostAt.get(session)) ?? 0);
     if (standingMs >= 0 && standingMs < STANDBY_INTERVAL_MS)
       return STANDBY_INTERVAL_MS - standingMs;
-    // A claim that was just won is good for one step, even if a slow look outlasts its lease.
+    // A claim that was just won is good for one step, even if observing takes longer than its lease.
     let won: Fence | null = null;
     while (session !== undefined) {
-      // The claim is in hand before the look, so no earlier owner can act behind what is seen.
+      // The claim is taken before observing, so that no earlier owner can change what was observed.
       const fence = unlessOvertaken(session, claims.held(session) ?? won);
       const { revision, seq } = session;
-      const observed = await lookout.look(session);
+      const observed = await observer.observe(session);
       const halt = control.values.get(HALT_KEY);
       const step = nextStep(session, observed, {
         ...settings,
@@ -75,7 +79,7 @@ export class Driver {
         inLine: slots.isInLine(session),
       });
       await Promise.all([
-        // What the agent said before this look is stored before anything is done about it.
+        // Reports that the agent has spooled are stored first, since they may change the step.
         step.do !== "watch" && step.do !== "rest" && spool.drain(),
         // A halt that was acknowledged before this turn was due holds it, however new the halt is.
         "messages" in step && control.catchUp(),
@@ -117,7 +121,7 @@ export class Driver {
     observed: ObservedState,
     fence: Fence,
   ): Promise<void> {
-    const { context, pty, replica, lookout } = this.#parts;
+    const { context, pty, replica, observer } = this.#parts;
     const { home, log } = context;
     switch (step.do) {
       case "record":
@@ -151,7 +155,7 @@ export class Driver {
         const conversation = observed.agent?.conversation ?? null;
         const isOwn = await replica.append({ ...entry, conversation });
         const attempt = session.attempts[entry.attempt - 1];
-        if (isOwn && attempt !== undefined) lookout.noteUnsent(attempt);
+        if (isOwn && attempt !== undefined) observer.noteUnsent(attempt);
         return;
       }
       case "post": {
@@ -182,10 +186,10 @@ export class Driver {
     messages: string[],
     purpose: "launch" | "revive",
   ): Promise<number | null> {
-    const { claims, launcher, replica, adoptions, settings } = this.#parts;
+    const { claims, checkouts, launcher, replica, adoptions, settings } = this.#parts;
     const { revision } = session;
     if (!(await adoptions.makeWayFor(session))) return STANDBY_INTERVAL_MS;
-    const prepared = await launcher.prepare(session);
+    const prepared = await checkouts.prepare(session);
     if (prepared === "pending") return 0;
     if (session.revision !== revision) return null;
     const won =
@@ -207,7 +211,7 @@ export class Driver {
   }
 }
 
-/** A step that moves a warm turn along. A wake that comes meanwhile can wait for the next turn. */
+/** Whether a step is part of a warm delivery. A new wake does not make such a step stale. */
 function isDelivery(step: Step): boolean {
   if (step.do === "record") return step.entry.type === "receipt" || step.entry.type === "answer";
   return step.do === "post" || (step.do === "send" && noticeKind(step.messages[0]) === null);
@@ -220,4 +224,32 @@ function unlessOvertaken(session: Session, fence: Fence | null): Fence | null {
 
 function watchInterval({ unchangedMs }: ObservedState): number {
   return Math.min(Math.max(unchangedMs / 2, WATCH_INTERVAL_MIN_MS), WATCH_INTERVAL_MAX_MS);
+}
+
+/** This host's queue: which queued sessions may start under its cap. */
+export class Slots {
+  readonly #slots = new Map<string, Slot>();
+  readonly #cap: number | null;
+  #admitted = new Set<string>();
+
+  constructor(cap: number | null) {
+    this.#cap = cap;
+  }
+
+  isInLine({ id }: Pick<Session, "id">): boolean {
+    return this.#slots.get(id)?.is === "queued" && !this.#admitted.has(id);
+  }
+
+  /** Records a change to one of the host's sessions. Returns the sessions that may now start. */
+  note(session: Session): string[] {
+    if (this.#cap === null) return [];
+    const slot = slotOf(session);
+    if (JSON.stringify(slot ?? undefined) === JSON.stringify(this.#slots.get(session.id)))
+      return [];
+    if (slot === null) this.#slots.delete(session.id);
+    else this.#slots.set(session.id, slot);
+    const before = this.#admitted;
+    this.#admitted = admitted(this.#slots, this.#cap);
+    return [...this.#admitted].filter((id) => !before.has(id));
+  }
 }

@@ -1,69 +1,32 @@
 import { rm } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Adapter, adapterFor } from "@bestir/agents";
 import type { Replica } from "@bestir/bus";
 import {
   attemptEntry,
   hasSpokenIn,
   headerFor,
-  isAborted,
   isLaunchAborted,
   isPassingShortage,
-  latestItem,
   type Session,
   turnText,
 } from "@bestir/core";
-import { WorktreeMaker } from "@bestir/git";
 import { type Environment, newId, type PtyClient } from "@bestir/machine";
-import { type Fence, messageOf, Refusal, type Worktree } from "@bestir/protocol";
+import { type Fence, messageOf, Refusal } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
-import { alignItemsGiven, markItemGiven } from "./current-item.ts";
-import { launchSetting } from "./environment.ts";
-
-/** How soon an abort stops a git hook that is still running. */
-const ABORT_POLL_MS = 250;
-/** Most checkouts take less, and their launch then follows at once. */
-const CHECKOUT_WAIT_MS = 1_000;
-
-/** A worktree that is ready, perhaps with its hook's complaint, or why there can be none. */
-type Prepared = { readonly warning?: string | undefined } | Refusal;
+import { launchSettings } from "../environment.ts";
+import type { Prepared } from "./checkouts.ts";
+import { alignItemsGiven, markItemGiven } from "./reports.ts";
 
 /** The one way that a session gets a process: its first launch, a cold resume or a revival. */
 export class Launcher {
-  readonly #checkouts = new WeakMap<Session, Promise<Prepared>>();
   readonly #context: ServiceContext;
   readonly #pty: PtyClient;
   readonly #replica: Replica;
-  readonly #worktrees: WorktreeMaker;
 
   constructor(context: ServiceContext, pty: PtyClient, replica: Replica) {
     this.#context = context;
     this.#pty = pty;
     this.#replica = replica;
-    this.#worktrees = new WorktreeMaker(context);
-  }
-
-  /**
-   * Makes the session's worktree, if it has one. That can take minutes, so it goes on in the
-   * background, and this says "pending" until it is over.
-   */
-  async prepare(session: Session): Promise<Prepared | "pending"> {
-    const { spec } = session;
-    if (spec.worktree === undefined) return {};
-    const known = this.#checkouts.get(session);
-    const checkout = known ?? this.#checkOut(session, spec.worktree);
-    this.#checkouts.set(session, checkout);
-    const result = await Promise.race([
-      checkout,
-      sleep(CHECKOUT_WAIT_MS, "pending" as const),
-    ]).catch((error: unknown) => {
-      this.#checkouts.delete(session);
-      throw error;
-    });
-    if (result === "pending") return result;
-    this.#checkouts.delete(session);
-    // One that ended while nobody was asking may have been cleaned away since.
-    return known === undefined || result instanceof Refusal ? result : this.prepare(session);
   }
 
   /** `fence` is that of a claim just won for this launch. The attempt is stored before it. */
@@ -79,7 +42,7 @@ export class Launcher {
     const draft = attemptEntry(session, Date.now(), { via: "cold", fence, terminal, messages });
     const adapter = adapterFor(agent);
     const setting =
-      prepared instanceof Refusal ? prepared : await launchSetting(this.#context, session);
+      prepared instanceof Refusal ? prepared : await launchSettings(this.#context, session);
     if (setting instanceof Refusal) {
       const stored = await this.#replica.append({ ...draft, conversation: session.conversation });
       return stored ? this.#miss(session, draft.attempt, fence, setting) : undefined;
@@ -109,18 +72,6 @@ export class Launcher {
       await rm(home.terminal(terminal), { recursive: true, force: true });
       await this.#miss(session, draft.attempt, fence, error);
     }
-  }
-
-  async #checkOut(session: Session, worktree: Worktree): Promise<Prepared> {
-    const setting = await launchSetting(this.#context, session);
-    if (setting instanceof Refusal) return setting;
-    const unwanted = new AbortController();
-    const watching = setInterval(() => {
-      if (isAborted(session, latestItem(session))) unwanted.abort();
-    }, ABORT_POLL_MS);
-    const { name, cwd } = session.spec;
-    const owner = { id: session.id, name, cwd, worktree, env: setting.env };
-    return this.#worktrees.ensure(owner, unwanted.signal).finally(() => clearInterval(watching));
   }
 
   async #miss(session: Session, attempt: number, fence: Fence, error: unknown): Promise<void> {

@@ -15,11 +15,11 @@ import {
   slashCommandIn,
   turnText,
 } from "@bestir/core";
-import { type Environment, type Home, type PtyClient, SessionFiles } from "@bestir/machine";
+import { type Environment, type PtyClient, SessionFiles } from "@bestir/machine";
 import { messageOf, type TerminalInfo } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
-import { launchSetting } from "./environment.ts";
-import { Stillness, type StillnessOptions } from "./stillness.ts";
+import { launchSettings } from "../environment.ts";
+import { type TimerOptions, UnchangedTimers } from "./unchanged-timers.ts";
 
 const LAST_WORDS_LINES = 40;
 const NO_RECORD: RecordReading = { found: null, midTurn: false, turnEnd: null, toolCalls: null };
@@ -36,49 +36,48 @@ const NOTHING = {
 const SUBAGENT_LOOK_AFTER_MS = 500;
 
 /** What is worth keeping between looks at one terminal. None of it is needed after a restart. */
-interface Watch {
+interface TerminalCache {
   readonly env: Environment;
   readonly transcripts: Map<string, ConversationRecord>;
-  readonly stillness: Stillness;
+  readonly timers: UnchangedTimers;
 }
 
-/** Looks at a session's process, its agent and its record, in that order. */
-export class Lookout {
-  readonly #watches = new Map<string, Watch>();
-  readonly #pulled = new Map<string, Stillness>();
+/** Reads the state of a session's process, then of its agent, then of its agent's record. */
+export class Observer {
+  readonly #caches = new Map<string, TerminalCache>();
+  readonly #pulled = new Map<string, UnchangedTimers>();
   readonly #unsent = new WeakSet<Attempt>();
   readonly #taken = new WeakSet<Attempt>();
-  readonly #home: Home;
-  readonly #env: NodeJS.ProcessEnv;
+  readonly #context: ServiceContext;
   readonly #pty: PtyClient;
-  readonly #timing: StillnessOptions;
+  readonly #timing: TimerOptions;
 
-  constructor({ home, env }: ServiceContext, pty: PtyClient, timing: StillnessOptions) {
+  constructor(context: ServiceContext, pty: PtyClient, timing: TimerOptions) {
     this.#timing = timing;
-    this.#home = home;
-    this.#env = env;
+    this.#context = context;
     this.#pty = pty;
     pty.listen((event) => {
-      if (event.event === "released") this.#watches.delete(event.terminal);
+      if (event.event === "released") this.#caches.delete(event.terminal);
     });
   }
 
-  async look(session: Session): Promise<ObservedState> {
-    const terminal = this.#pty.terminals.get(session.launch?.terminal ?? "") ?? lost(session);
+  async observe(session: Session): Promise<ObservedState> {
+    const terminal =
+      this.#pty.terminals.get(session.launch?.terminal ?? "") ?? lostTerminal(session);
     const seen = isPulled(session)
       ? { unchangedMs: await this.#sinceLastEntry(session) }
       : terminal !== null && currentLaunch(session) !== null
-        ? await this.#lookAt(session, terminal)
+        ? await this.#observeProcess(session, terminal)
         : {};
     return { ...NOTHING, ...seen, terminal, ...this.#timing.clock.read() };
   }
 
-  /** Spares the next look a question to pty-host. A letter that is posted twice goes in once. */
+  /** Saves asking pty-host about a new attempt. If it was posted after all, posting again is harmless. */
   noteUnsent(attempt: Attempt): void {
     this.#unsent.add(attempt);
   }
 
-  async #lookAt(session: Session, terminal: TerminalInfo): Promise<Partial<ObservedState>> {
+  async #observeProcess(session: Session, terminal: TerminalInfo): Promise<Partial<ObservedState>> {
     const lastWords = terminal.exit === null ? "" : await this.#screen(terminal, LAST_WORDS_LINES);
     const { conversations } = adapterFor(session.spec.agent);
     if (conversations === null) {
@@ -87,9 +86,9 @@ export class Lookout {
       return { lastWords, record: { ...NO_RECORD, found } };
     }
 
-    const watch = await this.#watchOf(session, terminal);
-    const folder = this.#home.terminal(terminal.id);
-    const observing = conversations.observe({ ...terminal, folder, env: watch.env });
+    const cache = await this.#cacheOf(session, terminal);
+    const folder = this.#context.home.terminal(terminal.id);
+    const observing = conversations.observe({ ...terminal, folder, env: cache.env });
     const agent = await observing.catch(() => null);
     const awaited = terminal.exit === null ? openAttempt(session) : null;
     const dialog =
@@ -101,7 +100,7 @@ export class Lookout {
       (awaited.entry.via === "warm" ||
         (agent?.state === "waiting" && (await this.#dropped(session, awaited, terminal))));
     const letter = isPosted ? await this.#letter(terminal, awaited) : null;
-    const unchangedMs = await watch.stillness.of("unchanged", [
+    const unchangedMs = await cache.timers.unchangedMs("unchanged", [
       terminal.id,
       agent,
       dialog,
@@ -110,9 +109,9 @@ export class Lookout {
       session.revision,
     ]);
 
-    // A state that cannot be read leaves as little known as a record that cannot.
+    // An agent whose state cannot be read is treated like one whose record cannot be read.
     const { offset, ...reading } = await observing
-      .then(() => readRecord(session, agent, conversations, watch))
+      .then(() => readRecord(session, agent, conversations, cache))
       .then((reading) => {
         // To take this for a lost prompt would have the work done again.
         if (awaited === null || !agent?.hasEndedTurn || reading.offset > 0) return reading;
@@ -123,9 +122,9 @@ export class Lookout {
         offset: null,
         illegible: messageOf(error),
       }));
-    let silentMs = await watch.stillness.of("silent", [terminal.id, agent, offset]);
+    let silentMs = await cache.timers.unchangedMs("silent", [terminal.id, agent, offset]);
     if (agent?.state === "thinking" && silentMs > SUBAGENT_LOOK_AFTER_MS) {
-      const activeAt = await conversations.subagentsActiveAt?.(watch.env, agent.conversation);
+      const activeAt = await conversations.subagentsActiveAt?.(cache.env, agent.conversation);
       const { now, sleeps } = this.#timing.clock.read();
       if (activeAt) silentMs = Math.min(silentMs, awakeMs(activeAt, now, sleeps));
     }
@@ -146,27 +145,26 @@ export class Lookout {
       this.#pulled.delete(session.id);
       return 0;
     }
-    const stillness = this.#pulled.get(session.id) ?? (await this.#stillnessOf(session));
-    this.#pulled.set(session.id, stillness);
-    return stillness.of("unchanged", session.revision);
+    const timers = this.#pulled.get(session.id) ?? (await this.#timersOf(session));
+    this.#pulled.set(session.id, timers);
+    return timers.unchangedMs("unchanged", session.revision);
   }
 
-  #stillnessOf({ id }: Session): Promise<Stillness> {
-    return Stillness.open(this.#home, id, this.#timing);
+  #timersOf({ id }: Session): Promise<UnchangedTimers> {
+    return UnchangedTimers.open(this.#context.home, id, this.#timing);
   }
 
-  async #watchOf(session: Session, terminal: TerminalInfo): Promise<Watch> {
-    const known = this.#watches.get(terminal.id);
+  async #cacheOf(session: Session, terminal: TerminalInfo): Promise<TerminalCache> {
+    const known = this.#caches.get(terminal.id);
     if (known !== undefined) return known;
     // A backup holds no environment, so a restored session takes the host's.
-    if (!this.#pty.terminals.has(terminal.id))
-      await launchSetting({ home: this.#home, env: this.#env }, session);
-    const env = await new SessionFiles(this.#home, session.id).environment();
+    if (!this.#pty.terminals.has(terminal.id)) await launchSettings(this.#context, session);
+    const env = await new SessionFiles(this.#context.home, session.id).environment();
     // Without it there is no telling where the record is, and "not found" would mean "send again".
     if (env === null) throw new Error(`The environment of session ${session.id} is missing.`);
-    const watch = { env, transcripts: new Map(), stillness: await this.#stillnessOf(session) };
-    this.#watches.set(terminal.id, watch);
-    return watch;
+    const cache = { env, transcripts: new Map(), timers: await this.#timersOf(session) };
+    this.#caches.set(terminal.id, cache);
+    return cache;
   }
 
   async #screen({ id }: TerminalInfo, lines?: number): Promise<string> {
@@ -183,8 +181,8 @@ export class Lookout {
   }
 }
 
-/** A process that began, and of which pty-host knows nothing, as after a restore, ended unseen. */
-function lost(session: Session): TerminalInfo | null {
+/** If pty-host does not know a process that was started, as after a restore, it counts as exited. */
+function lostTerminal(session: Session): TerminalInfo | null {
   const launch = currentLaunch(session);
   if (launch === null || launch.pid === null) return null;
   const { id, spec } = session;
@@ -207,7 +205,7 @@ async function readRecord(
   session: Session,
   agent: AgentState | null,
   conversations: Conversations,
-  { env, transcripts }: Watch,
+  { env, transcripts }: TerminalCache,
 ): Promise<{ record: RecordReading; offset: number }> {
   const { messages = [], conversation: addressed } = session.attempts.at(-1)?.entry ?? {};
   const started = isSilent(session, messages) && agent !== null;
