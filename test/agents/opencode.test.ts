@@ -74,7 +74,7 @@ test("a subagent's dialog blocks the session, its tokens count, and a port is lo
     await fleet.until("worker", { status: "blocked", summary: expect.stringContaining(dialog) });
     const me = person(fleet, ["attach", "worker"]);
     await me.sees(shown);
-    expect(findAdapter("opencode").spotter.dialogOn(me.text())).toBe(dialog);
+    expect(findAdapter("opencode").detector.dialogOn(me.text())).toBe(dialog);
     me.press("\r");
     await expect.poll(me.text).not.toContain("enter submit");
     await me.detach();

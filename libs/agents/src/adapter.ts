@@ -1,10 +1,8 @@
 import type { HostedCli } from "@bestir/catalog";
 import type { AgentState } from "@bestir/core";
-import type { Environment } from "@bestir/machine";
-import type { Command } from "@bestir/protocol";
-import type { Spotter } from "./spotters.ts";
+import type { Environment, Home } from "@bestir/machine";
+import type { AgentInfo, Command, TokenCounts } from "@bestir/protocol";
 import type { ConversationRecord } from "./transcript.ts";
-import type { UsageReader } from "./usage.ts";
 
 /** What stays the same across a session's launches. */
 export interface SessionSetting {
@@ -59,11 +57,62 @@ export interface Adapter {
   /** Absent for an agent whose tokens cannot be read, which is not the same as having none. */
   readonly usage?: UsageReader | "no model";
   /** Absent for an agent that is not followed when a person starts it. */
-  readonly spotter?: Spotter;
+  readonly detector?: Detector;
   /** Throws a `Refusal` if a launch could not work. */
   check(setting: SessionSetting): Promise<void>;
   /** Writes what the launch needs into its folder, and says what to run. */
   prepare(plan: LaunchPlan): Promise<Command>;
   /** Null for a program that runs once and holds no conversation. */
   readonly conversations: Conversations | null;
+}
+
+/** What one conversation's record says of its cost, and of what its messages led to. */
+export interface ConversationUsage {
+  /** By the model's id for each reply, since a conversation may repeat another's history. */
+  readonly replies: ReadonlyMap<string, TokenCounts>;
+  /** By the id of a message, whether its turn changed anything. */
+  readonly effects: ReadonlyMap<string, boolean>;
+}
+
+/** Null if nothing was ever said in the conversation. Throws if its record cannot be read. */
+export type UsageReader = (
+  env: Environment,
+  conversation: string,
+) => Promise<ConversationUsage | null>;
+
+/** What an agent's own files say of one of its processes. */
+export type Detected = Pick<AgentInfo, "sessionId" | "state" | "cwd" | "dialog" | "homeVariables">;
+
+/** What the end of a conversation's record adds to that. */
+export interface Detail extends Pick<AgentInfo, "model" | "contextTokens"> {
+  readonly saved: boolean;
+  readonly usingTool: boolean;
+}
+
+/** How to see one kind of agent with no hook in it, as when a person has started it. */
+export interface Detector {
+  readonly cli: HostedCli;
+  /** What a plain terminal needs in its environment, for an agent that shows nothing unasked. */
+  variablesFor?(home: Home, env: NodeJS.ProcessEnv): Promise<Environment>;
+  /** Clears the way for one that a plain terminal is about to resume, perhaps beside many others. */
+  beforeResume?(env: NodeJS.ProcessEnv): Promise<void>;
+  /** The flags of its launch, less any that would undo what a person has chosen since. */
+  resumeFlags?(
+    flags: readonly string[],
+    env: NodeJS.ProcessEnv,
+    conversation: string,
+  ): Promise<string[]>;
+  /** The file that changes with the state of the agent that has this pid. With none, it is polled. */
+  statusPath?(env: NodeJS.ProcessEnv, pid: number): string;
+  /** Null unless the process is such an agent, begun at `notBefore` or later. */
+  detect(
+    env: NodeJS.ProcessEnv,
+    pid: number,
+    notBefore: number,
+    screen: () => Promise<string>,
+  ): Promise<Detected | null>;
+  /** Gives the way to read a conversation's latest detail, which costs little if it is unchanged. */
+  follow(env: NodeJS.ProcessEnv, conversation: string): () => Promise<Detail>;
+  /** The name of the dialog that a screen ends in. */
+  dialogOn(screen: string): string | null;
 }

@@ -1,14 +1,13 @@
 import { oneLine, quoteWord, recogniseAgentCommand } from "@bestir/core";
 import type { Environment, Home } from "@bestir/machine";
 import { NAME_LENGTH_MAX, Refusal, type RestoreTarget } from "@bestir/protocol";
-import type { Adapter } from "./adapter.ts";
+import type { Adapter, Detector } from "./adapter.ts";
 import { claude } from "./claude/adapter.ts";
 import { codex } from "./codex/adapter.ts";
 import { exec } from "./exec/adapter.ts";
 import { opencode } from "./opencode/adapter.ts";
 import { pull } from "./pull/adapter.ts";
 import { scripted } from "./scripted/adapter.ts";
-import type { Spotter } from "./spotters.ts";
 
 export const ADAPTERS: readonly Adapter[] = [claude, codex, opencode, exec, scripted, pull];
 
@@ -25,22 +24,24 @@ export function adapterFor(kind: string): Adapter {
 
 const UNNAMED_DIALOGS = ["dialog", "a start-up question"];
 
-export const SPOTTERS: readonly Spotter[] = ADAPTERS.flatMap(({ spotter }) => spotter ?? []);
+export const DETECTORS: readonly Detector[] = ADAPTERS.flatMap(({ detector }) => detector ?? []);
 
-export function findSpotter(kind: string): Spotter | null {
-  return SPOTTERS.find((spotter) => spotter.cli.kind === kind) ?? null;
+export function findDetector(kind: string): Detector | null {
+  return DETECTORS.find((detector) => detector.cli.kind === kind) ?? null;
 }
 
 /** The name of the dialog, of any agent, that a screen ends in. */
 export function dialogOn(screen: string): string | null {
-  const names = SPOTTERS.flatMap((spotter) => spotter.dialogOn(screen) ?? []);
+  const names = DETECTORS.flatMap((detector) => detector.dialogOn(screen) ?? []);
   // One agent's keys look much like another's, so whichever knows the dialog names it.
   return names.find((name) => !UNNAMED_DIALOGS.includes(name)) ?? names[0] ?? null;
 }
 
 /** `env` with what lets each kind of agent be seen, should a person start it in a plain terminal. */
-export async function spottable(home: Home, env: Environment): Promise<Environment> {
-  const variables = await Promise.all(SPOTTERS.map((spotter) => spotter.variablesFor?.(home, env)));
+export async function withDetectionVariables(home: Home, env: Environment): Promise<Environment> {
+  const variables = await Promise.all(
+    DETECTORS.map((detector) => detector.variablesFor?.(home, env)),
+  );
   return Object.assign({}, env, ...variables);
 }
 
@@ -50,13 +51,13 @@ export async function prepareResume(
   shellEnv: NodeJS.ProcessEnv,
 ): Promise<RestoreTarget> {
   const command = target.kind === "none" ? null : recogniseAgentCommand(target.command);
-  const spotter = command && findSpotter(command.cli.kind);
+  const detector = command && findDetector(command.cli.kind);
   const env = { ...shellEnv, ...(target.kind === "exact" && target.agent.homeVariables) };
-  await spotter?.beforeResume?.(env);
-  if (target.kind !== "exact" || !command || !spotter?.resumeFlags) return target;
+  await detector?.beforeResume?.(env);
+  if (target.kind !== "exact" || !command || !detector?.resumeFlags) return target;
   // Each is a flag and then, after a space, its values as the shell is to read them.
   const words = command.flags.flatMap((flag) => /^([^ =]+) (.*)$/s.exec(flag)?.slice(1) ?? flag);
-  const flags = await spotter.resumeFlags(words, env, target.agent.sessionId);
+  const flags = await detector.resumeFlags(words, env, target.agent.sessionId);
   const quoted = flags.map((word) => (words.includes(word) ? word : quoteWord(word)));
   return { ...target, command: [command.launcher, ...quoted].join(" ") };
 }

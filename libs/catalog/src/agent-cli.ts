@@ -41,6 +41,8 @@ export interface HostedCli extends AgentCli {
   readonly tested: readonly string[];
   /** Matches the variables that it sets for its commands, by which another would think it nested. */
   readonly nestingMarkers: RegExp;
+  /** The variables that it sets inside its sandbox. */
+  readonly sandboxMarkers?: readonly string[];
   /** For one whose sandbox is on by default: these make it run a command in there, and exit. */
   readonly sandboxArgs?: readonly string[];
   /** Whether it may stop at a dialog before its first turn, as to ask if a folder is trusted. */

@@ -1,8 +1,10 @@
+// The fold turns the frames that hosts publish into the stored state of each terminal. This file
+// wires it to the bus, and `terminal-fold.ts` does the work for one terminal.
 import { followFrames, stayConnected, TerminalStore } from "@bestir/bus";
 import { terminalNameIn } from "@bestir/core";
 import { bucketKey, hostSubject, ObservingNotice } from "@bestir/protocol";
 import { Reconciler, SerialQueues, type Service } from "@bestir/runtime";
-import { Keeper } from "./keeper.ts";
+import { TerminalFold } from "./terminal-fold.ts";
 
 export const fold: Service = {
   name: "fold",
@@ -12,35 +14,35 @@ export const fold: Service = {
       const { log } = context;
       const store = await TerminalStore.open(bus);
       const queues = new SerialQueues();
-      const keepers = new Map<string, Keeper>();
+      const folds = new Map<string, TerminalFold>();
 
       const reconciler = new Reconciler(async (key) => {
-        const keeper = keepers.get(key);
-        const delayMs = (await keeper?.work()) ?? null;
-        if (keeper?.isSpent) keepers.delete(key);
+        const terminal = folds.get(key);
+        const delayMs = (await terminal?.work()) ?? null;
+        if (terminal?.isFinished) folds.delete(key);
         return delayMs;
       }, log);
       defer(() => reconciler.stop());
       monitor("folding", reconciler);
 
-      function keeperOf(key: string): Keeper {
-        const keeper = keepers.get(key) ?? new Keeper(bus, store, queues, key);
-        keepers.set(key, keeper);
+      function foldOf(key: string): TerminalFold {
+        const terminal = folds.get(key) ?? new TerminalFold(bus, store, queues, key);
+        folds.set(key, terminal);
         reconciler.touch(key);
-        return keeper;
+        return terminal;
       }
 
       // A producer remembers nothing, so it has to be asked about terminals that it may have missed.
       bus.listen(hostSubject("*", "observing"), (value) => {
         const host = ObservingNotice.safeParse(value).data?.host;
-        for (const key of keepers.keys()) {
-          if (terminalNameIn(key).host === host) keeperOf(key).doubt();
+        for (const key of folds.keys()) {
+          if (terminalNameIn(key).host === host) foldOf(key).recheck();
         }
       });
-      for (const key of await store.keys()) keeperOf(key).doubt();
+      for (const key of await store.keys()) foldOf(key).recheck();
 
       const follower = await followFrames(bus, {
-        onFrame: (placed) => keeperOf(bucketKey(placed.host, placed.terminal)).take(placed),
+        onFrame: (placed) => foldOf(bucketKey(placed.host, placed.terminal)).take(placed),
         onUnreadable: (message) => log.warn(message, "set aside a message"),
       });
       await follower.catchUp();

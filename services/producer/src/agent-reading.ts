@@ -1,5 +1,12 @@
-import type { Spotted, Spotter } from "@bestir/agents";
-import type { AgentInfo, Foreground, Known } from "@bestir/protocol";
+import { type Detected, type Detector, findAdapter, findDetector } from "@bestir/agents";
+import { type Environment, type Home, SessionFiles } from "@bestir/machine";
+import {
+  type AgentInfo,
+  type Foreground,
+  type Known,
+  LABEL_LENGTH_MAX,
+  type TerminalInfo,
+} from "@bestir/protocol";
 
 /** A turn moves between thinking and tools with no change to a watched file. */
 const WORKING_POLL_MS = 500;
@@ -27,36 +34,37 @@ export interface AgentReader {
   read(foreground: Foreground | null): Promise<AgentReading>;
 }
 
-export function pollFor({ state }: Pick<AgentInfo, "state">): number {
+function pollFor({ state }: Pick<AgentInfo, "state">): number {
   return state === "thinking" || state === "tool_use" ? WORKING_POLL_MS : RESTING_POLL_MS;
 }
 
 /** Adds what the transcript and the screen say to the state of one agent process. */
-export class Describer {
-  readonly #spotter: Spotter;
+export class AgentDescriber {
+  readonly #detector: Detector;
   readonly #env: NodeJS.ProcessEnv;
   readonly #screen: () => Promise<string>;
-  #followed: { sessionId: string; read: ReturnType<Spotter["follow"]> } | undefined;
+  #followed: { sessionId: string; read: ReturnType<Detector["follow"]> } | undefined;
 
-  constructor(spotter: Spotter, env: NodeJS.ProcessEnv, screen: () => Promise<string>) {
-    this.#spotter = spotter;
+  constructor(detector: Detector, env: NodeJS.ProcessEnv, screen: () => Promise<string>) {
+    this.#detector = detector;
     this.#env = env;
     this.#screen = screen;
   }
 
-  async describe(spotted: Spotted, pid: number): Promise<AgentReading> {
-    const { sessionId } = spotted;
+  async describe(detected: Detected, pid: number): Promise<AgentReading> {
+    const { sessionId } = detected;
     if (this.#followed?.sessionId !== sessionId) {
-      this.#followed = { sessionId, read: this.#spotter.follow(this.#env, sessionId) };
+      this.#followed = { sessionId, read: this.#detector.follow(this.#env, sessionId) };
     }
     // A transcript that cannot be read costs the detail, and not the state.
     const detail = await this.#followed.read().catch(() => null);
-    const state = spotted.state === "thinking" && detail?.usingTool ? "tool_use" : spotted.state;
+    const state = detected.state === "thinking" && detail?.usingTool ? "tool_use" : detected.state;
     const dialog =
-      state === "awaiting_user" && (this.#spotter.dialogOn(await this.#screen()) ?? spotted.dialog);
+      state === "awaiting_user" &&
+      (this.#detector.dialogOn(await this.#screen()) ?? detected.dialog);
     const value: AgentInfo = {
-      ...spotted,
-      kind: this.#spotter.cli.kind,
+      ...detected,
+      kind: this.#detector.cli.kind,
       pid,
       state,
       ...(dialog && { dialog }),
@@ -64,8 +72,52 @@ export class Describer {
       ...(detail?.contextTokens && { contextTokens: detail.contextTokens }),
       ...(detail?.saved === false && state === "waiting" && { blank: true }),
     };
-    const statusPath = this.#spotter.statusPath?.(this.#env, pid);
+    const statusPath = this.#detector.statusPath?.(this.#env, pid);
     const longestMs = statusPath === undefined ? UNWATCHED_POLL_MS : Infinity;
     return { agent: { value }, pollMs: Math.min(pollFor(value), longestMs), statusPath };
+  }
+}
+
+const STARTING_POLL_MS = 1_000;
+const STARTING: AgentReading = { agent: "unknown", pollMs: STARTING_POLL_MS };
+
+/** The agent that a runner launched in this terminal, read the same way as the runner reads it. */
+export class SessionAgent implements AgentReader {
+  readonly #home: Home;
+  readonly #terminal: TerminalInfo;
+  readonly #screen: () => Promise<string>;
+  #env: Environment | null = null;
+  #describer: AgentDescriber | undefined;
+
+  constructor(home: Home, terminal: TerminalInfo, screen: () => Promise<string>) {
+    this.#home = home;
+    this.#terminal = terminal;
+    this.#screen = screen;
+  }
+
+  async read(): Promise<AgentReading> {
+    const { session, id, pid, startedAt, cwd } = this.#terminal;
+    const conversations = session && findAdapter(session.agent)?.conversations;
+    if (session === null || conversations === undefined) return { agent: "unknown", pollMs: null };
+    if (conversations === null) return { agent: { value: null }, pollMs: null };
+    this.#env ??= await new SessionFiles(this.#home, session.id).environment();
+    const env = this.#env;
+    if (env === null) return STARTING;
+
+    const folder = this.#home.terminal(id);
+    // The runner, which reads the same, says why it cannot be read.
+    const observed = await conversations.observe({ folder, env, pid, startedAt }).catch(() => null);
+    if (observed === null) {
+      const startupDialog = conversations.startupDialogOn(await this.#screen()) ?? undefined;
+      return { ...STARTING, startupDialog };
+    }
+    const seen = { sessionId: observed.conversation, state: observed.state, cwd };
+    const detector = findDetector(session.agent);
+    if (detector === null) {
+      return { agent: { value: { ...seen, kind: session.agent, pid } }, pollMs: pollFor(seen) };
+    }
+    const dialog = seen.state === "awaiting_user" && observed.asking?.slice(0, LABEL_LENGTH_MAX);
+    this.#describer ??= new AgentDescriber(detector, env, this.#screen);
+    return this.#describer.describe({ ...seen, ...(dialog && { dialog }) }, pid);
   }
 }

@@ -1,5 +1,5 @@
 import type { Checkout } from "@bestir/protocol";
-import { type CheckoutSensors, followCheckout } from "./sensors/index.ts";
+import { type CheckoutSensors, followCheckout } from "./sensors/checkout.ts";
 
 /** A folder is followed for as long as it keeps being asked about. */
 const FOLLOW_AFTER_LAST_ASK_MS = 10_000;

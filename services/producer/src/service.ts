@@ -1,15 +1,15 @@
+// The producer watches this host's terminals and publishes what it sees. `watches.ts` keeps a
+// `terminal-watch.ts` for each, which joins the `sensors/` and the agent's state to a `feed.ts`.
 import { publishFrame, stayConnected } from "@bestir/bus";
 import { GitHubHint, hostSubject, producerOperations, SnapshotRequest } from "@bestir/protocol";
 import type { Service } from "@bestir/runtime";
 import { readSettings } from "@bestir/settings";
 import { Checkouts } from "./checkouts.ts";
 import { FileChanges } from "./file-changes.ts";
-import { earlierPushes } from "./sensors/earlier-pushes.ts";
-import {
-  createForegroundSensor,
-  createGitSensor,
-  createPullRequestSensor,
-} from "./sensors/index.ts";
+import { createForegroundSensor } from "./sensors/foreground.ts";
+import { createGitSensor } from "./sensors/git.ts";
+import { createPullRequestSensor } from "./sensors/pull-request.ts";
+import { earlierPushes } from "./sensors/read-git.ts";
 import { Watches } from "./watches.ts";
 
 export const producer: Service = {

@@ -1,4 +1,4 @@
-import { dialogOn, findSpotter, SPOTTERS, type Spotter } from "@bestir/agents";
+import { DETECTORS, type Detector, dialogOn, findDetector } from "@bestir/agents";
 import { type AgentCommand, quoteWord, recogniseAgentCommand, withoutAgent } from "@bestir/core";
 import {
   type Foreground,
@@ -6,9 +6,9 @@ import {
   type ShellStatus,
   type TerminalInfo,
 } from "@bestir/protocol";
-import { type AgentReader, type AgentReading, Describer } from "./agent-reading.ts";
-import type { ForegroundSensor } from "./sensors/index.ts";
-import { argumentsOf, environmentOf } from "./sensors/process-facts.ts";
+import { AgentDescriber, type AgentReader, type AgentReading } from "./agent-reading.ts";
+import type { ForegroundSensor } from "./sensors/foreground.ts";
+import { argumentsOf, environmentOf } from "./sensors/process-table.ts";
 
 const EXPECTING_POLL_MS = 250;
 const UNSURE_POLL_MS = 2_000;
@@ -49,7 +49,7 @@ export class ShellAgent implements AgentReader {
   }
 
   /** Gives the command line, if the status brings a new one. */
-  hear(shell: ShellStatus): string | null {
+  update(shell: ShellStatus): string | null {
     const line = shell.command?.number === this.#shell.command?.number ? null : shell.command?.line;
     this.#shell = shell;
     if (!line) return null;
@@ -76,36 +76,36 @@ export class ShellAgent implements AgentReader {
   async #search(processes: Foreground[], leader: Foreground): Promise<AgentReading | null> {
     for (const { pid } of processes.slice(0, PROCESSES_ASKED_MAX)) {
       const env = (await environmentOf(pid)) ?? this.#parts.hostEnv;
-      for (const spotter of SPOTTERS) {
-        const read = this.#readerOf(spotter, env, pid);
+      for (const detector of DETECTORS) {
+        const read = this.#readerOf(detector, env, pid);
         const reading = await read();
         if (reading === null) continue;
-        const launch = this.#launch?.cli.kind === spotter.cli.kind ? this.#launch : null;
+        const launch = this.#launch?.cli.kind === detector.cli.kind ? this.#launch : null;
         // Behind an alias or a script, or among several launches, the typed line does not say how
         // to start it again.
-        const isUntold = (launch === null || launch.ambiguous) && this.#found?.pid !== pid;
+        const needsCommand = (launch === null || launch.ambiguous) && this.#found?.pid !== pid;
         this.#found = { pid, leader: leader.pid, read };
         this.#launch = null;
         // A shell that marks nothing gives no prompt to type a resume at.
-        if (!isUntold || this.#shell.phase === "starting") return reading;
+        if (!needsCommand || this.#shell.phase === "starting") return reading;
         const args = (await argumentsOf(pid)).map(quoteWord);
-        return { ...reading, command: [launch?.launcher ?? spotter.cli.kind, ...args].join(" ") };
+        return { ...reading, command: [launch?.launcher ?? detector.cli.kind, ...args].join(" ") };
       }
     }
     return null;
   }
 
-  #readerOf(spotter: Spotter, env: NodeJS.ProcessEnv, pid: number): Found["read"] {
+  #readerOf(detector: Detector, env: NodeJS.ProcessEnv, pid: number): Found["read"] {
     const { terminal, screen, hostEnv } = this.#parts;
-    const describer = new Describer(spotter, env, screen);
+    const describer = new AgentDescriber(detector, env, screen);
     // A wrapper script, or `NAME=value agent`, is not part of the line that resumes it.
-    const moved = (spotter.cli.homeVariables ?? []).flatMap((name) =>
+    const moved = (detector.cli.homeVariables ?? []).flatMap((name) =>
       env[name] && env[name] !== hostEnv[name] ? [[name, env[name]]] : [],
     );
     const home = moved.length > 0 && { homeVariables: Object.fromEntries(moved) };
     return async () => {
-      const spotted = await spotter.spot(env, pid, terminal.startedAt, screen);
-      return spotted && describer.describe({ ...spotted, ...home }, pid);
+      const detected = await detector.detect(env, pid, terminal.startedAt, screen);
+      return detected && describer.describe({ ...detected, ...home }, pid);
     };
   }
 
@@ -124,7 +124,7 @@ export class ShellAgent implements AgentReader {
     const expecting =
       launch !== null &&
       startupDialog === undefined &&
-      findSpotter(launch.cli.kind) !== null &&
+      findDetector(launch.cli.kind) !== null &&
       performance.now() - launch.at < SETTLE_WAIT_MAX_MS;
     if (expecting) return { agent, expecting, pollMs: EXPECTING_POLL_MS };
     if (agent === "unknown") return { agent, startupDialog, pollMs: UNSURE_POLL_MS };

@@ -9,21 +9,16 @@ import type {
 } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import type { AgentReader, AgentReading } from "./agent-reading.ts";
+import { SessionAgent } from "./agent-reading.ts";
 import type { Feed } from "./feed.ts";
 import type { FileChanges } from "./file-changes.ts";
-import {
-  type CheckoutSensors,
-  type CheckoutWatch,
-  type ForegroundSensor,
-  type ForegroundWatch,
-  followCheckout,
-  type Stop,
-} from "./sensors/index.ts";
-import { folderOtherThan } from "./sensors/process-facts.ts";
-import { SessionAgent } from "./session-agent.ts";
+import { type CheckoutSensors, type CheckoutWatch, followCheckout } from "./sensors/checkout.ts";
+import type { ForegroundSensor, ForegroundWatch } from "./sensors/foreground.ts";
+import { folderOtherThan } from "./sensors/process-table.ts";
+import type { Stop } from "./sensors/shared-watch.ts";
 import { ShellAgent } from "./shell-agent.ts";
 
-/** Looks come this close together just after a stir, and further apart the longer it is quiet. */
+/** Looks come this close together just after a change, and further apart the longer it is quiet. */
 const LOOK_INTERVAL_MIN_MS = 25;
 
 /** One of each serves all of a producer's terminals. */
@@ -57,7 +52,7 @@ export class TerminalWatch {
   #unmarkedFolder: string | null = null;
   /** Where the shell's own process was last known to be. Another program's mark can differ. */
   #processFolder: string;
-  #stirredAt = performance.now();
+  #changedAt = performance.now();
   #lookedAt = 0;
   #stopped = false;
 
@@ -77,34 +72,34 @@ export class TerminalWatch {
     );
     this.#foregroundWatch = sensors.foreground.watch(
       terminal.pid,
-      (foreground) => this.#hearForeground(foreground),
+      (foreground) => this.#onForeground(foreground),
       () => this.#isAtRest,
     );
     // A session's hooks write to its folder.
     const folder = context.home.terminal(terminal.id);
-    if (shell === null) this.#stopFolderWatch = watchFolder(folder, () => this.#stir());
+    if (shell === null) this.#stopFolderWatch = watchFolder(folder, () => this.#noteChange());
   }
 
   /** Whether ending the terminal now would leave the right restore target. */
   get hasSettled(): boolean {
     if (this.#stopped || this.#shellAgent === null) return true;
     const { agent, expecting = false } = this.#reading;
-    const quietMs = performance.now() - this.#stirredAt;
+    const quietMs = performance.now() - this.#changedAt;
     const sight = { shell: this.#shellAgent.shell, agent, expecting, quietMs };
-    return this.#lookedAt >= this.#stirredAt && hasSettled(sight);
+    return this.#lookedAt >= this.#changedAt && hasSettled(sight);
   }
 
-  hearShell(shell: ShellStatus, retained: boolean): void {
+  onShell(shell: ShellStatus, retained: boolean): void {
     const atPrompt = shell.phase === "prompt";
     if (atPrompt || shell.cwd !== this.#shellAgent?.shell.cwd) this.#unmarkedFolder = null;
     if (atPrompt) this.#processFolder = shell.cwd;
-    const command = this.#shellAgent?.hear(shell);
+    const command = this.#shellAgent?.update(shell);
     // The line that a wake types repeats an earlier launch, and is no choice of a person's.
     const replayed = retained || shell.resuming;
     if (command) this.#parts.feed.observe([{ kind: "commandRun", command, replayed }]);
     this.#observeFolder();
     this.#foregroundWatch.poke();
-    this.#stir();
+    this.#noteChange();
   }
 
   /** Looks for the agent. Returns how soon to look again. */
@@ -127,7 +122,7 @@ export class TerminalWatch {
       feed.open();
     }
     const { pollMs } = this.#reading;
-    const easedMs = Math.max((performance.now() - this.#stirredAt) / 2, LOOK_INTERVAL_MIN_MS);
+    const easedMs = Math.max((performance.now() - this.#changedAt) / 2, LOOK_INTERVAL_MIN_MS);
     return pollMs === null ? null : Math.min(easedMs, pollMs);
   }
 
@@ -175,10 +170,10 @@ export class TerminalWatch {
     if (statusPath !== undefined) sensors.files.follow(statusPath, lookSoon);
     if (changed && this.#agent === null) this.#foregroundWatch.poke();
     // The state can change a moment before the dialog is drawn.
-    if (changed || (!wasAsking && this.#agent?.state === "awaiting_user")) this.#stir();
+    if (changed || (!wasAsking && this.#agent?.state === "awaiting_user")) this.#noteChange();
   }
 
-  #hearForeground(foreground: Foreground | null): void {
+  #onForeground(foreground: Foreground | null): void {
     this.#foreground = foreground;
     const shell = this.#shellAgent?.shell;
     // What a program has marked holds only until the shell is back.
@@ -186,7 +181,7 @@ export class TerminalWatch {
       this.#processFolder = this.#unmarkedFolder ?? shell.cwd;
     }
     this.#parts.feed.observe([this.#foregroundEvent()]);
-    this.#stir();
+    this.#noteChange();
   }
 
   #foregroundEvent(): TerminalEvent {
@@ -205,8 +200,8 @@ export class TerminalWatch {
     this.#checkout.moveTo(cwd);
   }
 
-  #stir(): void {
-    this.#stirredAt = performance.now();
+  #noteChange(): void {
+    this.#changedAt = performance.now();
     this.#parts.lookSoon();
   }
 }

@@ -36,7 +36,7 @@ export class Watches {
     this.looks = new Reconciler(async (id) => this.#watches.get(id)?.look() ?? null, context.log);
     this.flushes = new Reconciler((id) => this.#flush(id).then(() => null), context.log);
     for (const terminal of pty.terminals.values()) this.#follow(terminal);
-    this.#stopListening = pty.listen((event) => this.#hear(event));
+    this.#stopListening = pty.listen((event) => this.#onEvent(event));
   }
 
   /** A terminal that this host does not have was released while no producer was there to say so. */
@@ -65,21 +65,21 @@ export class Watches {
     await Promise.all([this.looks.stop(), this.flushes.stop()]);
   }
 
-  #hear(event: PtyEvent): void {
+  #onEvent(event: PtyEvent): void {
     if (event.event === "changed") this.#follow(event.terminal);
     if (event.event === "released") this.#feedOf(event.terminal).end("closed");
     if (event.event !== "shell") return;
     const terminal = this.#pty.terminals.get(event.terminal);
     if (terminal?.exit !== null || terminal.ending !== undefined) return;
     const watch = this.#watches.get(terminal.id) ?? this.#watch(terminal, event.status);
-    watch.hearShell(event.status, event.replayed);
+    watch.onShell(event.status, event.replayed);
   }
 
   /** A plain terminal's watch begins with the first word of its shell, which follows at once. */
   #follow(terminal: TerminalInfo): void {
     const { id, shell, ending, cwd } = terminal;
     const end = endOf(terminal);
-    // What a dying terminal shows is not the user's doing, so its last sighting stands.
+    // What a dying terminal shows is not the user's doing, so what was last seen stands.
     if (end !== null || ending !== undefined) this.#unwatch(id);
     else if (shell === undefined && !this.#watches.has(id)) this.#watch(terminal, null);
     // Only its release closes a terminal, so that the fold never forgets one that pty-host has.

@@ -2,13 +2,11 @@ import { randomUUID } from "node:crypto";
 import { slashCommandIn } from "@bestir/core";
 import type { Adapter } from "../adapter.ts";
 import { BRIEFING, UNASKED_COMMANDS } from "../briefing.ts";
-import { findProgram } from "../find-program.ts";
-import { writeLaunchFile } from "../launch-files.ts";
+import { findProgram, writeLaunchFile } from "../launch.ts";
 import { readArguments, withChoices } from "./arguments.ts";
 import { choicesIn } from "./choices.ts";
 import { claudeCli } from "./cli.ts";
-import { startupDialogOn } from "./dialogs.ts";
-import { claudeSpotter } from "./hand-started.ts";
+import { claudeDetector, startupDialogOn } from "./detector.ts";
 import { wakeModeIn, writePlugin } from "./hooks.ts";
 import { observe } from "./observe.ts";
 import { withRelay } from "./sandbox.ts";
@@ -24,7 +22,7 @@ export const claude: Adapter = {
   kind: claudeCli.kind,
   cli: claudeCli,
   usage: claudeUsage,
-  spotter: claudeSpotter,
+  detector: claudeDetector,
   conversations: {
     newId: randomUUID,
     observe,

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { decodeText } from "@bestir/machine";
 import { messageOf, Refusal } from "@bestir/protocol";
-import { CHOOSES_CONVERSATION } from "../refused-flags.ts";
+import { CHOOSES_CONVERSATION } from "../launch.ts";
 import { parseOrNull } from "../transcript.ts";
 import type { Choices } from "./choices.ts";
 

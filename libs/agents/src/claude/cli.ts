@@ -24,5 +24,6 @@ export const claudeCli: HostedCli = {
   homeVariables: ["CLAUDE_CONFIG_DIR", "HOME"],
   nestingMarkers:
     /^(CLAUDECODE|CLAUDE_(PID|EFFORT|ENV_FILE|PROJECT_DIR)|CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|SESSION_ID|SESSION_ATTENDED|(CHILD|MESSAGING|PERSONS|STARTER)_.*))$/,
+  sandboxMarkers: ["SANDBOX_RUNTIME"],
   asksAtStart: true,
 };

@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "n
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { claudeSpotter } from "./hand-started.ts";
+import { claudeDetector } from "./detector.ts";
 
 const ID = "11111111-1111-4111-8111-111111111111";
 
@@ -20,19 +20,19 @@ function configFolder() {
 test("a status file counts only if it is whole, and no older than the terminal", async () => {
   const { env } = configFolder();
   const status = { pid: 7, sessionId: ID, startedAt: 100, status: "shell", statusUpdatedAt: 100 };
-  writeFileSync(claudeSpotter.statusPath(env, 7), JSON.stringify(status));
-  expect(await claudeSpotter.spot(env, 7, 100)).toEqual({
+  writeFileSync(claudeDetector.statusPath(env, 7), JSON.stringify(status));
+  expect(await claudeDetector.detect(env, 7, 100)).toEqual({
     sessionId: ID,
     state: "running_background",
   });
-  expect(await claudeSpotter.spot(env, 7, 101)).toBeNull();
-  writeFileSync(claudeSpotter.statusPath(env, 7), JSON.stringify(status).slice(0, 30));
-  expect(await claudeSpotter.spot(env, 7, 100)).toBeNull();
+  expect(await claudeDetector.detect(env, 7, 101)).toBeNull();
+  writeFileSync(claudeDetector.statusPath(env, 7), JSON.stringify(status).slice(0, 30));
+  expect(await claudeDetector.detect(env, 7, 100)).toBeNull();
 });
 
 test("a half-written row changes nothing until it is whole, and a huge one keeps the model", async () => {
   const { env, transcript } = configFolder();
-  const read = claudeSpotter.follow(env, ID);
+  const read = claudeDetector.follow(env, ID);
   expect(await read()).toMatchObject({ saved: false });
   const usage = { input_tokens: 1, cache_read_input_tokens: 40 };
   const call = {
@@ -50,6 +50,6 @@ test("a half-written row changes nothing until it is whole, and a huge one keeps
 
 test("a dialog's words count only at the foot of the screen", () => {
   const dialog = "Do you want to proceed?\n❯ 1. Yes\n  2. No\n\nEsc to cancel";
-  expect(claudeSpotter.dialogOn(dialog)).toBe("permission prompt");
-  expect(claudeSpotter.dialogOn(`${dialog}\n────\n❯\n────\n? for shortcuts`)).toBeNull();
+  expect(claudeDetector.dialogOn(dialog)).toBe("permission prompt");
+  expect(claudeDetector.dialogOn(`${dialog}\n────\n❯\n────\n? for shortcuts`)).toBeNull();
 });

@@ -2,7 +2,7 @@
 // way would displace the rules that a wrapper script passes, but it loads every `--plugin-dir`.
 import { join } from "node:path";
 import { readSetting } from "@bestir/settings";
-import { writeLaunchFile } from "../launch-files.ts";
+import { writeLaunchFile } from "../launch.ts";
 import hookScript from "./hook.sh";
 
 /** Close to the longest timer that Claude Code can set. Nothing starts a listener that expired. */

@@ -4,7 +4,7 @@ import type { AgentState } from "@bestir/core";
 import { identify, ifPresent, listFolder } from "@bestir/machine";
 import * as z from "zod";
 import type { Running } from "../adapter.ts";
-import { readNote } from "../launch-files.ts";
+import { readNote } from "../launch.ts";
 import { parseOrNull } from "../transcript.ts";
 import { configFolder, stopsInMidTurn } from "./transcript.ts";
 

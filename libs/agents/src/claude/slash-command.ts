@@ -5,7 +5,7 @@ import type { SlashCommand } from "@bestir/core";
 import { writeDurably } from "@bestir/machine";
 import * as z from "zod";
 import { readSessionFile, sessionFile } from "../actual-environment.ts";
-import { writeLaunchFile } from "../launch-files.ts";
+import { writeLaunchFile } from "../launch.ts";
 import { parseOrNull, type Row } from "../transcript.ts";
 
 const NOTE_FILE = "slash-command.json";

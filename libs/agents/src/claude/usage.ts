@@ -11,8 +11,8 @@ import {
 import { type Environment, ifPresent, linesOf } from "@bestir/machine";
 import type { TokenCounts } from "@bestir/protocol";
 import * as z from "zod";
+import type { ConversationUsage } from "../adapter.ts";
 import { parseOrNull } from "../transcript.ts";
-import type { ConversationUsage } from "../usage.ts";
 import { findTranscript, meaningOf } from "./transcript.ts";
 
 const LOOKING_TOOLS = new Set([

@@ -1,15 +1,13 @@
 import { join } from "node:path";
 import { makeFolder, programPath } from "@bestir/machine";
 import type { Adapter } from "../adapter.ts";
-import { findProgram } from "../find-program.ts";
-import { readNote, writeLaunchFile } from "../launch-files.ts";
+import { findProgram, readNote, writeLaunchFile } from "../launch.ts";
 import { relayPaths } from "../relay/layout.ts";
 import { UnknownForm } from "../transcript.ts";
 import { readArguments } from "./arguments.ts";
 import { Doubt, ORDERS_FILE, type Orders, STATUS_FILE, Status } from "./bridge/notes.ts";
 import { codexCli } from "./cli.ts";
-import { startupDialogOn } from "./dialogs.ts";
-import { codexSpotter } from "./hand-started.ts";
+import { codexDetector, startupDialogOn } from "./detector.ts";
 import { codexTranscript } from "./rollout.ts";
 import { trustRootsOf } from "./trust.ts";
 import { codexUsage } from "./usage.ts";
@@ -22,7 +20,7 @@ export const codex: Adapter = {
   kind: codexCli.kind,
   cli: codexCli,
   usage: codexUsage,
-  spotter: codexSpotter,
+  detector: codexDetector,
   conversations: {
     newId: () => null,
     async observe({ folder }) {

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { oneLine } from "@bestir/core";
 import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
-import { CHOOSES_CONVERSATION } from "../refused-flags.ts";
+import { CHOOSES_CONVERSATION } from "../launch.ts";
 
 const OWN_SERVER = "a session has an app-server of its own, on this host";
 

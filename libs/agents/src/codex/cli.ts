@@ -17,6 +17,7 @@ export const codexCli: HostedCli = {
   tested: ["0.177.3"],
   homeVariables: ["CODEX_HOME", "HOME"],
   nestingMarkers: /^CODEX_(SANDBOX.*|CI|(THREAD|SESSION|TOOL_CALL)_ID)$/,
+  sandboxMarkers: ["CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"],
   sandboxArgs: ["sandbox", "--", "true"],
   asksAtStart: true,
 };

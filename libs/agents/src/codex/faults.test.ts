@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { faultOf } from "./faults.ts";
+import { faultOf } from "./rollout.ts";
 
 const withStatus = (name, http_status_code) => ({ [name]: { http_status_code } });
 

@@ -1,7 +1,11 @@
+import { createReadStream } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { ApiFault } from "@bestir/core";
+import { listFolder } from "@bestir/machine";
 import * as z from "zod";
-import { inKnownForm, type Row, Transcript } from "../transcript.ts";
-import { ErrorInfo, faultOf, RateLimits } from "./faults.ts";
-import { findRollout } from "./files.ts";
+import { actualEnvironment } from "../actual-environment.ts";
+import { inKnownForm, parseOrNull, type Row, Transcript } from "../transcript.ts";
 
 /** Every row of a rollout, which is what Codex calls the record of a conversation. */
 export const RolloutRow = z.object({
@@ -18,6 +22,15 @@ const Message = z.object({
     .object({ content_item_kinds: z.array(z.string()).optional() })
     .nullish(),
 });
+/** A name, or an object whose one key is the name and may hold the HTTP status. */
+const ErrorInfo = z.union([
+  z.string(),
+  z.record(z.string(), z.object({ http_status_code: z.number().nullish() })),
+]);
+
+const Window = z.object({ used_percent: z.number(), resets_at: z.number().nullish() }).nullish();
+const RateLimits = z.object({ primary: Window, secondary: Window });
+
 const TurnComplete = z.object({
   last_agent_message: z.string().nullable(),
   error: z.object({ message: z.string(), codex_error_info: ErrorInfo.catch("other") }).nullish(),
@@ -83,4 +96,93 @@ function meaningOfEnd(payload: unknown, limits: z.infer<typeof RateLimits> | nul
 
 export function codexTranscript(env: NodeJS.ProcessEnv, conversation: string): Transcript {
   return new Transcript(() => findRollout(env, conversation), rolloutReader());
+}
+
+/** Day folders go by local time, which can be most of a day behind. */
+const TIME_ZONE_MARGIN_MS = 24 * 60 * 60 * 1_000;
+
+export function codexHome(given: NodeJS.ProcessEnv): string {
+  const env = actualEnvironment(given);
+  return env.CODEX_HOME || join(env.HOME || homedir(), ".codex");
+}
+
+/** The paths of the rollouts, newest first, from around when this conversation began. */
+export async function* rolloutsSince(
+  env: NodeJS.ProcessEnv,
+  conversation: string,
+): AsyncIterable<string> {
+  const firstDay = new Date(beginningOf(conversation) - TIME_ZONE_MARGIN_MS).toISOString();
+  yield* below(join(codexHome(env), "sessions"), firstDay.slice(0, 10).split("-"));
+}
+
+/** `from` holds the least year, month and day, as far as they still bind. */
+async function* below(folder: string, from: readonly string[]): AsyncIterable<string> {
+  for (const name of (await listFolder(folder)).reverse()) {
+    const [least = "", ...rest] = from;
+    if (name.endsWith(".jsonl")) yield join(folder, name);
+    else if (/^\d+$/.test(name) && name >= least) {
+      yield* below(join(folder, name), name === least ? rest : []);
+    }
+  }
+}
+
+/** A version 7 UUID opens with its time. For any other id, the whole history is searched. */
+function beginningOf(conversation: string): number {
+  const [, high, low] = /^([0-9a-f]{8})-([0-9a-f]{4})-7/.exec(conversation) ?? [];
+  return high === undefined ? TIME_ZONE_MARGIN_MS : Number.parseInt(`${high}${low}`, 16);
+}
+
+/** Null until the first prompt. Going back to an earlier turn can begin a newer file. */
+export async function findRollout(
+  env: NodeJS.ProcessEnv,
+  conversation: string,
+): Promise<string | null> {
+  for await (const path of rolloutsSince(env, conversation)) {
+    if (path.includes(`-${conversation}`)) return path;
+  }
+  return null;
+}
+
+/** A rollout's first row. A subagent has an `id` of its own, and the `session_id` of its root. */
+const Opening = z.object({
+  type: z.literal("session_meta"),
+  payload: z.object({ id: z.string(), session_id: z.string().optional(), cwd: z.string() }),
+});
+
+export async function openingOf(path: string): Promise<z.infer<typeof Opening>["payload"] | null> {
+  let text = "";
+  for await (const chunk of createReadStream(path, "utf8")) {
+    text += chunk;
+    if (chunk.includes("\n")) break;
+  }
+  return Opening.safeParse(parseOrNull(text.split("\n", 1)[0] ?? "")).data?.payload ?? null;
+}
+
+const KINDS: readonly (readonly [ApiFault["kind"], RegExp])[] = [
+  ["usage-limit", /^(usage|rate|\w+_spend)_limit_exceeded$/],
+  ["auth", /^unauthorized$/],
+  ["outage", /^(internal_server_error|server_overloaded|\w+_unavailable)$/],
+  ["outage", /^(http_connection_failed|response_stream_\w+|response_too_many_failed_attempts)$/],
+];
+
+/** Undefined for an error that is the turn's own affair. `limits` are the last that Codex heard. */
+export function faultOf(
+  info: z.infer<typeof ErrorInfo>,
+  limits: z.infer<typeof RateLimits> | null,
+): ApiFault | undefined {
+  const [name = "", detail] = typeof info === "string" ? [info] : (Object.entries(info)[0] ?? []);
+  const status = detail?.http_status_code;
+  const kind = status ? kindOfStatus(status) : KINDS.find(([, names]) => names.test(name))?.[0];
+  if (kind !== "usage-limit") return kind && { kind };
+  // Work can go on only when every window that is full has begun anew.
+  const resets = [limits?.primary, limits?.secondary].flatMap((window) =>
+    window?.resets_at && window.used_percent >= 100 ? window.resets_at * 1_000 : [],
+  );
+  return resets.length === 0 ? { kind } : { kind, resetAt: Math.max(...resets) };
+}
+
+function kindOfStatus(status: number): ApiFault["kind"] | undefined {
+  if (status === 429) return "usage-limit";
+  if (status === 401 || status === 403) return "auth";
+  return status >= 500 ? "outage" : undefined;
 }

@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { ifPresent, VERSION, withSocketPath } from "@bestir/machine";
 import * as z from "zod";
-import { codexHome } from "./files.ts";
+import { codexHome } from "./rollout.ts";
 import { messageIn, Requests } from "./rpc.ts";
 
 const LOCKS = "thread-writer-locks";

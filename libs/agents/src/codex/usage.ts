@@ -3,10 +3,16 @@ import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core
 import { type Environment, linesOf } from "@bestir/machine";
 import type { TokenCounts } from "@bestir/protocol";
 import * as z from "zod";
+import type { ConversationUsage } from "../adapter.ts";
 import { parseOrNull, type Row } from "../transcript.ts";
-import type { ConversationUsage } from "../usage.ts";
-import { findRollout, openingOf, rolloutsSince } from "./files.ts";
-import { kindOf, RolloutRow, rolloutReader } from "./rollout.ts";
+import {
+  findRollout,
+  kindOf,
+  openingOf,
+  RolloutRow,
+  rolloutReader,
+  rolloutsSince,
+} from "./rollout.ts";
 
 const LOOKING_TOOLS = /^(view_image|message_user|update_plan|(web|tool)_search_call)$/;
 

@@ -1,5 +1,5 @@
 import type { Adapter } from "../adapter.ts";
-import { writeLaunchFile } from "../launch-files.ts";
+import { writeLaunchFile } from "../launch.ts";
 
 /** A shell command. Its exit code is its report, and its arguments are `$1` and onwards. */
 export const exec: Adapter = {

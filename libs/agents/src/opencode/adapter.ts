@@ -3,16 +3,14 @@ import { join } from "node:path";
 import { Refusal } from "@bestir/protocol";
 import type { Adapter } from "../adapter.ts";
 import { BRIEFING } from "../briefing.ts";
-import { findProgram } from "../find-program.ts";
-import { readNote, writeLaunchFile } from "../launch-files.ts";
+import { findProgram, readNote, writeLaunchFile } from "../launch.ts";
 import { NEEDS_PLUGIN, readArguments } from "./arguments.ts";
 import { opencodeCli } from "./cli.ts";
 import { BRIEFING_FILE, configWith, tuiConfigFor } from "./config.ts";
 import { holdDatabases } from "./database.ts";
-import { opencodeSpotter } from "./hand-started.ts";
+import { opencodeDetector, StatusNote } from "./detector.ts";
 import { ORDERS_FILE, type Orders, STATUS_FILE } from "./plugin/notes.ts";
 import { opencodeRecord, subagentsActiveAt } from "./record.ts";
-import { StatusNote } from "./status.ts";
 import { opencodeUsage } from "./usage.ts";
 
 const PASSWORD_SIZE_BYTES = 24;
@@ -25,7 +23,7 @@ export const opencode: Adapter = {
   kind: opencodeCli.kind,
   cli: opencodeCli,
   usage: opencodeUsage,
-  spotter: opencodeSpotter,
+  detector: opencodeDetector,
   conversations: {
     newId: () => null,
     async observe({ folder }) {

@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
 import { oneLine } from "@bestir/core";
 import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
-import { CHOOSES_CONVERSATION } from "../refused-flags.ts";
+import { CHOOSES_CONVERSATION } from "../launch.ts";
 import type { Orders } from "./plugin/notes.ts";
 
 export const NEEDS_PLUGIN = "Bestir reaches opencode through a plugin, which that keeps out";

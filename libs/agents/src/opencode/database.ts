@@ -5,10 +5,10 @@ import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import { ifPresent, listFolder } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { actualEnvironment } from "../actual-environment.ts";
-import { connect, type Database } from "./connection.ts";
 
 /** A reader waits only while opencode recovers or closes its log. Past this, the read fails. */
 const BUSY_WAIT_MAX_MS = 1_000;
@@ -132,4 +132,43 @@ async function databasePaths(given: NodeJS.ProcessEnv): Promise<string[]> {
   const names = (await listFolder(folder)).filter((name) => DATABASE_NAME.test(name));
   // The usual name sorts last, and is tried first.
   return names.reverse().map((name) => join(folder, name));
+}
+
+/** A SQLite file, open for reading. */
+export interface Database {
+  /** These columns of each row that `sql` gives, with `value` for its one `?`. */
+  select<Column extends string>(
+    columns: readonly Column[],
+    sql: string,
+    value: string,
+  ): Record<Column, unknown>[];
+  exec(sql: string): void;
+  close(): void;
+}
+
+/**
+ * Opens a file with these URI parameters. It prepares no statement: the library frees one only when
+ * it is garbage collected, and until then a closed connection keeps its files and its locks.
+ */
+export async function connect(path: string, parameters: string): Promise<Database> {
+  // It is native code, which only those who use opencode need to load.
+  const { DatabaseSync } = await import("@photostructure/sqlite");
+  const sqlite = new DatabaseSync(`${pathToFileURL(path)}?${parameters}`, { readOnly: true });
+  let given = "";
+  let answer = "";
+  sqlite.function("given", { deterministic: true }, () => given);
+  sqlite.function("answer", (rows: string) => {
+    answer = rows;
+    return null;
+  });
+  return {
+    select(columns, sql, value) {
+      given = value;
+      const row = `json_object(${columns.map((name) => `'${name}', ${name}`).join()})`;
+      sqlite.exec(`select answer(json_group_array(${row})) from (${sql.replace("?", "given()")})`);
+      return JSON.parse(answer);
+    },
+    exec: (sql) => sqlite.exec(sql),
+    close: () => sqlite.close(),
+  };
 }

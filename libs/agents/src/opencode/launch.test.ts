@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { readArguments } from "./arguments.ts";
 import { BRIEFING_FILE, configWith } from "./config.ts";
-import { isAskedFor, isOwnCommand } from "./plugin/own-commands.ts";
+import { isAskedFor, isOwnCommand } from "./plugin/hosted.ts";
 
 test.each([
   ["--agent plan -m a/b", { agent: "plan", model: "a/b" }],

@@ -1,7 +1,7 @@
 import { AgentInfo, firstIssue } from "@bestir/protocol";
 import * as z from "zod";
 import { parseOrNull } from "../transcript.ts";
-import type { Database } from "./connection.ts";
+import type { Database } from "./database.ts";
 
 /** opencode subtracts one of a provider's counts from another, which can leave less than none. */
 const Count = z.number().transform((count) => Math.max(Math.round(count), 0));

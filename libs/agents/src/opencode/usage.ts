@@ -1,7 +1,7 @@
 import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
 import type { Environment } from "@bestir/machine";
 import type { TokenCounts } from "@bestir/protocol";
-import type { ConversationUsage } from "../usage.ts";
+import type { ConversationUsage } from "../adapter.ts";
 import { inDatabaseOf } from "./database.ts";
 import { historyReader, type Message, type Part, subagentsOf } from "./messages.ts";
 import { rowsOf, wasInterrupted } from "./record.ts";

@@ -2,14 +2,15 @@ import * as fs from "node:fs";
 import { join, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { HOSTED_CLIS } from "@bestir/catalog";
 import { Home, newId } from "@bestir/machine";
 import { messageOf, Refusal } from "@bestir/protocol";
 import { COMMAND_TIMEOUT_MS, RELAYED_VARIABLE, relayPaths, TEXT_SIZE_MAX_BYTES } from "./layout.ts";
 
 export { RELAYED_VARIABLE };
 
-/** What Codex and Claude Code set in their sandboxes, which shut out the bus even if the home is open. */
-const SANDBOX_MARKERS = ["CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "SANDBOX_RUNTIME"];
+/** A sandbox shuts out the bus even if the home is open. */
+const SANDBOX_MARKERS = HOSTED_CLIS.flatMap((cli) => cli.sandboxMarkers ?? []);
 const POLL_MS = 20;
 /** The server ends a command at its timeout, so after this it is the server that has gone. */
 const REPLY_WAIT_MAX_MS = COMMAND_TIMEOUT_MS + 30_000;

@@ -4,9 +4,9 @@ import { programPath } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import * as z from "zod";
 import type { Adapter } from "../adapter.ts";
-import { readNote, writeLaunchFile } from "../launch-files.ts";
+import { readNote, writeLaunchFile } from "../launch.ts";
 import { type Row, Transcript } from "../transcript.ts";
-import { STATE_FILE, transcriptPath } from "./record.ts";
+import { STATE_FILE, transcriptPath } from "./script.ts";
 
 const State = z.object({ state: z.enum(["thinking", "waiting"]), conversation: z.string() });
 const TranscriptRow = z.object({

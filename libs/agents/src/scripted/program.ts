@@ -3,8 +3,13 @@
 import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { type ScriptedRow, STATE_FILE, transcriptPath } from "./record.ts";
-import { parseScript, type ScriptStep } from "./script.ts";
+import {
+  parseScript,
+  type ScriptedRow,
+  type ScriptStep,
+  STATE_FILE,
+  transcriptPath,
+} from "./script.ts";
 
 const ITEM = /^\[bestir item ([a-z0-9-]+)\].*\n/m;
 const WAKE = /^\[bestir wake /gm;

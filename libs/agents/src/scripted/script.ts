@@ -1,3 +1,5 @@
+import { sessionFile } from "../actual-environment.ts";
+
 /** One line of a script. Whatever is none of the others is said, and the last is the report. */
 export type ScriptStep =
   /** `$ COMMAND` */
@@ -44,4 +46,17 @@ function takeBlock(lines: string[]): string {
   const end = lines.findIndex((line) => indent === "" || !line.startsWith(indent));
   const block = lines.splice(0, end === -1 ? lines.length : end);
   return block.map((line) => line.slice(indent.length)).join("\n");
+}
+
+/** One line of the scripted agent's transcript. */
+export type ScriptedRow =
+  | { type: "input"; text: string }
+  /** It has carried out the step at this index of its script. */
+  | { type: "step"; index: number; tool: boolean }
+  | { type: "end"; text: string };
+
+export const STATE_FILE = "state.json";
+
+export function transcriptPath(env: NodeJS.ProcessEnv, conversation: string): string {
+  return sessionFile(env, `${conversation}.jsonl`);
 }

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { History } from "../ledger/history.testlib.ts";
+import { slashCommandIn } from "./slash-command.ts";
 import { messageIdsIn, nextTurn, turnText, WAKES_PER_TURN_MAX, WARM_LENGTH_MAX } from "./turn.ts";
 
 function turnAfter(children) {
@@ -58,4 +59,16 @@ test("a long result keeps both its ends, and takes no room from a short one", ()
   const { text } = turnAfter([long, long, short, long]);
   expect(text.match(/> STARTx+ \[…\] x+END/g)).toHaveLength(3);
   expect(text).toContain(short.text);
+});
+
+test.each([
+  [
+    "[bestir item a] Your task, from the user:\n/ship 42\nnow",
+    { name: "ship", arguments: "42\nnow" },
+  ],
+  ["[bestir item a] Your task, from the user:\n/etc/hosts is wrong", null],
+  ["[bestir item a] Your task, from the user:\nSee\n[bestir item b] x\n/ship", null],
+  ["[bestir wake a] Child is done.\n> [bestir item b] x\n> /ship", null],
+])("the slash command in %j is %j", (text, expected) => {
+  expect(slashCommandIn(text)).toEqual(expected && expect.objectContaining(expected));
 });

@@ -2,8 +2,7 @@ import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createGitSensor } from "./git.ts";
-import { readGit } from "./read-git.ts";
-import { withoutCredentials } from "./remote-url.ts";
+import { readGit, withoutCredentials } from "./read-git.ts";
 import { GIT_ENV, git, listen, newRepo, scratchFolder } from "./sensors.testlib.ts";
 
 const NEVER_MS = 3_600_000;

@@ -3,8 +3,8 @@ import type { GitHubHint, PrResult, PullRequest } from "@bestir/protocol";
 import { PollTimer } from "@bestir/runtime";
 import pLimit from "p-limit";
 import type { GitReading } from "./read-git.ts";
+import { hostOf } from "./read-git.ts";
 import { readPullRequest } from "./read-pull-request.ts";
-import { hostOf } from "./remote-url.ts";
 import { type Subscribe, shareWatches } from "./shared-watch.ts";
 
 const PR_POLL_MS = 30_000;

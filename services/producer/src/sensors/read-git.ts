@@ -3,7 +3,6 @@ import { basename, dirname, resolve } from "node:path";
 import { runGit } from "@bestir/git";
 import { failureOf } from "@bestir/machine";
 import { GitInfo, LABEL_LENGTH_MAX } from "@bestir/protocol";
-import { withoutCredentials } from "./remote-url.ts";
 
 const GIT_TIMEOUT_MS = 10_000;
 
@@ -80,4 +79,43 @@ function chosenRemote(listing: string): string | null {
   const remotes = [...listing.matchAll(/^(?<name>[^\t\n]+)\t(?<url>.+) \(fetch\)/gm)];
   const url = (remotes.find(({ groups }) => groups?.name === "origin") ?? remotes[0])?.groups?.url;
   return url === undefined ? null : withoutCredentials(url);
+}
+
+const WITH_SCHEME = /^(?<scheme>(?:\w+::)?[a-z][\w+.-]*:\/\/)(?:(?<user>.*)@)?(?<rest>[^?#]*)/is;
+const SCP_LIKE = /^(?:(?<user>[^/]*)@)?(?<rest>[^/:]+:.*)$/s;
+
+/** Over ssh the user's name is part of the address. Elsewhere it is often a token. */
+export function withoutCredentials(url: string): string {
+  const { scheme = "", user, rest } = (WITH_SCHEME.exec(url) ?? SCP_LIKE.exec(url))?.groups ?? {};
+  if (rest === undefined) return url;
+  const overSsh = scheme === "" || scheme.includes("ssh");
+  const name = overSsh && user ? `${user.replace(/:.*/s, "")}@` : "";
+  return `${scheme}${name}${rest}`;
+}
+
+/** Null for a remote that is a path on this machine. */
+export function hostOf(url: string): string | null {
+  const rest = (WITH_SCHEME.exec(url) ?? SCP_LIKE.exec(url))?.groups?.rest;
+  return rest?.replace(/[:/].*/s, "").toLowerCase() || null;
+}
+
+const PUSHES_MAX = 20;
+const PUSHES_TIMEOUT_MS = 2_000;
+
+/** From git's own log of the remote branch. None if it was never pushed from here, or keeps no log. */
+export async function earlierPushes(cwd: string, branch: string): Promise<string[]> {
+  /** Null if git knows no such ref. */
+  const git = async (...args: string[]): Promise<string | null> => {
+    const result = await runGit(args, { cwd, env: process.env, timeoutMs: PUSHES_TIMEOUT_MS });
+    if (result.kind !== "exited") throw new Error(`git could not be read (${failureOf(result)})`);
+    return result.code === 0 ? result.stdout.trim() : null;
+  };
+  const fullName = (name: string): Promise<string | null> =>
+    git("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name);
+
+  const ref = (await fullName(`${branch}@{push}`)) ?? (await fullName(`origin/${branch}`));
+  const log =
+    ref && (await git("log", "--walk-reflogs", `-${PUSHES_MAX}`, "--format=%H", ref, "--"));
+  const [latest, ...earlier] = log?.split("\n") ?? [];
+  return earlier.filter((commit) => commit !== latest);
 }

@@ -1,4 +1,4 @@
-import { dialogOn, prepareResume, spottable } from "@bestir/agents";
+import { dialogOn, prepareResume, withDetectionVariables } from "@bestir/agents";
 import { type Bus, TerminalStore } from "@bestir/bus";
 import {
   endOf,
@@ -212,7 +212,7 @@ export class PlainTerminals {
     firstLine: string | undefined,
   ): Promise<void> {
     const { pty, context } = this.#parts;
-    const env = await spottable(context.home, await this.#environmentOf(id));
+    const env = await withDetectionVariables(context.home, await this.#environmentOf(id));
     const command = shellCommand(context.home, env, shell, cwd, pty.terminals.has(id));
     const owner = await ownerOfTerminal(context.home, id);
     // It gets no credential, since the end of a session ends every process that has that.

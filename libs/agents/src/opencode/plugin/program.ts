@@ -1,14 +1,14 @@
-// A plugin for opencode's terminal interface. It runs inside opencode, under Bun, so it imports
-// nothing but Node's own modules. It says what the agent is doing, and hands it a session's turns.
+// A plugin for opencode's terminal interface. It runs inside opencode, under Bun, so it needs
+// no package but Node's own. It says what the agent is doing, and hands it a session's turns.
 import { watch, writeSync } from "node:fs";
 import { noteVariables } from "../../actual-environment.ts";
 import { exitCodeOf } from "../../signal-exit.ts";
+import { opencodeCli } from "../cli.ts";
 import type { Api } from "./api.ts";
 import { Hosted } from "./hosted.ts";
-import { takeOrders } from "./mailbox.ts";
 import type { Orders } from "./notes.ts";
+import { StatusFiles, takeOrders } from "./notes.ts";
 import { Observer } from "./observer.ts";
-import { StatusFiles } from "./status-files.ts";
 
 /** A change of screen has no event, and a watch on a folder can miss one. */
 const LOOK_INTERVAL_MS = 250;
@@ -40,8 +40,8 @@ function follow(api: Api): void {
 }
 
 async function host(api: Api, mailbox: string, orders: Orders): Promise<void> {
-  const { HOME, XDG_DATA_HOME, OPENCODE_DB } = process.env;
-  noteVariables({ HOME, XDG_DATA_HOME, OPENCODE_DB });
+  const names = opencodeCli.homeVariables ?? [];
+  noteVariables(Object.fromEntries(names.map((name) => [name, process.env[name]])));
   const files = new StatusFiles(mailbox);
   let hosted: Hosted | null = null;
   const changed = guarded(api, () => hosted && files.tell(hosted.advance()));

@@ -1,4 +1,5 @@
 import {
+  type Bucket,
   type Bus,
   type PlacedFrame,
   purgeFrames,
@@ -15,9 +16,8 @@ import {
   terminalNameIn,
   touchRecent,
 } from "@bestir/core";
-import { hostSubject, type RecentLists, type TerminalState } from "@bestir/protocol";
+import { hostSubject, type RecentLists, type TerminalState, Unavailable } from "@bestir/protocol";
 import type { SerialQueues } from "@bestir/runtime";
-import { update } from "./update.ts";
 
 /** Past this many, the oldest frame is dropped. That leaves a hole, which a snapshot mends. */
 const FRAMES_WAITING_MAX = 256;
@@ -28,7 +28,7 @@ const CLOSED_KEPT_MS = 10_000;
 type Touched = { touches: RecentTouch[]; at: number };
 
 /** The fold's work on one terminal. A frame is let go only once all that follows from it is stored. */
-export class Keeper {
+export class TerminalFold {
   readonly #bus: Bus;
   readonly #store: TerminalStore;
   readonly #queues: SerialQueues;
@@ -38,7 +38,7 @@ export class Keeper {
   #frames: PlacedFrame[] = [];
   /** What was last read or written. Null whenever another fold, or a failure, may have changed it. */
   #stored: Revised<TerminalState> | null = null;
-  #doubted = false;
+  #needsRecheck = false;
   #closedAt: number | null = null;
 
   constructor(bus: Bus, store: TerminalStore, queues: SerialQueues, key: string) {
@@ -50,8 +50,8 @@ export class Keeper {
   }
 
   /** Whether the terminal has been forgotten, and nothing has come since. */
-  get isSpent(): boolean {
-    return this.#stored?.value === null && this.#frames.length === 0 && !this.#doubted;
+  get isFinished(): boolean {
+    return this.#stored?.value === null && this.#frames.length === 0 && !this.#needsRecheck;
   }
 
   take(placed: PlacedFrame): void {
@@ -59,8 +59,8 @@ export class Keeper {
   }
 
   /** Has the producer asked what has become of the terminal, whatever is stored. */
-  doubt(): void {
-    this.#doubted = true;
+  recheck(): void {
+    this.#needsRecheck = true;
   }
 
   /** Stores the frames that have come. Returns how soon to be called again. */
@@ -72,11 +72,11 @@ export class Keeper {
 
     const last = frames.at(-1)?.frame;
     const state = stored.value?.state ?? (last?.phase === "end" ? last.reason : "unknown");
-    const doubted = this.#doubted;
-    this.#doubted = false;
+    const needsRecheck = this.#needsRecheck;
+    this.#needsRecheck = false;
     if (state === "closed") return this.#forgetInTime(stored.value === null);
     this.#closedAt = null;
-    if (state === "unknown" || doubted) {
+    if (state === "unknown" || needsRecheck) {
       this.#bus.notify(hostSubject(this.#host, "snapshot"), { terminal: this.#terminal });
     }
     return state === "unknown" ? SNAPSHOT_RETRY_MS : null;
@@ -142,4 +142,20 @@ export class Keeper {
     this.#stored = { value: null, revision: 0 };
     return null;
   }
+}
+
+const UPDATE_TRIES_MAX = 8;
+
+/** Replaces a value by compare-and-set with what `change` makes of it, unless that is null. */
+export async function update<T>(
+  bucket: Bucket<T>,
+  key: string,
+  change: (stored: T | null) => T | null,
+): Promise<void> {
+  for (let tries = 0; tries < UPDATE_TRIES_MAX; tries++) {
+    const { value, revision } = await bucket.get(key);
+    const next = change(value);
+    if (next === null || (await bucket.replace(key, next, revision)) !== null) return;
+  }
+  throw new Unavailable(`${key} could not be written in ${UPDATE_TRIES_MAX} tries`);
 }

@@ -1,6 +1,9 @@
 import { closeSync, fstatSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { HostedCli } from "@bestir/catalog";
 import { PRIVATE_FILE_MODE, quickly, writeDurably } from "@bestir/machine";
+import { Refusal } from "@bestir/protocol";
+import which from "which";
 import type * as z from "zod";
 import { parseOrNull } from "./transcript.ts";
 
@@ -34,3 +37,18 @@ function readWithTime(path: string): { text: string; writtenAt: number } {
     closeSync(file);
   }
 }
+
+/** The path of an agent's program, on the PATH that its session has. */
+export async function findProgram(
+  { program, npmPackage }: HostedCli,
+  env: NodeJS.ProcessEnv,
+): Promise<string> {
+  const path = await which(program, { path: env.PATH ?? "", nothrow: true });
+  if (path !== null) return path;
+  throw new Refusal(
+    `There is no \`${program}\` on the session's PATH. Install it (npm install -g ${npmPackage}), and try again from a shell that finds it.`,
+  );
+}
+
+/** Why every agent's own flags for resuming are refused. */
+export const CHOOSES_CONVERSATION = "Bestir chooses the conversation, and resumes it by itself";

@@ -2,14 +2,14 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type Environment, type Home, ifPresent, writeDurably } from "@bestir/machine";
 import { AgentInfo } from "@bestir/protocol";
-import { readNote } from "../launch-files.ts";
-import type { Detail, Spotter } from "../spotters.ts";
+import * as z from "zod";
+import type { Detail, Detector } from "../adapter.ts";
+import { readNote } from "../launch.ts";
 import { opencodeCli } from "./cli.ts";
 import { PLUGIN_ONLY } from "./config.ts";
 import { holdDatabases, inDatabaseOf } from "./database.ts";
 import { historyReader, type Message } from "./messages.ts";
-import { processFolder } from "./plugin/notes.ts";
-import { StatusNote } from "./status.ts";
+import { processFolder, type Status } from "./plugin/notes.ts";
 
 /** Stands for the conversation that opencode will name at the first prompt. It is never resumed. */
 const UNNAMED = "ses_unnamed";
@@ -20,7 +20,7 @@ const DIALOGS: readonly (readonly [name: string, shown: RegExp])[] = [
 ];
 
 /** opencode keeps nothing that ties a conversation to a process, so the plugin does. */
-export const opencodeSpotter: Spotter = {
+export const opencodeDetector: Detector = {
   cli: opencodeCli,
   statusPath,
   beforeResume: holdDatabases,
@@ -35,7 +35,7 @@ export const opencodeSpotter: Spotter = {
     return { OPENCODE_TUI_CONFIG: path };
   },
 
-  async spot(env, pid, notBefore) {
+  async detect(env, pid, notBefore) {
     const status = (await readNote(statusPath(env, pid), StatusNote))?.value;
     // A killed process leaves its file behind, and its pid may be given out again.
     if (status === undefined || status.since < notBefore) return null;
@@ -69,3 +69,12 @@ function detailIn(messages: readonly Message[]): Detail {
     contextTokens: sizes.findLast((size) => size > 0),
   };
 }
+
+/** What the plugin says of its process. */
+export const StatusNote: z.ZodType<Status> = z.object({
+  state: z.enum(["thinking", "waiting", "awaiting_user", "running_background"]),
+  since: z.number(),
+  conversation: AgentInfo.shape.sessionId.nullable(),
+  asking: AgentInfo.shape.dialog,
+  cwd: z.string(),
+});

@@ -1,12 +1,9 @@
 import { AgentInfo } from "@bestir/protocol";
-import type { Detail, Spotter } from "../spotters.ts";
-import { tailReader } from "../tail.ts";
-import { parseOrNull } from "../transcript.ts";
+import type { Detail, Detector } from "../adapter.ts";
+import { parseOrNull, tailReader } from "../transcript.ts";
 import { withoutChoices } from "./arguments.ts";
 import { codexCli } from "./cli.ts";
-import { dialogOn } from "./dialogs.ts";
-import { findRollout, openingOf } from "./files.ts";
-import { isToolCall, kindOf, RolloutRow } from "./rollout.ts";
+import { findRollout, isToolCall, kindOf, openingOf, RolloutRow } from "./rollout.ts";
 import { threadsOf } from "./threads-of.ts";
 import { UsageRecord } from "./usage.ts";
 
@@ -28,9 +25,9 @@ interface Followed {
 }
 
 /** Codex keeps no note of its state, so that is read from its rollout, and dialogs from its screen. */
-export const codexSpotter: Spotter = spotterWith(new Map());
+export const codexDetector: Detector = detectorWith(new Map());
 
-function spotterWith(followed: Map<string, Followed>): Spotter {
+function detectorWith(followed: Map<string, Followed>): Detector {
   async function read(
     env: NodeJS.ProcessEnv,
     id: string,
@@ -48,7 +45,7 @@ function spotterWith(followed: Map<string, Followed>): Spotter {
     follow,
     dialogOn,
     resumeFlags: async (flags) => withoutChoices(flags),
-    async spot(env, pid, notBefore, screen) {
+    async detect(env, pid, notBefore, screen) {
       const threads = await Promise.all(
         (await threadsOf(env, pid)).map(async ({ id, openedAt }) => {
           const thread = await read(env, id);
@@ -102,4 +99,44 @@ function newsIn(row: RolloutRow): Partial<Tail> {
     default:
       return {};
   }
+}
+
+type Dialogs = readonly (readonly [name: string, shown: RegExp])[];
+
+/** No conversation is open behind one of these, so the screen is the only way to know. */
+const STARTUP_DIALOGS: Dialogs = [
+  ["Trust this folder?", /Trust this folder\?/],
+  ["Sign in", /Choose how you want to use Codex|Sign in with ChatGPT/],
+  ["Hooks need review", /Hooks need review/],
+  ["Working directory", /Working directory · resume/],
+  ["Open in another app", /This conversation is open in another app/],
+  ["Update available", /Update now/],
+];
+
+const TURN_DIALOGS: Dialogs = [
+  ["permission prompt", /^\s*(Would you like to|Do you want to|Allow) .*\?/m],
+  ["question", /^\s*Question \d+\/\d+/m],
+];
+
+/** A dialog takes the place of the input box, and names its keys in its last lines. */
+const FOOTER_LINES = 2;
+const FOOTER = /Press enter to (confirm|continue)|\benter (to submit|continue|confirm|select)\b/;
+
+export function startupDialogOn(screen: string): string | null {
+  return nameIn(STARTUP_DIALOGS, screen) ?? (endsInDialog(screen) ? "a start-up question" : null);
+}
+
+/** The name of the dialog that a screen ends in. */
+export function dialogOn(screen: string): string | null {
+  if (!endsInDialog(screen)) return null;
+  return nameIn(TURN_DIALOGS, screen) ?? nameIn(STARTUP_DIALOGS, screen) ?? "dialog";
+}
+
+function endsInDialog(screen: string): boolean {
+  const lines = screen.split("\n").filter((line) => line.trim() !== "");
+  return FOOTER.test(lines.slice(-FOOTER_LINES).join("\n"));
+}
+
+function nameIn(dialogs: Dialogs, screen: string): string | null {
+  return dialogs.find(([, shown]) => shown.test(screen))?.[0] ?? null;
 }
