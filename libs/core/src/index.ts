@@ -1,24 +1,144 @@
-export * from "./awareness/index.ts";
-export * from "./checks/results.ts";
-export * from "./checks/rounds.ts";
-export * from "./hosts/index.ts";
-export * from "./ledger/ledger.ts";
-export * from "./ledger/reference.ts";
-export * from "./ledger/retention.ts";
-export * from "./ledger/state.ts";
-export * from "./limits/grants.ts";
-export * from "./limits/limits.ts";
-export * from "./limits/slots.ts";
-export * from "./schedules/cadence.ts";
-export * from "./schedules/schedule.ts";
-export * from "./sessions/adoption.ts";
-export * from "./sessions/outcomes.ts";
-export * from "./sessions/questions.ts";
-export * from "./sessions/session.ts";
-export * from "./sessions/status.ts";
-export * from "./sessions/terms.ts";
-export * from "./sessions/waiting.ts";
-export * from "./sessions/worktrees.ts";
+// Every rule of Bestir, as a pure function: no I/O, no clock and no Node types. A service reads the
+// logs into a `Ledger`, asks these functions what is due, and writes what they return.
+//
+// Start with ledger/state.ts, which is what the rules read. Then sessions/outcomes.ts decides each
+// item, wakes/wakes.ts says who hears of it, and steps/next-step.ts is all that a runner does.
+// simulation/ runs them together under seeded faults. Only what other packages use is listed here.
+
+export {
+  type AgentCommand,
+  isSharedDaemon,
+  recogniseAgentCommand,
+} from "./awareness/agent-command.ts";
+export { RECENCY_THROTTLE_MS } from "./awareness/fold-event.ts";
+export { foldFrame } from "./awareness/fold-frame.ts";
+export {
+  type Framed,
+  type Framer,
+  frameDelta,
+  frameEnd,
+  frameGap,
+  frameSnapshot,
+  startFramer,
+} from "./awareness/framer.ts";
+export { endedByShutdown, endOf, upkeepOf } from "./awareness/plain-terminal.ts";
+export { emptyRecentLists, type RecentTouch, touchRecent } from "./awareness/recent.ts";
+export {
+  mostRecentTargetOf,
+  nextRestoreRecord,
+  restoreChanged,
+  restoreTargetOf,
+  resumeCommandFor,
+  seedFromRestore,
+} from "./awareness/restore.ts";
+export { hasSettled, withoutAgent } from "./awareness/sense-agent.ts";
+export { quoteWord } from "./awareness/shell-words.ts";
+export {
+  couldName,
+  soleTerminal,
+  terminalNameIn,
+  terminalView,
+} from "./awareness/terminal-view.ts";
+export {
+  CELL_LENGTH_MAX,
+  describeAgent,
+  describeForeground,
+  describeGit,
+  describePr,
+  describeRunning,
+  isAtDialog,
+} from "./awareness/words.ts";
+export { checksOf, describeResult, resultsFor } from "./checks/results.ts";
+export { checksDue, exitFinding, latestRuns, nextRound, recheckDelayMs } from "./checks/rounds.ts";
+export { type Moment, onCentreClock } from "./hosts/clock.ts";
+export { confine, refuseCaller } from "./hosts/confinement.ts";
+export { chooseHost, covers, hostsOpenTo, narrowed, unfinishedOn } from "./hosts/placement.ts";
+export {
+  type Arrival,
+  requireValidKey,
+  withArrival,
+  withInvitation,
+  withRemoval,
+} from "./hosts/record.ts";
+export { mayWrite, shareOf } from "./hosts/share.ts";
+export { Ledger } from "./ledger/ledger.ts";
+export { prunedRefusal, resolveSession, resolveWakeOrSession } from "./ledger/reference.ts";
+export { nextToRetire, prunableTrees, type Tree } from "./ledger/retention.ts";
+export { type Attempt, headerFor, type Session } from "./ledger/state.ts";
+export {
+  type Denial,
+  denialEntry,
+  denialOfChild,
+  denialOfWork,
+  grantFor,
+  isInChargeOf,
+} from "./limits/grants.ts";
+export {
+  abortAtLimit,
+  abortForHalt,
+  abortForLifetime,
+  abortForSuccessor,
+  awakeMs,
+  type BudgetStanding,
+  budgetStanding,
+  lifetimeLeftMs,
+  type Sleep,
+} from "./limits/limits.ts";
+export { admitted, type Slot, slotOf } from "./limits/slots.ts";
+export { faultOfCadence } from "./schedules/cadence.ts";
+export {
+  afterFailedStart,
+  nextScheduleStep,
+  scheduleView,
+  withPlan,
+} from "./schedules/schedule.ts";
+export { adopteeIn, handoverOf } from "./sessions/adoption.ts";
+export { nextRuling, refusalOf } from "./sessions/outcomes.ts";
+export {
+  type Asked,
+  answerEntry,
+  askedAlready,
+  closureOf,
+  questionView,
+  resolveQuestion,
+} from "./sessions/questions.ts";
+export {
+  currentLaunch,
+  type DoneClaim,
+  deadWakes,
+  hasEnded,
+  hasProcesses,
+  hasSpokenIn,
+  isAborted,
+  isDelivered,
+  isLaunchAborted,
+  isPulled,
+  isSilent,
+  itemIn,
+  latestItem,
+  lineageOf,
+  nameOf,
+  openAttempt,
+  openItem,
+  treeOf,
+  workOf,
+} from "./sessions/session.ts";
+export { isBusy, type KnownAgent, statusOf } from "./sessions/status.ts";
+export {
+  exitsFor,
+  predecessorFor,
+  refuseAdoption,
+  refuseIfAdopted,
+  refuseUnmeetable,
+} from "./sessions/terms.ts";
+export { affectedBy, armedWaits, liveChildren } from "./sessions/waiting.ts";
+export {
+  isSessionBranch,
+  reasonsToKeep,
+  WORKTREE_PREFIX_REF,
+  type WorktreeFacts,
+  worktreeBranch,
+} from "./sessions/worktrees.ts";
 export {
   hangLimitMs,
   nextRestart,
@@ -31,23 +151,75 @@ export {
   type StackPart,
   withOutage,
 } from "./stack/outages.ts";
-export * from "./stats/index.ts";
-export * from "./steps/claims.ts";
-export * from "./steps/give-up.ts";
-export * from "./steps/next-step.ts";
-export * from "./steps/observed-state.ts";
+export { effectsOf, onlyLooks, type TurnEvent } from "./stats/effects.ts";
+export { conversationsOf, isWithin, sessionFacts, wakeFacts } from "./stats/facts.ts";
+export {
+  describeChangedNothing,
+  describeLatency,
+  describeShare,
+  type SessionReading,
+  type Stats,
+  summarise,
+  type WakeFigures,
+} from "./stats/summary.ts";
+export {
+  addSums,
+  combineCounts,
+  countedTokens,
+  describeCount,
+  describeTokens,
+  NO_TOKENS,
+  type TokenSum,
+  tokenFloor,
+} from "./stats/tokens.ts";
+export { bidFor, type ClaimPurpose, type Revival } from "./steps/claims.ts";
+export { revivalsSpent } from "./steps/give-up.ts";
+export { nextStep } from "./steps/next-step.ts";
+export {
+  type AgentState,
+  type ApiFault,
+  isBetweenTurns,
+  type ObservedState,
+  type RecordReading,
+  type TurnEnd,
+} from "./steps/observed-state.ts";
 export { isPassingShortage } from "./steps/shortage.ts";
-export type { Policy, Step, Timing } from "./steps/step.ts";
-export * from "./text.ts";
-export * from "./views/alerts.ts";
-export * from "./views/brief.ts";
-export * from "./views/explain.ts";
-export * from "./views/inbox.ts";
-export * from "./views/overview.ts";
-export * from "./views/sessions.ts";
-export * from "./waits/waits.ts";
-export * from "./wakes/notices.ts";
-export * from "./wakes/pull.ts";
+export type { Step } from "./steps/step.ts";
+export { excerpt, labelOf, listOf, oneLine, plainText, spanOf } from "./text.ts";
+export {
+  ALERT_AGE_MAX_MS,
+  ALERT_RETRY_DELAYS_MS,
+  type AlertRecord,
+  afterTry,
+  endingAlerts,
+  inboxAlerts,
+  nextAlert,
+} from "./views/alerts.ts";
+export { briefOf } from "./views/brief.ts";
+export { explain } from "./views/explain.ts";
+export { byUrgency, inboxOf, resolveDismissal, terminalInbox } from "./views/inbox.ts";
+export {
+  isEndedStatus,
+  lacksCheckout,
+  type Member,
+  membersOf,
+  type OverviewRow,
+  overviewRows,
+  searchFor,
+  URGENCIES,
+  type Urgency,
+} from "./views/overview.ts";
+export { sessionDetail, sessionView, wakeView } from "./views/sessions.ts";
+export {
+  hintConcerns,
+  type Observation,
+  refuseIfUnwakeable,
+  settlementOf,
+  waitEntry,
+  waitView,
+} from "./waits/waits.ts";
+export { noticeKind } from "./wakes/notices.ts";
+export { handoutOf, pullAttempt, staleHandout } from "./wakes/pull.ts";
 export { type SlashCommand, slashCommandIn } from "./wakes/slash-command.ts";
-export * from "./wakes/turn.ts";
-export * from "./wakes/wakes.ts";
+export { attemptEntry, isHalted, messageIdsIn, turnText } from "./wakes/turn.ts";
+export { wakesDue } from "./wakes/wakes.ts";

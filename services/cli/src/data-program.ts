@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { JSON_FLAG } from "./json-flag.ts";
+import { JSON_FLAG } from "./flags.ts";
 
 /** The commands that look after what is stored. `duration` reads the value of a flag. */
 export function addDataCommands(program: Command, duration: (text: string) => number): void {

@@ -104,3 +104,8 @@ function tokens(text: string): number {
 export function keyOption(): Option {
   return new Option("--key <key>", "makes it safe to repeat: with the same key it happens once");
 }
+
+export const ONE_VALUE = "print one JSON value";
+
+/** The arguments of `option` for the flag that nearly every command takes. */
+export const JSON_FLAG = ["--json", ONE_VALUE] as const;

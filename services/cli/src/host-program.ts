@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { JSON_FLAG } from "./json-flag.ts";
+import { JSON_FLAG } from "./flags.ts";
 
 const hosts = () => import("./commands/host.ts");
 

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import { keyOption } from "./flags.ts";
-import { JSON_FLAG } from "./json-flag.ts";
+import { JSON_FLAG, keyOption } from "./flags.ts";
 
 const commands = () => import("./commands/inbox.ts");
 

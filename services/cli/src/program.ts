@@ -15,6 +15,7 @@ import {
   count,
   duration,
   envOption,
+  JSON_FLAG,
   keyOption,
   withCheckFlag,
   withTermFlags,
@@ -22,7 +23,6 @@ import {
 } from "./flags.ts";
 import { addHostCommands, several } from "./host-program.ts";
 import { addInboxCommands } from "./inbox-program.ts";
-import { JSON_FLAG } from "./json-flag.ts";
 import { complain } from "./output/print.ts";
 import { addScheduleCommands } from "./schedule-program.ts";
 import { addTerminalCommands } from "./terminal-commands.ts";
@@ -94,7 +94,7 @@ export function createProgram(): Command {
     .addOption(keyOption())
     .allowUnknownOption()
     .action(async (terminal, words, flags) =>
-      (await import("./commands/adopt.ts")).adopt(terminal, words, flags),
+      (await import("./commands/steering.ts")).adopt(terminal, words, flags),
     );
   withCheckFlag(command("send", "give a session a follow-up, which goes in when it is free"))
     .argument("<id>", ID)
@@ -107,7 +107,9 @@ export function createProgram(): Command {
     .allowUnknownOption()
     .option("--file <path>", FROM_FILE)
     .addOption(keyOption())
-    .action(async (id, text, flags) => (await import("./commands/send.ts")).send(id, text, flags));
+    .action(async (id, text, flags) =>
+      (await import("./commands/steering.ts")).send(id, text, flags),
+    );
   command("report", "inside a session: say how its open item went")
     .addArgument(new Argument("<kind>", "how it went").choices([...ReportKind.options, "complete"]))
     .argument("[text...]", "what the parent is told, or - to read it from standard input")
@@ -115,7 +117,7 @@ export function createProgram(): Command {
     .option("--detach", "be done although children are at work; they run on unheard")
     .allowUnknownOption()
     .action(async (kind, words, flags) =>
-      (await import("./commands/report.ts")).report(kind, words, flags),
+      (await import("./commands/in-session.ts")).report(kind, words, flags),
     );
   command("await", "inside a session: arm a wait that will wake it, and return at once")
     .addArgument(new Argument("[kind]", WAIT_HELP.kind).choices(WAIT_KIND_NAMES))
@@ -124,14 +126,14 @@ export function createProgram(): Command {
     .option("--timeout <duration>", "wake it anyway after this long (default: 24h)", duration)
     .addOption(keyOption())
     .action(async (kind, value, flags) =>
-      (await import("./commands/await.ts")).arm(kind, value, flags),
+      (await import("./commands/in-session.ts")).arm(kind, value, flags),
     );
   command("next", "fetch a pull session's items and wakes; they repeat until acknowledged")
     .argument("[id]", `${ID} (default: $BESTIR_SESSION)`)
     .option("--ack <delivery>", "first acknowledge this delivery", count)
     .option("--wait", "block until there is something")
     .option("--timeout <duration>", "with --wait, give up with exit code 124", duration)
-    .action(async (id, flags) => (await import("./commands/next.ts")).next(id, flags));
+    .action(async (id, flags) => (await import("./commands/in-session.ts")).next(id, flags));
   command("wait", "block until a session's latest item has an outcome; exit 0 only for done")
     .argument("<id>", ID)
     .option("--timeout <duration>", "give up with exit code 124 after, say, 90s or 20m", duration)
@@ -140,12 +142,12 @@ export function createProgram(): Command {
     .argument("<id>", ID)
     .option("--cascade", "and those of every session below it")
     .option("--force", "at once, and even if a person is attached")
-    .action(async (id, flags) => (await import("./commands/abort.ts")).abort(id, flags));
+    .action(async (id, flags) => (await import("./commands/steering.ts")).abort(id, flags));
   command("halt", "pause: hold new sessions; stop: hold everything and abort what runs; off")
     .addArgument(
       new Argument("[mode]", "leave it out to see the current one").choices(HaltMode.options),
     )
-    .action(async (mode, flags) => (await import("./commands/halt.ts")).halt(mode, flags));
+    .action(async (mode, flags) => (await import("./commands/steering.ts")).halt(mode, flags));
   command("clean", "remove this host's worktrees that are finished, clean, and merged or pushed")
     .option("--dry-run", "say what would go and what would stay, and remove nothing")
     .option("--ignored", "let files that git ignores go with their worktree")
@@ -161,7 +163,7 @@ export function createProgram(): Command {
 
   program.commandsGroup("Look:");
   command("ls", "show the fleet as a tree").action(async (flags) =>
-    (await import("./commands/ls.ts")).ls(flags),
+    (await import("./commands/inspecting.ts")).ls(flags),
   );
   command("dashboard", "open the fleet's page in a browser, and print its link")
     .option("--no-open", "only print the link")
@@ -172,24 +174,24 @@ export function createProgram(): Command {
     .action(async (id, flags) => (await import("./commands/show.ts")).show(id, flags));
   const wakes = command("wakes", "list the wakes of the fleet, or of one session")
     .argument("[id]", ID)
-    .action(async (id, flags) => (await import("./commands/wakes.ts")).wakes(id, flags));
+    .action(async (id, flags) => (await import("./commands/inspecting.ts")).wakes(id, flags));
   wakes
     .command("retry")
     .description("send a dead wake again")
     .argument("<id>", "a wake's id, or a session for all of its dead wakes")
     .option(...JSON_FLAG)
     .action(async (id, _, self) =>
-      (await import("./commands/wakes.ts")).retry(id, self.optsWithGlobals()),
+      (await import("./commands/inspecting.ts")).retry(id, self.optsWithGlobals()),
     );
   command("why", "trace a wake or a session: what happened, what holds it up, and what to do")
     .argument("<id>", `a wake's id, or ${ID}`)
-    .action(async (id, flags) => (await import("./commands/why.ts")).why(id, flags));
+    .action(async (id, flags) => (await import("./commands/inspecting.ts")).why(id, flags));
   command("stats", "count wakes, wasted turns, latency and tokens, of the fleet or of one tree")
     .argument("[id]", ID)
     .action(async (id, flags) => (await import("./commands/stats.ts")).stats(id, flags));
   command("screen", "print the screen of a session or terminal")
     .argument("<id>", ID)
-    .action(async (id, flags) => (await import("./commands/screen.ts")).screen(id, flags));
+    .action(async (id, flags) => (await import("./commands/inspecting.ts")).screen(id, flags));
   program
     .command("attach")
     .description("join a session or terminal; Ctrl-] leaves it running")

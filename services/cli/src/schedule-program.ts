@@ -1,6 +1,12 @@
 import { type Command, Option } from "commander";
-import { baseOption, envOption, keyOption, withTermFlags, worktreeOption } from "./flags.ts";
-import { JSON_FLAG } from "./json-flag.ts";
+import {
+  baseOption,
+  envOption,
+  JSON_FLAG,
+  keyOption,
+  withTermFlags,
+  worktreeOption,
+} from "./flags.ts";
 
 const commands = () => import("./commands/schedule.ts");
 

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import { keyOption } from "./flags.ts";
-import { JSON_FLAG, ONE_VALUE } from "./json-flag.ts";
+import { JSON_FLAG, keyOption, ONE_VALUE } from "./flags.ts";
 
 const ID = "a terminal's id, or a unique prefix of it";
 
@@ -51,12 +50,12 @@ export function addTerminalCommands(program: Command): void {
     .command("recent")
     .description("list the repositories and agent commands last used")
     .option(...JSON_FLAG)
-    .action(async (flags) => (await import("./commands/recent.ts")).recent(flags));
+    .action(async (flags) => (await import("./commands/term.ts")).recent(flags));
   program
     .command("events")
     .description("print what hosts have observed of their terminals")
     .option("--follow", "print each new frame, until interrupted")
     .option("--replay", "with --follow: begin with the frames that the bus still holds")
     .option("--json", `${ONE_VALUE}; with --follow, one for each frame`)
-    .action(async (flags) => (await import("./commands/events.ts")).events(flags));
+    .action(async (flags) => (await import("./commands/term.ts")).events(flags));
 }

@@ -14,7 +14,7 @@ import { tickAfter } from "./cadence.ts";
 const SUMMARY_LENGTH_MAX = 200;
 const REASON_LENGTH_MAX = 400;
 
-export type ScheduleStep =
+type ScheduleStep =
   /** Null for a schedule that will never tick again. */
   | { do: "wait"; until: number | null }
   /** Replace the stored value, unless somebody else has. */

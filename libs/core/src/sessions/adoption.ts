@@ -39,7 +39,7 @@ export function adopteeIn({ id, state, session, snapshot, restoreTarget }: Termi
   };
 }
 
-export type Handover = { do: "launch" } | { do: "wait" } | { do: "end"; pid: number };
+type Handover = { do: "launch" } | { do: "wait" } | { do: "end"; pid: number };
 
 /**
  * An agent that was started by hand has none of Bestir's hooks, so it makes way for a launch of its

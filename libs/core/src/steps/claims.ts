@@ -15,7 +15,7 @@ export interface Revival {
   readonly backoffMs: number;
 }
 
-export interface Bid {
+interface Bid {
   readonly owner: string;
   readonly purpose: ClaimPurpose;
   readonly now: number;
@@ -24,7 +24,7 @@ export interface Bid {
   readonly rivalConnected: boolean;
 }
 
-export type ClaimDecision =
+type ClaimDecision =
   | { is: "mine"; claim: Claim }
   | { is: "theirs" }
   /** The last revival was too recent for another. */

@@ -20,7 +20,7 @@ import { record, rest, type Step, speakAgain, type Timing } from "./step.ts";
 const MESSAGE_LENGTH_MAX = 30_000;
 
 /** Bestir has something to ask the agent, warm if it has a process and else cold. */
-export type Question = { do: "ask"; notice: string };
+type Question = { do: "ask"; notice: string };
 
 /** The open item, if the agent has yet to make a final report on it. */
 function unreportedItem(session: Session): Item | null {
@@ -94,7 +94,7 @@ export function lastMessageIn({ record }: ObservedState): string {
 }
 
 /** A turn that has ended, with no person at the keyboard and no task in the background. */
-export interface Stop {
+interface Stop {
   readonly now: number;
   readonly restedMs: number;
   readonly lastMessage: string;

@@ -69,7 +69,7 @@ export function endingAlerts({ id, name, parent, host, items }: SessionDetail): 
 }
 
 /** What has been done about one alert. `retryAt` is null once it was sent, or given up. */
-export interface AlertFate {
+interface AlertFate {
   readonly at: number;
   readonly tries: number;
   readonly retryAt: number | null;

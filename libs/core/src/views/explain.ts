@@ -27,7 +27,7 @@ const REASON_LENGTH_MAX = 400;
 type Finding = Pick<Explanation, "conclusion" | "remedy">;
 
 /** What lies outside the ledger and bears on a session. */
-export interface Surroundings {
+interface Surroundings {
   readonly halt: HaltMode;
   readonly agentOf: (session: Session) => KnownAgent;
   readonly runnerAnswers: (session: Session) => boolean;

@@ -50,7 +50,7 @@ export interface OverviewRow {
   readonly wanted: boolean;
 }
 
-export interface OverviewOptions {
+interface OverviewOptions {
   readonly wants: (member: Member) => boolean;
   readonly isFolded: (member: Member) => boolean;
   /** Members that have a number here keep that order. The rest come after them. */

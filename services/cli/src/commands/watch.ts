@@ -7,7 +7,7 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import { pause } from "@bestir/runtime";
-import { untilInterrupted } from "../interrupted.ts";
+import { untilInterrupted } from "../exit.ts";
 import type { OutputFlags } from "../output/print.ts";
 import { styled } from "../output/style.ts";
 import { terminalTable } from "../output/terminals.ts";

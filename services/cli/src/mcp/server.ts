@@ -9,7 +9,7 @@ import type {
   ServerNotification,
   ServerRequest,
 } from "@modelcontextprotocol/sdk/types.js";
-import { untilInterrupted } from "../interrupted.ts";
+import { untilInterrupted } from "../exit.ts";
 import { complain } from "../output/print.ts";
 import { Identity } from "./identity.ts";
 import { INSTRUCTIONS, tools } from "./tools.ts";

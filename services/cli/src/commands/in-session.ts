@@ -1,0 +1,91 @@
+// The commands with which an agent speaks for its own session: report, await and next.
+
+import { plainText } from "@bestir/core";
+import {
+  type Handout,
+  messageOf,
+  REPORT_SIZE_MAX_BYTES,
+  type ReportKind,
+  WAIT_KIND_NAMES,
+  WAIT_KINDS,
+  type WaitKindName,
+  type WaitRequest,
+  waitForm,
+} from "@bestir/protocol";
+import { parseDuration } from "@bestir/settings";
+import { EXIT, UsageError } from "../exit.ts";
+import { type OutputFlags, print } from "../output/print.ts";
+import { readText, textIn } from "../read-text.ts";
+import { withClient } from "../with-client.ts";
+
+export async function report(
+  word: ReportKind | "complete",
+  words: string[],
+  flags: OutputFlags & { file?: string; detach?: boolean },
+): Promise<void> {
+  const kind = word === "complete" ? "done" : word;
+  const argument = textIn(words);
+  const limitBytes = REPORT_SIZE_MAX_BYTES;
+  const text = await readText({ what: "report", argument, file: flags.file, limitBytes });
+  const result = await withClient((client) => client.report(kind, text ?? "", flags));
+  print(flags, result, ({ spooled, checking }) => {
+    if (spooled) {
+      return `Reported ${kind}. It is saved on this host and will be passed on when the bus is back; do not repeat it.`;
+    }
+    return checking
+      ? "Reported done, which stands once its checks pass. End your turn: if one fails, you will be woken with its output."
+      : `Reported ${kind}.`;
+  });
+}
+
+const USAGE = `Await one of: ${WAIT_KIND_NAMES.map(waitForm).join(", ")}.`;
+
+export async function arm(
+  kind: WaitKindName | undefined,
+  value: string | undefined,
+  flags: OutputFlags & { all?: boolean; timeout?: number; key?: string },
+): Promise<void> {
+  if ((kind === undefined) !== Boolean(flags.all)) throw new UsageError(USAGE);
+  const on = requestFor(kind ?? "children", value);
+  const wait = await withClient((client) => client.await(on, flags.timeout, { key: flags.key }));
+  print(flags, wait, ({ description, deadline }) => {
+    const latest = new Date(deadline).toISOString();
+    return `Waiting for ${description}. End your turn: you will be woken, by ${latest} at the latest.`;
+  });
+}
+
+function requestFor(name: WaitKindName, value: string | undefined): WaitRequest {
+  const kind = WAIT_KINDS[name];
+  if (kind.value !== undefined && !value) throw new UsageError(USAGE);
+  if (kind.value === undefined && value !== undefined) {
+    throw new UsageError(`await ${name} takes no value: it wakes you when ${kind.help}.`);
+  }
+  try {
+    return kind.parse({ value: value ?? "", cwd: ".", parseDuration });
+  } catch (error) {
+    throw new UsageError(messageOf(error));
+  }
+}
+
+interface NextFlags extends OutputFlags {
+  readonly ack?: number;
+  readonly wait?: boolean;
+  readonly timeout?: number;
+}
+
+export async function next(id: string | undefined, flags: NextFlags): Promise<void> {
+  const waitMs = flags.timeout ?? (flags.wait ? Infinity : 0);
+  const handout = await withClient(async (client) => {
+    if (flags.ack !== undefined) await client.acknowledge(id ?? null, flags.ack);
+    return client.next(id ?? null, waitMs);
+  });
+  print(flags, handout, describeNext);
+  if (waitMs > 0 && handout.delivery === null) {
+    process.exitCode = handout.ended ? EXIT.refused : EXIT.timeout;
+  }
+}
+
+function describeNext({ session, delivery, text, ended }: Handout): string {
+  if (delivery === null) return ended ? "The session has ended." : "Nothing new.";
+  return `${plainText(text ?? "")}\n\nWhen you have it, acknowledge it: bestir next ${session} --ack ${delivery}`;
+}
