@@ -96,9 +96,13 @@ describe.each(versions)("what %s wrote", (version) => {
     await expectAllAsSaid(fleet, said);
     await fleet.until("spooled", { outcome: { kind: "done", text: "spooled" } });
     const [{ id }] = said.terminals;
-    const terminal = async () => (await fleet.json(["term", "ls"])).find((row) => row.id === id);
+    const terminal = async () =>
+      JSON.parse((await fleet.bestir(["term", "ls", "--json"])).stdout).find(
+        (row) => row.id === id,
+      );
     await expect.poll(terminal).toMatchObject(said.terminals[0]);
-    expect(await fleet.json(["term", "wake", id])).toMatchObject({ state: "active" });
+    expect(await fleet.bestir(["term", "wake", id])).toMatchObject({ code: 0 });
+    await expect.poll(terminal).toMatchObject({ state: "active" });
   });
 
   test("is restored from its backup, and goes on", async () => {

@@ -46,12 +46,17 @@ export async function startEmbeddedServer(
   home: Home,
   env: NodeJS.ProcessEnv,
   progress: (line: string) => void,
+  { upgrade = true } = {},
 ): Promise<void> {
   const earlier = await readJson(home.busAccess, BusAccess);
   // A server that an earlier release started holds no lock, so one that answers is kept.
   if (earlier !== null && (await busAnswers(embeddedAddress(earlier)))) return;
 
-  const { path, version } = await locateNatsServer({ env: serverEnvironment(env), progress });
+  const { path, version } = await locateNatsServer({
+    env: serverEnvironment(env),
+    progress,
+    upgrade,
+  });
   // Two servers on one store would ruin it. The server inherits the lock, and so holds it until it exits.
   const lock = await lockFile(join(home.root, STORE_LOCK), STORE_LOCK_WAIT_MAX_MS);
   if (lock === null) {

@@ -147,7 +147,8 @@ export async function startMissing(
     ((names) => node("services", programPath("cli"), "up", "--serve", ...names));
 
   // The bus goes first: if it cannot be had, nothing is left running.
-  if (missing.includes("nats")) await startEmbeddedServer(home, env, progress);
+  if (missing.includes("nats"))
+    await startEmbeddedServer(home, env, progress, { upgrade: !isRestart });
   const bus = await reachBus(home, env, progress, { mayBeDown: isRestart });
   try {
     // If the bus cannot give the count, the services get the usual time to start.

@@ -79,6 +79,16 @@ describe.each(["bin", "cache/nats-linux-x64"])("an older server in %s", (folder)
     expect(await locate()).toEqual({ path: cachedPath, version: "2.15.1" });
   });
 
+  test("is restarted without a fetch", async () => {
+    const { write, publish, locate, releases } = await makeMachine();
+    const path = write(`${folder}/nats-server`, serverScript("2.10.27"));
+    publish();
+    expect([(await locate({}, {}, { upgrade: false })).path, releases.requests]).toEqual([
+      path,
+      [],
+    ]);
+  });
+
   test("is used with a warning if none can be had, and the next try is a week later", async () => {
     const { write, publish, locate, lines, cachedPath } = await makeMachine();
     const path = write(`${folder}/nats-server`, serverScript("2.10.27"));

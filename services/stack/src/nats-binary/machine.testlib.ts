@@ -62,8 +62,9 @@ export async function makeMachine() {
     return archive;
   }
 
-  function locate(env = {}, machine = {}) {
+  function locate(env = {}, machine = {}, options = {}) {
     return locateNatsServer({
+      ...options,
       env: {
         HOME: join(root, "home"),
         PATH: join(root, "bin"),
