@@ -58,9 +58,10 @@ function apiRoutes() {
 }
 
 describe("the API", () => {
-  test("up and dashboard give one link, which a session is not given", async () => {
+  test("dashboard gives the link, whose token goes neither to a session nor into a log of up", async () => {
     const url = `http://127.0.0.1:${caller.port}/#token=${caller.token}`;
-    expect(started.stdout).toContain(url);
+    expect(started.stdout).toContain(`http://127.0.0.1:${caller.port}/`);
+    expect(started.stdout).not.toContain(caller.token);
     expect(await fleet.json(["dashboard"])).toEqual({ url });
     await run("exec", "curious", "bestir up --detach; bestir dashboard");
     const { outcome } = await api("GET", "sessions/curious/wait");

@@ -67,7 +67,7 @@ test("every client that gives up names a key, with which a repeat starts nothing
 }, 120_000);
 
 test("a send rides out a restart of the bus, and its key makes it happen once", async () => {
-  const fleet = new Fleet();
+  const fleet = new Fleet({ BESTIR_RESTART: "true" });
   const id = await fleet.run("exec", "job", "true");
   await fleet.until(id, { status: "done" });
   await fleet.kill(await fleet.pidOf("nats"));

@@ -17,7 +17,14 @@ import {
   withAbsolutePaths,
 } from "@bestir/protocol";
 import { followChanges } from "./changes.ts";
-import { type ClientOptions, Connection, check, type Keyed, withKey } from "./connection.ts";
+import {
+  CHANGE_PATIENCE_MS,
+  type ClientOptions,
+  Connection,
+  check,
+  type Keyed,
+  withKey,
+} from "./connection.ts";
 import { type AdoptOptions, type Dispatched, dispatch, type RunOptions } from "./dispatch.ts";
 import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
 import { Hosts } from "./hosts.ts";
@@ -104,7 +111,7 @@ export class Client {
     const request = { caller, to, item: newId(), text, ifBusy, checks };
     check("send", request);
     // A name may pass to another session between tries, and namesakes must not share an item's id.
-    const { id } = await this.show(to);
+    const { id } = await this.#connection.ask("show", { caller, target: to }, CHANGE_PATIENCE_MS);
     return withKey(key, (key) =>
       this.#connection.ask("send", {
         ...request,

@@ -19,6 +19,8 @@ import type * as z from "zod";
 const PATIENCE_MS = 5_000;
 /** Added while the stack is meant to run, since it restarts whatever has died. */
 const RESTART_WAIT_MS = { reads: 5_000, changes: 15_000, runs: 15_000 };
+/** For a read that a change waits on, which must not give up any sooner. */
+export const CHANGE_PATIENCE_MS = PATIENCE_MS + RESTART_WAIT_MS.changes;
 const RETRY_INTERVAL_MS = 100;
 /** A wake-router that dies over a request says nothing, so one that may take longer is sent again. */
 const SLOW_REQUEST_MS = 60_000;
@@ -198,7 +200,7 @@ export class Connection {
       ({ services }) => !services.includes("pty-host"),
     );
     if (isUp) return patienceMs + restartMs;
-    return bus === null ? 0 : patienceMs;
+    return bus === null ? 0 : Math.min(patienceMs, PATIENCE_MS);
   }
 
   async bus(): Promise<Bus> {
