@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { family, History } from "../ledger/history.testlib.ts";
+import { wakesDue } from "../wakes/wakes.ts";
+import { nextRuling } from "./outcomes.ts";
 
 test("the first final report is the outcome, and pauses are not final", () => {
   const history = new History().running("a");
@@ -68,4 +70,11 @@ describe("done, with a child", () => {
 test("a done that follows an abort counts for nothing, even if a second abort follows it", () => {
   const history = family().abort("child").report("child", "done").abort("child").route();
   expect(history.outcomes("child")).toEqual(["aborted"]);
+});
+
+test("an abort of a whole tree does not turn a done that came too soon into an outcome", () => {
+  const history = family().report("parent", "done").abort("parent").abort("child");
+  history.add(nextRuling(history.get("child"), 0));
+  for (const wake of wakesDue(history.get("child"), 0)) history.ledger.applyWake(wake);
+  expect(history.route().outcomes("parent")).toEqual(["aborted"]);
 });

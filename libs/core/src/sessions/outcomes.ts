@@ -14,7 +14,7 @@ import {
   nameOf,
   wakeState,
 } from "./session.ts";
-import { childrenOwing } from "./waiting.ts";
+import { childrenOwing, itemsOwed } from "./waiting.ts";
 
 type Result = Pick<OutcomeEntry, "kind" | "text" | "evidence" | "limit">;
 
@@ -43,6 +43,8 @@ function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | Verd
     const { id, exitCode } = report;
     // What a process says, or exits with, once it is being aborted decides nothing.
     if (item.abortedAt !== null && item.abortedAt < report.seq) break;
+    // An abort suppresses the children's results, which must not make them count as heard.
+    if (report.kind === "done" && !report.detach && hadChildAtWork(session, item, report)) continue;
     // Only a watchdog may overtake a `done` that is yet to be decided.
     if (unsettled && report.by !== "runner") continue;
     const judgement = judge(session, item, report);
@@ -62,6 +64,14 @@ function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | Verd
     .find((later) => isDelivered(session, later.id) || later.outcome !== null);
   if (successor === undefined) return null;
   return { ...header, type: "outcome", kind: "superseded", text: "", cause: successor.id };
+}
+
+/** Whether the item was aborted while a child from before the report had yet to finish. */
+function hadChildAtWork(session: Session, { abortedAt }: Item, report: FinalReport): boolean {
+  if (abortedAt === null) return false;
+  const wasAtWork = ({ dispatch, outcome }: Item): boolean =>
+    dispatch.seq < report.seq && (outcome?.seq ?? Infinity) > abortedAt;
+  return session.children.some((child) => itemsOwed(session, child).some(wasAtWork));
 }
 
 function resultOfAbort(session: Session, item: Item, abort: AbortEntry): Result {

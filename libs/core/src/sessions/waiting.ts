@@ -8,7 +8,7 @@ export function isDetached(session: Session, item: Item): boolean {
 }
 
 /** The items of a child whose results go to the session. */
-function itemsOwed(session: Session, child: Session): Item[] {
+export function itemsOwed(session: Session, child: Session): Item[] {
   return child.items.filter((item) => isOwed(session, item));
 }
 
