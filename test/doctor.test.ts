@@ -31,6 +31,18 @@ test("doctor starts nothing, and what it cannot check is unknown", async () => {
   expect(fs.existsSync(fleet.home.root)).toBe(false);
 });
 
+test("doctor says what to do where a container refuses Codex's sandbox", async () => {
+  const fleet = new Fleet();
+  const refusal = "bwrap: No permissions to create a new namespace, likely because of the kernel";
+  const script = `#!/bin/sh\n[ "$1" = --version ] && exec echo 0.177.3\necho '${refusal}' >&2; exit 1\n`;
+  fs.writeFileSync(join(fleet.bin, "codex"), script, { mode: 0o700 });
+  const { about } = await doctor(fleet);
+  expect(about("codex sandbox")).toMatchObject({
+    level: "warn",
+    fix: expect.stringContaining("seccomp=unconfined"),
+  });
+});
+
 test("a service that lives and answers but does not advance is found, until it goes on", async () => {
   const fleet = new Fleet({ BESTIR_STUCK_AFTER: "1s" });
   const { client, home } = fleet;

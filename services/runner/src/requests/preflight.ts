@@ -1,8 +1,7 @@
 import { stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
 import { chooseAgent, environmentFor } from "@bestir/agents";
-import type { Ledger } from "@bestir/core";
-import { oneLine } from "@bestir/core";
+import { type Ledger, oneLine } from "@bestir/core";
 import { planWorktree } from "@bestir/git";
 import { CallerEnvironments, membershipOf, refuseIfDiskIsLow } from "@bestir/machine";
 import {

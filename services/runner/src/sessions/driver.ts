@@ -22,8 +22,7 @@ import type { Adoptions } from "./adoptions.ts";
 import type { Checkouts } from "./checkouts.ts";
 import type { Launcher } from "./launcher.ts";
 import { letterOf, type Observer } from "./observer.ts";
-import type { SpoolDrain } from "./reports.ts";
-import { markItemGiven } from "./reports.ts";
+import { markItemGiven, type SpoolDrain } from "./reports.ts";
 
 /** An agent is watched closely just after a change, and less so the longer nothing happens. */
 const WATCH_INTERVAL_MIN_MS = 4;
