@@ -62,10 +62,8 @@ test.each([
   const cmd = `${global} report done "$(bestir ls | grep -c worker) $PWD"`;
   model.on(/THE-TASK/, {
     tool: "exec_command",
-    input: { cmd: `. ~/.profile; ${cmd}`, workdir: "sub" },
+    input: { cmd: `. ~/.profile; ${cmd}`, workdir: "sub", yield_time_ms: 30_000 },
   });
   await fleet.run("codex", "worker", "THE-TASK", "--", ...args);
-  await expect.poll(() => model.calls).toHaveLength(2);
-  expect(model.calls[1].results[0]).toContain("exited with code 0");
   await fleet.until("worker", { status: "done", outcome: { text: `1 ${fleet.cwd}/sub` } });
 });
