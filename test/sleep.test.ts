@@ -1,13 +1,13 @@
 import { Bus, busAddress, Control, Replica } from "@bestir/bus";
 import { jetstreamManager } from "@nats-io/jetstream";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Fleet } from "./support/fleet.ts";
 import { Tripwire } from "./support/tripwire.ts";
 
 /** Left to the client, a dropped consumer is not even missed until 30 s have passed. */
 const SOONER_THAN_THE_CLIENT = { timeout: 25_000 };
 
-test("readers whose consumers the server drops unannounced, as after a sleep, go on where they were", async () => {
+test("after a sleep, readers whose consumers the server has dropped unannounced go on where they were", async () => {
   const fleet = new Fleet();
   const before = await fleet.run("exec", "before", "true");
   await fleet.until(before, { status: "done" });
@@ -31,6 +31,9 @@ test("readers whose consumers the server drops unannounced, as after a sleep, go
   }
   const { id } = await fleet.client.run({ agent: "exec", prompt: "true", cwd: "/" });
   await fleet.client.halt("pause");
+  const now = Date.now;
+  const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + 75_000);
+  onTestFinished(() => clock.mockRestore());
 
   const seen = () => [[...replica.ledger.sessions.keys()], control.values.get("halt")?.mode];
   await expect.poll(seen, SOONER_THAN_THE_CLIENT).toEqual([[before, id], "pause"]);

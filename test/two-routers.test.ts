@@ -1,38 +1,47 @@
 import { Client } from "@bestir/client";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";
+import { Tripwire } from "./support/tripwire.ts";
 
+/** The bus hands each request to either router, so of this many, both get some. */
 const AT_ONCE = 24;
-
-/** The bus hands each request to either router, so with this many, both work on some at once. */
-async function race(start, refusal) {
-  const results = await Promise.allSettled(Array.from({ length: AT_ONCE }, start));
-  const refused = results.flatMap(({ reason }) => reason?.message ?? []);
-  expect(refused).toEqual(refused.map(() => expect.stringMatching(refusal)));
-  return AT_ONCE - refused.length;
-}
 
 test("two wake-routers together keep to every limit that one does", async () => {
   const fleet = new Fleet();
   await fleet.up();
-  await fleet.service("wake-router");
+  await fleet.kill(await fleet.pidOf("wake-router"));
+  const wires = [await Tripwire.start(fleet), await Tripwire.start(fleet)];
+  await Promise.all([
+    fleet.service("runner"),
+    ...wires.map(({ url }) => fleet.service("wake-router", { BESTIR_NATS_URL: url })),
+  ]);
+
+  /** Neither router's first write gets through until the other has decided on its own. */
+  async function expectOneWinner(start, refusal) {
+    const decided = Promise.all(wires.map((wire) => wire.trip("before", /^item\..*\.dispatch$/)));
+    const results = Promise.allSettled(Array.from({ length: AT_ONCE }, start));
+    await decided;
+    for (const wire of wires) wire.release();
+    const refused = (await results).flatMap(({ reason }) => reason?.message ?? []);
+    expect(refused).toEqual(Array(AT_ONCE - 1).fill(expect.stringMatching(refusal)));
+  }
+
   const { client } = fleet;
   const job = { agent: "pull", prompt: "Work.", cwd: "/" };
-  const childrenOf = async (grant, refusal) => {
+  for (const [grant, refusal] of [
+    [{ children: 1 }, /1 unfinished children/],
+    [{ sessions: 1 }, /limit of 1 sessions/],
+  ]) {
     const { id } = await client.run({ ...job, grant });
     const boss = new Client({ env: { ...fleet.env, BESTIR_SESSION: id } });
-    return race(() => boss.run(job), refusal).finally(() => boss.close());
-  };
-
-  for (const limit of [1, 2, 3]) {
-    expect(await childrenOf({ children: limit }, /unfinished children/)).toBe(limit);
-    expect(await childrenOf({ sessions: limit }, /limit of \d sessions/)).toBe(limit);
-
-    const { id } = await client.run(job);
-    expect(await race(() => client.run({ ...job, supersedes: id }), /supersede|passed/)).toBe(1);
-
-    const ended = await client.run(job);
-    await client.abort(ended.id);
-    expect(await race(() => client.send(ended.id, "More.", "reject"), /busy/)).toBe(1);
+    onTestFinished(() => boss.close());
+    await expectOneWinner(() => boss.run(job), refusal);
   }
+
+  const { id } = await client.run(job);
+  await expectOneWinner(() => client.run({ ...job, supersedes: id }), /supersede|passed/);
+
+  const ended = await client.run(job);
+  await client.abort(ended.id);
+  await expectOneWinner(() => client.send(ended.id, "More.", "reject"), /busy/);
 });

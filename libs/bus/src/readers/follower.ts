@@ -4,7 +4,7 @@ import type { Reading } from "@bestir/runtime";
 import type { Bus } from "../connection/bus.ts";
 import type { StoredMessage, StreamName } from "../stores/stores.ts";
 
-/** A reader that is behind has this long to take even one message, or to replace its consumer. */
+/** A reader that is behind has this long to take even one message. */
 const ADVANCE_POLLS = 30;
 const ADVANCE_POLL_MS = 100;
 /** How long a message is waited for before the bus is asked whether it still has it. */

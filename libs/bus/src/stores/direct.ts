@@ -25,10 +25,13 @@ import {
 /** How long the server keeps the consumer of a follower that has gone. */
 const ABANDONED_CONSUMER_MS = 60_000;
 /**
- * A server drops a consumer without a word after a sleep, and in a cluster its server may die. Two
- * missed heartbeats have it made again.
+ * A consumer lives on one server of a cluster, and two missed heartbeats have it made again on
+ * another. On a single server, so many heartbeats would be most of an idle stack's work.
  */
-const HEARTBEAT_MS = 1_000;
+const CLUSTER_PULL = { idle_heartbeat: 1_000 };
+/** After a sleep of the machine, the server drops consumers as abandoned, and tells nobody. */
+const CLOCK_CHECK_MS = 4_000;
+const SLEEP_MIN_MS = 20_000;
 const RETRY_DELAY_MS = 250;
 
 /** The stores, for whoever holds the fleet's own credential. */
@@ -76,7 +79,7 @@ export class DirectStores implements Stores {
         ...(seq > 0 && { opt_start_seq: seq + 1 }),
       });
       return consumer.consume({
-        idle_heartbeat: HEARTBEAT_MS,
+        ...(this.#nats.info?.cluster && CLUSTER_PULL),
         // Or the client would replace it too, even once it is stopped, and each message would come twice.
         abort_on_missing_resource: true,
         callback: (message) => {
@@ -182,7 +185,7 @@ export class DirectStores implements Stores {
       try {
         messages ??= await consume();
         // The stream may have been replaced, so its reader starts over with a new connection.
-        if (!(await endsInSilence(messages))) await this.#nats.close();
+        if (!(await needsReplacing(messages))) await this.#nats.close();
       } catch (error) {
         if (isMissingStream(error)) await this.#nats.close();
         else await sleep(RETRY_DELAY_MS, undefined, { ref: false });
@@ -191,15 +194,24 @@ export class DirectStores implements Stores {
   }
 }
 
-/** Settles when the consumer has been given up: true if it fell silent, false for any other end. */
-async function endsInSilence(messages: ConsumerMessages): Promise<boolean> {
+/** Settles when the consumer has been given up: true after silence or a sleep, false for any other end. */
+async function needsReplacing(messages: ConsumerMessages): Promise<boolean> {
+  let checkedAt = Date.now();
+  let hasSlept = false;
+  // A timer that is overdue fires as soon as the process goes on.
+  const clock = setInterval(() => {
+    hasSlept = Date.now() - checkedAt > SLEEP_MIN_MS;
+    checkedAt = Date.now();
+    if (hasSlept) messages.stop();
+  }, CLOCK_CHECK_MS).unref();
   try {
     for await (const { type } of messages.status()) {
       if (type === "heartbeats_missed") return true;
       if (type === "consumer_deleted" || type === "stream_not_found") break;
     }
-    return false;
+    return hasSlept;
   } finally {
+    clearInterval(clock);
     messages.stop();
   }
 }
