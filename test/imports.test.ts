@@ -66,7 +66,7 @@ const RULES = [
   ),
   forbid(
     "only-cli-and-stack-start-services",
-    { path: "^services/([^/]+)/", pathNot: "^services/(cli|stack)/" },
+    { path: "^services/([^/]+)/", pathNot: "^services/(chaos|cli|stack)/" },
     { path: "^services/", pathNot: "^services/$1/" },
   ),
   forbid(
@@ -75,7 +75,7 @@ const RULES = [
       path: "^services/(cli|gateway|mcp)/",
       // These set up, mend or join the bus itself.
       pathNot: [
-        "^services/cli/src/(backup|chaos|doctor)/",
+        "^services/cli/src/(backup|doctor)/",
         "^services/cli/src/commands/(backup|bus|host|join|restore|salvage)\\.ts$",
         "^services/gateway/src/service\\.ts$",
       ],

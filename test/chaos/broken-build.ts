@@ -9,7 +9,8 @@ import { ROOT } from "../support/fleet.ts";
 export function buildWith(folder, edits) {
   for (const service of fs.readdirSync(join(ROOT, "services"))) {
     const dist = join("services", service, "dist");
-    fs.cpSync(join(ROOT, dist), join(folder, dist), { recursive: true });
+    if (fs.existsSync(join(ROOT, dist)))
+      fs.cpSync(join(ROOT, dist), join(folder, dist), { recursive: true });
   }
   fs.copyFileSync(join(ROOT, "package.json"), join(folder, "package.json"));
   fs.symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));

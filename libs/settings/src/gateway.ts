@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
 import { AlertKind } from "@bestir/protocol";
+import type { Declaration } from "./kinds.ts";
 import { count, flag, type Kind, list, oneOf, text } from "./kinds.ts";
-import type { Declaration } from "./table.ts";
 
 const ipAddress: Kind<string> = {
   takes: 'an IP address, such as "127.0.0.1" or "0.0.0.0"',

@@ -21,6 +21,18 @@ export interface Kind<Value> {
   read(given: unknown, folder?: string): Value | null;
 }
 
+export interface Declaration {
+  /** Its name in the settings file. */
+  readonly key: string;
+  readonly variable: string;
+  readonly kind: Kind<unknown>;
+  /** Spelt as in a variable. With null, the setting's value is null until somebody sets it. */
+  readonly default: string | null;
+  readonly about: string;
+  /** A secret's value is never printed, in an error either. */
+  readonly secret?: true;
+}
+
 /** In milliseconds. */
 export const duration: Kind<number> = {
   takes: 'a duration, such as "90s", "20m" or "2h"',

@@ -2,8 +2,9 @@ import { dirname } from "node:path";
 import { oneLine } from "@bestir/core";
 import { Home } from "@bestir/machine";
 import { likelyWord, SettingsFault, SettingsFile } from "./file.ts";
+import type { Declaration } from "./kinds.ts";
 import { PROFILES_KEY, profileFaults } from "./profiles.ts";
-import { type Declaration, SETTINGS, type SettingName, type Settings } from "./table.ts";
+import { SETTINGS, type SettingName, type Settings } from "./table.ts";
 
 const SHOWN_LENGTH_MAX = 80;
 const NAMES = Object.keys(SETTINGS) as SettingName[];

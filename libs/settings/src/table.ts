@@ -1,17 +1,5 @@
 import { GATEWAY_SETTINGS } from "./gateway.ts";
-import { count, duration, flag, type Kind, oneOf, path, program, text } from "./kinds.ts";
-
-export interface Declaration {
-  /** Its name in the settings file. */
-  readonly key: string;
-  readonly variable: string;
-  readonly kind: Kind<unknown>;
-  /** Spelt as in a variable. With null, the setting's value is null until somebody sets it. */
-  readonly default: string | null;
-  readonly about: string;
-  /** A secret's value is never printed, in an error either. */
-  readonly secret?: true;
-}
+import { count, type Declaration, duration, flag, oneOf, path, program, text } from "./kinds.ts";
 
 /**
  * Every setting. To add one, add an entry here and a row to docs/settings.md: `readSettings`, the

@@ -157,7 +157,7 @@ export function createProgram(): Command {
     .command("mcp")
     .description("serve these powers to an agent, as an MCP server on standard input and output")
     .option("--session <name>", "supervise as this pull session, also after a restart")
-    .action(async (flags) => (await import("./mcp/server.ts")).mcp(flags));
+    .action(async (flags) => (await import("./commands/mcp.ts")).mcp(flags));
 
   addInboxCommands(program, duration);
 
@@ -247,7 +247,7 @@ export function createProgram(): Command {
   command("chaos", "put a throwaway fleet under seeded faults, and count what is lost or doubled")
     .option("--seed <number>", "which series of faults (default: a random one)", count)
     .option("--duration <duration>", "how long the faults go on (default: 20s)", duration)
-    .action(async (flags) => (await import("./chaos/chaos.ts")).chaos(flags));
+    .action(async (flags) => (await import("./commands/chaos.ts")).chaos(flags));
   addDataCommands(program, duration);
   addHostCommands(program);
   return program;

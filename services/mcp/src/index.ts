@@ -1,3 +1,5 @@
+// The MCP server. Its tools follow from the declared operations (`tools.ts`), and `identity.ts`
+// decides which session an agent that Bestir did not start speaks as.
 import { loadWriter, VERSION } from "@bestir/machine";
 import { messageOf, Unavailable } from "@bestir/protocol";
 import { whenAborted } from "@bestir/runtime";
@@ -9,8 +11,6 @@ import type {
   ServerNotification,
   ServerRequest,
 } from "@modelcontextprotocol/sdk/types.js";
-import { untilInterrupted } from "../exit.ts";
-import { complain } from "../output/print.ts";
 import { Identity } from "./identity.ts";
 import { INSTRUCTIONS, tools } from "./tools.ts";
 
@@ -19,11 +19,14 @@ const PROGRESS_INTERVAL_MS = 2_000;
 
 type Request = RequestHandlerExtra<ServerRequest, ServerNotification>;
 
-/** Serves MCP on standard input and output, until the client leaves. */
-export async function mcp(flags: { session?: string }): Promise<void> {
+/** Serves MCP on standard input and output, until the client leaves or `left` is aborted. */
+export async function serveMcp(
+  session: string | undefined,
+  left: AbortController,
+  complain: (line: string) => void,
+): Promise<void> {
   await loadWriter();
-  const identity = await Identity.start(flags.session);
-  const left = untilInterrupted();
+  const identity = await Identity.start(session);
   const calls = new Set<Promise<CallToolResult>>();
 
   const server = new McpServer(

@@ -12,7 +12,6 @@ import {
 } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { type Daemon, reachBus, startDaemon, startEmbeddedServer } from "@bestir/stack";
-import { tell } from "../output/print.ts";
 import { Link } from "./link.ts";
 import { type BusClient, CLIENTS, type Part } from "./plan.ts";
 
@@ -30,6 +29,7 @@ const STOP_GRACE_MS = 10_000;
 
 /** The stack of one run: each service a process of its own, and on a link of its own to the bus. */
 export class Rig {
+  readonly #tell: (line: string) => void;
   readonly #home: Home;
   readonly #userEnv: NodeJS.ProcessEnv;
   readonly #links = new Map<Part, Link>();
@@ -40,14 +40,15 @@ export class Rig {
   #bus = { port: 0, token: "" };
 
   /** `userEnv` serves only to find a server. None of it reaches the services or the evidence. */
-  constructor(home: Home, userEnv: NodeJS.ProcessEnv) {
+  constructor(home: Home, userEnv: NodeJS.ProcessEnv, tell: (line: string) => void) {
+    this.#tell = tell;
     this.#home = home;
     this.#userEnv = userEnv;
   }
 
   async open(): Promise<void> {
     await this.start("nats");
-    await (await reachBus(this.#home, { BESTIR_HOME: this.#home.root }, tell))?.close();
+    await (await reachBus(this.#home, { BESTIR_HOME: this.#home.root }, this.#tell))?.close();
     for (const name of CLIENTS) this.#links.set(name, await Link.open(() => this.#bus.port));
     for (const part of ["pty-host", ...CLIENTS] as const) await this.start(part);
   }
@@ -97,7 +98,7 @@ export class Rig {
   }
 
   async #startBus(): Promise<null> {
-    await startEmbeddedServer(this.#home, this.#userEnv, tell);
+    await startEmbeddedServer(this.#home, this.#userEnv, this.#tell);
     this.#bus = (await readJson(this.#home.busAccess, BusAccess)) ?? this.#bus;
     return null;
   }

@@ -3,14 +3,13 @@ import { appendFileSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Rig, trial } from "@bestir/chaos";
 import { spanOf } from "@bestir/core";
 import { Home } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import { EXIT } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { styled } from "../output/style.ts";
-import { Rig } from "./rig.ts";
-import { trial } from "./trial.ts";
 
 const DURATION_DEFAULT_MS = 20_000;
 const SEED_MAX = 1_000_000;
@@ -31,7 +30,7 @@ export async function chaos(flags: ChaosFlags): Promise<void> {
   }
 
   const home = new Home(await mkdtemp(join(tmpdir(), "bestir-chaos-")));
-  const rig = new Rig(home, process.env);
+  const rig = new Rig(home, process.env, tell);
   const note = (line: string): void => {
     appendFileSync(join(home.logs, "faults.log"), `${Date.now()} ${line}\n`);
     if (!flags.json) tell(`${process.uptime().toFixed(1).padStart(7)} s  ${line}`);
