@@ -52,7 +52,12 @@ const RULES = [
   forbid(
     "rules-do-no-io",
     { path: libraries("core", "protocol") },
-    { pathNot: ["^libs/", "node_modules/(zod|croner|fast-deep-equal|unbash)/"] },
+    {
+      pathNot: [
+        "^libs/",
+        "node_modules/(zod|croner|fast-deep-equal|fastest-levenshtein|markdown-it|ms|unbash)/",
+      ],
+    },
   ),
   forbid(
     "only-bus-knows-nats",

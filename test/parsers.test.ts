@@ -1,9 +1,8 @@
 // Seeded fuzzing of the parsers that this project wrote. Agents' command lines and the quoting of a
 // child's words have property tests of their own, beside their code.
-import { quoteWord, spanOf } from "@bestir/core";
+import { parseDuration, quoteWord, spanOf } from "@bestir/core";
 import { decodeText, invitationIn, joinTokenOf } from "@bestir/machine";
 import { HostName, hostNameFrom, parseCheck, Refusal } from "@bestir/protocol";
-import { parseDuration } from "@bestir/settings";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseScript } from "../libs/agents/src/scripted/script.ts";

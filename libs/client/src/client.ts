@@ -1,5 +1,5 @@
 import { adopteeIn, byUrgency, type Stats, terminalInbox } from "@bestir/core";
-import { type Cleaned, type CleanOptions, cleanWorktrees } from "@bestir/git";
+import type { Cleaned } from "@bestir/git";
 import { derivedId, type Home, newId, wholePath } from "@bestir/machine";
 import {
   type Change,
@@ -9,7 +9,9 @@ import {
   type InboxEntry,
   type QuestionView,
   type ReportKind,
+  type RepositoryDefaults,
   type SessionDetail,
+  type SessionView,
   type SetAside,
   type Terms,
   type WaitRequest,
@@ -35,8 +37,9 @@ import {
   warnOfUnknown,
   warnOfUnknownOptions,
 } from "./methods.ts";
-import { occupantsOf } from "./occupants.ts";
+import { type Planned, type PlanOptions, plan } from "./plan.ts";
 import { type ReportResult, report } from "./report.ts";
+import { init, type RepositoryOptions, trust } from "./repository.ts";
 import { Schedules } from "./schedules.ts";
 import { type Attachment, type AttachOptions, attach, readScreen, type Screen } from "./screens.ts";
 import { needsStart } from "./stack/members.ts";
@@ -44,6 +47,7 @@ import { Stack } from "./stack/stack.ts";
 import { gatherStats } from "./stats.ts";
 import { Terminals } from "./terminals.ts";
 import { type Abortable, pullTurn, unlessAborted, untilSession } from "./waiting.ts";
+import { type CleanOptions, clean, unmergedAmong } from "./worktrees.ts";
 
 const PROCESS_END_WAIT_MS = 15_000;
 
@@ -84,6 +88,11 @@ export class Client {
 
   run(options: RunOptions): Promise<Dispatched> {
     return dispatch(this.#connection, options);
+  }
+
+  /** Stores a Markdown backlog as a plan, whole or not at all. Run again, it adds what is new. */
+  plan(options: PlanOptions): Promise<Planned> {
+    return plan(this.#connection, options);
   }
 
   /**
@@ -255,9 +264,22 @@ export class Client {
 
   /** Removes those of this host's worktrees that are finished, clean, and merged or pushed. */
   clean(options: CleanOptions = {}): Promise<Cleaned[]> {
-    return cleanWorktrees(this.home, this.#connection.env, options, () =>
-      occupantsOf(this.#connection),
-    );
+    return clean(this.#connection, options, (id) => this.abort(id));
+  }
+
+  /** The ids of this host's finished sessions whose work is neither merged nor pushed. */
+  async unmerged({ among }: { among?: readonly SessionView[] } = {}): Promise<string[]> {
+    return unmergedAmong(this.#connection, among ?? (await this.list()));
+  }
+
+  /** Writes a `.bestir.toml` that suits the repository, for a person to correct and trust. */
+  init(options: RepositoryOptions = {}): Promise<{ path: string; text: string }> {
+    return init(this.#connection, options);
+  }
+
+  /** Lets the repository's `.bestir.toml` take effect, until it changes. Only for a person. */
+  trust(options: RepositoryOptions = {}): Promise<{ path: string; settings: RepositoryDefaults }> {
+    return trust(this.#connection, options);
   }
 
   /** Lets the process exit. Whatever still waits is ended, and the fleet goes on. */

@@ -36,6 +36,14 @@ export interface RunOptions extends Readonly<Terms>, EnvironmentOptions {
   readonly supersedes?: string;
   /** Gives it a git worktree and a branch of its own, in the repository of `cwd`. */
   readonly worktree?: WorktreeRequest | undefined;
+  /** Sessions that must be done first. It starts with their work and their reports. */
+  readonly after?: readonly string[] | undefined;
+  /** It is done once its work is checked and on this branch, such as `main` or `origin/main`. */
+  readonly land?: string | undefined;
+  /** A shell command that makes its worktree ready. */
+  readonly setup?: string | undefined;
+  /** How often it is started afresh after failing. */
+  readonly retries?: number | undefined;
 }
 
 /** The agent, its arguments, its folder and its host are those of the terminal. */
@@ -84,6 +92,10 @@ async function dispatchOnce(
     maxTokens: options.maxTokens,
     supersedes: options.supersedes,
     worktree: options.worktree,
+    after: options.after && [...options.after],
+    land: options.land,
+    setup: options.setup,
+    retries: options.retries,
     adopts,
     labels: options.labels && [...options.labels],
   };

@@ -7,6 +7,7 @@ export type { AdoptOptions, Dispatched, RunOptions } from "./dispatch.ts";
 export type { EventOptions, FleetEvent, FollowOptions } from "./events.ts";
 export type { HostTerms } from "./hosts.ts";
 export { invoke } from "./methods.ts";
+export type { Planned, PlanOptions } from "./plan.ts";
 export type { ReportResult } from "./report.ts";
 export type { ScheduleOptions } from "./schedules.ts";
 export type { AttachEnd, Attachment, AttachOptions, Screen } from "./screens.ts";

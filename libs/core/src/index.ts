@@ -61,6 +61,29 @@ export {
   withRemoval,
 } from "./hosts/record.ts";
 export { mayWrite, shareOf } from "./hosts/share.ts";
+export {
+  isLandingCheck,
+  isReviewCheck,
+  landedOf,
+  targetName,
+  targetOf,
+  worktreeOf,
+} from "./landing/gate.ts";
+export {
+  byAge,
+  type Landing,
+  landingOf,
+  mayRemoveWorktree,
+  refuseOwnTarget,
+} from "./landing/queue.ts";
+export {
+  PERSON,
+  resolveReview,
+  reviewEntry,
+  reviewerEntries,
+  reviewFinding,
+  reviewView,
+} from "./landing/review.ts";
 export { Ledger } from "./ledger/ledger.ts";
 export { prunedRefusal, resolveSession, resolveWakeOrSession } from "./ledger/reference.ts";
 export { nextToRetire, prunableTrees, type Tree } from "./ledger/retention.ts";
@@ -85,6 +108,13 @@ export {
   type Sleep,
 } from "./limits/limits.ts";
 export { admitted, type Slot, slotOf } from "./limits/slots.ts";
+export { type BacklogTask, parseBacklog } from "./plans/backlog.ts";
+export { refuseCircle, refuseUnreachable, standingOf } from "./plans/dependencies.ts";
+export { byPlaceInLine, isOverParallel, liveUnder } from "./plans/parallel.ts";
+export { parallelOf, planEntries, planOver, tasksOf } from "./plans/plan.ts";
+export { proposeDefaults } from "./plans/proposal.ts";
+export { tryOf } from "./plans/retries.ts";
+export { parseDuration, parseTokens } from "./quantities.ts";
 export { faultOfCadence } from "./schedules/cadence.ts";
 export {
   afterFailedStart,
@@ -112,6 +142,7 @@ export {
   isAborted,
   isDelivered,
   isLaunchAborted,
+  isPlan,
   isPulled,
   isSilent,
   itemIn,
@@ -123,7 +154,7 @@ export {
   treeOf,
   workOf,
 } from "./sessions/session.ts";
-export { isBusy, type KnownAgent, statusOf } from "./sessions/status.ts";
+export { hasOutcome, isBusy, type KnownAgent, statusOf } from "./sessions/status.ts";
 export {
   exitsFor,
   predecessorFor,
@@ -173,7 +204,7 @@ export {
   tokenFloor,
 } from "./stats/tokens.ts";
 export { bidFor, type ClaimPurpose, type Revival } from "./steps/claims.ts";
-export { revivalsSpent } from "./steps/give-up.ts";
+export { revivalsSpent, setupFailed } from "./steps/give-up.ts";
 export { nextStep } from "./steps/next-step.ts";
 export {
   type AgentState,

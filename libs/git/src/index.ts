@@ -1,14 +1,23 @@
 // Git and GitHub's `gh`, run unattended (`programs.ts`), and the worktrees that sessions work in.
-// A worktree's life is `worktrees/plan.ts`, then `make.ts`, then `clean.ts`.
+// A worktree's life is `worktrees/plan.ts`, then `make.ts`, then `clean.ts`. `landing/` has
+// the three places that a landing touches: the author's worktree, the candidate, and the target.
 
+export { changeOf, commitLeftovers, followLanding, returnToAuthor } from "./landing/author.ts";
+export { buildCandidate } from "./landing/candidate.ts";
+export { withScratchCheckout } from "./landing/scratch.ts";
+export { findTarget, type Move, moveTarget, readTarget, refOf } from "./landing/target.ts";
 export { runGh, runGit } from "./programs.ts";
 export {
   type Cleaned,
   type CleanOptions,
   cleanWorktrees,
+  holdsUnmergedWork,
   type Occupant,
+  removeSpentWorktree,
 } from "./worktrees/clean.ts";
-export { Git } from "./worktrees/git.ts";
-export { WorktreeMaker } from "./worktrees/make.ts";
+export { furnish } from "./worktrees/furnish.ts";
+export { Git, SLOW_GIT_TIMEOUT_MS, topOf } from "./worktrees/git.ts";
+export { ensureWorktree, type MadeWorktree, type Start } from "./worktrees/make.ts";
 export { worktreeNews } from "./worktrees/news.ts";
-export { planWorktree } from "./worktrees/plan.ts";
+export { ownCheckoutOf, planWorktree } from "./worktrees/plan.ts";
+export { withPortsOf } from "./worktrees/ports.ts";

@@ -68,7 +68,12 @@ export {
   ProcessIdentity,
   variablesOf,
 } from "./processes/processes.ts";
-export { type CommandOptions, runCommand } from "./processes/run-command.ts";
+export {
+  type CommandOptions,
+  type CommandResult,
+  endCommands,
+  runCommand,
+} from "./processes/run-command.ts";
 export {
   failureOf,
   type ProgramOptions,

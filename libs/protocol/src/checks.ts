@@ -56,6 +56,10 @@ const CHECK_KINDS = {
     isAboutChild: true,
   }),
   cmd: checkKind({ forms: ["'cmd:COMMAND'"], parse: (command) => ({ command }) }),
+  review: checkKind({
+    forms: ["review:AGENT", "review:me"],
+    parse: (agent) => (/^[\w.-]{1,64}$/.test(agent) ? { agent } : null),
+  }),
   git: checkKind<{ state: "clean" | "pushed" }>({
     forms: ["git:clean", "git:pushed"],
     parse: (state) => (state === "clean" || state === "pushed" ? { state } : null),

@@ -3,6 +3,7 @@ import { CheckResult } from "./checks.ts";
 import { EnvironmentId } from "./environment.ts";
 import { header } from "./format.ts";
 import { EntryId, HostList, SessionId, TerminalId } from "./ids.ts";
+import { CandidateEntry, LandedEntry, ReviewEntry, SubmissionEntry, Target } from "./landing.ts";
 import { LimitName, OutcomeKind, ReportEntry } from "./report.ts";
 import { DEFAULT_EXITS, Exits } from "./terms.ts";
 import { WaitCondition } from "./waits.ts";
@@ -53,8 +54,51 @@ export const SessionSpec = z.object({
   supersedes: SessionId.optional(),
   /** The conversation that a person began by hand, and the plain terminal that it ran in. */
   adopts: z.object({ terminal: TerminalId, conversation: z.string() }).optional(),
+  /** The sessions that must be done before it starts. */
+  after: z.array(SessionId).optional(),
+  /** A shell command that makes its worktree ready. */
+  setup: z.string().optional(),
+  /** How often its first task is started afresh after failing. */
+  retries: z.number().int().optional(),
+  /** Of a reviewer: its parent's `done` that it judges, and the name that the check calls it by. */
+  reviews: z.object({ report: EntryId, reviewer: z.string() }).optional(),
 });
 export type SessionSpec = z.infer<typeof SessionSpec>;
+
+/** What an item must pass to be done. */
+export const Gate = z.object({
+  /** Its own. It also has those of the unfinished or failed item that it follows. */
+  checks: z.array(z.string()).optional(),
+  /** What the name in each `review:` check stands for on the session's host. */
+  reviewers: z
+    .array(z.object({ name: z.string(), agent: z.string(), profile: z.string().optional() }))
+    .optional(),
+  /** Where this item and all that follow it land. */
+  land: Target.optional(),
+});
+export type Gate = z.infer<typeof Gate>;
+
+export const PlanTask = z.object({
+  id: SessionId,
+  name: z.string(),
+  prompt: z.string(),
+  after: z.array(SessionId),
+  /** Its place in the plan's `kinds`. */
+  kind: z.number().int(),
+});
+export type PlanTask = z.infer<typeof PlanTask>;
+
+/** The tasks that one item adds to a plan. What tasks have in common stands once, so that 1,000 fit. */
+export const StoredPlan = z.object({
+  parallel: z.number().int(),
+  /** The text that goes to every task. */
+  shared: z.string(),
+  /** Each spec has the plan's own id where a task's will stand. */
+  kinds: z.array(Gate.extend({ spec: SessionSpec })),
+  /** Each comes after those that it needs. */
+  tasks: z.array(PlanTask),
+});
+export type StoredPlan = z.infer<typeof StoredPlan>;
 
 /** Opens an item. The first one of a session carries its spec. */
 export const DispatchEntry = z.object({
@@ -65,8 +109,12 @@ export const DispatchEntry = z.object({
   /** The session that sent it, or null for a person. */
   from: SessionId.nullable(),
   spec: SessionSpec.optional(),
-  /** Its own. It also has those of the unfinished or failed item that it follows. */
-  checks: z.array(z.string()).optional(),
+  ...Gate.shape,
+  plan: StoredPlan.optional(),
+  /** It only lands the work that is there. The agent hears nothing unless that fails. */
+  landsOnly: z.boolean().optional(),
+  /** It tries the failed item before it again, with a new conversation and a fresh worktree. */
+  afresh: z.object({ try: z.number().int(), lastEnding: z.string() }).optional(),
   /** Goes in at once, ahead of any queue, and cuts short the turn that is under way. */
   force: z.boolean().optional(),
   /** Dead wakes that get their tries back, to go in with it. */
@@ -140,6 +188,8 @@ export const AttemptEntry = z.object({
   messages: z.array(EntryId).min(1),
   /** What went wrong in the making of its worktree, and did not stop the launch. */
   warning: z.string().optional(),
+  /** The commit that the session's worktree now starts from, if that has changed. */
+  base: z.string().optional(),
 });
 export type AttemptEntry = z.infer<typeof AttemptEntry>;
 
@@ -298,6 +348,10 @@ export const Entry = z.discriminatedUnion("type", [
   SweepEntry,
   FaultEntry,
   DismissEntry,
+  SubmissionEntry,
+  ReviewEntry,
+  CandidateEntry,
+  LandedEntry,
 ]);
 export type Entry = z.infer<typeof Entry>;
 

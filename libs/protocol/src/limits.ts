@@ -10,6 +10,10 @@ export const REPORT_SIZE_MAX_BYTES = 128 * 1024;
 /** An agent's arguments together, as JSON. Linux refuses a single argument above 128 KiB. */
 export const ARGUMENTS_SIZE_MAX_BYTES = 96 * 1024;
 
+export const PLAN_TASKS_MAX = 1_000;
+/** How many of a plan's processes may live at once, where nothing says. */
+export const PLAN_PARALLEL_DEFAULT = 4;
+
 export const NAME_LENGTH_MAX = 64;
 
 /** Rows in one reply to a listing, so that a reply of the longest rows fits a bus message. */

@@ -20,6 +20,11 @@ function entryToken(entry: Entry): string {
     case "fault":
     case "wait":
       return `${entry.type}-${entry.id}`;
+    case "candidate":
+      return `candidate-${entry.number}`;
+    case "submission":
+    case "review":
+    case "landed":
     case "verdict":
     case "unblock":
       return `${entry.type}-${entry.report}`;

@@ -38,6 +38,8 @@ export const SessionView = z.object({
   awaited: z.string().nullable().default(null),
   /** The branch that its worktree began on, if it has one. A long name is cut. */
   worktreeBranch: z.string().nullable().default(null),
+  /** The commit that its work last landed as. */
+  landed: z.string().nullable().default(null),
   createdAt: z.number(),
   /** When it was last given something, or said something. */
   lastActivityAt: z.number().default(0),
@@ -101,6 +103,10 @@ export const SessionDetail = SessionView.extend({
   checks: z.array(CheckResult).default([]),
   supersedes: SessionId.nullable().default(null),
   supersededBy: SessionId.nullable().default(null),
+  /** The sessions that it comes after. */
+  after: z.array(SessionId).default([]),
+  /** The branch that it lands on. */
+  land: z.string().nullable().default(null),
   /** True while it has a process, or one that it started may still be running. */
   hasProcesses: z.boolean().default(false),
   /** The most recent ones, oldest first. */

@@ -25,6 +25,10 @@ export const Worktree = z.object({
   base: Ref,
   /** The full name of the ref that gave that commit, if one did. */
   baseRef: Ref.nullable(),
+  /** True if `baseRef` is read again when the session starts, as for one that waits or lands. */
+  isBaseLate: z.boolean().optional(),
+  /** The checkout that it was asked for from, whose `.worktreeinclude` names files to copy. */
+  source: Path.optional(),
 });
 export type Worktree = z.infer<typeof Worktree>;
 

@@ -11,6 +11,8 @@ export type {
   FleetEvent,
   FollowOptions,
   OpenOptions,
+  Planned,
+  PlanOptions,
   ReportResult,
   RunOptions,
   ScheduleOptions,

@@ -2,7 +2,6 @@
 // `table.ts`, so start there. `read.ts` resolves them, and `profiles.ts` reads agent profiles.
 
 export { likelyWord, SettingsFault, SettingsFile } from "./file.ts";
-export { parseDuration } from "./kinds.ts";
 export { type Profile, profileNames, readProfile } from "./profiles.ts";
 export {
   inspectSettings,
@@ -12,4 +11,10 @@ export {
   settingsFileOf,
   withFlags,
 } from "./read.ts";
+export {
+  REPOSITORY_FILE,
+  repositoryFileText,
+  trustedSettings,
+  trustRepository,
+} from "./repository.ts";
 export { SETTINGS, type Settings } from "./table.ts";

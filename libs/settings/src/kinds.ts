@@ -1,14 +1,6 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import ms from "ms";
-
-/** Reads `90s`, `20m` or `2h` as milliseconds. Null for anything else, a bare number included. */
-export function parseDuration(text: string): number | null {
-  const value: number | undefined = /^[\d.]+ ?[a-z]+$/i.test(text)
-    ? ms(text as ms.StringValue)
-    : undefined;
-  return value === undefined || !Number.isFinite(value) ? null : value;
-}
+import { parseDuration } from "@bestir/core";
 
 /** What sort of value a setting takes. */
 export interface Kind<Value> {

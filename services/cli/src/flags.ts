@@ -1,5 +1,5 @@
+import { parseDuration, parseTokens } from "@bestir/core";
 import { CHECK_FORMS, type Terms, type WorktreeRequest } from "@bestir/protocol";
-import { parseDuration } from "@bestir/settings";
 import { type Command, InvalidArgumentError, Option } from "commander";
 
 /** The flags that say what a session is held to. Every command that starts one takes them. */
@@ -93,11 +93,9 @@ export function count(text: string): number {
   throw new InvalidArgumentError("Write a whole number.");
 }
 
-function tokens(text: string): number {
-  const [, digits, unit = ""] =
-    /^(\d{1,12}(?:\.\d+)?)([km]?)$/i.exec(text.replace(/[,_]/g, "")) ?? [];
-  const scale = { k: 1e3, m: 1e6 }[unit.toLowerCase()] ?? 1;
-  if (digits !== undefined) return Math.round(Number(digits) * scale);
+export function tokens(text: string): number {
+  const amount = parseTokens(text);
+  if (amount !== null) return amount;
   throw new InvalidArgumentError("Write a number, like 200000, 500k or 20m.");
 }
 

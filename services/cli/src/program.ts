@@ -17,6 +17,7 @@ import {
   envOption,
   JSON_FLAG,
   keyOption,
+  tokens,
   withCheckFlag,
   withTermFlags,
   worktreeOption,
@@ -59,6 +60,14 @@ export function createProgram(): Command {
     .addOption(envOption())
     .addOption(worktreeOption())
     .addOption(baseOption())
+    .option(
+      "--after <id>",
+      "start once this session is done, with its work and its report; repeat it for each",
+      (id: string, earlier: string[] = []) => [...earlier, id],
+    )
+    .option("--land <branch>", "it is done once its work is checked and on this branch")
+    .option("--setup <command>", "make its worktree ready with this shell command")
+    .option("--retries <count>", "how often it is started afresh after failing", count)
     .option("--host <host>", "the host that runs it (default: this one)")
     .addOption(
       new Option("--label <labels>", "run it on the host with these labels that has most room")
@@ -85,6 +94,27 @@ export function createProgram(): Command {
     .option("--attach", "join its terminal; the task is then optional")
     .allowUnknownOption()
     .action(async (words, flags) => (await import("./commands/run.ts")).run(words, flags));
+  command("plan", "run a Markdown backlog; run again, it adds what is new")
+    .argument("<file>", "the backlog, or - to read it from standard input")
+    .option("--name <name>", "a name to call it by (default: its title)")
+    .option("--parallel <count>", "how many of its agents may live at once (default: 4)", count)
+    .option("--dry-run", "show the order and all that would stop it, and start nothing")
+    .option("--cwd <folder>", "where its tasks work (default: here)")
+    .option("--host <host>", "the host that runs it (default: this one)")
+    .addOption(envOption())
+    .option("--max-tokens <count>", "the tokens that all of its tasks may use", tokens)
+    .action(async (file, flags) => (await import("./commands/plan.ts")).plan(file, flags));
+  withCheckFlag(command("land", "check the work of a finished session, and put it on a branch"))
+    .argument("<id>", ID)
+    .option("--into <branch>", "the branch (default: the repository's, or else its base)")
+    .addOption(keyOption())
+    .action(async (id, flags) => (await import("./commands/plan.ts")).land(id, flags));
+  command("init", "propose a .bestir.toml for this repository").action(async (flags) =>
+    (await import("./commands/repository.ts")).init(flags),
+  );
+  command("trust", "let this repository's .bestir.toml run its commands, until it changes").action(
+    async (flags) => (await import("./commands/repository.ts")).trust(flags),
+  );
   withTermFlags(command("adopt", "make a session of an agent that was started by hand"))
     .argument("<terminal>", "the plain terminal that it runs in, as `term ls` lists it")
     .argument("[task...]", "its first item, or - to read it from standard input")
@@ -149,9 +179,10 @@ export function createProgram(): Command {
     )
     .action(async (mode, flags) => (await import("./commands/steering.ts")).halt(mode, flags));
   command("clean", "remove this host's worktrees that are finished, clean, and merged or pushed")
+    .argument("[id]", "only this session, whose idle process is ended too")
     .option("--dry-run", "say what would go and what would stay, and remove nothing")
     .option("--ignored", "let files that git ignores go with their worktree")
-    .action(async (flags) => (await import("./commands/clean.ts")).clean(flags));
+    .action(async (id, flags) => (await import("./commands/clean.ts")).clean(id, flags));
   addScheduleCommands(program, duration);
   program
     .command("mcp")

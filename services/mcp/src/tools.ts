@@ -1,7 +1,7 @@
 import { HOSTED_KINDS } from "@bestir/catalog";
 import type { Client } from "@bestir/client";
 import { invoke } from "@bestir/client";
-import { excerpt } from "@bestir/core";
+import { excerpt, parseDuration } from "@bestir/core";
 import {
   type Declaration,
   declarations,
@@ -17,7 +17,6 @@ import {
   WAIT_KIND_NAMES,
   WAIT_KINDS,
 } from "@bestir/protocol";
-import { parseDuration } from "@bestir/settings";
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
 import type { Identity } from "./identity.ts";

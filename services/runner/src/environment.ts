@@ -1,6 +1,7 @@
 import { delimiter, join } from "node:path";
 import { chooseAgent, environmentFor, findAdapter } from "@bestir/agents";
-import { quoteWord, type Session } from "@bestir/core";
+import { planOver, quoteWord, type Session } from "@bestir/core";
+import { withPortsOf } from "@bestir/git";
 import {
   type CallerEnvironment,
   CallerEnvironments,
@@ -11,6 +12,7 @@ import {
   type SavedEnvironment,
   SessionFiles,
   sharedEnvironment,
+  withoutNestingMarkers,
   writeDurably,
 } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
@@ -58,7 +60,8 @@ export async function environmentById(host: Host, id: string | undefined): Promi
 /** What a session's checks run with. A pull session is never launched, so it has nothing saved. */
 export async function sessionEnvironment(host: Host, { id, spec }: Session): Promise<Environment> {
   const saved = await new SessionFiles(host.home, id).environment();
-  return saved ?? { ...(await environmentById(host, spec.environment)), BESTIR_SESSION: id };
+  if (saved !== null) return spec.worktree ? withPortsOf(host.home, id, saved) : saved;
+  return { ...(await environmentById(host, spec.environment)), BESTIR_SESSION: id };
 }
 
 /** What a session runs with, beyond its spec. */
@@ -83,7 +86,9 @@ export async function launchSettings(
   const saved = earlier ?? (await firstEnvironment(host, session, adopted));
   if (saved instanceof Refusal) return saved;
   if (earlier === null) await files.saveEnvironment(saved);
-  await new CallerEnvironments(host.home).remove(session.spec.environment);
+  // The tasks of a plan share one, which goes once they have all started.
+  if (planOver(session) === null)
+    await new CallerEnvironments(host.home).remove(session.spec.environment);
   return { env: saved.variables, args: [...(saved.profile?.args ?? []), ...session.spec.args] };
 }
 
@@ -94,7 +99,13 @@ async function firstEnvironment(
 ): Promise<Omit<SavedEnvironment, "v"> | Refusal> {
   const callers = new CallerEnvironments(host.home);
   const source = spec.adopts ? `terminal-${spec.adopts.terminal}` : spec.environment;
-  const caller = adopted ? { inherited: adopted, added: {} } : await callers.read(source);
+  // A reviewer gets what its author's caller gave, and nothing of the author's profile.
+  const authors =
+    spec.reviews && (await new SessionFiles(host.home, spec.parent ?? "").savedEnvironment());
+  const inherited = adopted ?? authors?.profile?.hostVariables ?? authors?.variables;
+  const caller = inherited
+    ? { inherited: withoutNestingMarkers(inherited), added: {} }
+    : await callers.read(source);
   const variables = {
     ...environmentOf(host, caller),
     BESTIR_SESSION: id,

@@ -32,7 +32,9 @@ async function removeUnclaimedEnvironments(
   const old = await callers.savedBefore(Date.now() - UNCLAIMED_AFTER_MS);
   const unclaimed = new Set(old.filter((id) => !id.startsWith("schedule-")));
   if (unclaimed.size === 0) return;
-  for (const { spec } of ledger.sessions.values()) unclaimed.delete(spec.environment ?? "");
+  for (const { spec, receipt } of ledger.sessions.values()) {
+    if (receipt === null) unclaimed.delete(spec.environment ?? "");
+  }
   for (const id of pty.terminals.keys()) unclaimed.delete(`terminal-${id}`);
   for (const id of unclaimed) await callers.remove(id);
 }

@@ -1,10 +1,18 @@
 // The runner does all that a host does for its sessions. This file wires it to the bus and to
 // pty-host. Start at `sessions/driver.ts`, which launches, delivers to and ends each session.
-// `checks/` runs their checks, `terminals/` keeps plain terminals, and `requests/` answers the
-// wake-router. All of them act under `claims.ts`, with the variables from `environment.ts`.
+// `checks/` runs their checks, `landing/` lands their work, `terminals/` keeps plain terminals, and
+// `requests/` answers the wake-router. All of them act under `claims.ts`, with the variables from `environment.ts`.
+
 import { stat } from "node:fs/promises";
 import { Control, Replica, stayConnected } from "@bestir/bus";
-import { hasEnded, type Session } from "@bestir/core";
+import {
+  hasEnded,
+  isReviewCheck,
+  latestItem,
+  PERSON,
+  type Session,
+  worktreeOf,
+} from "@bestir/core";
 import { worktreeNews } from "@bestir/git";
 import { CallerEnvironments, ifPresent } from "@bestir/machine";
 import {
@@ -21,16 +29,19 @@ import { readSettings } from "@bestir/settings";
 import { Checker } from "./checks/checker.ts";
 import { Claims } from "./claims.ts";
 import { installCommand } from "./environment.ts";
+import { Lander } from "./landing/lander.ts";
 import { removeLeftovers, UNCLAIMED_AFTER_MS } from "./leftovers.ts";
-import { checkTerms, preflight } from "./requests/preflight.ts";
+import { preflight } from "./requests/preflight.ts";
+import { checkTerms, defaultsFor } from "./requests/terms.ts";
 import { usageRequests } from "./requests/usage.ts";
 import { serveViewing } from "./requests/viewing.ts";
 import { Adoptions } from "./sessions/adoptions.ts";
-import { Checkouts } from "./sessions/checkouts.ts";
 import { Driver, Slots } from "./sessions/driver.ts";
 import { Launcher } from "./sessions/launcher.ts";
 import { Observer } from "./sessions/observer.ts";
+import { PlanPlaces } from "./sessions/plan-places.ts";
 import { SpoolDrain } from "./sessions/reports.ts";
+import { Worktrees } from "./sessions/worktrees.ts";
 import { PlainTerminals } from "./terminals/plain-terminals.ts";
 
 export const runner: Service = {
@@ -58,6 +69,10 @@ async function serve(context: ServiceContext): Promise<void> {
     const observer = new Observer(context, pty, { clock, saveAfterMs });
     const slots = new Slots(settings.workingMax);
     const claims = await Claims.open(bus, pty, settings.leaseMs);
+    const worktrees = new Worktrees(context, replica, (id) => reconciler.touch(id));
+    defer(() => worktrees.stop());
+    const lander = new Lander(context, settings, replica);
+    defer(() => lander.stop());
     const launcher = new Launcher(context, pty, replica);
     const driver = new Driver({
       context,
@@ -68,16 +83,17 @@ async function serve(context: ServiceContext): Promise<void> {
       spool,
       observer,
       claims,
-      checkouts: new Checkouts(context),
+      worktrees,
       launcher,
       slots,
+      places: new PlanPlaces((id) => reconciler.touch(id)),
       adoptions: await Adoptions.open(context, bus, pty),
     });
 
-    const reconciler = new Reconciler((id) => driver.drive(id), log);
+    const reconciler: Reconciler = new Reconciler((id) => driver.drive(id), log);
     defer(() => reconciler.stop());
     monitor("sessions", reconciler);
-    const checker = new Checker({ context, settings, replica, claims });
+    const checker = new Checker({ context, settings, replica, claims, worktrees });
     const checks = new Reconciler((id) => checker.reconcile(id), log);
     defer(() => checks.stop().then(() => checker.stop()));
     monitor("checks", checks);
@@ -93,11 +109,18 @@ async function serve(context: ServiceContext): Promise<void> {
     });
     const touch = (session: Session): void => {
       // Whether a parent is at work or waiting, and so holds a slot, depends on its children.
-      for (const changed of [session, session.parent]) {
+      const freed = hasEnded(session) ? session.dependents : [];
+      for (const changed of [session, session.parent, ...freed]) {
         if (changed?.host === host) for (const id of slots.note(changed)) reconciler.touch(id);
       }
       if (hasEnded(session)) hurry(session.parent, isAboutChild);
+      for (const { id, host: its } of freed) if (its === host) reconciler.touch(id);
+      if (session.spec.reviews && hasEnded(session)) hurry(session.parent, isReviewCheck);
+      if (latestItem(session).reviews.size > 0)
+        hurry(session, (check) => check === `review:${PERSON}`);
       if (session.host !== host) return;
+      lander.note(session);
+      worktrees.note(session);
       reconciler.touch(session.id);
       checks.touch(session.id);
     };
@@ -128,13 +151,15 @@ async function serve(context: ServiceContext): Promise<void> {
       "terminal-order": ({ terminal, action, caller }) => plain.act(terminal, action, caller),
       preflight: (request) => preflight(request, context),
       terms: (request) => checkTerms(request, context, replica.ledger, settings),
+      repository: ({ cwd }) => defaultsFor(home, cwd, env),
       "remove-environment": async ({ environment }) => {
         await new CallerEnvironments(home).remove(environment);
         return {};
       },
       "in-line": ({ session }) => ({ inLine: slots.isInLine({ id: session }) }),
       "worktree-news": ({ session }) => {
-        const worktree = replica.ledger.sessions.get(session)?.spec.worktree;
+        const known = replica.ledger.sessions.get(session);
+        const worktree = known && worktreeOf(known);
         if (worktree === undefined) throw new Refusal(`Session ${session} has no worktree here.`);
         return worktreeNews(env, worktree);
       },

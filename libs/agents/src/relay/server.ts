@@ -5,11 +5,12 @@ import { join } from "node:path";
 import { oneLine } from "@bestir/core";
 import { Home, listFolder, watchFolder } from "@bestir/machine";
 import { messageOf, NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
+import { BRIEFED_COMMANDS } from "../briefing.ts";
 import { COMMAND_TIMEOUT_MS, RELAYED_VARIABLE, relayPaths, TEXT_SIZE_MAX_BYTES } from "./layout.ts";
 
 /** What a session does in its own name, under its grant, and what only looks. Each returns at once. */
 const RELAYED = [
-  ...["report", "run", "send", "abort", "await", "ask"],
+  ...BRIEFED_COMMANDS,
   ...["ls", "show", "screen", "wakes", "why", "inbox", "stats", "status"],
   ...["help", "--help", "-h", "--version"],
 ];

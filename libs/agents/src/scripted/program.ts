@@ -28,7 +28,9 @@ function remember(row: ScriptedRow): void {
   const item = ITEM.exec(row.text);
   task.wakes += row.text.slice(0, item?.index).match(WAKE)?.length ?? 0;
   if (item === null) return;
-  const steps = parseScript(row.text.slice(item.index + item[0].length));
+  const steps = parseScript(
+    process.env.BESTIR_SCRIPT ?? row.text.slice(item.index + item[0].length),
+  );
   Object.assign(task, { item: item[1], steps, next: 0, wakes: 0 });
 }
 

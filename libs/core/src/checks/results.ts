@@ -1,5 +1,7 @@
 // Which checks an item has, how they stand, and how their results are put into words.
+
 import type { CheckResult } from "@bestir/protocol";
+import { isReviewCheck, landingCheck, targetOf } from "../landing/gate.ts";
 import type { Item } from "../ledger/state.ts";
 import { oneLine } from "../text.ts";
 
@@ -8,16 +10,20 @@ const NOT_RUN = { result: "unknown", summary: "not run yet", output: "", pending
 
 /**
  * An item's own checks, and those that the items before it left unmet. So no follow-up, and no
- * reopening after a failure, sheds one.
+ * reopening after a failure, sheds one. Work that lands keeps them all, or a follow-up could turn
+ * the target red. Reviews come after the rest, and the landing comes last.
  */
 export function checksOf(item: Item): string[] {
+  const target = targetOf(item);
   const lists = [item.dispatch.checks ?? []];
   for (let earlier = item.previous; earlier !== null; earlier = earlier.previous) {
     const kind = earlier.outcome?.kind ?? "superseded";
-    if (kind !== "superseded" && kind !== "failed") break;
+    if (kind !== "superseded" && kind !== "failed" && target === null) break;
     lists.push(earlier.dispatch.checks ?? []);
   }
-  return [...new Set(lists.reverse().flat())];
+  const checks = [...new Set(lists.reverse().flat())];
+  checks.sort((a, b) => Number(isReviewCheck(a)) - Number(isReviewCheck(b)));
+  return target === null ? checks : [...checks, landingCheck(target)];
 }
 
 /** How each of the item's checks stands for one `done`. */

@@ -8,6 +8,7 @@ import {
   type RouterOperation,
   routerOperation,
 } from "@bestir/protocol";
+import { resolveReview } from "../landing/review.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession, resolveWakeOrSession } from "../ledger/reference.ts";
 import type { Session } from "../ledger/state.ts";
@@ -145,6 +146,20 @@ const RULES: Readonly<Record<NameWithRule, Rule>> = {
     filter: (reply, scope) =>
       scope.hasSession(fieldsOf(reply).id) ? reply : { ...fieldsOf(reply), branch: undefined },
   },
+  plan: {
+    check(request, scope) {
+      const tasks = operations.plan.request.safeParse(request).data?.tasks ?? [];
+      const own = new Set(tasks.map(({ name }) => name));
+      const isSession = (name: string): boolean =>
+        [...scope.ledger.sessions.values()].some(
+          ({ id, spec }) => id === name || spec.name === name,
+        );
+      for (const name of new Set(tasks.flatMap(({ after }) => after))) {
+        if (!own.has(name) && isSession(name)) scope.resolve(name, null);
+      }
+      return { id: scope.ownId(String(request.id)), among: scope.hosts };
+    },
+  },
   await: {
     check({ session, on }, scope) {
       const { target } = fieldsOf(on);
@@ -154,6 +169,8 @@ const RULES: Readonly<Record<NameWithRule, Rule>> = {
   },
   answer: {
     check({ target }, scope) {
+      const review = resolveReview(scope.ledger, String(target));
+      if (review !== null) return void scope.resolve(review.session.id, null);
       const { session, wait } = resolveQuestion(scope.ledger, String(target));
       scope.resolve(session.id, null);
       return { target: wait.entry.id };
@@ -230,6 +247,8 @@ export function confine(
   for (const field of sessions) {
     const reference = fields[field];
     if (typeof reference === "string") fields[field] = scope.resolve(reference, caller);
+    if (Array.isArray(reference))
+      fields[field] = reference.map((one) => scope.resolve(String(one), caller));
   }
   return {
     request: { ...fields, ...rule.check?.(fields, scope) },

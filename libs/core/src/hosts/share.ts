@@ -30,6 +30,10 @@ const WRITER: Record<Entry["type"], "host" | "centre"> = {
   check: "host",
   fault: "host",
   sweep: "host",
+  review: "centre",
+  submission: "host",
+  candidate: "host",
+  landed: "host",
 };
 
 export function isHostsToWrite(entry: Entry): boolean {

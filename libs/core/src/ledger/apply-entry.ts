@@ -12,6 +12,10 @@ export function newItem(dispatch: Placed<DispatchEntry>, previous: Item | null):
     rounds: new Map(),
     unblocked: new Set(),
     denials: [],
+    submissions: new Map(),
+    reviews: new Map(),
+    candidates: [],
+    landed: null,
     stalls: 0,
     abortedAt: null,
     outcome: null,
@@ -50,6 +54,18 @@ export function apply(
       return null;
     case "check":
       item.rounds.set(entry.report, entry);
+      return null;
+    case "submission":
+      item.submissions.set(entry.report, entry);
+      return null;
+    case "review":
+      item.reviews.set(entry.report, entry);
+      return null;
+    case "candidate":
+      item.candidates.push(entry);
+      return null;
+    case "landed":
+      item.landed = entry;
       return null;
     case "fault":
       session.fault = entry;

@@ -13,7 +13,7 @@ export function fileEntry(session: Session, item: Item, entry: Entry): void {
   switch (entry.type) {
     case "dispatch":
       backlog.undecided.add(item);
-      parent?.backlog.unheard.set(item, session);
+      if (session.spec.reviews === undefined) parent?.backlog.unheard.set(item, session);
       // The two logs are read side by side, so its wake may be known already.
       if (parent !== null) fileWake(parent, parent.wakes.get(item.id), session);
       return;

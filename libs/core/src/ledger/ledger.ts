@@ -93,6 +93,10 @@ export class Ledger {
       itemsById: new Map([[first.id, first]]),
       parent: parent ?? null,
       children: [],
+      dependencies: (spec.after ?? [])
+        .flatMap((id) => this.sessions.get(id) ?? [])
+        .map((earlier) => ({ session: earlier, from: earlier.items.length - 1 })),
+      dependents: [],
       wakes: this.#wakesOf(dispatch.host, dispatch.session),
       wakesById: new Map(),
       backlog: emptyBacklog(),
@@ -118,6 +122,12 @@ export class Ledger {
     parent?.children.push(session);
     const predecessor = this.sessions.get(spec.supersedes ?? "");
     if (predecessor !== undefined) predecessor.successor = session;
+    session.dependents.push(...(predecessor?.dependents ?? []));
+    for (const dependency of session.dependencies) {
+      for (let one: Session | null = dependency.session; one !== null; one = one.successor) {
+        one.dependents.push(session);
+      }
+    }
     this.sessions.set(session.id, session);
     fileEntry(session, first, dispatch);
     for (const wake of session.wakes.values()) this.#takeIn(session, wake);

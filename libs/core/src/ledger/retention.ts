@@ -52,8 +52,9 @@ function withoutNeeded(ledger: Ledger, trees: readonly Tree[]): Tree[] {
   const leaving = new Map(trees.flatMap((tree) => tree.map((session) => [session, tree] as const)));
   const staying = [...ledger.sessions.values()].filter((session) => !leaving.has(session));
   const kept = new Set<Tree>();
-  for (const { waits, successor } of staying) {
-    for (const needed of [successor, ...waits.map(({ target }) => target)]) {
+  for (const { waits, successor, dependencies } of staying) {
+    const before = dependencies.map(({ session }) => session);
+    for (const needed of [successor, ...before, ...waits.map(({ target }) => target)]) {
       const tree = needed === null ? undefined : leaving.get(needed);
       if (tree === undefined || kept.has(tree)) continue;
       kept.add(tree);

@@ -2,6 +2,7 @@
 import {
   type AbortEntry,
   type AttemptEntry,
+  type CandidateEntry,
   type CheckEntry,
   type DenialEntry,
   type DispatchEntry,
@@ -10,12 +11,15 @@ import {
   type ExitEntry,
   type FaultEntry,
   FORMAT_VERSION,
+  type LandedEntry,
   type MissEntry,
   type OutcomeEntry,
   type ReceiptEntry,
   type ReportEntry,
+  type ReviewEntry,
   type SessionSpec,
   type SettleEntry,
+  type SubmissionEntry,
   type VerdictEntry,
   type WaitEntry,
   type Wake,
@@ -39,6 +43,12 @@ export interface Item {
   /** The ids of the `blocked` reports that were lifted without a message. */
   readonly unblocked: Set<string>;
   readonly denials: DenialEntry[];
+  /** By the id of a `done`: the commit that it stands for, and a person's verdict on that. */
+  readonly submissions: Map<string, SubmissionEntry>;
+  readonly reviews: Map<string, ReviewEntry>;
+  /** The commits that its target was about to be moved to, in order. */
+  readonly candidates: CandidateEntry[];
+  landed: LandedEntry | null;
   stalls: number;
   /** The place of the first abort that found it open. The session keeps only its latest. */
   abortedAt: number | null;
@@ -76,6 +86,12 @@ export interface Wait {
   settle: SettleEntry | null;
 }
 
+/** A session that another comes after. Its items count from the one that was latest at the time. */
+export interface Dependency {
+  readonly session: Session;
+  readonly from: number;
+}
+
 export interface Session {
   readonly id: string;
   readonly host: string;
@@ -86,6 +102,9 @@ export interface Session {
   readonly itemsById: Map<string, Item>;
   readonly parent: Session | null;
   readonly children: Session[];
+  readonly dependencies: Dependency[];
+  /** The sessions that come after it, or after one whose place it took. */
+  readonly dependents: Session[];
   /** By source, in the order of minting. */
   readonly wakes: Map<string, Wake>;
   readonly wakesById: Map<string, Wake>;

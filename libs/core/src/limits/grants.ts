@@ -24,8 +24,9 @@ export function grantFor(asked: Partial<Grant>, parent: Session | null, bySessio
   return hosts === undefined ? limits : { ...limits, hosts };
 }
 
-/** Whether `caller`, a session or with null a person, may steer `session`. */
+/** Whether `caller`, a session or with null a person, may steer `session`. An author may not steer its reviewer. */
 export function isInChargeOf(caller: string | null, session: Session): boolean {
+  if (caller !== null && session.spec.reviews !== undefined) return caller === session.id;
   return caller === null || lineageOf(session).some(({ id }) => id === caller);
 }
 

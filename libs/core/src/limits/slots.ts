@@ -1,6 +1,8 @@
 import type { Session } from "../ledger/state.ts";
+import { unmetDependencies } from "../plans/dependencies.ts";
 import {
   hasEnded,
+  isPlan,
   isPulled,
   isSilent,
   nextItem,
@@ -19,6 +21,7 @@ export type Slot = { is: "working" } | { is: "queued"; seq: number };
  */
 export function slotOf(session: Session): Slot | null {
   if (isPulled(session) || hasEnded(session) || standingBlock(session) !== null) return null;
+  if (isPlan(session) || unmetDependencies(session).length > 0) return null;
   const open = openItem(session);
   const item = open ?? nextItem(session);
   if (item === null || isSilent(session, [item.id])) return null;

@@ -1,6 +1,13 @@
-import type { AbortEntry, OutcomeEntry, ReportEntry, VerdictEntry } from "@bestir/protocol";
+import type {
+  AbortEntry,
+  DispatchEntry,
+  OutcomeEntry,
+  ReportEntry,
+  VerdictEntry,
+} from "@bestir/protocol";
 import { evidenceOf, failuresIn, resultsFor, verdictOf } from "../checks/results.ts";
 import { headerFor, type Item, type Placed, type Session } from "../ledger/state.ts";
+import { retryAfter } from "../plans/retries.ts";
 import { listOf } from "../text.ts";
 import {
   type FinalReport,
@@ -16,6 +23,8 @@ import {
 } from "./session.ts";
 import { childrenOwing, itemsOwed } from "./waiting.ts";
 
+/** A failed item may get another try in place of an outcome, and one that only lands needs a `done`. */
+type Ruling = OutcomeEntry | VerdictEntry | DispatchEntry | ReportEntry;
 type Result = Pick<OutcomeEntry, "kind" | "text" | "evidence" | "limit">;
 
 /** `unsettled` is a `done` that cannot be decided yet. Later reports wait behind it. */
@@ -26,7 +35,7 @@ type Judgement = Exclude<Acceptance, { is: "accepted" }> | { is: "decided"; resu
  * The next outcome or verdict that the session's log calls for, or null. This is the one place
  * where an item is decided. It goes by the order of the log, so routers that race agree.
  */
-export function nextRuling(session: Session, at: number): OutcomeEntry | VerdictEntry | null {
+export function nextRuling(session: Session, at: number): Ruling | null {
   for (const item of session.backlog.undecided) {
     const ruling = rulingOn(session, item, at);
     if (ruling !== null) return ruling;
@@ -34,9 +43,18 @@ export function nextRuling(session: Session, at: number): OutcomeEntry | Verdict
   return null;
 }
 
-function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | VerdictEntry | null {
+function rulingOn(session: Session, item: Item, at: number): Ruling | null {
   const header = headerFor(session, at, item);
   const abort = isAborted(session, item) ? session.abort : null;
+  const next = session.items[item.position + 1];
+  if (next?.dispatch.afresh !== undefined) {
+    const text = next.dispatch.afresh.lastEnding;
+    return { ...header, type: "outcome", kind: "superseded", text, cause: next.id };
+  }
+  if (item.dispatch.landsOnly && item.reports.length === 0) {
+    const text = item.previous?.outcome?.text ?? "";
+    return { ...header, type: "report", id: `land-${item.id}`, kind: "done", text, by: "runner" };
+  }
 
   let unsettled = false;
   for (const report of finalReports(item)) {
@@ -50,9 +68,12 @@ function rulingOn(session: Session, item: Item, at: number): OutcomeEntry | Verd
     const judgement = judge(session, item, report);
     unsettled ||= judgement.is === "unsettled";
     if (judgement.is === "unsettled") continue;
-    return judgement.is === "decided"
-      ? { ...header, type: "outcome", ...judgement.result, cause: id, exitCode }
-      : { ...header, type: "verdict", report: id, result: "fail", reason: judgement.reason };
+    if (judgement.is === "refused") {
+      return { ...header, type: "verdict", report: id, result: "fail", reason: judgement.reason };
+    }
+    const { kind, text } = judgement.result;
+    const retry = kind === "failed" && abort === null ? retryAfter(session, item, text, at) : null;
+    return retry ?? { ...header, type: "outcome", ...judgement.result, cause: id, exitCode };
   }
 
   // One abort is one piece of news, however many follow-ups were queued behind the open item.

@@ -14,6 +14,16 @@ export function isPulled(session: Session): boolean {
   return session.spec.agent === "pull";
 }
 
+/** A session with no model and no process, whose children are the tasks of a backlog. */
+export function isPlan(session: Session): boolean {
+  return session.first.dispatch.plan !== undefined;
+}
+
+/** An item that Bestir carries out by itself counts as given from the start. */
+function needsNoTurn(item: Item | undefined): boolean {
+  return item?.dispatch.plan !== undefined || item?.dispatch.landsOnly === true;
+}
+
 /** How a session is named to an agent or a person. */
 export function nameOf({ spec, id }: Session): string {
   return labelOf(spec.name, id);
@@ -88,6 +98,7 @@ export function hasSpokenIn(session: Session, conversation: string): boolean {
 
 /** How far an item, wake or nudge has come. One that was dropped but did arrive counts as arrived. */
 export function deliveryState(session: Session, message: string): WakeState {
+  if (needsNoTurn(session.itemsById.get(message))) return "answered";
   const delivery = session.deliveries.get(message);
   if (delivery?.attempt?.result?.type === "receipt") {
     return delivery.attempt.entry.attempt <= session.answeredThrough ? "answered" : "recorded";
@@ -100,7 +111,8 @@ export function wakeState(session: Session, wake: Wake): WakeState {
 }
 
 export function isDelivered(session: Session, message: string): boolean {
-  return session.deliveries.get(message)?.attempt?.result?.type === "receipt";
+  const isRecorded = session.deliveries.get(message)?.attempt?.result?.type === "receipt";
+  return isRecorded || needsNoTurn(session.itemsById.get(message));
 }
 
 export function queuedWakes(session: Session): Wake[] {

@@ -1,9 +1,10 @@
-import type { AgentInfo, Known, SessionStatus } from "@bestir/protocol";
+import { type AgentInfo, type Known, OutcomeKind, type SessionStatus } from "@bestir/protocol";
 import type { Session } from "../ledger/state.ts";
 import {
   currentLaunch,
   isAbout,
   isCommand,
+  isPlan,
   isPulled,
   isUnanswered,
   latestItem,
@@ -27,6 +28,7 @@ export function statusOf(session: Session, agent: KnownAgent): SessionStatus {
   const block = standingBlock(session);
   if (block !== null) return isAbout(block, "illegible") ? "unknown" : "blocked";
 
+  if (isPlan(session)) return "waiting";
   if (isPulled(session)) {
     if (openItem(session) === null) return openAttempt(session) === null ? "queued" : "starting";
     return isWaiting(session) ? "waiting" : "working";
@@ -65,4 +67,8 @@ export function isBusy(session: Session, agent: KnownAgent): boolean {
   if (currentLaunch(session) === null) return false;
   const state = agent === "unknown" ? undefined : agent.value?.state;
   return state !== "waiting" && state !== "running_background";
+}
+
+export function hasOutcome(status: SessionStatus): boolean {
+  return OutcomeKind.safeParse(status).success;
 }

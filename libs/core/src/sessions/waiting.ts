@@ -9,7 +9,8 @@ export function isDetached(session: Session, item: Item): boolean {
 
 /** The items of a child whose results go to the session. */
 export function itemsOwed(session: Session, child: Session): Item[] {
-  return child.items.filter((item) => isOwed(session, item));
+  // A reviewer's verdict reaches the author as the result of a check.
+  return child.spec.reviews ? [] : child.items.filter((item) => isOwed(session, item));
 }
 
 function isOwed(session: Session, item: Item): boolean {
@@ -92,6 +93,7 @@ export function isWaiting(session: Session): boolean {
 }
 
 /** The ids of the sessions whose rulings or waits may have changed because this one has. */
-export function affectedBy({ id, parent, waiters }: Session): string[] {
-  return [id, ...(parent === null ? [] : [parent.id]), ...waiters];
+export function affectedBy({ id, parent, waiters, dependents }: Session): string[] {
+  const above = [parent, ...dependents.map((dependent) => dependent.parent)];
+  return [id, ...new Set(above.flatMap((session) => session?.id ?? [])), ...waiters];
 }

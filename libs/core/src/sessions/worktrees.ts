@@ -1,3 +1,4 @@
+import type { SessionSpec } from "@bestir/protocol";
 import { listOf } from "../text.ts";
 
 const BRANCH_PREFIX = "bestir";
@@ -11,6 +12,19 @@ export function worktreeBranch(id: string, name: string | null, prefixIsTaken: b
       .slice(0, SLUG_LENGTH_MAX)
       .match(/[a-z0-9]+/g) ?? [];
   return `${BRANCH_PREFIX}${prefixIsTaken ? "-" : "/"}${[...words, id].join("-")}`;
+}
+
+/** The worktree and the folder of a session that works where the session `owner` does, but apart from it. */
+export function placeLike(
+  owner: string,
+  { cwd, worktree }: SessionSpec,
+  id: string,
+  name: string,
+): Pick<SessionSpec, "cwd" | "worktree"> {
+  if (worktree === undefined) return { cwd };
+  const path = worktree.path.slice(0, -owner.length) + id;
+  const branch = worktreeBranch(id, name, !worktree.branch.startsWith(`${BRANCH_PREFIX}/`));
+  return { cwd: path + cwd.slice(worktree.path.length), worktree: { ...worktree, path, branch } };
 }
 
 export const WORKTREE_PREFIX_REF: string = `refs/heads/${BRANCH_PREFIX}`;

@@ -81,6 +81,19 @@ function unwantedWakes(session: Session): Wake[] {
   });
 }
 
+/** Fails the item before any agent is started for it. */
+export function setupFailed(session: Session, text: string, now: number): ReportEntry {
+  const item = latestItem(session);
+  const report = {
+    type: "report",
+    id: `setup-${item.id}`,
+    kind: "failed",
+    by: "runner",
+    text,
+  } as const;
+  return { ...headerFor(session, now, item), ...report };
+}
+
 /** For a runner whose claim says that the session has had all its revivals. */
 export function revivalsSpent(session: Session, now: number): ReportEntry {
   return {

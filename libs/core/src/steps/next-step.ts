@@ -3,6 +3,7 @@ import {
   currentLaunch,
   hasEnded,
   hasProcesses,
+  isPlan,
   isPulled,
   isUnanswered,
 } from "../sessions/session.ts";
@@ -11,7 +12,7 @@ import { withinExits } from "./exits.ts";
 import { giveUp } from "./give-up.ts";
 import { aboutIllegible } from "./illegible.ts";
 import type { ObservedState } from "./observed-state.ts";
-import { type Policy, record, type Step } from "./step.ts";
+import { type Policy, record, rest, type Step } from "./step.ts";
 import { whilePulled } from "./watchdogs.ts";
 import { whileParked } from "./while-parked.ts";
 import { whileRunning } from "./while-running.ts";
@@ -21,6 +22,7 @@ import { whileRunning } from "./while-running.ts";
  * that starts after a crash goes on exactly where the last one stopped.
  */
 export function nextStep(session: Session, observed: ObservedState, policy: Policy): Step {
+  if (isPlan(session)) return rest(null);
   return withinExits(session, observed, stepFor(session, observed, policy));
 }
 

@@ -1,5 +1,6 @@
 import type { Entry, ExitEntry, HaltMode, ReportEntry, SweepEntry } from "@bestir/protocol";
 import { type Attempt, headerFor, type Item, type Session } from "../ledger/state.ts";
+import { unmetDependencies } from "../plans/dependencies.ts";
 import { type Occasion, reportIdFor } from "../sessions/session.ts";
 import { isHalted } from "../wakes/turn.ts";
 
@@ -30,7 +31,7 @@ export interface Policy extends Timing {
 
 /** Whether no turn may go in for now. */
 export function isHeld(session: Session, { halt, inLine }: Policy): boolean {
-  return inLine === true || isHalted(session, halt);
+  return inLine === true || isHalted(session, halt) || unmetDependencies(session).length > 0;
 }
 
 /** One thing for the runner to do, after which it looks again. */

@@ -1,5 +1,6 @@
 import type { TerminalInfo } from "@bestir/protocol";
 import type { Attempt, Launch, Session } from "../ledger/state.ts";
+import { parksAtOnce } from "../plans/parallel.ts";
 import {
   hasEnded,
   isCommand,
@@ -49,6 +50,7 @@ export function whileRunning(
   const attempt = openAttempt(session);
   const forced = nextItem(session);
   if (forced?.dispatch.force && !halted && !attempt?.entry.messages.includes(forced.id)) {
+    if (forced.dispatch.afresh) return { ...end(terminal, "it is tried afresh"), orphans: true };
     if (!isBetweenTurns(observed.agent)) return end(terminal, "a follow-up was forced");
   }
   if (isCommand(session)) return aboutDeadlock(session, observed.now, policy) ?? rest(null);
@@ -124,6 +126,12 @@ function betweenTurns(
   // An item that must wait for a restart holds up no wake.
   const warm = fits ? messages : messages.filter((id) => id !== nextItem(session)?.id);
   if (warm.length > 0) return { do: "send", terminal: terminal.id, messages: warm };
+  // A finished agent's background task, such as a dev server, does not keep its place either.
+  const isNeeded = hasEnded(session)
+    ? terminal.viewers > 0 || liveChildren(session).length > 0
+    : inUse;
+  if (!isNeeded && !isUnanswered(session) && parksAtOnce(session))
+    return end(terminal, "it has nothing to do");
   if (inUse) return aboutBackground(session, observed, policy) ?? rest(IDLE_LOOK_INTERVAL_MS);
 
   const { now, unchangedMs: restedMs } = observed;
@@ -144,6 +152,6 @@ function restart(terminal: TerminalInfo, reason: string): Step {
   return terminal.viewers > 0 ? { do: "watch" } : end(terminal, reason);
 }
 
-function end(terminal: TerminalInfo, reason: string): Step {
+function end(terminal: TerminalInfo, reason: string): Step & { do: "end" } {
   return { do: "end", terminal: terminal.id, force: false, orphans: false, reason };
 }

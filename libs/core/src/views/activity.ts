@@ -1,5 +1,6 @@
 import { describeResult, resultsFor } from "../checks/results.ts";
 import type { Session } from "../ledger/state.ts";
+import { unmetDependencies } from "../plans/dependencies.ts";
 import { standingFault, uncheckedDone } from "../sessions/session.ts";
 import { armedWaits, liveChildren } from "../sessions/waiting.ts";
 import { listOf, oneLine } from "../text.ts";
@@ -10,7 +11,7 @@ const AWAITED_LENGTH_MAX = 200;
 /** In one line, the children and the waits that the session has yet to hear of. */
 export function awaitedBy(session: Session): string | null {
   const awaited = [
-    ...liveChildren(session).map(({ spec }) => spec.name),
+    ...[...unmetDependencies(session), ...liveChildren(session)].map(({ spec }) => spec.name),
     ...armedWaits(session).map(describeWait),
     ...unarmedWaits(session),
   ];

@@ -1,9 +1,13 @@
 import type { Explanation, HaltMode, SessionStatus, Wake } from "@bestir/protocol";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Session } from "../ledger/state.ts";
+import { failedDependencies, unmetDependencies } from "../plans/dependencies.ts";
+import { liveUnder } from "../plans/parallel.ts";
+import { parallelOf, planOver } from "../plans/plan.ts";
 import {
   currentLaunch,
   deadWakes,
+  isPlan,
   isPulled,
   latestItem,
   nameOf,
@@ -95,6 +99,17 @@ function holdUp(session: Session, around: Surroundings): Finding {
   if (isHalted(session, around.halt)) {
     return said(`the fleet is halted (${around.halt}).`, "bestir halt off");
   }
+  const [failed] = failedDependencies(session);
+  if (failed !== undefined) {
+    const cause = `${nameOf(failed)}, whose outcome is ${latestItem(failed).outcome?.kind}`;
+    return said(`it is held by ${cause}.`, `Mend that with \`bestir send ${failed.id} 'TEXT'\`.`);
+  }
+  const unmet = unmetDependencies(session);
+  if (unmet.length > 0) return said(`it comes after ${listOf(unmet.map(nameOf))}.`);
+  const plan = currentLaunch(session) === null ? planOver(session) : null;
+  if (plan !== null && liveUnder(plan).length >= parallelOf(plan)) {
+    return said(`its plan has its ${parallelOf(plan)} processes running.`);
+  }
   if (around.isInLine?.(session)) {
     const remedy = `Wait, or raise max_working on ${host}.`;
     return said(`host ${host} has as many sessions at work as it may.`, remedy);
@@ -150,6 +165,7 @@ function aboutSession(session: Session, status: SessionStatus, around: Surroundi
       return aboutWaiting(session, around);
     case "blocked": {
       const need = oneLine(standingBlock(session)?.text ?? "a dialog is open", REASON_LENGTH_MAX);
+      if (isPlan(session)) return said(`It is blocked: ${need}`, "bestir inbox");
       return said(`It is blocked: ${need}`, `bestir attach ${id}, or bestir send ${id} 'TEXT'`);
     }
     case "idle":

@@ -7,9 +7,12 @@ import {
   type TerminalView,
 } from "@bestir/protocol";
 import { describeResult, resultsFor } from "../checks/results.ts";
+import { isLandingCheck } from "../landing/gate.ts";
+import { PERSON, reviewDue, reviewId } from "../landing/review.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession } from "../ledger/reference.ts";
 import type { Session } from "../ledger/state.ts";
+import { unmetDependencies } from "../plans/dependencies.ts";
 import { openQuestions } from "../sessions/questions.ts";
 import {
   currentLaunch,
@@ -17,7 +20,9 @@ import {
   hasEnded,
   isAbout,
   isCommand,
+  isPlan,
   latestItem,
+  nameOf,
   standingBlock,
   uncheckedDone,
   wakeState,
@@ -33,7 +38,9 @@ export function inboxOf(session: Session): InboxEntry[] {
   const terminal = currentLaunch(session)?.terminal ?? null;
   return [
     ...questions(session),
+    ...review(session),
     ...block(session),
+    ...held(session),
     ...unreadableChecks(session),
     ...undelivered(session),
     ...failure(session),
@@ -56,15 +63,41 @@ function questions(session: Session): Need[] {
   });
 }
 
+function review(session: Session): Need[] {
+  const due = reviewDue(session);
+  if (due?.reviewer !== PERSON) return [];
+  const { commit, change, at } = due.submission;
+  const id = reviewId(due.report.id);
+  const text = `Review this. Answer "approve", or say what to change. For all of it: git diff ${change?.from.slice(0, 10)} ${commit.slice(0, 10)}\n${change?.diff}`;
+  const remedy = `bestir answer ${id} approve, or bestir answer ${id} 'WHAT TO CHANGE'`;
+  return [{ id, kind: "question", text, at, remedy }];
+}
+
+function held(session: Session): Need[] {
+  if (hasEnded(session) || hasListener(session)) return [];
+  const [failed] = unmetDependencies(session).filter(hasEnded);
+  const outcome = failed && latestItem(failed).outcome;
+  if (!outcome) return [];
+  const text = `It comes after ${nameOf(failed)}, whose outcome is ${outcome.kind}. It starts when that is done.`;
+  const remedy = `bestir send ${failed.id} TEXT, or bestir abort ${session.id}`;
+  return [
+    { id: `held-${outcome.seq}-${session.id}`, kind: "blocked", text, at: outcome.at, remedy },
+  ];
+}
+
 /** A parent that has ended, or has detached the session, will never answer it. */
 function hasListener(session: Session): boolean {
   const { parent } = session;
+  if (session.spec.reviews !== undefined) return false;
+  if (parent !== null && isPlan(parent)) return !hasEnded(parent) && hasListener(parent);
   return parent !== null && !hasEnded(parent) && !isDetached(parent, latestItem(session));
 }
 
 /** Whether a session above it has been or will be told how this item ended. */
-function wasHeard({ parent }: Session, item: string): boolean {
+function wasHeard({ parent, spec }: Session, item: string): boolean {
   if (parent === null) return false;
+  if (spec.reviews !== undefined) return true;
+  if (isPlan(parent) && parent.abort === null) return wasHeard(parent, latestItem(parent).id);
   const wake = parent.wakes.get(item);
   // A command waits for its children itself, and a spent budget is one failure for a whole tree.
   if (wake === undefined || isCommand(parent) || parent.abort?.reached?.limit === "tokens")
@@ -74,7 +107,8 @@ function wasHeard({ parent }: Session, item: string): boolean {
 
 function block(session: Session): Need[] {
   const report = standingBlock(session);
-  if (report === null) return [];
+  // What holds a plan up is in the inbox under the task.
+  if (report === null || isPlan(session)) return [];
   const { id, text, at } = report;
   if (isAbout(report, "dialog")) {
     return [{ id, kind: "dialog", text, at, remedy: `bestir attach ${session.id}` }];
@@ -94,7 +128,12 @@ function unreadableChecks(session: Session): Need[] {
     ({ result, pending }) => result === "unknown" && !pending,
   );
   if (stuck.length === 0) return [];
-  const text = stuck.map((one) => `Cannot tell: ${describeResult(one)}\n${one.output}`).join("\n");
+  const text = stuck
+    .map(
+      (one) =>
+        `${isLandingCheck(one.check) ? "Cannot land" : "Cannot tell"}: ${describeResult(one)}\n${one.output}`,
+    )
+    .join("\n");
   return [{ id: `${id}-checks`, kind: "blocked", text, at, remedy: `bestir show ${session.id}` }];
 }
 
@@ -116,6 +155,7 @@ function failure(session: Session): Need[] {
   const { id, dispatch, outcome } = latestItem(session);
   const superseded = (session.successor?.first.dispatch.seq ?? 0) > dispatch.seq;
   if (outcome?.kind !== "failed" || wasHeard(session, id) || superseded) return [];
+  if (isPlan(session) && outcome.limit === undefined) return [];
   const text =
     outcome.text || `It failed${outcome.exitCode ? ` with exit code ${outcome.exitCode}` : ""}.`;
   return [{ id, kind: "failure", text, at: outcome.at, remedy: `bestir show ${session.id}` }];

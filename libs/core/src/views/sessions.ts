@@ -8,6 +8,7 @@ import type {
   WakeView,
 } from "@bestir/protocol";
 import { latestResults } from "../checks/results.ts";
+import { landedOf, targetName, targetOf, worktreeOf } from "../landing/gate.ts";
 import type { Item, Session } from "../ledger/state.ts";
 import { openQuestions } from "../sessions/questions.ts";
 import {
@@ -53,6 +54,7 @@ export function sessionView(session: Session, knownAgent: KnownAgent): SessionVi
     summary: oneLine(summaryOf(session, agent?.dialog), SUMMARY_LENGTH_MAX),
     awaited: hasEnded(session) ? null : awaitedBy(session),
     worktreeBranch: worktree ? oneLine(worktree.branch, SUMMARY_LENGTH_MAX) : null,
+    landed: landedOf(session),
     createdAt: session.first.dispatch.at,
     lastActivityAt: lastActivityOf(session),
     deadWakes: deadWakes(session).length,
@@ -81,6 +83,7 @@ function awaitedOutside(session: Session): string | undefined {
 
 export function sessionDetail(session: Session, knownAgent: KnownAgent): SessionDetail {
   const { outcome } = latestItem(session);
+  const target = targetOf(latestItem(session));
   return {
     ...sessionView(session, knownAgent),
     args: session.spec.args,
@@ -96,8 +99,10 @@ export function sessionDetail(session: Session, knownAgent: KnownAgent): Session
       ? null
       : workOf(session).dispatch.at + session.spec.exits.lifetimeMs,
     maxTokens: session.spec.maxTokens ?? null,
-    worktree: session.spec.worktree ?? null,
     warning: session.attempts.findLast(({ entry }) => entry.warning)?.entry.warning ?? null,
+    worktree: worktreeOf(session) ?? null,
+    after: session.spec.after?.slice(0, CHILDREN_SHOWN_MAX) ?? [],
+    land: target && targetName(target),
     checks: latestResults(latestItem(session)),
     supersedes: session.spec.supersedes ?? null,
     supersededBy: session.successor?.id ?? null,

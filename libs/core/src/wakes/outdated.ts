@@ -26,7 +26,9 @@ export function whyPauseIsOver(
 export function whyOutdated(session: Session, wake: Wake): string | null {
   if (wake.kind === "refused") {
     // A follow-up inherits the checks of the item that it supersedes, so their failure is still news.
-    const outcome = session.items.findLast(({ verdicts }) => verdicts.has(wake.source))?.outcome;
+    const item = session.items.findLast(({ verdicts }) => verdicts.has(wake.source));
+    if (item && session.items[item.position + 1]?.dispatch.afresh) return FINISHED;
+    const outcome = item?.outcome;
     return outcome && outcome.kind !== "superseded" ? FINISHED : null;
   }
   if (wake.kind !== "blocked" && wake.kind !== "pending") return null;

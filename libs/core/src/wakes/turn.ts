@@ -1,8 +1,13 @@
 import type { AttemptEntry, Fence, HaltMode, Wake } from "@bestir/protocol";
 import { checksOf } from "../checks/results.ts";
+import { isLandingCheck, targetName, targetOf } from "../landing/gate.ts";
+import { landingOf } from "../landing/queue.ts";
 import { headerFor, type Item, type Session } from "../ledger/state.ts";
+import { dependencyReports } from "../plans/dependencies.ts";
+import { retryNote } from "../plans/retries.ts";
 import {
   isCommand,
+  isPlan,
   isSilent,
   itemIn,
   nextItem,
@@ -43,10 +48,11 @@ export function nextTurn(session: Session): string[] {
   return [...wakes, ...(item === null ? [] : [item])].map(({ id }) => id);
 }
 
-/** A follow-up would supersede a `done` that is about to be decided, so it waits for the first look. */
+/** A follow-up would supersede a `done` that is about to be decided, so it waits for the first look, and for a landing that is moving. */
 function itemToGoIn(session: Session): Item | null {
   const item = nextItem(session);
   if (item === null || item.dispatch.force) return item;
+  if (landingOf(session)?.results.at(-1)?.pending) return null;
   const claim = uncheckedDone(session);
   return claim === null || claim.item.rounds.has(claim.report.id) ? item : null;
 }
@@ -92,21 +98,51 @@ export function turnText(session: Session, messages: readonly string[]): string 
         worktreeLines(wake, wakes.length),
     ),
   );
-  if (wakes.length > 0 && session.children.length > 0) parts.push(outlook(session, wakes));
-  if (item !== undefined) {
-    const sender = item.dispatch.from === null ? "the user" : `session ${item.dispatch.from}`;
-    const heading = item === session.first ? "Your task" : "Your next task";
-    const opening = `[bestir item ${item.id}] ${heading}, from ${sender}${checksNote(item)}:`;
-    parts.push(`${opening}\n${item.dispatch.prompt}`);
-  }
+  if (wakes.length > 0 && session.children.some(({ spec }) => !spec.reviews))
+    parts.push(outlook(session, wakes));
+  if (item !== undefined) parts.push(...itemText(session, item));
   return parts.join("\n\n");
+}
+
+/** The prompt comes last, after all that Bestir has to say about it. */
+function itemText(session: Session, item: Item): string[] {
+  const { from, prompt, afresh } = item.dispatch;
+  const { first } = session;
+  const neverBegan = first.outcome?.cause === `setup-${first.id}` && session.receipt === null;
+  const isFirst = item === first || afresh !== undefined;
+  const target = targetOf(item);
+  const notes = [
+    ...(isFirst || neverBegan ? dependencyReports(session) : []),
+    ...retryNote(session, item),
+  ];
+  if (neverBegan && !isFirst)
+    notes.push(`Your first task, which a failed set-up kept from you:\n${first.dispatch.prompt}`);
+  if (target !== null) {
+    const name = asOwnWords(targetName(target), BRANCH_LENGTH_MAX);
+    notes.push(
+      item.previous?.landed
+        ? `Your earlier work has landed, and your worktree now starts from ${name} as it is today. Read files again before you edit them.`
+        : `When you report done, Bestir commits what you have left and lands it on ${name}. Do not merge or push it yourself.`,
+    );
+  }
+  const sender = from === null ? (session.spec.reviews ? "Bestir" : "the user") : `session ${from}`;
+  // A backlog's heading often says what the text below it takes for granted.
+  const isNamed = isFirst && session.parent !== null && isPlan(session.parent);
+  const title = isNamed
+    ? ` ${asOwnWords(JSON.stringify(session.spec.name), HEADLINE_LENGTH_MAX)}`
+    : "";
+  const heading = `${isFirst ? "Your task" : "Your next task"}${title}`;
+  return [
+    ...notes,
+    `[bestir item ${item.id}] ${heading}, from ${sender}${checksNote(item)}:\n${prompt}`,
+  ];
 }
 
 /** An agent that knows what it is held to wastes no turn on finding out. */
 function checksNote(item: Item): string {
-  const checks = checksOf(item).map((check) =>
-    JSON.stringify(asOwnWords(check, CHECK_NOTE_LENGTH_MAX)),
-  );
+  const checks = checksOf(item)
+    .filter((check) => !isLandingCheck(check))
+    .map((check) => JSON.stringify(asOwnWords(check, CHECK_NOTE_LENGTH_MAX)));
   return checks.length === 0
     ? ""
     : ` (done is accepted once these checks pass: ${checks.join(", ")})`;

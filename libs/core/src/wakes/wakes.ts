@@ -1,6 +1,13 @@
 import { FORMAT_VERSION, type ReportEntry, type Wake, type WakeKind } from "@bestir/protocol";
 import type { Item, Placed, Session } from "../ledger/state.ts";
-import { arrivalOf, isAborted, isCommand, latestItem, wasGivenUp } from "../sessions/session.ts";
+import {
+  arrivalOf,
+  isAborted,
+  isCommand,
+  isPlan,
+  latestItem,
+  wasGivenUp,
+} from "../sessions/session.ts";
 import { childrenOwing, isDetached, outlivesItsWork } from "../sessions/waiting.ts";
 import { excerpt } from "../text.ts";
 import { whyPauseIsOver } from "./outdated.ts";
@@ -121,10 +128,19 @@ function wasWaiting(session: Session, seq: number): boolean {
  */
 export function whyUnwanted(session: Session, item: Item): string | null {
   if (isCommand(session)) return "a shell command takes no wakes";
+  if (isPlan(session)) return "a plan takes no wakes";
+  if (session.id !== item.dispatch.session && isReviewers(item))
+    return "a review comes back as a check";
   if (isDetached(session, item)) return "the child was detached";
   // It is likely to be reopened, so its wakes are kept, as dead ones, rather than suppressed.
   if (wasGivenUp(session) && !isAborted(session, latestItem(session))) return null;
   const latest = latestItem(session);
   const ended = latest.outcome !== null && latest.outcome.seq > item.dispatch.seq;
   return ended || isAborted(session, latest) ? "the session has ended" : null;
+}
+
+function isReviewers(item: Item): boolean {
+  return item.previous === null
+    ? item.dispatch.spec?.reviews !== undefined
+    : isReviewers(item.previous);
 }

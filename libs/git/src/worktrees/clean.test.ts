@@ -5,7 +5,7 @@ import { Home, newId } from "@bestir/machine";
 import { expect, onTestFinished, test } from "vitest";
 import { GIT_IDENTITY, makeRepository } from "../../../../test/support/repository.ts";
 import { cleanWorktrees } from "./clean.ts";
-import { WorktreeMaker } from "./make.ts";
+import { ensureWorktree } from "./make.ts";
 import { planWorktree } from "./plan.ts";
 
 const COMMIT = "echo work > new; git add new; git commit -qm work";
@@ -22,8 +22,8 @@ async function setUp(before = "", hookTimeoutMs = undefined) {
   const id = newId();
   const plan = await planWorktree(home, env, repository, { session: id, name: "A task!" });
   const { path, branch } = plan.worktree;
-  const maker = new WorktreeMaker({ home, signal: new AbortController().signal }, hookTimeoutMs);
-  const ensure = () => maker.ensure({ id, name: "task", env, ...plan });
+  const limits = { signal: new AbortController().signal, timeoutMs: hookTimeoutMs };
+  const ensure = () => ensureWorktree(home, { id, name: "task", env, ...plan, ...limits });
   const made = await ensure();
   const inside = (script) =>
     sh(`B=${branch}; main() { git -C ${repository} "$@"; }; ${script}`, path);

@@ -1,12 +1,14 @@
 import { realpath, stat } from "node:fs/promises";
-import { sep } from "node:path";
+import { join, sep } from "node:path";
 import { reasonsToKeep } from "@bestir/core";
 import type { Home } from "@bestir/machine";
 import { ifPresent } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
-import { Git } from "./git.ts";
-import { type Inspection, inspect } from "./inspect.ts";
+import { endWhatWasStartedIn } from "./furnish.ts";
+import { Git, SLOW_GIT_TIMEOUT_MS } from "./git.ts";
+import { hasUnmerged, type Inspection, inspect, isHeldElsewhere } from "./inspect.ts";
 import { discard, forget } from "./make.ts";
+import { releasePorts } from "./ports.ts";
 import {
   readRecord,
   recordedSessions,
@@ -16,8 +18,6 @@ import {
   writeRecord,
 } from "./records.ts";
 import { workingFolders } from "./working-folders.ts";
-
-const REMOVE_TIMEOUT_MS = 15 * 60_000;
 
 export interface CleanOptions {
   /** Says what it would do, and removes nothing. */
@@ -48,12 +48,19 @@ export interface Cleaned {
 export async function cleanWorktrees(
   home: Home,
   env: NodeJS.ProcessEnv,
-  options: CleanOptions,
+  {
+    only,
+    spared,
+    ...options
+  }: CleanOptions & { only?: string | undefined; spared?: number | null | undefined },
   occupants: () => Promise<Occupant[]>,
 ): Promise<Cleaned[]> {
-  const sessions = await recordedSessions(home);
+  const sessions = (await recordedSessions(home)).filter((one) => one === (only ?? one));
   if (sessions.length === 0) return [];
-  const atFirst = await withProcesses(await occupants());
+  // In a dry run, the process that a real one would end first is no reason.
+  const atFirst = (await withProcesses(await occupants())).filter(
+    ({ who }) => who !== `process ${spared}`,
+  );
   const results: Cleaned[] = [];
   for (const session of sessions) {
     let about: Pick<Cleaned, "name" | "path" | "branch"> = { name: null, path: null, branch: null };
@@ -90,18 +97,87 @@ async function removeIfClear(
   const { reasons, head } = await judge(env, record, occupants, options);
   if (reasons.length > 0) return reasons;
   const { worktree } = record;
-  const git = new Git(worktree.repository, env, { timeoutMs: REMOVE_TIMEOUT_MS });
+  const git = new Git(worktree.repository, env, { timeoutMs: SLOW_GIT_TIMEOUT_MS });
   const last = head ?? record.last;
   await writeRecord(home, session, { ...record, last });
   await withRepositoryLock(home, worktree, async () => {
-    // Without --force, so that git has a last look of its own.
-    if (head !== null) await git.text("worktree", "remove", worktree.path);
+    // Without --force git has a last look of its own, but it refuses any worktree with a submodule.
+    const force = (await ifPresent(stat(join(worktree.path, ".gitmodules")))) ? ["--force"] : [];
+    if (head !== null) await git.text("worktree", "remove", ...force, worktree.path);
     else if (record.state === "making") await discard(git, worktree.path);
     else if ((await ifPresent(stat(worktree.repository))) !== null)
       await forget(git, worktree.path);
   });
-  await writeRecord(home, session, { ...record, last, state: "removed" });
+  await writeRecord(home, session, { ...record, last, state: "removed", port: undefined });
+  await releasePorts(home, record.port);
   return [];
+}
+
+export interface Removal {
+  env(): Promise<NodeJS.ProcessEnv>;
+  /** True for a reviewer's, in which nothing is anybody's work. */
+  readonly isThrowaway: boolean;
+  /** Asked once no launch can enter it. */
+  isStillSpent(): boolean;
+}
+
+/** Removes the worktree and the branch of work that has landed. Gives the reasons if it must stay. */
+export async function removeSpentWorktree(
+  home: Home,
+  session: string,
+  removal: Removal,
+): Promise<string[]> {
+  const isGone = (record: WorktreeRecord): boolean =>
+    record.state === "removed" && record.isBlank === true;
+  const known = await readRecord(home, session);
+  if (known === null || isGone(known)) return [];
+  return withWorktreeLock(home, session, async () => {
+    const record = (await readRecord(home, session)) ?? known;
+    if (!removal.isStillSpent()) return ["it is in use again"];
+    const env = await removal.env();
+    const { path, repository, branch } = record.worktree;
+    const git = new Git(repository, env);
+    await endWhatWasStartedIn(path);
+    if (removal.isThrowaway) {
+      await withRepositoryLock(home, record.worktree, () => discard(git, path));
+      await releasePorts(home, record.port);
+    } else {
+      const reasons = await removeIfClear(home, env, session, await withProcesses([]), {
+        ignored: true,
+      });
+      if (reasons.length > 0) return reasons;
+    }
+    const tip = await git.commitOf(`refs/heads/${branch}`);
+    if (
+      tip !== null &&
+      !removal.isThrowaway &&
+      !(await isHeldElsewhere(git, record.worktree, tip))
+    ) {
+      return [`${branch} has commits that have not landed`];
+    }
+    // Git refuses if someone has the branch checked out.
+    if (tip !== null)
+      await withRepositoryLock(home, record.worktree, () => git.text("branch", "-D", branch));
+    await writeRecord(home, session, {
+      ...record,
+      state: "removed",
+      isBlank: true,
+      last: undefined,
+      port: undefined,
+    });
+    return [];
+  });
+}
+
+/** False for a session that has no worktree here, or whose worktree cannot be read. `clean` says which. */
+export async function holdsUnmergedWork(
+  home: Home,
+  env: NodeJS.ProcessEnv,
+  session: string,
+): Promise<boolean> {
+  const record = await readRecord(home, session).catch(() => null);
+  if (record?.state !== "ready") return false;
+  return hasUnmerged(env, record.worktree).catch(() => false);
 }
 
 /** `head` is null where there is nothing to lose: the folder has gone, or was never finished. */

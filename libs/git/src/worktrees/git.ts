@@ -1,8 +1,10 @@
-import { dirname } from "node:path";
-import { failureOf } from "@bestir/machine";
+import { basename, dirname } from "node:path";
+import { failureOf, type ProgramResult } from "@bestir/machine";
 import { runGit } from "../programs.ts";
 
 const READ_TIMEOUT_MS = 60_000;
+/** A checkout may fetch large files, and a hook may install dependencies or run the tests. */
+export const SLOW_GIT_TIMEOUT_MS = 15 * 60_000;
 
 interface GitOptions {
   readonly timeoutMs?: number;
@@ -50,14 +52,38 @@ export class Git {
     return ref?.replace(/^refs\/heads\//, "") ?? null;
   }
 
-  async #run(args: string[], mayBeNone: boolean): Promise<string | null> {
+  /** Whether `commit` is in the history of `tip`. One that git does not have is not. */
+  async contains(tip: string, commit: string): Promise<boolean> {
+    if (tip === commit) return true;
+    const { code, output } = await this.attempt("merge-base", "--is-ancestor", commit, tip);
+    if (code <= 1 || (await this.commitOf(commit)) === null) return code === 0;
+    throw new Error(output);
+  }
+
+  /** For a command that may well refuse. Its output has no password of a remote's URL. */
+  async attempt(...args: string[]): Promise<{ code: number; output: string }> {
+    const { code, stdout, stderr } = await this.#exit(args);
+    return { code, output: `${stdout}${stderr}`.replace(/:\/\/[^/\s]*@/g, "://").trim() };
+  }
+
+  async #exit(args: string[]): Promise<ProgramResult & { kind: "exited" }> {
     const options = { timeoutMs: READ_TIMEOUT_MS, ...this.#options, env: this.#env };
     const result = await runGit(["-C", this.#folder, ...args], options);
     if (result.kind !== "exited") throw new Error(failureOf(result));
+    return result;
+  }
+
+  async #run(args: string[], mayBeNone: boolean): Promise<string | null> {
+    const result = await this.#exit(args);
     if (result.code === 0) return result.stdout.replace(/\n$/, "");
     if (mayBeNone && result.code === 1 && result.stderr === "") return null;
     // Progress and warnings come ahead of the cause.
     const stderr = /^(fatal|error): .*/m.exec(result.stderr)?.[0] ?? result.stderr;
     throw new Error(failureOf({ ...result, stderr }));
   }
+}
+
+/** Where the user runs git. A relative remote or `core.hooksPath`, as husky sets, is meant from there. */
+export function topOf(repository: string): string {
+  return basename(repository) === ".git" ? dirname(repository) : repository;
 }

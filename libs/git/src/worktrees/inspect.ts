@@ -39,6 +39,8 @@ export async function inspect(env: NodeJS.ProcessEnv, worktree: Worktree): Promi
     status.filter((line) => mark.test(line)).map((line) => line.slice(3));
   const branches = [worktree.branch, branch ?? "(no branch)"];
   const nested = await repositoriesIn(path);
+  const withOwnWork: string[] = [];
+  for (const name of nested) if (await holdsOwnWork(env, join(path, name))) withOwnWork.push(name);
   return {
     head: { branch, tip },
     locked: own.includes("locked"),
@@ -48,7 +50,8 @@ export async function inspect(env: NodeJS.ProcessEnv, worktree: Worktree): Promi
     ignored: marked(/^!/),
     unwatched: await unwatchedIn(path, index),
     // A submodule that is no longer checked out still has its commits among the worktree's own files.
-    repositories: nested.length === 0 && own.includes("modules") ? ["(not checked out)"] : nested,
+    repositories:
+      nested.length === 0 && own.includes("modules") ? ["(not checked out)"] : withOwnWork,
     stashes: stashes.filter((subject) => branches.some((name) => subject.includes(` ${name}: `)))
       .length,
     unmerged: await unmergedIn(git, worktree, { branch, tip }),
@@ -77,6 +80,26 @@ async function repositoriesIn(top: string): Promise<string[]> {
     for (const entry of entries) if (entry.isDirectory()) folders.push(join(folder, entry.name));
   }
   return found;
+}
+
+/** A submodule holds none while its remote has all its commits. Its changes show in the worktree's status. */
+async function holdsOwnWork(env: NodeJS.ProcessEnv, folder: string): Promise<boolean> {
+  const git = Git.at(folder, env);
+  if ((await new Git(folder, env).text("rev-parse", "--show-superproject-working-tree")) === "")
+    return true;
+  const among = ["HEAD", "--branches", "--glob=refs/stash*", "--not", "--remotes", "--tags"];
+  return (await git.text("rev-list", "--max-count=1", ...among)) !== "";
+}
+
+/** Whether a worktree has changes, or commits that are neither merged nor pushed. It is quicker than `inspect`. */
+export async function hasUnmerged(env: NodeJS.ProcessEnv, worktree: Worktree): Promise<boolean> {
+  const git = Git.at(worktree.path, env);
+  const status = await git.text("status", "--porcelain=v2", "--branch", "--untracked-files=normal");
+  if (/^[^#]/m.test(status)) return true;
+  const field = (name: string): string =>
+    new RegExp(`^# branch.${name} (.*)$`, "m").exec(status)?.[1] ?? "";
+  const head = { tip: field("oid"), branch: field("head") === "(detached)" ? null : field("head") };
+  return head.tip !== worktree.base && (await unmergedIn(git, worktree, head)).length > 0;
 }
 
 type Line = Inspection["head"];
@@ -121,6 +144,14 @@ async function unmergedIn(git: Git, worktree: Worktree, head: Line): Promise<Lin
       unmerged.push({ branch: null, tip });
   }
   return unmerged;
+}
+
+export async function isHeldElsewhere(
+  git: Git,
+  { branch }: Worktree,
+  commit: string,
+): Promise<boolean> {
+  return (await refsHolding(git, commit)).some((ref) => ref !== `refs/heads/${branch}`);
 }
 
 function refsHolding(git: Git, commit: string): Promise<string[]> {

@@ -1,6 +1,6 @@
 import { realpath } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { WORKTREE_PREFIX_REF, worktreeBranch } from "@bestir/core";
+import { isSessionBranch, WORKTREE_PREFIX_REF, worktreeBranch } from "@bestir/core";
 import type { Home } from "@bestir/machine";
 import { messageOf, Refusal, type Worktree, type WorktreeRequest } from "@bestir/protocol";
 import { Git } from "./git.ts";
@@ -47,7 +47,22 @@ export async function planWorktree(
     branch: worktreeBranch(session, name, taken !== null),
     repository: await realpath(resolve(await realpath(cwd), common)),
     base,
+    source: resolve(await realpath(cwd), prefix.replace(/[^/]+/g, "..")),
     baseRef: ref?.startsWith("refs/") ? ref : null,
   };
   return { worktree, cwd: resolve(path, prefix) };
+}
+
+/**
+ * The checkout whose `.bestir.toml` counts for a folder: the repository's own, and so never a
+ * worktree that an agent works in. Null outside a repository.
+ */
+export async function ownCheckoutOf(cwd: string, env: NodeJS.ProcessEnv): Promise<string | null> {
+  const git = new Git(cwd, env);
+  const { code, output } = await git.attempt("worktree", "list", "--porcelain");
+  // A bare repository has none of its own, so there the first that is no session's stands in.
+  const [first = "", ...linked] = output.split("\n\n");
+  const isUsers = (one: string): boolean => !isSessionBranch(/^branch (.*)$/m.exec(one)?.[1] ?? "");
+  const block = /^bare$/m.test(first) ? linked.find(isUsers) : first;
+  return (code === 0 && /^worktree (.*)$/m.exec(block ?? "")?.[1]) || null;
 }

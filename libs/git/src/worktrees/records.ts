@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Home } from "@bestir/machine";
 import { derivedId, listFolder, readJson, withLock, writeJson } from "@bestir/machine";
 import { FORMAT_VERSION, Worktree } from "@bestir/protocol";
+import { SerialQueues } from "@bestir/runtime";
 import * as z from "zod";
 
 /** What a host knows of a session's worktree. It outlives the session's entries on the bus. */
@@ -11,7 +12,13 @@ const WorktreeRecord = z.looseObject({
   worktree: Worktree,
   /** No agent has been in one that is `making`, so all that a crash left of it may be thrown away. */
   state: z.enum(["making", "ready", "removed"]),
-  /** What went wrong in its `post-checkout` hook. */
+  /** True while its branch holds no work, so that it may begin anywhere. */
+  isBlank: z.boolean().optional(),
+  /** The try that it was made for. */
+  try: z.number().optional(),
+  /** The first of its ports. */
+  port: z.number().optional(),
+  /** What went wrong when it was last made. */
   warning: z.string().optional(),
   /** What was checked out when it was removed, to go on from if the session is reopened. */
   last: z.object({ branch: z.string().nullable(), tip: z.string() }).optional(),
@@ -42,11 +49,14 @@ export function withWorktreeLock<T>(
   return withLock(home, `worktree-${session}`, work);
 }
 
+/** A lock is polled, and only for so long. Within one process, a turn comes at once and in order. */
+const turns = new SerialQueues();
+
 /** `git worktree` reads the files of all the others, and fails on one that is half made. */
 export function withRepositoryLock<T>(
   home: Home,
-  { repository }: Worktree,
+  { repository }: Pick<Worktree, "repository">,
   work: () => Promise<T>,
 ): Promise<T> {
-  return withLock(home, `repository-${derivedId(repository)}`, work);
+  return turns.run(repository, () => withLock(home, `repository-${derivedId(repository)}`, work));
 }

@@ -29,6 +29,11 @@ export interface CommandResult {
   readonly output: string;
 }
 
+/** Ends all that is left of the commands that were run with this mark. */
+export function endCommands(mark: string): Promise<void> {
+  return endProcessTree(`${MARK_VARIABLE}=${mark}`, null, true);
+}
+
 /**
  * Runs a program of the user's, such as a check or a hook, which may print without end, hang, or
  * leave processes behind. Throws only if it cannot be started or ended.
@@ -39,7 +44,7 @@ export async function runCommand(
   { cwd, env, timeoutMs, signal, outputLengthMax, leftovers, mark }: CommandOptions,
 ): Promise<CommandResult> {
   const assignment = `${MARK_VARIABLE}=${mark}`;
-  await endProcessTree(assignment, null, true);
+  await endCommands(mark);
   const child = spawn(file, args, {
     cwd,
     env: { ...env, [MARK_VARIABLE]: mark },

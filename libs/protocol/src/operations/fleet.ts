@@ -193,7 +193,13 @@ export const fleet = {
   clean: {
     description: "Remove this host's worktrees that are finished, clean, and merged or pushed",
     answeredBy: "client",
-    request: z.object({ dryRun: z.boolean(), ignored: z.boolean() }).partial(),
+    request: z
+      .object({
+        target: z.string().describe("Only this session, whose idle process is ended too."),
+        dryRun: z.boolean(),
+        ignored: z.boolean(),
+      })
+      .partial(),
     reply: z.array(
       z.object({
         session: z.string(),

@@ -1,10 +1,12 @@
 // What the services of a host answer on `hostSubject`. Only other services ask these.
+
 import * as z from "zod";
 import { Checks } from "../checks.ts";
-import { SessionSpec } from "../entries.ts";
+import { Gate, SessionSpec } from "../entries.ts";
 import { EnvironmentId } from "../environment.ts";
 import { caller, launch, Name, Nothing } from "../fields.ts";
 import { HostName, SessionId, TerminalId } from "../ids.ts";
+import { RepositoryDefaults, TargetName } from "../landing.ts";
 import type { Operation } from "../requests.ts";
 import { Cursor, page } from "../requests.ts";
 import { Tokens, WakeEffect } from "../stats.ts";
@@ -48,9 +50,14 @@ export const runnerOperations = {
       environment: launch.environment,
       /** For a follow-up: the session whose environment the checks will have. */
       session: SessionId.optional(),
+      land: TargetName.optional(),
+      /** For a session with a worktree, which also gets its repository's checks and set-up. */
+      withDefaults: z.boolean().optional(),
     }),
-    reply: z.object({ exits: Exits }),
+    reply: z.object({ exits: Exits, gate: Gate.optional(), setup: z.string().optional() }),
   },
+  /** The trusted settings of the repository that holds a folder. */
+  repository: { request: z.object({ cwd: launch.cwd }), reply: RepositoryDefaults },
   /** Deletes the environment of a schedule that has been removed. */
   "remove-environment": { request: z.object({ environment: EnvironmentId }), reply: Nothing },
   /** Whether the host's cap keeps a session from starting. */

@@ -1,12 +1,18 @@
 // Every operation of a fleet. `declaration.ts` says what each holds, and docs/development.md how to add one.
+
 import type { Declaration, RouterOperation } from "./declaration.ts";
 import { fleet } from "./fleet.ts";
+import { plans } from "./plans.ts";
 import { queries } from "./queries.ts";
 import { sessions } from "./sessions.ts";
 import { terminals } from "./terminals.ts";
 
-export type Operations = typeof sessions & typeof queries & typeof terminals & typeof fleet;
-export const operations: Operations = { ...sessions, ...queries, ...terminals, ...fleet };
+export type Operations = typeof sessions &
+  typeof plans &
+  typeof queries &
+  typeof terminals &
+  typeof fleet;
+export const operations: Operations = { ...sessions, ...plans, ...queries, ...terminals, ...fleet };
 
 /** For code that treats all alike. */
 export const declarations: ReadonlyMap<string, Declaration> = new Map(Object.entries(operations));

@@ -1,4 +1,5 @@
 // Starting and steering sessions, and what a session does for itself.
+
 import * as z from "zod";
 import { Checks } from "../checks.ts";
 import { Grant, SessionSpec, Subscription } from "../entries.ts";
@@ -6,6 +7,7 @@ import { AddedVariables } from "../environment.ts";
 import { caller, launch, Name, Nothing, Prompt, Reference } from "../fields.ts";
 import { EntryId, HostName, ItemId, Labels, SessionId } from "../ids.ts";
 import { Question, QuestionView } from "../inbox.ts";
+import { DEPENDENCIES_MAX, RETRIES_MAX, Setup, TargetName } from "../landing.ts";
 import { encodedSize, REPORT_SIZE_MAX_BYTES } from "../limits.ts";
 import { OutcomeKind, ReportEntry, ReportKind } from "../report.ts";
 import { tooLarge } from "../requests.ts";
@@ -18,7 +20,7 @@ import { type Declaration, Key } from "./declaration.ts";
 export const IfBusy = z.enum(["queue", "force", "reject"]);
 export type IfBusy = z.infer<typeof IfBusy>;
 
-const Dispatched = z.object({
+export const Dispatched = z.object({
   id: SessionId,
   item: ItemId,
   name: z.string(),
@@ -30,6 +32,8 @@ const Dispatched = z.object({
   pruned: z.boolean().optional(),
   /** True if the session or item was there already, as when a key is used again. */
   repeated: z.boolean().optional(),
+  /** Of a follow-up to work that has landed: the branch that its worktree starts from anew. */
+  freshBase: z.string().optional(),
 });
 
 /** What `run` takes. */
@@ -43,6 +47,19 @@ export const run = {
   worktree: WorktreeRequest.optional().describe(
     '{} gives it a git worktree and branch of its own; {"base": REF} starts that from REF.',
   ),
+  after: z
+    .array(Reference)
+    .max(DEPENDENCIES_MAX)
+    .optional()
+    .describe("Sessions that must be done first. It starts with their work and their reports."),
+  land: TargetName.optional().describe("It is done once its work is checked and on this branch."),
+  setup: Setup.optional().describe("A shell command that makes its worktree ready."),
+  retries: z
+    .int()
+    .min(0)
+    .max(RETRIES_MAX, `--retries is ${RETRIES_MAX} at most.`)
+    .optional()
+    .describe("How often it is started afresh after failing."),
   host: HostName.optional().describe("The machine that runs it. Default: this one."),
   labels: Labels.optional().describe("In place of host: the freest machine with all these labels."),
   ...Terms.shape,
@@ -75,6 +92,10 @@ export const sessions = {
       grant: run.grant,
       ...Terms.shape,
       worktree: run.worktree,
+      after: run.after,
+      land: run.land,
+      setup: run.setup,
+      retries: run.retries,
       supersedes: run.supersedes,
       adopts: SessionSpec.shape.adopts,
       labels: run.labels,
@@ -84,7 +105,7 @@ export const sessions = {
     reply: Dispatched,
     effect: "runs",
     callers: "anyone",
-    joinedHosts: { sessions: ["parent", "supersedes"], inCode: true },
+    joinedHosts: { sessions: ["parent", "supersedes", "after"], inCode: true },
     method: { name: "run", input: z.object(run) },
     routes: { run: "POST /api/sessions" },
     tool: {

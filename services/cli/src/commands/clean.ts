@@ -5,12 +5,17 @@ import { withClient } from "../with-client.ts";
 
 const LINE_LENGTH_MAX = 400;
 
-export async function clean(flags: OutputFlags & CleanOptions): Promise<void> {
+export async function clean(
+  target: string | undefined,
+  flags: OutputFlags & CleanOptions,
+): Promise<void> {
   const { dryRun = false, ignored } = flags;
-  const worktrees = await withClient((client) => client.clean({ dryRun, ignored }));
+  const worktrees = await withClient((client) => client.clean({ target, dryRun, ignored }));
   print(flags, { dryRun, worktrees }, () =>
     worktrees.length === 0
-      ? "Bestir has no worktrees on this host."
+      ? target === undefined
+        ? "Bestir has no worktrees on this host."
+        : `It has no worktree${dryRun ? "" : ", and no process now"}.`
       : worktrees.flatMap((worktree) => describe(worktree, dryRun)).join("\n"),
   );
 }

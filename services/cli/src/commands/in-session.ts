@@ -1,6 +1,6 @@
 // The commands with which an agent speaks for its own session: report, await and next.
 
-import { plainText } from "@bestir/core";
+import { parseDuration, plainText } from "@bestir/core";
 import {
   type Handout,
   messageOf,
@@ -12,7 +12,6 @@ import {
   type WaitRequest,
   waitForm,
 } from "@bestir/protocol";
-import { parseDuration } from "@bestir/settings";
 import { EXIT, UsageError } from "../exit.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { readText, textIn } from "../read-text.ts";

@@ -5,6 +5,7 @@ import { type OutputFlags, print } from "../output/print.ts";
 import { age, styled } from "../output/style.ts";
 import { readText, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
+import { unmergedLine } from "./inspecting.ts";
 
 /** Where an entry's text is cut. A question is always shown whole. */
 const TEXT_LENGTH_MAX = 400;
@@ -37,9 +38,16 @@ export async function answer(id: string, words: string[], flags: OutputFlags): P
 }
 
 export async function inbox(flags: OutputFlags): Promise<void> {
-  print(flags, await withClient((client) => client.inbox()), (entries) =>
-    entries.length === 0 ? "Nothing needs you." : entries.map(describe).join("\n\n"),
-  );
+  await withClient(async (client) => {
+    const entries = await client.inbox();
+    const sessions = flags.json ? [] : await client.list();
+    const unmerged = await client.unmerged({ among: sessions });
+    const parts = [
+      ...entries.map(describe),
+      ...unmergedLine(sessions.filter(({ id }) => unmerged.includes(id))),
+    ];
+    print(flags, entries, () => parts.join("\n\n") || "Nothing needs you.");
+  });
 }
 
 export async function dismiss(id: string, flags: OutputFlags): Promise<void> {

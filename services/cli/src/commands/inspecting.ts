@@ -1,5 +1,5 @@
 // The commands that list and explain: ls, wakes, why and screen.
-import { labelOf, oneLine } from "@bestir/core";
+import { labelOf, listOf, oneLine } from "@bestir/core";
 import {
   type Explanation,
   NAME_LENGTH_MAX,
@@ -13,14 +13,27 @@ import { fleetTree } from "../output/tree.ts";
 import { withClient } from "../with-client.ts";
 
 export async function ls(flags: OutputFlags): Promise<void> {
-  print(flags, await withClient((client) => client.list()), (sessions) =>
+  const listed = await withClient(async (client) => {
+    const sessions = await client.list();
+    const unmerged = new Set(await client.unmerged({ among: sessions }));
+    return sessions.map((session) => ({ ...session, unmerged: unmerged.has(session.id) }));
+  });
+  print(flags, listed, (sessions) =>
     sessions.length === 0
       ? 'No sessions yet. Start one: bestir run "a task"'
       : [
           fleetTree(sessions),
           ...sessions.filter(({ deadWakes }) => deadWakes > 0).map(deadWakesLine),
+          ...unmergedLine(sessions.filter(({ unmerged }) => unmerged)),
         ].join("\n"),
   );
+}
+
+export function unmergedLine(sessions: readonly SessionView[]): string[] {
+  const names = listOf(sessions.map(({ name, id }) => labelOf(name, id)));
+  return names === ""
+    ? []
+    : [`Finished, and merged nowhere: ${names}. \`bestir land ID\` lands one.`];
 }
 
 function deadWakesLine({ name, id, deadWakes }: SessionView): string {

@@ -100,9 +100,9 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
 async function troubleAtStart(client: Client, id: string): Promise<string | null> {
   const began = performance.now();
   for (;;) {
-    const { agent, status, summary, items, worktree } = await client.show(id);
+    const { agent, status, summary, items, worktree, after } = await client.show(id);
     const asksAtStart = HOSTED_CLIS.some((cli) => cli.kind === agent && cli.asksAtStart);
-    if (!asksAtStart || items[0]?.delivery !== "queued") return null;
+    if (!asksAtStart || after.length > 0 || items[0]?.delivery !== "queued") return null;
     if (status === "blocked") return `It has not begun. ${summary}`;
     if (status === "failed") return `It has failed. See \`bestir show ${id}\`.`;
     const isInLine = status === "queued" && worktree === null;

@@ -17,7 +17,11 @@ import { withClient } from "../with-client.ts";
 const LINE_LENGTH_MAX = 400;
 
 export async function show(id: string, flags: OutputFlags & { brief?: boolean }): Promise<void> {
-  print(flags, await withClient((client) => client.show(id)), flags.brief ? briefOf : describe);
+  const shown = await withClient(async (client) => {
+    const session = await client.show(id);
+    return { ...session, unmerged: (await client.unmerged({ among: [session] })).length > 0 };
+  });
+  print(flags, shown, flags.brief ? briefOf : describe);
 }
 
 export async function wait(id: string, flags: OutputFlags & { timeout?: number }): Promise<void> {
@@ -53,7 +57,7 @@ function headline({ name, id, status, outcome }: SessionDetail): string {
   return `${labelOf(name, id)}: ${styledState(status)}${exit}`;
 }
 
-function describe(session: SessionDetail): string {
+function describe(session: SessionDetail & { unmerged: boolean }): string {
   const { agent, args, pid, terminal, outcome, waitingOn, waits, items } = session;
   const facts: [string, string | null][] = [
     ["held up by", session.status === "blocked" ? session.summary : null],
@@ -67,6 +71,14 @@ function describe(session: SessionDetail): string {
     ["agent", [agent, ...args.map(quoteWord)].join(" ")],
     ["folder", session.cwd],
     ["branch", session.worktree?.branch ?? null],
+    [
+      "unmerged",
+      session.unmerged
+        ? `its work is merged nowhere; \`bestir land ${session.id}\` lands it`
+        : null,
+    ],
+    ["landed", session.landed && `${session.landed} on ${session.land}`],
+    ["after", session.after.join(", ") || null],
     ["host", session.host],
     ["parent", session.parent],
     ["process", pid === null ? "none" : `pid ${pid} in terminal ${terminal}`],

@@ -1,5 +1,5 @@
 // The commands that change what a session or the fleet does: send, adopt, abort and halt.
-import { labelOf } from "@bestir/core";
+import { labelOf, plainText } from "@bestir/core";
 import {
   type HaltMode,
   type IfBusy,
@@ -32,7 +32,7 @@ export async function send(
   print(flags, sent, () =>
     repeated && flags.key !== undefined
       ? `Nothing was sent: item ${sent.item} of ${label} has this key.`
-      : `Sent item ${sent.item} to ${label}.`,
+      : `Sent item ${sent.item} to ${label}.${sent.freshBase === undefined ? "" : ` Its work had landed, so it goes on in a fresh worktree from ${plainText(sent.freshBase)}.`}`,
   );
 }
 

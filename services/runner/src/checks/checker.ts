@@ -2,17 +2,29 @@ import type { Replica } from "@bestir/bus";
 import {
   checksDue,
   type DoneClaim,
+  isLandingCheck,
+  isReviewCheck,
+  landingOf,
   nextRound,
   recheckDelayMs,
   resultsFor,
   type Session,
 } from "@bestir/core";
-import { type CheckResult, checksClaimId, messageOf } from "@bestir/protocol";
+import {
+  type CheckResult,
+  checksClaimId,
+  type Finding,
+  messageOf,
+  Refusal,
+} from "@bestir/protocol";
 import { HURRIED_GAP_MS, pause, type ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
 import type { Claims } from "../claims.ts";
 import { sessionEnvironment } from "../environment.ts";
+import { submissionFor } from "../landing/submit.ts";
+import type { Worktrees } from "../sessions/worktrees.ts";
 import { evaluate } from "./evaluate.ts";
+import { found, pending } from "./programs.ts";
 
 /** How soon a check that is running is stopped, once its `done` no longer stands. */
 const SUPERVISE_INTERVAL_MS = 250;
@@ -23,6 +35,7 @@ export interface CheckerParts {
   readonly settings: Settings;
   readonly replica: Replica;
   readonly claims: Claims;
+  readonly worktrees: Worktrees;
 }
 
 /**
@@ -50,7 +63,8 @@ export class Checker {
   async reconcile(id: string): Promise<number | null> {
     const { replica, claims, context } = this.#parts;
     const session = replica.ledger.sessions.get(id);
-    const claim = session && checksDue(session);
+    // Once only its landing is left, that queue has it.
+    const claim = session && landingOf(session) === null && checksDue(session);
     if (!session || !claim) {
       this.#watched.delete(id);
       this.#hurried.delete(id);
@@ -125,22 +139,51 @@ export class Checker {
   /** A check that has passed is not run again for the same `done`, so watching for a merge reruns no tests. */
   async #run(
     session: Session,
-    { report: { seq } }: DoneClaim,
+    claim: DoneClaim,
     standing: CheckResult[],
     signal: AbortSignal,
   ): Promise<CheckResult[]> {
     const { context, settings } = this.#parts;
+    const obstacle = standing.some(({ check }) => isAboutCommit(check))
+      ? await this.#submit(session, claim, signal)
+      : null;
     const env = await sessionEnvironment(context, session);
     const setting = { cwd: session.spec.cwd, env, timeoutMs: settings.checkTimeoutMs, signal };
     const results: CheckResult[] = [];
     for (const last of standing) {
       const { check, result } = last;
-      const settled = result === "pass" || signal.aborted;
-      results.push(
-        settled ? last : { check, ...(await evaluate(check, setting, { session, seq })) },
-      );
+      const isItsTurn = !isAboutCommit(check) || results.every((one) => one.result === "pass");
+      if (obstacle !== null) results.push(last === standing.at(-1) ? { check, ...obstacle } : last);
+      else if (result === "pass" || signal.aborted || !isItsTurn) results.push(last);
+      else if (isLandingCheck(check)) results.push({ check, ...pending("it is in the queue") });
+      else {
+        const finding = await evaluate(check, setting, { session, seq: claim.report.seq });
+        results.push({ check, ...finding });
+      }
     }
     return results;
+  }
+
+  /** Fixes the commit that the `done` stands for, unless that is done. Gives what prevents it, or null. */
+  async #submit(session: Session, claim: DoneClaim, signal: AbortSignal): Promise<Finding | null> {
+    const { context, replica, worktrees } = this.#parts;
+    if (claim.item.submissions.has(claim.report.id)) return null;
+    try {
+      const env = await sessionEnvironment(context, session);
+      // Finished work may have been cleaned away before someone asked to land it.
+      const made = claim.item.dispatch.landsOnly
+        ? await worktrees.make(session, env, signal)
+        : null;
+      if (made instanceof Refusal) throw made;
+      if (made?.failure) return found("fail", "its worktree cannot be made again", made.failure);
+      const submission = await submissionFor(session, claim, env);
+      if ("obstacle" in submission)
+        return found("fail", "the work cannot be committed", submission.obstacle);
+      await replica.append(submission);
+      return null;
+    } catch (error) {
+      return found("unknown", "the work could not be committed", messageOf(error));
+    }
   }
 
   /** Renews the claim, and returns once it is lost, the `done` has gone, or `signal` aborts. */
@@ -154,4 +197,9 @@ export class Checker {
       await pause(SUPERVISE_INTERVAL_MS, signal);
     }
   }
+}
+
+/** A review and a landing are about one commit, and come only once all before them have passed. */
+function isAboutCommit(check: string): boolean {
+  return isReviewCheck(check) || isLandingCheck(check);
 }

@@ -1,6 +1,13 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { exitFinding, oneLine, type Session } from "@bestir/core";
+import {
+  checksDue,
+  excerpt,
+  exitFinding,
+  oneLine,
+  reviewFinding,
+  type Session,
+} from "@bestir/core";
 import { runGit } from "@bestir/git";
 import { errorCode, failureOf, runProgram } from "@bestir/machine";
 import {
@@ -20,9 +27,12 @@ import {
   gitClean,
   gitPushed,
   outputOf,
+  pending,
 } from "./programs.ts";
 
 const CHECK_SHOWN_LENGTH_MAX = 80;
+/** Findings get more room than a command's output: nearly all that a wake carries. */
+const REVIEW_LENGTH_MAX = 7_000;
 
 /** The session whose `done` is being checked, and the place of that report in the log. */
 interface Checked {
@@ -62,6 +72,13 @@ const HANDLERS: { [Kind in Check["kind"]]: Handler<Extract<Check, { kind: Kind }
     async obstacle({ command }, setting) {
       const result = await runProgram("/bin/sh", ["-n", "-c", command], setting);
       return result.kind === "exited" && result.code !== 0 ? failureOf(result) : null;
+    },
+  },
+  review: {
+    async look({ agent }, _, { session }) {
+      const claim = checksDue(session);
+      const finding = claim ? reviewFinding(session, claim, agent) : pending("it was withdrawn");
+      return { ...finding, output: excerpt(finding.output, REVIEW_LENGTH_MAX) };
     },
   },
   git: {

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
 import { chooseAgent, environmentFor } from "@bestir/agents";
-import { type Ledger, oneLine } from "@bestir/core";
+import { oneLine } from "@bestir/core";
 import { planWorktree } from "@bestir/git";
 import { CallerEnvironments, membershipOf, refuseIfDiskIsLow } from "@bestir/machine";
 import {
@@ -12,9 +12,7 @@ import {
   type RunnerOperations,
 } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
-import type { Settings } from "@bestir/settings";
-import { vet } from "../checks/evaluate.ts";
-import { environmentById, environmentOf, sessionEnvironment } from "../environment.ts";
+import { environmentOf } from "../environment.ts";
 
 /** Refuses a session while its caller is still there to be told, rather than failing it later. */
 export async function preflight(
@@ -55,33 +53,5 @@ export async function preflight(
     ...(caller && { environment }),
     ...(profile && { agent: adapter.kind, profile: profile.name }),
     ...(worktree && (await planWorktree(home, env, cwd, worktree))),
-  };
-}
-
-/** The caller is waiting, and gives the host only a little longer than this. */
-const VET_TIMEOUT_MS = 2_000;
-
-/** Refuses checks that this host could never evaluate, and gives the exits of its new sessions. */
-export async function checkTerms(
-  { checks, cwd, environment, session: id }: RequestOf<RunnerOperations["terms"]>,
-  context: ServiceContext,
-  ledger: Ledger,
-  settings: Settings,
-): Promise<ReplyOf<RunnerOperations["terms"]>> {
-  const session = id === undefined ? undefined : ledger.sessions.get(id);
-  const env = await (session
-    ? sessionEnvironment(context, session)
-    : environmentById(context, environment));
-  const setting = { cwd, env, timeoutMs: VET_TIMEOUT_MS };
-  await Promise.all(checks.map((check) => vet(check, setting)));
-  return {
-    exits: {
-      idleMs: settings.idleLimitMs,
-      blockedMs: settings.blockedGraceMs,
-      lifetimeMs: settings.lifetimeMs,
-      nudges: settings.nudgesMax,
-      revivals: settings.revivalsMax,
-      checkRetries: settings.checkRetries,
-    },
   };
 }

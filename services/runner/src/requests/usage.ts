@@ -5,6 +5,7 @@ import {
   conversationsOf,
   currentLaunch,
   hasSpokenIn,
+  isPlan,
   NO_TOKENS,
   oneLine,
   type Session,
@@ -37,7 +38,8 @@ export function usageRequests(
   async function usageOf(session: Session | undefined): Promise<Usage> {
     if (session === undefined) throw new Error("its host does not know it");
     const adapter = findAdapter(session.spec.agent);
-    if (adapter?.usage === "no model") return { tokens: { is: "none" }, effects: [] };
+    if (adapter?.usage === "no model" || isPlan(session))
+      return { tokens: { is: "none" }, effects: [] };
     if (adapter?.usage === undefined) throw new Error("its agent keeps no record to read");
     if (session.launch === null) return { tokens: { is: "known", ...NO_TOKENS }, effects: [] };
 

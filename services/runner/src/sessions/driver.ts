@@ -19,10 +19,12 @@ import type { ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
 import type { Claims } from "../claims.ts";
 import type { Adoptions } from "./adoptions.ts";
-import type { Checkouts } from "./checkouts.ts";
 import type { Launcher } from "./launcher.ts";
 import { letterOf, type Observer } from "./observer.ts";
-import { markItemGiven, type SpoolDrain } from "./reports.ts";
+import type { PlanPlaces } from "./plan-places.ts";
+import type { SpoolDrain } from "./reports.ts";
+import { markItemGiven } from "./reports.ts";
+import type { Worktrees } from "./worktrees.ts";
 
 /** An agent is watched closely just after a change, and less so the longer nothing happens. */
 const WATCH_INTERVAL_MIN_MS = 4;
@@ -30,7 +32,11 @@ const WATCH_INTERVAL_MAX_MS = 250;
 /** How often a runner that stands by asks whether the claim's owner is still there. */
 const STANDBY_INTERVAL_MS = 500;
 
+/** A session is looked at as soon as it has its place or its worktree. This is only in case it is not. */
+const PREPARING_INTERVAL_MS = 600_000;
+
 export interface DriverParts {
+  readonly places: PlanPlaces;
   readonly context: ServiceContext;
   readonly settings: Settings;
   readonly pty: PtyClient;
@@ -39,7 +45,7 @@ export interface DriverParts {
   readonly spool: SpoolDrain;
   readonly observer: Observer;
   readonly claims: Claims;
-  readonly checkouts: Checkouts;
+  readonly worktrees: Worktrees;
   readonly launcher: Launcher;
   readonly slots: Slots;
   readonly adoptions: Adoptions;
@@ -86,6 +92,7 @@ export class Driver {
       const isStale = isDelivery(step) ? session.seq !== seq : session.revision !== revision;
       if (isStale || control.values.get(HALT_KEY) !== halt) continue;
 
+      if (step.do !== "launch" && step.do !== "revive") this.#parts.places.leave(session);
       if (step.do === "rest") return step.forMs;
       if (step.do === "watch") return watchInterval(observed);
       if (fence === null) {
@@ -185,11 +192,12 @@ export class Driver {
     messages: string[],
     purpose: "launch" | "revive",
   ): Promise<number | null> {
-    const { claims, checkouts, launcher, replica, adoptions, settings } = this.#parts;
+    const { claims, places, worktrees, launcher, replica, adoptions, settings } = this.#parts;
     const { revision } = session;
     if (!(await adoptions.makeWayFor(session))) return STANDBY_INTERVAL_MS;
-    const prepared = await checkouts.prepare(session);
-    if (prepared === "pending") return 0;
+    if (!places.take(session)) return PREPARING_INTERVAL_MS;
+    const prepared = await worktrees.prepare(session);
+    if (prepared === "pending") return PREPARING_INTERVAL_MS;
     if (session.revision !== revision) return null;
     const won =
       purpose === "launch"

@@ -6,16 +6,20 @@ import {
   hasSpokenIn,
   headerFor,
   isLaunchAborted,
+  isOverParallel,
   isPassingShortage,
+  itemIn,
   type Session,
   turnText,
+  worktreeOf,
 } from "@bestir/core";
+import { withPortsOf } from "@bestir/git";
 import { type Environment, newId, type PtyClient } from "@bestir/machine";
 import { type Fence, messageOf, Refusal } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import { launchSettings } from "../environment.ts";
-import type { Prepared } from "./checkouts.ts";
 import { alignItemsGiven, markItemGiven } from "./reports.ts";
+import type { Prepared } from "./worktrees.ts";
 
 /** The one way that a session gets a process: its first launch, a cold resume or a revival. */
 export class Launcher {
@@ -47,14 +51,18 @@ export class Launcher {
       const stored = await this.#replica.append({ ...draft, conversation: session.conversation });
       return stored ? this.#miss(session, draft.attempt, fence, setting) : undefined;
     }
-    const { env, args } = setting;
-    const complaint = prepared instanceof Refusal ? undefined : prepared.warning;
+    const made = prepared instanceof Refusal ? undefined : prepared;
+    const { args } = setting;
+    const env = made ? await withPortsOf(home, session.id, setting.env) : setting.env;
+    const base = made?.base === worktreeOf(session)?.base ? undefined : made?.base;
+    const complaint = made?.warning;
     const isTold = session.attempts.some(({ entry }) => entry.warning === complaint);
     const warning = isTold ? undefined : complaint;
-    const { conversation, resume } = await conversationFor(session, adapter, env);
-    if (!(await this.#replica.append({ ...draft, conversation, warning }))) return;
+    const { conversation, resume } = await conversationFor(session, messages, adapter, env);
+    if (!(await this.#replica.append({ ...draft, conversation, warning, base }))) return;
     // The next step closes the attempt as never sent.
     if (session.launch !== null && isLaunchAborted(session, session.launch)) return;
+    if (isOverParallel(session)) return;
 
     try {
       await alignItemsGiven(home, this.#replica, session);
@@ -83,16 +91,21 @@ export class Launcher {
   }
 }
 
-/** A conversation that has held anything is resumed, even if that must fail. It is never replaced. */
+/** A conversation that has held anything is resumed, even if that must fail. Only a new try replaces it. */
 async function conversationFor(
   session: Session,
+  messages: readonly string[],
   { conversations }: Adapter,
   env: Environment,
 ): Promise<{ conversation: string | null; resume: boolean }> {
   if (conversations === null) return { conversation: null, resume: false };
   const { conversation } = session;
+  const isOver =
+    itemIn(session, messages)?.dispatch.afresh !== undefined &&
+    hasSpokenIn(session, conversation ?? "");
   const resume =
     conversation !== null &&
+    !isOver &&
     (hasSpokenIn(session, conversation) ||
       conversation === session.spec.adopts?.conversation ||
       (await conversations.transcript(env, conversation).read()).begun);

@@ -1,5 +1,5 @@
 import type { Replica } from "@bestir/bus";
-import { isDelivered, itemIn, type Session } from "@bestir/core";
+import { isDelivered, itemIn, openItem, type Session } from "@bestir/core";
 import { type Home, makeFolder, SessionFiles, Spool, watchFolder } from "@bestir/machine";
 import { Refusal, type ReportEntry } from "@bestir/protocol";
 import { type Logger, Reconciler, SerialQueues } from "@bestir/runtime";
@@ -62,7 +62,9 @@ export async function markItemGiven(
   session: Session,
   messages: readonly string[],
 ): Promise<void> {
-  const item = itemIn(session, messages);
+  // An item that only lands is never sent, so the agent first hears of it by a wake.
+  const open = openItem(session);
+  const item = itemIn(session, messages) ?? (open?.dispatch.landsOnly ? open : undefined);
   if (item) await new SessionFiles(home, session.id).markItemGiven(item.position, item.id);
 }
 

@@ -5,37 +5,42 @@ import {
   denialEntry,
   denialOfChild,
   denialOfWork,
-  exitsFor,
-  grantFor,
   hasEnded,
   headerFor,
   isAborted,
   isBusy,
   isHalted,
   isInChargeOf,
+  isPlan,
+  isReviewCheck,
   type Ledger,
   latestItem,
   lineageOf,
   nameOf,
   predecessorFor,
   refuseAdoption,
+  refuseCircle,
   refuseIfAdopted,
   refuseUnmeetable,
+  refuseUnreachable,
   resolveSession,
   type Session,
+  targetName,
+  targetOf,
 } from "@bestir/core";
 import { refuseIfDiskIsLow } from "@bestir/machine";
 import {
   type DispatchEntry,
-  type Exits,
   FORMAT_VERSION,
+  type Gate,
   Refusal,
   type ReplyOf,
   type RequestOf,
   type RouterOperations,
 } from "@bestir/protocol";
-import { askHost, preflight, recordOf, refuseIfAttached } from "../hosts.ts";
+import { askHost, recordOf, refuseIfAttached } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
+import { resolveWork } from "./work.ts";
 
 type Dispatch = RequestOf<RouterOperations["dispatch"]>;
 type Send = RequestOf<RouterOperations["send"]>;
@@ -46,12 +51,6 @@ interface Position {
   readonly parent: Session | null;
   /** The session that it supersedes. */
   readonly predecessor: Session | null;
-}
-
-/** What its host has settled of a new session. */
-interface HostAnswers {
-  readonly resolved: Awaited<ReturnType<typeof preflight>>;
-  readonly exits: Exits;
 }
 
 /** Every session and every follow-up starts here, whichever client asked for it. */
@@ -81,7 +80,7 @@ async function openSession(context: RequestContext, request: Dispatch): Promise<
   await refuseIfDiskIsLow(home);
   const position = positionOf(replica.ledger, request);
   const { parent, predecessor } = position;
-  const answers = await askItsHost(bus, request);
+  const entry = await firstEntry(bus, replica.ledger, request, position);
   await refuseIfOverBudget(context, parent);
   // Superseding ends its process, unless an abort has seen to that already.
   if (predecessor !== null && !isAborted(predecessor, latestItem(predecessor))) {
@@ -92,7 +91,7 @@ async function openSession(context: RequestContext, request: Dispatch): Promise<
   const decide = async (): Promise<DispatchEntry | null> => {
     if (replica.ledger.sessions.has(request.id)) return null;
     await admit(context, request, position);
-    return firstEntry(request, position, answers);
+    return entry;
   };
   const isLimited = parent !== null && request.caller !== null;
   await store(context, decide, isLimited || predecessor !== null || request.adopts !== undefined);
@@ -124,22 +123,27 @@ function predecessorOf(ledger: Ledger, request: Dispatch): Session | null {
   return supersedes === undefined ? null : predecessorFor(ledger, { ...request, supersedes });
 }
 
-/** Throws the host's refusal of a session that could not start, or be checked, there. */
-async function askItsHost(bus: Bus, request: Dispatch): Promise<HostAnswers> {
-  const { id: session, name, host, agent, args, cwd, environment, checks = [] } = request;
-  const worktree = request.worktree && { ...request.worktree, session, name };
-  if (worktree && request.adopts) {
-    throw new Refusal("An adopted agent stays where it is. Leave the worktree out.");
-  }
-  const launch = { agent, args, cwd, environment, session, worktree };
-  const resolved = await preflight(bus, host, { ...launch, prompted: request.prompt !== null });
-  if (worktree && !resolved.worktree) {
+/** It must be able to get the work of each session that it comes after, and they must not wait for it. */
+function dependenciesOf(
+  ledger: Ledger,
+  request: Dispatch,
+  { parent, predecessor }: Position,
+): Session[] {
+  const after = [
+    ...new Set(request.after?.map((one) => resolveSession(ledger, one, request.caller))),
+  ];
+  if (after.length > 0 && (request.agent === "pull" || request.adopts)) {
     throw new Refusal(
-      `The runner on host ${host} is too old for --worktree. Restart it with this version.`,
+      "Bestir does not start this agent, so it cannot hold it back. Leave --after out.",
     );
   }
-  const { exits } = await askHost(bus, host, "terms", { checks, cwd, environment });
-  return { resolved, exits };
+  // Whatever came after the session that it supersedes now comes after it.
+  refuseCircle(
+    after,
+    [parent, predecessor].flatMap((session) => session ?? []),
+  );
+  refuseUnreachable(after, request.host);
+  return after;
 }
 
 /** Refuses a session that the tree, as it is now, has no place for. */
@@ -164,39 +168,41 @@ async function admit(
   await enforce(context, caller, denialOfWork(caller) ?? denialOfChild(parent));
 }
 
-function firstEntry(
+async function firstEntry(
+  bus: Bus,
+  ledger: Ledger,
   request: Dispatch,
-  { parent, predecessor }: Position,
-  answers: HostAnswers,
-): DispatchEntry {
-  const { id, item, host, caller, prompt, checks, agent, args, cwd, subscribe } = request;
-  const grant = grantFor(request.grant ?? {}, parent, caller !== null);
-  refuseUnmeetable(checks ?? [], grant);
-  const spec = {
-    name: request.name ?? `${agent}-${id.slice(0, 4)}`,
-    agent,
-    args,
-    cwd,
-    parent: parent?.id ?? null,
-    subscribe,
-    grant,
-    exits: exitsFor(request.exits, answers.exits),
-    maxTokens: request.maxTokens,
-    supersedes: predecessor?.id,
-    adopts: request.adopts,
-    ...answers.resolved,
+  position: Position,
+): Promise<DispatchEntry> {
+  const { id, item, host, caller, prompt } = request;
+  const after = dependenciesOf(ledger, request, position);
+  // Work that has not landed is only in a worktree, and can only be merged into another.
+  const needsWorktree = after.some((one) => one.spec.worktree && !targetOf(latestItem(one)));
+  const work = { ...request, worktree: request.worktree ?? (needsWorktree ? {} : undefined) };
+  const circumstances = {
+    parent: position.parent,
+    isPrompted: prompt !== null,
+    startsLater: after.length > 0,
   };
-  const header = { v: FORMAT_VERSION, host, session: id, item, at: Date.now() } as const;
-  return { ...header, type: "dispatch", prompt, from: caller, spec, checks };
+  const { spec, gate } = await resolveWork(bus, work, circumstances);
+  return {
+    ...{ v: FORMAT_VERSION, host, session: id, item, at: Date.now() },
+    ...{ type: "dispatch", prompt, from: caller, ...gate },
+    spec: {
+      ...spec,
+      supersedes: position.predecessor?.id,
+      after: after.length > 0 ? after.map((one) => one.id) : undefined,
+    },
+  };
 }
 
 async function send(context: RequestContext, request: Send): Promise<Dispatched> {
   const { home, replica, router, agentStates } = context;
-  const { to, item, text, caller, ifBusy, checks } = request;
+  const { to, item, text, caller, ifBusy } = request;
   await replica.catchUp();
   const session = resolveSession(replica.ledger, to, caller);
   if (session.itemsById.has(item)) return { ...replyFor(context, session, item), repeated: true };
-  await admitFollowUp(context, session, request);
+  const gate = await admitFollowUp(context, session, request);
   await refuseIfDiskIsLow(home);
   const agentStateOf = ifBusy === "reject" ? await agentStates.of([session]) : null;
 
@@ -211,7 +217,7 @@ async function send(context: RequestContext, request: Send): Promise<Dispatched>
       item,
       prompt: text,
       from: caller,
-      checks,
+      ...gate,
       force: ifBusy === "force" || undefined,
       // A session that is reopened hears what could not reach it.
       retry: hasEnded(session) ? deadWakes(session).map(({ id }) => id) : undefined,
@@ -225,8 +231,13 @@ async function admitFollowUp(
   context: RequestContext,
   session: Session,
   { caller, checks = [] }: Send,
-): Promise<void> {
+): Promise<Gate> {
   const { ledger } = context.replica;
+  if (isPlan(session)) {
+    throw new Refusal(
+      `${nameOf(session)} is a plan. Send to one of its tasks, or add to its file and run \`bestir plan\` again.`,
+    );
+  }
   if (session.id === caller) throw new Refusal("A session cannot send to itself. Just go on.");
   if (caller !== null) {
     const sender = resolveSession(ledger, caller, null);
@@ -242,18 +253,30 @@ async function admitFollowUp(
       `Host ${session.host} was removed, so ${nameOf(session)} cannot go on. Start a new session.`,
     );
   }
+  let gate: Gate = {};
   if (checks.length > 0) {
+    if (checks.some(isReviewCheck) && session.spec.worktree === undefined) {
+      throw new Refusal(
+        `A review needs a worktree, and ${nameOf(session)} has none. Leave that check out.`,
+      );
+    }
     refuseUnmeetable(checks, session.spec.grant);
     // A worktree may be yet to be made, or made again.
     const cwd = session.spec.worktree?.repository ?? session.spec.cwd;
-    await askHost(context.bus, session.host, "terms", { checks, cwd, session: session.id });
+    const terms = await askHost(context.bus, session.host, "terms", {
+      checks,
+      cwd,
+      session: session.id,
+    });
+    gate = terms.gate ?? { checks };
   }
   if (hasEnded(session)) refuseIfAdopted(ledger, session);
   await refuseIfOverBudget(context, session);
+  return gate;
 }
 
 /** Refuses the caller now, and stores the denial, so that its parent is told by a wake. */
-async function enforce(
+export async function enforce(
   { replica }: RequestContext,
   caller: Session,
   denial: Denial | null,
@@ -264,7 +287,7 @@ async function enforce(
 }
 
 /** Applies to people as well as sessions. If the usage cannot be read, refuse: it may be over. */
-async function refuseIfOverBudget(
+export async function refuseIfOverBudget(
   { meter }: RequestContext,
   session: Session | null,
 ): Promise<void> {
@@ -277,5 +300,8 @@ async function refuseIfOverBudget(
 function replyFor({ router }: RequestContext, session: Session, item: string): Dispatched {
   const { name, worktree } = session.spec;
   const held = isHalted(session, router.halt);
-  return { id: session.id, item, name, held, branch: worktree?.branch };
+  const previous = session.itemsById.get(item)?.previous;
+  const target = previous?.landed && targetOf(previous);
+  const freshBase = target ? targetName(target) : undefined;
+  return { id: session.id, item, name, held, branch: worktree?.branch, freshBase };
 }

@@ -8,7 +8,10 @@ import {
   questionView,
   resolveDismissal,
   resolveQuestion,
+  resolveReview,
   resolveSession,
+  reviewEntry,
+  reviewView,
   waitEntry,
 } from "@bestir/core";
 import {
@@ -44,6 +47,12 @@ export function inboxRequests({
 
     async answer({ id, target, text }) {
       await replica.catchUp();
+      const review = resolveReview(ledger, target);
+      if (review !== null) {
+        await replica.append(reviewEntry(review, { text, request: id }, Date.now()));
+        if (review.item.reviews.get(review.report)?.request === id) return reviewView(review);
+        throw new Refusal("That review has been given, and its first verdict stands.");
+      }
       const asked = resolveQuestion(ledger, target);
       await router.settle(asked.session.id, async () => {
         if (closureOf(asked) === null)

@@ -21,9 +21,14 @@ import { hostViews, recordOf } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
 
 type Dispatch = RequestOf<RouterOperations["dispatch"]>;
+type Plan = RequestOf<RouterOperations["plan"]>;
+type Placeable = Pick<
+  Dispatch,
+  "id" | "caller" | "host" | "among" | "labels" | "grant" | "supersedes"
+>;
 
 /** Settles which host a new session goes to, and that it may, before `dispatch` opens it. */
-export function placing<Handlers extends HandlersOf<"dispatch">>(
+export function placing<Handlers extends HandlersOf<"dispatch" | "plan">>(
   parts: RequestContext,
   handlers: Handlers,
 ): Handlers {
@@ -43,7 +48,10 @@ export function placing<Handlers extends HandlersOf<"dispatch">>(
   }
 
   /** `hosts` are those to choose from, for a request that names labels. */
-  async function place(request: Dispatch, hosts: readonly HostView[]): Promise<Dispatch> {
+  async function place<Request extends Placeable>(
+    request: Request,
+    hosts: readonly HostView[],
+  ): Promise<Request> {
     await Promise.all([replica.catchUp(), router.control.catchUp()]);
     const { ledger } = replica;
     if (ledger.sessions.has(request.id) || ledger.retired.has(request.id)) return request;
@@ -77,6 +85,7 @@ export function placing<Handlers extends HandlersOf<"dispatch">>(
 
   return {
     ...handlers,
+    plan: async (request: Plan) => handlers.plan(await place(request, [])),
     async dispatch(request: Dispatch) {
       if (request.labels === undefined) return handlers.dispatch(await place(request, []));
       // Before its turn, so that a silent host holds up each choice once and not all in a row.

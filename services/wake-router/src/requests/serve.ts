@@ -14,7 +14,9 @@ import { dispatching } from "./dispatch.ts";
 import { endings } from "./endings.ts";
 import { hostRequests } from "./hosts.ts";
 import { inboxRequests } from "./inbox.ts";
+import { landRequests } from "./land.ts";
 import { placing } from "./placement.ts";
+import { planRequests } from "./plans.ts";
 import { queries } from "./queries.ts";
 import { statsRequests } from "./stats.ts";
 import { terminalRequests } from "./terminals.ts";
@@ -32,7 +34,8 @@ export async function serveRequests(
 ): Promise<AllHandlers> {
   const ending = endings(context);
   const handlers: AllHandlers = {
-    ...placing(context, dispatching(context)),
+    ...placing(context, { ...dispatching(context), ...planRequests(context) }),
+    ...landRequests(context),
     ...ending,
     ...awaiting(context),
     ...deliveries(context),

@@ -1,6 +1,14 @@
 import type { Bus, Control, Replica } from "@bestir/bus";
-import { abortForHalt, abortForSuccessor, nextRuling, type Session, wakesDue } from "@bestir/core";
-import { HALT_KEY, type HaltMode, haltModeOf } from "@bestir/protocol";
+import {
+  abortForHalt,
+  abortForSuccessor,
+  nextRuling,
+  planEntries,
+  reviewerEntries,
+  type Session,
+  wakesDue,
+} from "@bestir/core";
+import { type Entry, HALT_KEY, type HaltMode, haltModeOf } from "@bestir/protocol";
 import { type Logger, SerialQueues } from "@bestir/runtime";
 import { withWorktreeNews } from "./worktree-news.ts";
 
@@ -32,9 +40,19 @@ export class Router {
       const abort =
         abortForSuccessor(session, Date.now()) ?? abortForHalt(session, this.halt, Date.now());
       if (abort !== null) await this.#replica.append(abort);
+      await this.#store(() => planEntries(session, Date.now()));
       await this.#rule(session);
+      await this.#store(() => reviewerEntries(session, Date.now()));
       await this.#mint(session);
     });
+  }
+
+  /** One entry may call for the next, so this asks until nothing is due or nothing more is stored. */
+  async #store(due: () => Entry[]): Promise<void> {
+    for (let isNews = true; isNews; ) {
+      isNews = false;
+      for (const entry of due()) isNews = (await this.#replica.append(entry)) || isNews;
+    }
   }
 
   async #rule(session: Session): Promise<void> {
@@ -47,7 +65,7 @@ export class Router {
       }
       if (ruling === null) return;
       if (!(await this.#replica.append(ruling))) continue;
-      const result = ruling.type === "outcome" ? ruling.kind : "refused";
+      const result = ruling.type === "outcome" ? ruling.kind : ruling.type;
       this.#log.info({ session: session.id, item: ruling.item, result }, "decided");
     }
   }

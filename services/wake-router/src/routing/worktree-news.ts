@@ -11,6 +11,8 @@ export async function withWorktreeNews(bus: Bus, child: Session, wake: Wake): Pr
   const isOutcome = OutcomeKind.safeParse(wake.kind).success;
   // A child that never had a launch has no worktree to tell of.
   if (!worktree || !isOutcome || wake.suppressed !== null || child.launch === null) return wake;
+  // Work that has landed is named by its commit in the evidence, and its worktree is about to go.
+  if (child.itemsById.get(wake.source)?.landed) return wake;
   const news = await askHost(bus, child.host, "worktree-news", { session: child.id }).catch(
     (error: unknown) => ({
       branch: worktree.branch,

@@ -1,0 +1,72 @@
+// The landing queues: one for each repository and target, oldest `done` first.
+import { type CheckResult, Refusal, type Target } from "@bestir/protocol";
+import { resultsFor } from "../checks/results.ts";
+import { checksDue } from "../checks/rounds.ts";
+import type { Session } from "../ledger/state.ts";
+import {
+  currentLaunch,
+  type DoneClaim,
+  hasEnded,
+  latestItem,
+  lineageOf,
+  nameOf,
+} from "../sessions/session.ts";
+import { isLandingCheck, targetName, targetOf } from "./gate.ts";
+
+export interface Landing extends DoneClaim {
+  readonly session: Session;
+  readonly queue: string;
+  readonly target: Target;
+  /** The commit that was submitted. */
+  readonly work: string;
+  /** How its checks stand. The landing is the last, and all before it have passed. */
+  readonly results: CheckResult[];
+}
+
+/** The landing that a session waits for, once everything else that it is held to has passed. */
+export function landingOf(session: Session): Landing | null {
+  const claim = checksDue(session);
+  const target = claim && targetOf(claim.item);
+  const work = claim?.item.submissions.get(claim.report.id)?.commit;
+  const { worktree } = session.spec;
+  if (!claim || !target || work === undefined || worktree === undefined) return null;
+  const results = resultsFor(claim.item, claim.report.id);
+  if (results.some(({ check, result }) => result !== "pass" && !isLandingCheck(check))) return null;
+  const queue = `${targetName(target)} in ${worktree.repository}`;
+  return { ...claim, session, queue, target, work, results };
+}
+
+export function byAge(a: Landing, b: Landing): number {
+  return a.report.seq - b.report.seq;
+}
+
+/** Whether its process, worktree and branch have served their purpose. */
+export function isSpent(session: Session): boolean {
+  const { outcome, landed } = latestItem(session);
+  if (outcome === null) return false;
+  return session.spec.reviews !== undefined || (outcome.kind === "done" && landed !== null);
+}
+
+export function mayRemoveWorktree(session: Session): boolean {
+  return isSpent(session) && currentLaunch(session) === null;
+}
+
+/** A session whose own work is gated must not get round that by way of a child that lands for it. */
+export function refuseOwnTarget(
+  parent: Session | null,
+  repository: string | undefined,
+  target: Target | undefined,
+): void {
+  const gated = (parent === null ? [] : lineageOf(parent)).find((session) => {
+    const own = hasEnded(session) ? null : targetOf(latestItem(session));
+    return (
+      own !== null &&
+      own.branch === target?.branch &&
+      session.spec.worktree?.repository === repository
+    );
+  });
+  if (gated === undefined) return;
+  throw new Refusal(
+    `${nameOf(gated)} lands on that branch itself, through its own checks. Land this on ${gated.spec.worktree?.branch} instead.`,
+  );
+}

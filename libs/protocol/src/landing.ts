@@ -1,0 +1,84 @@
+// What is stored as an item's work is reviewed and landed.
+
+import * as z from "zod";
+import { Checks } from "./checks.ts";
+import { header } from "./format.ts";
+import { EntryId } from "./ids.ts";
+import { PLAN_TASKS_MAX } from "./limits.ts";
+
+export const SETUP_LENGTH_MAX = 2_000;
+export const RETRIES_MAX = 10;
+export const DEPENDENCIES_MAX = 1_000;
+/** What a reviewer is handed of a diff. It has the commit, to read the rest. */
+export const DIFF_LENGTH_MAX = 30_000;
+
+/** The branch that work lands on. With a remote, it is pushed there. */
+export const Target = z.object({ remote: z.string().nullable(), branch: z.string() });
+export type Target = z.infer<typeof Target>;
+
+export const TargetName = z
+  .string()
+  .trim()
+  .max(255)
+  .regex(/^[^-\s\p{Cc}][^\s\p{Cc}]*$/u, "Name a branch to land on, like main or origin/main.");
+
+export const Setup = z
+  .string()
+  .trim()
+  .min(1, "The set-up is empty. Give a command, or leave it out.")
+  .max(SETUP_LENGTH_MAX, `A set-up is at most ${SETUP_LENGTH_MAX} characters. Put it in a script.`);
+
+/** What a repository's `.bestir.toml` may say. */
+export const RepositoryDefaults = z
+  .object({
+    setup: Setup,
+    checks: Checks,
+    land: TargetName,
+    agent: z.string().trim().min(1),
+    parallel: z.int().min(1).max(PLAN_TASKS_MAX),
+  })
+  .partial();
+export type RepositoryDefaults = z.infer<typeof RepositoryDefaults>;
+
+/** Fixes the commit that a `done` stands for. That commit is what is reviewed, and what lands. */
+export const SubmissionEntry = z.object({
+  ...header,
+  type: z.literal("submission"),
+  report: EntryId,
+  commit: z.string(),
+  /** Of an item with a review: what the commit changes. `patch` is the same after a clean rebase. */
+  change: z.object({ patch: z.string(), from: z.string(), diff: z.string() }).optional(),
+});
+export type SubmissionEntry = z.infer<typeof SubmissionEntry>;
+
+/** A person's verdict on a submission. */
+export const ReviewEntry = z.object({
+  ...header,
+  type: z.literal("review"),
+  report: EntryId,
+  approved: z.boolean(),
+  text: z.string(),
+  /** The request that gave it, by which a repeat of it is known. */
+  request: EntryId,
+});
+export type ReviewEntry = z.infer<typeof ReviewEntry>;
+
+/** A commit that has passed its checks. It is stored before the target is moved to it from `onto`. */
+export const CandidateEntry = z.object({
+  ...header,
+  type: z.literal("candidate"),
+  report: EntryId,
+  number: z.number().int().positive(),
+  onto: z.string(),
+  commit: z.string(),
+});
+export type CandidateEntry = z.infer<typeof CandidateEntry>;
+
+/** Git has shown this commit, which holds the item's work, to be on the target. */
+export const LandedEntry = z.object({
+  ...header,
+  type: z.literal("landed"),
+  report: EntryId,
+  commit: z.string(),
+});
+export type LandedEntry = z.infer<typeof LandedEntry>;

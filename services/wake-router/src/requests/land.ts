@@ -1,0 +1,88 @@
+import {
+  hasEnded,
+  headerFor,
+  isHalted,
+  latestItem,
+  nameOf,
+  refuseOwnTarget,
+  resolveSession,
+  type Session,
+  targetName,
+  targetOf,
+} from "@bestir/core";
+import { Refusal, type Target, type Worktree } from "@bestir/protocol";
+import { askHost } from "../hosts.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
+
+/** `bestir land`: an item that asks nothing of the agent, and is done when its work has landed. */
+export function landRequests({ bus, replica, router }: RequestContext): HandlersOf<"land"> {
+  return {
+    async land({ caller, id: item, target, into, checks = [] }) {
+      const session = resolveSession(replica.ledger, target, caller);
+      const { id, host, spec } = session;
+      if (!session.itemsById.has(item)) {
+        const worktree = landableWorktree(session);
+        const cwd = worktree.repository;
+        const standing = targetOf(latestItem(session));
+        const land =
+          into ??
+          (standing
+            ? targetName(standing)
+            : (await askHost(bus, host, "repository", { cwd })).land) ??
+          baseBranchOf(session, worktree);
+        const asked = { checks, cwd, session: id, land, withDefaults: true };
+        const { gate } = await askHost(bus, host, "terms", asked);
+        if (gate?.land === undefined) {
+          throw new Refusal(
+            `The runner on host ${host} is too old to land. Restart it with this version.`,
+          );
+        }
+        if (caller !== null) refuseOwnTarget(session.parent, worktree.repository, gate.land);
+        await router.settle(id, async () => {
+          if (session.itemsById.has(item)) return;
+          landableWorktree(session);
+          const header = { ...headerFor(session, Date.now()), item };
+          await replica.append({
+            ...header,
+            type: "dispatch",
+            prompt: null,
+            from: caller,
+            landsOnly: true,
+            ...gate,
+          });
+        });
+      }
+      const landsOn = session.itemsById.get(item)?.dispatch.land as Target;
+      const held = isHalted(session, router.halt);
+      return {
+        id,
+        item,
+        name: spec.name,
+        held,
+        branch: spec.worktree?.branch,
+        into: targetName(landsOn),
+      };
+    },
+  };
+}
+
+function landableWorktree(session: Session): Worktree {
+  const { worktree, reviews } = session.spec;
+  if (worktree === undefined || reviews !== undefined) {
+    throw new Refusal(
+      `${nameOf(session)} has no worktree of its own to land. Start work with --worktree or --land.`,
+    );
+  }
+  if (!hasEnded(session)) {
+    throw new Refusal(
+      `${nameOf(session)} has not finished. Run \`bestir wait ${session.id}\` first.`,
+    );
+  }
+  return worktree;
+}
+
+function baseBranchOf(session: Session, { baseRef }: Worktree): string {
+  const branch = /^refs\/heads\/(.*)/.exec(baseRef ?? "")?.[1];
+  if (branch !== undefined) return branch;
+  throw new Refusal(`${nameOf(session)} did not start from a local branch. Name one with --into.`);
+}

@@ -1,0 +1,294 @@
+// Storing a plan. Everything that could refuse it is asked first, and then one entry holds it all.
+import {
+  denialOfChild,
+  denialOfWork,
+  grantFor,
+  hasEnded,
+  headerFor,
+  isAborted,
+  isHalted,
+  type Ledger,
+  latestItem,
+  lineageOf,
+  nameOf,
+  parallelOf,
+  refuseCircle,
+  refuseUnreachable,
+  resolveSession,
+  type Session,
+  targetName,
+  targetOf,
+  tasksOf,
+  treeOf,
+} from "@bestir/core";
+import { derivedId, refuseIfDiskIsLow } from "@bestir/machine";
+import {
+  DEFAULT_EXITS,
+  type DispatchEntry,
+  encodedSize,
+  FORMAT_VERSION,
+  PLAN_PARALLEL_DEFAULT,
+  PLAN_TASKS_MAX,
+  type PlanTask,
+  RETIRED_SESSIONS_MAX,
+  Refusal,
+  type ReplyOf,
+  type RepositoryDefaults,
+  type RequestOf,
+  type RouterOperations,
+  type StoredPlan,
+} from "@bestir/protocol";
+import { askHost } from "../hosts.ts";
+import type { HandlersOf, RequestContext } from "./context.ts";
+import { enforce, refuseIfOverBudget } from "./dispatch.ts";
+import { resolveWork } from "./work.ts";
+
+type PlanRequest = RequestOf<RouterOperations["plan"]>;
+type Task = PlanRequest["tasks"][number];
+
+/** A bus message holds 1 MiB. */
+const ENTRY_SIZE_MAX_BYTES = 1000 * 1024;
+
+/** A plan that is being put together. */
+interface Draft {
+  readonly request: PlanRequest;
+  readonly id: string;
+  /** The plan that an earlier run of the file made. */
+  readonly earlier: Session | undefined;
+  readonly parent: Session | null;
+  readonly obstacles: Set<string>;
+}
+
+export function planRequests(context: RequestContext): HandlersOf<"plan"> {
+  return { plan: (request) => plan(context, request) };
+}
+
+async function plan(
+  context: RequestContext,
+  request: PlanRequest,
+): Promise<ReplyOf<RouterOperations["plan"]>> {
+  const { replica, router } = context;
+  const { ledger } = replica;
+  for (;;) {
+    await replica.catchUp();
+    let { id } = request;
+    // A file whose plan has been pruned begins a new one.
+    while (ledger.retired.has(id)) id = derivedId("plan", id);
+    const parent = request.caller === null ? null : resolveSession(ledger, request.caller, null);
+    const earlier = ledger.sessions.get(id);
+    const position = earlier?.items.length ?? 0;
+    const draft: Draft = { request, id, earlier, parent, obstacles: new Set() };
+    const stored = await storedPlan(context, draft);
+    const entry = entryFor(draft, stored, position);
+    if (encodedSize(JSON.stringify(entry)) > ENTRY_SIZE_MAX_BYTES) {
+      draft.obstacles.add(`${request.source} is too large to store as one plan. Split it.`);
+    }
+    const [obstacle] = draft.obstacles;
+    if (!request.dryRun && obstacle !== undefined) throw new Refusal(obstacle);
+    // The item's id is its position, so of two runs at once one is stored, and the other begins again.
+    if (!request.dryRun && isNews(earlier, stored) && !(await replica.append(entry))) continue;
+    if (!request.dryRun) await router.settle(id);
+    return replyFor(context, draft, stored);
+  }
+}
+
+/** A plan that failed is also reopened, so that its outcome takes in what has been mended since. */
+function isNews(earlier: Session | undefined, { tasks, parallel }: StoredPlan): boolean {
+  if (earlier === undefined || tasks.length > 0) return true;
+  const { outcome } = latestItem(earlier);
+  return outcome === null ? parallel !== parallelOf(earlier) : outcome.kind === "failed";
+}
+
+function taskId({ id }: Draft, name: string): string {
+  return derivedId("task", id, name.toLowerCase());
+}
+
+/** Runs a step, and notes its refusal rather than stopping at it, so that a dry run lists them all. */
+async function noting<T>(
+  { obstacles, request }: Draft,
+  task: Task | null,
+  step: () => Promise<T> | T,
+): Promise<T | undefined> {
+  try {
+    return await step();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const isSaid = [...obstacles].some((said) => said.endsWith(error.message));
+    if (!isSaid)
+      obstacles.add(`${task ? `${request.source}, line ${task.line}: ` : ""}${error.message}`);
+    return undefined;
+  }
+}
+
+async function storedPlan(context: RequestContext, draft: Draft): Promise<StoredPlan> {
+  const { request, earlier, parent } = draft;
+  const { host, cwd } = request;
+  const present = new Set(earlier ? tasksOf(earlier).map(({ id }) => id) : []);
+  const added = request.tasks.filter(({ name }) => !present.has(taskId(draft, name)));
+  const defaults =
+    (await noting(draft, null, () => askHost(context.bus, host, "repository", { cwd }))) ?? {};
+  await noting(draft, null, () => admit(context, draft, added.length));
+
+  const kinds: StoredPlan["kinds"] = [];
+  const placeOfKind = new Map<number, number | undefined>();
+  const tasks: PlanTask[] = [];
+  const ids = new Map(request.tasks.map(({ name }) => [name, taskId(draft, name)]));
+  for (const task of added) {
+    if (!placeOfKind.has(task.kind)) {
+      const kind = await noting(draft, task, () => kindFor(context, draft, task, defaults));
+      placeOfKind.set(task.kind, kind && kinds.push(kind) - 1);
+    }
+    const after: string[] = [];
+    for (const name of task.after) {
+      const found =
+        ids.get(name) ??
+        (await noting(draft, task, () => outsider(context.replica.ledger, draft, name)));
+      if (found !== undefined) after.push(found);
+    }
+    const kind = placeOfKind.get(task.kind) ?? -1;
+    tasks.push({ id: taskId(draft, task.name), name: task.name, prompt: task.prompt, after, kind });
+  }
+  const asked =
+    request.parallel ??
+    defaults.parallel ??
+    (earlier ? parallelOf(earlier) : PLAN_PARALLEL_DEFAULT);
+  const parallel = Math.min(asked, parent?.spec.grant.children ?? Infinity);
+  return { parallel, shared: request.shared, kinds, tasks };
+}
+
+/** An `after:` that names no task of the file names one that has left it, or a session of the fleet. */
+function outsider(ledger: Ledger, draft: Draft, name: string): string {
+  const { request, earlier, parent } = draft;
+  const session =
+    ledger.sessions.get(taskId(draft, name)) ?? sessionOrNull(ledger, name, request.caller);
+  if (session === null) {
+    throw new Refusal(
+      `there is no task or session ${JSON.stringify(name)} to come after. Correct the name.`,
+    );
+  }
+  refuseCircle(
+    [session],
+    [earlier, parent].flatMap((above) => above ?? []),
+  );
+  refuseUnreachable([session], request.host);
+  return session.id;
+}
+
+/** A short word that is no name must not be taken for the start of some id. */
+function sessionOrNull(ledger: Ledger, name: string, caller: string | null): Session | null {
+  const isKnown = [...ledger.sessions.values()].some(
+    ({ id, spec }) => id === name || spec.name === name,
+  );
+  return isKnown ? resolveSession(ledger, name, caller) : null;
+}
+
+async function kindFor(
+  { bus }: RequestContext,
+  { request, id, parent }: Draft,
+  task: Task,
+  defaults: RepositoryDefaults,
+): Promise<StoredPlan["kinds"][number]> {
+  const kind = request.kinds[task.kind];
+  if (kind === undefined) throw new Refusal("The request is damaged. Run the command again.");
+  const work = {
+    ...{ ...kind, id, name: null, host: request.host, caller: request.caller },
+    agent: kind.agent ?? defaults.agent ?? request.agent,
+    land: kind.land === undefined ? defaults.land : (kind.land ?? undefined),
+    subscribe: "results" as const,
+  };
+  // The plan takes up no level of a grant, so its tasks get what its caller's children would.
+  const { spec, gate } = await resolveWork(bus, work, {
+    parent,
+    isPrompted: true,
+    startsLater: true,
+  });
+  return { spec, ...gate };
+}
+
+async function admit(
+  context: RequestContext,
+  { earlier, parent }: Draft,
+  added: number,
+): Promise<void> {
+  await refuseIfDiskIsLow(context.home);
+  if (added === 0) return;
+  if ((earlier ? tasksOf(earlier).length : 0) + added > PLAN_TASKS_MAX) {
+    throw new Refusal(
+      `A plan has ${PLAN_TASKS_MAX} tasks at most, its earlier runs' included. Take the finished ones out of the file, and begin another with --name.`,
+    );
+  }
+  await refuseIfOverBudget(context, earlier ?? parent);
+  if (parent === null) return;
+  if (isAborted(parent, latestItem(parent))) {
+    throw new Refusal(`${nameOf(parent)} was aborted, so it can have no new children.`);
+  }
+  const isOpen = earlier !== undefined && !hasEnded(earlier);
+  await enforce(context, parent, isOpen ? denialOfWork(parent) : denialOfChild(parent));
+  const full = lineageOf(parent).find(
+    (one) => treeOf(one).length + added > one.spec.grant.sessions,
+  );
+  if (full !== undefined) {
+    const reason = `${added} more tasks would take the tree of ${nameOf(full)} past its limit of ${full.spec.grant.sessions} sessions. Give fewer.`;
+    await enforce(context, parent, { rule: "sessions", reason });
+  }
+}
+
+function entryFor(
+  { request, id, earlier, parent }: Draft,
+  plan: StoredPlan,
+  position: number,
+): DispatchEntry {
+  const { host, caller, name, cwd, maxTokens } = request;
+  const item = `p${position}-${id}`;
+  const at = Date.now();
+  const header = earlier
+    ? headerFor(earlier, at)
+    : ({ v: FORMAT_VERSION, host, session: id, at } as const);
+  const prompt = `${plan.tasks.length} ${earlier ? "more " : ""}from ${request.source}`;
+  const entry = { ...header, type: "dispatch", item, prompt, from: caller, plan } as const;
+  if (earlier !== undefined) return entry;
+  const grant = { ...grantFor({}, parent, caller !== null), sessions: RETIRED_SESSIONS_MAX - 1 };
+  const exits = plan.kinds[0]?.spec.exits ?? DEFAULT_EXITS;
+  const spec = { name, agent: "plan", args: [], cwd, parent: parent?.id ?? null, maxTokens };
+  return {
+    ...entry,
+    spec: {
+      ...spec,
+      subscribe: "results",
+      grant,
+      exits: { ...exits, lifetimeMs: DEFAULT_EXITS.lifetimeMs },
+    },
+  };
+}
+
+function replyFor(
+  { replica, router }: RequestContext,
+  draft: Draft,
+  { parallel, tasks, kinds }: StoredPlan,
+): ReplyOf<RouterOperations["plan"]> {
+  const { dryRun, name } = draft.request;
+  const { sessions } = replica.ledger;
+  const added = new Map(tasks.map((task) => [task.id, task]));
+  const plan = sessions.get(draft.id);
+  return {
+    id: dryRun ? null : draft.id,
+    name: plan?.spec.name ?? name,
+    parallel,
+    held: router.halt !== "off" && (plan === undefined || isHalted(plan, router.halt)),
+    obstacles: [...draft.obstacles],
+    tasks: draft.request.tasks.map((task) => {
+      const id = taskId(draft, task.name);
+      const session = sessions.get(id);
+      const target = session
+        ? targetOf(latestItem(session))
+        : kinds[added.get(id)?.kind ?? -1]?.land;
+      return {
+        id: dryRun ? null : id,
+        name: task.name,
+        after: dryRun ? task.after : (session?.spec.after ?? []),
+        added: added.has(id),
+        land: target ? targetName(target) : null,
+      };
+    }),
+  };
+}

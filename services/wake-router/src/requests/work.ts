@@ -1,0 +1,79 @@
+// What a new session's host settles about it, for one that is dispatched and for a plan's tasks alike.
+import type { Bus } from "@bestir/bus";
+import {
+  exitsFor,
+  grantFor,
+  isReviewCheck,
+  refuseOwnTarget,
+  refuseUnmeetable,
+  type Session,
+} from "@bestir/core";
+import {
+  type Gate,
+  Refusal,
+  type RequestOf,
+  type RouterOperations,
+  type SessionSpec,
+} from "@bestir/protocol";
+import { askHost, preflight } from "../hosts.ts";
+
+type Work = Omit<RequestOf<RouterOperations["dispatch"]>, "item" | "parent" | "prompt" | "after">;
+
+interface Circumstances {
+  readonly parent: Session | null;
+  readonly isPrompted: boolean;
+  /** Whether it may wait before it starts, so that its base is to be read then. */
+  readonly startsLater: boolean;
+}
+
+/** Throws the host's refusal of a session that could not start, be checked, or land there. */
+export async function resolveWork(
+  bus: Bus,
+  work: Work,
+  { parent, isPrompted, startsLater }: Circumstances,
+): Promise<{ spec: SessionSpec; gate: Gate }> {
+  const { id: session, name, host, agent, args, cwd, environment, land, checks = [] } = work;
+  const needsWorktree =
+    land !== undefined || work.setup !== undefined || checks.some(isReviewCheck);
+  const wish = work.worktree ?? (needsWorktree ? {} : undefined);
+  if (wish && work.adopts) {
+    throw new Refusal("An adopted agent stays where it is. Leave the worktree out.");
+  }
+  if (work.retries && (agent === "pull" || work.adopts)) {
+    throw new Refusal(
+      "Bestir does not start this agent, so it cannot start it afresh. Leave --retries out.",
+    );
+  }
+  const worktree = wish && { base: wish.base ?? land, session, name };
+  const launch = { agent, args, cwd, environment, session, worktree, prompted: isPrompted };
+  const askTerms = () =>
+    askHost(bus, host, "terms", { checks, cwd, environment, land, withDefaults: !!wish });
+  // A target that is not there would otherwise be refused as a base.
+  const early = land === undefined ? undefined : await askTerms();
+  const resolved = await preflight(bus, host, launch);
+  const terms = early ?? (await askTerms());
+  if ((wish && !resolved.worktree) || (needsWorktree && !terms.gate)) {
+    throw new Refusal(
+      `The runner on host ${host} is too old for this. Restart it with this version.`,
+    );
+  }
+
+  const gate = terms.gate ?? { checks: work.checks };
+  const grant = grantFor(work.grant ?? {}, parent, work.caller !== null);
+  refuseUnmeetable(gate.checks ?? [], grant);
+  if (work.caller !== null) refuseOwnTarget(parent, resolved.worktree?.repository, gate.land);
+  const isBaseLate = startsLater || land !== undefined || !!work.retries || undefined;
+  const spec: SessionSpec = {
+    ...{ name: name ?? `${agent}-${session.slice(0, 4)}`, agent, args, cwd, grant },
+    parent: parent?.id ?? null,
+    subscribe: work.subscribe,
+    exits: exitsFor(work.exits, terms.exits),
+    maxTokens: work.maxTokens,
+    adopts: work.adopts,
+    setup: work.setup ?? terms.setup,
+    retries: work.retries,
+    ...resolved,
+    worktree: resolved.worktree && { ...resolved.worktree, isBaseLate },
+  };
+  return { spec, gate };
+}
