@@ -119,6 +119,20 @@ test("services that stop taking a stream's messages are replaced", async () => {
   await untilOutages({ kind: "stuck", restarts: 1, detail: expect.stringMatching(/^fold, TERM/) });
 });
 
+test("a stack that is stopped as a whole is not taken for a hang", async () => {
+  const { fleet, status, watchdog } = healingFleet();
+  const { services } = await fleet.up();
+  await watchdog();
+  for (const { pid } of services) process.kill(pid, "SIGSTOP");
+  try {
+    await expect.poll(() => fleet.logs()).toContain("The whole stack is suspended");
+  } finally {
+    for (const { pid } of services) process.kill(pid, "SIGCONT");
+  }
+  await fleet.until(await fleet.run("exec", "job", "true"), { status: "done" });
+  expect(await status()).toMatchObject({ services, outages: [] });
+});
+
 test("a start that is refused ends with its cause, and up resumes restarts", async () => {
   const { fleet, status, pidOf, untilOutages, watchdog, alerts } = healingFleet();
   await fleet.up();

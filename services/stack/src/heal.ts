@@ -114,7 +114,9 @@ export class Healer {
     const answered = await Promise.all(running.map(({ part }) => this.#answers(part)));
     const silent = running.filter((_, index) => !answered[index]);
     // Processes do not all hang at once. Somebody has suspended them, and will continue them.
-    if (silent.length === running.length && running.length > 1) return;
+    if (silent.length === running.length && running.length > 1) {
+      return log("The whole stack is suspended, so it is left alone.");
+    }
 
     const loadPerCore = (loadavg()[0] ?? 0) / availableParallelism();
     for (const { part, target } of silent.filter((one) => silenceOf(one.part) >= hungAfterMs)) {
