@@ -4,7 +4,16 @@ import { unlinkSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { isKeptUp, missingServices, setKeptUp } from "@bestir/client";
 import type { StackPart } from "@bestir/core";
-import { endProcesses, identify, quickly, register, registered, VERSION } from "@bestir/machine";
+import {
+  endProcesses,
+  identify,
+  isAlive,
+  quickly,
+  type Registration,
+  register,
+  registered,
+  VERSION,
+} from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { pause, type Service, type ServiceContext } from "@bestir/runtime";
 import { readSetting } from "@bestir/settings";
@@ -13,8 +22,8 @@ import { answers, HEALER, pingFileOf, type Suspicion } from "./heal.ts";
 import watchdogScript from "./watchdog.sh";
 
 const TICK_MS = 1_000;
-/** While every pid is there and everything answers, it is asked again after this many ticks. */
-const TICKS_PER_ROUND = 4;
+/** A dead process that nobody has reaped still has its pid, so this often the pids are looked into. */
+const TICKS_PER_ROUND = 3;
 /** A round that took longer than this was interrupted, as by the machine's sleep. */
 const ROUND_MAX_MS = 4_000;
 const WATCHDOG_STABLE_TICKS = 60;
@@ -108,10 +117,12 @@ async function watchProcesses(context: ServiceContext, mode: Mode): Promise<void
   const { home, env, monitor } = context;
   const hungAfterMs = readSetting(env, "hungAfterMs");
   const silentMs: Partial<Record<StackPart, number>> = {};
-  let pids: number[] = [];
+  /** As of the last look, at which nothing was missing. */
+  let known: Registration[] = [];
+  let nextProbe = 0;
   let wasStuck = false;
   // The services' own probes cost the bus several requests, so they are read less often.
-  const ticksPerProgressCheck = (2 * hungAfterMs) / TICK_MS;
+  const ticksPerProgressCheck = (3 * hungAfterMs) / TICK_MS;
   let nextProgressCheck = ticksPerProgressCheck;
 
   /** The report of a probe that looks at one instant counts only when it is made twice running. */
@@ -126,15 +137,20 @@ async function watchProcesses(context: ServiceContext, mode: Mode): Promise<void
   const isSilent = (): boolean => Object.values(silentMs).some((ms) => ms > 0);
 
   await everyTick(context, async (tick) => {
-    if (tick % TICKS_PER_ROUND > 0 && pids.length > 0 && pids.every(exists) && !isSilent()) return;
+    const isThere = (one: Registration) =>
+      tick % TICKS_PER_ROUND > 0 ? exists(one.pid) : isAlive(one);
+    const isWhole = known.length > 0 && (await Promise.all(known.map(isThere))).every(Boolean);
+    if (isWhole && tick < nextProbe && !isSilent() && !wasStuck) return;
+    // Connecting is what costs an idle stack most, so while all is well it is done seldom.
+    nextProbe = tick + hungAfterMs / TICK_MS;
+    known = [];
     const processes = (await isKeptUp(home)) ? await registered(home) : [];
-    pids = processes.map(({ pid }) => pid);
-    if (!pids.includes(process.pid)) return;
+    if (processes.every(({ pid }) => pid !== process.pid)) return;
     if ((await missingServices(home, env)).length > 0) {
-      pids = [];
       if (mode !== "unit") await report(context, {});
       return;
     }
+    known = processes;
     const probe = async (part: "nats" | "pty-host"): Promise<void> => {
       const began = performance.now();
       const isHere = processes.some(({ services }) => services.includes(part));
