@@ -18,6 +18,11 @@ export function survivesPowerLoss(version: string): boolean {
   return isIn(">=2.15.0", version);
 }
 
+/** Whether a write can depend on the last message of other subjects than its own. */
+export function comparesAcrossSubjects(version: string): boolean {
+  return isIn(">=2.12.0", version);
+}
+
 /** Whether the known ways round the server's authorisation are closed in this version. */
 export function authorisesSoundly(version: string): boolean {
   return isIn("~2.11.16 || >=2.12.7", version);

@@ -2,6 +2,7 @@ import { firstIssue, newerFormatIn, type SetAside, Unavailable } from "@bestir/p
 import { type Logger, SerialQueues } from "@bestir/runtime";
 import type * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
+import { comparesAcrossSubjects } from "../connection/server-version.ts";
 import type { StoredMessage, StreamName } from "../stores/stores.ts";
 import { Follower } from "./follower.ts";
 
@@ -83,16 +84,20 @@ export class OnceLog<T> {
   /**
    * Stores what `decide` gives, if anything, provided that nothing at all has been stored since what
    * it saw. Otherwise it is asked again. Calls take turns, so that they do not race each other.
+   * With `rivals`, a pattern that its own subject fits, only those subjects count where the server
+   * can tell, so that a busy log does not keep it waiting.
    */
-  appendAtEnd(decide: () => Promise<T | null>): Promise<void> {
+  appendAtEnd(decide: () => Promise<T | null>, rivals?: string): Promise<void> {
     const { stream, subjectOf } = this.#options;
+    const among = comparesAcrossSubjects(this.#bus.serverVersion) ? rivals : undefined;
     return this.#turns.run("", async () => {
       const follower = await this.#follower;
       for (let tries = 0; tries < APPEND_AT_END_TRIES_MAX; tries++) {
-        const end = await follower.reachEnd();
+        const end = await (among === undefined ? follower.reachEnd() : follower.lastSeqOn(among));
+        if (among !== undefined) await follower.reach(end);
         const value = await decide();
         if (value === null) return;
-        const seq = await this.#bus.direct.appendAtEnd(subjectOf(value), value, end);
+        const seq = await this.#bus.direct.appendAtEnd(subjectOf(value), value, end, among);
         if (seq === null) continue;
         this.#bus.meters?.count("messages_written_total", { stream: stream.name });
         return follower.reach(seq);

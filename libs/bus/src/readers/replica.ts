@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Ledger, type Moment, onCentreClock, prunedRefusal, type Session } from "@bestir/core";
 import {
+  type DispatchEntry,
   Entry,
   entrySubject,
   Retirement,
@@ -157,15 +158,15 @@ export class Replica {
   }
 
   /**
-   * Stores the entry that `decide` gives, if any, with no other between what it saw and the entry.
+   * Stores the dispatch that `decide` gives, if any, with no other between what it saw and this one.
    * That makes a limit hold among several wake-routers. It may be asked more than once.
    */
-  appendAtEnd(decide: () => Promise<Entry | null>): Promise<void> {
+  appendAsNextDispatch(decide: () => Promise<DispatchEntry | null>): Promise<void> {
     return this.#items.appendAtEnd(async () => {
       const entry = await decide();
       if (entry !== null) this.#refuseIfPruned(entry);
       return entry;
-    });
+    }, "item.*.*.*.dispatch");
   }
 
   /** Stores the mark that `decide` gives, with no entry between what it saw and the mark. */

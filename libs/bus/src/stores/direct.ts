@@ -117,9 +117,20 @@ export class DirectStores implements Stores {
     return this.#publishIf(subject, value, { lastSubjectSequence: after });
   }
 
-  /** As `append`, but only if the whole stream ends at `end`. */
-  appendAtEnd(subject: string, value: unknown, end: number): Promise<number | null> {
-    return this.#publishIf(subject, value, { lastSequence: end, lastSubjectSequence: 0 });
+  /** As `append`, but only if the whole stream ends at `end`, or with `among`, those subjects do. */
+  appendAtEnd(
+    subject: string,
+    value: unknown,
+    end: number,
+    among?: string,
+  ): Promise<number | null> {
+    return this.#publishIf(
+      subject,
+      value,
+      among === undefined
+        ? { lastSequence: end, lastSubjectSequence: 0 }
+        : { lastSubjectSequence: end, lastSubjectSequenceSubject: among },
+    );
   }
 
   async publishFrame(host: string, terminal: string, frame: TerminalFrame): Promise<void> {
@@ -166,7 +177,11 @@ export class DirectStores implements Stores {
   async #publishIf(
     subject: string,
     value: unknown,
-    expect: { lastSubjectSequence: number; lastSequence?: number },
+    expect: {
+      lastSubjectSequence: number;
+      lastSequence?: number;
+      lastSubjectSequenceSubject?: string;
+    },
   ): Promise<number | null> {
     try {
       return (await this.client.publish(subject, JSON.stringify(value), { expect })).seq;

@@ -103,7 +103,7 @@ async function store(
   decide: () => Promise<DispatchEntry | null>,
   hasRivals: boolean,
 ): Promise<void> {
-  if (hasRivals) return replica.appendAtEnd(decide);
+  if (hasRivals) return replica.appendAsNextDispatch(decide);
   const entry = await decide();
   if (entry !== null) await replica.append(entry);
 }
