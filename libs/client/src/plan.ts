@@ -2,7 +2,8 @@
 import { readFile, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, extname, resolve } from "node:path";
-import { type BacklogTask, oneLine, parseBacklog } from "@bestir/core";
+import { oneLine } from "@bestir/core";
+import type { BacklogTask } from "@bestir/core/backlog";
 import { decodeText, derivedId, newId, wholePath } from "@bestir/machine";
 import {
   encodedSize,
@@ -42,6 +43,8 @@ const TOO_LARGE = `is over the limit of ${PROMPT_SIZE_MAX_BYTES / 1024} KiB. Spl
 
 export async function plan(connection: Connection, options: PlanOptions): Promise<Planned> {
   const { text, source, path } = await backlogIn(options);
+  // The Markdown parser would slow the start of every other command.
+  const { parseBacklog } = await import("@bestir/core/backlog");
   const backlog = parseBacklog(text, source);
   const caller = await connection.caller();
   const { host = await connection.home.hostName(), dryRun = false } = options;

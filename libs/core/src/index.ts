@@ -108,7 +108,6 @@ export {
   type Sleep,
 } from "./limits/limits.ts";
 export { admitted, type Slot, slotOf } from "./limits/slots.ts";
-export { type BacklogTask, parseBacklog } from "./plans/backlog.ts";
 export { refuseCircle, refuseUnreachable, standingOf } from "./plans/dependencies.ts";
 export { byPlaceInLine, isOverParallel, liveUnder } from "./plans/parallel.ts";
 export { parallelOf, planEntries, planOver, tasksOf } from "./plans/plan.ts";
