@@ -1,3 +1,5 @@
+// The gateway serves the dashboard and the HTTP API, and sends alerts. Start at `app.ts`, which puts
+// `guards.ts` before the routes of `api/`. `alerts/` decides what to send, and sends it.
 import { stayConnected } from "@bestir/bus";
 import { Client } from "@bestir/client";
 import { withoutNestingMarkers } from "@bestir/machine";

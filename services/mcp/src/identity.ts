@@ -56,7 +56,7 @@ export class Identity {
   }
 
   /** A session that exists already. `target` names one to speak for from now on. */
-  async forHearing(target: string | undefined): Promise<Client> {
+  async forReceiving(target: string | undefined): Promise<Client> {
     if (!this.#isOutside) {
       if (target === undefined) return this.#given;
       if ((await this.#given.show(target)).id === (await this.#given.caller())) return this.#given;

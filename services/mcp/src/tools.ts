@@ -102,7 +102,7 @@ const ADJUSTMENTS: Readonly<Record<string, Partial<Tool>>> = {
   report: tool({
     inputSchema: operations.report.method.input.extend({ ack: Ack }),
     async call({ kind, text, detach, ack }, identity) {
-      const client = await identity.forHearing(undefined);
+      const client = await identity.forReceiving(undefined);
       if (ack !== undefined) await client.acknowledge(null, ack);
       return client.report(kind, text, { detach });
     },
@@ -156,7 +156,7 @@ const ADJUSTMENTS: Readonly<Record<string, Partial<Tool>>> = {
     }),
     annotations: { ...ANNOTATIONS.changes, idempotentHint: true },
     async call({ ack, timeout = NEXT_WAIT_DEFAULT_MS, session }, identity, signal) {
-      const client = await identity.forHearing(session);
+      const client = await identity.forReceiving(session);
       if (await isHosted(client)) throw new Refusal(END_YOUR_TURN);
       if (ack !== undefined) await client.acknowledge(null, ack);
       return nextTurn(client, timeout, signal);

@@ -85,8 +85,8 @@ export class TerminalWatch {
     if (this.#stopped || this.#shellAgent === null) return true;
     const { agent, expecting = false } = this.#reading;
     const quietMs = performance.now() - this.#changedAt;
-    const sight = { shell: this.#shellAgent.shell, agent, expecting, quietMs };
-    return this.#lookedAt >= this.#changedAt && hasSettled(sight);
+    const reading = { shell: this.#shellAgent.shell, agent, expecting, quietMs };
+    return this.#lookedAt >= this.#changedAt && hasSettled(reading);
   }
 
   onShell(shell: ShellStatus, retained: boolean): void {

@@ -1,3 +1,5 @@
+// pty-host owns the terminals, and uses no bus, so that agents outlive every other process. Start at
+// `connection.ts`, which answers the socket from `terminals.ts`. Each terminal is a `live-terminal.ts`.
 import { once } from "node:events";
 import { chmod, rm } from "node:fs/promises";
 import { createServer, type Socket } from "node:net";

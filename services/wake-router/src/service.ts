@@ -1,3 +1,6 @@
+// The wake-router makes every decision about the fleet. Start at `routing/router.ts`, which stores
+// outcomes and mints wakes. `requests/` answers clients, `relay/` reads and writes for joined hosts,
+// `schedules/` starts sessions by the clock, and `retention/` prunes.
 import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
 import { affectedBy, lineageOf } from "@bestir/core";
 import { HALT_KEY, StoredSchedule } from "@bestir/protocol";

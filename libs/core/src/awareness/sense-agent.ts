@@ -11,7 +11,7 @@ import {
 export const SETTLE_QUIET_MS = 1_000;
 
 /** What a producer sees of a plain terminal in which it has found no agent. */
-export interface ShellSight {
+export interface ShellReading {
   readonly shellPid: number;
   readonly shell: Pick<ShellStatus, "phase" | "resuming" | "typedAhead">;
   /** The processes in the foreground. Null when they cannot be read. */
@@ -23,18 +23,18 @@ export interface ShellSight {
 }
 
 /** What it means that no agent was found. A null clears the restore target, so it must be sure. */
-export function withoutAgent(sight: ShellSight): Known<null> {
-  const { shell, foreground, shellPid, agentPid } = sight;
+export function withoutAgent(reading: ShellReading): Known<null> {
+  const { shell, foreground, shellPid, agentPid } = reading;
   // The shell prompts once before the line that resumes its agent is typed.
   if (foreground === null || shell.resuming) return "unknown";
   const mayBeAgent = ({ pid, name }: Foreground): boolean =>
     pid === agentPid ||
     AGENT_CLIS.some(({ program }) => program === name) ||
-    (sight.launching && pid !== shellPid);
+    (reading.launching && pid !== shellPid);
   return foreground.some(mayBeAgent) ? "unknown" : { value: null };
 }
 
-export interface SettleSight extends Pick<ShellSight, "shell"> {
+export interface SettleReading extends Pick<ShellReading, "shell"> {
   readonly agent: Known<AgentInfo | null>;
   /** Whether an agent that can be identified is starting, and no dialog holds it up. */
   readonly expecting: boolean;
@@ -43,7 +43,7 @@ export interface SettleSight extends Pick<ShellSight, "shell"> {
 }
 
 /** Whether ending the terminal now would leave the right restore target. */
-export function hasSettled({ shell, agent, expecting, quietMs }: SettleSight): boolean {
+export function hasSettled({ shell, agent, expecting, quietMs }: SettleReading): boolean {
   if (expecting) return false;
   // Until the shell marks a line, nothing tells whether it is a launch.
   const awaitsMark = shell.phase === "entered" || shell.typedAhead === true;
