@@ -81,7 +81,7 @@ const RULES = [
       // These set up, mend or join the bus itself.
       pathNot: [
         "^services/cli/src/(backup|doctor)/",
-        "^services/cli/src/commands/(backup|bus|host|join|restore|salvage)\\.ts$",
+        "^services/cli/src/commands/(backup|bus|host-tokens|join|restore|salvage)\\.ts$",
         "^services/gateway/src/service\\.ts$",
       ],
     },

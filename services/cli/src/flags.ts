@@ -107,3 +107,19 @@ export const ONE_VALUE = "print one JSON value";
 
 /** The arguments of `option` for the flag that nearly every command takes. */
 export const JSON_FLAG = ["--json", ONE_VALUE] as const;
+
+export const ID = "a session's id, a unique prefix of it, or its name";
+export const FROM_FILE = "read the text from a file";
+
+/** Adds a command that takes `--json`. */
+export function command(parent: Command, name: string, description: string): Command {
+  return parent
+    .command(name)
+    .description(description)
+    .option(...JSON_FLAG);
+}
+
+/** Reads a flag that may be repeated, or given a list with commas. */
+export function several(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, ...text.split(",").map((word) => word.trim())].filter(Boolean);
+}

@@ -1,4 +1,6 @@
 #!/usr/bin/env node
+// The `bestir` command: it parses, calls the client, and prints. Start at `program.ts`, which lists
+// the files of `commands/`. This file turns whatever goes wrong into one line and an exit code.
 import { findRelay, runByRelay } from "@bestir/agents/relay";
 import { quoteWord } from "@bestir/core";
 import { Home, isWorkingFolderGone, WORKING_FOLDER_GONE } from "@bestir/machine";
@@ -8,7 +10,6 @@ import { EXIT, UsageError } from "./exit.ts";
 import { complain } from "./output/print.ts";
 import { createProgram } from "./program.ts";
 
-/** Does what the command line says. Whatever goes wrong becomes one line and an exit code. */
 async function obey(program: Command): Promise<void> {
   // A reader such as `head` may leave before the output is complete.
   process.stdout.on("error", () => process.exit());

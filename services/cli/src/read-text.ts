@@ -54,7 +54,7 @@ async function readStream(
  * Text may begin with a dash, as a list does, so commands that take text let unknown options through.
  * A word that really has the form of a flag is a mistake, and is not passed off as text.
  */
-export function refuseFlagsIn(words: readonly string[]): void {
+function refuseFlagsIn(words: readonly string[]): void {
   const flag = words.find((word) => /^--?[a-z][a-z-]*(=|$)/i.test(word));
   if (flag !== undefined) throw new UsageError(`unknown option '${flag}' (see --help)`);
 }
@@ -64,4 +64,19 @@ export function textIn(words: readonly string[]): string | undefined {
   if (!process.argv.includes("--")) refuseFlagsIn(words);
   const text = words.filter((word) => word !== "--");
   return text.length === 0 ? undefined : text.join(" ");
+}
+
+/** Splits the words of `PROMPT [-- AGENT_ARGS...]`. */
+export function promptAndArguments(words: readonly string[]): {
+  argument: string | undefined;
+  args: string[];
+} {
+  // The parser may drop `--`, so the agent's arguments are counted off the raw command line.
+  const dashes = process.argv.indexOf("--");
+  const args = dashes === -1 ? [] : process.argv.slice(dashes + 1);
+  const own = words.slice(0, words.length - args.length).filter((word) => word !== "--");
+  refuseFlagsIn(own);
+  const [argument, ...extra] = own;
+  if (extra.length === 0) return { argument, args };
+  throw new UsageError("Put the prompt in quotes, and the agent's own arguments after `--`.");
 }

@@ -1,4 +1,4 @@
-import { Client, type ClientOptions, needsStart } from "@bestir/client";
+import type { Client, ClientOptions } from "@bestir/client";
 import { autostartEnvironment, Home } from "@bestir/machine";
 import { tell } from "./output/print.ts";
 
@@ -6,6 +6,7 @@ export async function withClient<T>(
   work: (client: Client) => Promise<T>,
   options: ClientOptions = { env: process.env },
 ): Promise<T> {
+  const { Client } = await import("@bestir/client");
   const client = new Client(options);
   try {
     return await work(client);
@@ -19,6 +20,7 @@ export async function startIfNeeded(
   env: NodeJS.ProcessEnv = autostartEnvironment(process.env),
 ): Promise<void> {
   const home = Home.of(process.env);
+  const { needsStart } = await import("@bestir/client");
   if (!(await needsStart(home, process.env))) return;
   const { startStack } = await import("@bestir/stack");
   await startStack({ home, env, progress: tell });

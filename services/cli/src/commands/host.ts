@@ -1,73 +1,88 @@
-import { BusAccess, busAddress, keyIdOf, newKeyPair, serverUserFor } from "@bestir/bus";
+// One fleet of several machines: host, join and bus.
 import type { HostTerms } from "@bestir/client";
-import { listOf } from "@bestir/core";
-import { Home, joinTokenOf, readJson } from "@bestir/machine";
-import { FORMAT_VERSION, type HostView, type Invitation, Refusal } from "@bestir/protocol";
-import { admitToEmbeddedServer, endpointIn, endpointText, seenFromOutside } from "@bestir/stack";
+import type { HostView } from "@bestir/protocol";
+import type { Command } from "commander";
 import { UsageError } from "../exit.ts";
-import { type OutputFlags, print, tell } from "../output/print.ts";
+import { command, several } from "../flags.ts";
+import { type OutputFlags, print } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import { withClient } from "../with-client.ts";
 
-interface TermFlags extends OutputFlags {
+export function addHostCommands(program: Command): void {
+  const host = command(program, "host", "add, list, drain and remove the fleet's hosts")
+    .usage("[add|ls|set|drain|remove] [options]")
+    .argument("[words...]")
+    .action(async ([word], flags, self) => {
+      if (word !== undefined) {
+        self.error(`unknown command '${word}'. Use add, ls, set, drain or remove.`);
+      }
+      await ls(flags);
+    });
+  const withTerms = (name: string, description: string): Command =>
+    command(host, name, description)
+      .argument("<name>", "the host's name")
+      .option("--label <labels>", "what `run --label` can choose it by", several)
+      .option("--allow-host <hosts>", "other hosts that it may act on, or all", several);
+
+  withTerms("add", "print the token with which a new machine joins")
+    .option("--address <address>", "where that machine reaches the bus, if not as here", several)
+    .action(async (name, _, self) => {
+      const flags = self.optsWithGlobals();
+      await (await import("./host-tokens.ts")).add(name, termsIn(flags), flags);
+    });
+  command(host, "ls", "list the hosts, with their state and load").action((_, self) =>
+    ls(self.optsWithGlobals()),
+  );
+  withTerms("set", "replace a host's labels or its grant; '' clears one").action((name, _, self) =>
+    set(name, self.optsWithGlobals()),
+  );
+  command(host, "drain", "give a host no new sessions; those that it has go on")
+    .argument("<name>", "the host's name")
+    .option("--off", "give it sessions again")
+    .action((name, _, self) => drain(name, self.optsWithGlobals()));
+  command(host, "remove", "revoke a host's token at once")
+    .alias("rm")
+    .argument("<name>", "the host's name")
+    .option("--force", "abort its unfinished sessions")
+    .action(async (name, _, self) =>
+      (await import("./host-tokens.ts")).remove(name, self.optsWithGlobals()),
+    );
+
+  command(program, "join", "make this machine a host of another's fleet, and start it")
+    .argument("[token]", "what `host add` printed (default: ask, or read standard input)")
+    .option("--file <path>", "read the token from a file")
+    .option("--no-start", "only keep the token, for a later `bestir up`")
+    .action(async (token, flags) => (await import("./join.ts")).join(token, flags));
+
+  const bus = program.command("bus").description("set up NATS servers that you run yourself");
+  command(bus, "init", "write configurations, a certificate, keys and join tokens into a folder")
+    .argument("<folder>", "where they go; keys that are there already are kept")
+    .requiredOption(
+      "--server <address>",
+      "where a server is reached; three make a cluster",
+      several,
+    )
+    .option("--host <names>", "every host that may join", several)
+    .option("--mounted-at <folder>", "where the servers find the folder, if somewhere else")
+    .option("--store-dir <folder>", "where each server keeps its data (default: in the folder)")
+    .action(async (folder, flags) => (await import("./bus.ts")).init(folder, flags));
+}
+
+interface HostFlags extends OutputFlags {
   readonly label?: string[];
   readonly allowHost?: string[];
 }
 
-const termsIn = ({ label, allowHost }: TermFlags): HostTerms => ({
+const termsIn = ({ label, allowHost }: HostFlags): HostTerms => ({
   labels: label,
   allow: allowHost,
 });
 
-export async function add(name: string, flags: TermFlags & { address?: string[] }): Promise<void> {
-  const home = Home.of(process.env);
-  const { embedded, ...way } = await wayIn(home, flags.address);
-  const { publicKey, seed } = newKeyPair();
-  const key = keyIdOf(publicKey);
-  const host = await withClient((client) => client.hosts.add(name, key, termsIn(flags)));
-  if (embedded) await admitToEmbeddedServer(home, name, publicKey);
-
-  const token = joinTokenOf({ v: FORMAT_VERSION, host: name, ...way, key, seed });
-  const serverUser = embedded ? null : serverUserFor(name, publicKey);
-  if (!flags.json) {
-    if (serverUser !== null) {
-      tell(
-        `Add this to the users of each server, and reload them:\n${JSON.stringify(serverUser)}\n`,
-      );
-    }
-    tell(
-      `On the new machine, run \`bestir join\` and paste this token. It is a secret, and is shown once. The machine must reach ${listOf(way.servers)}.`,
-    );
-  }
-  print(flags, { ...host, token, servers: way.servers, serverUser }, () => token);
-}
-
-type WayIn = Pick<Invitation, "servers" | "certificate" | "pinned"> & { embedded: boolean };
-
-/** How another machine reaches the bus that this one uses. */
-async function wayIn(home: Home, addresses: readonly string[] = []): Promise<WayIn> {
-  const { embedded, server, tls, certificates } = await busAddress(home, process.env);
-  if (!tls) {
-    throw new Refusal(
-      embedded
-        ? "The bus is closed to other machines. Open it with `bestir up --detach --listen ADDRESS`."
-        : "Hosts join only over TLS. Give the server a certificate, and begin BESTIR_NATS_URL with tls://.",
-    );
-  }
-  const access = embedded ? await readJson(home.busAccess, BusAccess) : null;
-  const own = access?.listen
-    ? [endpointText(seenFromOutside({ ...access, ...access.listen }))]
-    : null;
-  const given = addresses.map((text) => endpointText(endpointIn(text, "--address")));
-  const servers = given.length > 0 ? given : (own ?? server.split(","));
-  return { embedded, servers, certificate: certificates?.ca ?? null, pinned: embedded };
-}
-
-export async function ls(flags: OutputFlags): Promise<void> {
+async function ls(flags: OutputFlags): Promise<void> {
   print(flags, await withClient((client) => client.hosts.list()), describe);
 }
 
-export async function set(name: string, flags: TermFlags): Promise<void> {
+async function set(name: string, flags: HostFlags): Promise<void> {
   if (flags.label === undefined && flags.allowHost === undefined) {
     throw new UsageError("Say what to change, with --label or --allow-host.");
   }
@@ -75,33 +90,13 @@ export async function set(name: string, flags: TermFlags): Promise<void> {
   print(flags, host, () => describe([host]));
 }
 
-export async function drain(name: string, flags: OutputFlags & { off?: boolean }): Promise<void> {
+async function drain(name: string, flags: OutputFlags & { off?: boolean }): Promise<void> {
   const host = await withClient((client) => client.hosts.set(name, { draining: !flags.off }));
   print(flags, host, ({ draining, sessions }) =>
     draining
       ? `Host ${name} takes no new sessions. It has ${sessions} still to finish.`
       : `Host ${name} takes new sessions again.`,
   );
-}
-
-export async function remove(
-  name: string,
-  flags: OutputFlags & { force?: boolean },
-): Promise<void> {
-  const home = Home.of(process.env);
-  const removed = await withClient((client) => client.hosts.remove(name, flags));
-  const { embedded } = await busAddress(home, process.env);
-  if (embedded && removed.confined) await admitToEmbeddedServer(home, name, null);
-  print(flags, removed, ({ confined, aborted }) => {
-    const sentences = [`Removed host ${name}${confined ? ", and revoked its token" : ""}.`];
-    if (aborted.length > 0) {
-      sentences.push(
-        `Aborted ${listOf(aborted)}; \`bestir down --all\` on that machine ends the processes.`,
-      );
-    }
-    if (confined && !embedded) sentences.push("Take its key out of the servers' users as well.");
-    return sentences.join(" ");
-  });
 }
 
 function describe(hosts: readonly HostView[]): string {

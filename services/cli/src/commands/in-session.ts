@@ -1,23 +1,48 @@
 // The commands with which an agent speaks for its own session: report, await and next.
-
 import { parseDuration, plainText } from "@bestir/core";
 import {
   type Handout,
   messageOf,
   REPORT_SIZE_MAX_BYTES,
-  type ReportKind,
+  ReportKind,
+  WAIT_HELP,
   WAIT_KIND_NAMES,
   WAIT_KINDS,
   type WaitKindName,
   type WaitRequest,
   waitForm,
 } from "@bestir/protocol";
+import { Argument, type Command } from "commander";
 import { EXIT, UsageError } from "../exit.ts";
+import { command, count, duration, FROM_FILE, ID, keyOption } from "../flags.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { readText, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
 
-export async function report(
+export function addSessionCommands(program: Command): void {
+  command(program, "report", "inside a session: say how its open item went")
+    .addArgument(new Argument("<kind>", "how it went").choices([...ReportKind.options, "complete"]))
+    .argument("[text...]", "what the parent is told, or - to read it from standard input")
+    .option("--file <path>", FROM_FILE)
+    .option("--detach", "be done although children are at work; they run on unheard")
+    .allowUnknownOption()
+    .action(report);
+  command(program, "await", "inside a session: arm a wait that will wake it, and return at once")
+    .addArgument(new Argument("[kind]", WAIT_HELP.kind).choices(WAIT_KIND_NAMES))
+    .argument("[value]", WAIT_HELP.value)
+    .option("--all", "hold the children's results for one wake, unless one fails or blocks")
+    .option("--timeout <duration>", "wake it anyway after this long (default: 24h)", duration)
+    .addOption(keyOption())
+    .action(arm);
+  command(program, "next", "fetch a pull session's items and wakes; they repeat until acknowledged")
+    .argument("[id]", `${ID} (default: $BESTIR_SESSION)`)
+    .option("--ack <delivery>", "first acknowledge this delivery", count)
+    .option("--wait", "block until there is something")
+    .option("--timeout <duration>", "with --wait, give up with exit code 124", duration)
+    .action(next);
+}
+
+async function report(
   word: ReportKind | "complete",
   words: string[],
   flags: OutputFlags & { file?: string; detach?: boolean },
@@ -39,7 +64,7 @@ export async function report(
 
 const USAGE = `Await one of: ${WAIT_KIND_NAMES.map(waitForm).join(", ")}.`;
 
-export async function arm(
+async function arm(
   kind: WaitKindName | undefined,
   value: string | undefined,
   flags: OutputFlags & { all?: boolean; timeout?: number; key?: string },
@@ -72,7 +97,7 @@ interface NextFlags extends OutputFlags {
   readonly timeout?: number;
 }
 
-export async function next(id: string | undefined, flags: NextFlags): Promise<void> {
+async function next(id: string | undefined, flags: NextFlags): Promise<void> {
   const waitMs = flags.timeout ?? (flags.wait ? Infinity : 0);
   const handout = await withClient(async (client) => {
     if (flags.ack !== undefined) await client.acknowledge(id ?? null, flags.ack);

@@ -1,14 +1,49 @@
+// What needs a person: ask, inbox and answer.
 import { excerpt, labelOf, oneLine, plainText } from "@bestir/core";
 import { CHOICE_LENGTH_MAX, type InboxEntry, REPORT_SIZE_MAX_BYTES } from "@bestir/protocol";
+import type { Command } from "commander";
 import { UsageError } from "../exit.ts";
+import { command, duration, JSON_FLAG, keyOption } from "../flags.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { age, styled } from "../output/style.ts";
 import { readText, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
-import { unmergedLine } from "./inspecting.ts";
+import { unmergedLine } from "./overview.ts";
 
 /** Where an entry's text is cut. A question is always shown whole. */
 const TEXT_LENGTH_MAX = 400;
+
+export function addInboxCommands(program: Command): void {
+  program
+    .command("ask")
+    .description("inside a session: put a question to a person; the answer will wake it")
+    .argument("[question...]", "the question, or - to read it from standard input")
+    .option(
+      "--choice <text>",
+      "an answer to choose from; repeat it for each",
+      (choice: string, earlier: string[] = []) => [...earlier, choice],
+    )
+    .option("--timeout <duration>", "wake it unanswered after this long (default: 7d)", duration)
+    .addOption(keyOption())
+    .option(...JSON_FLAG)
+    .allowUnknownOption()
+    .action(ask);
+  command(program, "inbox", "list what needs a person: questions, dialogs, dead wakes and failures")
+    .action(inbox)
+    .command("dismiss")
+    .description("take a failure, a block or a dead wake out of the inbox")
+    .argument("<id>", "an entry's id, or a session for all of its entries")
+    .option(...JSON_FLAG)
+    .action((id, _, self) => dismiss(id, self.optsWithGlobals()));
+  program
+    .command("answer")
+    .description("answer a question, which wakes the session that asked")
+    .argument("<id>", "the question's id, a unique prefix of it, or the session that asks")
+    .argument("[text...]", "the answer, a choice's number, or - to read it from standard input")
+    .option(...JSON_FLAG)
+    .allowUnknownOption()
+    .action(answer);
+}
 
 async function required(what: string, words: string[]): Promise<string> {
   const source = { what, argument: textIn(words), file: undefined };
@@ -17,7 +52,7 @@ async function required(what: string, words: string[]): Promise<string> {
   throw new UsageError(`Give the ${what}: as an argument, or as - for standard input.`);
 }
 
-export async function ask(
+async function ask(
   words: string[],
   flags: OutputFlags & { choice?: string[]; timeout?: number; key?: string },
 ): Promise<void> {
@@ -30,14 +65,14 @@ export async function ask(
   );
 }
 
-export async function answer(id: string, words: string[], flags: OutputFlags): Promise<void> {
+async function answer(id: string, words: string[], flags: OutputFlags): Promise<void> {
   const text = await required("answer", words);
   print(flags, await withClient((client) => client.answer(id, text)), ({ session, answer }) => {
     return `Answered ${labelOf(session.name, session.id)}: ${oneLine(answer ?? "", CHOICE_LENGTH_MAX)}`;
   });
 }
 
-export async function inbox(flags: OutputFlags): Promise<void> {
+async function inbox(flags: OutputFlags): Promise<void> {
   await withClient(async (client) => {
     const entries = await client.inbox();
     const sessions = flags.json ? [] : await client.list();
@@ -50,7 +85,7 @@ export async function inbox(flags: OutputFlags): Promise<void> {
   });
 }
 
-export async function dismiss(id: string, flags: OutputFlags): Promise<void> {
+async function dismiss(id: string, flags: OutputFlags): Promise<void> {
   print(flags, await withClient((client) => client.dismiss(id)), ({ dismissed }) =>
     dismissed.length === 0 ? "It has nothing in the inbox." : `Dismissed ${dismissed.join(", ")}.`,
   );

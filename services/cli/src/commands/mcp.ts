@@ -1,7 +1,17 @@
-import { serveMcp } from "@bestir/mcp";
+// Serving Bestir to an agent as tools: mcp.
+import type { Command } from "commander";
 import { untilInterrupted } from "../exit.ts";
 import { complain } from "../output/print.ts";
 
-export function mcp({ session }: { session?: string }): Promise<void> {
-  return serveMcp(session, untilInterrupted(), complain);
+export function addMcpCommand(program: Command): void {
+  program
+    .command("mcp")
+    .description("serve these powers to an agent, as an MCP server on standard input and output")
+    .option("--session <name>", "supervise as this pull session, also after a restart")
+    .action(mcp);
+}
+
+async function mcp({ session }: { session?: string }): Promise<void> {
+  const { serveMcp } = await import("@bestir/mcp");
+  await serveMcp(session, untilInterrupted(), complain);
 }

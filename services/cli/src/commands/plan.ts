@@ -1,8 +1,10 @@
-// `bestir plan` and `bestir land`.
+// Taking a repository's backlog to its branch: plan, land, init and trust.
 import type { Planned, PlanOptions } from "@bestir/client";
-import { labelOf, listOf, oneLine } from "@bestir/core";
+import { labelOf, listOf, oneLine, plainText } from "@bestir/core";
 import { NAME_LENGTH_MAX, PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
+import type { Command } from "commander";
 import { EXIT } from "../exit.ts";
+import { command, count, envOption, ID, keyOption, tokens, withCheckFlag } from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import { readText } from "../read-text.ts";
@@ -11,10 +13,33 @@ import { startIfNeeded, withClient } from "../with-client.ts";
 const OBSTACLE_LENGTH_MAX = 1_000;
 const HALTED = "The fleet is halted, so it waits for `bestir halt off`.";
 
-export async function plan(
-  file: string,
-  { json, ...flags }: OutputFlags & PlanOptions,
-): Promise<void> {
+export function addPlanCommands(program: Command): void {
+  command(program, "plan", "run a Markdown backlog; run again, it adds what is new")
+    .argument("<file>", "the backlog, or - to read it from standard input")
+    .option("--name <name>", "a name to call it by (default: its title)")
+    .option("--parallel <count>", "how many of its agents may live at once (default: 4)", count)
+    .option("--dry-run", "show the order and all that would stop it, and start nothing")
+    .option("--cwd <folder>", "where its tasks work (default: here)")
+    .option("--host <host>", "the host that runs it (default: this one)")
+    .addOption(envOption())
+    .option("--max-tokens <count>", "the tokens that all of its tasks may use", tokens)
+    .action(plan);
+  withCheckFlag(
+    command(program, "land", "check the work of a finished session, and put it on a branch"),
+  )
+    .argument("<id>", ID)
+    .option("--into <branch>", "the branch (default: the repository's, or else its base)")
+    .addOption(keyOption())
+    .action(land);
+  command(program, "init", "propose a .bestir.toml for this repository").action(init);
+  command(
+    program,
+    "trust",
+    "let this repository's .bestir.toml run its commands, until it changes",
+  ).action(trust);
+}
+
+async function plan(file: string, { json, ...flags }: OutputFlags & PlanOptions): Promise<void> {
   const fromInput = {
     what: "backlog",
     argument: file,
@@ -70,7 +95,7 @@ function receipt({ name, tasks, parallel }: Planned, id: string, isWoken: boolea
   ].join(" ");
 }
 
-export async function land(
+async function land(
   target: string,
   flags: OutputFlags & { into?: string; check?: string[]; key?: string },
 ): Promise<void> {
@@ -83,4 +108,27 @@ export async function land(
     ({ name, id }) =>
       `${labelOf(name, id)} is in the queue for ${oneLine(landing.into, OBSTACLE_LENGTH_MAX)}. \`bestir wait ${id}\` ends when it has landed.`,
   );
+}
+
+async function init(flags: OutputFlags): Promise<void> {
+  print(
+    flags,
+    await withClient((client) => client.init()),
+    ({ path, text }) =>
+      `${plainText(text)}\nWrote ${plainText(path)}. Correct it, then run \`bestir trust\`. Until then, work in a worktree of this repository is refused.`,
+  );
+}
+
+async function trust(flags: OutputFlags): Promise<void> {
+  print(flags, await withClient((client) => client.trust()), ({ path, settings }) => {
+    // As JSON, so that no character of a command is hidden from the person who trusts it.
+    const lines = Object.entries(settings).map(
+      ([key, value]) => `  ${key} = ${JSON.stringify(value)}`,
+    );
+    return plainText(
+      lines.length === 0
+        ? `${path} sets nothing, and that is now trusted.`
+        : [`Trusted ${path}, until it changes:`, ...lines].join("\n"),
+    );
+  });
 }

@@ -1,19 +1,83 @@
+// Starting a session: run.
 import { setTimeout as sleep } from "node:timers/promises";
-import { HOSTED_CLIS } from "@bestir/catalog";
+import { HOSTED_CLIS, HOSTED_KINDS } from "@bestir/catalog";
 import type { Client, RunOptions } from "@bestir/client";
 import { labelOf } from "@bestir/core";
-import { PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
+import { PROMPT_SIZE_MAX_BYTES, Subscription } from "@bestir/protocol";
+import { type Command, Option } from "commander";
 import { UsageError } from "../exit.ts";
-import { type TermFlags, termsIn, type WorktreeFlags, worktreeIn } from "../flags.ts";
+import {
+  baseOption,
+  command,
+  count,
+  envOption,
+  keyOption,
+  several,
+  type TermFlags,
+  termsIn,
+  type WorktreeFlags,
+  withTermFlags,
+  worktreeIn,
+  worktreeOption,
+} from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
-import { promptAndArguments } from "../prompt-words.ts";
-import { readText } from "../read-text.ts";
+import { promptAndArguments, readText } from "../read-text.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
+import { attach } from "./screens.ts";
 
 const START_POLL_MS = 100;
 const START_WAIT_MAX_MS = 20_000;
 /** A session that has no process after this long is in line behind others. */
 const QUEUED_WAIT_MAX_MS = 2_000;
+
+export function addRunCommand(program: Command): void {
+  withTermFlags(command(program, "run", "start a session; inside a session, a child of it"))
+    .usage("[options] PROMPT [-- AGENT_ARGS...]")
+    .argument("[words...]", "the task, or - to read it from standard input")
+    .option(
+      "--agent <agent>",
+      `${HOSTED_KINDS}, exec (PROMPT is a shell command), scripted, pull, or a profile (default: claude, or the agent setting)`,
+    )
+    .option("--name <name>", "a name to call it by")
+    .option("--cwd <folder>", "where it works (default: here)")
+    .addOption(envOption())
+    .addOption(worktreeOption())
+    .addOption(baseOption())
+    .option(
+      "--after <id>",
+      "start once this session is done, with its work and its report; repeat it for each",
+      (id: string, earlier: string[] = []) => [...earlier, id],
+    )
+    .option("--land <branch>", "it is done once its work is checked and on this branch")
+    .option("--setup <command>", "make its worktree ready with this shell command")
+    .option("--retries <count>", "how often it is started afresh after failing", count)
+    .option("--host <host>", "the host that runs it (default: this one)")
+    .addOption(
+      new Option("--label <labels>", "run it on the host with these labels that has most room")
+        .argParser(several)
+        .conflicts("host"),
+    )
+    .option("--allow-host <hosts>", "other hosts that it may dispatch to, or all", several)
+    .option("--parent <id>", "the session to wake with its result")
+    .addOption(
+      new Option("--subscribe <level>", "whether `report pending` wakes the parent too")
+        .choices(Subscription.options)
+        .default("results"),
+    )
+    .option("--supersedes <id>", "take the place of this session, whose work ends as superseded")
+    .addOption(keyOption())
+    .option(
+      "--max-depth <levels>",
+      "how many levels it may start below itself; 0 forbids dispatch",
+      count,
+    )
+    .option("--max-children <count>", "how many unfinished children a session may have", count)
+    .option("--max-sessions <count>", "how many sessions may ever lie below it", count)
+    .option("--file <path>", "read the task from a file")
+    .option("--attach", "join its terminal; the task is then optional")
+    .allowUnknownOption()
+    .action(run);
+}
 
 interface RunFlags
   extends OutputFlags,
@@ -29,7 +93,7 @@ interface RunFlags
   readonly maxSessions?: number;
 }
 
-export async function run(words: string[], flags: RunFlags): Promise<void> {
+async function run(words: string[], flags: RunFlags): Promise<void> {
   const { argument, args } = promptAndArguments(words);
   if (flags.attach && !process.stdin.isTTY) {
     throw new UsageError("--attach needs a terminal. Leave it out, and attach later.");
@@ -93,7 +157,7 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
     }
     return session;
   }, options);
-  if (flags.attach) await (await import("./attach.ts")).attach(started.id);
+  if (flags.attach) await attach(started.id);
 }
 
 /** Stays until the agent has its prompt. Gives what stops it, such as a folder that it does not trust. */

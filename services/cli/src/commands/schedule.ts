@@ -1,3 +1,5 @@
+// Sessions that start by the clock: schedule add, ls and rm.
+
 import type { ScheduleOptions } from "@bestir/client";
 import { oneLine } from "@bestir/core";
 import {
@@ -6,18 +8,72 @@ import {
   PROMPT_SIZE_MAX_BYTES,
   type ScheduleRow,
 } from "@bestir/protocol";
+import { type Command, Option } from "commander";
 import ms from "ms";
 import { UsageError } from "../exit.ts";
-import { type TermFlags, termsIn, type WorktreeFlags, worktreeIn } from "../flags.ts";
+import {
+  baseOption,
+  command,
+  duration,
+  envOption,
+  keyOption,
+  type TermFlags,
+  termsIn,
+  type WorktreeFlags,
+  withTermFlags,
+  worktreeIn,
+  worktreeOption,
+} from "../flags.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { age, styledState } from "../output/style.ts";
 import { table } from "../output/table.ts";
-import { promptAndArguments } from "../prompt-words.ts";
-import { readText } from "../read-text.ts";
+import { promptAndArguments, readText } from "../read-text.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
 
 const LINE_LENGTH_MAX = 400;
 const UNITS = ["d", "h", "m", "s"] as const;
+
+export function addScheduleCommands(program: Command): void {
+  const schedule = command(
+    program,
+    "schedule",
+    "start a fresh session at every tick of an interval or a cron expression",
+  )
+    .usage("[add|ls|rm] [options]")
+    .argument("[words...]")
+    .action(async ([word], flags, self) => {
+      if (word !== undefined) self.error(`unknown command '${word}'. Use add, ls or rm.`);
+      await ls(flags);
+    });
+
+  withTermFlags(command(schedule, "add", "add a schedule"))
+    .usage("NAME (--every T | --cron EXPR) [options] PROMPT [-- AGENT_ARGS...]")
+    .argument("<name>", "what the schedule and its sessions are called")
+    .argument("[words...]", "the task, or - to read it from standard input")
+    .addOption(
+      new Option("--every <duration>", "tick every 90s, 20m or 2h, counted from now")
+        .argParser(duration)
+        .conflicts(["cron", "timezone"]),
+    )
+    .option("--cron <expression>", "tick as five fields say, like '0 9 * * 1-5'")
+    .option("--timezone <zone>", "the zone of --cron, like Europe/Paris (default: this machine's)")
+    .option("--agent <agent>", "as for run")
+    .option("--cwd <folder>", "where its sessions work (default: here)")
+    .addOption(envOption())
+    .addOption(worktreeOption())
+    .addOption(baseOption())
+    .option("--host <host>", "the host that runs them (default: this one)")
+    .option("--file <path>", "read the task from a file, now and not at each tick")
+    .addOption(keyOption())
+    .allowUnknownOption()
+    .action((name, words, _, self) => add(name, words, self.optsWithGlobals()));
+  command(schedule, "ls", "list the schedules, with their next ticks and last runs").action(
+    (_, self) => ls(self.optsWithGlobals()),
+  );
+  command(schedule, "rm", "remove a schedule; a run that has started goes on")
+    .argument("<name>", "the schedule's name")
+    .action((name, _, self) => rm(name, self.optsWithGlobals()));
+}
 
 interface AddFlags
   extends OutputFlags,
@@ -30,7 +86,7 @@ interface AddFlags
   readonly file?: string;
 }
 
-export async function add(name: string, words: string[], flags: AddFlags): Promise<void> {
+async function add(name: string, words: string[], flags: AddFlags): Promise<void> {
   const when = whenOf(flags);
   const { argument, args } = promptAndArguments(words);
   const source = { what: "prompt", argument, file: flags.file, limitBytes: PROMPT_SIZE_MAX_BYTES };
@@ -58,7 +114,7 @@ export async function add(name: string, words: string[], flags: AddFlags): Promi
   });
 }
 
-export async function ls(flags: OutputFlags): Promise<void> {
+async function ls(flags: OutputFlags): Promise<void> {
   print(flags, await withClient((client) => client.schedules.list()), (all) => {
     if (all.length === 0) {
       return 'No schedules yet. Add one: bestir schedule add NAME --every 20m "a task"';
@@ -68,7 +124,7 @@ export async function ls(flags: OutputFlags): Promise<void> {
   });
 }
 
-export async function rm(name: string, flags: OutputFlags): Promise<void> {
+async function rm(name: string, flags: OutputFlags): Promise<void> {
   const removed = await withClient((client) => client.schedules.remove(name));
   print(flags, removed, () => `Removed the schedule ${name}.`);
 }

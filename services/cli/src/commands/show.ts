@@ -1,3 +1,4 @@
+// All about one session: show.
 import {
   briefOf,
   describeResult,
@@ -8,15 +9,23 @@ import {
   spanOf,
 } from "@bestir/core";
 import type { ItemView, SessionDetail } from "@bestir/protocol";
-import { EXIT } from "../exit.ts";
-import { type OutputFlags, print, tell } from "../output/print.ts";
+import type { Command } from "commander";
+import { command, ID } from "../flags.ts";
+import { type OutputFlags, print } from "../output/print.ts";
 import { age, styledState } from "../output/style.ts";
 import { table } from "../output/table.ts";
 import { withClient } from "../with-client.ts";
 
 const LINE_LENGTH_MAX = 400;
 
-export async function show(id: string, flags: OutputFlags & { brief?: boolean }): Promise<void> {
+export function addShowCommand(program: Command): void {
+  command(program, "show", "show one session")
+    .argument("<id>", ID)
+    .option("--brief", "a short page for an agent, which begins with whatever is unknown")
+    .action(show);
+}
+
+async function show(id: string, flags: OutputFlags & { brief?: boolean }): Promise<void> {
   const shown = await withClient(async (client) => {
     const session = await client.show(id);
     return { ...session, unmerged: (await client.unmerged({ among: [session] })).length > 0 };
@@ -24,35 +33,7 @@ export async function show(id: string, flags: OutputFlags & { brief?: boolean })
   print(flags, shown, flags.brief ? briefOf : describe);
 }
 
-export async function wait(id: string, flags: OutputFlags & { timeout?: number }): Promise<void> {
-  let told = "";
-  const onLook = ({ status, summary }: SessionDetail): void => {
-    // Waiting for something that needs a person would otherwise look like waiting for work.
-    const holdUp = status === "blocked" ? `Blocked: ${summary}` : "";
-    if (holdUp !== "" && holdUp !== told) tell(holdUp);
-    told = holdUp;
-  };
-  const session = await withClient((client) =>
-    client.wait(id, { timeoutMs: flags.timeout, onLook }),
-  );
-  const { outcome, warning } = session;
-  if (warning !== null) tell(oneLine(warning, LINE_LENGTH_MAX));
-  print(flags, session, () =>
-    outcome === null
-      ? unfinished(session)
-      : [headline(session), plainText(outcome.text)].join("\n").trimEnd(),
-  );
-  if (outcome === null) process.exitCode = EXIT.timeout;
-  else if (outcome.kind !== "done") process.exitCode = EXIT.refused;
-}
-
-function unfinished({ name, id, status, summary }: SessionDetail): string {
-  return status === "unknown"
-    ? `The status of ${labelOf(name, id)} is unknown. See \`bestir status\`. ${summary}`.trimEnd()
-    : `${labelOf(name, id)} is still ${status}.`;
-}
-
-function headline({ name, id, status, outcome }: SessionDetail): string {
+export function headline({ name, id, status, outcome }: SessionDetail): string {
   const exit = outcome?.exitCode ? ` (exit code ${outcome.exitCode})` : "";
   return `${labelOf(name, id)}: ${styledState(status)}${exit}`;
 }

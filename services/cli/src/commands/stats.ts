@@ -1,3 +1,4 @@
+// The fleet's figures: stats.
 import {
   describeChangedNothing,
   describeCount,
@@ -9,6 +10,8 @@ import {
   type WakeFigures,
 } from "@bestir/core";
 import { NAME_LENGTH_MAX, type TokenCounts } from "@bestir/protocol";
+import type { Command } from "commander";
+import { command, ID } from "../flags.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import { withClient } from "../with-client.ts";
@@ -18,7 +21,17 @@ const ROWS_SHOWN_MAX = 20;
 const REASON_LENGTH_MAX = 300;
 const FIGURES = ["DELIVERED", "SUPPRESSED", "CHANGED NOTHING", "P50", "P99"];
 
-export async function stats(id: string | undefined, flags: OutputFlags): Promise<void> {
+export function addStatsCommand(program: Command): void {
+  command(
+    program,
+    "stats",
+    "count wakes, wasted turns, latency and tokens, of the fleet or of one tree",
+  )
+    .argument("[id]", ID)
+    .action(stats);
+}
+
+async function stats(id: string | undefined, flags: OutputFlags): Promise<void> {
   print(flags, await withClient((client) => client.stats(id)), (all) =>
     all.sessions.length === 0 ? "No sessions yet, so there is nothing to count." : describe(all),
   );

@@ -1,18 +1,49 @@
-// The commands that change what a session or the fleet does: send, adopt, abort and halt.
+// Giving work to an agent that exists: adopt and send.
 import { labelOf, plainText } from "@bestir/core";
-import {
-  type HaltMode,
-  type IfBusy,
-  PROMPT_SIZE_MAX_BYTES,
-  type SessionDetail,
-} from "@bestir/protocol";
+import { IfBusy, PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
+import { type Command, Option } from "commander";
 import { UsageError } from "../exit.ts";
-import { type TermFlags, termsIn } from "../flags.ts";
+import {
+  command,
+  FROM_FILE,
+  ID,
+  keyOption,
+  type TermFlags,
+  termsIn,
+  withCheckFlag,
+  withTermFlags,
+} from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { readText, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
 
-export async function send(
+export function addSteeringCommands(program: Command): void {
+  withTermFlags(command(program, "adopt", "make a session of an agent that was started by hand"))
+    .argument("<terminal>", "the plain terminal that it runs in, as `term ls` lists it")
+    .argument("[task...]", "its first item, or - to read it from standard input")
+    .option("--name <name>", "a name to call it by")
+    .option("--parent <id>", "the session to wake with its result")
+    .option("--file <path>", "read the task from a file")
+    .addOption(keyOption())
+    .allowUnknownOption()
+    .action(adopt);
+  withCheckFlag(
+    command(program, "send", "give a session a follow-up, which goes in when it is free"),
+  )
+    .argument("<id>", ID)
+    .argument("[text...]", "the follow-up, or - to read it from standard input")
+    .addOption(
+      new Option("--if-busy <policy>", "wait for its turn to end, cut that short, or refuse")
+        .choices(IfBusy.options)
+        .default("queue"),
+    )
+    .allowUnknownOption()
+    .option("--file <path>", FROM_FILE)
+    .addOption(keyOption())
+    .action(send);
+}
+
+async function send(
   id: string,
   words: string[],
   flags: OutputFlags & { file?: string; ifBusy: IfBusy; check?: string[]; key?: string },
@@ -43,7 +74,7 @@ interface AdoptFlags extends OutputFlags, TermFlags {
   readonly file?: string;
 }
 
-export async function adopt(terminal: string, words: string[], flags: AdoptFlags): Promise<void> {
+async function adopt(terminal: string, words: string[], flags: AdoptFlags): Promise<void> {
   const { name, parent, key, file } = flags;
   const source = {
     what: "prompt",
@@ -54,35 +85,5 @@ export async function adopt(terminal: string, words: string[], flags: AdoptFlags
   const options = { ...termsIn(flags), name, parent, key, prompt: await readText(source) };
   print(flags, await withClient((client) => client.adopt(terminal, options)), ({ id, name }) => {
     return `Adopted ${labelOf(name, id)}. Once its turn has ended and nobody is attached, its conversation moves to a terminal of its own: \`bestir attach ${id}\`.`;
-  });
-}
-
-export async function abort(
-  id: string,
-  flags: OutputFlags & { cascade?: boolean; force?: boolean },
-): Promise<void> {
-  const sessions = await withClient((client) => client.abort(id, flags));
-  print(flags, { sessions }, () =>
-    sessions.length === 0 ? "It had ended already." : sessions.map(describeAbort).join("\n"),
-  );
-}
-
-function describeAbort({ name, id, status, hasProcesses, host }: SessionDetail): string {
-  const label = labelOf(name, id);
-  const work = status === "aborted" ? `Aborted ${label}.` : `${label} stays ${status}.`;
-  if (hasProcesses) return `${work} Its process will end when ${host}'s runner is back.`;
-  return status === "aborted" ? work : `${work} Its process has been ended.`;
-}
-
-const MEANING: Record<HaltMode, string> = {
-  off: "The fleet is not halted.",
-  pause: "The fleet is paused: new sessions wait, and follow-ups and wakes still flow.",
-  stop: "The fleet is stopped: nothing goes in until `bestir halt off`.",
-};
-
-export async function halt(mode: HaltMode | undefined, flags: OutputFlags): Promise<void> {
-  print(flags, await withClient((client) => client.halt(mode)), (now) => {
-    const aborted = now.aborted.length === 0 ? "" : ` Sessions aborted: ${now.aborted.length}.`;
-    return MEANING[now.mode] + aborted;
   });
 }

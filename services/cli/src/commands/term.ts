@@ -8,14 +8,65 @@ import {
   type TerminalEvent,
   type TerminalView,
 } from "@bestir/protocol";
+import type { Command } from "commander";
 import { UsageError, untilInterrupted } from "../exit.ts";
+import { command, keyOption, ONE_VALUE } from "../flags.ts";
 import { complain, type OutputFlags, print } from "../output/print.ts";
 import { age } from "../output/style.ts";
 import { table } from "../output/table.ts";
 import { shownPath, terminalTable } from "../output/terminals.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
+import { attach } from "./screens.ts";
 
-export async function open(flags: OutputFlags & OpenOptions & { attach?: boolean }): Promise<void> {
+const TERMINAL_ID = "a terminal's id, or a unique prefix of it";
+
+export function addTerminalCommands(program: Command): void {
+  const group = program.command("term").description("open, list, put to sleep and wake shells");
+
+  command(group, "new", "open a shell that outlives this command, restarts and reboots")
+    .option("--cwd <folder>", "where it starts (default: here)")
+    .option("--shell <shell>", "bash, zsh or fish; others report less (default: $SHELL)")
+    .option("--host <host>", "the host that runs it (default: this one)")
+    .option("--attach", "join it")
+    .addOption(keyOption())
+    .action(open);
+  command(group, "type", "type a line into a terminal, and press Enter")
+    .argument("<id>", TERMINAL_ID)
+    .argument("<text>", "the line; put -- before one that begins with a dash")
+    .option("--force", "even into a dialog, or after a person's half-typed line")
+    .action(type);
+  command(
+    group,
+    "ls",
+    "list every terminal with its folder, branch, pull request and agent",
+  ).action(list);
+  command(group, "sleep", "end a terminal's processes, and remember its folder and conversation")
+    .argument("<id>", TERMINAL_ID)
+    .action(sleep);
+  command(group, "wake", "start its shell again, and resume the agent that was alive in it")
+    .argument("<id>", TERMINAL_ID)
+    .option("--most-recent", "resume the folder's newest conversation instead, whoever's it is")
+    .action(wake);
+  command(group, "close", "end a terminal's processes, and forget it")
+    .argument("<id>", TERMINAL_ID)
+    .action(close);
+
+  program
+    .command("watch")
+    .description("show sessions and terminals live; q leaves")
+    .option("--json", "print a line of JSON at each change")
+    .action(async (flags) => (await import("./watch.ts")).watch(flags));
+  command(program, "recent", "list the repositories and agent commands last used").action(recent);
+  program
+    .command("events")
+    .description("print what hosts have observed of their terminals")
+    .option("--follow", "print each new frame, until interrupted")
+    .option("--replay", "with --follow: begin with the frames that the bus still holds")
+    .option("--json", `${ONE_VALUE}; with --follow, one for each frame`)
+    .action(events);
+}
+
+async function open(flags: OutputFlags & OpenOptions & { attach?: boolean }): Promise<void> {
   if (flags.attach && !process.stdin.isTTY) {
     throw new UsageError("--attach needs a terminal. Leave it out, and attach later.");
   }
@@ -27,10 +78,10 @@ export async function open(flags: OutputFlags & OpenOptions & { attach?: boolean
   }
   const hint = flags.attach ? "" : ` Join it with \`bestir attach ${id}\`.`;
   print(flags, opened, () => `Opened terminal ${id} in ${shownPath(snapshot.cwd)}.${hint}`);
-  if (flags.attach) await (await import("./attach.ts")).attach(id);
+  if (flags.attach) await attach(id);
 }
 
-export async function type(
+async function type(
   id: string,
   text: string,
   flags: OutputFlags & { force?: boolean },
@@ -38,7 +89,7 @@ export async function type(
   print(flags, await withClient((client) => client.terminals.type(id, text, flags)), () => "");
 }
 
-export async function list(flags: OutputFlags): Promise<void> {
+async function list(flags: OutputFlags): Promise<void> {
   print(flags, await withClient((client) => client.terminals.list()), (terminals) =>
     terminals.length === 0
       ? "No terminals yet. Open one: bestir term new"
@@ -46,7 +97,7 @@ export async function list(flags: OutputFlags): Promise<void> {
   );
 }
 
-export async function sleep(id: string, flags: OutputFlags): Promise<void> {
+async function sleep(id: string, flags: OutputFlags): Promise<void> {
   print(flags, await withClient((client) => client.terminals.sleep(id)), (terminal) => {
     const target = terminal.restoreTarget;
     const wakes = target.kind === "exact" ? `resumes its ${target.agent.kind}` : "gives a shell";
@@ -54,10 +105,7 @@ export async function sleep(id: string, flags: OutputFlags): Promise<void> {
   });
 }
 
-export async function wake(
-  id: string,
-  flags: OutputFlags & { mostRecent?: boolean },
-): Promise<void> {
+async function wake(id: string, flags: OutputFlags & { mostRecent?: boolean }): Promise<void> {
   const woken = await withClient((client) => client.terminals.wake(id, flags));
   if (woken.state !== "active") {
     throw new Refusal(
@@ -72,12 +120,12 @@ function describeWoken({ id, snapshot: { cwd, agent } }: TerminalView): string {
   return `Terminal ${id} is awake in ${shownPath(cwd)}${running}.`;
 }
 
-export async function close(id: string, flags: OutputFlags): Promise<void> {
+async function close(id: string, flags: OutputFlags): Promise<void> {
   const closed = await withClient((client) => client.terminals.close(id));
   print(flags, closed, () => `Closed terminal ${closed.id}.`);
 }
 
-export async function recent(flags: OutputFlags): Promise<void> {
+async function recent(flags: OutputFlags): Promise<void> {
   const { repos, agents } = await withClient((client) => client.terminals.recent());
   print(flags, { repos, agents }, () => {
     const lists = [
@@ -100,9 +148,7 @@ export async function recent(flags: OutputFlags): Promise<void> {
   });
 }
 
-export async function events(
-  flags: OutputFlags & { follow?: boolean; replay?: boolean },
-): Promise<void> {
+async function events(flags: OutputFlags & { follow?: boolean; replay?: boolean }): Promise<void> {
   const { follow = false, replay = !follow } = flags;
   const followUntil = follow ? untilInterrupted().signal : null;
   const held: FleetEvent[] = [];

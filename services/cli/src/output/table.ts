@@ -1,8 +1,11 @@
-import stringWidth from "string-width";
-
 const GUTTER = "  ";
 const LAST_COLUMN_WIDTH_MIN = 24;
 const WIDTH_WITHOUT_TERMINAL = 160;
+
+/** The library takes longer to load than all the commands together, so only a table loads it. */
+function stringWidth(text: string): number {
+  return (require("string-width") as typeof import("string-width")).default(text);
+}
 
 /** Aligns rows into columns. The last column is cut to the terminal, so that no row wraps. */
 export function table(rows: readonly (readonly string[])[]): string {

@@ -1,10 +1,30 @@
+// Looking into a session or a plain terminal: screen and attach.
+
 import type { AttachEnd, Client } from "@bestir/client";
 import { TerminalSize } from "@bestir/protocol";
-import { tell } from "../output/print.ts";
+import type { Command } from "commander";
+import { command, ID } from "../flags.ts";
+import { type OutputFlags, print, tell } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
 /** Ctrl-] as a plain byte, and as terminals send it once a program has asked for key reports. */
 const DETACH_KEYS = ["\x1d", "\x1b[93;5u", "\x1b[27;5;93~"];
+
+export function addScreenCommands(program: Command): void {
+  command(program, "screen", "print the screen of a session or terminal")
+    .argument("<id>", ID)
+    .action(screen);
+  program
+    .command("attach")
+    .description("join a session or terminal; Ctrl-] leaves it running")
+    .argument("<id>", ID)
+    .action(attach);
+}
+
+async function screen(id: string, flags: OutputFlags): Promise<void> {
+  print(flags, await withClient((client) => client.screen(id)), ({ text }) => text);
+}
+
 /** Scrolls what was on the screen into the scrollback, rather than erasing it. */
 const freshPage = (): string => `${"\n".repeat(process.stdout.rows || 0)}\x1b[H`;
 /** Undoes what a full-screen program may have left on: mouse, paste and key modes, hidden cursor. */
