@@ -36,7 +36,7 @@ test("under the units' commands, the services and the bus restart while an agent
 });
 
 test("service install writes and starts the units, up and down go through them, and uninstall undoes it", async () => {
-  const fleet = new Fleet();
+  const fleet = new Fleet({ BESTIR_RESTART: "true" });
   const config = join(fleet.env.HOME, ".config");
   const [calls, environment] = [join(fleet.folder, "calls"), join(config, "bestir/environment")];
   const program = (name, text) =>
@@ -47,7 +47,7 @@ test("service install writes and starts the units, up and down go through them, 
     `echo "$2" >> ${calls}; [ "$2" = start ] || exit 0; shift 2
 for unit; do
   line=$(sed -n 's/^ExecStart=//p' ${config}/systemd/user/$unit)
-  env -i sh -c "set -a; . ${environment}; $line; echo exit \\$? >> ${calls}" >/dev/null 2>&1 &
+  env -i sh -c "set -a; . ${environment}; until $line; do echo failed >> ${calls}; done; echo exit 0 >> ${calls}" >/dev/null 2>&1 &
 done`,
   );
   program("loginctl", `echo "$1" >> ${calls}`);
@@ -71,6 +71,15 @@ done`,
   await fleet.run("exec", "job", 'echo "$API_KEY" > key; sleep 600');
   await expect.poll(() => fleet.read("key")).toBe("mine\n");
   expect([count("enable"), count("start")]).toEqual([1, 2]);
+
+  // A manager restarts what dies, and tells nobody.
+  const outages = async () => (await fleet.client.stack.status()).outages;
+  const died = (part) => ({ part, kind: "died", endedAt: expect.any(Number) });
+  expect([count("failed"), await outages()]).toEqual([0, []]);
+  await fleet.kill(await fleet.pidOf("runner"));
+  await expect.poll(outages).toMatchObject([died("services")]);
+  await fleet.kill(await fleet.pidOf("nats"));
+  await expect.poll(outages).toMatchObject([died("services"), died("nats")]);
 
   const busy = await fleet.bestir(["service", "uninstall"]);
   expect(busy).toMatchObject({ code: 1, stderr: expect.stringContaining("end the terminals") });

@@ -48,6 +48,8 @@ import { startMissing } from "./start.ts";
 export const HEALER = [process.execPath, programPath("stack")] as const;
 
 const PING_WAIT_MIN_MS = 2_000;
+/** How long a service manager is given to bring back what has died. */
+const MANAGER_WAIT_MAX_MS = 30_000;
 const DETAIL_LENGTH_MAX = 400;
 
 export const Suspicion = z.object({
@@ -57,6 +59,8 @@ export const Suspicion = z.object({
   env: z.record(z.string(), z.string()),
   silentMs: z.partialRecord(z.enum(STACK_PARTS), z.number()).default({}),
   stuck: z.string().optional(),
+  /** Under a service manager, which restarts them and tells nobody. */
+  died: z.array(z.enum(STACK_PARTS)).default([]),
 });
 export type Suspicion = z.infer<typeof Suspicion>;
 
@@ -92,7 +96,7 @@ export class Healer {
       await this.#endHangs();
       await this.#endStuckServices();
     });
-    if (await hasUnits(this.#home)) return;
+    if (await hasUnits(this.#home)) return this.#recordDeaths();
     // The lock is let go between tries, so that `down` need not wait for a crash loop.
     while ((await this.#whileKeptUp(() => this.#restartDead())) === "try again");
   }
@@ -154,6 +158,26 @@ export class Healer {
       await this.#close({ ...outage, restarts: 1, endedAt: Date.now() });
     else await this.#save(outage);
     await endProcesses([target], 0, ["SIGKILL"]);
+  }
+
+  async #recordDeaths(): Promise<void> {
+    for (const part of this.#seen.died) {
+      const outage = this.#outageOf(part, "died", "");
+      const isBack = async () =>
+        !(await missingServices(this.#home, this.#env)).map(partOf).includes(part) &&
+        pWaitFor.resolveWith(true);
+      const timeout = { milliseconds: MANAGER_WAIT_MAX_MS, fallback: () => false };
+      const end = (await pWaitFor<boolean>(isBack, { interval: 250, timeout }))
+        ? { restarts: 1, endedAt: Date.now() }
+        : { gaveUp: "The service manager has not brought it back. See its log." };
+      await this.#whileKeptUp(async () => {
+        // One that was killed for hanging is on record already.
+        const last = this.#outages.findLast((one) => one.part === part);
+        const isKnown =
+          last?.kind !== "died" && outage.at - (last?.endedAt ?? 0) < MANAGER_WAIT_MAX_MS;
+        if (!isKnown) await this.#close({ ...outage, ...end });
+      });
+    }
   }
 
   async #restartDead(): Promise<"try again" | "finished"> {

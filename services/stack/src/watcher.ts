@@ -1,7 +1,9 @@
 // Runs beside the services, and notices when a process of the stack dies or hangs. `watchdog.sh` does
 // that for this process in turn. Both only report what they saw, to a fresh process that runs `heal.ts`.
-import { unlinkSync } from "node:fs";
-import { rm } from "node:fs/promises";
+
+import { existsSync, unlinkSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { isKeptUp, missingServices, setKeptUp } from "@bestir/client";
 import type { StackPart } from "@bestir/core";
 import {
@@ -41,10 +43,20 @@ export function watcher(mode: Mode): Service {
     name: "watcher",
     description: "Has whatever dies or hangs in the stack restarted.",
     async serve(context) {
-      if (mode === "unit") await setKeptUp(context.home, true);
-      await Promise.all([keepWatchdog(context, mode), watchProcesses(context, mode)]);
+      const watch = () => Promise.all([keepWatchdog(context, mode), watchProcesses(context, mode)]);
+      await (mode === "unit" ? asUnit(context, watch) : watch());
     },
   };
+}
+
+/** A service manager ends the watchdog with the services, so their successor tells of their death. */
+async function asUnit(context: ServiceContext, watch: () => Promise<unknown>): Promise<void> {
+  const mark = join(context.home.run, "unit.running");
+  const hasDied = existsSync(mark);
+  await setKeptUp(context.home, true);
+  await writeFile(mark, "");
+  await Promise.all([watch(), hasDied && report(context, { died: ["services"] })]);
+  await rm(mark, { force: true });
 }
 
 /** Calls `work` every second. A round that fails has found nothing out, and ends nothing. */
@@ -143,9 +155,15 @@ async function watchProcesses(context: ServiceContext, mode: Mode): Promise<void
     if (isWhole && tick < nextProbe && !isSilent() && !wasStuck) return;
     // Connecting is what costs an idle stack most, so while all is well it is done seldom.
     nextProbe = tick + hungAfterMs / TICK_MS;
+    const died: StackPart[] = [];
+    for (const one of mode === "unit" && !isWhole ? known : []) {
+      const part = (["nats", "pty-host"] as const).find((name) => one.services.includes(name));
+      if (part !== undefined && !(await isAlive(one))) died.push(part);
+    }
     known = [];
     const processes = (await isKeptUp(home)) ? await registered(home) : [];
     if (processes.every(({ pid }) => pid !== process.pid)) return;
+    if (died.length > 0) return report(context, { died });
     if ((await missingServices(home, env)).length > 0) {
       if (mode !== "unit") await report(context, {});
       return;
