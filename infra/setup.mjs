@@ -9,6 +9,9 @@ import { parseArgs } from "node:util";
 import { commitOf } from "./commit.mjs";
 
 const root = join(import.meta.dirname, "..");
+// `.ci/run` has built this checkout, and its suites run side by side.
+if (process.env.BESTIR_BUILT === root) process.exit(0);
+
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { "no-tests": { type: "boolean" }, "install-only": { type: "boolean" } },

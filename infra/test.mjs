@@ -44,6 +44,7 @@ run([process.execPath, "infra/setup.mjs"]);
 run([process.execPath, "infra/test-shells.mjs"]);
 const args = process.argv.slice(2).filter((arg) => arg !== "--oldest-server");
 const server = await natsServer(process.argv.includes("--oldest-server"));
+if (args[0] === "--prepare") process.exit(0);
 const env = { ...process.env, NATS_SERVER_BIN: server };
 // With `--through SCRIPT` first, that script gives the tests their surroundings instead.
 const around = args[0] === "--through" ? [process.execPath, args.splice(0, 2)[1]] : loopbackOnly();

@@ -3,6 +3,7 @@
 const NO_BUS = "it uses no bus";
 const EMBEDDED = "it is about the embedded server";
 const NO_SERVER = "it expects that no server is running";
+const ABOUT_GIT = "it is about git, and asks nothing new of the bus";
 const BUS_JSON = "it reads the embedded server's bus.json";
 
 export const FILES = {
@@ -15,6 +16,8 @@ export const FILES = {
   damage: "it damages the embedded server's files",
   environment: "it looks for variables in the embedded server's store",
   hosts: "it opens the embedded server; the compose stack has joined hosts on an outside one",
+  landing: ABOUT_GIT,
+  plans: ABOUT_GIT,
   healing: EMBEDDED,
   stack: EMBEDDED,
   surface: EMBEDDED,
