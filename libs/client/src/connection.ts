@@ -14,6 +14,7 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import type * as z from "zod";
+import { requireUpgradedServices } from "./stack/members.ts";
 
 /** Long enough for a service to get its connection back after a bus restart. */
 const PATIENCE_MS = 5_000;
@@ -150,6 +151,7 @@ export class Connection {
     patienceMs?: number,
   ): Promise<ReplyOf<RouterOperations[N]>> {
     const request = check(name, given);
+    if (isNewerThanFirstRelease(name, request)) await requireUpgradedServices(this.home);
     const { timeoutMs = 0 }: RouterOperation = routerOperations[name];
     let reminders: NodeJS.Timeout | undefined;
     return new Promise<ReplyOf<RouterOperations[N]>>((resolve, reject) => {
@@ -223,6 +225,12 @@ export class Connection {
     this.#closer.abort(new Refusal("This client has been closed. Connect again."));
     await (await this.#bus?.catch(() => null))?.close();
   }
+}
+
+function isNewerThanFirstRelease(name: Name, request: object): boolean {
+  const has = (field: string): boolean => Reflect.get(request, field) !== undefined;
+  if (name === "dispatch") return ["after", "land", "setup", "retries"].some(has);
+  return name === "plan" || name === "land";
 }
 
 /** Refuses here, at once, what the wake-router would refuse or the bus could not carry. */

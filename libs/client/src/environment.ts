@@ -1,6 +1,7 @@
 import { CallerEnvironments, inheritedFrom } from "@bestir/machine";
 import { AddedVariables, firstIssue, Refusal } from "@bestir/protocol";
 import type { Connection } from "./connection.ts";
+import { requireUpgradedServices } from "./stack/members.ts";
 
 export interface EnvironmentOptions {
   /** Variables to add to the caller's own. Only for work on the caller's host. */
@@ -33,6 +34,7 @@ export async function askWithEnvironment<Reply>(
       "--env is only for work on this host, since variables never go over the bus. For another host, set them in a profile there.",
     );
   }
+  if (adds) await requireUpgradedServices(home);
   await connection.start?.();
   if (!isHere || !(passesEnvironment || adds)) return ask(undefined);
 

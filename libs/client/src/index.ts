@@ -26,7 +26,7 @@ export {
 } from "./stack/members.ts";
 export { isKeptUp, readOutages, setKeptUp, writeOutages } from "./stack/outages.ts";
 export type { Started } from "./stack/stack.ts";
-export { NEED_PTY_HOST, type StackStatus } from "./stack/status.ts";
+export { isOtherBuild, NEED_PTY_HOST, type StackStatus } from "./stack/status.ts";
 export { stopIdlePtyHost, stopServices, stopStack } from "./stack/stop.ts";
 export type { OpenOptions } from "./terminals.ts";
 export type { Abortable } from "./waiting.ts";

@@ -56,6 +56,20 @@ export async function processesOf(home: Home, names: readonly string[]): Promise
   return processes;
 }
 
+/**
+ * For what the first release lacks. Its services run on until they are restarted, and they drop the
+ * fields that they do not know, so a task would start too early or never land.
+ */
+export async function requireUpgradedServices(home: Home): Promise<void> {
+  // Only the first release recorded no namespace.
+  const isOld = ({ namespace, services }: Registration): boolean =>
+    namespace === undefined && services.some((name) => name === "wake-router" || name === "runner");
+  if (!(await registered(home)).some(isOld)) return;
+  throw new Refusal(
+    "The running services are from before the upgrade, and cannot do this. Run `bestir down`, then `bestir up --detach`. Agents keep running.",
+  );
+}
+
 export function otherNamespace(): Refusal {
   return new Refusal(
     "The stack runs in another PID namespace, as it does when seen from a sandbox or a container. Start and stop it from where it runs.",

@@ -126,7 +126,7 @@ async function selfReports(
 }
 
 /** Where either build has no commit, only the versions can tell. */
-function isOtherBuild({ name, version, commit }: StackStatus["services"][number]): boolean {
+export function isOtherBuild({ name, version, commit }: StackStatus["services"][number]): boolean {
   const otherCommit = commit !== null && COMMIT !== null && commit !== COMMIT;
   return name !== "nats" && (version !== VERSION || otherCommit);
 }

@@ -1,4 +1,4 @@
-import { runningServices, stopIdlePtyHost, stopServices } from "@bestir/client";
+import { isOtherBuild, runningServices, stopIdlePtyHost, stopServices } from "@bestir/client";
 import {
   dashboardLink,
   gatewayOrigin,
@@ -17,6 +17,7 @@ import {
   type StartOptions,
   startStack,
 } from "@bestir/stack";
+import { RESTART } from "../doctor/finding.ts";
 import { UsageError } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 
@@ -60,13 +61,17 @@ export async function up(flags: UpFlags): Promise<void> {
     home,
     isRead || (Boolean(flags.json) && here.serving === null),
   );
-  print(flags, { started, services: await runningServices(home), dashboard, listening }, () => {
+  const services = await runningServices(home);
+  print(flags, { started, services, dashboard, listening }, () => {
     if (started.length === 0) return "Bestir is already running.";
     const link = dashboard === null ? "" : `\nDashboard: ${dashboard}`;
     const stop = here.serving === null ? "`bestir down`" : "Ctrl-C";
     return `Bestir is up. Started ${started.join(", ")}. ${stop} stops it; agents keep running.${link}`;
   });
   if (started.length === 0 && dashboard !== null && !flags.json) tell(`Dashboard: ${dashboard}`);
+  if (services.some((one) => one.name !== "pty-host" && isOtherBuild(one))) {
+    tell(`The running services are from another build. ${RESTART}`);
+  }
   if (listening !== null && !flags.json) {
     tell(`Open to other machines at ${listening.address}. \`bestir host add NAME\` invites one.`);
   }

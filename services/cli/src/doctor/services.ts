@@ -23,9 +23,9 @@ export function serviceFindings(status: StackStatus): Finding[] {
   if (mismatched.length > 0) {
     const detail = `From another build than this ${buildOf(status)}: ${mismatched.join(", ")}.`;
     const ptyHost =
-      " pty-host stays while it has terminals; `bestir down --all` ends them with it.";
-    const fix = RESTART + (mismatched.includes("pty-host") ? ptyHost : "");
-    findings.push(found("warn", "services", detail, fix));
+      "pty-host stays while it has terminals. Once they have ended, `bestir down` lets it go; `bestir down --all` ends them with it.";
+    const fixes = new Set(mismatched.map((name) => (name === "pty-host" ? ptyHost : RESTART)));
+    findings.push(found("warn", "services", detail, [...fixes].join(" ")));
   }
   if (findings.length === 0) findings.push(ok("services", `All run ${buildOf(status)}.`));
 
