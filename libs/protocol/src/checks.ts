@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { GitHubHint } from "./github.ts";
 
-export const CHECKS_MAX = 10;
-export const CHECK_LENGTH_MAX = 2_000;
+const CHECKS_MAX = 10;
+const CHECK_LENGTH_MAX = 2_000;
 /** What is kept of a check's output. */
 export const CHECK_OUTPUT_LENGTH_MAX = 3_000;
 

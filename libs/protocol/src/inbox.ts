@@ -4,9 +4,9 @@ import { EntryId, HostName, SessionId, TerminalId } from "./ids.ts";
 import { OutcomeKind } from "./report.ts";
 
 export const QUESTION_LENGTH_MAX = 4_000;
-export const ANSWER_LENGTH_MAX = 4_000;
+const ANSWER_LENGTH_MAX = 4_000;
 export const CHOICE_LENGTH_MAX = 200;
-export const CHOICES_MAX = 12;
+const CHOICES_MAX = 12;
 /** Longer than other waits, so that a question outlasts a weekend. */
 export const QUESTION_TIMEOUT_DEFAULT_MS = 7 * 24 * 60 * 60 * 1000;
 

@@ -6,7 +6,7 @@ import { header } from "./format.ts";
 import { EntryId } from "./ids.ts";
 import { PLAN_TASKS_MAX } from "./limits.ts";
 
-export const SETUP_LENGTH_MAX = 2_000;
+const SETUP_LENGTH_MAX = 2_000;
 export const RETRIES_MAX = 10;
 export const DEPENDENCIES_MAX = 1_000;
 /** What a reviewer is handed of a diff. It has the commit, to read the rest. */

@@ -11,7 +11,7 @@ import {
   TerminalState,
 } from "./terminal.ts";
 
-export const TYPED_TEXT_SIZE_MAX_BYTES = 64 * 1024;
+const TYPED_TEXT_SIZE_MAX_BYTES = 64 * 1024;
 
 /** A terminal, as `term ls` gives it. */
 export const TerminalView = z.object({

@@ -133,13 +133,13 @@ export class Identity {
 }
 
 /** A turn that only opens a supervisor's session, which its agent need not see. */
-export function isFormality(turn: Handout): turn is Handout & { delivery: number } {
+function isFormality(turn: Handout): turn is Handout & { delivery: number } {
   if (turn.delivery === null || turn.item === null || turn.wakes.length > 0) return false;
   return turn.text === null || turn.text.endsWith(`from the user:\n${CARRY_ON}`);
 }
 
 /** A supervisor that was given no task, and has heard all that it asked for. */
-export function hasNothingComing({ agent, status, items }: SessionDetail): boolean {
+function hasNothingComing({ agent, status, items }: SessionDetail): boolean {
   const prompt = items.at(-1)?.prompt;
   return agent === "pull" && status === "working" && (prompt === null || prompt === CARRY_ON);
 }

@@ -40,7 +40,7 @@ interface Manager {
   readonly disable: readonly Command[];
 }
 
-export function managerOf(platform: NodeJS.Platform, env: NodeJS.ProcessEnv): Manager {
+function managerOf(platform: NodeJS.Platform, env: NodeJS.ProcessEnv): Manager {
   const home = env.HOME ?? homedir();
   if (platform === "darwin") {
     const domain = `gui/${userInfo().uid}`;
