@@ -13,8 +13,8 @@ export async function buildCandidate(
   onto: string,
   work: string,
 ): Promise<{ commit: string } | { conflicts: string[] }> {
-  const committer = await asCommitter(git);
-  const [commits, parents] = await Promise.all([
+  const [committer, commits, parents] = await Promise.all([
+    asCommitter(git),
     git.lines("rev-list", "--reverse", "--no-merges", `${onto}..${work}`),
     git.lines("rev-parse", `${work}^@`),
   ]);
@@ -36,9 +36,10 @@ export async function buildCandidate(
   if ((await git.attempt("diff", "--cached", "--quiet")).code === 0) return { commit: onto };
 
   const [first = work] = commits;
-  const log = ["log", "--no-show-signature", "--no-walk=unsorted"];
-  const author = await git.text(...log, "--format=%an <%ae>", first);
-  const messages = await git.lines(...log, "-z", "--format=%B", first, ...commits.slice(1, 100));
+  const log = ["log", "--no-show-signature", "--no-walk=unsorted", "-z", "--format=%an <%ae>%n%B"];
+  const records = await git.lines(...log, first, ...commits.slice(1, 100));
+  const [author] = records.map((record) => record.slice(0, record.indexOf("\n")));
+  const messages = records.map((record) => record.slice(record.indexOf("\n")));
   const message = [...new Set(messages.map((text) => text.trim()))].join("\n\n");
   await git.text(
     ...[...committer, "commit", "--quiet", "--cleanup=whitespace", "--allow-empty-message"],

@@ -1,4 +1,4 @@
-import { realpath } from "node:fs/promises";
+import { realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Environment, Home } from "@bestir/machine";
 import { endWhatWasStartedIn } from "../worktrees/furnish.ts";
@@ -27,8 +27,10 @@ export async function withScratchCheckout<T>(
   const port = await leasePorts(home, owner);
   try {
     await withRepositoryLock(home, { repository }, async () => {
-      await discard(git, path);
-      await git.text("worktree", "add", "--quiet", "--no-checkout", "--detach", path, commit);
+      await rm(path, { recursive: true, force: true });
+      // Twice forced, git replaces its note of a checkout that a crash left, even a locked one.
+      const flags = ["--quiet", "--force", "--force", "--no-checkout", "--detach"];
+      await git.text("worktree", "add", ...flags, path, commit);
     });
     await new Git(path, env, { timeoutMs: SLOW_GIT_TIMEOUT_MS }).text(
       "reset",

@@ -36,8 +36,7 @@ export async function furnish(
 
 /** Ends what the hook and the set-up left running, such as a server, before their folder goes. */
 export async function endWhatWasStartedIn(path: string): Promise<void> {
-  await endCommands(`hook in ${path}`);
-  await endCommands(`set-up in ${path}`);
+  await endCommands(`hook in ${path}`, `set-up in ${path}`);
 }
 
 /** Gives a warning if the submodules cannot be had, since much work does without them. */

@@ -1,6 +1,7 @@
 import { isSharedDaemon } from "@bestir/core";
 import {
   endProcesses,
+  isAlive,
   listProcesses,
   type ProcessIdentity,
   type ProcessRow,
@@ -16,16 +17,17 @@ const SWEEPS_MAX = 5;
 export const TERMINAL_VARIABLE = "BESTIR_TERMINAL";
 
 /**
- * Ends a process and its descendants. Given a `NAME=value` that only they can have inherited, it
- * ends those that have lost their parent too. A daemon that serves other terminals is left.
+ * Ends a process and its descendants. Given a `NAME=value` that only they can have inherited, or
+ * several, it ends those that have lost their parent too. A daemon that serves other terminals
+ * is left.
  */
 export async function endProcessTree(
-  mark: string | null,
+  mark: string | readonly string[] | null,
   root: ProcessIdentity | null,
   force: boolean,
 ): Promise<void> {
   for (let sweep = 0; sweep < SWEEPS_MAX; sweep++) {
-    const members = await membersOf(mark, root);
+    const members = await membersOf([mark ?? []].flat(), root);
     if (members.length === 0) return;
     if (force) await endProcesses(members, 0, ["SIGKILL"]);
     // An interactive shell ignores SIGTERM, and a daemon ignores SIGHUP.
@@ -34,16 +36,24 @@ export async function endProcessTree(
 }
 
 async function membersOf(
-  mark: string | null,
+  marks: readonly string[],
   root: ProcessIdentity | null,
 ): Promise<ProcessIdentity[]> {
+  const { pids, commandLineOf, variablesOf } = await processReader();
+  const isMarked = async (pid: number): Promise<boolean> =>
+    (await variablesOf(pid))?.some((variable) => marks.includes(variable)) ?? false;
+  const marked: number[] = [];
+  for (const pid of marks.length > 0 ? pids : []) if (await isMarked(pid)) marked.push(pid);
+  // Most searches find nothing, and those need no list of who started whom.
+  if (marked.length === 0 && (root === null || !(await isAlive(root)))) return [];
+
   const rows = (await listProcesses()).filter((row) => row.pid !== process.pid);
-  const { commandLineOf, variablesOf } = await processReader();
   const own: ProcessRow[] = [];
   for (const row of rows) {
     const isRoot = row.pid === root?.pid && row.born === root.born;
     if (isRoot) own.unshift(row);
-    else if (mark !== null && (await variablesOf(row.pid))?.includes(mark)) own.push(row);
+    // The mark is read again, since the pid may have passed to another process meanwhile.
+    else if (marked.includes(row.pid) && (await isMarked(row.pid))) own.push(row);
   }
   const members = withDescendants(own, rows);
   const daemons: ProcessRow[] = [];

@@ -61,11 +61,15 @@ async function rowsFromPs(): Promise<ProcessRow[]> {
 export async function listProcesses(): Promise<ProcessRow[]> {
   if (!hasProc()) return rowsFromPs();
   const rows: ProcessRow[] = [];
-  for (const name of await listFolder("/proc")) {
-    const row = /^\d+$/.test(name) ? await rowFromProc(Number(name)) : null;
+  for (const pid of await pidsInProc()) {
+    const row = await rowFromProc(pid);
     if (row !== null) rows.push(row);
   }
   return rows;
+}
+
+async function pidsInProc(): Promise<number[]> {
+  return (await listFolder("/proc")).filter((name) => /^\d+$/.test(name)).map(Number);
 }
 
 /** Those of these pids that are alive. Without /proc, it costs one run of `ps` at most. */
@@ -113,6 +117,7 @@ export async function commandLineOf(pid: number): Promise<string[]> {
 
 /** How to read the arguments and the variables of many processes. */
 export interface ProcessReader {
+  readonly pids: readonly number[];
   commandLineOf(pid: number): Promise<string[]>;
   variablesOf(pid: number): Promise<string[] | null>;
 }
@@ -122,11 +127,11 @@ export interface ProcessReader {
  * arguments with nothing to tell them apart, so there each of the two lists holds both.
  */
 export async function processReader(): Promise<ProcessReader> {
-  if (hasProc()) return { commandLineOf, variablesOf };
+  if (hasProc()) return { pids: await pidsInProc(), commandLineOf, variablesOf };
   const lines = await ps("axeww", "-o", "pid=,command=");
   const words = new Map(lines.map(([pid, ...rest]) => [Number(pid), rest]));
   const wordsOf = async (pid: number): Promise<string[]> => words.get(pid) ?? [];
-  return { commandLineOf: wordsOf, variablesOf: wordsOf };
+  return { pids: [...words.keys()], commandLineOf: wordsOf, variablesOf: wordsOf };
 }
 
 /**

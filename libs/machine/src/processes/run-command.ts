@@ -29,9 +29,13 @@ export interface CommandResult {
   readonly output: string;
 }
 
-/** Ends all that is left of the commands that were run with this mark. */
-export function endCommands(mark: string): Promise<void> {
-  return endProcessTree(`${MARK_VARIABLE}=${mark}`, null, true);
+/** Ends all that is left of the commands that were run with these marks. */
+export function endCommands(...marks: string[]): Promise<void> {
+  return endProcessTree(
+    marks.map((mark) => `${MARK_VARIABLE}=${mark}`),
+    null,
+    true,
+  );
 }
 
 /**
