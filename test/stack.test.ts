@@ -194,6 +194,7 @@ test("the demo counts its wakes, cleans up, and leaves the user's fleet alone", 
     /5 wakes seen .* for 5 results \(4 warm, 1 cold\): 0 lost, 0 duplicated\.\n$/,
   );
   expect(stdout).toMatch(/kill -9 \d+ \(backend\)[\s\S]+kill -9 \d+ \(nats-server\)/);
+  expect(stdout).toMatch(/<{7}[\s\S]+ add-cheer\n\w+ add-name\n[\s\S]+on main: Hello, world!/);
   expect(fs.readdirSync(TMPDIR)).toEqual([]);
   expect([await fleet.client.show(mine), await fleet.json(["status"])]).toEqual(before);
   expect(await fleet.client.list()).toHaveLength(1);

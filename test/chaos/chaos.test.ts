@@ -67,6 +67,11 @@ test.concurrent.for([
       ["pty-host", "s.live !== null && s.record.fence.id === id", "false"],
     ],
   },
+  {
+    broken: "a landing that does not check its candidate",
+    count: "failingCommits",
+    edits: [["runner", "commands.length === 0", "true"]],
+  },
 ])("$count is above 0 with $broken", async ({ count, edits }, context) => {
   const { expect } = context;
   const run = chaos(context, edits, "--seed=33", "--duration=5m", "--json");
@@ -86,6 +91,9 @@ test.concurrent("the build as it is loses and doubles nothing, and leaves nothin
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   const result = JSON.parse(stdout);
   expect(result).toMatchObject({ lost: 0, duplicated: 0, doubleRevivals: 0, evidence: null });
+  expect(result).toMatchObject({ landedTwice: 0, doneNotLanded: 0, failingCommits: 0 });
+  expect(result.landed).toBeGreaterThanOrEqual(5);
+  expect(result.reworked).toBeGreaterThan(0);
   expect(result.wakes).toBeGreaterThan(0);
   expect(result.faults).toBeGreaterThan(0);
   expect([...run.processes(), ...run.files()]).toEqual([]);

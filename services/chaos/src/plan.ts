@@ -17,7 +17,7 @@ const RUNNERS = ["runner-1", "runner-2"] as const;
 const LINKS = [...CLIENTS, "wake-router", ...RUNNERS] as const;
 const PARTS = [...LINKS, "nats", "nats", "pty-host", "pty-host"] as const;
 
-/** Each write on the way from a report to its receipt, by its subject and those who make it. */
+/** Each write on the way from a report to its receipt or its landing, by its subject and those who make it. */
 export const WRITES = {
   dispatch: { subject: /^item\..*\.dispatch$/, by: ["wake-router"] },
   report: { subject: /^item\..*\.report-/, by: ["wake-router"] },
@@ -26,6 +26,8 @@ export const WRITES = {
   claim: { subject: /^\$KV\.claims\./, by: RUNNERS },
   attempt: { subject: /^item\..*\.attempt-/, by: RUNNERS },
   receipt: { subject: /^item\..*\.receipt-/, by: RUNNERS },
+  candidate: { subject: /^item\..*\.candidate-/, by: RUNNERS },
+  landed: { subject: /^item\..*\.landed-/, by: RUNNERS },
 } as const;
 type Write = keyof typeof WRITES;
 

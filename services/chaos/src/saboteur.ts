@@ -1,6 +1,6 @@
 import { errorCode, isAlive } from "@bestir/machine";
 import { pause } from "@bestir/runtime";
-import { type Checker, isRunning } from "./checker.ts";
+import { isRunning, type Writer } from "./checker.ts";
 import { type BusClient, type Fault, type Part, type PlannedFault, WRITES } from "./plan.ts";
 import type { Rig } from "./rig.ts";
 
@@ -13,13 +13,13 @@ export class Saboteur {
   faults = 0;
   readonly #taken = new Set<string>();
   readonly #rig: Rig;
-  readonly #checker: Checker;
+  readonly #agents: () => Writer[];
   readonly #note: (line: string) => void;
   readonly #over: AbortSignal;
 
-  constructor(rig: Rig, checker: Checker, note: (line: string) => void, over: AbortSignal) {
+  constructor(rig: Rig, agents: () => Writer[], note: (line: string) => void, over: AbortSignal) {
     this.#rig = rig;
-    this.#checker = checker;
+    this.#agents = agents;
     this.#note = note;
     this.#over = over;
   }
@@ -37,7 +37,7 @@ export class Saboteur {
       }
       case "kill-agent":
       case "pause-agent": {
-        const agents = this.#checker.agents();
+        const agents = this.#agents();
         const agent = agents[Math.floor(fault.which * agents.length)];
         if (agent === undefined) return;
         const name = `agent ${agent.pid}`;

@@ -3,14 +3,16 @@ import { Client } from "@bestir/client";
 import type { Home } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { pause, whenAborted } from "@bestir/runtime";
-import { Checker, type Counts } from "./checker.ts";
+import { Checker, type Counts, type Writer } from "./checker.ts";
+import { type LandingCounts, NO_LANDINGS } from "./history.ts";
+import { Landings } from "./landings.ts";
 import { planFaults } from "./plan.ts";
 import type { Rig } from "./rig.ts";
 import { Saboteur } from "./saboteur.ts";
 import { Workload } from "./workload.ts";
 
 const LOOK_INTERVAL_MS = 20;
-/** After this long with no news for any agent, faults hold off, so that they are not the cause. */
+/** After this long with no news for any agent, or none of the plan, faults hold off, so that they are not the cause. */
 const LULL_MS = 10_000;
 /** After this long the fleet has stalled. With the lull, it outlasts a service's longest backoff. */
 const STALL_MS = 45_000;
@@ -18,12 +20,14 @@ const STALL_MS = 45_000;
 export interface TrialOptions {
   readonly seed: number;
   readonly durationMs: number;
+  /** A PATH with git on it, or null to run no plans. */
+  readonly gitPath: string | null;
   readonly interrupt: AbortSignal;
   /** Told of each fault as it strikes. */
   readonly note: (line: string) => void;
 }
 
-export interface Verdict extends Counts {
+export interface Verdict extends Counts, LandingCounts {
   readonly faults: number;
   /** All that went wrong, in words. Empty for a run that passed. */
   readonly findings: readonly string[];
@@ -31,14 +35,18 @@ export interface Verdict extends Counts {
 
 /** Works a rig under faults until the time is up or something is found, and then lets it settle. */
 export async function trial(home: Home, rig: Rig, options: TrialOptions): Promise<Verdict> {
-  const { seed, durationMs, interrupt, note } = options;
+  const { seed, durationMs, gitPath, interrupt, note } = options;
   const over = new AbortController();
   const abandoned = new AbortController();
   setMaxListeners(0, over.signal, abandoned.signal);
   const client = new Client({ env: { BESTIR_HOME: home.root } });
   const checker = new Checker(home.sessions);
-  const saboteur = new Saboteur(rig, checker, note, over.signal);
-  const quietMs = (): number => performance.now() - checker.lastNewsAt;
+  const landings = gitPath === null ? null : new Landings(client, gitPath);
+  const checkers = landings === null ? [checker] : [checker, landings.authors];
+  const agents = (): Writer[] => checkers.flatMap((one) => one.agents());
+  const saboteur = new Saboteur(rig, agents, note, over.signal);
+  const ends = { over: over.signal, abandoned: abandoned.signal };
+  const workload = new Workload(client, checker, landings, ends);
 
   /** The faults and their clock start once the stack has launched an agent. */
   let endsAt = Infinity;
@@ -54,15 +62,16 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
 
   const watch = async (): Promise<void> => {
     while (!abandoned.signal.aborted) {
-      checker.look();
+      for (const one of checkers) one.look();
       if (endsAt === Infinity && checker.agents().length > 0) {
         endsAt = performance.now() + durationMs;
       }
       const casualty = await rig.replaceCasualty();
       if (casualty !== null) troubles.add(casualty);
-      const isFound = checker.findings.length + troubles.size > 0;
+      const isFound = workload.findings.length + troubles.size > 0;
       if (isFound || performance.now() > endsAt) over.abort();
-      if (quietMs() > STALL_MS) fail(`No agent heard anything new for ${STALL_MS / 1000} s.`);
+      if (workload.quietMs > STALL_MS)
+        fail(`The agents or the plan got nowhere for ${STALL_MS / 1000} s.`);
       await pause(LOOK_INTERVAL_MS, abandoned.signal);
     }
   };
@@ -71,7 +80,8 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
     while (endsAt === Infinity && !over.signal.aborted) await pause(LOOK_INTERVAL_MS, over.signal);
     for (const fault of planFaults(seed)) {
       await pause(fault.afterMs, over.signal);
-      while (quietMs() > LULL_MS && !over.signal.aborted) await pause(LULL_MS / 10, over.signal);
+      while (workload.quietMs > LULL_MS && !over.signal.aborted)
+        await pause(LULL_MS / 10, over.signal);
       if (over.signal.aborted) break;
       const undone = saboteur.inflict(fault).catch(fail);
       underWay.add(undone);
@@ -80,16 +90,21 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
     await Promise.all(underWay);
   };
 
-  const workload = new Workload(client, checker, {
-    over: over.signal,
-    abandoned: abandoned.signal,
-  });
   void workload.run().then(end, fail);
   void whenAborted(interrupt).then(end);
   await Promise.all([watch().catch(fail), sabotage()]);
+  await landings?.close();
   await client.close();
 
   checker.close();
-  const findings = [...checker.findings, ...troubles];
-  return { ...checker.counts, faults: saboteur.faults, findings };
+  const sum = (kind: keyof Counts): number =>
+    checkers.reduce((total, { counts }) => total + counts[kind], 0);
+  return {
+    ...checker.counts,
+    duplicated: sum("duplicated"),
+    doubleRevivals: sum("doubleRevivals"),
+    ...(landings?.history.counts ?? NO_LANDINGS),
+    faults: saboteur.faults,
+    findings: [...workload.findings, ...troubles],
+  };
 }

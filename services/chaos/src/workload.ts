@@ -1,14 +1,13 @@
 import type { Client } from "@bestir/client";
-import { Unavailable } from "@bestir/protocol";
-import { pause } from "@bestir/runtime";
 import type { Checker } from "./checker.ts";
+import type { Landings } from "./landings.ts";
+import { insist, RETRY_INTERVAL_MS, until } from "./waiting.ts";
 
 const SUPERVISORS = 2;
 const WORKERS_EACH = 6;
 /** Each restart replays the logs, so after this many jobs a worker's tree is replaced and pruned. */
 const JOBS_PER_WORKER_MAX = 150;
 const POLL_INTERVAL_MS = 20;
-const RETRY_INTERVAL_MS = 100;
 
 export interface Ends {
   /** No further job is handed out. Those that are out are still waited for. */
@@ -17,29 +16,61 @@ export interface Ends {
   readonly abandoned: AbortSignal;
 }
 
-/** Keeps trees of scripted agents at work. Each job is a follow-up, whose result is one wake. */
+/** Keeps trees of scripted agents at work, and plans beside them. Each job's result is one wake. */
 export class Workload {
   readonly #client: Client;
   readonly #checker: Checker;
   readonly #ends: Ends;
+  readonly #landings: Landings | null;
   #count = 0;
+  /** True once the trees have finished, while the plan beside them has not. */
+  #isOnlyLanding = false;
 
-  constructor(client: Client, checker: Checker, ends: Ends) {
+  constructor(client: Client, checker: Checker, landings: Landings | null, ends: Ends) {
+    this.#landings = landings;
     this.#client = client;
     this.#checker = checker;
     this.#ends = ends;
   }
 
+  get findings(): string[] {
+    return [...this.#checker.findings, ...(this.#landings?.findings ?? [])];
+  }
+
+  /** How long the trees or the plan, whichever is the quieter, have got nowhere. */
+  get quietMs(): number {
+    const now = performance.now();
+    const ofTrees = this.#isOnlyLanding ? now : this.#checker.lastNewsAt;
+    return now - Math.min(ofTrees, this.#landings?.lastNewsAt ?? now);
+  }
+
   /** Throws the reason of `abandoned`, if that comes first. */
   async run(): Promise<void> {
     for (;;) {
-      const tops = await Promise.all(Array.from({ length: SUPERVISORS }, () => this.#tree()));
+      const [tops] = await Promise.all([this.#trees(), this.#plans()]);
+      this.#isOnlyLanding = false;
+      this.#checker.lastNewsAt = performance.now();
       if (this.#ends.over.aborted) return;
       await Promise.all(tops.map((top) => this.#retire(top)));
       this.#checker.close();
       // Evidence is not pruned.
-      if (this.#checker.findings.length > 0) return;
+      if (this.findings.length > 0) return;
       await this.#insist(() => this.#client.prune({ olderThanMs: 0 }));
+    }
+  }
+
+  async #trees(): Promise<string[]> {
+    const tops = await Promise.all(Array.from({ length: SUPERVISORS }, () => this.#tree()));
+    this.#isOnlyLanding = true;
+    return tops;
+  }
+
+  /** One after another while the trees work, so that none is under way when they are pruned. */
+  async #plans(): Promise<void> {
+    const { over, abandoned } = this.#ends;
+    const isFound = (): boolean => this.findings.length > 0;
+    while (this.#landings !== null && !this.#isOnlyLanding && !over.aborted && !isFound()) {
+      await this.#landings.runPlan(isFound, abandoned);
     }
   }
 
@@ -84,24 +115,11 @@ export class Workload {
     }, RETRY_INTERVAL_MS);
   }
 
-  /** Repeats a request until the fleet answers it. Each has a key, or does nothing the second time. */
-  async #insist<T>(request: () => Promise<T>): Promise<T> {
-    const { abandoned } = this.#ends;
-    for (;;) {
-      abandoned.throwIfAborted();
-      try {
-        return await request();
-      } catch (error) {
-        if (!(error instanceof Unavailable)) throw error;
-      }
-      await pause(RETRY_INTERVAL_MS, abandoned);
-    }
+  #insist<T>(request: () => Promise<T>): Promise<T> {
+    return insist(request, this.#ends.abandoned);
   }
 
-  async #until(holds: () => boolean | Promise<boolean>, intervalMs: number): Promise<void> {
-    while (!(await holds())) {
-      await pause(intervalMs, this.#ends.abandoned);
-      this.#ends.abandoned.throwIfAborted();
-    }
+  #until(holds: () => boolean | Promise<boolean>, intervalMs: number): Promise<void> {
+    return until(holds, intervalMs, this.#ends.abandoned);
   }
 }

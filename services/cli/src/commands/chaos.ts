@@ -7,6 +7,7 @@ import { Rig, trial } from "@bestir/chaos";
 import { spanOf } from "@bestir/core";
 import { Home } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
+import { hasGit } from "../demo/landing.ts";
 import { EXIT } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { styled } from "../output/style.ts";
@@ -42,21 +43,35 @@ export async function chaos(flags: ChaosFlags): Promise<void> {
         `Seed ${seed}: faults for ${spanOf(durationMs)}, on a throwaway fleet. Yours is not touched.`,
       );
     }
+    const gitPath = (await hasGit(process.env)) ? (process.env.PATH ?? "/usr/bin:/bin") : null;
+    if (gitPath === null)
+      tell("No plan is run, since git does not work here. Install it to try landing too.");
     await rig.open();
-    const verdict = await trial(home, rig, { seed, durationMs, interrupt: interrupt.signal, note });
+    const verdict = await trial(home, rig, {
+      seed,
+      durationMs,
+      gitPath,
+      interrupt: interrupt.signal,
+      note,
+    });
     // Wakes that were on their way would count as lost.
     if (interrupt.signal.aborted)
       throw new Refusal("The run was interrupted, and has been cleaned up.");
 
-    const { wakes, faults, lost, duplicated, doubleRevivals, findings } = verdict;
+    const { findings, ...counts } = verdict;
+    const { wakes, faults, lost, duplicated, doubleRevivals } = counts;
+    const { landed, reworked, landedTwice, doneNotLanded, failingCommits } = counts;
     isEvidence = findings.length > 0;
     const evidence = isEvidence ? home.root : null;
     for (const finding of findings) tell(finding);
-    if (isEvidence) tell(`The logs, the transcripts and the bus's stores are kept in ${evidence}.`);
-    print(flags, { wakes, faults, lost, duplicated, doubleRevivals, seed, evidence }, () =>
+    if (isEvidence)
+      tell(
+        `The logs, the transcripts, the repositories and the bus's stores are kept in ${evidence}.`,
+      );
+    print(flags, { ...counts, seed, evidence }, () =>
       styled(
         "bold",
-        `${wakes} wakes under ${faults} faults: ${lost} lost, ${duplicated} duplicated, ${doubleRevivals} double revivals.`,
+        `${wakes} wakes under ${faults} faults: ${lost} lost, ${duplicated} duplicated, ${doubleRevivals} double revivals.\n${landed} tasks landed, ${reworked} after rework: ${landedTwice} landed twice, ${doneNotLanded} done but not landed, ${failingCommits} failing commits.`,
       ),
     );
     if (isEvidence) process.exitCode = EXIT.refused;

@@ -1,4 +1,4 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Client, runningServices, stopStack } from "@bestir/client";
@@ -11,6 +11,7 @@ import { EXIT } from "../exit.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { styled } from "../output/style.ts";
 import { fleetTree } from "../output/tree.ts";
+import { backlog, FILE, hasGit, type Landed, landedIn, makeRepository } from "./landing.ts";
 import { gateOf, releaseScript } from "./plot.ts";
 import { type Tally, tally } from "./tally.ts";
 
@@ -19,8 +20,10 @@ const STEP_WAIT_MAX_MS = 30_000;
 /** Time to read a step, for a person who is watching. */
 const READING_PAUSE_MS = 1_200;
 
-/** Its bus, its ports and its alerts. */
-const OF_THE_USERS_FLEET = /^BESTIR_(NATS_URL$|GATEWAY_|MONITOR_|ALERT_)/;
+/** The user's own bus, ports, alerts and repository. */
+const OF_THE_USER = /^(BESTIR_(NATS_URL$|GATEWAY_|MONITOR_|ALERT_)|GIT_(?!EXEC_PATH$))/;
+/** None of the user's git settings apply, such as signing or hooks. */
+const PLAIN_GIT = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
 
 /** Runs a fleet of its own in a temp folder, on the real services and a real server. */
 export async function demo(flags: OutputFlags): Promise<void> {
@@ -31,10 +34,15 @@ export async function demo(flags: OutputFlags): Promise<void> {
 
   const home = new Home(await mkdtemp(join(tmpdir(), "bestir-demo-")));
   const inherited = Object.entries(withoutNestingMarkers(serverEnvironment(process.env))).filter(
-    ([name]) => !OF_THE_USERS_FLEET.test(name),
+    ([name]) => !OF_THE_USER.test(name),
   );
   // The demo keeps the bus down until it has shown a report waiting for it.
-  const env = { ...Object.fromEntries(inherited), BESTIR_HOME: home.root, BESTIR_RESTART: "false" };
+  const env = {
+    ...Object.fromEntries(inherited),
+    ...PLAIN_GIT,
+    BESTIR_HOME: home.root,
+    BESTIR_RESTART: "false",
+  };
   const client = new Client({ env });
   try {
     const result = await play(client, env, flags.json ? tell : console.log, interrupt.signal);
@@ -44,7 +52,8 @@ export async function demo(flags: OutputFlags): Promise<void> {
         `\n${seen} wakes seen in the supervisors' transcripts for ${expected} results (${warm} warm, ${cold} cold): ${lost} lost, ${duplicated} duplicated.`,
       ),
     );
-    if (result.lost + result.duplicated > 0) process.exitCode = EXIT.refused;
+    if (result.lost + result.duplicated > 0 || result.landing?.merged === false)
+      process.exitCode = EXIT.refused;
   } finally {
     await client.close();
     await stopStack(home, { all: true });
@@ -57,7 +66,7 @@ async function play(
   env: NodeJS.ProcessEnv,
   say: (line: string) => void,
   signal: AbortSignal,
-): Promise<Tally> {
+): Promise<Tally & { landing: Landed | null }> {
   const { home } = client;
   const step = async (title: string): Promise<void> => {
     if (process.stdout.isTTY) await pause(READING_PAUSE_MS, signal);
@@ -69,9 +78,11 @@ async function play(
     await pWaitFor(() => signal.aborted || holds(), { interval: POLL_INTERVAL_MS, timeout });
     if (signal.aborted) throw new Refusal("The demo was interrupted, and has been cleaned up.");
   };
+  /** The sessions of the steps that are over. */
+  const shown = new Set<string>();
   const showWhen = (statuses: Record<string, SessionView["status"]>): Promise<void> =>
     until(JSON.stringify(statuses), async () => {
-      const fleet = await client.list();
+      const fleet = (await client.list()).filter(({ id }) => !shown.has(id));
       const reached = Object.entries(statuses).every(([name, status]) =>
         fleet.some((session) => session.name === name && session.status === status),
       );
@@ -125,5 +136,31 @@ async function play(
   await finish("changelog");
   await heard("changelog");
   await showWhen({ release: "done" });
-  return tally(home, await client.list(), await client.wakes());
+  const sessions = await client.list();
+  const counts = await tally(home, sessions, await client.wakes());
+  for (const { id } of sessions) shown.add(id);
+
+  await step("6. Two tasks of a plan change the same line. Both are to land on main.");
+  if (!(await hasGit(env))) {
+    say("This step is left out, since git does not work here.");
+    return { ...counts, landing: null };
+  }
+  const cwd = join(home.root, "project");
+  const git = await makeRepository(cwd, env);
+  await client.plan({ text: backlog(home.root), cwd });
+  await showWhen({ "add-name": "working", "add-cheer": "working" });
+  await finish("add-name");
+  await until("add-name to land", async () => (await client.show("add-name")).landed !== null);
+  say("add-name has landed.");
+  await finish("add-cheer");
+  await until("the conflict", async () => (await client.wakes("add-cheer")).length > 0);
+  const marked = await readFile(join((await client.show("add-cheer")).cwd, FILE), "utf8");
+  say(`add-cheer conflicts with it, and is woken to this ${FILE}:\n${marked.trimEnd()}`);
+
+  await step("7. Its author keeps both changes. The result is checked, and lands.");
+  await finish("mend");
+  await showWhen({ greeting: "done" });
+  say(await git.text("log", "--format=%h %s", "main"));
+  say(`${FILE} on main: ${await git.text("show", `main:${FILE}`)}`);
+  return { ...counts, landing: await landedIn(git) };
 }

@@ -12,10 +12,14 @@ export function gateOf(folder: string, worker: string): string {
   return join(folder, `${worker}.go`);
 }
 
+/** A shell command that ends once that gate is open. */
+export function untilOpen(folder: string, worker: string): string {
+  return `until [ -e ${quoteWord(gateOf(folder, worker))} ]; do sleep 0.05; done`;
+}
+
 /** The top supervisor's script. Each worker stays busy until the demo opens its gate. */
 export function releaseScript(folder: string): string {
-  const work = (worker: string): string =>
-    `until [ -e ${quoteWord(gateOf(folder, worker))} ]; do sleep 0.05; done`;
+  const work = (worker: string): string => untilOpen(folder, worker);
   return `Ship version 2.0.
 dispatch backend
   Build the API.
