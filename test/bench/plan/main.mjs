@@ -1,0 +1,95 @@
+// `npm run bench:plan`: one backlog through `bestir plan` and through a plain script, in turns.
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { percentile, range, rounded, until, withCleanup } from "../wakes/measure.mjs";
+import { Stack } from "../wakes/stack.mjs";
+import { backlogOf, expectLanded, isCleanedUp, makeRepository, PARALLEL } from "./backlog.mjs";
+import { runScript } from "./script.mjs";
+
+const RATIO_MAX = 1.3;
+const GROWTH_MAX = 11;
+
+const { values: flags } = parseArgs({
+  options: {
+    json: { type: "boolean" },
+    scale: { type: "boolean" },
+    tasks: { type: "string", default: "50" },
+    rounds: { type: "string", default: "3" },
+    "task-seconds": { type: "string", default: "0" },
+    "check-seconds": { type: "string", default: "0" },
+  },
+});
+
+function numberOf(flag, least) {
+  const number = Number(flags[flag]);
+  if (number >= least) return number;
+  console.error(`--${flag} takes a number of at least ${least}.`);
+  process.exit(2);
+}
+
+const [count, rounds] = [numberOf("tasks", 1), numberOf("rounds", 1)];
+const times = {
+  taskSeconds: numberOf("task-seconds", 0),
+  checkSeconds: numberOf("check-seconds", 0),
+};
+
+async function runPlan(stack, folder, { tasks, check }) {
+  const head = `agent: exec\nland: main\ncheck: cmd:${check}\nparallel: ${PARALLEL}\n`;
+  const sections = tasks.map(({ name, after, command }) =>
+    [`## ${name}`, ...after.map((earlier) => `after: ${earlier}`), command].join("\n"),
+  );
+  fs.writeFileSync(`${folder}.md`, [head, ...sections].join("\n"));
+  const { id } = JSON.parse(await stack.bestir("plan", `${folder}.md`, "--cwd", folder, "--json"));
+  await stack.bestir("wait", id);
+  await until("the last worktree to go", () => isCleanedUp(folder, stack.env));
+}
+
+/** A turn is a wake that went in, or any session besides the plans and their commands. */
+async function modelTurns(client) {
+  const others = (await client.list()).filter(({ agent }) => agent !== "exec" && agent !== "plan");
+  return others.length + (await client.wakes()).filter(({ via }) => via !== null).length;
+}
+
+await withCleanup(async (defer) => {
+  const stack = await Stack.open(defer);
+  Object.assign(stack.env, { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" });
+  const { env } = stack;
+  const sides = {
+    script: (folder, backlog) => runScript(folder, env, backlog),
+    bestir: (folder, backlog) => runPlan(stack, folder, backlog),
+  };
+  let runs = 0;
+  const seconds = async (side, tasks) => {
+    const [folder, backlog] = [join(stack.home, `repository-${++runs}`), backlogOf(tasks, times)];
+    makeRepository(folder, env);
+    const began = performance.now();
+    await sides[side](folder, backlog);
+    const took = (performance.now() - began) / 1000;
+    expectLanded(folder, env, backlog);
+    console.error(`${side}, ${tasks} tasks: ${rounded(took)} s`);
+    return took;
+  };
+
+  const samples = { script: [], bestir: [] };
+  for (const _ of range(rounds)) {
+    for (const side of Object.keys(sides)) samples[side].push(await seconds(side, count));
+  }
+  const [script, bestir] = [samples.script, samples.bestir].map((all) => percentile(all, 50));
+  const large = flags.scale ? await seconds("bestir", count * 10) : null;
+  const result = {
+    ...{ tasks: count, parallel: PARALLEL, ...times },
+    ...{ scriptSeconds: rounded(script), bestirSeconds: rounded(bestir) },
+    ratio: rounded(bestir / script),
+    addedMsPerTask: rounded(((bestir - script) * 1000) / count),
+    modelTurns: await modelTurns(await stack.client()),
+    scale: large && { tasks: count * 10, seconds: rounded(large), ratio: rounded(large / bestir) },
+  };
+  if (flags.json) return console.log(JSON.stringify(result));
+  const against = (ratio, max) => `${ratio}x (target ${max}x: ${ratio <= max ? "met" : "missed"})`;
+  console.log(`${count} tasks: Bestir ${result.bestirSeconds} s, the script ${result.scriptSeconds} s, ${against(result.ratio, RATIO_MAX)}
+Bestir adds ${result.addedMsPerTask} ms for each task, and ${result.modelTurns} model turns in all.`);
+  const { scale } = result;
+  if (scale)
+    console.log(`${scale.tasks} tasks: ${scale.seconds} s, ${against(scale.ratio, GROWTH_MAX)}`);
+});
