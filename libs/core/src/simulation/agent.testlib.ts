@@ -23,6 +23,7 @@ export class Agent {
 
   launch(id, text) {
     assert(!this.isAlive, `${this.id} was given a second process`);
+    this.#world.onLaunch?.(this.id);
     const { now } = this.#world;
     const terminal = { id, pid: 7, viewers: 0, startedAt: now, exit: null };
     this.process = { terminal, state: null, letters: new Map(), unread: text, activeAt: now };

@@ -1,6 +1,8 @@
 import assert from "node:assert";
 import { resultsFor } from "../checks/results.ts";
 import { checksDue, nextRound } from "../checks/rounds.ts";
+import { isOverParallel, liveUnder } from "../plans/parallel.ts";
+import { parallelOf, planOver } from "../plans/plan.ts";
 import { currentLaunch, openAttempt } from "../sessions/session.ts";
 import { nextStep } from "../steps/next-step.ts";
 import { POLICY } from "../steps/step.testlib.ts";
@@ -35,12 +37,20 @@ export class Runner {
     const { revision } = session;
     const step = nextStep(session, this.#look(session, agent), TIMING);
     if (step.do === "rest" || step.do === "watch") return false;
+    const isLaunch = step.do === "launch" || step.do === "revive";
+    const plan = planOver(session);
+    if (isLaunch && plan !== null && liveUnder(plan).length >= parallelOf(plan)) return false;
     this.#underWay.set(id, () => {
       this.drain();
-      if (step.do === "launch" || step.do === "revive") this.view.catchUp();
+      // Whoever wins a claim reads what its last holder wrote.
+      if (isLaunch || plan !== null) this.view.catchUp();
       if (session.revision === revision) this.#take(step, session, agent);
     });
     return true;
+  }
+
+  isBusyWith(id) {
+    return this.#underWay.has(id);
   }
 
   drain() {
@@ -110,6 +120,7 @@ export class Runner {
       default: {
         const terminal = this.#world.newId("t");
         view.append(attempt("cold", terminal));
+        if (isOverParallel(session)) return;
         return this.#underWay.set(session.id, () => agent.launch(terminal, give(messages)));
       }
     }

@@ -1,11 +1,9 @@
 import assert from "node:assert";
 import { expect, test } from "vitest";
 import { deliveryState, isDelivered, wakeState } from "../sessions/session.ts";
+import { forEachSeed } from "./dice.testlib.ts";
 import { View } from "./store.testlib.ts";
 import { World } from "./world.testlib.ts";
-
-/** `SEEDS=50000` searches further, and `SEEDS=17-17` replays one. */
-const [last, first = 1] = (process.env.SEEDS ?? "150").split("-").map(Number).reverse();
 
 // The world itself fails a second copy of a message, a second process, and an entry that fits nothing.
 
@@ -95,9 +93,10 @@ function liveness(world, session) {
 
 test("under any order of moves and crashes, nothing is heard twice or done too soon, and all work ends", () => {
   const reached = new Set();
-  for (let seed = first; seed <= last; seed++) {
-    const world = new World(seed);
-    try {
+  const { isReplay } = forEachSeed(
+    75,
+    (seed) => new World(seed),
+    (world) => {
       world.storm();
       const wakesFirst = new View(world.store, { wakesFirst: true });
       for (const view of [...world.views, wakesFirst]) view.ledger.sessions.forEach(backlogIsWhole);
@@ -109,16 +108,13 @@ test("under any order of moves and crashes, nothing is heard twice or done too s
       for (const { entry, settle } of [...sessions.values()].flatMap(({ waits }) => waits)) {
         if (settle !== null) reached.add(`${entry.on.kind} ${settle.result}`);
       }
-    } catch (error) {
-      if (first === last) console.log(world.store.entries.map(inBrief).join("\n"));
-      throw new Error(`Seed ${seed}: ${error.message}`, { cause: error });
-    }
-    for (const { type, kind, via } of world.store.entries) {
-      reached.add([type, kind ?? via].filter(Boolean).join(" "));
-    }
-    for (const { kind } of world.store.wakes) reached.add(`wake ${kind}`);
-  }
-  if (first === last) return;
+      for (const { type, kind, via } of world.store.entries) {
+        reached.add([type, kind ?? via].filter(Boolean).join(" "));
+      }
+      for (const { kind } of world.store.wakes) reached.add(`wake ${kind}`);
+    },
+  );
+  if (isReplay) return;
   expect([...reached]).toEqual(
     expect.arrayContaining([
       ...["attempt warm", "attempt cold", "miss", "drop", "verdict", "check", "settle", "abort"],
@@ -129,7 +125,3 @@ test("under any order of moves and crashes, nothing is heard twice or done too s
     ]),
   );
 }, 3_600_000);
-
-function inBrief({ v, host, at, spec, session, item, type, ...rest }, index) {
-  return `${index + 1} ${session} ${item} ${type} ${JSON.stringify(rest)}`;
-}

@@ -8,6 +8,7 @@ import { armedWaits, liveChildren } from "../sessions/waiting.ts";
 import { settlementOf, waitEntry } from "../waits/waits.ts";
 import { wakesDue } from "../wakes/wakes.ts";
 import { Agent } from "./agent.testlib.ts";
+import { Dice } from "./dice.testlib.ts";
 import { factFor, followsTheLog, isNotStale } from "./oracles.testlib.ts";
 import { Runner } from "./runner.testlib.ts";
 import { Store, View } from "./store.testlib.ts";
@@ -40,11 +41,11 @@ export class World {
   #outside = new Map();
   #routers = [new View(this.store), new View(this.store)];
   #runner = new Runner(this);
-  #state;
+  #dice;
   #count = 0;
 
   constructor(seed) {
-    this.#state = Math.imul(seed, 0x9e3779b1);
+    this.#dice = new Dice(seed);
     this.#dispatch(null);
   }
 
@@ -59,25 +60,25 @@ export class World {
   /** Anybody moves, in any order, on a view that may be stale. Anything may crash. */
   storm() {
     for (let moves = 0; moves < STORM_MOVES; moves++) {
-      this.now += this.#oneIn(200) ? this.#below(30_000) : this.#below(20);
-      const agent = this.#pick([...this.agents.values()]);
+      this.now += this.#dice.oneIn(200) ? this.#dice.below(30_000) : this.#dice.below(20);
+      const agent = this.#dice.pick([...this.agents.values()]);
       const { id } = agent;
-      const router = this.#below(this.#routers.length);
+      const router = this.#dice.below(this.#routers.length);
       const routing = this.#routers[router];
-      const view = this.#pick(this.views);
-      view.read(this.#below(4), this.#below(2));
-      this.#choose([
+      const view = this.#dice.pick(this.views);
+      view.read(this.#dice.below(4), this.#dice.below(2));
+      this.#dice.choose([
         [90, () => this.#runner.move(id)],
         [70, () => agent.move(() => this.#anyWork(agent))],
         [40, () => this.#route(routing, id) && this.#reopenIfAwaited(routing, id)],
-        [8, () => this.#runner.check(id, this.#pick(["pass", "fail", "unknown"]))],
+        [8, () => this.#runner.check(id, this.#dice.pick(["pass", "fail", "unknown"]))],
         [4, () => this.#runner.drain()],
         [2, () => agent.die(9)],
         [1, () => this.#routers.splice(router, 1, new View(this.store))],
         [1, () => this.#restartRunner()],
         [2, () => this.#send(id, null)],
         [2, () => this.#oblige(id)],
-        [1, () => this.#oneIn(4) && this.#abort(id, null)],
+        [1, () => this.#dice.oneIn(4) && this.#abort(id, null)],
       ]);
     }
   }
@@ -143,13 +144,13 @@ export class World {
   /** The worst moment for a follow-up is just after an end that a waiter has yet to be told of. */
   #reopenIfAwaited(view, id) {
     const session = view.get(id);
-    if (session.waiters.size > 0 && hasEnded(session) && this.#oneIn(2)) this.#send(id, null);
+    if (session.waiters.size > 0 && hasEnded(session) && this.#dice.oneIn(2)) this.#send(id, null);
   }
 
   /** Makes a file, merges a pull request or answers a question that the session waits for. */
   #oblige(id) {
     const view = this.#caughtUp();
-    const { entry } = this.#pick(armedWaits(view.get(id))) ?? {};
+    const { entry } = this.#dice.pick(armedWaits(view.get(id))) ?? {};
     const seen = SEEN_WHEN_MET[entry?.on.kind];
     if (seen) this.#outside.set(entry.id, seen);
     const [asked] = openQuestions(view.get(id));
@@ -158,24 +159,24 @@ export class World {
 
   #anyWork(agent) {
     const { id } = agent;
-    const child = this.#pick(this.#caughtUp().get(id).children)?.id;
+    const child = this.#dice.pick(this.#caughtUp().get(id).children)?.id;
     const go = (act) => () => void act();
-    const ending = this.#choose([
+    const ending = this.#dice.choose([
       [10, go(() => this.#dispatch(id))],
       [2, go(() => child && this.#send(child, id))],
       [1, go(() => child && this.#abort(child, id))],
       [7, go(() => this.#await(id))],
-      [4, go(() => this.#report(agent, this.#pick(["blocked", "pending"])))],
-      [1, go(() => this.#report(agent, this.#pick(["failed", "skipped"])))],
-      [8, go(() => this.#report(agent, "done", this.#oneIn(3)))],
-      [3, () => this.#pick(["DONE: all", "BLOCKED: help", "PENDING: soon"])],
+      [4, go(() => this.#report(agent, this.#dice.pick(["blocked", "pending"])))],
+      [1, go(() => this.#report(agent, this.#dice.pick(["failed", "skipped"])))],
+      [8, go(() => this.#report(agent, "done", this.#dice.oneIn(3)))],
+      [3, () => this.#dice.pick(["DONE: all", "BLOCKED: help", "PENDING: soon"])],
       [16, () => "That is all for now."],
     ]);
     return ending ?? null;
   }
 
   #caughtUp() {
-    return this.#pick(this.#routers).catchUp();
+    return this.#dice.pick(this.#routers).catchUp();
   }
 
   #dispatch(parent) {
@@ -183,10 +184,10 @@ export class World {
     const above = view.get(parent);
     if (this.agents.size >= SESSIONS_MAX || (above && isAborted(above, latestItem(above)))) return;
     const id = this.newId("s");
-    const subscribe = this.#pick(["results", "everything"]);
+    const subscribe = this.#dice.pick(["results", "everything"]);
     const exits = { ...DEFAULT_EXITS, checkRetries: 1 };
     const spec = { name: id, agent: "claude", args: [], cwd: "/", parent, subscribe, exits };
-    const checks = this.#oneIn(3) ? ["git:clean"] : undefined;
+    const checks = this.#dice.oneIn(3) ? ["git:clean"] : undefined;
     const header = { v: 1, host: "here", session: id, item: this.newId("i"), at: this.now };
     view.append({ ...header, type: "dispatch", prompt: "task", from: parent, spec, checks });
     this.agents.set(id, new Agent(this, id));
@@ -195,14 +196,14 @@ export class World {
   #send(id, from) {
     const view = this.#caughtUp();
     const header = { ...headerFor(view.get(id), this.now), item: this.newId("i") };
-    const force = this.#oneIn(4) || undefined;
+    const force = this.#dice.oneIn(4) || undefined;
     view.append({ ...header, type: "dispatch", prompt: "more", from, force });
   }
 
   #abort(id, from) {
     const view = this.#caughtUp();
     const abort = { type: "abort", id: this.newId("a"), from, force: false };
-    for (const session of this.#oneIn(2) ? treeOf(view.get(id)) : [view.get(id)]) {
+    for (const session of this.#dice.oneIn(2) ? treeOf(view.get(id)) : [view.get(id)]) {
       view.append({ ...headerFor(session, this.now, latestItem(session)), ...abort });
     }
   }
@@ -210,12 +211,12 @@ export class World {
   #await(id) {
     const view = this.#caughtUp();
     const session = view.get(id);
-    const other = this.#pick([...view.ledger.sessions.values()]);
-    const on = this.#pick([
-      { kind: "time", at: this.now + this.#below(2_000) },
-      this.#pick([
+    const other = this.#dice.pick([...view.ledger.sessions.values()]);
+    const on = this.#dice.pick([
+      { kind: "time", at: this.now + this.#dice.below(2_000) },
+      this.#dice.pick([
         { kind: "file", path: "/flag" },
-        { kind: this.#pick(["ci", "pr"]), cwd: "/", branch: "b" },
+        { kind: this.#dice.pick(["ci", "pr"]), cwd: "/", branch: "b" },
         { kind: "answer", text: "Go on?", choices: [] },
       ]),
       liveChildren(session).length > 0 && { kind: "children" },
@@ -233,29 +234,5 @@ export class World {
     const report = { ...headerFor(session, this.now), item, ...said };
     if (isCutOff || this.spool.some((other) => other.session === id)) this.spool.push(report);
     else if (refusalOf(session, report) === null) view.append(report);
-  }
-
-  /** Mulberry32. */
-  #below(bound) {
-    this.#state = (this.#state + 0x6d2b79f5) | 0;
-    let bits = Math.imul(this.#state ^ (this.#state >>> 15), this.#state | 1);
-    bits ^= bits + Math.imul(bits ^ (bits >>> 7), bits | 61);
-    return Math.floor((((bits ^ (bits >>> 14)) >>> 0) / 2 ** 32) * bound);
-  }
-
-  #oneIn(odds) {
-    return this.#below(odds) === 0;
-  }
-
-  #pick(from) {
-    return from[this.#below(from.length)];
-  }
-
-  #choose(options) {
-    let left = this.#below(options.reduce((sum, [weight]) => sum + weight, 0));
-    for (const [weight, act] of options) {
-      if (left < weight) return act();
-      left -= weight;
-    }
   }
 }
