@@ -1,5 +1,6 @@
 // `--retries`: a task that fails is started afresh, in the same session, before it has an outcome.
 import type { DispatchEntry } from "@bestir/protocol";
+import { landedOf } from "../landing/gate.ts";
 import { headerFor, type Item, type Session } from "../ledger/state.ts";
 import { isCommand, latestItem } from "../sessions/session.ts";
 import { excerpt, quote } from "../text.ts";
@@ -13,7 +14,8 @@ export function tryOf(session: Session): number {
 
 /**
  * The item that takes the place of one that would fail with these words, if there is a try left.
- * Only the first task is retried: starting a follow-up afresh would set finished work aside.
+ * Only the first task is retried: starting a follow-up afresh would set finished work aside. Nor is
+ * work that a later report overtook just as it landed, since a new try would land it again.
  */
 export function retryAfter(
   session: Session,
@@ -28,6 +30,7 @@ export function retryAfter(
   if (number > 1 + (session.spec.retries ?? 0) || item !== latestItem(session) || !isFirstTask) {
     return null;
   }
+  if (landedOf(session) !== null) return null;
   const { prompt, from } = (isCommand(session) ? item : session.first).dispatch;
   return {
     ...headerFor(session, at),
