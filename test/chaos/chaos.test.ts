@@ -70,11 +70,13 @@ test.concurrent.for([
   {
     broken: "a landing that does not check its candidate",
     count: "failingCommits",
-    edits: [["runner", "commands.length === 0", "true"]],
+    // The first plan shows it, and ends sooner once the trees have stopped.
+    duration: "1s",
+    edits: [["runner", "made.commit !== onto &&", "false &&"]],
   },
-])("$count is above 0 with $broken", async ({ count, edits }, context) => {
+])("$count is above 0 with $broken", async ({ count, edits, duration = "5m" }, context) => {
   const { expect } = context;
-  const run = chaos(context, edits, "--seed=33", "--duration=5m", "--json");
+  const run = chaos(context, edits, "--seed=33", `--duration=${duration}`, "--json");
   const { code, stdout, stderr } = await run.ended;
   expect(code, stderr).toBe(1);
   const result = JSON.parse(stdout);

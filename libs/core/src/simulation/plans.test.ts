@@ -80,7 +80,9 @@ function endsOrSaysWhy(plan) {
   const causes = plan.children.flatMap((task) => {
     if (hasEnded(task)) return [];
     if (standingBlock(task) !== null) return task;
-    const unmet = plan.children.filter((one) => task.spec.after.includes(one.id) && !isMet(one, task));
+    const unmet = plan.children.filter(
+      (one) => task.spec.after.includes(one.id) && !isMet(one, task),
+    );
     assert(unmet.length > 0, `${task.id} is stuck for no cause`);
     return unmet.filter(hasEnded);
   });

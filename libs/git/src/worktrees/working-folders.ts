@@ -9,13 +9,14 @@ const NOT_OURS = ["ENOENT", "ESRCH", "EACCES", "EPERM"];
 export async function workingFolders(): Promise<Map<number, string>> {
   if (process.platform !== "linux") return foldersFromLsof();
   const folders = new Map<number, string>();
-  for (const pid of (await listFolder("/proc")).filter((name) => /^\d+$/.test(name))) {
+  const note = async (pid: string): Promise<void> => {
     try {
       folders.set(Number(pid), await readlink(`/proc/${pid}/cwd`));
     } catch (error) {
       if (!NOT_OURS.includes(errorCode(error) ?? "")) throw error;
     }
-  }
+  };
+  await Promise.all((await listFolder("/proc")).filter((name) => /^\d+$/.test(name)).map(note));
   return folders;
 }
 

@@ -6,6 +6,7 @@ import {
   type ProcessIdentity,
   type ProcessRow,
   processReader,
+  readEach,
 } from "./processes.ts";
 
 /** Time for an agent to finish writing its transcript. */
@@ -42,8 +43,8 @@ async function membersOf(
   const { pids, commandLineOf, variablesOf } = await processReader();
   const isMarked = async (pid: number): Promise<boolean> =>
     (await variablesOf(pid))?.some((variable) => marks.includes(variable)) ?? false;
-  const marked: number[] = [];
-  for (const pid of marks.length > 0 ? pids : []) if (await isMarked(pid)) marked.push(pid);
+  const found = marks.length > 0 ? await readEach(pids, isMarked) : [];
+  const marked = pids.filter((_, at) => found[at]);
   // Most searches find nothing, and those need no list of who started whom.
   if (marked.length === 0 && (root === null || !(await isAlive(root)))) return [];
 

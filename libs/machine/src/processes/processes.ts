@@ -17,6 +17,8 @@ const EXIT_POLL_MIN_MS = 20;
 /** Most processes go at once. Without /proc, each look at one that does not is a run of `ps`. */
 const EXIT_POLL_MAX_MS = 500;
 const KILL_WAIT_MS = 5_000;
+/** Each holds a file open, and a process may be allowed as few as 256. */
+const READS_AT_ONCE = 32;
 let bootId: Promise<string> | undefined;
 
 function hasProc(): boolean {
@@ -60,12 +62,19 @@ async function rowsFromPs(): Promise<ProcessRow[]> {
 /** Every living process. */
 export async function listProcesses(): Promise<ProcessRow[]> {
   if (!hasProc()) return rowsFromPs();
-  const rows: ProcessRow[] = [];
-  for (const pid of await pidsInProc()) {
-    const row = await rowFromProc(pid);
-    if (row !== null) rows.push(row);
+  return (await readEach(await pidsInProc(), rowFromProc)).filter((row) => row !== null);
+}
+
+/** One at a time, each read would wait for several turns of a busy event loop. */
+export async function readEach<T>(
+  pids: readonly number[],
+  read: (pid: number) => Promise<T>,
+): Promise<T[]> {
+  const results: T[] = [];
+  for (let at = 0; at < pids.length; at += READS_AT_ONCE) {
+    results.push(...(await Promise.all(pids.slice(at, at + READS_AT_ONCE).map(read))));
   }
-  return rows;
+  return results;
 }
 
 async function pidsInProc(): Promise<number[]> {
