@@ -4,8 +4,13 @@ import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { ifPresent } from "@bestir/machine";
 import { Git } from "../worktrees/git.ts";
+import { newFilesIn } from "../worktrees/setup-files.ts";
 
 const MARKER = /^(<{7}|>{7})( |$)/m;
+/** In `git status --porcelain=v2`, a submodule whose tracked files have changed. */
+const EDITED_SUBMODULE = /^1 .. S.M.(?: \S+){5} (.*)$/gm;
+/** Few enough paths for one command line. */
+const PATHS_AT_ONCE = 200;
 /** For a user who has never told git their name. */
 const IDENTITY = ["-c", "user.name=Bestir", "-c", "user.email=bestir@localhost"];
 /** These leave HEAD at a commit that is not the author's whole work. */
@@ -37,20 +42,35 @@ export async function commitLeftovers(
       return { obstacle: `A ${operation} is under way. Finish or abort it.` };
   }
   const isMerging = await has("MERGE_HEAD");
-  const changes = await git.text("status", "--porcelain", "--untracked-files=normal");
+  const changes = await git.text("status", "--porcelain=v2", "--untracked-files=normal");
   if (changes === "" && !isMerging) return { commit: head };
+
+  const added = /^\? /m.test(changes) ? await newFilesIn(path, env) : [];
+  const inner = [
+    ...[...changes.matchAll(EDITED_SUBMODULE)].map(([, name]) => name),
+    ...added.filter((name) => name.endsWith("/")),
+  ];
+  if (!asItIs && inner.length > 0) {
+    return {
+      obstacle: `No commit can hold what is inside these, as each is a repository of its own:\n${inner.join("\n")}\nCommit and push it there, or take it away.`,
+    };
+  }
+  if (!isMerging && added.length === 0 && !/^[^?]/m.test(changes)) return { commit: head };
 
   const marked: string[] = [];
   // `git add` takes a file for resolved whatever it holds, but the merge's message still names it.
   const note = isMerging ? await readFile(join(folder, "MERGE_MSG"), "utf8").catch(() => "") : "";
-  const noted = [...note.matchAll(/^#\t(.+)$/gm)].map(([, file]) => file as string);
+  const noted = [...note.matchAll(/^\S\t(.+)$/gm)].map(([, file]) => file as string);
   for (const file of new Set([...(await conflictedFiles(git)), ...noted])) {
     const text = await readFile(join(path, file), "utf8").catch(() => "");
     if (MARKER.test(text)) marked.push(file);
   }
   if (!asItIs && marked.length > 0)
     return { obstacle: `Conflict markers are left in:\n${marked.join("\n")}` };
-  await git.text("add", "--all");
+  await git.text("add", "--update");
+  for (let at = 0; at < added.length; at += PATHS_AT_ONCE) {
+    await git.text("--literal-pathspecs", "add", "--", ...added.slice(at, at + PATHS_AT_ONCE));
+  }
   const words = isMerging ? ["--no-edit"] : ["--message", message];
   await git.text(...(await asCommitter(git)), "commit", "--quiet", "--allow-empty", ...words);
   return { commit: await git.text("rev-parse", "HEAD") };

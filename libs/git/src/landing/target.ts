@@ -59,7 +59,13 @@ export async function moveTarget(env: NodeJS.ProcessEnv, move: Move): Promise<st
   const ref = `refs/heads/${target.branch}`;
   if (target.remote !== null) {
     // A push that is not forced is refused unless it only adds to what the remote has.
-    const { code, output } = await git.attempt("push", "--quiet", target.remote, `${to}:${ref}`);
+    const { code, output } = await git.attempt(
+      "push",
+      "--quiet",
+      "--no-follow-tags",
+      target.remote,
+      `${to}:${ref}`,
+    );
     return code === 0 ? null : `${target.remote} did not take the push.\n${output}`;
   }
   const checkouts = await checkoutsOf(git);

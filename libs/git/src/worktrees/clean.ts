@@ -17,6 +17,7 @@ import {
   withWorktreeLock,
   writeRecord,
 } from "./records.ts";
+import { newFilesIn } from "./setup-files.ts";
 import { workingFolders } from "./working-folders.ts";
 
 export interface CleanOptions {
@@ -94,15 +95,16 @@ async function removeIfClear(
 ): Promise<string[]> {
   const record = await readRecord(home, session);
   if (record === null || record.state === "removed") return [];
-  const { reasons, head } = await judge(env, record, occupants, options);
+  const { reasons, head, hasSetupFiles } = await judge(env, record, occupants, options);
   if (reasons.length > 0) return reasons;
   const { worktree } = record;
   const git = new Git(worktree.repository, env, { timeoutMs: SLOW_GIT_TIMEOUT_MS });
   const last = head ?? record.last;
   await writeRecord(home, session, { ...record, last });
   await withRepositoryLock(home, worktree, async () => {
-    // Without --force git has a last look of its own, but it refuses any worktree with a submodule.
-    const force = (await ifPresent(stat(join(worktree.path, ".gitmodules")))) ? ["--force"] : [];
+    // Without --force git has a last look of its own, but it refuses a submodule or an untracked file.
+    const hasSubmodules = (await ifPresent(stat(join(worktree.path, ".gitmodules")))) !== null;
+    const force = hasSubmodules || hasSetupFiles ? ["--force"] : [];
     if (head !== null) await git.text("worktree", "remove", ...force, worktree.path);
     else if (record.state === "making") await discard(git, worktree.path);
     else if ((await ifPresent(stat(worktree.repository))) !== null)
@@ -186,7 +188,7 @@ async function judge(
   { worktree, state }: WorktreeRecord,
   occupants: readonly Occupant[],
   { ignored = false }: CleanOptions,
-): Promise<{ reasons: string[]; head: Inspection["head"] | null }> {
+): Promise<{ reasons: string[]; head: Inspection["head"] | null; hasSetupFiles?: boolean }> {
   const { path } = worktree;
   const users = occupants
     .filter(({ folder }) => folder === path || folder.startsWith(path + sep))
@@ -195,7 +197,12 @@ async function judge(
     return { reasons: reasonsToKeep({ ...NOTHING, users }, { ignored }), head: null };
   }
   const { head, ...facts } = await inspect(env, worktree);
-  return { reasons: reasonsToKeep({ ...facts, users }, { ignored }), head };
+  // What the set-up made goes or stays with the ignored files.
+  const hasSetupFiles =
+    ignored && facts.untracked.length > 0 && (await newFilesIn(path, env)).length === 0;
+  const untracked = hasSetupFiles ? [] : facts.untracked;
+  const reasons = reasonsToKeep({ ...facts, untracked, users }, { ignored });
+  return { reasons, head, hasSetupFiles };
 }
 
 const NOTHING = {

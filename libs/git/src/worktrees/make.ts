@@ -19,6 +19,7 @@ import {
   withWorktreeLock,
   writeRecord,
 } from "./records.ts";
+import { noteSetupFiles } from "./setup-files.ts";
 
 /** What a new branch begins with. */
 export interface Start {
@@ -115,6 +116,7 @@ async function ensure(home: Home, order: WorktreeOrder): Promise<MadeWorktree> {
   const { warning, failure } = await furnish(worktree, order.setup, options);
   signal.throwIfAborted();
   if (failure !== undefined) return { base, warning, failure };
+  if (order.setup !== undefined) await noteSetupFiles(path, env);
   await save({ state: "ready", worktree: { ...worktree, base }, isBlank: false, warning });
   return { base, warning };
 }

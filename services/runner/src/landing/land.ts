@@ -15,7 +15,7 @@ import {
   topOf,
   withScratchCheckout,
 } from "@bestir/git";
-import { derivedId, type Environment } from "@bestir/machine";
+import { derivedId, type Environment, makeFolder } from "@bestir/machine";
 import { type CandidateEntry, type Finding, parseCheck, type Worktree } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
@@ -129,6 +129,8 @@ async function failureIn(job: Job, path: string, env: Environment): Promise<Find
   if (failure !== undefined) return found("fail", `its set-up fails ${where}`, failure);
 
   const cwd = join(path, relative(worktree.path, session.spec.cwd));
+  // The folder that the session was started in need not be in the commit.
+  await makeFolder(cwd);
   const setting = { cwd, env, timeoutMs: settings.checkTimeoutMs, signal };
   for (const { check } of commands) {
     const finding = await evaluate(check, setting, { session, seq: job.report.seq });
