@@ -68,7 +68,8 @@ test.each([
 ])("%s change nothing", (_, vary) => expect(gist(vary(CLEAN))).toEqual(gist(CLEAN)));
 
 test("code, and a sentence with a colon, stay in the prompt", () => {
-  const prompt = "fix: the parser\nCheck: that it works\n```md\n## no task\nafter: x\n```";
+  const prompt =
+    "fix: the parser\nCheck: that it works\nBefore: slow\nAfter: quick\n```md\n## no task\nafter: x\n```";
   expect(gist(`## a\n${prompt}`).tasks).toEqual([{ name: "a", prompt, after: [], flags: {} }]);
 });
 
@@ -93,6 +94,12 @@ test.each([
   ["## a\nretries: many\nx", /line 2: "retries:" takes a number/],
   ["## a\ncheck: npm test\nx", /line 2: "check:" takes a check/],
   ["## a\npriority: high\nafter: b\n## b", /line 3: "after:" comes after/],
+  ["## a\nDo it.\n**After:** b\n## b", /line 3: "After:" comes after/],
+  ["## a\nDo it.\nLand: main", /line 3: "Land:" comes after/],
+  ["## a\nDo it.\nagent: codex", /line 3: "agent:" comes after/],
+  ["## a\nCheck: npm test\nx", /line 2: "Check:" takes a check/],
+  ['land = "main"\n## a', /line 1: write "land:" in place of "land ="/],
+  ["- land: main\n- Fix it", /line 1: as an item of the list, "land:" would be a task/],
   ["## a\nSetup: install it first", /line 2: "Setup:" could be a flag or a sentence/],
   ["## a\nx\n## A\ny", /line 3: line 1 has a task of this name/],
   ["## a\nafter: b\n## b\nafter: a", /line 1: .*a after b after a/],

@@ -107,6 +107,8 @@ const SYNONYMS: Record<string, string> = {
   depends: "after",
   "depends-on": "after",
 };
+/** If one of these passed for text, work would run too soon, unchecked or by the wrong agent. */
+const NEVER_PROSE = ["after", "agent", "check", "land"];
 /** Flags of `run` that a task cannot have, and that must not pass for its prompt. */
 const NOT_FOR_TASKS = ["name", "host", "label", "parent", "key", "supersedes", "allow-host"];
 /** `key: value`, also as a bullet or with the key in bold. */
@@ -140,10 +142,19 @@ export function parseBacklog(text: string, source: string): ParsedBacklog {
     }
     names.set(name, section);
   }
-  const top = takeFlags(shared, "anywhere", fault);
+  const namesTask = (list: string): boolean =>
+    namesIn(list, names).some((name) => names.has(name.toLowerCase()));
+  const top = takeFlags(shared, "anywhere", fault, namesTask);
   const { parallel, ...defaults } = top.flags;
   const tasks = open.map((section): BacklogTask => {
-    const own = takeFlags(section.body, "at the start", fault);
+    const { spelt, name: flag, read } = flagIn(section.title);
+    if (section.kind === "item" && read && !["after", "args", "cwd", "setup"].includes(flag)) {
+      throw fault(
+        section.title,
+        `as an item of the list, "${spelt}:" would be a task. Remove its bullet, or indent it under its task.`,
+      );
+    }
+    const own = takeFlags(section.body, "at the start", fault, namesTask);
     if (own.flags.parallel !== undefined) {
       throw fault(section.title, "parallel is for the whole plan. Move it above the first task.");
     }
@@ -179,22 +190,36 @@ function joined(earlier: TaskFlags, later: TaskFlags): TaskFlags {
   return { ...earlier, ...later, ...Object.fromEntries(lists) };
 }
 
+/** How a line reads as a flag. `spelt` is empty if it has not even the form of one. */
+function flagIn({ text, isCode }: Line): {
+  spelt: string;
+  name: string;
+  known: Key | undefined;
+  read: TaskFlags | null | undefined;
+} {
+  const [, spelt = "", given = ""] = (!isCode && FLAG_LINE.exec(text)) || [];
+  const lower = spelt.toLowerCase().replace(/[_ ]/g, "-");
+  const name = Object.hasOwn(SYNONYMS, lower) ? (SYNONYMS[lower] as string) : lower;
+  const known = Object.hasOwn(KEYS, name) ? KEYS[name] : undefined;
+  const read = known?.read(/^(?:`([^`]*)`|"([^"]*)")$/.exec(given)?.slice(1).join("") ?? given);
+  return { spelt, name, known, read };
+}
+
 function takeFlags(
   lines: readonly Line[],
   where: "anywhere" | "at the start",
   fault: Fault,
+  namesTask: (list: string) => boolean,
 ): { flags: TaskFlags; text: string } {
   let flags: TaskFlags = {};
   const prose: string[] = [];
   for (const line of lines) {
-    const [, spelt = "", given = ""] = (!line.isCode && FLAG_LINE.exec(line.text)) || [];
-    const lower = spelt.toLowerCase().replace(/[_ ]/g, "-");
-    const name = Object.hasOwn(SYNONYMS, lower) ? (SYNONYMS[lower] as string) : lower;
-    const known = Object.hasOwn(KEYS, name) ? KEYS[name] : undefined;
-    const read = known?.read(/^(?:`([^`]*)`|"([^"]*)")$/.exec(given)?.slice(1).join("") ?? given);
+    const { spelt, name, known, read } = flagIn(line);
     const isCapitalised = spelt !== spelt.toLowerCase();
     if (where === "at the start" && prose.length > 0) {
-      if (read && !isCapitalised && ["after", "check", "land"].includes(name)) {
+      // "After:" also pairs with "Before:" in prose.
+      const isProse = isCapitalised && read?.after?.some((list) => !namesTask(list));
+      if (read && !isProse && NEVER_PROSE.includes(name)) {
         throw fault(
           line,
           `"${spelt}:" comes after the task's text has begun. Move it to the start, or reword it.`,
@@ -208,9 +233,14 @@ function takeFlags(
     } else if (read) {
       flags = joined(flags, read);
       continue;
+    } else if (known && (!isCapitalised || name === "check" || name === "land")) {
+      throw fault(line, `"${spelt}:" takes ${known.takes}. Correct it, or reword it.`);
     } else if (spelt !== "" && !isCapitalised) {
-      if (known) throw fault(line, `"${spelt}:" takes ${known.takes}.`);
       refuseNearMiss(name, (cause) => fault(line, cause));
+    } else {
+      const meant = flagIn({ ...line, text: line.text.replace(/^([^=:]*)=/, "$1:") });
+      if (meant.read && NEVER_PROSE.includes(meant.name) && meant.spelt === meant.name)
+        throw fault(line, `write "${meant.name}:" in place of "${meant.name} =".`);
     }
     if (prose.length > 0 || line.text.trim() !== "") prose.push(line.text);
   }
