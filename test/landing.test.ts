@@ -165,6 +165,50 @@ describe("--land", () => {
     expect([log(), fs.readFileSync(runs, "utf8")]).toEqual([["start", "once"], "\n\n"]);
   });
 
+  test("an author that stalls in a conflict is nudged, and then is in the inbox", async () => {
+    const { fleet, client, sh, run, log } = await project(undefined, {
+      BESTIR_GATE_DELAY: "100ms",
+    });
+    const script = `$ echo mine > a.txt; cd ${fleet.cwd}; echo theirs > a.txt; git commit -qam rival\nreport done\nwait\nwait\nwait`;
+    const id = await run("stalled", script, {
+      ...LAND,
+      agent: "scripted",
+    });
+    const { cwd } = await fleet.until(id, { status: "blocked" });
+    expect(await client.inbox()).toMatchObject([{ kind: "blocked", session: { id } }]);
+    expect([log(), sh("git status --porcelain", cwd)]).toEqual([["start", "rival"], "UU a.txt"]);
+  });
+
+  test("what the set-up made does not land, and work inside another repository is not passed over", async () => {
+    const { fleet, client, sh, run, ends } = await project({ ".gitignore": "deps/\n" });
+    const gate = fleet.gate("setup");
+    // The pattern is for folders, so it misses the link.
+    const setup = `ln -s /tmp deps; touch notes; ${gate.wait}`;
+    const id = await run("linked", "touch 'n*'; echo mine > notes", { ...LAND, setup });
+    expect((await client.why(id)).conclusion).toContain("its worktree is being set up");
+    gate.open();
+    await ends(id);
+    expect(sh("git ls-files")).toBe(".gitignore\nn*\nnotes");
+    await expect.poll(() => sh("git worktree list | wc -l; git branch")).toBe("1\n* main");
+
+    sh(`git config --global protocol.file.allow always; git clone -q . ../inner
+      git submodule -q add ../inner; git commit -qm inner`);
+    const script = `echo more >> inner/notes; git clone -q ${fleet.cwd} copy`;
+    const { outcome } = await ends(await run("inside", script, LAND), "failed");
+    expect(outcome.text).toMatch(/a repository of its own:\ninner\ncopy\//);
+  });
+
+  test("lands from a subfolder that no commit has, past commit hooks, signed, and with no identity", async () => {
+    const { fleet, sh, run, ends } = await project({ ".husky/pre-commit": "exit 1" });
+    sh(`mkdir empty; chmod +x .husky/*; git commit -qam hooks; git config core.hooksPath .husky
+      printf '#!/bin/sh\ncat >/dev/null; printf "\\\\n[GNUPG:] SIG_CREATED " >&2; echo SIGNED' > ../sign; chmod +x ../sign
+      git config commit.gpgSign true; git config gpg.program ${fleet.folder}/sign
+      git config --global --remove-section user; git config user.useConfigOnly true`);
+    const options = { ...LAND, cwd: join(fleet.cwd, "empty"), checks: ["cmd:test -e ../new"] };
+    await ends(await run("odd", "touch ../new", options));
+    expect(sh("git cat-file commit main")).toMatch(/committer Bestir.*\ngpgsig SIGNED/);
+  });
+
   test("work that is aborted in the queue never lands, and an unknown target is refused", async () => {
     const { fleet, client, run, ends, log } = await project();
     const checks = [`cmd:case $PWD in */landing/*) touch ${fleet.folder}/began; sleep 600;; esac`];
@@ -189,6 +233,12 @@ test("plain work lands nothing, is told of as unmerged, and `land` and `clean` s
   );
   const merged = await run("merged", "$ touch m; git add m; git commit -qm by-hand", options);
   const [{ worktree }] = await Promise.all([ends(merged), ends(kept)]);
+  // Recovery lands nothing either, and nor does anything while the fleet is stopped.
+  await fleet.kill(await fleet.pidOf("runner"));
+  await fleet.up();
+  await client.halt("stop");
+  await expect(client.land(kept)).rejects.toThrow("The fleet is stopped");
+  await client.halt("off");
   expect(log()).toEqual(["start"]);
   expect((await fleet.json(["ls"])).map(({ unmerged }) => unmerged)).toEqual([true, true]);
   expect((await fleet.bestir(["inbox"])).stdout).toMatch(/merged nowhere: "kept".*"merged"/);

@@ -1,6 +1,9 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { Replica } from "@bestir/bus";
 import { describe, expect, test } from "vitest";
+import { Caller } from "./support/gateway.ts";
+import { mcpClient } from "./support/mcp.ts";
 import { project } from "./support/project.ts";
 
 describe("--after", () => {
@@ -172,6 +175,24 @@ describe("bestir plan", () => {
     expect(await client.list()).toEqual([]);
   });
 
+  test("stores once what tasks with checks of their own have in common, so that 1,000 fit", async () => {
+    const { fleet, client } = await project();
+    await client.halt("pause");
+    const tasks = Array.from({ length: 25 }, (_, n) => `## t${n}\ncheck: cmd:true ${n}\nwait\n`);
+    const backlog = (args) => ({
+      text: `agent: claude\nargs: ${args}\n${tasks.join("")}`,
+      cwd: fleet.cwd,
+    });
+    const { id } = await client.plan(backlog("--model=COMMON"));
+    const { args, checks } = await client.show("t24");
+    expect([args, checks.map(({ check }) => check)]).toEqual([["--model=COMMON"], ["cmd:true 24"]]);
+    const { ledger } = await Replica.open(await fleet.bus(), console);
+    expect(JSON.stringify(ledger.sessions.get(id).first.dispatch).match(/COMMON/g)).toHaveLength(1);
+    await expect(client.plan(backlog(`${"x".repeat(1_000)} `.repeat(50)))).rejects.toThrow(
+      "too large to store as one plan",
+    );
+  });
+
   test("--parallel caps live processes, finished ones and reviewers included", async () => {
     const { fleet, client, ends } = await project();
     // Each agent counts, as it works, the agents of this plan that are alive.
@@ -208,6 +229,31 @@ describe("bestir plan", () => {
       expect.stringMatching(/is blocked[\s\S]*"broken".*oops.*holds "held"/),
       expect.stringMatching(/is done[\s\S]*3 of 3 tasks done/),
     ]);
+  });
+
+  test("comes by HTTP or MCP, and waits out a halt", async () => {
+    const { fleet, client, ends, log } = await project();
+    const http = await Caller.of(fleet);
+    const post = (path, body) =>
+      http.call("POST", `/api/${path}`, { body, headers: { "content-type": "application/json" } });
+    expect((await post("plans", { file: "plan.md" })).body.error.message).toContain("whole path");
+    await client.halt("stop");
+    const text =
+      "agent: exec\n## seen\nland: main\ncheck: review:me\ntouch s\n## kept\nworktree: yes\ntouch k";
+    const { body: plan } = await post("plans", { text, cwd: fleet.cwd });
+    expect(plan.held).toBe(true);
+    await client.halt("off");
+    await expect.poll(() => client.inbox()).toMatchObject([{ kind: "question" }]);
+    await client.answer((await client.inbox())[0].id, "approve");
+    await ends(plan.id);
+    expect((await post("sessions/kept/land", {})).body.into).toBe("main");
+    await ends("kept");
+    expect(log()).toEqual(["start", "seen", "kept"]);
+
+    const mcp = await mcpClient(fleet);
+    const dry = await mcp.call("plan", { text, dryRun: true });
+    expect(dry.tasks.map(({ name }) => name)).toEqual(["seen", "kept"]);
+    expect(await mcp.refusal("land", { id: "nobody" })).toContain("nobody");
   });
 
   test("abort --cascade ends its tasks, started or not", async () => {

@@ -60,6 +60,8 @@ export interface Adapter {
   readonly detector?: Detector;
   /** Throws a `Refusal` if a launch could not work. */
   check(setting: SessionSetting): Promise<void>;
+  /** Whether its own record shows that it would ask before working there. Throws if that is unreadable. */
+  asksForTrust?(setting: SessionSetting): Promise<boolean>;
   /** Writes what the launch needs into its folder, and says what to run. */
   prepare(plan: LaunchPlan): Promise<Command>;
   /** Null for a program that runs once and holds no conversation. */

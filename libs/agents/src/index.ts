@@ -15,3 +15,4 @@ export {
   withDetectionVariables,
 } from "./registry.ts";
 export type { ConversationRecord } from "./transcript.ts";
+export { wouldAskForTrust } from "./trust.ts";

@@ -9,6 +9,7 @@ import {
   encodedSize,
   messageOf,
   NAME_LENGTH_MAX,
+  PLAN_SIZE_MAX_BYTES,
   PROMPT_SIZE_MAX_BYTES,
   Refusal,
   type ReplyOf,
@@ -75,6 +76,9 @@ export async function plan(connection: Connection, options: PlanOptions): Promis
     })),
   };
   check("plan", request);
+  if (encodedSize(JSON.stringify(request)) > PLAN_SIZE_MAX_BYTES) {
+    throw new Refusal(`${source} is too large to store as one plan. Split it.`);
+  }
 
   // Tasks with the same `env:` lines share one saved environment.
   const variables = flagSets.map(({ env = [] }) => JSON.stringify(env));

@@ -82,6 +82,7 @@ export {
   reviewEntry,
   reviewerEntries,
   reviewFinding,
+  reviewId,
   reviewView,
 } from "./landing/review.ts";
 export { Ledger } from "./ledger/ledger.ts";

@@ -93,8 +93,8 @@ export const StoredPlan = z.object({
   parallel: z.number().int(),
   /** The text that goes to every task. */
   shared: z.string(),
-  /** Each spec has the plan's own id where a task's will stand. */
-  kinds: z.array(Gate.extend({ spec: SessionSpec })),
+  /** Each spec has the plan's own id where a task's will stand. A number is the kind that has the same. */
+  kinds: z.array(Gate.extend({ spec: SessionSpec.or(z.number().int()) })),
   /** Each comes after those that it needs. */
   tasks: z.array(PlanTask),
 });

@@ -11,6 +11,8 @@ export const REPORT_SIZE_MAX_BYTES = 128 * 1024;
 export const ARGUMENTS_SIZE_MAX_BYTES = 96 * 1024;
 
 export const PLAN_TASKS_MAX = 1_000;
+/** As a request or as an entry. A bus message holds 1 MiB. */
+export const PLAN_SIZE_MAX_BYTES: number = 1000 * 1024;
 /** How many of a plan's processes may live at once, where nothing says. */
 export const PLAN_PARALLEL_DEFAULT = 4;
 

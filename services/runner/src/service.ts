@@ -31,7 +31,7 @@ import { Claims } from "./claims.ts";
 import { installCommand } from "./environment.ts";
 import { Lander } from "./landing/lander.ts";
 import { removeLeftovers, UNCLAIMED_AFTER_MS } from "./leftovers.ts";
-import { preflight } from "./requests/preflight.ts";
+import { preflight, untrustedFolder } from "./requests/preflight.ts";
 import { checkTerms, defaultsFor } from "./requests/terms.ts";
 import { usageRequests } from "./requests/usage.ts";
 import { serveViewing } from "./requests/viewing.ts";
@@ -150,6 +150,7 @@ async function serve(context: ServiceContext): Promise<void> {
       presence: () => ({ client: pty.id, capacity: settings.workingMax }),
       "terminal-order": ({ terminal, action, caller }) => plain.act(terminal, action, caller),
       preflight: (request) => preflight(request, context),
+      untrusted: (request) => untrustedFolder(request, context),
       terms: (request) => checkTerms(request, context, replica.ledger, settings),
       repository: ({ cwd }) => defaultsFor(home, cwd, env),
       "remove-environment": async ({ environment }) => {

@@ -12,6 +12,7 @@ import { observe } from "./observe.ts";
 import { withRelay } from "./sandbox.ts";
 import { isUnknown, noteSlashCommand } from "./slash-command.ts";
 import { claudeTranscript, subagentsActiveAt } from "./transcript.ts";
+import { asksForTrust } from "./trust.ts";
 import { claudeUsage } from "./usage.ts";
 
 /** Claude Code offers to resume from a summary after this long, and the prompt waits for the answer. */
@@ -23,6 +24,7 @@ export const claude: Adapter = {
   cli: claudeCli,
   usage: claudeUsage,
   detector: claudeDetector,
+  asksForTrust,
   conversations: {
     newId: randomUUID,
     observe,

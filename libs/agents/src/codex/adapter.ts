@@ -4,12 +4,13 @@ import type { Adapter } from "../adapter.ts";
 import { findProgram, readNote, writeLaunchFile } from "../launch.ts";
 import { relayPaths } from "../relay/layout.ts";
 import { UnknownForm } from "../transcript.ts";
+import { trustRootsOf } from "../trust.ts";
 import { readArguments } from "./arguments.ts";
 import { Doubt, ORDERS_FILE, type Orders, STATUS_FILE, Status } from "./bridge/notes.ts";
 import { codexCli } from "./cli.ts";
 import { codexDetector, startupDialogOn } from "./detector.ts";
 import { codexTranscript } from "./rollout.ts";
-import { trustRootsOf } from "./trust.ts";
+import { asksForTrust } from "./trust.ts";
 import { codexUsage } from "./usage.ts";
 
 /**
@@ -21,6 +22,7 @@ export const codex: Adapter = {
   cli: codexCli,
   usage: codexUsage,
   detector: codexDetector,
+  asksForTrust,
   conversations: {
     newId: () => null,
     async observe({ folder }) {

@@ -3,7 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { GIT_IDENTITY, makeRepository } from "../../../../test/support/repository.ts";
-import { trustRootsOf, withRepositoryTrust } from "./trust.ts";
+import { trustRootsOf } from "../trust.ts";
+import { withRepositoryTrust } from "./trust.ts";
 
 test("a worktree goes by its repository, and a folder that only claims to be one does not", async () => {
   const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "bestir-trust-")));

@@ -1,29 +1,22 @@
-import { realpath } from "node:fs/promises";
-import { sep } from "node:path";
-import { Git } from "@bestir/git";
-import type { Environment } from "@bestir/machine";
+import { join } from "node:path";
+import { SettingsFile } from "@bestir/settings";
 import * as z from "zod";
+import type { SessionSetting } from "../adapter.ts";
+import { trustRootsOf } from "../trust.ts";
+import { codexHome } from "./rollout.ts";
 
-const Reply = z.looseObject({
-  config: z.looseObject({ projects: z.record(z.string(), z.unknown()) }),
-});
+const Projects = z.record(z.string(), z.unknown());
+const Reply = z.looseObject({ config: z.looseObject({ projects: Projects }) });
+const SYSTEM_CONFIG = "/etc/codex/config.toml";
+/** These arguments can bring answers that no file here shows. */
+const OTHER_SOURCE = /projects|^(-p|--profile)/;
 
-/**
- * The folders whose trust Codex applies to `cwd` when it runs on its own: the top of its checkout,
- * then the repository's main worktree. None if git cannot tell, and then Codex asks.
- */
-export async function trustRootsOf(cwd: string, env: Environment): Promise<string[]> {
-  const git = new Git(cwd, env);
-  try {
-    const top = await git.text("rev-parse", "--show-toplevel");
-    const lines = await git.lines("worktree", "list", "--porcelain");
-    const trees = lines.flatMap((line) => /^worktree (.*)/.exec(line)?.[1] ?? []);
-    // Any folder can claim to belong to a repository. The repository has to know of it too.
-    const isKnown = trees.includes(top) && `${await realpath(cwd)}${sep}`.startsWith(top + sep);
-    return isKnown ? [top, ...trees.slice(0, 1)] : [];
-  } catch {
-    return [];
-  }
+export async function asksForTrust({ args, cwd, env }: SessionSetting): Promise<boolean> {
+  if (args.some((word) => OTHER_SOURCE.test(word))) return false;
+  const answered = [SYSTEM_CONFIG, join(codexHome(env), "config.toml")].flatMap((path) =>
+    Object.keys(Projects.parse(new SettingsFile(path).get("projects") ?? {})),
+  );
+  return ![cwd, ...(await trustRootsOf(cwd, env))].some((folder) => answered.includes(folder));
 }
 
 /**

@@ -16,6 +16,7 @@ import { resultsFor } from "../checks/results.ts";
 import { checksDue } from "../checks/rounds.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { headerFor, type Item, type Session } from "../ledger/state.ts";
+import { deadlineOf } from "../limits/limits.ts";
 import { type DoneClaim, hasEnded, nameOf, uncheckedDone, workOf } from "../sessions/session.ts";
 import { placeLike } from "../sessions/worktrees.ts";
 import { listOf, oneLine, quote } from "../text.ts";
@@ -213,7 +214,7 @@ export function reviewView({ session, item, report }: AskedReview): QuestionView
     session: { id: session.id, name: session.spec.name },
     question: `Review ${item.submissions.get(report)?.commit}.`,
     choices: [],
-    deadline: workOf(session).dispatch.at + session.spec.exits.lifetimeMs,
+    deadline: deadlineOf(session),
     answer: item.reviews.get(report)?.text ?? null,
   };
 }

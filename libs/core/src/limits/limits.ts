@@ -1,9 +1,11 @@
 // When work is ended from outside: by its lifetime, its token budget, a successor or a halt.
-import type { AbortEntry, HaltMode, LimitName } from "@bestir/protocol";
+import { type AbortEntry, DEFAULT_EXITS, type HaltMode, type LimitName } from "@bestir/protocol";
 import { headerFor, type Session } from "../ledger/state.ts";
+import { planOver } from "../plans/plan.ts";
 import {
   hasEnded,
   isAborted,
+  isPlan,
   latestItem,
   nameOf,
   openAttempt,
@@ -36,13 +38,34 @@ export function abortForSuccessor(session: Session, at: number): AbortEntry | nu
   return { ...headerFor(session, at, item), type: "abort", ...abort };
 }
 
-/** Counted from the stored time of the dispatch, on the clock of the wake-router that stored it. */
+/**
+ * It runs from the stored time of the dispatch. A task that waits its turn, in a plan or after others,
+ * has its own from its start, or a limit meant for each task would end all that are still in line.
+ */
+function lifetimeOf(session: Session): { since: number; lengthMs: number } {
+  const { dispatch, position } = workOf(session);
+  const { lifetimeMs } = session.spec.exits;
+  const isInLine =
+    position === 0 && (planOver(session) !== null || session.dependencies.length > 0);
+  if (!isInLine) return { since: dispatch.at, lengthMs: lifetimeMs };
+  const startedAt = session.attempts[0]?.entry.at;
+  return startedAt === undefined
+    ? { since: dispatch.at, lengthMs: Math.max(lifetimeMs, DEFAULT_EXITS.lifetimeMs) }
+    : { since: startedAt, lengthMs: lifetimeMs };
+}
+
+export function deadlineOf(session: Session): number {
+  const { since, lengthMs } = lifetimeOf(session);
+  return since + lengthMs;
+}
+
 export function lifetimeLeftMs(session: Session, now: number, sleeps: readonly Sleep[]): number {
-  return session.spec.exits.lifetimeMs - awakeMs(workOf(session).dispatch.at, now, sleeps);
+  const { since, lengthMs } = lifetimeOf(session);
+  return lengthMs - awakeMs(since, now, sleeps);
 }
 
 export function abortForLifetime(session: Session, at: number): AbortEntry | null {
-  const text = `It reached its hard lifetime of ${spanOf(session.spec.exits.lifetimeMs)}. \`bestir send\` resumes it.`;
+  const text = `It reached its hard lifetime of ${spanOf(lifetimeOf(session).lengthMs)}. \`bestir send\` resumes it.`;
   return abortAtLimit(session, "lifetime", text, at);
 }
 
@@ -62,11 +85,11 @@ export function budgetStanding(top: Session, sum: TokenSum): BudgetStanding {
   return { is: "unknown", reason };
 }
 
-/** Under `stop`, work that has begun is aborted. Work that is only queued stays queued. */
+/** Under `stop`, work that has begun is aborted. Work that is only queued stays queued, and so does a plan. */
 export function abortForHalt(session: Session, halt: HaltMode, at: number): AbortEntry | null {
   const item = latestItem(session);
   if (halt !== "stop" || item.outcome !== null || isAborted(session, item)) return null;
-  if (openItem(session) === null && openAttempt(session) === null) return null;
+  if (isPlan(session) || (openItem(session) === null && openAttempt(session) === null)) return null;
   const abort = { id: `halt-${item.id}`, from: null, force: false, halt: true };
   return { ...headerFor(session, at, item), type: "abort", ...abort };
 }

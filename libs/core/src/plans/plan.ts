@@ -77,8 +77,9 @@ function taskDispatch(
   { id, name, prompt, after, kind }: PlanTask,
   at: number,
 ): DispatchEntry[] {
-  const { spec, ...gate } = kinds[kind] ?? {};
-  if (spec === undefined) return [];
+  const { spec: own, ...gate } = kinds[kind] ?? {};
+  const spec = typeof own === "number" ? kinds[own]?.spec : own;
+  if (typeof spec !== "object") return [];
   // The text for every task is prose, which a shell would run.
   const text = shared === "" || spec.agent === "exec" ? prompt : `${shared}\n\n${prompt}`;
   return [

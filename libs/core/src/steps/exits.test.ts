@@ -76,6 +76,23 @@ test("the lifetime runs on through follow-ups, and starts again when a session i
   expect(leftMs()).toBe(HOUR_MS);
 });
 
+test.each([{ parent: "plan" }, { after: ["plan"] }])(
+  "a task that waits its turn (%o) has its whole lifetime from its start",
+  (place) => {
+    const history = family();
+    const { spec } = history.get("parent");
+    const plan = { parallel: 1, shared: "", kinds: [], tasks: [] };
+    history.write("plan", { type: "dispatch", prompt: null, from: null, spec, plan });
+    history.dispatch("task", { ...place, exits: { lifetimeMs: HOUR_MS } });
+    const leftMs = () => lifetimeLeftMs(history.get("task"), history.now, []);
+    history.now += 5 * HOUR_MS;
+    expect(leftMs()).toBeGreaterThan(HOUR_MS);
+    history.attempt("task", ["task-1"], "cold");
+    history.now += HOUR_MS / 2;
+    expect(leftMs()).toBe(HOUR_MS / 2);
+  },
+);
+
 test("a session that is superseded wakes nobody, and its parent waits for the successor alone", () => {
   const history = family().running("next", { parent: "parent", supersedes: "child" });
   history.add(abortForSuccessor(history.get("child"), history.now)).route();

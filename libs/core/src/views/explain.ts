@@ -145,7 +145,13 @@ function holdUp(session: Session, around: Surroundings): Finding {
       `the last try missed, and another follows. ${oneLine(last.reason, REASON_LENGTH_MAX)}`,
     );
   }
-  return said(currentLaunch(session) ? "it goes in when the turn ends." : "it is being launched.");
+  if (currentLaunch(session) !== null) return said("it goes in when the turn ends.");
+  // A place is taken before the worktree is made, and only the runner knows by whom.
+  const alternatives = [
+    ...(session.spec.worktree ? ["its worktree is being set up"] : []),
+    ...(plan === null ? [] : [`it waits for one of its plan's ${parallelOf(plan)} places`]),
+  ];
+  return said(`${["it is being launched", ...alternatives].join(", or ")}.`);
 }
 
 function aboutSession(session: Session, status: SessionStatus, around: Surroundings): Finding {

@@ -10,6 +10,7 @@ import type {
 import { latestResults } from "../checks/results.ts";
 import { landedOf, targetName, targetOf, worktreeOf } from "../landing/gate.ts";
 import type { Item, Session } from "../ledger/state.ts";
+import { deadlineOf } from "../limits/limits.ts";
 import { openQuestions } from "../sessions/questions.ts";
 import {
   currentLaunch,
@@ -22,7 +23,6 @@ import {
   latestItem,
   standingBlock,
   wakeState,
-  workOf,
 } from "../sessions/session.ts";
 import { type KnownAgent, statusOf } from "../sessions/status.ts";
 import { armedWaits, liveChildren } from "../sessions/waiting.ts";
@@ -95,9 +95,7 @@ export function sessionDetail(session: Session, knownAgent: KnownAgent): Session
     waits: armedWaits(session).map(waitView),
     grant: session.spec.grant,
     exits: session.spec.exits,
-    deadline: hasEnded(session)
-      ? null
-      : workOf(session).dispatch.at + session.spec.exits.lifetimeMs,
+    deadline: hasEnded(session) ? null : deadlineOf(session),
     maxTokens: session.spec.maxTokens ?? null,
     warning: session.attempts.findLast(({ entry }) => entry.warning)?.entry.warning ?? null,
     worktree: worktreeOf(session) ?? null,

@@ -56,6 +56,11 @@ export const runnerOperations = {
     }),
     reply: z.object({ exits: Exits, gate: Gate.optional(), setup: z.string().optional() }),
   },
+  /** The folder that the agent would first ask a person to trust, or null if none is known to be. */
+  untrusted: {
+    request: z.object({ ...launch, inWorktree: z.boolean() }),
+    reply: z.object({ folder: z.string().nullable() }),
+  },
   /** The trusted settings of the repository that holds a folder. */
   repository: { request: z.object({ cwd: launch.cwd }), reply: RepositoryDefaults },
   /** Deletes the environment of a schedule that has been removed. */

@@ -48,7 +48,7 @@ const Planned = z.object({
       land: z.string().nullable(),
     }),
   ),
-  /** Of a dry run: all that would stop it. */
+  /** All that would stop it. Of a plan that was stored, only the folders that its agents do not trust. */
   obstacles: z.array(z.string()),
 });
 
@@ -84,8 +84,8 @@ export const plans = {
         .max(PLAN_TASKS_MAX),
     }),
     reply: Planned,
-    // Each task is a synced write.
-    timeoutMs: 60_000,
+    // The host vets each task's checks, and each task is a synced write.
+    timeoutMs: 300_000,
     effect: "runs",
     callers: "anyone",
     joinedHosts: { inCode: true },

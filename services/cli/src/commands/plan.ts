@@ -12,6 +12,10 @@ import { startIfNeeded, withClient } from "../with-client.ts";
 
 const OBSTACLE_LENGTH_MAX = 1_000;
 const HALTED = "The fleet is halted, so it waits for `bestir halt off`.";
+const AT_DIALOG =
+  "A task that has started meanwhile is in `bestir inbox`, and needs its own answer.";
+
+const shown = (obstacle: string): string => oneLine(obstacle, OBSTACLE_LENGTH_MAX);
 
 export function addPlanCommands(program: Command): void {
   command(program, "plan", "run a Markdown backlog; run again, it adds what is new")
@@ -55,7 +59,9 @@ async function plan(file: string, { json, ...flags }: OutputFlags & PlanOptions)
       print({ json }, planned, () =>
         planned.id === null ? preview(planned) : receipt(planned, planned.id, isWoken),
       );
-      if (planned.obstacles.length > 0) process.exitCode = EXIT.refused;
+      if (planned.obstacles.length === 0) return;
+      if (planned.id === null) process.exitCode = EXIT.refused;
+      else tell([...planned.obstacles.map(shown), AT_DIALOG].join("\n"));
     },
     { env: process.env, start: startIfNeeded },
   );
@@ -71,17 +77,15 @@ function preview({ tasks, parallel, obstacles }: Planned): string {
   const verdict =
     obstacles.length === 0
       ? [`Nothing would stop it. It would run ${parallel} at a time.`]
-      : [
-          "This would stop it:",
-          ...obstacles.map((line) => `  ${oneLine(line, OBSTACLE_LENGTH_MAX)}`),
-        ];
+      : ["This would stop it:", ...obstacles.map((line) => `  ${shown(line)}`)];
   return [table([["TASK", "STATE", "LANDS ON", "AFTER"], ...rows]), ...verdict].join("\n");
 }
 
 function receipt({ name, tasks, parallel }: Planned, id: string, isWoken: boolean): string {
   const added = tasks.filter((task) => task.added);
   const label = labelOf(name, id);
-  if (added.length === 0) return `Nothing is new for plan ${label}. See \`bestir show ${id}\`.`;
+  if (added.length === 0)
+    return `Nothing is new for plan ${label}. See \`bestir show ${id}\`, or start the file over with another --name.`;
   const targets = [...new Set(added.flatMap(({ land }) => land ?? []))];
   const count = `${added.length} ${added.length < tasks.length ? "more " : ""}task${added.length === 1 ? "" : "s"}`;
   return [
@@ -101,7 +105,6 @@ async function land(
 ): Promise<void> {
   const { into, check: checks, key } = flags;
   const landing = await withClient((client) => client.land(target, { into, checks, key }));
-  if (landing.held) tell(HALTED);
   print(
     flags,
     landing,

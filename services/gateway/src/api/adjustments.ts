@@ -16,12 +16,15 @@ interface Adjustment {
 }
 
 /** The gateway's own folder means nothing to a caller, so no path is read as relative to it. */
-const Folder = z
-  .string()
-  .max(PATH_LENGTH_MAX)
-  .regex(/^(\/|~$|~\/)/, "cwd needs a whole path. Begin it with / or ~/.")
-  .describe("A whole path. ~ is the home folder of the gateway's user.")
-  .transform((path) => path.replace(/^~/, homedir));
+function wholePath(field: string): z.ZodType<string, string> {
+  return z
+    .string()
+    .max(PATH_LENGTH_MAX)
+    .regex(/^(\/|~$|~\/)/, `${field} needs a whole path. Begin it with / or ~/.`)
+    .describe("A whole path. ~ is the home folder of the gateway's user.")
+    .transform((path) => path.replace(/^~/, homedir));
+}
+const Folder = wholePath("cwd");
 
 /** For a request that waits. It then answers with things as they are, and can be made again. */
 const WAIT_MAX_MS = 60_000;
@@ -36,6 +39,7 @@ export const ADJUSTMENTS: Readonly<Record<string, Adjustment>> = {
     prepare: async (parts, { host, labels }) =>
       host || labels || (await isOnHost(parts)) ? {} : { labels: [] },
   },
+  plan: { fields: { file: wholePath("file").optional() } },
   openTerminal: {
     fields: { cwd: Folder.optional() },
     // Another host has a home folder of its own.

@@ -1,8 +1,8 @@
 import { stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
-import { chooseAgent, environmentFor } from "@bestir/agents";
+import { chooseAgent, environmentFor, wouldAskForTrust } from "@bestir/agents";
 import { oneLine } from "@bestir/core";
-import { planWorktree } from "@bestir/git";
+import { ownCheckoutOf, planWorktree } from "@bestir/git";
 import { CallerEnvironments, membershipOf, refuseIfDiskIsLow } from "@bestir/machine";
 import {
   PATH_LENGTH_MAX,
@@ -54,4 +54,18 @@ export async function preflight(
     ...(profile && { agent: adapter.kind, profile: profile.name }),
     ...(worktree && (await planWorktree(home, env, cwd, worktree))),
   };
+}
+
+/** Agents extend the trust of a repository's own checkout to its worktrees. */
+export async function untrustedFolder(
+  { agent, args, cwd, environment, inWorktree }: RequestOf<RunnerOperations["untrusted"]>,
+  context: ServiceContext,
+): Promise<ReplyOf<RunnerOperations["untrusted"]>> {
+  const { home } = context;
+  const choice = chooseAgent(home, agent);
+  const caller = await new CallerEnvironments(home).read(environment);
+  const env = await environmentFor(home, choice, environmentOf(context, caller), caller?.added);
+  const folder = (inWorktree && (await ownCheckoutOf(cwd, env))) || cwd;
+  const setting = { args: [...(choice.profile?.args ?? []), ...args], cwd: folder, env };
+  return { folder: (await wouldAskForTrust(choice, setting)) ? folder : null };
 }

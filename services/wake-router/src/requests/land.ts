@@ -1,7 +1,6 @@
 import {
   hasEnded,
   headerFor,
-  isHalted,
   latestItem,
   nameOf,
   refuseOwnTarget,
@@ -21,6 +20,9 @@ export function landRequests({ bus, replica, router }: RequestContext): Handlers
       const session = resolveSession(replica.ledger, target, caller);
       const { id, host, spec } = session;
       if (!session.itemsById.has(item)) {
+        if (router.halt === "stop") {
+          throw new Refusal("The fleet is stopped, so nothing lands. Run `bestir halt off` first.");
+        }
         const worktree = landableWorktree(session);
         const cwd = worktree.repository;
         const standing = targetOf(latestItem(session));
@@ -53,12 +55,11 @@ export function landRequests({ bus, replica, router }: RequestContext): Handlers
         });
       }
       const landsOn = session.itemsById.get(item)?.dispatch.land as Target;
-      const held = isHalted(session, router.halt);
       return {
         id,
         item,
         name: spec.name,
-        held,
+        held: false,
         branch: spec.worktree?.branch,
         into: targetName(landsOn),
       };

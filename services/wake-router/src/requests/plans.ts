@@ -28,6 +28,7 @@ import {
   encodedSize,
   FORMAT_VERSION,
   PLAN_PARALLEL_DEFAULT,
+  PLAN_SIZE_MAX_BYTES,
   PLAN_TASKS_MAX,
   type PlanTask,
   RETIRED_SESSIONS_MAX,
@@ -46,9 +47,6 @@ import { resolveWork } from "./work.ts";
 type PlanRequest = RequestOf<RouterOperations["plan"]>;
 type Task = PlanRequest["tasks"][number];
 
-/** A bus message holds 1 MiB. */
-const ENTRY_SIZE_MAX_BYTES = 1000 * 1024;
-
 /** A plan that is being put together. */
 interface Draft {
   readonly request: PlanRequest;
@@ -57,6 +55,10 @@ interface Draft {
   readonly earlier: Session | undefined;
   readonly parent: Session | null;
   readonly obstacles: Set<string>;
+  /** These stop agents, but not the storing: a person can answer, and the record may mislead. */
+  readonly untrusted: Set<string>;
+  /** What the host has said, by question. Tasks that differ in one flag share most answers. */
+  readonly answers: Map<string, Promise<unknown>>;
 }
 
 export function planRequests(context: RequestContext): HandlersOf<"plan"> {
@@ -77,10 +79,18 @@ async function plan(
     const parent = request.caller === null ? null : resolveSession(ledger, request.caller, null);
     const earlier = ledger.sessions.get(id);
     const position = earlier?.items.length ?? 0;
-    const draft: Draft = { request, id, earlier, parent, obstacles: new Set() };
+    const draft: Draft = {
+      request,
+      id,
+      earlier,
+      parent,
+      obstacles: new Set(),
+      untrusted: new Set(),
+      answers: new Map(),
+    };
     const stored = await storedPlan(context, draft);
     const entry = entryFor(draft, stored, position);
-    if (encodedSize(JSON.stringify(entry)) > ENTRY_SIZE_MAX_BYTES) {
+    if (encodedSize(JSON.stringify(entry)) > PLAN_SIZE_MAX_BYTES) {
       draft.obstacles.add(`${request.source} is too large to store as one plan. Split it.`);
     }
     const [obstacle] = draft.obstacles;
@@ -130,13 +140,21 @@ async function storedPlan(context: RequestContext, draft: Draft): Promise<Stored
   await noting(draft, null, () => admit(context, draft, added.length));
 
   const kinds: StoredPlan["kinds"] = [];
+  // Tasks that differ only in their checks share a spec, or 1,000 of them would not fit.
+  const placeOfSpec = new Map<string, number>();
+  const add = (kind: StoredPlan["kinds"][number]): number => {
+    const key = JSON.stringify(kind.spec);
+    const same = placeOfSpec.get(key);
+    if (same === undefined) placeOfSpec.set(key, kinds.length);
+    return kinds.push({ ...kind, spec: same ?? kind.spec }) - 1;
+  };
   const placeOfKind = new Map<number, number | undefined>();
   const tasks: PlanTask[] = [];
   const ids = new Map(request.tasks.map(({ name }) => [name, taskId(draft, name)]));
   for (const task of added) {
     if (!placeOfKind.has(task.kind)) {
       const kind = await noting(draft, task, () => kindFor(context, draft, task, defaults));
-      placeOfKind.set(task.kind, kind && kinds.push(kind) - 1);
+      placeOfKind.set(task.kind, kind && add(kind));
     }
     const after: string[] = [];
     for (const name of task.after) {
@@ -184,10 +202,16 @@ function sessionOrNull(ledger: Ledger, name: string, caller: string | null): Ses
 
 async function kindFor(
   { bus }: RequestContext,
-  { request, id, parent }: Draft,
+  draft: Draft,
   task: Task,
   defaults: RepositoryDefaults,
 ): Promise<StoredPlan["kinds"][number]> {
+  const { request, id, parent } = draft;
+  const once = <T>(question: unknown, ask: () => Promise<T>): Promise<T> => {
+    const key = JSON.stringify(question);
+    if (!draft.answers.has(key)) draft.answers.set(key, ask());
+    return draft.answers.get(key) as Promise<T>;
+  };
   const kind = request.kinds[task.kind];
   if (kind === undefined) throw new Refusal("The request is damaged. Run the command again.");
   const work = {
@@ -201,7 +225,21 @@ async function kindFor(
     parent,
     isPrompted: true,
     startsLater: true,
+    once,
   });
+  const place = { cwd: work.cwd, environment: work.environment, inWorktree: !!spec.worktree };
+  const reviewers = (gate.reviewers ?? []).map(({ name }) => ({ agent: name, args: [] }));
+  for (const { agent, args } of [work, ...reviewers]) {
+    const asked = { ...place, agent, args };
+    // A runner that is too old to be asked cannot tell.
+    const { folder } = await once(asked, () =>
+      askHost(bus, request.host, "untrusted", asked).catch(() => ({ folder: null })),
+    );
+    if (folder === null) continue;
+    draft.untrusted.add(
+      `${agent} does not trust ${folder}, and would wait at a dialog. Start it there once by hand, and answer.`,
+    );
+  }
   return { spec, ...gate };
 }
 
@@ -248,16 +286,10 @@ function entryFor(
   const entry = { ...header, type: "dispatch", item, prompt, from: caller, plan } as const;
   if (earlier !== undefined) return entry;
   const grant = { ...grantFor({}, parent, caller !== null), sessions: RETIRED_SESSIONS_MAX - 1 };
-  const exits = plan.kinds[0]?.spec.exits ?? DEFAULT_EXITS;
   const spec = { name, agent: "plan", args: [], cwd, parent: parent?.id ?? null, maxTokens };
   return {
     ...entry,
-    spec: {
-      ...spec,
-      subscribe: "results",
-      grant,
-      exits: { ...exits, lifetimeMs: DEFAULT_EXITS.lifetimeMs },
-    },
+    spec: { ...spec, subscribe: "results", grant, exits: DEFAULT_EXITS },
   };
 }
 
@@ -275,7 +307,7 @@ function replyFor(
     name: plan?.spec.name ?? name,
     parallel,
     held: router.halt !== "off" && (plan === undefined || isHalted(plan, router.halt)),
-    obstacles: [...draft.obstacles],
+    obstacles: [...draft.obstacles, ...draft.untrusted],
     tasks: draft.request.tasks.map((task) => {
       const id = taskId(draft, task.name);
       const session = sessions.get(id);

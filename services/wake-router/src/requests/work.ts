@@ -24,13 +24,15 @@ interface Circumstances {
   readonly isPrompted: boolean;
   /** Whether it may wait before it starts, so that its base is to be read then. */
   readonly startsLater: boolean;
+  /** Spares the host a question that it has answered for another task. */
+  once?<T>(question: unknown, ask: () => Promise<T>): Promise<T>;
 }
 
 /** Throws the host's refusal of a session that could not start, be checked, or land there. */
 export async function resolveWork(
   bus: Bus,
   work: Work,
-  { parent, isPrompted, startsLater }: Circumstances,
+  { parent, isPrompted, startsLater, once = (_, ask) => ask() }: Circumstances,
 ): Promise<{ spec: SessionSpec; gate: Gate }> {
   const { id: session, name, host, agent, args, cwd, environment, land, checks = [] } = work;
   const needsWorktree =
@@ -50,7 +52,7 @@ export async function resolveWork(
     askHost(bus, host, "terms", { checks, cwd, environment, land, withDefaults: !!wish });
   // A target that is not there would otherwise be refused as a base.
   const early = land === undefined ? undefined : await askTerms();
-  const resolved = await preflight(bus, host, launch);
+  const resolved = await once(launch, () => preflight(bus, host, launch));
   const terms = early ?? (await askTerms());
   if ((wish && !resolved.worktree) || (needsWorktree && !terms.gate)) {
     throw new Refusal(

@@ -1,4 +1,4 @@
-import { plainText } from "@bestir/core";
+import { plainText, reviewId } from "@bestir/core";
 import { bucketKey, type InboxEntry, type InboxKind } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
@@ -32,6 +32,8 @@ export function Entry({ entry }: { entry: InboxEntry }): VNode {
   const sessions = usePage().fleet.sessions.value;
   const isOutput =
     kind === "failure" && sessions.some(({ id, agent }) => id === session?.id && agent === "exec");
+  // A review holds a diff, which needs its columns and is read from the top.
+  const look = entry.id.endsWith(reviewId("")) ? "command" : isOutput ? "output" : "words";
   const isWordy = entry.choices.join("").length > CHOICES_BESIDE_LENGTH_MAX;
   const [showsTerminal, setShowsTerminal] = useState(false);
   return (
@@ -56,7 +58,7 @@ export function Entry({ entry }: { entry: InboxEntry }): VNode {
             )}
           </span>
         </h3>
-        <Prose text={text} lines={kind === "question" ? 6 : 2} as={isOutput ? "output" : "words"} />
+        <Prose text={text} lines={kind === "question" ? 6 : 2} as={look} />
       </div>
       <div class="answers">
         {kind !== "dialog" ? (
