@@ -10,6 +10,7 @@ import {
   latestItem,
   nameOf,
   standingBlock,
+  workOf,
 } from "../sessions/session.ts";
 import { placeLike } from "../sessions/worktrees.ts";
 import { listOf, oneLine } from "../text.ts";
@@ -112,7 +113,10 @@ function troublesOf(plan: Session): { id: string; text: string }[] {
   }
   for (const [failed, tasks] of held) {
     const text = `${lineFor(failed)} It holds ${listOf(tasks.map(nameOf))}. Mend it with \`bestir send ${failed.id} TEXT\`, or abort what it holds.`;
-    troubles.push({ id: `task-${latestItem(failed).outcome?.seq}`, text });
+    // A task that is reopened or added is held anew, even by a failure that has been told of.
+    const began = tasks.map((task) => workOf(task).dispatch.seq);
+    const since = Math.max(latestItem(failed).outcome?.seq ?? 0, ...began);
+    troubles.push({ id: `task-${since}`, text });
   }
   return troubles;
 }
