@@ -66,13 +66,10 @@ function isWhole({ store: { entries } }, plan) {
   }
 }
 
-/** A task that is added waits for the work in hand, even if that follows up on work that is done. */
+/** A task waits for the last item that the other had been given, even if an earlier one gets done. */
 function isMet({ items }, task) {
-  const { seq } = task.first.dispatch;
-  const last = items.findLast(({ dispatch }) => dispatch.seq < seq);
-  return items.some(
-    (item) => item.outcome?.kind === "done" && (item === last || item.outcome.seq > seq),
-  );
+  const last = items.findLastIndex(({ dispatch }) => dispatch.seq < task.first.dispatch.seq);
+  return items.slice(last).some(({ outcome }) => outcome?.kind === "done");
 }
 
 /** Whatever has not ended is blocked, or comes after something that is stuck, and the plan says so. */
