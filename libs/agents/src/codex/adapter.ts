@@ -9,7 +9,7 @@ import { readArguments } from "./arguments.ts";
 import { Doubt, ORDERS_FILE, type Orders, STATUS_FILE, Status } from "./bridge/notes.ts";
 import { codexCli } from "./cli.ts";
 import { codexDetector, startupDialogOn } from "./detector.ts";
-import { codexTranscript } from "./rollout.ts";
+import { codexTranscript, lastModelFlag } from "./rollout.ts";
 import { asksForTrust } from "./trust.ts";
 import { codexUsage } from "./usage.ts";
 
@@ -54,6 +54,8 @@ export const codex: Adapter = {
       // With no folder named, a remote interface does not ask whether this one is trusted.
       interfaceArgs: [
         ...(conversation === null ? own.first : ["resume", conversation, ...own.later]),
+        // Without it, a `/clear` after a resume would fall back to the default model.
+        ...(conversation === null ? [] : await lastModelFlag(env, conversation)),
         ...["--cd", cwd],
         // The interface sends its own flags along, and those replace the server's whole table.
         ...variables,

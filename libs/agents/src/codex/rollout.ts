@@ -5,7 +5,7 @@ import type { ApiFault } from "@bestir/core";
 import { listFolder } from "@bestir/machine";
 import * as z from "zod";
 import { actualEnvironment } from "../actual-environment.ts";
-import { inKnownForm, parseOrNull, type Row, Transcript } from "../transcript.ts";
+import { inKnownForm, parseOrNull, type Row, Transcript, tailReader } from "../transcript.ts";
 
 /** Every row of a rollout, which is what Codex calls the record of a conversation. */
 export const RolloutRow = z.object({
@@ -92,6 +92,24 @@ function meaningOfEnd(payload: unknown, limits: z.infer<typeof RateLimits> | nul
   // A turn can end with no word from the model, as when a hook turns its prompt down.
   if (text === null) return { is: "halt", text: "" };
   return { is: "reply", endsTurn: true, text, toolCalls: 0 };
+}
+
+const Modelled = z.object({ model: z.string() });
+const ModelRow = z.union([
+  z.object({ type: z.literal("turn_context"), payload: Modelled }).transform((row) => row.payload),
+  z
+    .object({ payload: z.object({ thread_settings: Modelled }) })
+    .transform((row) => row.payload.thread_settings),
+]);
+
+/** The flag for the model that a conversation last had, which a person may have chosen by hand. */
+export function lastModelFlag(env: NodeJS.ProcessEnv, conversation: string): Promise<string[]> {
+  const flagIn = (lines: readonly string[]): string[] =>
+    lines
+      .flatMap((line) => ModelRow.safeParse(parseOrNull(line)).data ?? [])
+      .slice(-1)
+      .map(({ model }) => `--model=${model}`);
+  return tailReader(() => findRollout(env, conversation), [], flagIn)();
 }
 
 export function codexTranscript(env: NodeJS.ProcessEnv, conversation: string): Transcript {
