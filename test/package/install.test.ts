@@ -103,7 +103,7 @@ async function expectToWork(machine, version) {
 
   const hello = { jsonrpc: "2.0", id: 1, method: "tools/list" };
   const answer = await machine.run("sh", "-c", `echo '${JSON.stringify(hello)}' | bestir mcp`);
-  expect(JSON.parse(answer).result.tools).toHaveLength(8);
+  expect(JSON.parse(answer).result.tools).toHaveLength(10);
 
   const { url } = await machine.json("dashboard");
   const page = await (await fetch(url)).text();
