@@ -1,4 +1,4 @@
-import { defineConfig } from "vitest/config";
+import { configDefaults, defineConfig } from "vitest/config";
 import tests from "../vitest.config.ts";
 
 /** The tests beside the source. They need no server and no build. */
@@ -7,6 +7,12 @@ export default defineConfig({
   test: {
     ...tests.test,
     include: ["{libs,services}/*/src/**/*.test.ts"],
+    // These wait for real shells, signals and downloads, so they run only in `npm test`.
+    exclude: [
+      ...configDefaults.exclude,
+      "libs/machine/src/{processes,shell}/**",
+      "services/stack/src/nats-binary/**",
+    ],
     // Loading the libraries anew for each file would take longer than the tests do.
     isolate: false,
   },

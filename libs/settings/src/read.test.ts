@@ -122,7 +122,7 @@ test("counts, lists and flags read the same from a variable and from the file", 
 });
 
 test("each setting has a row in docs/settings.md, with its variable and its default", () => {
-  const page = readFileSync(join(import.meta.dirname, "../../../../docs/settings.md"), "utf8");
+  const page = readFileSync(join(import.meta.dirname, "../../../docs/settings.md"), "utf8");
   const undocumented = Object.values(SETTINGS).filter(({ key, variable, default: value }) => {
     const row = `| \`${key}\` | \`${variable}\` |${value ? ` \`${value}\` |` : ""}`;
     return !page.includes(row);

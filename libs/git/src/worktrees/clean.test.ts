@@ -9,6 +9,9 @@ import { ensureWorktree } from "./make.ts";
 import { planWorktree } from "./plan.ts";
 
 const COMMIT = "echo work > new; git add new; git commit -qm work";
+const SUBMODULE =
+  "git -c protocol.file.allow=always submodule -q add $HOME/repository sub; git commit -qm sub; main merge -q $B";
+const MADE = { base: expect.stringMatching(/^[0-9a-f]{40}$/) };
 
 /** A repository, and one session's worktree of it. In a script, `main` runs git in the repository. */
 async function setUp(before = "", hookTimeoutMs = undefined) {
@@ -71,8 +74,8 @@ test.each([
     /neither merged/,
   ],
   [
-    "a pushed submodule",
-    "git -c protocol.file.allow=always submodule -q add $HOME/repository sub; git commit -qm sub; main merge -q $B",
+    "a submodule's own branch",
+    `${SUBMODULE}; cd sub; git checkout -qb own; ${COMMIT}; git checkout -q -`,
     /submodule or repository inside: sub/,
   ],
   ["no link to its repository", "git init -q $HOME; rm .git", /^unknown: .*not a git repository/],
@@ -106,8 +109,15 @@ test.each([
   expect(await clean()).toBeUndefined();
 
   sh(`git branch -qD ${branch}`);
-  expect(await ensure()).toEqual({ isNew: true });
+  expect(await ensure()).toEqual(MADE);
   expect(inside("git branch --show-current; git rev-parse HEAD")).toBe(`${branch}\n${tip}`);
+});
+
+test("a worktree goes with its submodule, if that one's remote has all its commits", async () => {
+  const { path, inside, clean } = await setUp();
+  inside(SUBMODULE);
+  expect(await clean()).toMatchObject({ removed: true, reasons: [] });
+  expect(fs.existsSync(path)).toBe(false);
 });
 
 test("--ignored lets a build go, but not a repository inside it", async () => {
@@ -135,10 +145,10 @@ test("a checkout that failed is made again, and one that has been used never is"
   );
   expect(made.message).toMatch(/Cannot make the worktree .*filter/);
   sh("rm .git/info/attributes");
-  expect(await ensure()).toEqual({ isNew: true });
+  expect(await ensure()).toEqual(MADE);
   expect(inside("git status --porcelain; touch mine")).toBe("");
   fs.rmSync(`${path}.json`);
-  expect(await ensure()).toEqual({ isNew: false });
+  expect(await ensure()).toEqual(MADE);
   expect(inside("git status --porcelain")).toBe("?? mine");
 });
 
@@ -147,7 +157,7 @@ const withHook = (script, folder = ".git/hooks") =>
 
 test.each([
   ["is not found", "no-such-tool", /exited with code 127\.\n.*no-such-tool.*not found$/],
-  ["prints 20 MB", "yes | head -c 20000000; echo last; exit 1", /code 1\.\n[y\n]{1995}last$/],
+  ["prints 20 MB", "yes | head -c 20000000; echo last; exit 1", /code 1\.\n[y\n]{2995}last$/],
   ["hangs", "sleep 600", /was stopped after/, 1_000],
   ["is killed", "kill -9 $$", /was ended by SIGKILL/],
 ])("a hook that %s runs once, and the checkout stands", async (_, script, warning, limitMs) => {
@@ -155,8 +165,8 @@ test.each([
     withHook(`echo ran >> runs.local; ${script}`),
     limitMs,
   );
-  expect(made).toEqual({ isNew: true, warning: expect.stringMatching(warning) });
-  expect(await ensure()).toEqual({ ...made, isNew: false });
+  expect(made).toEqual({ ...MADE, warning: expect.stringMatching(warning) });
+  expect(await ensure()).toEqual(made);
   expect(inside("git status --porcelain; cat src/file runs.local")).toBe("one\nran");
 });
 
@@ -165,7 +175,7 @@ test("a hook in a relative hooksPath gets git's arguments, and its background jo
   const { path, made, inside } = await setUp(
     `git config core.hooksPath .husky; ${withHook(`echo "$@" > given; ${job}`, ".husky")}`,
   );
-  expect(made).toEqual({ isNew: true });
+  expect(made).toEqual(MADE);
   expect(inside("cat given; touch go")).toBe(`${"0".repeat(40)} ${inside("git rev-parse HEAD")} 1`);
   await expect.poll(() => fs.existsSync(join(path, "alive"))).toBe(true);
 });
@@ -174,7 +184,7 @@ test("a worktree that was deleted by hand is made again, beside a branch called 
   const { path, branch, inside, ensure } = await setUp("git branch bestir");
   inside(COMMIT);
   fs.rmSync(path, { recursive: true });
-  expect(await ensure()).toEqual({ isNew: true });
+  expect(await ensure()).toEqual(MADE);
   expect(inside("git branch --show-current; cat new")).toBe(`${branch}\nwork`);
 });
 
@@ -183,7 +193,7 @@ test("what a crash left half made is made again", async () => {
   inside(
     `git worktree lock --reason initializing .; rm src/file; sed -i.old s/ready/making/ ${path}.json`,
   );
-  expect(await ensure()).toEqual({ isNew: true });
+  expect(await ensure()).toEqual(MADE);
   expect(inside("git status --porcelain")).toBe("");
 });
 
@@ -193,6 +203,6 @@ test("a worktree that was moved away during a launch keeps its work when it is m
   sh(`git worktree move ${path} $HOME/away`);
   expect((await ensure()).message).toMatch(/already (checked out|used by worktree) at .*away/);
   sh(`git worktree move $HOME/away ${path}`);
-  expect(await ensure()).toEqual({ isNew: false });
+  expect(await ensure()).toEqual(MADE);
   expect(inside("git status --porcelain")).toBe("?? mine");
 });
