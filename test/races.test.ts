@@ -8,6 +8,7 @@ import { Terminals } from "../services/pty-host/src/terminals.ts";
 import { Claims } from "../services/runner/src/claims.ts";
 import { Driver } from "../services/runner/src/sessions/driver.ts";
 import { Launcher } from "../services/runner/src/sessions/launcher.ts";
+import { PlanPlaces } from "../services/runner/src/sessions/plan-places.ts";
 
 const SEEDS = 1_000;
 const RUNNERS = 8;
@@ -34,6 +35,7 @@ vi.mock("@bestir/machine", async (real) => ({
     environment = nothing;
   },
 }));
+vi.mock("@bestir/git", () => ({ withPortsOf: async (_home, _session, env) => env }));
 vi.mock("@bestir/agents", () => ({
   adapterFor: () => ({ conversations: null, prepare: async ({ text }) => ({ text }) }),
 }));
@@ -155,7 +157,8 @@ class Runner {
           ...{ context, replica, claims, pty: this.pty },
           settings: { revivalBackoffMs: 100, stallAfterMs: Infinity },
           launcher: new Launcher(context, this.pty, replica),
-          checkouts: { prepare: () => ({}) },
+          worktrees: { prepare: () => ({}) },
+          places: new PlanPlaces(nothing),
           observer: { observe: (session) => this.#look(session), noteUnsent: nothing },
           control: { values: new Map(), catchUp: nothing },
           spool: { drain: nothing },
