@@ -45,7 +45,8 @@ test("bus init gives a server, a centre and hosts all they need, and running it 
 
   expect(await initBus(centre, address, "a")).toMatchObject({ dropped: ["b"] });
   await server.reload();
-  expect(await b.bestir(["ls"])).toMatchObject(refusal(/refused the credential/));
+  // The server answers nobody while it reloads.
+  await expect.poll(() => b.bestir(["ls"])).toMatchObject(refusal(/refused the credential/));
   await works(centre, "--host", "a", "--cwd", a.cwd);
 
   // Two machines with the fleet's own credential and one host name.

@@ -1,7 +1,7 @@
 /** Added to each agent's system prompt. Every model call pays for it, so it stays short. */
 export const BRIEFING = `# Bestir
 
-Bestir passes work and results between agents. Use the \`bestir\` shell command. Give it text in single quotes, or as \`-\` with a heredoc (\`<<'EOF'\`): shell expansion may stop at a permission dialog.
+You run under Bestir, which passes work and results between agents. Use the \`bestir\` shell command. Give it text in single quotes, or as \`-\` with a heredoc (\`<<'EOF'\`): shell expansion may stop at a permission dialog.
 
 Your work arrives marked \`[bestir item ID]\`, from the user or your supervisor. When it is over, say so once, then end your turn:
 - \`bestir report done 'what you did and found'\`

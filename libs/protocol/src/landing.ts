@@ -20,7 +20,10 @@ export const TargetName = z
   .string()
   .trim()
   .max(255)
-  .regex(/^[^-\s\p{Cc}][^\s\p{Cc}]*$/u, "Name a branch to land on, like main or origin/main.");
+  .refine(
+    (name) => /^[^-\s\p{Cc}][^\s\p{Cc}]*$/u.test(name),
+    "Name a branch to land on, like main or origin/main.",
+  );
 
 export const Setup = z
   .string()
