@@ -45,7 +45,7 @@ test("bus init gives a server, a centre and hosts all they need, and running it 
 
   expect(await initBus(centre, address, "a")).toMatchObject({ dropped: ["b"] });
   await server.reload();
-  // The server answers nobody while it reloads.
+  // On a busy machine, a dial can time out before it is refused.
   await expect.poll(() => b.bestir(["ls"])).toMatchObject(refusal(/refused the credential/));
   await works(centre, "--host", "a", "--cwd", a.cwd);
 
