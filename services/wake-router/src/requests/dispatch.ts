@@ -1,9 +1,6 @@
 import type { Bus } from "@bestir/bus";
 import {
-  type Denial,
   deadWakes,
-  denialEntry,
-  denialOfChild,
   denialOfWork,
   hasEnded,
   headerFor,
@@ -15,10 +12,7 @@ import {
   isReviewCheck,
   type Ledger,
   latestItem,
-  lineageOf,
   nameOf,
-  predecessorFor,
-  refuseAdoption,
   refuseCircle,
   refuseIfAdopted,
   refuseUnmeetable,
@@ -39,19 +33,19 @@ import {
   type RouterOperations,
 } from "@bestir/protocol";
 import { askHost, recordOf, refuseIfAttached } from "../hosts.ts";
+import {
+  admitSession,
+  enforce,
+  type Position,
+  positionOf,
+  refuseIfOverBudget,
+} from "./admission.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
 import { resolveWork } from "./work.ts";
 
 type Dispatch = RequestOf<RouterOperations["dispatch"]>;
 type Send = RequestOf<RouterOperations["send"]>;
 type Dispatched = ReplyOf<RouterOperations["send"]>;
-
-/** Where a new session goes in its tree. */
-interface Position {
-  readonly parent: Session | null;
-  /** The session that it supersedes. */
-  readonly predecessor: Session | null;
-}
 
 /** Every session and every follow-up starts here, whichever client asked for it. */
 export function dispatching(context: RequestContext): HandlersOf<"dispatch" | "send"> {
@@ -90,7 +84,7 @@ async function openSession(context: RequestContext, request: Dispatch): Promise<
 
   const decide = async (): Promise<DispatchEntry | null> => {
     if (replica.ledger.sessions.has(request.id)) return null;
-    await admit(context, request, position);
+    await admitSession(context, request, position);
     return entry;
   };
   const isLimited = parent !== null && request.caller !== null;
@@ -106,21 +100,6 @@ async function store(
   if (hasRivals) return replica.appendAsNextDispatch(decide);
   const entry = await decide();
   if (entry !== null) await replica.append(entry);
-}
-
-function positionOf(ledger: Ledger, request: Dispatch): Position {
-  const { caller } = request;
-  const predecessor = predecessorOf(ledger, request);
-  const reference = predecessor === null ? (request.parent ?? caller) : predecessor.spec.parent;
-  return {
-    parent: reference === null ? null : resolveSession(ledger, reference, caller),
-    predecessor,
-  };
-}
-
-function predecessorOf(ledger: Ledger, request: Dispatch): Session | null {
-  const { supersedes } = request;
-  return supersedes === undefined ? null : predecessorFor(ledger, { ...request, supersedes });
 }
 
 /** It must be able to get the work of each session that it comes after, and they must not wait for it. */
@@ -144,28 +123,6 @@ function dependenciesOf(
   );
   refuseUnreachable(after, request.host);
   return after;
-}
-
-/** Refuses a session that the tree, as it is now, has no place for. */
-async function admit(
-  context: RequestContext,
-  request: Dispatch,
-  { parent, predecessor }: Position,
-): Promise<void> {
-  const { ledger } = context.replica;
-  if (predecessorOf(ledger, request) !== predecessor) {
-    throw new Refusal("That name has just passed to another session. Use the id.");
-  }
-  if (request.adopts) refuseAdoption(ledger, request.adopts.conversation, request.caller);
-  if (parent !== null && isAborted(parent, latestItem(parent))) {
-    throw new Refusal(`${nameOf(parent)} was aborted, so it can have no new children.`);
-  }
-  if (parent === null || request.caller === null) return;
-  const caller = lineageOf(parent).find(({ id }) => id === request.caller);
-  if (caller === undefined) {
-    throw new Refusal("A session dispatches only below itself. Leave --parent out.");
-  }
-  await enforce(context, caller, denialOfWork(caller) ?? denialOfChild(parent));
 }
 
 async function firstEntry(
@@ -273,28 +230,6 @@ async function admitFollowUp(
   if (hasEnded(session)) refuseIfAdopted(ledger, session);
   await refuseIfOverBudget(context, session);
   return gate;
-}
-
-/** Refuses the caller now, and stores the denial, so that its parent is told by a wake. */
-export async function enforce(
-  { replica }: RequestContext,
-  caller: Session,
-  denial: Denial | null,
-): Promise<void> {
-  if (denial === null) return;
-  await replica.append(denialEntry(caller, denial, Date.now()));
-  throw new Refusal(denial.reason);
-}
-
-/** Applies to people as well as sessions. If the usage cannot be read, refuse: it may be over. */
-export async function refuseIfOverBudget(
-  { meter }: RequestContext,
-  session: Session | null,
-): Promise<void> {
-  for (const top of session === null ? [] : lineageOf(session)) {
-    const standing = await meter.standingOf(top);
-    if (standing.is !== "within") throw new Refusal(standing.reason);
-  }
 }
 
 function replyFor({ router }: RequestContext, session: Session, item: string): Dispatched {

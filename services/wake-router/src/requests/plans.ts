@@ -1,16 +1,10 @@
 // Storing a plan. Everything that could refuse it is asked first, and then one entry holds it all.
 import {
-  denialOfChild,
-  denialOfWork,
   grantFor,
-  hasEnded,
   headerFor,
-  isAborted,
   isHalted,
   type Ledger,
   latestItem,
-  lineageOf,
-  nameOf,
   parallelOf,
   refuseCircle,
   refuseUnreachable,
@@ -19,9 +13,8 @@ import {
   targetName,
   targetOf,
   tasksOf,
-  treeOf,
 } from "@bestir/core";
-import { derivedId, refuseIfDiskIsLow } from "@bestir/machine";
+import { derivedId } from "@bestir/machine";
 import {
   DEFAULT_EXITS,
   type DispatchEntry,
@@ -29,7 +22,6 @@ import {
   FORMAT_VERSION,
   PLAN_PARALLEL_DEFAULT,
   PLAN_SIZE_MAX_BYTES,
-  PLAN_TASKS_MAX,
   type PlanTask,
   RETIRED_SESSIONS_MAX,
   Refusal,
@@ -40,8 +32,8 @@ import {
   type StoredPlan,
 } from "@bestir/protocol";
 import { askHost } from "../hosts.ts";
+import { admitTasks } from "./admission.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
-import { enforce, refuseIfOverBudget } from "./dispatch.ts";
 import { resolveWork } from "./work.ts";
 
 type PlanRequest = RequestOf<RouterOperations["plan"]>;
@@ -137,7 +129,7 @@ async function storedPlan(context: RequestContext, draft: Draft): Promise<Stored
   const added = request.tasks.filter(({ name }) => !present.has(taskId(draft, name)));
   const defaults =
     (await noting(draft, null, () => askHost(context.bus, host, "repository", { cwd }))) ?? {};
-  await noting(draft, null, () => admit(context, draft, added.length));
+  await noting(draft, null, () => admitTasks(context, draft, added.length));
 
   const kinds: StoredPlan["kinds"] = [];
   // Tasks that differ only in their checks share a spec, or 1,000 of them would not fit.
@@ -241,34 +233,6 @@ async function kindFor(
     );
   }
   return { spec, ...gate };
-}
-
-async function admit(
-  context: RequestContext,
-  { earlier, parent }: Draft,
-  added: number,
-): Promise<void> {
-  await refuseIfDiskIsLow(context.home);
-  if (added === 0) return;
-  if ((earlier ? tasksOf(earlier).length : 0) + added > PLAN_TASKS_MAX) {
-    throw new Refusal(
-      `A plan has ${PLAN_TASKS_MAX} tasks at most, its earlier runs' included. Take the finished ones out of the file, and begin another with --name.`,
-    );
-  }
-  await refuseIfOverBudget(context, earlier ?? parent);
-  if (parent === null) return;
-  if (isAborted(parent, latestItem(parent))) {
-    throw new Refusal(`${nameOf(parent)} was aborted, so it can have no new children.`);
-  }
-  const isOpen = earlier !== undefined && !hasEnded(earlier);
-  await enforce(context, parent, isOpen ? denialOfWork(parent) : denialOfChild(parent));
-  const full = lineageOf(parent).find(
-    (one) => treeOf(one).length + added > one.spec.grant.sessions,
-  );
-  if (full !== undefined) {
-    const reason = `${added} more tasks would take the tree of ${nameOf(full)} past its limit of ${full.spec.grant.sessions} sessions. Give fewer.`;
-    await enforce(context, parent, { rule: "sessions", reason });
-  }
 }
 
 function entryFor(
