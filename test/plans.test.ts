@@ -310,3 +310,19 @@ test(".bestir.toml counts only once a person trusts it, and an author cannot wea
     "was trusted, and has gone",
   );
 });
+
+test("a host that fails to say whether a folder is trusted is asked again, and not taken to trust it", async () => {
+  const { fleet, client } = await project();
+  const [bin, calls] = ["faulty", "calls"].map((name) => join(fleet.folder, name));
+  fs.mkdirSync(bin);
+  // With the caller's PATH, the first list of worktrees is for the terms and the second for this.
+  const fault = `case "$*" in *'worktree list'*) echo >> ${calls}; [ $(wc -l < ${calls}) != 2 ] || kill -9 $$;; esac`;
+  fs.writeFileSync(join(bin, "git"), `#!/bin/sh\n${fault}\nexec /usr/bin/git "$@"`, {
+    mode: 0o755,
+  });
+  const { obstacles } = await client.plan({
+    text: "## one\nagent: claude\nworktree: yes\nDo it.",
+    ...{ cwd: fleet.cwd, dryRun: true, env: { PATH: `${bin}:${fleet.env.PATH}` } },
+  });
+  expect(obstacles).toEqual([expect.stringContaining(`does not trust ${fleet.cwd}`)]);
+});

@@ -86,7 +86,12 @@ export {
   reviewView,
 } from "./landing/review.ts";
 export { Ledger } from "./ledger/ledger.ts";
-export { prunedRefusal, resolveSession, resolveWakeOrSession } from "./ledger/reference.ts";
+export {
+  prunedRefusal,
+  resolveSession,
+  resolveWakeOrSession,
+  sessionCalled,
+} from "./ledger/reference.ts";
 export { nextToRetire, prunableTrees, type Tree } from "./ledger/retention.ts";
 export { type Attempt, headerFor, type Session } from "./ledger/state.ts";
 export {

@@ -4,30 +4,41 @@ import { listOf, oneLine } from "../text.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Session } from "./state.ts";
 
-/**
- * The session that an id, a name or a unique prefix of an id stands for. Names may repeat: the
- * caller's own children come first, then unfinished sessions, then the most recent.
- */
+/** The session that an id, a name or a unique prefix of an id stands for. */
 export function resolveSession(ledger: Ledger, reference: string, caller: string | null): Session {
-  const exact = ledger.sessions.get(reference);
-  if (exact !== undefined) return exact;
   if (ledger.retired.has(reference)) throw prunedRefusal(reference);
+  const session =
+    sessionCalled(ledger, reference, caller) ??
+    soleOf(
+      reference,
+      [...ledger.sessions.values()].filter(({ id }) => id.startsWith(reference)),
+    );
+  if (session !== null) return session;
+  throw new NotFound(`No session is ${shown(reference)}. \`bestir ls\` lists them.`);
+}
 
-  const all = [...ledger.sessions.values()];
-  const named = all.filter((session) => session.spec.name === reference);
+/**
+ * The session with this whole id or name, if there is one. Names may repeat: the caller's own
+ * children come first, then unfinished sessions, then the most recent.
+ */
+export function sessionCalled(ledger: Ledger, name: string, caller: string | null): Session | null {
+  const exact = ledger.sessions.get(name);
+  if (exact !== undefined) return exact;
+  const named = [...ledger.sessions.values()].filter((session) => session.spec.name === name);
   const own = named.filter((session) => caller !== null && session.spec.parent === caller);
   const namesakes = own.length > 0 ? own : named;
   const unfinished = namesakes.filter((session) => !hasEnded(session));
-  const matches =
-    [unfinished, namesakes.slice(-1)].find((sessions) => sessions.length > 0) ??
-    all.filter((session) => session.id.startsWith(reference));
+  return soleOf(name, unfinished.length > 0 ? unfinished : namesakes.slice(-1));
+}
 
-  const [match, ...others] = matches;
-  const shown = JSON.stringify(oneLine(reference, NAME_LENGTH_MAX));
-  if (match === undefined) throw new NotFound(`No session is ${shown}. \`bestir ls\` lists them.`);
-  if (others.length === 0) return match;
+function soleOf(reference: string, matches: readonly Session[]): Session | null {
+  if (matches.length < 2) return matches[0] ?? null;
   const candidates = listOf(matches.map(nameOf));
-  throw new Refusal(`${shown} could be ${candidates}. Use the whole id.`);
+  throw new Refusal(`${shown(reference)} could be ${candidates}. Use the whole id.`);
+}
+
+function shown(reference: string): string {
+  return JSON.stringify(oneLine(reference, NAME_LENGTH_MAX));
 }
 
 /** A wake and its session if the reference is a wake's id, or else just the session that it names. */

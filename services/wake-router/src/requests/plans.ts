@@ -10,6 +10,7 @@ import {
   refuseUnreachable,
   resolveSession,
   type Session,
+  sessionCalled,
   targetName,
   targetOf,
   tasksOf,
@@ -169,8 +170,9 @@ async function storedPlan(context: RequestContext, draft: Draft): Promise<Stored
 /** An `after:` that names no task of the file names one that has left it, or a session of the fleet. */
 function outsider(ledger: Ledger, draft: Draft, name: string): string {
   const { request, earlier, parent } = draft;
+  // A short word that is no name must not be taken for the start of some id.
   const session =
-    ledger.sessions.get(taskId(draft, name)) ?? sessionOrNull(ledger, name, request.caller);
+    ledger.sessions.get(taskId(draft, name)) ?? sessionCalled(ledger, name, request.caller);
   if (session === null) {
     throw new Refusal(
       `there is no task or session ${JSON.stringify(name)} to come after. Correct the name.`,
@@ -182,14 +184,6 @@ function outsider(ledger: Ledger, draft: Draft, name: string): string {
   );
   refuseUnreachable([session], request.host);
   return session.id;
-}
-
-/** A short word that is no name must not be taken for the start of some id. */
-function sessionOrNull(ledger: Ledger, name: string, caller: string | null): Session | null {
-  const isKnown = [...ledger.sessions.values()].some(
-    ({ id, spec }) => id === name || spec.name === name,
-  );
-  return isKnown ? resolveSession(ledger, name, caller) : null;
 }
 
 async function kindFor(
@@ -223,10 +217,7 @@ async function kindFor(
   const reviewers = (gate.reviewers ?? []).map(({ name }) => ({ agent: name, args: [] }));
   for (const { agent, args } of [work, ...reviewers]) {
     const asked = { ...place, agent, args };
-    // A runner that is too old to be asked cannot tell.
-    const { folder } = await once(asked, () =>
-      askHost(bus, request.host, "untrusted", asked).catch(() => ({ folder: null })),
-    );
+    const { folder } = await once(asked, () => askHost(bus, request.host, "untrusted", asked));
     if (folder === null) continue;
     draft.untrusted.add(
       `${agent} does not trust ${folder}, and would wait at a dialog. Start it there once by hand, and answer.`,
