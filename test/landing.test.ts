@@ -165,6 +165,27 @@ describe("--land", () => {
     expect([log(), fs.readFileSync(runs, "utf8")]).toEqual([["start", "once"], "\n\n"]);
   });
 
+  test("an abort during the move leaves the item done, and one of a landing that is held up stops it", async () => {
+    const { fleet, client, sh, run, ends, log } = await project();
+    const gate = fleet.gate("moved");
+    fs.writeFileSync(join(fleet.cwd, ".git/hooks/post-merge"), `#!/bin/sh\n${gate.wait}`, {
+      mode: 0o755,
+    });
+    const late = await run("late", "touch b", LAND);
+    await expect.poll(log).toEqual(["start", "late"]);
+    const aborting = client.abort(late);
+    await fleet.until(late, { status: "waiting", summary: expect.stringContaining("has landed") });
+    gate.open();
+    await aborting;
+    expect((await ends(late)).landed).toBe(sh("git rev-parse main"));
+
+    sh("echo precious > a.txt");
+    const held = await run("held", "echo agent > a.txt", LAND);
+    await fleet.until(held, { checks: [{ summary: "main cannot be moved" }] });
+    await client.abort(held);
+    expect((await ends(held, "aborted")).landed).toBeNull();
+  });
+
   test("an author that stalls in a conflict is nudged, and then is in the inbox", async () => {
     const { fleet, client, sh, run, log } = await project(undefined, {
       BESTIR_GATE_DELAY: "100ms",
@@ -196,6 +217,23 @@ describe("--land", () => {
     const script = `echo more >> inner/notes; git clone -q ${fleet.cwd} copy`;
     const { outcome } = await ends(await run("inside", script, LAND), "failed");
     expect(outcome.text).toMatch(/a repository of its own:\ninner\ncopy\//);
+    const moved = await run("moved", "git -C inner commit -q --allow-empty -m mine", LAND);
+    expect((await ends(moved, "failed")).outcome.text).toMatch(/its remote lacks:\ninner\n/);
+  });
+
+  test("what a set-up edits and what a check leaves stay out of every commit, through a conflict", async () => {
+    const { fleet, sh, run, ends } = await project({ "a.txt": "one\n", lock: "1\n" });
+    const rival = `cd ${fleet.cwd}; echo theirs > a.txt; echo 2 > lock; git commit -qam rival`;
+    const script = `$ echo mine > a.txt; ${rival}\nreport done\nwait\n$ echo both > a.txt\nreport done`;
+    const id = await run("author", script, {
+      ...LAND,
+      agent: "scripted",
+      setup: "echo set-up >> lock",
+      checks: ["cmd:echo covered > coverage"],
+    });
+    const [, wake] = fleet.turnsOf(await ends(id));
+    expect(wake).toMatch(/is being merged in your worktree[\s\S]*change them again: coverage/);
+    expect(sh("git ls-files; cat a.txt lock")).toBe("a.txt\nlock\nboth\n2");
   });
 
   test("lands from a subfolder that no commit has, past commit hooks, signed, and with no identity", async () => {

@@ -192,7 +192,9 @@ export class Client {
   ): Promise<SessionDetail[]> {
     const abort = () => this.#connection.call("abort", { target, cascade, force });
     const { sessions } = await unlessAborted(signal, abort);
-    const isGone = (session: SessionDetail): boolean => !session.hasProcesses;
+    // One that is waiting was landing, and its host has yet to say whether that happened.
+    const isGone = ({ hasProcesses, status }: SessionDetail): boolean =>
+      !hasProcesses && status !== "waiting";
     return Promise.all(sessions.map((id) => this.until(id, isGone, PROCESS_END_WAIT_MS, signal)));
   }
 

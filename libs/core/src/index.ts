@@ -48,7 +48,7 @@ export {
   describeRunning,
   isAtDialog,
 } from "./awareness/words.ts";
-export { checksOf, describeResult, resultsFor } from "./checks/results.ts";
+export { checksOf, describeResult, resultsFor, wasDecided } from "./checks/results.ts";
 export { checksDue, exitFinding, latestRuns, nextRound, recheckDelayMs } from "./checks/rounds.ts";
 export { type Moment, onCentreClock } from "./hosts/clock.ts";
 export { confine, refuseCaller } from "./hosts/confinement.ts";
@@ -72,6 +72,7 @@ export {
 export {
   byAge,
   type Landing,
+  landingDue,
   landingOf,
   mayRemoveWorktree,
   refuseOwnTarget,

@@ -2,11 +2,14 @@
 // A worktree's life is `worktrees/plan.ts`, then `make.ts`, then `clean.ts`. `landing/` has
 // the three places that a landing touches: the author's worktree, the candidate, and the target.
 
-export { changeOf, commitLeftovers, followLanding, returnToAuthor } from "./landing/author.ts";
+export { followLanding, returnToAuthor } from "./landing/author.ts";
 export { buildCandidate } from "./landing/candidate.ts";
+export { changeOf } from "./landing/change.ts";
+export { commitLeftovers } from "./landing/leftovers.ts";
 export { withScratchCheckout } from "./landing/scratch.ts";
 export { findTarget, type Move, moveTarget, readTarget, refOf } from "./landing/target.ts";
 export { runGh, runGit } from "./programs.ts";
+export { noteByProducts, sortChanges } from "./worktrees/by-products.ts";
 export {
   type Cleaned,
   type CleanOptions,
@@ -21,3 +24,4 @@ export { ensureWorktree, type MadeWorktree, type Start } from "./worktrees/make.
 export { worktreeNews } from "./worktrees/news.ts";
 export { ownCheckoutOf, planWorktree } from "./worktrees/plan.ts";
 export { withPortsOf } from "./worktrees/ports.ts";
+export { hasSubmodules, unpushedSubmodules } from "./worktrees/submodules.ts";

@@ -138,6 +138,10 @@ export const Finding = z.object({
   output: z.string(),
   /** Of an `unknown`: true if it was read and is not decided yet. Otherwise it could not be read. */
   pending: z.boolean().optional(),
+  /** Of a command: files that changed while it ran, and so are not taken for the author's work. */
+  leftOut: z.array(z.string()).optional(),
+  /** Of a landing whose `done` was withdrawn: the host has stopped it, and it had not landed. */
+  stopped: z.boolean().optional(),
 });
 export type Finding = z.infer<typeof Finding>;
 

@@ -2,7 +2,7 @@
 
 import type { CheckResult } from "@bestir/protocol";
 import { isReviewCheck, landingCheck, targetOf } from "../landing/gate.ts";
-import type { Item } from "../ledger/state.ts";
+import type { Item, Session } from "../ledger/state.ts";
 import { oneLine } from "../text.ts";
 
 const CHECK_SHOWN_LENGTH_MAX = 120;
@@ -62,4 +62,16 @@ export function failuresIn(results: readonly CheckResult[]): string {
     .filter(({ result }) => result === "fail")
     .map((failure) => `Check failed. ${describeResult(failure)}.\n${failure.output}`.trimEnd())
     .join("\n\n");
+}
+
+/** An author that was still at work while its checks ran may have changed one of these itself. */
+export function leftOutNote(results: readonly CheckResult[]): string {
+  const files = new Set(results.flatMap(({ leftOut = [] }) => leftOut));
+  if (files.size === 0) return "";
+  return `\n\nThese changed while the checks ran, so Bestir commits them only if you change them again: ${[...files].join(", ")}`;
+}
+
+/** Whether a `done` was refused or accepted. An author that overtook it had gone on working. */
+export function wasDecided({ items }: Session, report: string): boolean {
+  return items.some(({ verdicts, outcome }) => verdicts.has(report) || outcome?.cause === report);
 }

@@ -23,7 +23,9 @@ export function nextRound(
   const last = item.rounds.get(report.id);
   // Output is left out, since it may hold the time of day.
   const gist = (list: readonly CheckResult[]): string =>
-    JSON.stringify(list.map(({ check, result, summary }) => [check, result, summary]));
+    JSON.stringify(
+      list.map(({ check, result, summary, stopped }) => [check, result, summary, !stopped]),
+    );
   if (last !== undefined && gist(last.results) === gist(results)) return null;
   const round = (last?.round ?? 0) + 1;
   return { ...headerFor(session, at, item), type: "check", report: report.id, round, results };

@@ -12,6 +12,7 @@ import {
   nameOf,
 } from "../sessions/session.ts";
 import { isLandingCheck, targetName, targetOf } from "./gate.ts";
+import { withdrawnDone } from "./withdrawn.ts";
 
 export interface Landing extends DoneClaim {
   readonly session: Session;
@@ -21,11 +22,25 @@ export interface Landing extends DoneClaim {
   readonly work: string;
   /** How its checks stand. The landing is the last, and all before it have passed. */
   readonly results: CheckResult[];
+  /** Its `done` no longer stands, so all that is left is to stop it, or to find that it has happened. */
+  readonly isWithdrawn: boolean;
 }
 
 /** The landing that a session waits for, once everything else that it is held to has passed. */
 export function landingOf(session: Session): Landing | null {
-  const claim = checksDue(session);
+  return landingFor(session, checksDue(session), false);
+}
+
+/** What its host is to see to next. A landing that was withdrawn is stopped before another begins. */
+export function landingDue(session: Session): Landing | null {
+  return landingFor(session, withdrawnDone(session), true) ?? landingOf(session);
+}
+
+function landingFor(
+  session: Session,
+  claim: DoneClaim | null,
+  isWithdrawn: boolean,
+): Landing | null {
   const target = claim && targetOf(claim.item);
   const work = claim?.item.submissions.get(claim.report.id)?.commit;
   const { worktree } = session.spec;
@@ -33,7 +48,7 @@ export function landingOf(session: Session): Landing | null {
   const results = resultsFor(claim.item, claim.report.id);
   if (results.some(({ check, result }) => result !== "pass" && !isLandingCheck(check))) return null;
   const queue = `${targetName(target)} in ${worktree.repository}`;
-  return { ...claim, session, queue, target, work, results };
+  return { ...claim, session, queue, target, work, results, isWithdrawn };
 }
 
 export function byAge(a: Landing, b: Landing): number {

@@ -5,7 +5,8 @@ import type {
   ReportEntry,
   VerdictEntry,
 } from "@bestir/protocol";
-import { evidenceOf, failuresIn, resultsFor, verdictOf } from "../checks/results.ts";
+import { evidenceOf, failuresIn, leftOutNote, resultsFor, verdictOf } from "../checks/results.ts";
+import { lastLandingOf, withdrawnDone } from "../landing/withdrawn.ts";
 import { headerFor, type Item, type Placed, type Session } from "../ledger/state.ts";
 import { retryAfter } from "../plans/retries.ts";
 import { listOf } from "../text.ts";
@@ -76,9 +77,14 @@ function rulingOn(session: Session, item: Item, at: number): Ruling | null {
     return retry ?? { ...header, type: "outcome", ...judgement.result, cause: id, exitCode };
   }
 
+  // Work that lands as it is aborted is done. Force is for a host that will never say.
+  if (abort !== null && !abort.force && withdrawnDone(session) !== null) return null;
   // One abort is one piece of news, however many follow-ups were queued behind the open item.
   if (abort !== null && item === session.items.findLast((one) => isAborted(session, one))) {
-    return { ...header, type: "outcome", ...resultOfAbort(session, item, abort), cause: abort.id };
+    const { text: how, ...result } = resultOfAbort(session, item, abort);
+    const landing = lastLandingOf(item);
+    const text = landing?.stopped ? `${how} ${landing.output}`.trimEnd() : how;
+    return { ...header, type: "outcome", ...result, text, cause: abort.id };
   }
   const successor = session.items
     .slice(item.position + 1)
@@ -127,7 +133,7 @@ function judge(session: Session, item: Item, report: FinalReport): Judgement {
   const retries = isCommand(session) ? 0 : session.spec.exits.checkRetries - sentBack;
   if (retries > 0) {
     const remedy = `Mend that and report done again, or report failed. Tries left: ${retries}.`;
-    return { is: "refused", reason: `${failuresIn(results)}\n\n${remedy}` };
+    return { is: "refused", reason: `${failuresIn(results)}${leftOutNote(results)}\n\n${remedy}` };
   }
   const account = text === "" ? "" : `\n\nIt had reported done:\n${text}`;
   const failure = { kind: "failed", text: failuresIn(results) + account, limit: "checks" } as const;

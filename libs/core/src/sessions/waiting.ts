@@ -1,6 +1,15 @@
 // What a session is waiting for: the results of its children, its armed waits, and wakes on their way.
+
+import { withdrawnDone } from "../landing/withdrawn.ts";
 import type { Item, Session, Wait } from "../ledger/state.ts";
-import { openItem, queuedWakes, standingFault, uncheckedDone, wakeState } from "./session.ts";
+import {
+  hasEnded,
+  openItem,
+  queuedWakes,
+  standingFault,
+  uncheckedDone,
+  wakeState,
+} from "./session.ts";
 
 /** Whether the session finished with `done --detach` after the child was given this item. */
 export function isDetached(session: Session, item: Item): boolean {
@@ -84,6 +93,7 @@ export function isWaiting(session: Session): boolean {
     hasLiveChild(session) ||
     queuedWakes(session).length > 0 ||
     uncheckedDone(session) !== null ||
+    (!hasEnded(session) && withdrawnDone(session) !== null) ||
     [...(openItem(session)?.verdicts.keys() ?? [])].some((id) => isUnheard(session, id)) ||
     standingFault(session) !== null ||
     session.waits.some(

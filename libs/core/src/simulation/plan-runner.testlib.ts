@@ -1,7 +1,7 @@
 import { resultsFor } from "../checks/results.ts";
 import { checksDue, nextRound } from "../checks/rounds.ts";
 import { isLandingCheck, isReviewCheck } from "../landing/gate.ts";
-import { byAge, landingOf } from "../landing/queue.ts";
+import { byAge, landingDue, landingOf } from "../landing/queue.ts";
 import { reviewFinding } from "../landing/review.ts";
 import { headerFor } from "../ledger/state.ts";
 import { passes } from "./git.testlib.ts";
@@ -53,7 +53,7 @@ export class PlanRunner extends Runner {
   land() {
     if (this.landing === null) {
       const sessions = [...this.view.catchUp().ledger.sessions.values()];
-      const [oldest] = sessions.flatMap((session) => landingOf(session) ?? []).sort(byAge);
+      const [oldest] = sessions.flatMap((session) => landingDue(session) ?? []).sort(byAge);
       if (oldest === undefined) return false;
       this.landing = this.#try(oldest);
     }
@@ -62,8 +62,11 @@ export class PlanRunner extends Runner {
   }
 
   *#try(landing) {
-    const { session, report, results } = landing;
-    const stands = () => landingOf(session)?.report === report;
+    const { session, report, results, isWithdrawn } = landing;
+    const stands = () => {
+      const due = landingDue(session);
+      return due?.report === report && due.isWithdrawn === isWithdrawn;
+    };
     const finding = yield* this.#land(landing, stands);
     yield;
     if (finding === null || !stands()) return;
@@ -82,6 +85,7 @@ export class PlanRunner extends Runner {
       const there = stored.find(({ commit }) => git.main.includes(commit));
       yield;
       if (there) return yield* this.#finish(landing, there.commit);
+      if (landing.isWithdrawn) return { ...found("unknown", "it was stopped"), stopped: true };
 
       let commit = stored.at(-1)?.onto === onto ? stored.at(-1).commit : null;
       if (commit === null) {

@@ -35,6 +35,12 @@ function targetIsSound({ git, approved }, plan) {
     // The person made this one.
     if (work === undefined) continue;
     const task = plan.children.find(({ id }) => id === landing.task);
+    const { outcome, reports } = task.itemsById.get(landing.item);
+    const wasOvertaken = reports.findLast(({ by }) => by === "agent").id !== landing.report;
+    assert(
+      outcome?.kind !== "aborted" || wasOvertaken,
+      `${landing.item} is aborted, and has landed`,
+    );
     const earlier = latest.get(task);
     assert(!(earlier && isRepeat(task, earlier, landing)), `${task.id} landed twice`);
     latest.set(task, landing);

@@ -1,7 +1,8 @@
 import { describeResult, resultsFor } from "../checks/results.ts";
+import { withdrawnDone } from "../landing/withdrawn.ts";
 import type { Session } from "../ledger/state.ts";
 import { unmetDependencies } from "../plans/dependencies.ts";
-import { standingFault, uncheckedDone } from "../sessions/session.ts";
+import { hasEnded, standingFault, uncheckedDone } from "../sessions/session.ts";
 import { armedWaits, liveChildren } from "../sessions/waiting.ts";
 import { listOf, oneLine } from "../text.ts";
 import { describeWait } from "../waits/waits.ts";
@@ -25,6 +26,9 @@ export function unarmedWaits(session: Session): string[] {
   const checks = results
     .filter(({ result }) => result === "unknown")
     .map((one) => `check ${describeResult(one)}`);
+  if (!hasEnded(session) && withdrawnDone(session) !== null) {
+    checks.push(`host ${session.host} to say whether its work has landed`);
+  }
   const fault = standingFault(session);
   if (fault === null) return checks;
   const cause = fault.kind === "outage" ? "an outage of the model's service" : "a usage limit";

@@ -1,8 +1,15 @@
 // The commit that a landing would make the target, built in a checkout that is nobody else's.
 import type { Git } from "../worktrees/git.ts";
-import { asCommitter, conflictedFiles } from "./author.ts";
+import { asCommitter, merge } from "./commit.ts";
 
 const MESSAGE_LENGTH_MAX = 20_000;
+
+interface Commit {
+  readonly id: string;
+  readonly parents: string[];
+  readonly author: string;
+  readonly message: string;
+}
 
 /**
  * Makes the author's work one commit on top of `onto`, so that every commit of the target has been
@@ -13,37 +20,36 @@ export async function buildCandidate(
   onto: string,
   work: string,
 ): Promise<{ commit: string } | { conflicts: string[] }> {
-  const [committer, commits, parents] = await Promise.all([
-    asCommitter(git),
-    git.lines("rev-list", "--reverse", "--no-merges", `${onto}..${work}`),
-    git.lines("rev-parse", `${work}^@`),
-  ]);
-  if (parents.length === 1 && parents[0] === onto) {
-    await git.text(...committer, "checkout", "--quiet", "--detach", work);
+  const commits = await commitsSince(git, onto, work);
+  const last = commits.find(({ id }) => id === work);
+  if (last === undefined) return { commit: onto };
+  if (last.parents.join() === onto) {
+    const { code, output } = await asCommitter(git, "checkout", "--quiet", "--detach", work);
+    if (code !== 0) throw new Error(output);
     return { commit: work };
   }
-  const { code, output } = await git.attempt(
-    ...committer,
-    ...["-c", "rerere.enabled=false", "merge", "--quiet", "--squash", "--ff"],
-    ...["--no-autostash", "--no-verify-signatures", work],
+  const conflicts = await merge(git, work, "--squash");
+  if (conflicts.length > 0) return { conflicts };
+
+  const [first = last, ...rest] = commits.filter(({ parents }) => parents.length < 2);
+  const message = [...new Set([first, ...rest].map((commit) => commit.message))].join("\n\n");
+  const { code, output } = await asCommitter(
+    git,
+    ...["commit", "--quiet", "--cleanup=whitespace", "--allow-empty-message"],
+    ...[`--author=${first.author}`, "--message", message.slice(0, MESSAGE_LENGTH_MAX)],
   );
-  if (code !== 0) {
-    const conflicts = await conflictedFiles(git);
-    if (conflicts.length === 0) throw new Error(output);
-    return { conflicts };
-  }
+  if (code === 0) return { commit: await git.text("rev-parse", "HEAD") };
   // All of it is there already, as when someone has merged it by hand.
   if ((await git.attempt("diff", "--cached", "--quiet")).code === 0) return { commit: onto };
+  throw new Error(output);
+}
 
-  const [first = work] = commits;
-  const log = ["log", "--no-show-signature", "--no-walk=unsorted", "-z", "--format=%an <%ae>%n%B"];
-  const records = await git.lines(...log, first, ...commits.slice(1, 100));
-  const [author] = records.map((record) => record.slice(0, record.indexOf("\n")));
-  const messages = records.map((record) => record.slice(record.indexOf("\n")));
-  const message = [...new Set(messages.map((text) => text.trim()))].join("\n\n");
-  await git.text(
-    ...[...committer, "commit", "--quiet", "--cleanup=whitespace", "--allow-empty-message"],
-    ...[`--author=${author}`, "--message", message.slice(0, MESSAGE_LENGTH_MAX)],
-  );
-  return { commit: await git.text("rev-parse", "HEAD") };
+/** The commits of `work` that `onto` lacks, oldest first. */
+export async function commitsSince(git: Git, onto: string, work: string): Promise<Commit[]> {
+  const log = ["log", "--no-show-signature", "--reverse", "-z", "--format=%H %P%n%an <%ae>%n%B"];
+  return (await git.lines(...log, `${onto}..${work}`, "--")).map((record) => {
+    const [ids = "", author = "", ...message] = record.split("\n");
+    const [id = "", ...parents] = ids.trim().split(" ");
+    return { id, parents, author, message: message.join("\n").trim() };
+  });
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { targetName } from "@bestir/core";
 import { ifPresent } from "@bestir/machine";
 import { messageOf, Refusal, type Target } from "@bestir/protocol";
-import { Git, SLOW_GIT_TIMEOUT_MS, topOf } from "../worktrees/git.ts";
+import { Git, gitFolderOf, SLOW_GIT_TIMEOUT_MS, topOf } from "../worktrees/git.ts";
 
 /** What `--land` names: a local branch or, failing that, a remote's. */
 export async function findTarget(git: Git, name: string): Promise<Target> {
@@ -70,7 +70,7 @@ export async function moveTarget(env: NodeJS.ProcessEnv, move: Move): Promise<st
   }
   const checkouts = await checkoutsOf(git);
   for (const { path, branch } of checkouts) {
-    if (branch === null && (await isRebasing(path, env, ref))) {
+    if (branch === null && (await isRebasing(path, ref))) {
       return `${target.branch} is being rebased in ${path}. Finish that, and the landing goes on.`;
     }
   }
@@ -79,14 +79,11 @@ export async function moveTarget(env: NodeJS.ProcessEnv, move: Move): Promise<st
     const { code, output } = await git.attempt("update-ref", "-m", "bestir: land", ref, to, from);
     return code === 0 ? null : output;
   }
-  const checkout = new Git(holder.path, env, limits);
-  const head = await checkout
-    .lines("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-    .catch(messageOf);
-  if (typeof head === "string") {
-    return `${target.branch} is checked out in ${holder.path}, which cannot be read (${head}). If it has gone, run \`git worktree prune\`.`;
+  if ((await gitFolderOf(holder.path).catch(() => null)) === null) {
+    return `${target.branch} is checked out in ${holder.path}, which cannot be read. If it has gone, run \`git worktree prune\`.`;
   }
-  if (head[0] !== from || head[1] !== ref) return `${target.branch} has just changed.`;
+  if (holder.head !== from) return `${target.branch} has just changed.`;
+  const checkout = new Git(holder.path, env, limits);
   const { code, output } = await checkout.attempt(
     ...["merge", "--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore"],
     ...["--no-verify-signatures", "--no-squash", to],
@@ -96,20 +93,25 @@ export async function moveTarget(env: NodeJS.ProcessEnv, move: Move): Promise<st
     : `Your checkout ${holder.path} is in the way. Commit or move what git names, and the landing goes on.\n${output}`;
 }
 
-/** `branch` is null for a detached HEAD or a bare repository. */
-async function checkoutsOf(git: Git): Promise<{ path: string; branch: string | null }[]> {
+interface Checkout {
+  readonly path: string;
+  /** Null for a detached HEAD or a bare repository. */
+  readonly branch: string | null;
+  readonly head: string | null;
+}
+
+async function checkoutsOf(git: Git): Promise<Checkout[]> {
   const blocks = (await git.text("worktree", "list", "--porcelain")).split("\n\n");
   return blocks.flatMap((block) => {
-    const path = /^worktree (.*)$/m.exec(block)?.[1];
-    return path === undefined ? [] : { path, branch: /^branch (.*)$/m.exec(block)?.[1] ?? null };
+    const field = (name: string) => new RegExp(`^${name} (.*)$`, "m").exec(block)?.[1] ?? null;
+    const path = field("worktree");
+    return path === null ? [] : { path, branch: field("branch"), head: field("HEAD") };
   });
 }
 
 /** A rebase detaches HEAD, and would fail at its end if its branch had moved meanwhile. */
-async function isRebasing(path: string, env: NodeJS.ProcessEnv, ref: string): Promise<boolean> {
-  const folder = await Git.at(path, env)
-    .text("rev-parse", "--absolute-git-dir")
-    .catch(() => null);
+async function isRebasing(path: string, ref: string): Promise<boolean> {
+  const folder = await gitFolderOf(path).catch(() => null);
   for (const kind of folder === null ? [] : ["rebase-merge", "rebase-apply"]) {
     const name = await ifPresent(readFile(join(folder as string, kind, "head-name"), "utf8"));
     if (name?.trim() === ref) return true;

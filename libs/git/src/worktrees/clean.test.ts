@@ -78,6 +78,11 @@ test.each([
     `${SUBMODULE}; cd sub; git checkout -qb own; ${COMMIT}; git checkout -q -`,
     /submodule or repository inside: sub/,
   ],
+  [
+    "a commit that only a submodule's own tag holds",
+    `${SUBMODULE}; cd sub; git checkout -q --detach; ${COMMIT}; git tag mine; git checkout -q -`,
+    /submodule or repository inside: sub/,
+  ],
   ["no link to its repository", "git init -q $HOME; rm .git", /^unknown: .*not a git repository/],
 ])("a worktree with %s is kept", async (_, script, reason) => {
   const { path, inside, clean } = await setUp();
@@ -114,8 +119,9 @@ test.each([
 });
 
 test("a worktree goes with its submodule, if that one's remote has all its commits", async () => {
-  const { path, inside, clean } = await setUp();
-  inside(SUBMODULE);
+  const release = `git checkout -q --detach; ${COMMIT}; git tag on-no-branch; git checkout -q main`;
+  const { path, inside, clean } = await setUp(release);
+  inside(`${SUBMODULE}; git -C sub fetch -q --tags`);
   expect(await clean()).toMatchObject({ removed: true, reasons: [] });
   expect(fs.existsSync(path)).toBe(false);
 });

@@ -1,9 +1,10 @@
 import { realpath, stat } from "node:fs/promises";
-import { join, sep } from "node:path";
+import { sep } from "node:path";
 import { reasonsToKeep } from "@bestir/core";
 import type { Home } from "@bestir/machine";
 import { ifPresent } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
+import { sortChanges } from "./by-products.ts";
 import { endWhatWasStartedIn } from "./furnish.ts";
 import { Git, SLOW_GIT_TIMEOUT_MS } from "./git.ts";
 import { hasUnmerged, type Inspection, inspect, isHeldElsewhere } from "./inspect.ts";
@@ -17,7 +18,7 @@ import {
   withWorktreeLock,
   writeRecord,
 } from "./records.ts";
-import { newFilesIn } from "./setup-files.ts";
+import { hasSubmodules } from "./submodules.ts";
 import { workingFolders } from "./working-folders.ts";
 
 export interface CleanOptions {
@@ -95,16 +96,15 @@ async function removeIfClear(
 ): Promise<string[]> {
   const record = await readRecord(home, session);
   if (record === null || record.state === "removed") return [];
-  const { reasons, head, hasSetupFiles } = await judge(env, record, occupants, options);
+  const { reasons, head, hasByProducts } = await judge(env, record, occupants, options);
   if (reasons.length > 0) return reasons;
   const { worktree } = record;
   const git = new Git(worktree.repository, env, { timeoutMs: SLOW_GIT_TIMEOUT_MS });
   const last = head ?? record.last;
   await writeRecord(home, session, { ...record, last });
   await withRepositoryLock(home, worktree, async () => {
-    // Without --force git has a last look of its own, but it refuses a submodule or an untracked file.
-    const hasSubmodules = (await ifPresent(stat(join(worktree.path, ".gitmodules")))) !== null;
-    const force = hasSubmodules || hasSetupFiles ? ["--force"] : [];
+    // Without --force git has a last look of its own, but it refuses a submodule or a changed file.
+    const force = hasByProducts || (await hasSubmodules(worktree.path)) ? ["--force"] : [];
     if (head !== null) await git.text("worktree", "remove", ...force, worktree.path);
     else if (record.state === "making") await discard(git, worktree.path);
     else if ((await ifPresent(stat(worktree.repository))) !== null)
@@ -188,7 +188,7 @@ async function judge(
   { worktree, state }: WorktreeRecord,
   occupants: readonly Occupant[],
   { ignored = false }: CleanOptions,
-): Promise<{ reasons: string[]; head: Inspection["head"] | null; hasSetupFiles?: boolean }> {
+): Promise<{ reasons: string[]; head: Inspection["head"] | null; hasByProducts?: boolean }> {
   const { path } = worktree;
   const users = occupants
     .filter(({ folder }) => folder === path || folder.startsWith(path + sep))
@@ -197,12 +197,17 @@ async function judge(
     return { reasons: reasonsToKeep({ ...NOTHING, users }, { ignored }), head: null };
   }
   const { head, ...facts } = await inspect(env, worktree);
-  // What the set-up made goes or stays with the ignored files.
-  const hasSetupFiles =
-    ignored && facts.untracked.length > 0 && (await newFilesIn(path, env)).length === 0;
-  const untracked = hasSetupFiles ? [] : facts.untracked;
-  const reasons = reasonsToKeep({ ...facts, untracked, users }, { ignored });
-  return { reasons, head, hasSetupFiles };
+  // By-products go or stay with the ignored files.
+  const isChanged = facts.changed.length + facts.untracked.length > 0;
+  const sorted = ignored && isChanged ? await sortChanges(path, env) : null;
+  const byProducts = new Set(
+    sorted?.own.length === 0 ? sorted.byProducts.map((one) => one.path) : [],
+  );
+  const hasByProducts = byProducts.size > 0;
+  const changed = facts.changed.filter((name) => !byProducts.has(name));
+  const untracked = hasByProducts ? [] : facts.untracked;
+  const reasons = reasonsToKeep({ ...facts, changed, untracked, users }, { ignored });
+  return { reasons, head, hasByProducts };
 }
 
 const NOTHING = {

@@ -12,6 +12,7 @@ import {
 } from "@bestir/machine";
 import { CHECK_OUTPUT_LENGTH_MAX, messageOf, type Worktree } from "@bestir/protocol";
 import { Git, topOf } from "./git.ts";
+import { hasSubmodules } from "./submodules.ts";
 
 const INCLUDE_FILE = ".worktreeinclude";
 
@@ -20,18 +21,29 @@ const AS_GIT_RUNS_IT = 'exec "$0" "$@"';
 
 type FurnishOptions = Pick<CommandOptions, "env" | "timeoutMs" | "signal">;
 
+interface Furnished {
+  readonly warning: string | undefined;
+  readonly failure: string | undefined;
+  /** Whether a hook or a set-up ran, which may have changed any file. */
+  readonly hasRun: boolean;
+}
+
 /** Submodules, included files, the `post-checkout` hook and the set-up, in that order. */
 export async function furnish(
   worktree: Worktree,
   setup: string | undefined,
   options: FurnishOptions,
-): Promise<{ warning: string | undefined; failure: string | undefined }> {
+): Promise<Furnished> {
   const { path } = worktree;
   const submodules = await checkOutSubmodules(path, options);
   await copyIncluded(worktree, options);
-  const warning = [submodules, await runCheckoutHook(worktree, options)].filter(Boolean).join("\n");
+  const hook = await runCheckoutHook(worktree, options);
   const failure = setup === undefined ? null : await runSetup(path, setup, options);
-  return { warning: warning || undefined, failure: failure ?? undefined };
+  return {
+    warning: [submodules, hook?.warning].filter(Boolean).join("\n") || undefined,
+    failure: failure ?? undefined,
+    hasRun: hook !== null || setup !== undefined,
+  };
 }
 
 /** Ends what the hook and the set-up left running, such as a server, before their folder goes. */
@@ -44,7 +56,7 @@ async function checkOutSubmodules(
   path: string,
   { env, timeoutMs, signal }: FurnishOptions,
 ): Promise<string | undefined> {
-  if ((await ifPresent(stat(join(path, ".gitmodules")))) === null) return undefined;
+  if (!(await hasSubmodules(path))) return undefined;
   return new Git(path, env, { timeoutMs, signal })
     .text("submodule", "update", "--init", "--recursive", "--quiet")
     .then(
@@ -79,17 +91,17 @@ async function copyIncluded(
 
 /**
  * Runs `post-checkout` in a new worktree, as `git worktree add` would have. It is run apart from
- * git so that nothing it does can be taken for the checkout's result. Gives its complaint, if any.
+ * git so that nothing it does can be taken for the checkout's result. Null if there is no hook.
  */
 async function runCheckoutHook(
   { path, repository }: Worktree,
   options: FurnishOptions,
-): Promise<string | undefined> {
+): Promise<{ warning?: string } | null> {
   try {
     const top = topOf(repository);
     const git = new Git(top, options.env);
     const hook = resolve(top, await git.text("rev-parse", "--git-path", "hooks/post-checkout"));
-    if (!(await isExecutable(hook))) return undefined;
+    if (!(await isExecutable(hook))) return null;
 
     const commit = await Git.at(path, options.env).text("rev-parse", "HEAD");
     const args = ["-c", AS_GIT_RUNS_IT, hook, "0".repeat(commit.length), commit, "1"];
@@ -101,11 +113,15 @@ async function runCheckoutHook(
       leftovers: "keep",
     });
     const how = failureIn(end, options);
-    return how === null
-      ? undefined
-      : `The worktree is checked out, but its post-checkout hook ${how}.\n${output}`.trimEnd();
+    if (how === null) return {};
+    return {
+      warning:
+        `The worktree is checked out, but its post-checkout hook ${how}.\n${output}`.trimEnd(),
+    };
   } catch (error) {
-    return `The worktree is checked out, but its post-checkout hook could not be run: ${messageOf(error)}`;
+    return {
+      warning: `The worktree is checked out, but its post-checkout hook could not be run: ${messageOf(error)}`,
+    };
   }
 }
 

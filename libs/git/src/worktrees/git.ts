@@ -1,4 +1,5 @@
-import { basename, dirname } from "node:path";
+import { readFile, stat } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
 import { failureOf, type ProgramResult } from "@bestir/machine";
 import { runGit } from "../programs.ts";
 
@@ -9,6 +10,7 @@ export const SLOW_GIT_TIMEOUT_MS = 15 * 60_000;
 interface GitOptions {
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
+  readonly input?: string;
 }
 
 /** Runs git in one folder. */
@@ -26,6 +28,18 @@ export class Git {
   /** For the top of a worktree. If that is damaged, no repository above it may answer in its place. */
   static at(top: string, env: NodeJS.ProcessEnv): Git {
     return new Git(top, { ...env, GIT_CEILING_DIRECTORIES: dirname(top) });
+  }
+
+  /** The same, with this on its standard input. */
+  fed(input: string): Git {
+    return new Git(this.#folder, this.#env, { ...this.#options, input });
+  }
+
+  /** Runs a command on any number of files, whatever their names hold. */
+  onPaths(files: readonly { path: string }[], ...args: string[]): Promise<string> {
+    const list = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+    const input = files.map(({ path }) => `${path}\0`).join("");
+    return this.fed(input).text("--literal-pathspecs", ...args, ...list);
   }
 
   async text(...args: string[]): Promise<string> {
@@ -86,4 +100,11 @@ export class Git {
 /** Where the user runs git. A relative remote or `core.hooksPath`, as husky sets, is meant from there. */
 export function topOf(repository: string): string {
   return basename(repository) === ".git" ? dirname(repository) : repository;
+}
+
+/** The folder that holds a checkout's own HEAD and index. A linked one's `.git` is a file that names it. */
+export async function gitFolderOf(top: string): Promise<string> {
+  const path = join(top, ".git");
+  if ((await stat(path)).isDirectory()) return path;
+  return resolve(top, (await readFile(path, "utf8")).replace(/^gitdir: |\r?\n$/g, ""));
 }

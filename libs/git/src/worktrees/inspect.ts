@@ -3,7 +3,10 @@ import { join, relative } from "node:path";
 import { isSessionBranch, type WorktreeFacts } from "@bestir/core";
 import { ifPresent } from "@bestir/machine";
 import type { Worktree } from "@bestir/protocol";
-import { Git } from "./git.ts";
+import { sortChanges } from "./by-products.ts";
+import { Git, gitFolderOf } from "./git.ts";
+import { type Change, readStatus } from "./status.ts";
+import { hasUnpushed } from "./submodules.ts";
 
 /** By the file that git keeps while each is under way. */
 const OPERATIONS = {
@@ -23,20 +26,20 @@ export interface Inspection extends Omit<WorktreeFacts, "users"> {
 export async function inspect(env: NodeJS.ProcessEnv, worktree: Worktree): Promise<Inspection> {
   const { path } = worktree;
   const git = Git.at(path, env);
-  const [own, branch, tip, status, index, stashes] = await Promise.all([
-    git.text("rev-parse", "--absolute-git-dir").then((folder) => readdir(folder)),
-    git.branch(),
-    git.text("rev-parse", "--verify", "HEAD"),
+  const [{ branch, tip, changes }, index, stashes] = await Promise.all([
     // Each flag overrides a setting by which git would keep quiet.
-    git.lines(
-      ...["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"],
-      ...["--ignored=traditional", "--ignore-submodules=none"],
+    readStatus(
+      git,
+      "--untracked-files=normal",
+      "--ignored=traditional",
+      "--ignore-submodules=none",
     ),
     git.lines("ls-files", "-v", "-z"),
     git.lines("stash", "list", "--format=%gs"),
   ]);
-  const marked = (mark: RegExp): string[] =>
-    status.filter((line) => mark.test(line)).map((line) => line.slice(3));
+  const own = await readdir(await gitFolderOf(path));
+  const marked = (...kinds: Change["kind"][]): string[] =>
+    changes.flatMap((change) => (kinds.includes(change.kind) ? change.path : []));
   const branches = [worktree.branch, branch ?? "(no branch)"];
   const nested = await repositoriesIn(path);
   const withOwnWork: string[] = [];
@@ -45,9 +48,9 @@ export async function inspect(env: NodeJS.ProcessEnv, worktree: Worktree): Promi
     head: { branch, tip },
     locked: own.includes("locked"),
     operation: Object.entries(OPERATIONS).find(([file]) => own.includes(file))?.[1] ?? null,
-    changed: marked(/^[^?!]/),
-    untracked: marked(/^\?/),
-    ignored: marked(/^!/),
+    changed: marked("tracked", "conflicted"),
+    untracked: marked("untracked"),
+    ignored: marked("ignored"),
     unwatched: await unwatchedIn(path, index),
     // A submodule that is no longer checked out still has its commits among the worktree's own files.
     repositories:
@@ -87,29 +90,24 @@ async function holdsOwnWork(env: NodeJS.ProcessEnv, folder: string): Promise<boo
   const git = Git.at(folder, env);
   if ((await new Git(folder, env).text("rev-parse", "--show-superproject-working-tree")) === "")
     return true;
-  const among = ["HEAD", "--branches", "--glob=refs/stash*", "--not", "--remotes", "--tags"];
-  return (await git.text("rev-list", "--max-count=1", ...among)) !== "";
+  return hasUnpushed(git, "HEAD", "--branches", "--tags", "--glob=refs/stash*");
 }
 
 /** Whether a worktree has changes, or commits that are neither merged nor pushed. It is quicker than `inspect`. */
 export async function hasUnmerged(env: NodeJS.ProcessEnv, worktree: Worktree): Promise<boolean> {
+  const { own, tip, branch } = await sortChanges(worktree.path, env);
+  if (own.length > 0) return true;
   const git = Git.at(worktree.path, env);
-  const status = await git.text("status", "--porcelain=v2", "--branch", "--untracked-files=normal");
-  if (/^[^#]/m.test(status)) return true;
-  const field = (name: string): string =>
-    new RegExp(`^# branch.${name} (.*)$`, "m").exec(status)?.[1] ?? "";
-  const head = { tip: field("oid"), branch: field("head") === "(detached)" ? null : field("head") };
-  return head.tip !== worktree.base && (await unmergedIn(git, worktree, head)).length > 0;
+  return tip !== worktree.base && (await unmergedIn(git, worktree, { tip, branch })).length > 0;
 }
 
 type Line = Inspection["head"];
 
 async function unmergedIn(git: Git, worktree: Worktree, head: Line): Promise<Line[]> {
   const lines = [head];
-  const ownTip = await git.commitOf(`refs/heads/${worktree.branch}`);
-  if (ownTip !== null && head.branch !== worktree.branch) {
-    lines.push({ branch: worktree.branch, tip: ownTip });
-  }
+  const { branch: ownBranch } = worktree;
+  const ownTip = head.branch === ownBranch ? null : await git.commitOf(`refs/heads/${ownBranch}`);
+  if (ownTip !== null) lines.push({ branch: ownBranch, tip: ownTip });
   const own = lines.map(({ branch }) => `refs/heads/${branch}`);
   const unmerged: Line[] = [];
   for (const line of lines) {

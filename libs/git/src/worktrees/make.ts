@@ -8,7 +8,9 @@ import {
   withoutNestingMarkers,
 } from "@bestir/machine";
 import { FORMAT_VERSION, messageOf, Refusal, type Worktree } from "@bestir/protocol";
-import { commitLeftovers, mergeInto } from "../landing/author.ts";
+import { mergeInto } from "../landing/commit.ts";
+import { commitLeftovers } from "../landing/leftovers.ts";
+import { noteByProducts } from "./by-products.ts";
 import { furnish } from "./furnish.ts";
 import { Git, SLOW_GIT_TIMEOUT_MS, topOf } from "./git.ts";
 import { leasePorts, withPorts } from "./ports.ts";
@@ -19,7 +21,6 @@ import {
   withWorktreeLock,
   writeRecord,
 } from "./records.ts";
-import { noteSetupFiles } from "./setup-files.ts";
 
 /** What a new branch begins with. */
 export interface Start {
@@ -96,7 +97,9 @@ async function ensure(home: Home, order: WorktreeOrder): Promise<MadeWorktree> {
   const start = record.isBlank ? await order.start?.(git) : undefined;
   const worktree = { ...record.worktree, base: start?.base ?? record.worktree.base };
   await withRepositoryLock(home, worktree, async () => {
-    await (record.state === "making" ? discard : forget)(git, path);
+    const isNew = earlier === null && record.isBlank;
+    if (record.state === "making") await discard(git, path);
+    else if (!isNew) await forget(git, path);
     await save({ state: "making", worktree, port: record.port ?? (await leasePorts(home, id)) });
     await add(git, record).catch(async (error: unknown) => {
       // Left as `making`, a folder that someone then puts back would be taken for debris.
@@ -113,10 +116,10 @@ async function ensure(home: Home, order: WorktreeOrder): Promise<MadeWorktree> {
   if (conflict !== null) return { base: worktree.base, warning: undefined, failure: conflict };
   const base = start?.merges.length ? await own.text("rev-parse", "HEAD") : worktree.base;
   const options = { env: withPorts(env, record.port), timeoutMs, signal };
-  const { warning, failure } = await furnish(worktree, order.setup, options);
+  const { warning, failure, hasRun } = await furnish(worktree, order.setup, options);
   signal.throwIfAborted();
   if (failure !== undefined) return { base, warning, failure };
-  if (order.setup !== undefined) await noteSetupFiles(path, env);
+  if (hasRun) await noteByProducts(path, env);
   await save({ state: "ready", worktree: { ...worktree, base }, isBlank: false, warning });
   return { base, warning };
 }
@@ -165,9 +168,10 @@ async function setAside(git: Git, record: WorktreeRecord, env: Environment | nul
 
 /** Drops git's note of a worktree whose folder has gone, unless it is locked. Its branch stays. */
 export async function forget(repository: Git, path: string, ...flags: string[]): Promise<void> {
+  const { code, output } = await repository.attempt("worktree", "remove", ...flags, path);
+  if (code === 0) return;
   const known = await repository.lines("worktree", "list", "--porcelain");
-  if (known.includes(`worktree ${path}`))
-    await repository.text("worktree", "remove", ...flags, path);
+  if (known.includes(`worktree ${path}`)) throw new Error(output);
 }
 
 /** Removes a worktree that holds nobody's work, even if git has it locked. */

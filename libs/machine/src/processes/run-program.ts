@@ -14,13 +14,14 @@ export type ProgramOptions = {
   timeoutMs: number;
   cwd?: string;
   signal?: AbortSignal;
+  input?: string;
 };
 
-/** Runs a program to its end, with no input. Every failure is a result, so it never rejects. */
+/** Runs a program to its end. Every failure is a result, so it never rejects. */
 export function runProgram(
   program: string,
   args: string[],
-  { timeoutMs, ...options }: ProgramOptions,
+  { timeoutMs, input, ...options }: ProgramOptions,
 ): Promise<ProgramResult> {
   const env = { ...options.env };
   for (const name of REPOSITORY_OVERRIDES) delete env[name];
@@ -43,7 +44,8 @@ export function runProgram(
         else resolve({ kind: "failed", message: `${program} ${mishapOf(error)}` });
       },
     );
-    child.stdin?.end();
+    // A program may leave before it has read it all, and its result says why.
+    child.stdin?.on("error", () => {}).end(input);
   }).catch((error: unknown) => ({ kind: "failed", message: String(error) }));
 }
 

@@ -83,8 +83,11 @@ async function abort(
   );
 }
 
-function describeAbort({ name, id, status, hasProcesses, host }: SessionDetail): string {
+function describeAbort({ name, id, status, hasProcesses, host, land }: SessionDetail): string {
   const label = labelOf(name, id);
+  if (status === "waiting" && land !== null) {
+    return `${label} was landing, and ends once ${host}'s runner says whether that happened. Add --force to end it now.`;
+  }
   const work = status === "aborted" ? `Aborted ${label}.` : `${label} stays ${status}.`;
   if (hasProcesses) return `${work} Its process will end when ${host}'s runner is back.`;
   return status === "aborted" ? work : `${work} Its process has been ended.`;

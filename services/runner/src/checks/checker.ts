@@ -15,6 +15,7 @@ import {
   checksClaimId,
   type Finding,
   messageOf,
+  parseCheck,
   Refusal,
 } from "@bestir/protocol";
 import { HURRIED_GAP_MS, pause, type ServiceContext } from "@bestir/runtime";
@@ -23,6 +24,7 @@ import type { Claims } from "../claims.ts";
 import { sessionEnvironment } from "../environment.ts";
 import { submissionFor } from "../landing/submit.ts";
 import type { Worktrees } from "../sessions/worktrees.ts";
+import { notingByProducts } from "./by-products.ts";
 import { evaluate } from "./evaluate.ts";
 import { found, pending } from "./programs.ts";
 
@@ -157,7 +159,9 @@ export class Checker {
       else if (result === "pass" || signal.aborted || !isItsTurn) results.push(last);
       else if (isLandingCheck(check)) results.push({ check, ...pending("it is in the queue") });
       else {
-        const finding = await evaluate(check, setting, { session, seq: claim.report.seq });
+        const look = () => evaluate(check, setting, { session, seq: claim.report.seq });
+        const isCommand = parseCheck(check)?.kind === "cmd";
+        const finding = await (isCommand ? notingByProducts(session, claim, env, look) : look());
         results.push({ check, ...finding });
       }
     }

@@ -1,10 +1,8 @@
 // One landing: ask git, build and check a candidate, store it, move the target, and ask git again.
 import { join, relative } from "node:path";
-import type { Replica } from "@bestir/bus";
-import { describeResult, headerFor, type Landing, targetName } from "@bestir/core";
+import { describeResult, targetName } from "@bestir/core";
 import {
   buildCandidate,
-  followLanding,
   furnish,
   Git,
   type Move,
@@ -12,67 +10,37 @@ import {
   readTarget,
   returnToAuthor,
   SLOW_GIT_TIMEOUT_MS,
-  topOf,
   withScratchCheckout,
 } from "@bestir/git";
 import { derivedId, type Environment, makeFolder } from "@bestir/machine";
-import { type CandidateEntry, type Finding, parseCheck, type Worktree } from "@bestir/protocol";
-import type { ServiceContext } from "@bestir/runtime";
-import type { Settings } from "@bestir/settings";
+import { type CandidateEntry, type Finding, parseCheck } from "@bestir/protocol";
 import { evaluate } from "../checks/evaluate.ts";
 import { found, pending } from "../checks/programs.ts";
-import { sessionEnvironment } from "../environment.ts";
+import { finish, type Job, stopped, storeCandidate } from "./job.ts";
 
 /** A target that others keep moving gives the rest of the queue its turn after this many. */
 const BUILDS_MAX = 3;
 
-export interface LandingParts {
-  readonly context: ServiceContext;
-  readonly settings: Settings;
-  readonly replica: Replica;
-  readonly signal: AbortSignal;
-  /** False once the `done` has been withdrawn, as by an abort or a follow-up. */
-  stands(): boolean;
-}
-
-interface Job extends LandingParts, Landing {
-  readonly env: Environment;
-  readonly worktree: Worktree;
-  readonly git: Git;
-}
-
-export async function land(parts: LandingParts, landing: Landing): Promise<Finding> {
-  const { session, item, report, target } = landing;
-  const worktree = session.spec.worktree as Worktree;
-  const env = await sessionEnvironment(parts.context, session);
-  const git = new Git(topOf(worktree.repository), env, {
-    timeoutMs: SLOW_GIT_TIMEOUT_MS,
-    signal: parts.signal,
-  });
-  const job: Job = { ...parts, ...landing, env, worktree, git };
-  // Once the target may have moved, what git says is stored even if the `done` has been withdrawn.
-  const witness = new Git(topOf(worktree.repository), env, { timeoutMs: SLOW_GIT_TIMEOUT_MS });
-
+export async function land(job: Job): Promise<Finding> {
+  const { item, report, target, worktree, env, git, witness } = job;
   let refused: { onto: string; objection: string | null } | undefined;
   for (let builds = 0; ; builds++) {
     const onto: string = await readTarget(refused ? witness : git, target);
-    const stored = item.candidates.filter((candidate) => candidate.report === report.id);
-    for (const { commit } of stored) {
-      if (await witness.contains(onto, commit)) return finish(job, commit, "landed as");
-    }
+    const landed = await findLanded(job, onto);
+    if (landed !== null) return landed;
     if (refused?.onto === onto) {
       return found("unknown", `${targetName(target)} cannot be moved`, refused.objection ?? "");
     }
     if (builds === BUILDS_MAX) return pending(`${targetName(target)} keeps moving`);
 
-    const last = stored.at(-1);
+    const last = item.candidates.findLast((candidate) => candidate.report === report.id);
     const isReusable = last?.onto === onto && (await git.commitOf(last.commit)) !== null;
     const candidate: CandidateEntry | Finding = isReusable
       ? last
       : await checkedCandidate(job, onto);
     if ("result" in candidate) return candidate;
-    await parts.replica.catchUp();
-    if (!parts.stands()) return pending("it was withdrawn");
+    await job.replica.catchUp();
+    if (!job.stands()) return pending("it was withdrawn");
     const move: Move = {
       repository: worktree.repository,
       target,
@@ -83,9 +51,24 @@ export async function land(parts: LandingParts, landing: Landing): Promise<Findi
   }
 }
 
+/** Asks git whether a landing whose `done` has been withdrawn got there first. */
+export async function stopLanding(job: Job): Promise<Finding> {
+  const { item, report, witness, target } = job;
+  if (item.landed?.report === report.id) return finish(job, item.landed.commit, "landed as");
+  return (await findLanded(job, await readTarget(witness, target))) ?? stopped();
+}
+
+async function findLanded(job: Job, tip: string): Promise<Finding | null> {
+  for (const { report, commit } of job.item.candidates) {
+    const isThere = report === job.report.id && (await job.witness.contains(tip, commit));
+    if (isThere) return finish(job, commit, "landed as");
+  }
+  return null;
+}
+
 /** Gives the candidate once it has passed and is stored, or else what stopped it. */
 async function checkedCandidate(job: Job, onto: string): Promise<CandidateEntry | Finding> {
-  const { context, replica, session, item, report, worktree, env, signal } = job;
+  const { context, worktree, env, signal } = job;
   const name = targetName(job.target);
   const place = { repository: worktree.repository, name: derivedId(job.queue), commit: onto };
   const built = await withScratchCheckout(context.home, env, place, async (path, ownEnv) => {
@@ -106,16 +89,7 @@ async function checkedCandidate(job: Job, onto: string): Promise<CandidateEntry 
     return found("fail", built.summary, `${built.output}\n${advice}`);
   }
   if (built.commit === onto) return finish(job, onto, `nothing to land, as all of it is in`);
-
-  const entry: CandidateEntry = {
-    ...headerFor(session, Date.now(), item),
-    type: "candidate",
-    report: report.id,
-    number: item.candidates.length + 1,
-    onto,
-    commit: built.commit,
-  };
-  return job.stands() && (await replica.append(entry)) ? entry : pending("it was withdrawn");
+  return (await storeCandidate(job, onto, built.commit)) ?? pending("it was withdrawn");
 }
 
 /** Sets the candidate up as a worktree is, and runs the item's `cmd:` checks on it. */
@@ -138,16 +112,4 @@ async function failureIn(job: Job, path: string, env: Environment): Promise<Find
     return { ...finding, summary: `${where}, ${describeResult({ check, ...finding })}` };
   }
   return null;
-}
-
-async function finish(job: Job, commit: string, words: string): Promise<Finding> {
-  const { replica, session, item, report, worktree, env, work } = job;
-  await replica.append({
-    ...headerFor(session, Date.now(), item),
-    type: "landed",
-    report: report.id,
-    commit,
-  });
-  await followLanding(worktree.path, env, work, commit);
-  return found("pass", `${words} ${commit.slice(0, 10)}`);
 }

@@ -1,11 +1,12 @@
 import type { Replica } from "@bestir/bus";
-import { byAge, type Landing, landingOf, nextRound, type Session } from "@bestir/core";
+import { byAge, type Landing, landingDue, nextRound, type Session } from "@bestir/core";
 import { derivedId, withLock } from "@bestir/machine";
 import { type Finding, messageOf } from "@bestir/protocol";
 import { Reconciler, type ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
 import { found } from "../checks/programs.ts";
-import { land } from "./land.ts";
+import { jobFor, stopped } from "./job.ts";
+import { land, stopLanding } from "./land.ts";
 
 const RETRY_DELAY_MIN_MS = 500;
 /** A checkout that was in the way is tried again this soon. A remote is asked less often. */
@@ -37,9 +38,9 @@ export class Lander {
 
   /** Takes in a change to one of this host's sessions. */
   note(session: Session): void {
-    const landing = landingOf(session);
+    const landing = landingDue(session);
     const before = this.#places.get(session)?.landing;
-    if (landing?.report === before?.report) return;
+    if (isSame(landing, before)) return;
     const running = this.#running.get(before?.queue ?? "");
     if (running?.landing.session === session) running.stop.abort();
     if (landing === null) return void this.#places.delete(session);
@@ -76,14 +77,18 @@ export class Lander {
   }
 
   async #try(place: Place, signal: AbortSignal): Promise<void> {
-    const { session, report, target, results } = place.landing;
-    const stands = (): boolean => !signal.aborted && landingOf(session)?.report === report;
+    const { session, target, results, isWithdrawn } = place.landing;
+    const stands = (): boolean => !signal.aborted && isSame(landingDue(session), place.landing);
     await this.#replica.catchUp();
     if (!stands()) return void this.note(session);
     const parts = { context: this.#context, settings: this.#settings, replica: this.#replica };
-    const finding: Finding = await land({ ...parts, signal, stands }, place.landing).catch(
-      (error: unknown) => found("unknown", "it could not be landed", messageOf(error)),
-    );
+    const finding: Finding = await jobFor({ ...parts, signal, stands }, place.landing)
+      .then(isWithdrawn ? stopLanding : land)
+      .catch((error: unknown) =>
+        isWithdrawn
+          ? stopped(`Whether its work had landed is unknown: ${messageOf(error)}`)
+          : found("unknown", "it could not be landed", messageOf(error)),
+      );
     if (!stands()) return;
 
     const isCheap = target.remote === null && place.landing.item.candidates.length > 0;
@@ -97,4 +102,8 @@ export class Lander {
       this.#context.log.info({ session: session.id, result: finding.summary }, "landing");
     }
   }
+}
+
+function isSame(a: Landing | null, b: Landing | undefined): boolean {
+  return a?.report === b?.report && a?.isWithdrawn === b?.isWithdrawn;
 }

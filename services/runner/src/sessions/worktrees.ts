@@ -15,7 +15,6 @@ import {
   tryOf,
 } from "@bestir/core";
 import {
-  commitLeftovers,
   ensureWorktree,
   type Git,
   type MadeWorktree,
@@ -28,6 +27,7 @@ import type { Environment } from "@bestir/machine";
 import { messageOf, Refusal, type Worktree } from "@bestir/protocol";
 import { Reconciler, type ServiceContext } from "@bestir/runtime";
 import { launchSettings, sessionEnvironment } from "../environment.ts";
+import { commitWork } from "../landing/submit.ts";
 
 /** The worktree that is ready, if the session has one, or why there can be no launch. */
 export type Prepared = MadeWorktree | Refusal | undefined;
@@ -164,11 +164,11 @@ async function startOf(
 /** All that a finished session made, whether or not it committed that. */
 async function workOf(
   session: Session,
-  { path, branch }: Worktree,
+  { branch }: Worktree,
   git: Git,
   env: Environment,
 ): Promise<string | null> {
   const left =
-    hasEnded(session) && (await commitLeftovers(path, env, session.spec.name).catch(() => null));
+    hasEnded(session) && (await commitWork(session, env, session.spec.name).catch(() => null));
   return left && "commit" in left ? left.commit : git.commitOf(`refs/heads/${branch}`);
 }
