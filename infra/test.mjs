@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { findGh } from "./test-gh.mjs";
 
 const root = join(import.meta.dirname, "..");
 
@@ -44,8 +45,9 @@ run([process.execPath, "infra/setup.mjs"]);
 run([process.execPath, "infra/test-shells.mjs"]);
 const args = process.argv.slice(2).filter((arg) => arg !== "--oldest-server");
 const server = await natsServer(process.argv.includes("--oldest-server"));
+const gh = findGh();
 if (args[0] === "--prepare") process.exit(0);
-const env = { ...process.env, NATS_SERVER_BIN: server };
+const env = { ...process.env, NATS_SERVER_BIN: server, GH_BIN: gh };
 // With `--through SCRIPT` first, that script gives the tests their surroundings instead.
 const around = args[0] === "--through" ? [process.execPath, args.splice(0, 2)[1]] : loopbackOnly();
 run([...around, "node_modules/.bin/vitest", "run", ...args], env);

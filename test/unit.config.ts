@@ -7,11 +7,14 @@ export default defineConfig({
   test: {
     ...tests.test,
     include: ["{libs,services}/*/src/**/*.test.ts"],
-    // These wait for real shells, signals and downloads, so they run only in `npm test`.
+    // These wait for real shells, signals, downloads and `gh`, so they run only in `npm test`.
     exclude: [
       ...configDefaults.exclude,
       "libs/machine/src/{processes,shell}/**",
       "services/stack/src/nats-binary/**",
+      "libs/git/src/github/**",
+      "services/producer/src/sensors/pull-request.test.ts",
+      "services/runner/src/checks/github.test.ts",
     ],
     // Loading the libraries anew for each file would take longer than the tests do.
     isolate: false,
