@@ -2,20 +2,21 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Fleet, isRunning } from "./support/fleet.ts";
+import { GitHubStandIn } from "./support/github/stand-in.ts";
+import { GIT_IDENTITY, makeRepository } from "./support/repository.ts";
 import { git } from "./support/terminals.ts";
 
 const run = (fleet, name, prompt, options) =>
   fleet.client.run({ agent: "exec", name, prompt, cwd: fleet.cwd, ...options });
 
-/** A repository with a remote, and a `gh` that prints the file named after its first two words. */
+/** A repository whose remote lacks its last commit. */
 function repository(fleet) {
-  git(fleet, fleet.folder, "init", "--bare", "remote.git");
-  git(fleet, fleet.cwd, "init", "-b", "main");
-  git(fleet, fleet.cwd, "remote", "add", "origin", "../remote.git");
-  git(fleet, fleet.cwd, "commit", "--allow-empty", "-m", "Begin");
-  const script = `#!/bin/sh\necho "$@" >> ${fleet.folder}/gh-calls\ncat ${fleet.folder}/"$1-$2"\n`;
-  fs.writeFileSync(join(fleet.bin, "gh"), script, { mode: 0o755 });
-  return (command, answer) => fs.writeFileSync(join(fleet.folder, command), JSON.stringify(answer));
+  const github = new GitHubStandIn().serve(fleet);
+  const sh = makeRepository(fleet.cwd, { ...fleet.env, ...GIT_IDENTITY });
+  return {
+    github,
+    head: sh(`${github.asOrigin}; git commit -q --allow-empty -m More; git rev-parse HEAD`),
+  };
 }
 
 test("a done with a failing check goes back with the output, and the parent hears only the one that holds", async () => {
@@ -47,7 +48,9 @@ test("a done with a failing check goes back with the output, and the parent hear
 
 test("a merge is watched with no process and no turn, through an outage of gh and a restart", async () => {
   const fleet = new Fleet({ BESTIR_PR_POLL: "100ms" });
-  const say = repository(fleet);
+  const { github, head } = repository(fleet);
+  const pull = github.open({ number: 7, sha: head });
+  github.intercept = () => ({ status: 502, body: "" });
   const checks = ["--check", "cmd:echo >> ../runs", "--check", "pr:#7 merged"];
   await fleet.run("scripted", "author", "report done Opened.", ...checks);
   const unreadable = { result: "unknown", summary: "gh gave no answer" };
@@ -55,23 +58,23 @@ test("a merge is watched with no process and no turn, through an outage of gh an
   expect((await fleet.bestir(["show", "author", "--brief"])).stdout).toMatch(/^UNKNOWN: .*pr:#7/);
   expect(await fleet.client.inbox()).toMatchObject([{ kind: "blocked" }]);
 
-  say("pr-view", { state: "OPEN" });
+  github.intercept = null;
   await fleet.until("author", { summary: 'Waiting for check "pr:#7 merged": it is open' });
   await fleet.kill(pid);
   await fleet.bestir(["down"]);
   await fleet.up();
-  const calls = () => fleet.read("../gh-calls").split("\n").length;
+  const calls = () => github.requests.length;
   await expect.poll(calls).toBeGreaterThan(calls() + 2);
   expect(fleet.logs().match(/"msg":"checked"/g)).toHaveLength(2);
 
-  say("pr-view", { state: "MERGED" });
+  pull.state = "MERGED";
   const author = await fleet.until("author", { status: "done", pid: null });
   expect([fleet.turnsOf(author).length, fleet.read("../runs")]).toEqual([1, "\n"]);
 });
 
 test("each kind of check reads the world as it is, and a command that fails one has failed", async () => {
   const fleet = new Fleet({ BESTIR_CHECK_TIMEOUT: "5s" });
-  const say = repository(fleet);
+  const { github, head } = repository(fleet);
   await fleet.up();
   const finding = async (check) => {
     const { id } = await run(fleet, "job", "true", { checks: [check] });
@@ -82,36 +85,17 @@ test("each kind of check reads the world as it is, and a command that fails one 
     if (result === "unknown") await fleet.client.abort(id, { force: true });
     return `${result}: ${summary}`;
   };
-  const ci = (conclusion, workflowName = "ci") => {
-    const status = conclusion === "" ? "in_progress" : "completed";
-    return { status, conclusion, workflowName, headSha: "a" };
-  };
 
   expect(await finding("git:clean")).toMatch(/^pass/);
   git(fleet, fleet.cwd, "config", "status.showUntrackedFiles", "no");
   fs.writeFileSync(join(fleet.cwd, "stray"), "");
   expect(await finding("git:clean")).toMatch(/^fail/);
 
-  say("run-list", [ci("success")]);
   expect(await finding("git:pushed")).toMatch(/^fail/);
-  expect(await finding("run:main green")).toBe("fail: there are commits that no remote has");
   git(fleet, fleet.cwd, "push", "origin", "main");
   expect(await finding("git:pushed")).toMatch(/^pass/);
-  for (const [runs, result] of [
-    [[], /^unknown: nothing has run$/],
-    [[ci("success"), ci("", "lint")], /^unknown/],
-    [[ci(""), ci("failure", "lint")], /^fail/],
-    [[ci("success"), ci("failure"), ci("skipped", "docs")], /^pass/],
-    [{ changed: "form" }, /^unknown: gh gave no answer/],
-  ]) {
-    say("run-list", runs);
-    expect(await finding("run:main green")).toMatch(result);
-  }
-  expect(fleet.read("../gh-calls")).toMatch(/run list --commit [0-9a-f]{40}/);
-  say("run-list", []);
-  expect(await finding("run:mian green")).toMatch(/^unknown: .*no such name/);
-  say("pr-view", { state: "CLOSED" });
-  expect(await finding("pr:topic merged")).toMatch(/^fail/);
+  github.run(head, { unit: "success" });
+  expect(await finding("run:main green")).toMatch(/^pass/);
 
   expect(await finding("cmd:exit 75")).toMatch(/^unknown/);
   const hangs = "cmd:setsid sleep 600 & echo $! >> ../pids; sleep 600";

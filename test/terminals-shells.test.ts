@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { PROMPT_MARK } from "@bestir/machine/shell";
 import { expect, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";
+import { GitHubStandIn } from "./support/github/stand-in.ts";
 import {
   crash,
   folderIn,
@@ -72,26 +73,24 @@ test("two runners restore a lost terminal once", async () => {
 
 test("git is followed from no commit to a detached HEAD, and a deleted folder", async () => {
   const fleet = new Fleet();
-  const gh = (script) =>
-    fs.writeFileSync(join(fleet.bin, "gh"), `#!/bin/sh\n${script}`, { mode: 0o755 });
+  const github = new GitHubStandIn();
   // Only what the test puts there is on the PATH, so there is no `gh` whatever is installed.
   for (const name of ["git", "bash"]) {
     const path = ["/usr/bin", "/bin"].map((folder) => join(folder, name)).find(fs.existsSync);
     fs.symlinkSync(path, join(fleet.bin, name));
   }
-  await fleet.up({ PATH: fleet.bin });
+  await fleet.up({ PATH: fleet.bin, GH_CONFIG_DIR: github.env.GH_CONFIG_DIR });
   const repo = folderIn(fleet, "repo");
   git(fleet, repo, "init", "--initial-branch=first");
   const shell = await Shell.open(fleet, { cwd: repo });
   await shell.shows({ git: { repoName: "repo", branch: "first" }, pr: { kind: "unsupported" } });
 
-  git(fleet, repo, "remote", "add", "origin", "https://me:s3cret@github.com/acme/repo.git");
+  git(fleet, repo, "remote", "add", "origin", "https://me:s3cret@github.com/acme/widget.git");
   await shell.shows({
-    git: { remoteUrl: "https://github.com/acme/repo.git" },
+    git: { remoteUrl: "https://github.com/acme/widget.git" },
     pr: { kind: "unavailable", code: "not-installed" },
   });
-  const pr = { number: 7, title: "T", url: "u", state: "OPEN", headRefOid: "abc" };
-  gh(`echo '${JSON.stringify({ ...pr, statusCheckRollup: [] })}'`);
+  github.serve(fleet).open({ number: 7, branch: "second", sha: "a".repeat(40) });
   git(fleet, repo, "commit", "--allow-empty", "-m", "one");
   git(fleet, repo, "switch", "-c", "second");
   await shell.shows({ git: { branch: "second" }, pr: { kind: "ok", value: { number: 7 } } });

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { createHmac } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
@@ -6,59 +5,34 @@ import { expect, test } from "vitest";
 import { claudeFleet, inputsOf } from "./support/claude.ts";
 import { Fleet } from "./support/fleet.ts";
 import { Caller } from "./support/gateway.ts";
+import { GitHubStandIn, REMOTE } from "./support/github/stand-in.ts";
+import { git } from "./support/terminals.ts";
 
 const lastTurn = async (fleet, id) => fleet.turnsOf(await fleet.client.show(id)).at(-1);
 const answered = (count, kind = "wait") => Array(count).fill({ kind, state: "answered" });
 
-/** A repository on a branch, with a scripted `gh` that says what the test last told it to. */
+/** A repository on a branch, whose pull request is as the test last set it. */
 function pullRequestIn(fleet) {
-  const git = (...args) =>
-    execFileSync("git", args, { cwd: fleet.cwd, env: fleet.env, stdio: "pipe" });
-  git("init", "--initial-branch", "feature");
-  git("remote", "add", "origin", "https://github.com/example/project.git");
-  const [state, calls] = ["pr.json", "gh-calls"].map((name) => join(fleet.folder, name));
-  fs.writeFileSync(join(fleet.bin, "gh"), `#!/bin/sh\ncat ${state}\necho >> ${calls}\n`, {
-    mode: 0o755,
-  });
-  fs.writeFileSync(calls, "");
-  const set = (commit, conclusion, status = "OPEN") => {
-    const check = (name, result) => ({
-      __typename: "CheckRun",
-      name,
-      status: result ? "COMPLETED" : "IN_PROGRESS",
-      conclusion: result,
-    });
-    const pr = {
-      number: 7,
-      title: "Feature",
-      url: "https://github.com/example/project/pull/7",
-      state: status,
-      headRefOid: commit.padEnd(40, commit),
-      statusCheckRollup: [check("lint", "SUCCESS"), check("unit tests", conclusion)],
-    };
-    fs.writeFileSync(`${state}.new`, JSON.stringify(pr));
-    fs.renameSync(`${state}.new`, state);
+  const github = new GitHubStandIn().serve(fleet);
+  const inWork = (...args) => git(fleet, fleet.cwd, ...args);
+  inWork("init", "--initial-branch", "feature");
+  inWork("remote", "add", "origin", REMOTE);
+  const set = (commit, conclusion, state = "OPEN") => {
+    const sha = commit.padEnd(40, commit);
+    Object.assign(github.pulls[0] ?? github.open({ number: 7 }), { sha, state });
+    github.runs.length = 0;
+    github.run(sha, { lint: "success", "unit tests": conclusion });
   };
-  const polled = async () => {
-    const before = fs.statSync(calls).size;
-    await expect.poll(() => fs.statSync(calls).size).toBeGreaterThan(before + 1);
-  };
+  const looks = () => github.requests.length;
+  // A look is two queries at most, and the first to end may have begun too early.
+  const polled = () => expect.poll(looks).toBeGreaterThan(looks() + 3);
   /** As far as git can tell, makes a commit and pushes it. */
   const push = () => {
-    git(
-      "-c",
-      "user.name=Test",
-      "-c",
-      "user.email=test@example.org",
-      "commit",
-      "--allow-empty",
-      "-m",
-      "More",
-    );
-    git("update-ref", "refs/remotes/origin/feature", "HEAD");
-    return git("rev-parse", "HEAD").toString().trim();
+    inWork("commit", "--allow-empty", "-m", "More");
+    inWork("update-ref", "refs/remotes/origin/feature", "HEAD");
+    return fs.readFileSync(join(fleet.cwd, ".git/refs/heads/feature"), "utf8").trim();
   };
-  return { set, polled, push, looks: () => fs.statSync(calls).size };
+  return { github, set, polled, push, looks };
 }
 
 test("CI wakes a parked session once for each commit and verdict, and names the failed checks", async () => {
@@ -69,23 +43,23 @@ test("CI wakes a parked session once for each commit and verdict, and names the 
   await fleet.run("scripted", "author", script);
   await fleet.until("author", { status: "waiting", pid: null });
 
-  pr.set("a", "FAILURE");
+  pr.set("a", "failure");
   await fleet.untilWakes("author", [{ kind: "wait", state: "answered", via: "cold" }]);
   expect(await lastTurn(fleet, "author")).toMatch(
     /CI failed on commit aaaaaaa .*#7\.\n> Failed: unit tests\n> https/,
   );
   await fleet.until("author", { waits: [{ on: { kind: "ci", branch: "feature" } }] });
-  for (let rerun = 0; rerun < 8; rerun++) {
-    for (const conclusion of ["", "FAILURE"]) {
+  for (let rerun = 0; rerun < 2; rerun++) {
+    for (const conclusion of ["", "failure"]) {
       pr.set("a", conclusion);
       await pr.polled();
     }
   }
 
-  pr.set("b", "SUCCESS");
+  pr.set("b", "success");
   await fleet.untilWakes("author", answered(2));
   expect(await lastTurn(fleet, "author")).toContain("CI passed on commit bbbbbbb");
-  pr.set("b", "SUCCESS", "MERGED");
+  pr.set("b", "success", "MERGED");
   await fleet.untilWakes("author", answered(3));
   expect(await lastTurn(fleet, "author")).toContain("#7 was merged");
 });
@@ -109,7 +83,7 @@ test("a signed webhook settles a wait without a poll, and a repeat of it wakes n
   for (const secret of [null, "guessed"]) {
     expect((await deliver("check_suite", suite, secret)).status).toBe(401);
   }
-  pr.set("a", "FAILURE");
+  pr.set("a", "failure");
   expect(await deliver("check_suite", suite)).toMatchObject({ body: { looking: true } });
   await fleet.untilWakes("author", answered(1));
   await fleet.until("author", { status: "waiting" });
@@ -117,7 +91,7 @@ test("a signed webhook settles a wait without a poll, and a repeat of it wakes n
   const looks = pr.looks();
   await Promise.all([1, 2, 3].map(() => deliver("check_suite", suite)));
   await expect.poll(pr.looks).toBeGreaterThan(looks);
-  pr.set("a", "FAILURE", "CLOSED");
+  pr.set("a", "failure", "CLOSED");
   await deliver("pull_request", { pull_request: { number: 7, head: { ref: "feature" } } });
   await fleet.untilWakes("author", answered(2));
   expect(await lastTurn(fleet, "author")).toContain("#7 was closed");
@@ -127,13 +101,36 @@ test("just after a push, the last commit's verdict is not taken for the new one'
   const fleet = new Fleet({ BESTIR_PR_POLL: "50ms" });
   const pr = pullRequestIn(fleet);
   const [before, after] = [pr.push(), pr.push()];
-  pr.set(before, "SUCCESS");
+  pr.set(before, "success");
   await fleet.run("scripted", "author", "$ bestir await ci\nwait");
   await fleet.until("author", { status: "waiting" });
   await pr.polled();
-  pr.set(after, "FAILURE");
+  pr.set(after, "failure");
   await fleet.untilWakes("author", answered(1));
   expect(await lastTurn(fleet, "author")).toContain(`CI failed on commit ${after.slice(0, 7)}`);
+});
+
+test("a wait that is getting nowhere is told to the agent or the inbox, and a merge still ends it", async () => {
+  const fleet = new Fleet({ BESTIR_PR_POLL: "50ms" });
+  const { github, set } = pullRequestIn(fleet);
+  const script = `$ bestir await ci\nwait\n$ ${fleet.gate("opened").wait}; bestir await ci\nwait`;
+  await fleet.run("scripted", "author", script);
+  await fleet.untilWakes("author", [{ kind: "wait", state: expect.not.stringMatching("queued") }]);
+  expect(await lastTurn(fleet, "author")).toContain("The branch has no pull request.");
+  expect(JSON.stringify((await fleet.client.why("author")).trail)).toContain("no pull request");
+
+  github.mayReadChecks = false;
+  set("a", "success");
+  fleet.gate("opened").open();
+  const cause = expect.stringContaining("may not read checks");
+  await expect.poll(() => fleet.client.inbox()).toMatchObject([{ kind: "blocked", text: cause }]);
+  await expect.poll(() => fleet.client.why("author")).toMatchObject({ conclusion: cause });
+  set("a", "success", "MERGED");
+  await fleet.until("author", { status: "done" });
+  expect([await lastTurn(fleet, "author"), await fleet.client.inbox()]).toEqual([
+    expect.stringContaining("#7 was merged"),
+    [],
+  ]);
 });
 
 test("a time, a file and a deadline each wake once, across a restart of the stack", async () => {

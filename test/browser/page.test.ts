@@ -1,8 +1,7 @@
-import * as fs from "node:fs";
-import { join } from "node:path";
 import { PtyClient } from "@bestir/machine";
 import { expect, onTestFinished, test } from "vitest";
 import { Fleet } from "../support/fleet.ts";
+import { GitHubStandIn, REMOTE } from "../support/github/stand-in.ts";
 import { git, Shell } from "../support/terminals.ts";
 import { useBrowser } from "./dashboard.ts";
 import { addTeams } from "./teams.ts";
@@ -55,14 +54,13 @@ test("markup in a name, a branch, a pull request, a question and a report stays 
   const markup = (word) => `<img/src=x/onerror=alert(1)><i>${word}</i>`;
   const fleet = new Fleet();
   git(fleet, fleet.cwd, "init", "--initial-branch", markup("branch"));
-  git(fleet, fleet.cwd, "remote", "add", "origin", "https://github.com/example/project.git");
-  const pr = {
-    ...{ number: 7, title: markup("title"), url: "javascript:alert(1)", state: "OPEN" },
-    headRefOid: "a".repeat(40),
-    statusCheckRollup: [{ name: markup("run"), status: "COMPLETED", conclusion: "FAILURE" }],
-  };
-  const gh = `#!/bin/sh\necho '${JSON.stringify(pr)}'\n`;
-  fs.writeFileSync(join(fleet.bin, "gh"), gh, { mode: 0o755 });
+  git(fleet, fleet.cwd, "remote", "add", "origin", REMOTE);
+  const github = new GitHubStandIn().serve(fleet);
+  const { sha } = github.open({
+    ...{ number: 7, title: markup("title"), url: "javascript:alert(1)" },
+    ...{ branch: markup("branch"), sha: "a".repeat(40) },
+  });
+  github.run(sha, { [markup("run")]: "failure" });
   const ask = `$ bestir ask '${markup("question")}' --choice '${markup("choice")}' --choice b`;
   const name = markup("name");
   await fleet.run(

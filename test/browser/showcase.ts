@@ -2,15 +2,16 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { claudeFleet } from "../support/claude.ts";
+import { GitHubStandIn, REMOTE } from "../support/github/stand-in.ts";
 import { deferred } from "../support/model.ts";
 import { folderIn, git, Shell } from "../support/terminals.ts";
 
 /** Each folder's branch, and its pull request with the conclusions of its checks. */
 const CHECKOUTS = {
-  shop: ["release/2.4", 486, "Release 2.4", { lint: "SUCCESS", unit: "SUCCESS", e2e: "" }],
-  orders: ["orders-uuid", 479, "Give orders UUID keys", { lint: "SUCCESS", unit: "SUCCESS" }],
-  checkout: ["fix-cart-race", 482, "Fix a race in the cart", { lint: "SUCCESS", e2e: "FAILURE" }],
-  search: ["search-synonyms", 475, "Add synonyms to search", { lint: "SUCCESS", relevance: "" }],
+  shop: ["release/2.4", 486, "Release 2.4", { lint: "success", unit: "success", e2e: "" }],
+  orders: ["orders-uuid", 479, "Give orders UUID keys", { lint: "success", unit: "success" }],
+  checkout: ["fix-cart-race", 482, "Fix a race in the cart", { lint: "success", e2e: "failure" }],
+  search: ["search-synonyms", 475, "Add synonyms to search", { lint: "success", relevance: "" }],
   docs: ["main"],
 };
 
@@ -98,23 +99,19 @@ export async function showcase() {
 }
 
 function makeCheckouts(fleet) {
+  const github = new GitHubStandIn().serve(fleet);
   const folders = {};
   for (const [name, [branch, number, title, checks]] of Object.entries(CHECKOUTS)) {
     const folder = folderIn(fleet, name);
     folders[name] = folder;
     git(fleet, folder, "init", "--initial-branch", branch);
     if (number === undefined) continue;
-    git(fleet, folder, "remote", "add", "origin", "https://github.com/example/shop.git");
-    const statusCheckRollup = Object.entries(checks).map(([check, conclusion]) => ({
-      name: check,
-      status: conclusion ? "COMPLETED" : "IN_PROGRESS",
-      conclusion,
-    }));
-    const url = `https://github.com/example/shop/pull/${number}`;
-    const pr = { number, title, url, state: "OPEN", headRefOid: "a".repeat(40), statusCheckRollup };
-    fs.writeFileSync(join(folder, ".git/pr.json"), JSON.stringify(pr));
+    git(fleet, folder, "remote", "add", "origin", REMOTE);
+    github.run(
+      github.open({ number, title, branch, sha: String(number).padEnd(40, "a") }).sha,
+      checks,
+    );
   }
-  writeProgram(fleet, "gh", "cat .git/pr.json");
 
   const trusted = Object.values(folders).map((path) => [path, { hasTrustDialogAccepted: true }]);
   const config = { hasCompletedOnboarding: true, projects: Object.fromEntries(trusted) };

@@ -49,7 +49,26 @@ export {
   isAtDialog,
 } from "./awareness/words.ts";
 export { checksOf, describeResult, resultsFor, wasDecided } from "./checks/results.ts";
-export { checksDue, exitFinding, latestRuns, nextRound, recheckDelayMs } from "./checks/rounds.ts";
+export { checksDue, exitFinding, nextRound, recheckDelayMs } from "./checks/rounds.ts";
+export {
+  type Ci,
+  type CiResult,
+  ciOf,
+  ciStateOf,
+  GITHUBS_OWN_EVENT,
+  isFailure,
+  isUnfinished,
+} from "./github/ci.ts";
+export {
+  type BranchRef,
+  graceMsFor,
+  hintConcerns,
+  type PullRequestDetails,
+  type PullRequestHead,
+  type PullRequestReading,
+  pullRequestOfBranch,
+  pullRequestView,
+} from "./github/pull-request.ts";
 export { type Moment, onCentreClock } from "./hosts/clock.ts";
 export { confine, refuseCaller } from "./hosts/confinement.ts";
 export { chooseHost, covers, hostsOpenTo, narrowed, unfinishedOn } from "./hosts/placement.ts";
@@ -247,8 +266,8 @@ export {
   type Urgency,
 } from "./views/overview.ts";
 export { sessionDetail, sessionView, wakeView } from "./views/sessions.ts";
+export { holdUpEntry } from "./waits/pull-requests.ts";
 export {
-  hintConcerns,
   type Observation,
   refuseIfUnwakeable,
   settlementOf,

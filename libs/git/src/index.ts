@@ -1,14 +1,20 @@
 // Git and GitHub's `gh`, run unattended (`programs.ts`), and the worktrees that sessions work in.
 // A worktree's life is `worktrees/plan.ts`, then `make.ts`, then `clean.ts`. `landing/` has
 // the three places that a landing touches: the author's worktree, the candidate, and the target.
+// `github/` reads and changes pull requests. Start there at `watch.ts`.
 
+export { type Access, GitHub, GitHubError, type Repository } from "./github/api.ts";
+export { type PullRef, readPullRequests } from "./github/read-pull-requests.ts";
+export { gitHubRemotes, knownHost, pageAt, pullOfBranch, type Remotes } from "./github/remotes.ts";
+export { findCommit, type Run, readLog, readRun, readRuns } from "./github/runs.ts";
+export { PullRequestWatch, type Wish } from "./github/watch.ts";
 export { followLanding, returnToAuthor } from "./landing/author.ts";
 export { buildCandidate } from "./landing/candidate.ts";
 export { changeOf } from "./landing/change.ts";
 export { commitLeftovers } from "./landing/leftovers.ts";
 export { withScratchCheckout } from "./landing/scratch.ts";
 export { findTarget, type Move, moveTarget, readTarget, refOf } from "./landing/target.ts";
-export { runGh, runGit } from "./programs.ts";
+export { runGit } from "./programs.ts";
 export { noteByProducts, sortChanges } from "./worktrees/by-products.ts";
 export {
   type Cleaned,

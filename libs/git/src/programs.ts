@@ -1,4 +1,11 @@
-import { type ProgramOptions, type ProgramResult, runProgram } from "@bestir/machine";
+import {
+  type CommandOptions,
+  newId,
+  type ProgramOptions,
+  type ProgramResult,
+  runCommand,
+  runProgram,
+} from "@bestir/machine";
 
 /** Messages are matched in English, a reader takes no lock against the user, and nobody is there to ask. */
 const GIT_UNATTENDED = { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0" };
@@ -11,8 +18,33 @@ export function runGit(args: string[], options: ProgramOptions): Promise<Program
 
 const GH_UNATTENDED = { GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1", NO_COLOR: "1" };
 
+function unattended(given: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const {
+    GH_FORCE_TTY: _tty,
+    CLICOLOR_FORCE: _colour,
+    GH_DEBUG: _debug,
+    DEBUG: _old,
+    ...env
+  } = given;
+  return { ...env, ...GH_UNATTENDED };
+}
+
 /** Runs GitHub's CLI so that what it prints can be parsed, whatever the user has set. Never rejects. */
 export function runGh(args: string[], options: ProgramOptions): Promise<ProgramResult> {
-  const { GH_FORCE_TTY: _tty, CLICOLOR_FORCE: _colour, GH_DEBUG: _debug, ...env } = options.env;
-  return runProgram("gh", args, { ...options, env: { ...env, ...GH_UNATTENDED } });
+  return runProgram("gh", args, { ...options, env: unattended(options.env) });
+}
+
+/** The same for output of any size, of which only the end is kept. */
+export async function tailOfGh(
+  args: string[],
+  options: Pick<CommandOptions, "env" | "signal" | "timeoutMs" | "outputLengthMax">,
+): Promise<{ isWhole: boolean; output: string }> {
+  const manner = {
+    cwd: "/",
+    env: unattended(options.env),
+    mark: newId(),
+    leftovers: "end",
+  } as const;
+  const { end, output } = await runCommand("gh", args, { ...options, ...manner });
+  return { isWhole: end !== "timed-out" && "code" in end && end.code === 0, output };
 }

@@ -305,6 +305,18 @@ export const WaitEntry = z.object({
 });
 export type WaitEntry = z.infer<typeof WaitEntry>;
 
+/** Why a wait on GitHub is getting nowhere, such as a branch with no pull request. The latest counts. */
+export const HoldUpEntry = z.object({
+  ...header,
+  type: z.literal("hold-up"),
+  wait: EntryId,
+  number: z.number().int().positive(),
+  /** Null once it has passed. */
+  cause: z.object({ key: z.string(), text: z.string() }).nullable(),
+  needsPerson: z.boolean(),
+});
+export type HoldUpEntry = z.infer<typeof HoldUpEntry>;
+
 export const SettleEntry = z.object({
   ...header,
   type: z.literal("settle"),
@@ -343,6 +355,7 @@ export const Entry = z.discriminatedUnion("type", [
   RetryEntry,
   DenialEntry,
   WaitEntry,
+  HoldUpEntry,
   SettleEntry,
   CheckEntry,
   SweepEntry,

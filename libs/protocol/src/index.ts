@@ -31,6 +31,7 @@ export {
   FaultEntry,
   Gate,
   Grant,
+  HoldUpEntry,
   MissEntry,
   OutcomeEntry,
   PlanTask,

@@ -30,6 +30,8 @@ function entryToken(entry: Entry): string {
       return `${entry.type}-${entry.report}`;
     case "check":
       return `check-${entry.report}-${entry.round}`;
+    case "hold-up":
+      return `hold-up-${entry.wait}-${entry.number}`;
     case "settle":
       return `settle-${entry.wait}`;
     case "attempt":

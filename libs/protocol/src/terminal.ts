@@ -67,8 +67,12 @@ function prResult(object: typeof observed) {
         state: z.enum(["open", "closed", "merged"]),
         /** The commit that the checks speak for. */
         headSha: Label,
-        /** Null when the commit has no checks. It covers runs that the list has no room for. */
+        /** Null until CI has run on the commit. It covers runs that the list has no room for. */
         checks: CheckOutcome.nullable(),
+        /** Why no verdict will come by itself. Open: "awaits-approval", "unreadable". */
+        noVerdict: Label.optional(),
+        /** Present while it conflicts with its base. */
+        hasConflict: z.boolean().optional(),
         checkRuns: z.array(object({ name: Label, outcome: CheckOutcome })).max(CHECK_RUNS_MAX),
       }),
     }),

@@ -144,7 +144,7 @@ export const SETTINGS = {
     variable: "BESTIR_PR_POLL",
     kind: duration,
     default: "30s",
-    about: "How often gh is asked about one branch",
+    about: "How often GitHub is asked about a repository in which something waits",
   },
   stuckAfterMs: {
     key: "stuck_after",

@@ -1,6 +1,7 @@
 // The producer watches this host's terminals and publishes what it sees. `watches.ts` keeps a
 // `terminal-watch.ts` for each, which joins the `sensors/` and the agent's state to a `feed.ts`.
 import { publishFrame, stayConnected } from "@bestir/bus";
+import { GitHub, PullRequestWatch } from "@bestir/git";
 import { GitHubHint, hostSubject, producerOperations, SnapshotRequest } from "@bestir/protocol";
 import type { Service } from "@bestir/runtime";
 import { readSettings } from "@bestir/settings";
@@ -19,14 +20,10 @@ export const producer: Service = {
     stayConnected(context, async ({ bus, defer, monitor, connectToPtyHost }) => {
       const { host, env } = context;
       const pty = await connectToPtyHost();
-      const hintListeners = new Set<(hint: GitHubHint) => void>();
+      const pulls = new PullRequestWatch(new GitHub(), readSettings(env).pullRequestPollMs);
       const sensors = {
         git: createGitSensor({ env }),
-        pullRequest: createPullRequestSensor({
-          env,
-          pollMs: readSettings(env).pullRequestPollMs,
-          hintListeners,
-        }),
+        pullRequest: createPullRequestSensor(pulls, { env, isAwaited: false }),
         foreground: createForegroundSensor(),
         files: new FileChanges(),
       };
@@ -36,8 +33,13 @@ export const producer: Service = {
       defer(() => watches.stop());
       monitor("observing", watches.looks);
       monitor("publishing", watches.flushes);
-      const checkouts = new Checkouts(sensors);
-      defer(() => checkouts.stop());
+      const shown = new Checkouts(sensors);
+      const awaited = new Checkouts({
+        git: sensors.git,
+        pullRequest: createPullRequestSensor(pulls, { env, isAwaited: true }),
+      });
+      defer(() => shown.stop());
+      defer(() => awaited.stop());
       await pty.call("follow-shells", {});
 
       bus.listen(hostSubject(host, "snapshot"), (value) => {
@@ -46,10 +48,10 @@ export const producer: Service = {
       });
       bus.listen(hostSubject(host, "github"), (value) => {
         const hint = GitHubHint.safeParse(value).data;
-        if (hint !== undefined) for (const listener of hintListeners) listener(hint);
+        if (hint !== undefined) pulls.hint(hint);
       });
       bus.serve(producerOperations, (operation) => hostSubject(host, operation), {
-        checkout: ({ cwd }) => checkouts.read(cwd),
+        checkout: ({ cwd, isAwaited }) => (isAwaited ? awaited : shown).read(cwd),
         "earlier-pushes": async ({ cwd, branch }) => ({
           commits: await earlierPushes(cwd, branch),
         }),

@@ -13,7 +13,7 @@ import {
   type Session,
   worktreeOf,
 } from "@bestir/core";
-import { worktreeNews } from "@bestir/git";
+import { GitHub, PullRequestWatch, worktreeNews } from "@bestir/git";
 import { CallerEnvironments, ifPresent } from "@bestir/machine";
 import {
   GitHubHint,
@@ -27,6 +27,7 @@ import {
 import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
 import { readSettings } from "@bestir/settings";
 import { Checker } from "./checks/checker.ts";
+import { MergeChecks } from "./checks/merged.ts";
 import { Claims } from "./claims.ts";
 import { installCommand } from "./environment.ts";
 import { Lander } from "./landing/lander.ts";
@@ -71,6 +72,10 @@ async function serve(context: ServiceContext): Promise<void> {
     const claims = await Claims.open(bus, pty, settings.leaseMs);
     const worktrees = new Worktrees(context, replica, (id) => reconciler.touch(id));
     defer(() => worktrees.stop());
+    const gitHub = new GitHub();
+    const pulls = new PullRequestWatch(gitHub, settings.pullRequestPollMs);
+    const merges = new MergeChecks(pulls, settings.pullRequestPollMs);
+    defer(() => merges.stop());
     const lander = new Lander(context, settings, replica);
     defer(() => lander.stop());
     const launcher = new Launcher(context, pty, replica);
@@ -93,7 +98,7 @@ async function serve(context: ServiceContext): Promise<void> {
     const reconciler: Reconciler = new Reconciler((id) => driver.drive(id), log);
     defer(() => reconciler.stop());
     monitor("sessions", reconciler);
-    const checker = new Checker({ context, settings, replica, claims, worktrees });
+    const checker = new Checker({ context, settings, replica, claims, worktrees, gitHub, merges });
     const checks = new Reconciler((id) => checker.reconcile(id), log);
     defer(() => checks.stop().then(() => checker.stop()));
     monitor("checks", checks);
@@ -103,6 +108,7 @@ async function serve(context: ServiceContext): Promise<void> {
     bus.listen(hostSubject(host, "github"), (value) => {
       const hint = GitHubHint.safeParse(value).data;
       if (hint === undefined) return;
+      pulls.hint(hint);
       for (const session of replica.ledger.sessions.values()) {
         hurry(session, (check) => hintConcernsCheck(hint, check));
       }

@@ -2,7 +2,7 @@
 // outcomes and mints wakes. `requests/` answers clients, `relay/` reads and writes for joined hosts,
 // `schedules/` starts sessions by the clock, and `retention/` prunes.
 import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
-import { affectedBy, lineageOf } from "@bestir/core";
+import { affectedBy, graceMsFor, lineageOf } from "@bestir/core";
 import { HALT_KEY, StoredSchedule } from "@bestir/protocol";
 import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
 import { readSetting } from "@bestir/settings";
@@ -35,8 +35,9 @@ async function serve(context: ServiceContext): Promise<void> {
     const router = new Router(bus, replica, control, log);
 
     const rulings = new Reconciler((id) => router.settle(id).then(() => null), log);
+    const graceMs = graceMsFor(readSetting(context.env, "pullRequestPollMs"));
     // Apart from the rulings, so that a slow host holds up no wake.
-    const waits = new Reconciler((key) => watchWait(bus, replica, key), log);
+    const waits = new Reconciler((key) => watchWait(bus, replica, key, graceMs), log);
     const meter = new TokenMeter(bus, readSetting(context.env, "tokenPollMs"));
     const limits = new Reconciler((id) => watchLimits({ replica, router, meter, clock }, id), log);
     defer(() => Promise.all([rulings.stop(), waits.stop(), limits.stop()]));

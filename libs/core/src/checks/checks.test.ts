@@ -9,7 +9,7 @@ import { inboxOf } from "../views/inbox.ts";
 import { sessionDetail } from "../views/sessions.ts";
 import { messageIdsIn, nextTurn, turnText } from "../wakes/turn.ts";
 import { checksOf } from "./results.ts";
-import { checksDue, exitFinding, latestRuns, nextRound, recheckDelayMs } from "./rounds.ts";
+import { checksDue, exitFinding, nextRound, recheckDelayMs } from "./rounds.ts";
 
 const [TESTS, MERGE] = ["cmd:npm test", "pr:7 merged"];
 const AT_REST = { value: { state: "waiting" } };
@@ -152,12 +152,6 @@ test("exit: is about the run before the done, although the child has been reopen
   history.report("tests", "done", "", { by: "runner", exitCode: 0 }).route();
   const { seq } = history.report("child", "done").get("child").first.reports[0];
   expect(exitFinding(history.send("tests").get("child"), seq, "tests", 0).result).toBe("pass");
-});
-
-test("a run hides an earlier one of its own workflow, but not one of a namesake", () => {
-  const run = { headSha: "a", event: "push", workflowName: "CI" };
-  const runs = [1, 2, 1].map((workflowDatabaseId, age) => ({ ...run, workflowDatabaseId, age }));
-  expect(latestRuns(runs).map(({ age }) => age)).toEqual([0, 1]);
 });
 
 test("unknown checks are looked at less and less often, and unreadable ones least", () => {

@@ -65,18 +65,3 @@ export function exitFinding(session: Session, seq: number, name: string, code: n
     ? { result: "pass", summary, output: "" }
     : { result: "fail", summary, output: text };
 }
-
-interface ListedRun {
-  readonly headSha: string;
-  readonly event: string;
-  readonly workflowName: string;
-  readonly workflowDatabaseId?: number | null | undefined;
-}
-
-/** Of runs listed newest first: those of the newest commit, and of each workflow its last. */
-export function latestRuns<Run extends ListedRun>(runs: readonly Run[]): Run[] {
-  const current = runs.filter(({ headSha }) => headSha === runs[0]?.headSha).reverse();
-  // Two workflows may share a name, and those of a ruleset have none.
-  const keyOf = (run: Run): string => `${run.event} ${run.workflowDatabaseId ?? run.workflowName}`;
-  return [...new Map(current.map((run) => [keyOf(run), run])).values()];
-}

@@ -15,6 +15,7 @@ const WRITER: Record<Entry["type"], "host" | "centre"> = {
   retry: "centre",
   denial: "centre",
   wait: "centre",
+  "hold-up": "centre",
   settle: "centre",
   dismiss: "centre",
   report: "host",

@@ -117,8 +117,14 @@ export function apply(
     case "wait": {
       const target = entry.on.kind === "session" ? sessions.get(entry.on.id) : null;
       if (target === undefined) return "it waits for no known session";
-      session.waits.push({ entry, target, settle: null });
+      session.waits.push({ entry, target, holdUp: null, settle: null });
       target?.waiters.add(session.id);
+      return null;
+    }
+    case "hold-up": {
+      const wait = session.waits.find((candidate) => candidate.entry.id === entry.wait);
+      if (wait === undefined) return "no such wait";
+      wait.holdUp = entry;
       return null;
     }
     case "settle": {

@@ -11,6 +11,7 @@ import {
   type ExitEntry,
   type FaultEntry,
   FORMAT_VERSION,
+  type HoldUpEntry,
   type LandedEntry,
   type MissEntry,
   type OutcomeEntry,
@@ -83,6 +84,7 @@ export interface Wait {
   readonly entry: Placed<WaitEntry>;
   /** The session that it is for, if it is for one. */
   readonly target: Session | null;
+  holdUp: HoldUpEntry | null;
   settle: SettleEntry | null;
 }
 

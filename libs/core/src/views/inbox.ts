@@ -27,8 +27,9 @@ import {
   uncheckedDone,
   wakeState,
 } from "../sessions/session.ts";
-import { isDetached } from "../sessions/waiting.ts";
+import { armedWaits, isDetached } from "../sessions/waiting.ts";
 import { excerpt, labelOf, listOf, oneLine } from "../text.ts";
+import { describeWait } from "../waits/waits.ts";
 
 type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy"> & { choices?: string[] };
 
@@ -42,6 +43,7 @@ export function inboxOf(session: Session): InboxEntry[] {
     ...block(session),
     ...held(session),
     ...unreadableChecks(session),
+    ...heldUpWaits(session),
     ...undelivered(session),
     ...failure(session),
   ]
@@ -135,6 +137,15 @@ function unreadableChecks(session: Session): Need[] {
     )
     .join("\n");
   return [{ id: `${id}-checks`, kind: "blocked", text, at, remedy: `bestir show ${session.id}` }];
+}
+
+function heldUpWaits(session: Session): Need[] {
+  return armedWaits(session).flatMap((wait): Need[] => {
+    if (!wait.holdUp?.needsPerson) return [];
+    const { at, number } = wait.holdUp;
+    const [id, text] = [`${wait.entry.id}-${number}`, `It is waiting for ${describeWait(wait)}.`];
+    return [{ id, kind: "blocked", text, at, remedy: `bestir why ${session.id}` }];
+  });
 }
 
 function undelivered(session: Session): Need[] {

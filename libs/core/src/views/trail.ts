@@ -22,6 +22,12 @@ export function itemTrail(session: Session, item: Item): Trail {
     step(at, "dispatched", prompt ?? "with no prompt"),
     ...deliveryTrail(session, item.id),
     ...decisionTrail(item, item.reports.slice(-REPORTS_SHOWN_MAX)),
+    ...session.waits
+      .flatMap(({ settle }) =>
+        settle?.news !== undefined && settle.item === item.id ? settle : [],
+      )
+      .slice(-REPORTS_SHOWN_MAX)
+      .map((settle) => step(settle.at, "told", settle.headline)),
   ].sort((a, b) => a.at - b.at);
 }
 

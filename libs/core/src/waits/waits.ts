@@ -1,9 +1,7 @@
 import {
   type Checkout,
   describeCondition,
-  type GitHubHint,
   type OutcomeEntry,
-  type PullRequest,
   Refusal,
   type SettleEntry,
   type WaitEntry,
@@ -14,10 +12,10 @@ import { hasEnded, isCommand, latestItem, nameOf, openItem } from "../sessions/s
 import { armedWaits, childrenAtWork, childrenOwing, isDetached } from "../sessions/waiting.ts";
 import { excerpt, oneLine } from "../text.ts";
 import { WAKE_TEXT_LENGTH_MAX } from "../wakes/wakes.ts";
+import { type Ending, pullRequestEnding, type WaitClock } from "./pull-requests.ts";
 
 const ARMED_WAITS_MAX = 32;
 const DESCRIPTION_LENGTH_MAX = 300;
-const SHORT_SHA_LENGTH = 7;
 
 /** What a host said of a wait's file or pull request. Null if it was not asked, or did not say. */
 export type Observation = { exists: boolean } | Checkout | null;
@@ -42,8 +40,6 @@ export function refuseIfUnwakeable(session: Session): void {
   if (hasEnded(session)) throw new Refusal("This session has ended, so nothing would wake it.");
 }
 
-type Ending = Pick<SettleEntry, "headline" | "text" | "news">;
-
 /**
  * How the wait ends, or null while it goes on. What the log can answer is read from its order, so it
  * does not matter how late anybody looks. If a host says nothing, only the deadline ends the wait.
@@ -53,6 +49,7 @@ export function settlementOf(
   wait: Wait,
   seen: Observation,
   now: number,
+  graceMs: number = Infinity,
 ): SettleEntry | null {
   const { entry } = wait;
   const head = {
@@ -61,20 +58,27 @@ export function settlementOf(
     type: "settle",
     wait: entry.id,
   } as const;
-  const ending = endingOf(session, wait, seen, now);
+  const ending = endingOf(session, wait, seen, { now, graceMs });
   if (ending !== null) return { ...head, result: "met", ...ending };
   if (now < entry.deadline) return null;
   const text = `You were waiting for ${describeWait(wait)}.`;
   return { ...head, result: "expired", headline: "Your wait reached its deadline.", text };
 }
 
-function endingOf(session: Session, wait: Wait, seen: Observation, now: number): Ending | null {
+function endingOf(
+  session: Session,
+  wait: Wait,
+  seen: Observation,
+  clock: WaitClock,
+): Ending | null {
   const { on } = wait.entry;
   switch (on.kind) {
     case "answer":
       return null;
     case "time":
-      return now >= on.at ? { headline: "The time that you waited for has come.", text: "" } : null;
+      return clock.now >= on.at
+        ? { headline: "The time that you waited for has come.", text: "" }
+        : null;
     case "file":
       return seen !== null && "exists" in seen && seen.exists
         ? { headline: "The file that you waited for exists.", text: on.path }
@@ -90,14 +94,8 @@ function endingOf(session: Session, wait: Wait, seen: Observation, now: number):
       return { headline, text: excerpt(outcome.text, WAKE_TEXT_LENGTH_MAX) };
     }
     case "ci":
-    case "pr": {
-      // A folder that has moved to another branch says nothing of this one.
-      if (seen === null || !("pr" in seen) || seen.branch !== on.branch) return null;
-      if (seen.pr.kind !== "ok") return null;
-      const stale = wait.entry.staleCommits?.includes(seen.pr.value.headSha);
-      const verdict = on.kind === "ci" && !stale ? newVerdict(session, seen.pr.value) : null;
-      return verdict ?? closing(seen.pr.value, on.kind);
-    }
+    case "pr":
+      return seen !== null && "pr" in seen ? pullRequestEnding(session, wait, seen, clock) : null;
   }
 }
 
@@ -137,29 +135,10 @@ function haveChildrenFinished(session: Session, seq: number): boolean {
   return true;
 }
 
-/** Once for each commit and verdict, so a rerun that fails again, or a stale result, wakes nobody. */
-function newVerdict(session: Session, pr: PullRequest): Ending | null {
-  if (pr.checks !== "pass" && pr.checks !== "fail") return null;
-  const news = `${pr.url} ${pr.headSha} ${pr.checks}`;
-  if (session.waits.some(({ settle }) => settle?.news === news)) return null;
-  const commit = pr.headSha.replace(/[^0-9a-f]/g, "").slice(0, SHORT_SHA_LENGTH);
-  const verdict = pr.checks === "pass" ? "passed" : "failed";
-  const failed = pr.checkRuns.filter(({ outcome }) => outcome === "fail");
-  const text = [...failed.map(({ name }) => `Failed: ${name}`), pr.url].join("\n");
-  const headline = `CI ${verdict} on commit ${commit} of pull request #${pr.number}.`;
-  return { headline, text: excerpt(text, WAKE_TEXT_LENGTH_MAX), news };
-}
-
-/** A pull request that is no longer open will have no further checks either. */
-function closing({ state, number, url, checks }: PullRequest, kind: "ci" | "pr"): Ending | null {
-  if (state === "open" || (kind === "ci" && checks === "pending")) return null;
-  const how = state === "merged" ? "was merged" : "was closed without being merged";
-  return { headline: `Pull request #${number} ${how}.`, text: url };
-}
-
-export function describeWait({ entry, target }: Wait): string {
+export function describeWait({ entry, target, holdUp }: Wait): string {
   const label = target === null ? "" : nameOf(target);
-  return oneLine(describeCondition(entry.on, label), DESCRIPTION_LENGTH_MAX);
+  const cause = holdUp?.cause ? ` (${holdUp.cause.text})` : "";
+  return oneLine(describeCondition(entry.on, label) + cause, DESCRIPTION_LENGTH_MAX);
 }
 
 export function waitView(wait: Wait): WaitView {
@@ -186,17 +165,4 @@ export function circleClosedBy(session: Session): { wait: Wait; members: Session
   }
   const [wait] = waits.sort((a, b) => b.entry.seq - a.entry.seq);
   return closed && wait?.entry.session === session.id ? { wait, members: [...members] } : null;
-}
-
-/**
- * Whether a hint may be about this branch, whose pull request was last seen as `known`. A branch is
- * matched in any repository, since a fork's has another name and a needless look costs little.
- */
-export function hintConcerns(hint: GitHubHint, branch: string, known: PullRequest | null): boolean {
-  if (hint.branches.includes(branch)) return true;
-  if (known === null) return false;
-  const isThere = known.url.toLowerCase().includes(`/${hint.repository.toLowerCase()}/pull/`);
-  return (
-    hint.commits.includes(known.headSha) || (isThere && hint.pullRequests.includes(known.number))
-  );
 }

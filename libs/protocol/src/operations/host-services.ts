@@ -115,7 +115,11 @@ export const producerOperations = {
     reply: Nothing,
     timeoutMs: SETTLE_WAIT_MAX_MS + 5_000,
   },
-  checkout: { request: z.object({ cwd: Path }), reply: Checkout },
+  /** GitHub is asked often only for a folder that `isAwaited`. */
+  checkout: {
+    request: z.object({ cwd: Path, isAwaited: z.boolean().optional() }),
+    reply: Checkout,
+  },
   /** The commits that this branch was pushed at before its latest push. */
   "earlier-pushes": {
     request: z.object({ cwd: Path, branch: z.string().max(LABEL_LENGTH_MAX) }),

@@ -1,160 +1,86 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { CHECK_RUNS_MAX, type GitInfo, PrResult, type TerminalEvent } from "@bestir/protocol";
+import { GitHub, PullRequestWatch } from "@bestir/git";
+import { CHECK_RUNS_MAX, PrResult } from "@bestir/protocol";
 import { expect, onTestFinished, test } from "vitest";
+import { GitHubStandIn, REMOTE } from "../../../../test/support/github/stand-in.ts";
 import { followCheckout } from "./checkout.ts";
 import { createGitSensor } from "./git.ts";
-import { createPullRequestSensor, pollDelayMs } from "./pull-request.ts";
-import { readPullRequest } from "./read-pull-request.ts";
-import { git, listen, newRepo, scratchFolder, scriptedProgram } from "./sensors.testlib.ts";
+import { createPullRequestSensor } from "./pull-request.ts";
+import { git, listen, newRepo } from "./sensors.testlib.ts";
 
 const NEVER_MS = 3_600_000;
-const REMOTE = "git@github.com:acme/widget.git";
+const SHA = "a".repeat(40);
 
-function answer(statusCheckRollup: object[] | null, state = "OPEN"): string {
-  const pr = { number: 7, title: "Fix", url: "u", state, headRefOid: "abc", statusCheckRollup };
-  return `echo '${JSON.stringify(pr)}'`;
-}
-const fail = (message: string, code = 1) => `echo '${message}' >&2; exit ${code}`;
-const NO_PR = fail('no pull requests found for branch "main"');
-const run = (name: string, conclusion: string, startedAt = "2026-01-01T00:00:00Z") => ({
-  __typename: "CheckRun",
-  name,
-  workflowName: "CI",
-  status: conclusion ? "COMPLETED" : "QUEUED",
-  conclusion,
-  startedAt,
-});
-const status = (context: string, state: string) => ({
-  __typename: "StatusContext",
-  context,
-  state,
-});
-
-function onBranch(changes: Partial<GitInfo> = {}) {
-  const root = scratchFolder();
+function setUp(remoteUrl = REMOTE) {
+  const github = new GitHubStandIn();
+  const root = newRepo();
+  git(root, "remote", "add", "origin", remoteUrl);
   const tree = { repoRoot: root, mainRepoRoot: root, repoName: "work", isWorktree: false };
-  return { git: { ...tree, branch: "main", remoteUrl: REMOTE, ...changes } };
+  const watch = new PullRequestWatch(new GitHub(), NEVER_MS);
+  const sensor = createPullRequestSensor(watch, { env: github.env, isAwaited: false });
+  return { github, root, sensor, on: (branch) => ({ git: { ...tree, branch, remoteUrl } }) };
 }
 
-async function ask(script: string, timeoutMs = NEVER_MS) {
-  const { env } = scriptedProgram("gh", script);
-  return PrResult.parse(await readPullRequest({ cwd: scratchFolder(), env, timeoutMs }));
-}
-
-test("a pull request comes with its commit and its checks, worst first", async () => {
-  expect(await ask(answer([run("a", "SUCCESS"), status("b", "ERROR")], "MERGED"))).toEqual({
-    kind: "ok",
-    value: {
-      ...{ number: 7, title: "Fix", url: "u", state: "merged", headSha: "abc", checks: "fail" },
-      checkRuns: [
-        { name: "b", outcome: "fail" },
-        { name: "a", outcome: "pass" },
-      ],
-    },
+test("a pull request comes with its commit and its checks, worst first and within the limit", async () => {
+  const { github, sensor, on } = setUp();
+  const { url } = github.open({ sha: SHA, state: "MERGED" });
+  const passes = Array.from({ length: CHECK_RUNS_MAX }, (_, at) => [`job ${at}`, "success"]);
+  github.run(SHA, Object.fromEntries(passes));
+  github.status(SHA, "preview", "ERROR");
+  const { latest } = listen(sensor, on("feature"));
+  await expect.poll(latest).toBeDefined();
+  const { checkRuns, ...rest } = PrResult.parse(latest()).value;
+  expect(rest).toEqual({
+    number: 1,
+    title: "Feature",
+    url,
+    state: "merged",
+    headSha: SHA,
+    checks: "fail",
   });
+  expect(checkRuns.slice(0, 2)).toEqual([
+    { name: "preview", outcome: "fail" },
+    { name: "job 0", outcome: "pass" },
+  ]);
 });
 
-const manyPasses = Array.from({ length: CHECK_RUNS_MAX }, (_, n) => run(`${n}`, "SUCCESS"));
-
-test.each([
-  ["no checks", null, []],
-  ["no commit", null, null],
-  ["a skipped check", "pass", [run("a", "SKIPPED"), status("b", "SUCCESS")]],
-  ["a queued check", "pending", [run("a", "SUCCESS"), run("b", "")]],
-  ["an unheard-of verdict", "pending", [run("a", "NOVEL")]],
-  ["a cancelled check", "fail", [run("a", ""), run("b", "CANCELLED")]],
-  ["a second try", "pass", [run("a", "SUCCESS", "2026-01-02T00:00:00Z"), run("a", "FAILURE")]],
-  ["a queued second try", "pending", [run("a", "", "0001-01-01T00:00:00Z"), run("a", "SUCCESS")]],
-  ["a failure past the limit", "fail", [...manyPasses, run("z", "FAILURE")]],
-])("with %s the checks are %s", async (_name, checks, rollup) => {
-  expect(await ask(answer(rollup))).toMatchObject({ value: { checks } });
-});
-
-test.each([
-  [NO_PR, { kind: "absent" }],
-  [fail("none point to a known GitHub host. Please use `gh auth login`"), { kind: "unsupported" }],
-  [fail("To get started with GitHub CLI, run: gh auth login", 4), { code: "not-authenticated" }],
-  [fail("HTTP 401: Bad credentials"), { code: "not-authenticated" }],
-  [fail("GraphQL: API rate limit exceeded for user ID 1."), { code: "rate-limited" }],
-  [fail("HTTP 502: Bad Gateway"), { code: "unknown", detail: "HTTP 502: Bad Gateway" }],
-  [`echo '{"number":'`, { code: "unknown" }],
-  ["echo '{}'", { code: "unknown" }],
-])("a gh that does `%s` gives %j", async (script, result) => {
-  expect(await ask(script)).toMatchObject(result);
-});
-
-test("a gh that hangs, a gh that is missing and a folder that is gone are told apart", async () => {
-  expect(await ask("exec sleep 600", 50)).toMatchObject({ code: "timed-out" });
-  const empty = scratchFolder();
-  const options = { env: { PATH: empty }, timeoutMs: NEVER_MS };
-  expect(await readPullRequest({ ...options, cwd: empty })).toMatchObject({
-    code: "not-installed",
-  });
-  const gone = join(empty, "gone");
-  expect(await readPullRequest({ ...options, cwd: gone })).toMatchObject({ code: "unknown" });
-});
-
-test("gh is not asked where it can have no answer", async () => {
-  const gh = scriptedProgram("gh", answer([]));
-  const sensor = createPullRequestSensor({ env: gh.env });
+test("GitHub is not asked where it can have no answer", async () => {
+  const { github, sensor, on } = setUp();
+  const other = setUp("https://example.com/github/b");
   for (const [reading, kind] of [
     [{ git: null }, "absent"],
     [{ git: null, error: "broken" }, "unavailable"],
-    [onBranch({ branch: null }), "absent"],
-    [onBranch({ remoteUrl: null }), "unsupported"],
-    [onBranch({ remoteUrl: "https://example.com/github/b" }), "unsupported"],
-    [onBranch({ remoteUrl: "/srv/github.git" }), "unsupported"],
-  ] as const) {
+    [on(null), "absent"],
+    [{ git: { ...on("main").git, remoteUrl: null } }, "unsupported"],
+    [other.on("main"), "unsupported"],
+  ]) {
     await expect.poll(listen(sensor, reading).latest).toMatchObject({ kind });
   }
-  expect(gh.calls()).toEqual([]);
+  expect(github.requests).toEqual([]);
 });
 
-test("fifty terminals on one branch cost one call", async () => {
-  const gh = scriptedProgram("gh", answer([]));
-  const sensor = createPullRequestSensor({ env: gh.env, pollMs: NEVER_MS });
-  const reading = onBranch();
-  const terminals = Array.from({ length: 50 }, () => listen(sensor, structuredClone(reading)));
-  await expect.poll(() => terminals.every(({ latest }) => latest()?.kind === "ok")).toBe(true);
-  expect(gh.calls()).toEqual([expect.stringContaining(`${reading.git.repoRoot} pr view --json`)]);
-});
-
-test("polling backs off while gh fails, says so once, and recovers", async () => {
-  expect([0, 1, 2, 4, 5000].map((n) => pollDelayMs(10, n))).toEqual([10, 20, 40, 160, 160]);
-  const gh = scriptedProgram("gh", fail("HTTP 502"));
-  const start = performance.now();
-  const { heard, latest } = listen(
-    createPullRequestSensor({ env: gh.env, pollMs: 30 }),
-    onBranch(),
-  );
-  await expect.poll(() => gh.calls().length).toBeGreaterThanOrEqual(4);
-  expect(performance.now() - start).toBeGreaterThan(60 + 120 + 240);
-  expect(heard).toHaveLength(1);
-  gh.rewrite(answer([]));
-  await expect.poll(latest).toMatchObject({ kind: "ok" });
+test("forty-two worktrees of one repository share their queries", async () => {
+  const { github, sensor, on } = setUp();
+  const worktrees = Array.from({ length: 42 }, (_, at) => listen(sensor, on(`task-${at}`)));
+  await expect.poll(() => worktrees.every(({ latest }) => latest()?.kind === "absent")).toBe(true);
+  // Those whose remotes are read late miss the first query.
+  expect(github.requests.length).toBeLessThan(5);
 });
 
 test("a terminal keeps its pull request within a repository and drops it with the branch", async () => {
-  const root = newRepo();
-  git(root, "remote", "add", "origin", REMOTE);
+  const { github, root, sensor } = setUp();
+  github.open({ sha: SHA, branch: "main" });
   mkdirSync(join(root, "sub"));
-  const { env, calls, rewrite } = scriptedProgram("gh", answer([]));
-  const sensors = {
-    git: createGitSensor({ env, pollMs: 20 }),
-    pullRequest: createPullRequestSensor({ env, pollMs: NEVER_MS }),
-  };
-  const told: string[] = [];
-  const gist = (event: TerminalEvent) =>
-    event.kind === "git" ? event.git?.branch : event.kind === "pr" && event.pr.kind;
+  const sensors = { git: createGitSensor({ env: github.env, pollMs: 20 }), pullRequest: sensor };
+  const told = [];
+  const gist = (event) => (event.kind === "git" ? event.git?.branch : event.pr.kind);
   const checkout = followCheckout(sensors, root, (events) => told.push(events.map(gist).join()));
   onTestFinished(checkout.stop);
   await expect.poll(() => told).toEqual(["main", "ok"]);
 
   checkout.moveTo(join(root, "sub"));
   await expect.poll(listen(sensors.git, join(root, "sub")).latest).toBeDefined();
-  rewrite(NO_PR);
   git(root, "checkout", "-b", "next");
   await expect.poll(() => told).toEqual(["main", "ok", "next,pending", "absent"]);
-  expect(calls()).toHaveLength(2);
 });

@@ -1,78 +1,52 @@
-import { hintConcerns } from "@bestir/core";
-import type { GitHubHint, PrResult, PullRequest } from "@bestir/protocol";
-import { PollTimer } from "@bestir/runtime";
-import pLimit from "p-limit";
+import { pullRequestView } from "@bestir/core";
+import { gitHubRemotes, type PullRequestWatch, pullOfBranch } from "@bestir/git";
+import { LABEL_LENGTH_MAX, messageOf, type PrResult } from "@bestir/protocol";
 import type { GitReading } from "./read-git.ts";
-import { hostOf } from "./read-git.ts";
-import { readPullRequest } from "./read-pull-request.ts";
-import { type Subscribe, shareWatches } from "./shared-watch.ts";
+import { type Stop, type Subscribe, shareWatches } from "./shared-watch.ts";
 
-const PR_POLL_MS = 30_000;
-/** Each failure in a row doubles the wait, up to this many times the usual one. */
-const PR_BACKOFF_FACTOR_MAX = 16;
-const GH_TIMEOUT_MS = 15_000;
-/** The rest wait their turn, at most one for each branch. */
-const GH_CALLS_AT_ONCE_MAX = 4;
-
-export type PullRequestSensorOptions = {
-  env?: NodeJS.ProcessEnv;
-  pollMs?: number;
-  timeoutMs?: number;
-  /** Each poll that runs puts its listener here. */
-  hintListeners?: Set<(hint: GitHubHint) => void>;
-};
+const REMOTES_RETRY_MS = 10_000;
 
 /**
- * Follows the pull request for a git reading. Make one for the whole producer, so that terminals on
- * one branch share a poll. It never says `pending`: only the caller knows if an older answer stands.
+ * Follows the pull request for a git reading. It never says `pending`: only the caller knows if an
+ * older answer stands.
  */
 export function createPullRequestSensor(
-  options: PullRequestSensorOptions = {},
+  watch: PullRequestWatch,
+  { env, isAwaited }: { env: NodeJS.ProcessEnv; isAwaited: boolean },
 ): Subscribe<GitReading, PrResult> {
-  const { env = process.env, pollMs = PR_POLL_MS, timeoutMs = GH_TIMEOUT_MS } = options;
-  const inTurn = pLimit(GH_CALLS_AT_ONCE_MAX);
+  return shareWatches(({ git, error }, publish) => {
+    let isStopped = false;
+    let stop: Stop | undefined;
+    const fail = (detail: string): void =>
+      publish({ kind: "unavailable", code: "unknown", detail: detail.slice(0, LABEL_LENGTH_MAX) });
 
-  return shareWatches((reading, publish) => {
-    const stopping = new AbortController();
-    const { signal } = stopping;
-
-    async function poll(cwd: string, branch: string): Promise<void> {
-      const timer = new PollTimer();
-      let known: PullRequest | null = null;
-      const onHint = (hint: GitHubHint): void => {
-        if (hintConcerns(hint, branch, known)) timer.hurry();
-      };
-      options.hintListeners?.add(onHint);
-      signal.addEventListener("abort", () => options.hintListeners?.delete(onHint));
-
-      for (let failures = 0; !signal.aborted; ) {
-        const ask = () =>
-          signal.aborted ? null : readPullRequest({ cwd, env, timeoutMs, signal });
-        const result = await inTurn(ask);
-        if (!result || signal.aborted) return;
-        publish(result);
-        failures = result.kind === "ok" || result.kind === "absent" ? 0 : failures + 1;
-        if (result.kind === "ok") known = result.value;
-        await timer.wait(pollDelayMs(pollMs, failures), signal);
+    async function follow(cwd: string, branch: string | null): Promise<void> {
+      try {
+        const remotes = await gitHubRemotes(cwd, env);
+        if (isStopped) return;
+        if (remotes === null) return publish({ kind: "unsupported" });
+        if (branch === null) return publish({ kind: "absent" });
+        const pull = pullOfBranch(remotes, branch);
+        stop = watch.follow({ repository: remotes.repository, env, pull, isAwaited }, (reading) =>
+          publish(
+            reading.kind === "ok" ? { kind: "ok", value: pullRequestView(reading.value) } : reading,
+          ),
+        );
+      } catch (cause) {
+        if (isStopped) return;
+        fail(messageOf(cause));
+        const retry = setTimeout(follow, REMOTES_RETRY_MS, cwd, branch);
+        stop = () => clearTimeout(retry);
       }
     }
 
-    const { git, error } = reading;
-    if (error !== undefined) publish({ kind: "unavailable", code: "unknown", detail: error });
+    if (error !== undefined) fail(error);
     else if (git === null) publish({ kind: "absent" });
-    else if (!mayBeGitHub(git.remoteUrl, env)) publish({ kind: "unsupported" });
-    else if (git.branch === null) publish({ kind: "absent" });
-    else void poll(git.repoRoot, git.branch);
-    return () => stopping.abort();
+    else if (git.remoteUrl === null) publish({ kind: "unsupported" });
+    else void follow(git.repoRoot, git.branch);
+    return () => {
+      isStopped = true;
+      stop?.();
+    };
   });
-}
-
-export function pollDelayMs(pollMs: number, failures: number): number {
-  return pollMs * Math.min(2 ** failures, PR_BACKOFF_FACTOR_MAX);
-}
-
-/** Enterprise servers and ssh aliases are mostly named after GitHub. gh has the last word. */
-function mayBeGitHub(remoteUrl: string | null, env: NodeJS.ProcessEnv): boolean {
-  const host = remoteUrl === null ? null : hostOf(remoteUrl);
-  return host !== null && (/github|\.ghe\.com$/.test(host) || host === env.GH_HOST?.toLowerCase());
 }

@@ -93,12 +93,6 @@ export function withoutCredentials(url: string): string {
   return `${scheme}${name}${rest}`;
 }
 
-/** Null for a remote that is a path on this machine. */
-export function hostOf(url: string): string | null {
-  const rest = (WITH_SCHEME.exec(url) ?? SCP_LIKE.exec(url))?.groups?.rest;
-  return rest?.replace(/[:/].*/s, "").toLowerCase() || null;
-}
-
 const PUSHES_MAX = 20;
 const PUSHES_TIMEOUT_MS = 2_000;
 

@@ -25,14 +25,14 @@ import { sessionEnvironment } from "../environment.ts";
 import { submissionFor } from "../landing/submit.ts";
 import type { Worktrees } from "../sessions/worktrees.ts";
 import { notingByProducts } from "./by-products.ts";
-import { evaluate } from "./evaluate.ts";
+import { evaluate, type GitHubParts } from "./evaluate.ts";
 import { found, pending } from "./programs.ts";
 
 /** How soon a check that is running is stopped, once its `done` no longer stands. */
 const SUPERVISE_INTERVAL_MS = 250;
 const STANDBY_INTERVAL_MS = 1_000;
 
-export interface CheckerParts {
+export interface CheckerParts extends GitHubParts {
   readonly context: ServiceContext;
   readonly settings: Settings;
   readonly replica: Replica;
@@ -145,7 +145,7 @@ export class Checker {
     standing: CheckResult[],
     signal: AbortSignal,
   ): Promise<CheckResult[]> {
-    const { context, settings } = this.#parts;
+    const { context, settings, gitHub, merges } = this.#parts;
     const obstacle = standing.some(({ check }) => isAboutCommit(check))
       ? await this.#submit(session, claim, signal)
       : null;
@@ -159,7 +159,8 @@ export class Checker {
       else if (result === "pass" || signal.aborted || !isItsTurn) results.push(last);
       else if (isLandingCheck(check)) results.push({ check, ...pending("it is in the queue") });
       else {
-        const look = () => evaluate(check, setting, { session, seq: claim.report.seq });
+        const look = () =>
+          evaluate(check, setting, { session, seq: claim.report.seq, gitHub, merges });
         const isCommand = parseCheck(check)?.kind === "cmd";
         const finding = await (isCommand ? notingByProducts(session, claim, env, look) : look());
         results.push({ check, ...finding });

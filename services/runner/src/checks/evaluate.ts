@@ -8,7 +8,7 @@ import {
   reviewFinding,
   type Session,
 } from "@bestir/core";
-import { runGit } from "@bestir/git";
+import { type GitHub, runGit } from "@bestir/git";
 import { errorCode, failureOf, runProgram } from "@bestir/machine";
 import {
   CHECK_FORMS,
@@ -19,7 +19,8 @@ import {
   Refusal,
 } from "@bestir/protocol";
 import which from "which";
-import { isGhTooOldFor, pullRequestMerged, runGreen } from "./github.ts";
+import { runGreen } from "./green.ts";
+import type { MergeChecks } from "./merged.ts";
 import {
   type CheckOptions,
   commandSucceeds,
@@ -34,8 +35,14 @@ const CHECK_SHOWN_LENGTH_MAX = 80;
 /** Findings get more room than a command's output: nearly all that a wake carries. */
 const REVIEW_LENGTH_MAX = 7_000;
 
+/** What all of a runner's checks on GitHub share. */
+export interface GitHubParts {
+  readonly gitHub: GitHub;
+  readonly merges: MergeChecks;
+}
+
 /** The session whose `done` is being checked, and the place of that report in the log. */
-interface Checked {
+interface Checked extends GitHubParts {
   readonly session: Session;
   readonly seq: number;
 }
@@ -48,16 +55,12 @@ interface Handler<Kind extends Check> {
 
 const HANDLERS: { [Kind in Check["kind"]]: Handler<Extract<Check, { kind: Kind }>> } = {
   pr: {
-    look: ({ ref }, setting) => pullRequestMerged(ref, setting),
+    look: ({ ref }, setting, { merges, seq }) => merges.look(ref, seq, setting),
     obstacle: (_, setting) => missingGh(setting),
   },
   run: {
-    look: ({ ref }, setting) => runGreen(ref, setting),
-    obstacle: async ({ ref }, setting) =>
-      (await missingGh(setting)) ??
-      ((await isGhTooOldFor(ref, setting))
-        ? "the `gh` on its host is too old to have `run list --commit`"
-        : null),
+    look: ({ ref }, setting, { gitHub }) => runGreen(gitHub, ref, setting),
+    obstacle: (_, setting) => missingGh(setting),
   },
   file: { look: ({ path }, setting) => fileExists(path, setting) },
   exit: {
@@ -67,8 +70,7 @@ const HANDLERS: { [Kind in Check["kind"]]: Handler<Extract<Check, { kind: Kind }
     },
   },
   cmd: {
-    look: ({ command }, setting, { session }) =>
-      commandSucceeds(command, `${setting.env.BESTIR_HOME}:${session.id}`, setting),
+    look: ({ command }, setting, { session }) => commandSucceeds(command, session.id, setting),
     async obstacle({ command }, setting) {
       const result = await runProgram("/bin/sh", ["-n", "-c", command], setting);
       return result.kind === "exited" && result.code !== 0 ? failureOf(result) : null;

@@ -11,6 +11,8 @@ export interface CheckOptions {
   readonly signal?: AbortSignal;
 }
 
+export const NO_GITHUB_REMOTE = "it is on no GitHub host that gh is logged in to";
+
 export function found(result: Finding["result"], summary: string, output: string = ""): Finding {
   return { result, summary, output: excerpt(output, CHECK_OUTPUT_LENGTH_MAX) };
 }
@@ -20,7 +22,7 @@ export function pending(summary: string, output: string = ""): Finding {
   return { ...found("unknown", summary, output), pending: true };
 }
 
-export function unreadable(program: string, result: ProgramResult): Finding {
+function unreadable(program: string, result: ProgramResult): Finding {
   return found("unknown", `${program} gave no answer`, failureOf(result));
 }
 
@@ -59,17 +61,17 @@ export async function gitPushed(commit: string, setting: CheckOptions): Promise<
 /** `EX_TEMPFAIL`, with which a command says that it is too early to tell. */
 const NOT_YET_EXIT_CODE = 75;
 
-/** Runs a shell command, and leaves nothing of it running. `owner` marks its processes. */
+/** Runs a shell command, and leaves nothing of it running. It is a check of `session`'s. */
 export async function commandSucceeds(
   command: string,
-  owner: string,
+  session: string,
   setting: CheckOptions,
 ): Promise<Finding> {
   const { end, output } = await runCommand("/bin/sh", ["-c", command], {
     ...setting,
     outputLengthMax: CHECK_OUTPUT_LENGTH_MAX,
     leftovers: "end",
-    mark: owner,
+    mark: `${setting.env.BESTIR_HOME}:${session}`,
   });
   if (end === "timed-out") {
     return found("unknown", `it did not finish within ${spanOf(setting.timeoutMs)}`, output);

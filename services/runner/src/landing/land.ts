@@ -14,8 +14,7 @@ import {
 } from "@bestir/git";
 import { derivedId, type Environment, makeFolder } from "@bestir/machine";
 import { type CandidateEntry, type Finding, parseCheck } from "@bestir/protocol";
-import { evaluate } from "../checks/evaluate.ts";
-import { found, pending } from "../checks/programs.ts";
+import { commandSucceeds, found, pending } from "../checks/programs.ts";
 import { finish, type Job, stopped, storeCandidate } from "./job.ts";
 
 /** A target that others keep moving gives the rest of the queue its turn after this many. */
@@ -95,7 +94,10 @@ async function checkedCandidate(job: Job, onto: string): Promise<CandidateEntry 
 /** Sets the candidate up as a worktree is, and runs the item's `cmd:` checks on it. */
 async function failureIn(job: Job, path: string, env: Environment): Promise<Finding | null> {
   const { session, worktree, settings, signal } = job;
-  const commands = job.results.filter(({ check }) => parseCheck(check)?.kind === "cmd");
+  const commands = job.results.flatMap(({ check }) => {
+    const parsed = parseCheck(check);
+    return parsed?.kind === "cmd" ? { check, command: parsed.command } : [];
+  });
   if (commands.length === 0) return null;
   const where = `on top of ${targetName(job.target)}`;
   const options = { env, signal, timeoutMs: SLOW_GIT_TIMEOUT_MS };
@@ -106,8 +108,8 @@ async function failureIn(job: Job, path: string, env: Environment): Promise<Find
   // The folder that the session was started in need not be in the commit.
   await makeFolder(cwd);
   const setting = { cwd, env, timeoutMs: settings.checkTimeoutMs, signal };
-  for (const { check } of commands) {
-    const finding = await evaluate(check, setting, { session, seq: job.report.seq });
+  for (const { check, command } of commands) {
+    const finding = await commandSucceeds(command, session.id, setting);
     if (finding.result === "pass") continue;
     return { ...finding, summary: `${where}, ${describeResult({ check, ...finding })}` };
   }

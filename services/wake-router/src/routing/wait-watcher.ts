@@ -3,6 +3,7 @@
 import type { Bus, Replica } from "@bestir/bus";
 import {
   armedWaits,
+  holdUpEntry,
   type Ledger,
   liveChildren,
   nameOf,
@@ -60,7 +61,9 @@ export async function conditionFor(
     case "pr": {
       const on = {
         ...asked,
-        branch: branchOf(await askHost(bus, session.host, "checkout", asked)),
+        branch: branchOf(
+          await askHost(bus, session.host, "checkout", { ...asked, isAwaited: true }),
+        ),
       };
       if (on.kind === "pr") return { on };
       return { on, staleCommits: (await askHost(bus, session.host, "earlier-pushes", on)).commits };
@@ -96,7 +99,7 @@ function observe(bus: Bus, { host }: Session, on: WaitCondition): Promise<Observ
       return askHost(bus, host, "exists", { path: on.path });
     case "ci":
     case "pr":
-      return askHost(bus, host, "checkout", { cwd: on.cwd });
+      return askHost(bus, host, "checkout", { cwd: on.cwd, isAwaited: true });
     case "time":
     case "session":
     case "children":
@@ -110,8 +113,13 @@ export function waitKeysOf(session: Session | undefined): string[] {
   return session ? armedWaits(session).map(({ entry }) => `${session.id}.${entry.id}`) : [];
 }
 
-/** Settles the wait if it is over. Returns how soon to look again. */
-export async function watchWait(bus: Bus, replica: Replica, key: string): Promise<number | null> {
+/** Settles the wait if it is over, or notes what holds it up. Returns how soon to look again. */
+export async function watchWait(
+  bus: Bus,
+  replica: Replica,
+  key: string,
+  graceMs: number,
+): Promise<number | null> {
   const [sessionId = "", id] = key.split(".");
   const session = replica.ledger.sessions.get(sessionId);
   const wait = session && armedWaits(session).find(({ entry }) => entry.id === id);
@@ -125,8 +133,10 @@ export async function watchWait(bus: Bus, replica: Replica, key: string): Promis
   const now = Date.now();
   // What would have met the wait in time may be in the log, and not yet read here.
   if (now >= deadline) await replica.catchUp();
-  const settlement = settlementOf(session, wait, seen ?? null, now);
+  const settlement = settlementOf(session, wait, seen ?? null, now, graceMs);
   if (settlement !== null) return replica.append(settlement).then(() => null);
+  const holdUp = seen && "pr" in seen && holdUpEntry(session, wait, seen, { now, graceMs });
+  if (holdUp) await replica.append(holdUp);
   const dueAt = "at" in on ? Math.min(on.at, deadline) : deadline;
   return Math.min(dueAt - now, asking === null ? CLOCK_POLL_MS : HOST_POLL_MS);
 }
