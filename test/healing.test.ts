@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { describe, expect, test } from "vitest";
-import { Fleet, isRunning, readLines } from "./support/fleet.ts";
+import { Fleet, isRunning, readLines, removeWhileInUse } from "./support/fleet.ts";
 
 /** A fleet that restarts, as any does by default, and appends its alerts to a file. */
 function healingFleet(env = {}) {
@@ -180,7 +180,7 @@ test("nothing is restarted in a home that has been deleted", async () => {
   const shell = await watchdog();
   const pids = new Set((await status()).services.map(({ pid }) => pid));
   try {
-    fs.rmSync(fleet.home.root, { recursive: true, maxRetries: 5 });
+    await removeWhileInUse(fleet.home.root);
     await expect.poll(() => isRunning(shell)).toBe(false);
   } finally {
     for (const pid of pids) await fleet.kill(pid);

@@ -61,6 +61,8 @@ test.concurrent.for([
     // The claim alone will not do: pty-host refuses a stale epoch and a second process by itself.
     broken: "a claim that every runner wins, and that pty-host does not enforce",
     count: "doubleRevivals",
+    // The second process is given the same turn, and that may be seen first.
+    sign: "duplicated",
     edits: [
       ["runner", "bid.rivalConnected && standing.expiresAt > now", "false"],
       ["pty-host", "fence.epoch < seen", "false"],
@@ -74,17 +76,20 @@ test.concurrent.for([
     duration: "1s",
     edits: [["runner", "made.commit !== onto &&", "false &&"]],
   },
-])("$count is above 0 with $broken", async ({ count, edits, duration = "5m" }, context) => {
-  const { expect } = context;
-  const run = chaos(context, edits, "--seed=33", `--duration=${duration}`, "--json");
-  const { code, stdout, stderr } = await run.ended;
-  expect(code, stderr).toBe(1);
-  const result = JSON.parse(stdout);
-  expect(result[count], stderr).toBeGreaterThan(0);
-  expect(stderr).toContain(result.evidence);
-  expect(fs.readdirSync(result.evidence)).toEqual(expect.arrayContaining(["logs", "sessions"]));
-  expect(run.processes()).toEqual([]);
-});
+])(
+  "$count is above 0 with $broken",
+  async ({ count, sign = count, edits, duration = "5m" }, context) => {
+    const { expect } = context;
+    const run = chaos(context, edits, "--seed=33", `--duration=${duration}`, "--json");
+    const { code, stdout, stderr } = await run.ended;
+    expect(code, stderr).toBe(1);
+    const result = JSON.parse(stdout);
+    expect(result[count] + result[sign], stderr).toBeGreaterThan(0);
+    expect(stderr).toContain(result.evidence);
+    expect(fs.readdirSync(result.evidence)).toEqual(expect.arrayContaining(["logs", "sessions"]));
+    expect(run.processes()).toEqual([]);
+  },
+);
 
 test.concurrent("the build as it is loses and doubles nothing, and leaves nothing behind", async (context) => {
   const { expect } = context;

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { Bus, busAddress } from "@bestir/bus";
 import { Client } from "@bestir/client";
 import { Home, PtyClient } from "@bestir/machine";
-import { expect, onTestFailed, onTestFinished } from "vitest";
+import { expect, onTestFailed, onTestFinished, vi } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 
 export const ROOT = join(import.meta.dirname, "..", "..");
@@ -61,7 +61,7 @@ export class Fleet {
       for (const close of this.#closers) await close();
       for (const child of this.#children) child.kill("SIGKILL");
       await this.bestir(["down", "--all"]);
-      fs.rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+      await removeWhileInUse(this.folder);
     });
     if (whenOver === onTestFinished) onTestFailed(() => console.log(evidence));
   }
@@ -205,4 +205,10 @@ export class Fleet {
 export function readLines(path) {
   const lines = fs.readFileSync(path, "utf8").split("\n").slice(0, -1);
   return lines.filter((line) => line !== "").map((line) => JSON.parse(line));
+}
+
+/** A process may add a file while the folder is being emptied, and Node's own retries do not list it again. */
+export async function removeWhileInUse(folder) {
+  const remove = () => fs.rmSync(folder, { recursive: true, force: true });
+  await vi.waitFor(remove, { timeout: 30_000 });
 }
