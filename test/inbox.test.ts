@@ -42,7 +42,7 @@ test("a question is answered once among rivals, wakes its asker once, and is nev
   await fleet.untilWakes("asker", [{ kind: "wait", state: "answered", via: "cold" }]);
   const asker = await fleet.until("asker", { status: "idle", waits: [] });
   expect(fleet.turnsOf(asker).slice(1)).toEqual([
-    expect.stringContaining(`your question "Which store?"\n> ${won.value.answer}`),
+    expect.stringContaining(`your question "Which store?"\n${won.value.answer}`),
   ]);
   expect(fleet.read("again")).toContain(`The answer was:\n> ${won.value.answer}`);
   expect(await fleet.client.inbox()).toEqual([]);

@@ -17,6 +17,8 @@ import { opencode } from "./harness/opencode.ts";
  * - `launchLine(prompt)`, which starts it by hand, also so that `permission.step` asks;
  * - `ready`, on the screen once it can be typed at;
  * - `permission`: the model's `step` that asks to run a command, what is `shown`, the keys to `allow` it;
+ * - `edit(path, line)`, `question(text, labels)` and `subagent(prompt)`, the model's steps for those,
+ *   and `questionArgs`, if it needs any to have a tool for questions;
  * - `interrupt`: what is `shown` in mid-turn, and the `keys` that cut the turn short;
  * - `newConversation` and `quit`, as a person types them;
  * - `badFlag`, what it says of an unknown flag, if that is not the flag's name.

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { isRunning } from "../support/fleet.ts";
 import { deferred } from "../support/model.ts";
-import { person } from "../support/person.ts";
 import { AGENTS, fleetFor } from "./agents.ts";
 
 /** The agent at work below a scripted boss. `script` sets the model's rules. */
@@ -53,26 +52,6 @@ describe.each(AGENTS)("$kind as a child", (agent) => {
     await fleet.json(["send", "worker", "ONCE-MORE"]);
     expect(await heard("done")).toContain("> second");
     expect(await notices()).toEqual(["gate", "challenge"]);
-  });
-
-  test("is blocked at a permission dialog, which no wake answers, and goes on when a person does", async () => {
-    const { fleet, heard, tell } = await worker(agent, (model) =>
-      model
-        .on(/RESULT-42/, "bestir report done ok")
-        .on(/THE-TASK/, agent.permission.step("touch made")),
-    );
-    const waiting = fleet.start("bestir", ["wait", "worker"]);
-    expect(await heard("blocked")).toContain("permission prompt");
-    await expect.poll(() => waiting.output.stderr).toContain("bestir attach");
-    await tell("worker", "RESULT-42");
-    await fleet.untilWakes("worker", [{ state: "queued" }]);
-    const me = person(fleet, ["attach", "worker"]);
-    await me.sees(agent.permission.shown);
-    expect(fs.existsSync(join(fleet.cwd, "made"))).toBe(false);
-    me.press(agent.permission.allow);
-    await heard("done");
-    expect(fs.existsSync(join(fleet.cwd, "made"))).toBe(true);
-    expect(new Set((await waiting.ended).stderr.match(/^Blocked.*/gm)).size).toBe(1);
   });
 
   test("is re-fired, with no wake, when its turn goes silent", async () => {

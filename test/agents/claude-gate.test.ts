@@ -43,30 +43,6 @@ test("a background job keeps a session from completing until it has ended", asyn
   expect(await notices()).toEqual([]);
 });
 
-test("each permission dialog and question is one blocked wake, and is left for a person", async () => {
-  const options = ["Red", "Blue"].map((label) => ({ label, description: label }));
-  const questions = [{ question: "Which colour?", header: "Colour", options, multiSelect: false }];
-  const second = deferred();
-  const { fleet, heard } = await worker(
-    (model) => model.on(/THE-TASK/, "touch made", () => second.promise, "bestir report done ok"),
-    {},
-    ...["--permission-mode", "manual"],
-  );
-  const answer = async (shown) => {
-    const me = person(fleet, ["attach", "worker"]);
-    await me.sees(shown);
-    me.press("\r");
-    await fleet.until("worker", { status: expect.not.stringMatching("blocked") });
-    await me.detach();
-  };
-  expect(await heard("blocked")).toContain("permission prompt");
-  await answer("Do you want to proceed?");
-  second.resolve({ tool: "AskUserQuestion", input: { questions } });
-  await heard("blocked", "blocked");
-  await answer("Which colour?");
-  await heard("blocked", "blocked", "done");
-});
-
 test("a launch that is left at a dialog fails at the limit, and its process is ended", async () => {
   const { fleet } = await claudeFleet({ BESTIR_DIALOG_LIMIT: "1s" });
   await fleet.run("scripted", "boss", "wait 9");

@@ -94,6 +94,8 @@ test("a trust dialog blocks the child by name, and keeps the prompt", async () =
   await start("worker", "THE-TASK", "--cwd", fleet.bin);
   const { summary } = await fleet.until("worker", { status: "blocked" });
   expect(summary).toContain("Trust this folder?");
+  const text = expect.stringContaining("Trust and continue");
+  await expect.poll(() => fleet.client.inbox()).toMatchObject([{ kind: "dialog", text }]);
   expect(model.calls).toEqual([]);
 
   const me = person(fleet, ["attach", "worker"]);

@@ -67,11 +67,11 @@ test("a subagent's dialog blocks the session, its tokens count, and a port is lo
   const port = await getPort();
   await fleet.run("opencode", "worker", "THE-TASK", "--", "--port", String(port));
 
-  for (const [dialog, shown] of [
-    ["permission prompt", "Permission required"],
-    ["question", "Which colour?"],
+  for (const [dialog, shown, asked] of [
+    ["permission prompt", "Permission required", "touch made"],
+    ["question", "Which colour?", "Which colour?"],
   ]) {
-    await fleet.until("worker", { status: "blocked", summary: expect.stringContaining(dialog) });
+    await fleet.until("worker", { status: "blocked", summary: expect.stringContaining(asked) });
     const me = person(fleet, ["attach", "worker"]);
     await me.sees(shown);
     expect(findAdapter("opencode").detector.dialogOn(me.text())).toBe(dialog);

@@ -16,6 +16,7 @@ export const FILES = {
   damage: "it damages the embedded server's files",
   environment: "it looks for variables in the embedded server's store",
   hosts: "it opens the embedded server; the compose stack has joined hosts on an outside one",
+  history: "it is about the files of a host, and asks nothing new of the bus",
   landing: ABOUT_GIT,
   plans: ABOUT_GIT,
   healing: EMBEDDED,

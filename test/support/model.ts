@@ -26,6 +26,7 @@ export class Model {
   /** Every call that could use tools. Calls for a session's title are not the agent's turns. */
   calls = [];
   #rules = [];
+  #scripts = [];
 
   static async start() {
     const model = new Model();
@@ -47,6 +48,12 @@ export class Model {
     return this;
   }
 
+  /** For the conversation that opens with this text: one step for each call, whatever is said between. */
+  script(opening, ...steps) {
+    this.#scripts.push({ opening, steps });
+    return this;
+  }
+
   /** The calls of the conversation whose first input has this text. */
   callsOf(opening) {
     return this.calls.filter((call) => call.opening.includes(opening));
@@ -55,7 +62,9 @@ export class Model {
   async #decide(body, { inputs, results, system }) {
     const input = inputs.at(-1);
     this.calls.push({ body, opening: inputs[0], input, inputs, results, system });
-    const step = this.#rules.find(({ pattern }) => pattern.test(input))?.steps[results.length];
+    const step =
+      this.#scripts.find(({ opening }) => inputs[0].includes(opening))?.steps.shift() ??
+      this.#rules.find(({ pattern }) => pattern.test(input))?.steps[results.length];
     return typeof step === "function" ? step() : step;
   }
 }

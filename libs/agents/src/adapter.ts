@@ -2,6 +2,8 @@ import type { HostedCli } from "@bestir/catalog";
 import type { AgentState } from "@bestir/core";
 import type { Environment, Home } from "@bestir/machine";
 import type { AgentInfo, Command, TokenCounts } from "@bestir/protocol";
+import type { ApprovalReader } from "./approvals/mailbox.ts";
+import type { ConversationLog } from "./log.ts";
 import type { ConversationRecord } from "./transcript.ts";
 
 /** What stays the same across a session's launches. */
@@ -36,6 +38,14 @@ export interface Conversations {
   /** Null until the agent has started. It answers after its death too, and throws if it cannot tell. */
   observe(running: Running): Promise<AgentState | null>;
   transcript(env: Environment, conversation: string): ConversationRecord;
+  /** Null if there is no such record. `isFinal` says that no process is adding to it. */
+  log(env: Environment, conversation: string, isFinal: boolean): Promise<ConversationLog | null>;
+  /** For an agent whose `observe` gives approvals. */
+  readonly readApproval?: ApprovalReader;
+  /** The pid of a process that has the conversation open. Absent if none can be begun outside Bestir. */
+  holderOf?(env: Environment, conversation: string): Promise<number | null>;
+  /** For an agent that tells its model that a warm turn is not from the user. Theirs go in cold. */
+  readonly disownsWarmTurns?: boolean;
   /** When its subagents last wrote anything, for an agent that has them. */
   subagentsActiveAt?(env: Environment, conversation: string): Promise<number>;
   /** The name of the dialog on the screen of an agent that has not started yet. */
@@ -68,10 +78,19 @@ export interface Adapter {
   readonly conversations: Conversations | null;
 }
 
+export interface ReplyUsage {
+  readonly model: string;
+  readonly tokens: TokenCounts;
+  /** Whether one of the agent's own figures covers it. */
+  readonly isCharged?: boolean;
+}
+
 /** What one conversation's record says of its cost, and of what its messages led to. */
 export interface ConversationUsage {
   /** By the model's id for each reply, since a conversation may repeat another's history. */
-  readonly replies: ReadonlyMap<string, TokenCounts>;
+  readonly replies: ReadonlyMap<string, ReplyUsage>;
+  /** The agent's own figures, in dollars. */
+  readonly charges: readonly { model: string; costUsd: number }[];
   /** By the id of a message, whether its turn changed anything. */
   readonly effects: ReadonlyMap<string, boolean>;
 }

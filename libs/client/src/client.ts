@@ -1,8 +1,9 @@
-import { adopteeIn, byUrgency, type Stats, terminalInbox } from "@bestir/core";
+import { adopteeIn, type Stats } from "@bestir/core";
 import type { Cleaned } from "@bestir/git";
 import { derivedId, type Home, newId, wholePath } from "@bestir/machine";
 import {
   type Change,
+  type Digest,
   type GitHubHint,
   type Handout,
   type IfBusy,
@@ -27,9 +28,11 @@ import {
   type Keyed,
   withKey,
 } from "./connection.ts";
+import { gatherDigest } from "./digest.ts";
 import { type AdoptOptions, type Dispatched, dispatch, type RunOptions } from "./dispatch.ts";
 import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
 import { Hosts } from "./hosts.ts";
+import { readInbox } from "./inbox.ts";
 import {
   addDeclaredMethods,
   type DeclaredMethods,
@@ -107,17 +110,22 @@ export class Client {
   }
 
   /**
-   * `checks` are added to those that the session's last item left unmet. Sends with the same caller,
-   * session and `key` make one item, so one that got no answer can be repeated.
+   * `checks` are added to those that the session's last item left unmet, or with `keepChecks` to
+   * all that it had. Sends with the same caller, session and `key` make one item, so one that got no
+   * answer can be repeated.
    */
   async send(
     to: string,
     text: string,
     ifBusy: IfBusy = "queue",
-    { checks, key }: Pick<Terms, "checks"> & Keyed = {},
+    {
+      checks,
+      keepChecks,
+      key,
+    }: Pick<Terms, "checks"> & Keyed & { keepChecks?: boolean | undefined } = {},
   ): Promise<Dispatched> {
     const caller = await this.caller();
-    const request = { caller, to, item: newId(), text, ifBusy, checks };
+    const request = { caller, to, item: newId(), text, ifBusy, checks, keepChecks };
     check("send", request);
     // A name may pass to another session between tries, and namesakes must not share an item's id.
     const { id } = await this.#connection.ask("show", { caller, target: to }, CHANGE_PATIENCE_MS);
@@ -161,9 +169,13 @@ export class Client {
   }
 
   /** All that needs a person, most urgent first. */
-  async inbox(): Promise<InboxEntry[]> {
-    const entries = await this.#connection.call("inbox", {});
-    return [...entries, ...(await this.terminals.list()).flatMap(terminalInbox)].sort(byUrgency);
+  inbox(): Promise<InboxEntry[]> {
+    return readInbox(this.#connection, this.terminals.list());
+  }
+
+  /** What has happened since an instant in Unix milliseconds, or else in the last 24 hours. */
+  async digest({ since }: { since?: number | undefined } = {}): Promise<Digest> {
+    return gatherDigest(this.#connection, await this.inbox(), since);
   }
 
   /** A pull session's next turn, waited for up to `waitMs`. It repeats until it is acknowledged. */

@@ -229,8 +229,15 @@ export class Connection {
 
 function isNewerThanFirstRelease(name: Name, request: object): boolean {
   const has = (field: string): boolean => Reflect.get(request, field) !== undefined;
-  if (name === "dispatch") return ["after", "land", "setup", "retries"].some(has);
-  return name === "plan" || name === "land";
+  if (name === "dispatch") {
+    const hasTimeout = Reflect.get(request, "exits")?.permissionMs !== undefined;
+    return (
+      hasTimeout || ["after", "land", "setup", "retries", "conversation", "maxCostUsd"].some(has)
+    );
+  }
+  return (
+    has("keepChecks") || ["plan", "land", "tell", "log", "diff", "cost", "cost-sum"].includes(name)
+  );
 }
 
 /** Refuses here, at once, what the wake-router would refuse or the bus could not carry. */

@@ -44,6 +44,8 @@ export interface RunOptions extends Readonly<Terms>, EnvironmentOptions {
   readonly setup?: string | undefined;
   /** How often it is started afresh after failing. */
   readonly retries?: number | undefined;
+  /** The agent's own id of a conversation that was begun outside Bestir, for it to carry on. */
+  readonly conversation?: string | undefined;
 }
 
 /** The agent, its arguments, its folder and its host are those of the terminal. */
@@ -90,6 +92,8 @@ async function dispatchOnce(
     checks: options.checks,
     exits: options.exits,
     maxTokens: options.maxTokens,
+    maxCostUsd: options.maxCostUsd,
+    conversation: options.conversation,
     supersedes: options.supersedes,
     worktree: options.worktree,
     after: options.after && [...options.after],

@@ -33,6 +33,9 @@ export interface PlanOptions extends EnvironmentOptions {
   readonly parallel?: number | undefined;
   /** For all of its tasks together. */
   readonly maxTokens?: number | undefined;
+  readonly maxCostUsd?: number | undefined;
+  /** For the tasks that name none: how long a permission request waits before it is denied. */
+  readonly permissionMs?: number | undefined;
   /** Stores nothing, and gives all that would stop it as `obstacles`. */
   readonly dryRun?: boolean | undefined;
 }
@@ -69,7 +72,8 @@ export async function plan(connection: Connection, options: PlanOptions): Promis
     agent: readSetting(connection.env, "agent"),
     parallel: options.parallel ?? backlog.parallel,
     maxTokens: options.maxTokens,
-    kinds: flagSets.map((flags) => kindOf(flags, cwd)),
+    maxCostUsd: options.maxCostUsd,
+    kinds: flagSets.map((flags) => kindOf({ permissionMs: options.permissionMs, ...flags }, cwd)),
     tasks: backlog.tasks.map(({ flags: _, ...task }, at) => ({
       ...task,
       kind: distinct.indexOf(spelt[at] as string),
@@ -129,14 +133,25 @@ async function backlogIn({
 }
 
 function kindOf(flags: BacklogTask["flags"], cwd: string): PlanRequest["kinds"][number] {
-  const { agent, args = [], checks, land, setup, retries, maxTokens, base, worktree } = flags;
-  const { idleMs, blockedMs, lifetimeMs, nudges, revivals, checkRetries } = flags;
+  const {
+    agent,
+    args = [],
+    checks,
+    land,
+    setup,
+    retries,
+    maxTokens,
+    maxCostUsd,
+    base,
+    worktree,
+  } = flags;
+  const { idleMs, blockedMs, lifetimeMs, nudges, revivals, checkRetries, permissionMs } = flags;
   return {
-    ...{ agent, args, checks, setup, retries, maxTokens },
+    ...{ agent, args, checks, setup, retries, maxTokens, maxCostUsd },
     cwd: resolve(cwd, flags.cwd?.replace(/^~(?=\/|$)/, () => homedir()) ?? "."),
     land: /^(none|no|false)$/i.test(land ?? "") ? null : land,
     worktree: worktree || base !== undefined ? { base } : undefined,
-    exits: { idleMs, blockedMs, lifetimeMs, nudges, revivals, checkRetries },
+    exits: { idleMs, blockedMs, lifetimeMs, nudges, revivals, checkRetries, permissionMs },
     grant: { depth: flags.maxDepth, children: flags.maxChildren, sessions: flags.maxSessions },
   };
 }

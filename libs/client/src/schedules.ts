@@ -50,6 +50,7 @@ export class Schedules {
       checks: options.checks,
       exits: options.exits,
       maxTokens: options.maxTokens,
+      maxCostUsd: options.maxCostUsd,
       worktree: options.worktree,
     };
     const request = { caller: await this.#connection.caller(), id: newId(), name, plan };

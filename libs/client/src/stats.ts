@@ -1,4 +1,4 @@
-import { type SessionReading, type Stats, summarise } from "@bestir/core";
+import { type SessionReading, type Stats, summarise, UNREAD_COST } from "@bestir/core";
 import { allPages, type SessionFacts } from "@bestir/protocol";
 import type { Connection } from "./connection.ts";
 
@@ -26,10 +26,10 @@ async function readingOf(connection: Connection, facts: SessionFacts): Promise<S
   const pageFrom = (from: number) => connection.ask("stats-usage", { session: facts.id, from });
   const first = await pageFrom(0);
   const effects = await allPages(async (from) => (from === 0 ? first : pageFrom(from)));
-  return { ...facts, tokens: first.tokens, effects };
+  return { ...facts, tokens: first.tokens, cost: first.cost ?? UNREAD_COST, effects };
 }
 
 function unreachable(facts: SessionFacts): SessionReading {
   const reason = `no runner answers on host ${facts.host}`;
-  return { ...facts, tokens: { is: "unknown", reason }, effects: [] };
+  return { ...facts, tokens: { is: "unknown", reason }, cost: UNREAD_COST, effects: [] };
 }

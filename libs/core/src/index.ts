@@ -84,6 +84,7 @@ export {
   isLandingCheck,
   isReviewCheck,
   landedOf,
+  landedRanges,
   targetName,
   targetOf,
   worktreeOf,
@@ -113,7 +114,8 @@ export {
   sessionCalled,
 } from "./ledger/reference.ts";
 export { nextToRetire, prunableTrees, type Tree } from "./ledger/retention.ts";
-export { type Attempt, headerFor, type Session } from "./ledger/state.ts";
+export { type Attempt, broughtConversation, headerFor, type Session } from "./ledger/state.ts";
+export { type BudgetStanding, budgetStanding, hasBudget, type Spending } from "./limits/budgets.ts";
 export {
   type Denial,
   denialEntry,
@@ -128,8 +130,6 @@ export {
   abortForLifetime,
   abortForSuccessor,
   awakeMs,
-  type BudgetStanding,
-  budgetStanding,
   lifetimeLeftMs,
   type Sleep,
 } from "./limits/limits.ts";
@@ -139,7 +139,7 @@ export { byPlaceInLine, isOverParallel, liveUnder } from "./plans/parallel.ts";
 export { parallelOf, planEntries, planOver, tasksOf } from "./plans/plan.ts";
 export { proposeDefaults } from "./plans/proposal.ts";
 export { tryOf } from "./plans/retries.ts";
-export { parseDuration, parseTokens } from "./quantities.ts";
+export { parseDollars, parseDuration, parseSince, parseTokens } from "./quantities.ts";
 export { faultOfCadence } from "./schedules/cadence.ts";
 export {
   afterFailedStart,
@@ -148,6 +148,17 @@ export {
   withPlan,
 } from "./schedules/schedule.ts";
 export { adopteeIn, handoverOf } from "./sessions/adoption.ts";
+export {
+  approvalView,
+  decisionEntry,
+  decisionsOf,
+  fateOf,
+  openApprovals,
+  refusalOfDecision,
+  refuseReason,
+  resolveApproval,
+} from "./sessions/approvals.ts";
+export { messageEntry, resolveSessionOrMessage } from "./sessions/messages.ts";
 export { nextRuling, refusalOf } from "./sessions/outcomes.ts";
 export {
   type Asked,
@@ -165,6 +176,7 @@ export {
   hasProcesses,
   hasSpokenIn,
   isAborted,
+  isCommand,
   isDelivered,
   isLaunchAborted,
   isPlan,
@@ -207,6 +219,18 @@ export {
   type StackPart,
   withOutage,
 } from "./stack/outages.ts";
+export {
+  costOf,
+  describeCost,
+  describeDollars,
+  dollarsFor,
+  LIST_PRICE_NOTE,
+  NO_COST,
+  type Price,
+  sumOfCosts,
+  UNREAD_COST,
+  whyCostIsUnknown,
+} from "./stats/cost.ts";
 export { effectsOf, onlyLooks, type TurnEvent } from "./stats/effects.ts";
 export { conversationsOf, isWithin, sessionFacts, wakeFacts } from "./stats/facts.ts";
 export {
@@ -229,6 +253,7 @@ export {
   tokenFloor,
 } from "./stats/tokens.ts";
 export { bidFor, type ClaimPurpose, type Revival } from "./steps/claims.ts";
+export { dialogWordsOn } from "./steps/dialogs.ts";
 export { revivalsSpent, setupFailed } from "./steps/give-up.ts";
 export { nextStep } from "./steps/next-step.ts";
 export {
@@ -237,23 +262,27 @@ export {
   isBetweenTurns,
   type ObservedState,
   type RecordReading,
+  type SeenApproval,
   type TurnEnd,
 } from "./steps/observed-state.ts";
 export { isPassingShortage } from "./steps/shortage.ts";
 export type { Step } from "./steps/step.ts";
-export { excerpt, labelOf, listOf, oneLine, plainText, spanOf } from "./text.ts";
+export { excerpt, labelOf, listOf, oneLine, plainText, spanOf, visibleText } from "./text.ts";
 export {
   ALERT_AGE_MAX_MS,
   ALERT_RETRY_DELAYS_MS,
   type AlertRecord,
   afterTry,
+  alertLink,
   endingAlerts,
   inboxAlerts,
   nextAlert,
 } from "./views/alerts.ts";
 export { briefOf } from "./views/brief.ts";
+export { DIGEST_PERIOD_MS, describeDigest, digestLists } from "./views/digest.ts";
 export { explain } from "./views/explain.ts";
 export { byUrgency, inboxOf, resolveDismissal, terminalInbox } from "./views/inbox.ts";
+export { matchesFilter, withoutOldTrees } from "./views/listing.ts";
 export {
   isEndedStatus,
   lacksCheckout,

@@ -5,11 +5,18 @@ const ESCAPE_SEQUENCE =
 const LINE_BREAK = /\r\n?|[\v\f\x85\u2028\u2029]/g;
 /** Controls, characters that reorder text, invisible tags, and halves of surrogate pairs. */
 const UNPRINTABLE = /[^\P{Cc}\n\t]|\p{Bidi_Control}|[\u{E0000}-\u{E007F}]|\p{Cs}/gu;
+/** The same, with line and paragraph separators and the characters that have no width. */
+const UNSEEN = new RegExp(`${UNPRINTABLE.source}|[\\u2028\\u2029\\u200b\\u2060\\ufeff]`, "gu");
 const LISTED_NAMES_MAX = 5;
 
 /** Text that can do nothing to a terminal: only printable characters, tabs and line feeds. */
 export function plainText(text: string): string {
   return text.replace(ESCAPE_SEQUENCE, "").replace(LINE_BREAK, "\n").replace(UNPRINTABLE, "");
+}
+
+/** For text that a person is to judge: whatever a terminal would act on or hide is spelt out. */
+export function visibleText(text: string): string {
+  return text.replace(UNSEEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
 /** At most `lengthMax` of plain text. Both ends are kept, since either may hold the point. */

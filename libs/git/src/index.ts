@@ -24,6 +24,7 @@ export {
   type Occupant,
   removeSpentWorktree,
 } from "./worktrees/clean.ts";
+export { type Range, rangeOfWorktree, rangeSince, writeDiff } from "./worktrees/diff.ts";
 export { furnish } from "./worktrees/furnish.ts";
 export { Git, SLOW_GIT_TIMEOUT_MS, topOf } from "./worktrees/git.ts";
 export { ensureWorktree, type MadeWorktree, type Start } from "./worktrees/make.ts";

@@ -11,9 +11,12 @@ import {
 const GIT_UNATTENDED = { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0" };
 
 /** Runs git for its answer. Never rejects. */
-export function runGit(args: string[], options: ProgramOptions): Promise<ProgramResult> {
-  const { GIT_INDEX_FILE: _index, ...env } = options.env;
-  return runProgram("git", args, { ...options, env: { ...env, ...GIT_UNATTENDED } });
+export function runGit(
+  args: string[],
+  { index, ...options }: ProgramOptions & { index?: string },
+): Promise<ProgramResult> {
+  const env = { ...options.env, ...GIT_UNATTENDED, GIT_INDEX_FILE: index };
+  return runProgram("git", args, { ...options, env });
 }
 
 const GH_UNATTENDED = { GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1", NO_COLOR: "1" };

@@ -7,6 +7,7 @@ export {
   ifPresent,
   isWorkingFolderGone,
   listFolder,
+  listFolderQuickly,
   listSubfolders,
   loadWriter,
   makeFolder,
@@ -66,6 +67,7 @@ export {
   identify,
   isAlive,
   ProcessIdentity,
+  processReader,
   variablesOf,
 } from "./processes/processes.ts";
 export {

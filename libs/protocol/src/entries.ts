@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { ApprovalEntry, ClosingEntry, DecisionEntry } from "./approvals.ts";
 import { CheckResult } from "./checks.ts";
 import { EnvironmentId } from "./environment.ts";
 import { header } from "./format.ts";
@@ -50,10 +51,13 @@ export const SessionSpec = z.object({
   exits: Exits.default(DEFAULT_EXITS),
   /** For itself and all the sessions below it together. */
   maxTokens: z.number().optional(),
+  maxCostUsd: z.number().optional(),
   /** The session whose place it takes. */
   supersedes: SessionId.optional(),
   /** The conversation that a person began by hand, and the plain terminal that it ran in. */
   adopts: z.object({ terminal: TerminalId, conversation: z.string() }).optional(),
+  /** A conversation that was begun outside Bestir, which it carries on. */
+  conversation: z.string().optional(),
   /** The sessions that must be done before it starts. */
   after: z.array(SessionId).optional(),
   /** A shell command that makes its worktree ready. */
@@ -333,6 +337,17 @@ export const SettleEntry = z.object({
 });
 export type SettleEntry = z.infer<typeof SettleEntry>;
 
+/** Words for the session that open no item and supersede none. They reach it as a wake. */
+export const MessageEntry = z.object({
+  ...header,
+  type: z.literal("message"),
+  id: EntryId,
+  text: z.string(),
+  /** Null for a person. */
+  from: z.object({ id: SessionId, name: z.string() }).nullable(),
+});
+export type MessageEntry = z.infer<typeof MessageEntry>;
+
 /** A person has seen the entry of the inbox that has this id, and needs to see it no more. */
 export const DismissEntry = z.object({ ...header, type: z.literal("dismiss"), id: EntryId });
 
@@ -361,6 +376,10 @@ export const Entry = z.discriminatedUnion("type", [
   SweepEntry,
   FaultEntry,
   DismissEntry,
+  MessageEntry,
+  ApprovalEntry,
+  DecisionEntry,
+  ClosingEntry,
   SubmissionEntry,
   ReviewEntry,
   CandidateEntry,

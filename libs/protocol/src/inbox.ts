@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { ApprovalKind } from "./approvals.ts";
 import { FORMAT_VERSION } from "./format.ts";
 import { EntryId, HostName, SessionId, TerminalId } from "./ids.ts";
 import { OutcomeKind } from "./report.ts";
@@ -6,6 +7,7 @@ import { OutcomeKind } from "./report.ts";
 export const QUESTION_LENGTH_MAX = 4_000;
 const ANSWER_LENGTH_MAX = 4_000;
 export const CHOICE_LENGTH_MAX = 200;
+const MESSAGE_LENGTH_MAX = 8_000;
 const CHOICES_MAX = 12;
 /** Longer than other waits, so that a question outlasts a weekend. */
 export const QUESTION_TIMEOUT_DEFAULT_MS = 7 * 24 * 60 * 60 * 1000;
@@ -27,6 +29,8 @@ export const Question = z.object({
 export type Question = z.infer<typeof Question>;
 
 export const AnswerText = text("answer", ANSWER_LENGTH_MAX);
+export const ReasonText = text("reason", ANSWER_LENGTH_MAX);
+export const MessageText = text("message", MESSAGE_LENGTH_MAX);
 
 /**
  * Most urgent first. `blocked` is a session with no parent to tell, or one that no parent could
@@ -48,8 +52,10 @@ export const InboxEntry = z.object({
   host: HostName,
   terminal: TerminalId.nullable(),
   text: z.string(),
-  /** Of a question. With none, any answer will do. */
+  /** Of a question, or a dialog that takes an answer. A question with none takes any. */
   choices: z.array(z.string()),
+  /** Of a dialog that `answer` can answer. One of the kind `question` also takes other words. */
+  approval: ApprovalKind.optional(),
   at: z.number(),
   /** The command that deals with it. */
   remedy: z.string(),
@@ -84,5 +90,7 @@ export const Alert = InboxEntry.extend({
   kind: AlertKind,
   /** One line, with the session's name in it. */
   title: z.string(),
+  /** Its place in the dashboard. It holds no token. */
+  link: z.string().optional(),
 });
 export type Alert = z.infer<typeof Alert>;

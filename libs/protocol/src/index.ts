@@ -2,6 +2,16 @@
 // log's entries, `terminal.ts` what hosts observe, and `operations/` all that can be asked of a fleet.
 // Each schema that is exported here is published in schema.json, and so stays for good.
 
+export {
+  APPROVAL_LENGTH_MAX,
+  ApprovalEntry,
+  ApprovalKind,
+  ApprovalPart,
+  AskedApproval,
+  ClosingEntry,
+  Decision,
+  DecisionEntry,
+} from "./approvals.ts";
 export { CHANGES_HEARTBEAT_MS, Change, ChangeCursor, StreamPlaces } from "./changes.ts";
 export {
   CHECK_FORMS,
@@ -15,6 +25,7 @@ export {
   parseCheck,
 } from "./checks.ts";
 export { Claim, checksClaimId } from "./claim.ts";
+export { Cost, CostView } from "./cost.ts";
 export {
   AbortEntry,
   AnswerEntry,
@@ -32,6 +43,7 @@ export {
   Gate,
   Grant,
   HoldUpEntry,
+  MessageEntry,
   MissEntry,
   OutcomeEntry,
   PlanTask,
@@ -120,6 +132,7 @@ export {
   type RouterOperation,
   strictly,
 } from "./operations/declaration.ts";
+export { Digest } from "./operations/history.ts";
 export {
   ObservingNotice,
   producerOperations,
@@ -142,6 +155,7 @@ export {
   relayOperations,
 } from "./operations/relay.ts";
 export { IfBusy } from "./operations/sessions.ts";
+export { DiffPage, DiffQuery, LogPage, LogQuery, LogRow, PAGE_LENGTH_MAX } from "./pages.ts";
 export {
   PROBE_TIMEOUT_MS,
   ProbeResult,
@@ -255,6 +269,7 @@ export {
   Explanation,
   Handout,
   ItemView,
+  MessageView,
   OutcomeView,
   SessionDetail,
   SessionStatus,

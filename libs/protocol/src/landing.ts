@@ -39,6 +39,7 @@ export const RepositoryDefaults = z
     land: TargetName,
     agent: z.string().trim().min(1),
     parallel: z.int().min(1).max(PLAN_TASKS_MAX),
+    permission_timeout: z.string('Write permission_timeout in quotes, like "20m".').trim(),
   })
   .partial();
 export type RepositoryDefaults = z.infer<typeof RepositoryDefaults>;

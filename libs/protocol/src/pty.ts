@@ -24,6 +24,10 @@ export const TerminalInfo = z.object({
   pid: z.number().int(),
   startedAt: z.number(),
   viewers: z.number().int(),
+  /** Of a session's terminal: whether a line is half typed. An older pty-host does not say. */
+  hasDraft: z.boolean().optional(),
+  /** When a person last pressed a key there, to within a few seconds. */
+  keyAt: z.number().optional(),
   /** An exited terminal is kept, across restarts too, until a runner releases it. */
   exit: ProcessExit.nullable(),
   /** The shell of a plain terminal. No other terminal has this field, or the two below. */
@@ -64,6 +68,8 @@ export const Command = z.object({
   env: z.record(z.string(), z.string()),
   /** A file to read as standard input. The PTY is still the controlling terminal. */
   stdin: z.string().optional(),
+  /** A file to copy its output to. An older pty-host makes none. */
+  outputFile: z.string().optional(),
 });
 export type Command = z.infer<typeof Command>;
 

@@ -18,6 +18,7 @@ export const LimitName = z.enum([
   "revivals",
   "checks",
   "tokens",
+  "cost",
 ]);
 export type LimitName = z.infer<typeof LimitName>;
 

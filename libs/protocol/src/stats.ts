@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Cost } from "./cost.ts";
 import { Via } from "./entries.ts";
 import { Count } from "./fields.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
@@ -88,5 +89,15 @@ export const StatsView = z.object({
   gateTurns: Count,
   nudges: Count,
   tokens: TokenSum,
-  sessions: z.array(SessionFacts.extend({ tokens: Tokens, treeTokens: TokenSum })),
+  costUsd: Cost.shape.costUsd,
+  cost: Cost,
+  sessions: z.array(
+    SessionFacts.extend({
+      tokens: Tokens,
+      treeTokens: TokenSum,
+      costUsd: Cost.shape.costUsd,
+      cost: Cost,
+      treeCost: Cost,
+    }),
+  ),
 });

@@ -18,6 +18,8 @@ function entryToken(entry: Entry): string {
     case "denial":
     case "dismiss":
     case "fault":
+    case "message":
+    case "approval":
     case "wait":
       return `${entry.type}-${entry.id}`;
     case "candidate":
@@ -32,6 +34,10 @@ function entryToken(entry: Entry): string {
       return `check-${entry.report}-${entry.round}`;
     case "hold-up":
       return `hold-up-${entry.wait}-${entry.number}`;
+    case "decision":
+      return `decision-${entry.approval}-${entry.part}`;
+    case "closing":
+      return `closing-${entry.approval}`;
     case "settle":
       return `settle-${entry.wait}`;
     case "attempt":

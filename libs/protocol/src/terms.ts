@@ -15,6 +15,7 @@ export const Exits = z.object({
   nudges: Count.describe("How often in a row it may be nudged"),
   revivals: Count.describe("How often it is resumed after dying in mid-turn"),
   checkRetries: Count.describe("How often a failed check goes back to it"),
+  permissionMs: Span.optional().describe("How long a permission request waits before it is denied"),
 });
 export type Exits = z.infer<typeof Exits>;
 
@@ -37,5 +38,10 @@ export const Terms = z.object({
     .positive("A budget of tokens is above zero. Give a larger one.")
     .optional()
     .describe("The tokens that it and all the sessions below it may use together"),
+  maxCostUsd: z
+    .number()
+    .positive("A budget of dollars is above zero. Give a larger one.")
+    .optional()
+    .describe("The dollars that it and all the sessions below it may cost together"),
 });
 export type Terms = z.infer<typeof Terms>;

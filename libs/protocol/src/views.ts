@@ -40,6 +40,10 @@ export const SessionView = z.object({
   worktreeBranch: z.string().nullable().default(null),
   /** The commit that its work last landed as. */
   landed: z.string().nullable().default(null),
+  /** Whether it is the reviewer of its parent's work. */
+  reviews: z.boolean().default(false),
+  /** The sessions that it comes after. A listing gives only the first few. */
+  after: z.array(SessionId).default([]),
   createdAt: z.number(),
   /** When it was last given something, or said something. */
   lastActivityAt: z.number().default(0),
@@ -81,6 +85,19 @@ export const WaitView = z.object({
 });
 export type WaitView = z.infer<typeof WaitView>;
 
+/** One thing that was said to a session or asked by it, whole. */
+export const MessageView = z.object({
+  id: EntryId,
+  kind: z.enum(["item", "message", "question", "approval"]),
+  /** The session that said it, or null for a person. */
+  from: SessionId.nullable(),
+  text: z.string(),
+  /** A person's answer, how an approval was decided, or an item's outcome or last report. */
+  answer: z.string().nullable(),
+  at: z.number(),
+});
+export type MessageView = z.infer<typeof MessageView>;
+
 /** A session, as `show` and `wait` give it. */
 export const SessionDetail = SessionView.extend({
   args: z.array(z.string()),
@@ -96,6 +113,7 @@ export const SessionDetail = SessionView.extend({
   /** When its hard lifetime ends, if its host does not sleep. Null once it has ended. */
   deadline: z.number().nullable().default(null),
   maxTokens: z.number().nullable().default(null),
+  maxCostUsd: z.number().nullable().default(null),
   worktree: Worktree.nullable().default(null),
   /** What went wrong in the making of its worktree, and did not stop it. */
   warning: z.string().nullable().default(null),
@@ -103,14 +121,14 @@ export const SessionDetail = SessionView.extend({
   checks: z.array(CheckResult).default([]),
   supersedes: SessionId.nullable().default(null),
   supersededBy: SessionId.nullable().default(null),
-  /** The sessions that it comes after. */
-  after: z.array(SessionId).default([]),
   /** The branch that it lands on. */
   land: z.string().nullable().default(null),
   /** True while it has a process, or one that it started may still be running. */
   hasProcesses: z.boolean().default(false),
   /** The most recent ones, oldest first. */
   items: z.array(ItemView),
+  /** What the ID stood for, if that was no session but something said to this one or asked by it. */
+  message: MessageView.optional(),
 });
 export type SessionDetail = z.infer<typeof SessionDetail>;
 

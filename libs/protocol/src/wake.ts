@@ -4,8 +4,9 @@ import { EntryId, HostName, SessionId } from "./ids.ts";
 import { WorktreeNews } from "./worktree.ts";
 
 /**
- * `refused`: the session's own `done` was turned down. `wait`: one of its waits is over. The rest are
- * about a child, and `notice` says that the child's grant refused it something.
+ * `refused`: the session's own `done` was turned down. `wait`: one of its waits is over. `message`:
+ * somebody has told it something. The rest are about a child, and `notice` says that the child's grant
+ * refused it something.
  */
 export const WakeKind = z.enum([
   "done",
@@ -17,6 +18,7 @@ export const WakeKind = z.enum([
   "refused",
   "wait",
   "notice",
+  "message",
 ]);
 export type WakeKind = z.infer<typeof WakeKind>;
 
@@ -30,7 +32,7 @@ export const Wake = z.object({
   host: HostName,
   /** The session that is woken. */
   session: SessionId,
-  /** The item whose outcome caused it, or else the report, wait or denial that did. */
+  /** The item whose outcome caused it, or else the report, wait, message or denial that did. */
   source: EntryId,
   kind: WakeKind,
   /** The session that the news is about. */
@@ -38,6 +40,8 @@ export const Wake = z.object({
   /** What happened, in Bestir's own words, where the kind does not say it. */
   headline: z.string().optional(),
   text: z.string(),
+  /** Whose words the text is, if they are to be heeded. Anybody else's are quoted. */
+  saidBy: z.enum(["user", "supervisor"]).optional(),
   /** Of a `done`: what bears it out, or that nothing does. */
   evidence: z.string().optional(),
   /** Of the outcome of a child that has a worktree. */

@@ -24,10 +24,17 @@ export { connect } from "@bestir/client";
 export type { Stats } from "@bestir/core";
 export type {
   Change,
+  Cost,
+  CostView,
+  DiffPage,
+  Digest,
   Explanation,
   Handout,
   HostView,
   InboxEntry,
+  LogPage,
+  LogRow,
+  MessageView,
   OutcomeKind,
   QuestionView,
   ReportKind,

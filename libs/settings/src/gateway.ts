@@ -113,6 +113,13 @@ export const GATEWAY_SETTINGS = {
     default: null,
     about: "The kinds of alert to send. Unset, all are",
   },
+  alertDigest: {
+    key: "alert_digest",
+    variable: "BESTIR_ALERT_DIGEST",
+    kind: flag,
+    default: "false",
+    about: "Whether the alert for the end of a plan carries the digest",
+  },
   monitorPort: {
     key: "monitor_port",
     variable: "BESTIR_MONITOR_PORT",

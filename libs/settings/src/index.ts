@@ -2,6 +2,7 @@
 // `table.ts`, so start there. `read.ts` resolves them, and `profiles.ts` reads agent profiles.
 
 export { likelyWord, SettingsFault, SettingsFile } from "./file.ts";
+export { readPrices } from "./prices.ts";
 export { type Profile, profileNames, readProfile } from "./profiles.ts";
 export {
   inspectSettings,

@@ -3,6 +3,7 @@ import { oneLine } from "@bestir/core";
 import { Home } from "@bestir/machine";
 import { likelyWord, SettingsFault, SettingsFile } from "./file.ts";
 import type { Declaration } from "./kinds.ts";
+import { PRICES_KEY, readPrices } from "./prices.ts";
 import { PROFILES_KEY, profileFaults } from "./profiles.ts";
 import { SETTINGS, type SettingName, type Settings } from "./table.ts";
 
@@ -50,7 +51,7 @@ export function inspectSettings(env: NodeJS.ProcessEnv): { all: Resolved[]; faul
   const file = settingsFileOf(env);
   if (file.fault !== null) throw new SettingsFault(file.fault);
   const all = NAMES.map((name) => resolve(env, SETTINGS[name]));
-  const known = [...all.map(({ setting }) => setting.key), PROFILES_KEY];
+  const known = [...all.map(({ setting }) => setting.key), PROFILES_KEY, PRICES_KEY];
   const strangers = file.keys.flatMap((key) => {
     if (known.includes(key)) return [];
     const likely = likelyWord(key, known);
@@ -58,7 +59,10 @@ export function inspectSettings(env: NodeJS.ProcessEnv): { all: Resolved[]; faul
     return `${file.path} sets "${oneLine(key, SHOWN_LENGTH_MAX)}", which is no setting. ${remedy}`;
   });
   const wrong = all.flatMap(({ fault }) => fault ?? []);
-  return { all, faults: [...strangers, ...wrong, ...profileFaults(file)] };
+  return {
+    all,
+    faults: [...strangers, ...wrong, ...profileFaults(file), ...readPrices(file).faults],
+  };
 }
 
 /** Every setting's value. Throws a `SettingsFault` that names the first mistake. */

@@ -1,6 +1,7 @@
 // A repository's `.bestir.toml`, and whether a person has trusted what it says.
 
 import { join } from "node:path";
+import { parseDuration } from "@bestir/core";
 import { derivedId, type Home, readJson, writeJson } from "@bestir/machine";
 import {
   FORMAT_VERSION,
@@ -35,6 +36,9 @@ function readRepositorySettings(checkout: string): RepositoryDefaults | null {
     ...(typeof values.checks === "string" && { checks: [values.checks] }),
   });
   if (data === undefined) throw new Refusal(`${file.path}: ${firstIssue(error)}`);
+  if (data.permission_timeout !== undefined && !parseDuration(data.permission_timeout)) {
+    throw new Refusal(`${file.path}: permission_timeout takes a duration, such as "20m" or "2h".`);
+  }
   return data;
 }
 
@@ -72,6 +76,7 @@ export function repositoryFileText(settings: RepositoryDefaults): string {
     ["land", "Where the tasks of a plan land. A plain `bestir run` lands nothing.", "main"],
     ["agent", "The agent for the tasks of a plan.", "claude"],
     ["parallel", "How many of a plan's agents may live at once.", PLAN_PARALLEL_DEFAULT],
+    ["permission_timeout", "Denies a permission request that nobody answers in this time.", "20m"],
   ];
   const entries = about.map(([key, comment, example]) => {
     const line = stringify({ [key]: settings[key] ?? example }).trim();

@@ -34,6 +34,13 @@ export const SETTINGS = {
     default: "3d",
     about: "How long a new session may stay blocked",
   },
+  permissionTimeoutMs: {
+    key: "permission_timeout",
+    variable: "BESTIR_PERMISSION_TIMEOUT",
+    kind: duration,
+    default: null,
+    about: "How long a new session's permission request waits before it is denied",
+  },
   lifetimeMs: {
     key: "max_lifetime",
     variable: "BESTIR_MAX_LIFETIME",
@@ -95,7 +102,7 @@ export const SETTINGS = {
     variable: "BESTIR_TOKEN_POLL",
     kind: duration,
     default: "5s",
-    about: "How often the tokens of a tree with --max-tokens are read",
+    about: "How often the tokens of a tree with --max-tokens or --max-cost are read",
   },
   gateDelayMs: {
     key: "gate_delay",

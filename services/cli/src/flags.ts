@@ -1,4 +1,4 @@
-import { parseDuration, parseTokens } from "@bestir/core";
+import { parseDollars, parseDuration, parseSince, parseTokens } from "@bestir/core";
 import { CHECK_FORMS, type Terms, type WorktreeRequest } from "@bestir/protocol";
 import { type Command, InvalidArgumentError, Option } from "commander";
 
@@ -12,6 +12,8 @@ export interface TermFlags {
   readonly maxNudges?: number;
   readonly maxRevivals?: number;
   readonly maxTokens?: number;
+  readonly maxCost?: number;
+  readonly permissionTimeout?: number;
 }
 
 export function withCheckFlag(command: Command): Command {
@@ -35,13 +37,21 @@ export function withTermFlags(command: Command): Command {
       "the tokens that its whole tree may use, like 500k or 20m",
       tokens,
     )
+    .option("--max-cost <usd>", "the dollars that its whole tree may cost, at list prices", dollars)
+    .addOption(permissionTimeoutOption())
     .optionsGroup("Options:");
+}
+
+export function permissionTimeoutOption(): Option {
+  const about = "deny a permission request that nobody has answered in this time";
+  return new Option("--permission-timeout <duration>", about).argParser(duration);
 }
 
 export function termsIn(flags: TermFlags): Terms {
   return {
     checks: flags.check,
     maxTokens: flags.maxTokens,
+    maxCostUsd: flags.maxCost,
     exits: {
       idleMs: flags.idleLimit,
       blockedMs: flags.blockedGrace,
@@ -49,6 +59,7 @@ export function termsIn(flags: TermFlags): Terms {
       nudges: flags.maxNudges,
       revivals: flags.maxRevivals,
       checkRetries: flags.checkRetries,
+      permissionMs: flags.permissionTimeout,
     },
   };
 }
@@ -97,6 +108,24 @@ export function tokens(text: string): number {
   const amount = parseTokens(text);
   if (amount !== null) return amount;
   throw new InvalidArgumentError("Write a number, like 200000, 500k or 20m.");
+}
+
+export function dollars(text: string): number {
+  const amount = parseDollars(text);
+  if (amount !== null) return amount;
+  throw new InvalidArgumentError("Write dollars, like 5 or 0.50.");
+}
+
+export function sinceOption(about: string): Option {
+  return new Option("--since <time>", `${about}, like 12h, 18:00 or 2027-01-31`).argParser(
+    (text) => {
+      const at = parseSince(text, Date.now());
+      if (at !== null) return at;
+      throw new InvalidArgumentError(
+        "Write how long ago, like 12h, or a time, like 18:00 or 2027-01-31T09:00.",
+      );
+    },
+  );
 }
 
 export function keyOption(): Option {

@@ -2,8 +2,10 @@
 // print. All of them load at every start, so they import anything heavy only when it is needed.
 import { VERSION } from "@bestir/machine";
 import { Command } from "commander";
+import { addDashboardCommand } from "./commands/dashboard.ts";
 import { addDataCommands } from "./commands/data.ts";
 import { addEndingCommands } from "./commands/ending.ts";
+import { addHistoryCommands } from "./commands/history.ts";
 import { addHostCommands } from "./commands/host.ts";
 import { addSessionCommands } from "./commands/in-session.ts";
 import { addInboxCommands } from "./commands/inbox.ts";
@@ -35,7 +37,9 @@ const GROUPS = {
   "Decisions:": [addInboxCommands],
   "Look:": [
     addOverviewCommands,
+    addDashboardCommand,
     addShowCommand,
+    addHistoryCommands,
     addWakeCommands,
     addStatsCommand,
     addScreenCommands,

@@ -100,7 +100,9 @@ export function serveConnection(
       const keys = bytes.toString();
       if (holdsKeys(keys)) useSize(terminal, sizes.get(terminal));
       terminals.running(terminal).write(bytes);
-      terminals.shell(terminal)?.hearKeys(keys);
+      const shell = terminals.shell(terminal);
+      if (shell !== null) shell.hearKeys(keys);
+      else if (holdsKeys(keys)) terminals.running(terminal).hearKeys(keys);
       return {};
     },
     resize({ terminal, size }) {

@@ -1,13 +1,18 @@
 import { TERMINAL_VARIABLE } from "@bestir/machine";
 import type { Command, ProcessExit, TerminalSize } from "@bestir/protocol";
 import type { IPty } from "node-pty";
+import { draftLengthAfter } from "./draft.ts";
 import { InputQueue } from "./input-queue.ts";
 import type { Mailbox } from "./mailbox.ts";
+import { outputCopy } from "./output-copy.ts";
 import { openPty, writeToPty } from "./pty.ts";
 import { Screen } from "./screen.ts";
 
 /** Output that the emulator has yet to show. Above this the program waits, as at a slow terminal. */
 const UNSHOWN_LENGTH_MAX = 128 * 1024;
+
+/** Steady typing is announced no more often than this. */
+const KEY_NEWS_INTERVAL_MS = 5_000;
 
 /** Takes a piece of output. Returns false to be sent no more. */
 export type Viewer = (data: string) => boolean;
@@ -25,6 +30,8 @@ export class LiveTerminal {
   /** The pieces that the emulator has shown in its current turn. They go to viewers as one. */
   #unsent = "";
   #open = true;
+  #draftLength = 0;
+  #keyAt: number | undefined;
 
   constructor(
     id: string,
@@ -40,7 +47,11 @@ export class LiveTerminal {
       if (this.#viewers.size === 0) this.#input.addReply(reply);
     });
     const env = { ...command.env, [TERMINAL_VARIABLE]: id, BESTIR_MAILBOX: mailbox.folder };
-    this.#pty = openPty({ ...command, env }, cwd, (data) => this.#show(data));
+    const copy = command.outputFile === undefined ? null : outputCopy(command.outputFile);
+    this.#pty = openPty({ ...command, env }, cwd, (data) => {
+      copy?.(data);
+      this.#show(data);
+    });
     this.exited = new Promise((resolve) => {
       this.#pty.onExit(({ exitCode, signal }) => {
         this.#open = false;
@@ -59,6 +70,20 @@ export class LiveTerminal {
 
   write(data: string | Buffer): void {
     this.#input.addInput(data);
+  }
+
+  /** What a person has been doing at the keyboard. */
+  get typing(): { hasDraft: boolean; keyAt: number | undefined } {
+    return { hasDraft: this.#draftLength > 0, keyAt: this.#keyAt };
+  }
+
+  /** Takes note of a person's keys, which are written apart from this. */
+  hearKeys(keys: string): void {
+    const { hasDraft, keyAt = 0 } = this.typing;
+    this.#draftLength = draftLengthAfter(this.#draftLength, keys);
+    if (hasDraft === this.typing.hasDraft && Date.now() - keyAt < KEY_NEWS_INTERVAL_MS) return;
+    this.#keyAt = Date.now();
+    this.#onViewersChanged();
   }
 
   resize(size: TerminalSize): void {

@@ -256,5 +256,6 @@ function infoOf({ record, live }: Slot): TerminalInfo {
   const { id, session, cwd, startedAt, exit, shell, ending, exitedAt } = record;
   const pid = record.process?.pid ?? 0;
   const viewers = live?.viewers ?? 0;
-  return { id, session, cwd, pid, startedAt, viewers, exit, shell, ending, exitedAt };
+  const typing = shell === undefined && live?.typing;
+  return { id, session, cwd, pid, startedAt, viewers, exit, shell, ending, exitedAt, ...typing };
 }

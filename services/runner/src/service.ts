@@ -10,6 +10,7 @@ import {
   isReviewCheck,
   latestItem,
   PERSON,
+  resolveSession,
   type Session,
   worktreeOf,
 } from "@bestir/core";
@@ -32,9 +33,11 @@ import { Claims } from "./claims.ts";
 import { installCommand } from "./environment.ts";
 import { Lander } from "./landing/lander.ts";
 import { removeLeftovers, UNCLAIMED_AFTER_MS } from "./leftovers.ts";
+import { diffPage } from "./requests/diff.ts";
+import { logPage } from "./requests/log.ts";
 import { preflight, untrustedFolder } from "./requests/preflight.ts";
 import { checkTerms, defaultsFor } from "./requests/terms.ts";
-import { usageRequests } from "./requests/usage.ts";
+import { usagePage } from "./requests/usage.ts";
 import { serveViewing } from "./requests/viewing.ts";
 import { Adoptions } from "./sessions/adoptions.ts";
 import { Driver, Slots } from "./sessions/driver.ts";
@@ -151,8 +154,17 @@ async function serve(context: ServiceContext): Promise<void> {
     const plain = await PlainTerminals.start({ context, bus, pty, claims });
     defer(() => plain.stop());
 
+    const own = async (id: string): Promise<Session> => {
+      await replica.catchUp();
+      return resolveSession(replica.ledger, id, null);
+    };
     bus.serve(runnerOperations, (operation) => hostSubject(host, operation), {
-      ...usageRequests(home, pty, replica),
+      async usage({ session, from }) {
+        await replica.catchUp();
+        return usagePage(home, pty, replica.ledger.sessions.get(session), from);
+      },
+      log: async ({ session, ...query }) => logPage(home, pty, await own(session), query),
+      diff: async ({ session, ...query }) => diffPage(context, await own(session), query),
       presence: () => ({ client: pty.id, capacity: settings.workingMax }),
       "terminal-order": ({ terminal, action, caller }) => plain.act(terminal, action, caller),
       preflight: (request) => preflight(request, context),

@@ -2,7 +2,7 @@
 // outcomes and mints wakes. `requests/` answers clients, `relay/` reads and writes for joined hosts,
 // `schedules/` starts sessions by the clock, and `retention/` prunes.
 import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
-import { affectedBy, graceMsFor, lineageOf } from "@bestir/core";
+import { affectedBy, graceMsFor, hasBudget, lineageOf } from "@bestir/core";
 import { HALT_KEY, StoredSchedule } from "@bestir/protocol";
 import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
 import { readSetting } from "@bestir/settings";
@@ -14,7 +14,7 @@ import { startProgressNotes } from "./retention/progress-notes.ts";
 import { Pruner } from "./retention/pruner.ts";
 import { watchLimits } from "./routing/limit-watcher.ts";
 import { Router } from "./routing/router.ts";
-import { TokenMeter } from "./routing/token-meter.ts";
+import { SpendingMeter } from "./routing/spending-meter.ts";
 import { waitKeysOf, watchWait } from "./routing/wait-watcher.ts";
 import { scheduleRequests } from "./schedules/requests.ts";
 import { startScheduler } from "./schedules/scheduler.ts";
@@ -38,7 +38,7 @@ async function serve(context: ServiceContext): Promise<void> {
     const graceMs = graceMsFor(readSetting(context.env, "pullRequestPollMs"));
     // Apart from the rulings, so that a slow host holds up no wake.
     const waits = new Reconciler((key) => watchWait(bus, replica, key, graceMs), log);
-    const meter = new TokenMeter(bus, readSetting(context.env, "tokenPollMs"));
+    const meter = new SpendingMeter(bus, readSetting(context.env, "tokenPollMs"));
     const limits = new Reconciler((id) => watchLimits({ replica, router, meter, clock }, id), log);
     defer(() => Promise.all([rulings.stop(), waits.stop(), limits.stop()]));
     monitor("rulings", rulings);
@@ -46,7 +46,7 @@ async function serve(context: ServiceContext): Promise<void> {
       const { spec } = session;
       if (spec.supersedes !== undefined) rulings.touch(spec.supersedes);
       for (const above of lineageOf(session)) {
-        if (above === session || above.spec.maxTokens !== undefined) limits.touch(above.id);
+        if (above === session || hasBudget(above)) limits.touch(above.id);
       }
       for (const affected of affectedBy(session)) {
         rulings.touch(affected);

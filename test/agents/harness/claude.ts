@@ -14,6 +14,13 @@ export const claude = {
   launchLine: (prompt) => `claude --permission-mode manual ${prompt}`,
   ready: "Claude Code",
   permission: { step: (command) => command, shown: "Do you want to proceed?", allow: "\r" },
+  edit: (path, line) => ({ tool: "Write", input: { file_path: path, content: `${line}\n` } }),
+  question(question, labels) {
+    const options = labels.map((label) => ({ label, description: label }));
+    const questions = [{ question, header: "Choose", options, multiSelect: false }];
+    return { tool: "AskUserQuestion", input: { questions } };
+  },
+  subagent: (prompt) => ({ tool: "Agent", input: { description: "Help", prompt } }),
   interrupt: { shown: "esc to interrupt", keys: ["\x1b"] },
   newConversation: "/clear",
   quit: "/exit",

@@ -69,6 +69,15 @@ export const codex = {
     shown: "Would you like to run",
     allow: "\r",
   },
+  edit: (path, line) =>
+    `apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${path}\n+${line}\n*** End Patch\nEOF`,
+  question(question, labels) {
+    const options = labels.map((label) => ({ label, description: label }));
+    const questions = [{ id: "choice", question, header: "Choose", options }];
+    return { tool: "request_user_input", input: { questions } };
+  },
+  questionArgs: ["-c", "features.default_mode_request_user_input=true"],
+  subagent: (message) => ({ namespace: "multi_agent_v1", tool: "spawn_agent", input: { message } }),
   interrupt: { shown: "esc to interrupt", keys: ["\x1b"] },
   newConversation: "/clear",
   quit: "/exit",

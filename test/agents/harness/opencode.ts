@@ -38,7 +38,11 @@ export const opencode = {
       enabled_providers: ["scripted"],
       provider: { scripted },
       model: "scripted/first",
-      permission: { bash: { "*": "ask", "sh *": "allow" } },
+      permission: {
+        bash: { "*": "ask", "sh *": "allow" },
+        edit: "ask",
+        external_directory: "allow",
+      },
     };
     writeHomeFile(fleet, USER_CONFIG, JSON.stringify(config));
     // Without these, each start tries to install a library for plugins from npm.
@@ -67,6 +71,15 @@ export const opencode = {
   launchLine: (prompt) => `opencode --prompt ${prompt}`,
   ready: "ctrl+p commands",
   permission: { step: (command) => command, shown: "Permission required", allow: "\r" },
+  edit: (path, line) => ({ tool: "write", input: { filePath: path, content: `${line}\n` } }),
+  question(question, labels) {
+    const options = labels.map((label) => ({ label, description: label }));
+    return { tool: "question", input: { questions: [{ question, header: "Choose", options }] } };
+  },
+  subagent: (prompt) => ({
+    tool: "task",
+    input: { description: "Help", prompt, subagent_type: "general" },
+  }),
   interrupt: { shown: "esc interrupt", keys: ["\x1b", "\x1b"] },
   newConversation: "/new",
   quit: "/exit",

@@ -3,12 +3,14 @@ import { slashCommandIn } from "@bestir/core";
 import type { Adapter } from "../adapter.ts";
 import { BRIEFING, UNASKED_COMMANDS } from "../briefing.ts";
 import { findProgram, writeLaunchFile } from "../launch.ts";
+import { readApproval } from "./approvals.ts";
 import { readArguments, withChoices } from "./arguments.ts";
 import { choicesIn } from "./choices.ts";
 import { claudeCli } from "./cli.ts";
 import { claudeDetector, startupDialogOn } from "./detector.ts";
 import { wakeModeIn, writePlugin } from "./hooks.ts";
-import { observe } from "./observe.ts";
+import { claudeLog } from "./log.ts";
+import { holderOf, observe } from "./observe.ts";
 import { withRelay } from "./sandbox.ts";
 import { isUnknown, noteSlashCommand } from "./slash-command.ts";
 import { claudeTranscript, subagentsActiveAt } from "./transcript.ts";
@@ -32,6 +34,10 @@ export const claude: Adapter = {
     startupDialogOn,
     subagentsActiveAt,
     commandsAtLaunch: { isUnknown },
+    disownsWarmTurns: true,
+    readApproval,
+    holderOf,
+    log: claudeLog,
   },
 
   async check({ args, cwd, env }) {

@@ -57,8 +57,48 @@ listen() {
   exit 0
 }
 
+# Reads a tool's event, and the id of the subagent that it is from, if any.
+read_tool_event() {
+  event=$(cat)
+  head=${event%%'"hook_event_name"'*}
+  agent=
+  case $head in *'"agent_id":"'*) agent=${head#*'"agent_id":"'} agent=${agent%%'"'*} ;; esac
+}
+
+# Posts a permission request, and sleeps until it is decided or withdrawn. See approvals/files.ts.
+ask() {
+  read_tool_event
+  name=$(mktemp "ask-$agent.XXXXXXXXXX") && mkfifo -m 600 "$name.bell" || exit 0
+  trap 'rm -f "$name.approval" "$name.bell"' EXIT
+  trap 'exit 0' HUP INT TERM
+  exec 3<>"$name.bell"
+  printf '%s' "$event" >"$name" && mv "$name" "$name.approval"
+  while [ -f "$name.approval" ]; do
+    mv "$name.decision" "$name.taken" 2>/dev/null && cat "$name.taken" && break
+    read -r _ <&3 || break
+  done
+}
+
+# No hook hears that a person has answered in the terminal. But a request is over once its tool has
+# run, or once all the tool calls of that step have ended.
+withdraw() {
+  for file in ask-*.approval; do [ -f "$file" ] || exec cat >/dev/null; done
+  read_tool_event
+  for file in "ask-$agent".*.approval; do
+    call=$(sed -e 's/^.*"PermissionRequest",//' -e 's/,"permission_suggestions".*//' -e 's/}$//' "$file") || continue
+    case $1$event in step* | *"$call"*) rm -f "$file" && echo 1<>"${file%approval}bell" ;; esac
+  done 2>/dev/null
+}
+
+# The screen would say only that a message has come.
+show_letter() {
+  sed -n 's/.*"prompt":"<task-notification>.n<summary>Message from Bestir<[^B]*Bestir: \(.*\).n<.system-reminder>".*/{"systemMessage":"\1"}/p' event.json
+}
+
 case $1 in
 note) note ;;
+ask) ask ;;
+withdraw) withdraw "$2" ;;
 listen | hold) listen "$1" ;;
 start)
   note_variables
@@ -74,6 +114,7 @@ prompt)
   # What this prints, the model reads beside the prompt. See slash-command.ts.
   [ -f heading ] && grep -q '"prompt":"/' event.json && cat heading
   rm -f heading
+  show_letter
   # A person's prompt waits behind a hook that holds the turn, so the hold gives way.
   [ "$2" = release ] && rm -f listener && ring
   ;;

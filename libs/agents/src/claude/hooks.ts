@@ -65,6 +65,10 @@ function hooksFor(mode: WakeMode, blocksMax: number): Record<string, object[]> {
     // Esc ends a turn with no hook, so the turn's start leaves a listener too.
     UserPromptSubmit: mode === "hold" ? [run("prompt release")] : [run("prompt"), listen],
     PreToolUse: [run("tool")],
+    PermissionRequest: [{ ...run("ask"), timeout: LISTENER_TIMEOUT_SECONDS }],
+    PostToolUse: [run("withdraw call")],
+    PostToolUseFailure: [run("withdraw call")],
+    PostToolBatch: [run("withdraw step")],
     Stop: [run("note"), guard, mode === "hold" ? hold : listen],
     SubagentStop: [guard],
     // Only Stop can hold a turn, so the other ways of coming to rest listen in either mode.

@@ -4,8 +4,10 @@ import type { AgentState } from "@bestir/core";
 import { identify, ifPresent, listFolder } from "@bestir/machine";
 import * as z from "zod";
 import type { Running } from "../adapter.ts";
+import { approvalsIn } from "../approvals/mailbox.ts";
 import { readNote } from "../launch.ts";
 import { parseOrNull } from "../transcript.ts";
+import { isFromSubagent } from "./approvals.ts";
 import { configFolder, stopsInMidTurn } from "./transcript.ts";
 
 const HookEvent = z.object({
@@ -22,6 +24,7 @@ export const ProcessStatus = z.object({
   pid: z.number(),
   sessionId: z.uuid(),
   startedAt: z.number(),
+  procStart: z.string().optional().catch(undefined),
   status: z.enum(["idle", "shell", "busy", "waiting"]),
   statusUpdatedAt: z.number(),
   waitingFor: z.string().optional(),
@@ -47,15 +50,46 @@ const STATUS_LAG_MAX_MS = 2_000;
  */
 export async function observe(running: Running): Promise<AgentState | null> {
   const note = await readNote(join(running.folder, "event.json"), HookEvent);
-  const state = await stateOf(running, note);
-  return state && { ...state, hasEndedTurn: note?.value.hook_event_name === "Stop" };
+  const status = await findStatus(running, note?.value.session_id);
+  const seen = await stateOf(running, note, status);
+  if (seen === null) return null;
+  const state = { ...seen, hasEndedTurn: note?.value.hook_event_name === "Stop" };
+  // A subagent in the background shows its dialog only once the hook has returned. Any other
+  // request with no dialog has been answered in the terminal.
+  const isHidden = status !== null && seen.state !== "awaiting_user";
+  const approvals = (await approvalsIn(running.folder))
+    .filter((name) => !isHidden || isFromSubagent(name))
+    .map((name) => ({ name, isHidden }));
+  if (approvals.length === 0) return state;
+  return {
+    ...state,
+    state: "awaiting_user",
+    asking: seen.asking ?? "permission prompt",
+    approvals,
+  };
+}
+
+/** The process that has a conversation open, if one has. */
+export async function holderOf(
+  env: NodeJS.ProcessEnv,
+  conversation: string,
+): Promise<number | null> {
+  for (const status of await statusesIn(env)) {
+    if (status.sessionId !== conversation) continue;
+    const born = (await identify(status.pid))?.born;
+    // A killed process leaves its file behind. Both starts are in the same form only under Linux.
+    const { procStart } = status;
+    const isOther = process.platform === "linux" && procStart && !born?.endsWith(`:${procStart}`);
+    if (born !== undefined && !isOther) return status.pid;
+  }
+  return null;
 }
 
 async function stateOf(
   running: Running,
   note: { value: HookEvent; writtenAt: number } | null,
+  status: ProcessStatus | null,
 ): Promise<AgentState | null> {
-  const status = await findStatus(running, note?.value.session_id);
   const byHook: AgentState | null = note && {
     state: stateAfter(note.value),
     since: note.writtenAt,
@@ -103,20 +137,28 @@ async function findStatus(
   { env, pid, startedAt }: Running,
   conversation: string | undefined,
 ): Promise<ProcessStatus | null> {
-  const folder = join(configFolder(env), "sessions");
-  const read = async (name: string): Promise<ProcessStatus | null> => {
-    const text = await ifPresent(readFile(join(folder, name), "utf8"));
-    const status = ProcessStatus.safeParse(parseOrNull(text ?? "")).data;
-    // A killed process leaves its file behind, for a later one with the same pid to be taken for.
-    return status !== undefined && status.startedAt >= startedAt ? status : null;
-  };
-  const direct = await read(`${pid}.json`);
-  if (direct !== null || conversation === undefined) return direct;
+  // A killed process leaves its file behind, for a later one with the same pid to be taken for.
+  const isNew = (status: ProcessStatus): boolean => status.startedAt >= startedAt;
+  const direct = await readStatus(env, `${pid}.json`);
+  if (direct !== null && isNew(direct)) return direct;
+  if (conversation === undefined) return null;
 
   // A version manager's shim runs Claude Code as its child, under another pid.
-  for (const name of await listFolder(folder)) {
-    const status = name.endsWith(".json") ? await read(name) : null;
-    if (status?.sessionId === conversation && (await identify(status.pid)) !== null) return status;
+  for (const status of (await statusesIn(env)).filter(isNew)) {
+    if (status.sessionId === conversation && (await identify(status.pid)) !== null) return status;
   }
   return null;
+}
+
+async function statusesIn(env: NodeJS.ProcessEnv): Promise<ProcessStatus[]> {
+  const names = (await listFolder(join(configFolder(env), "sessions"))).filter((name) =>
+    name.endsWith(".json"),
+  );
+  const statuses = await Promise.all(names.map((name) => readStatus(env, name)));
+  return statuses.filter((status) => status !== null);
+}
+
+async function readStatus(env: NodeJS.ProcessEnv, name: string): Promise<ProcessStatus | null> {
+  const text = await ifPresent(readFile(join(configFolder(env), "sessions", name), "utf8"));
+  return ProcessStatus.safeParse(parseOrNull(text ?? "")).data ?? null;
 }

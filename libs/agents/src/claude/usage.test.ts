@@ -29,8 +29,37 @@ test("a reply counts once at its fullest, subagents count, and a torn line does 
     "c/subagents/team/agent-1.jsonl": [reply("b", 9)],
     "other.jsonl": [reply("z", 1)],
   });
-  const counts = (output) => ({ input: 5, output, cacheRead: 0, cacheWrite: 0 });
-  expect(Object.fromEntries(replies)).toEqual({ a: counts(70), b: counts(9) });
+  const counts = (output) => ({ tokens: { input: 5, output, cacheRead: 0, cacheWrite: 0 } });
+  expect([...replies]).toMatchObject([
+    ["a", counts(70)],
+    ["b", counts(9)],
+  ]);
+});
+
+test("Claude Code's own total covers neither later replies nor those of a killed process", async () => {
+  const at = (timestamp, row) => ({ ...row, timestamp });
+  const total = (costUSD, outputTokens, hasUnknownModelCost = false) => ({
+    type: "cost-state",
+    hasUnknownModelCost,
+    modelUsage: { opus: { costUSD, outputTokens } },
+  });
+  const rows = [input("go"), at("1", reply("a", 10)), total(1, 10), at("2", reply("killed", 10))];
+  const { replies, charges } = await read({
+    "c.jsonl": [
+      ...rows,
+      at("3", reply("b", 10)),
+      total(2, 25),
+      at("4", reply("later", 1)),
+      total(9, 99, true),
+    ],
+  });
+  expect(charges).toEqual([{ model: "opus", costUsd: 2 }]);
+  expect([...replies.values()].map(({ isCharged }) => isCharged)).toEqual([
+    true,
+    true,
+    false,
+    false,
+  ]);
 });
 
 test.each([

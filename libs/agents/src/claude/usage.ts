@@ -9,9 +9,8 @@ import {
   type TurnEvent,
 } from "@bestir/core";
 import { type Environment, ifPresent, linesOf } from "@bestir/machine";
-import type { TokenCounts } from "@bestir/protocol";
 import * as z from "zod";
-import type { ConversationUsage } from "../adapter.ts";
+import type { ConversationUsage, ReplyUsage } from "../adapter.ts";
 import { parseOrNull } from "../transcript.ts";
 import { findTranscript, meaningOf } from "./transcript.ts";
 
@@ -28,8 +27,10 @@ const Block = z.object({
   input: z.object({ command: z.string() }).optional().catch(undefined),
 });
 const Reply = z.object({
+  timestamp: z.string().optional(),
   message: z.object({
     id: z.string(),
+    model: z.string().default("unnamed"),
     content: z.array(Block),
     usage: z.object({
       input_tokens: Count,
@@ -41,6 +42,20 @@ const Reply = z.object({
 });
 type Reply = z.infer<typeof Reply>;
 
+/** Claude Code's own total for the conversation so far. It writes one when a process ends in good order. */
+const CostState = z.object({
+  hasUnknownModelCost: z.literal(false),
+  modelUsage: z.record(
+    z.string(),
+    z.object({ costUSD: z.number().nonnegative(), outputTokens: Count }),
+  ),
+});
+const Stamped = z.object({ type: z.string(), timestamp: z.string().optional() });
+
+/** A total, and the time of the last row before it. */
+type Total = z.infer<typeof CostState> & { readonly upTo: string };
+type Timed = ReplyUsage & { readonly at: string };
+
 /** Reads a conversation's transcript, and those of its subagents, which lie in a folder beside it. */
 export async function claudeUsage(
   env: Environment,
@@ -48,17 +63,39 @@ export async function claudeUsage(
 ): Promise<ConversationUsage | null> {
   const transcript = await findTranscript(env, conversation);
   if (transcript === null) return null;
-  const replies = new Map<string, TokenCounts>();
+  const replies = new Map<string, Timed>();
   const events: TurnEvent[] = [];
+  let total: Total | null = null;
+  let upTo = "";
   for await (const { row, reply } of rowsOf(transcript)) {
     if (reply !== null) count(reply, replies);
+    const { type, timestamp = "" } = Stamped.safeParse(row).data ?? {};
+    if (timestamp > upTo) upTo = timestamp;
+    const state = type === "cost-state" ? CostState.safeParse(row).data : undefined;
+    if (state !== undefined) total = { ...state, upTo };
     events.push(...eventsIn(row, reply));
   }
   const subagents = join(dirname(transcript), conversation, "subagents");
   for (const path of await transcriptsBelow(subagents)) {
     for await (const { reply } of rowsOf(path)) if (reply !== null) count(reply, replies);
   }
-  return events.length === 0 ? null : { replies, effects: effectsOf(events) };
+  return events.length === 0 ? null : { ...charged(replies, total), effects: effectsOf(events) };
+}
+
+/** A total lacks the replies since, and also those of a process that was killed before it could write one. */
+function charged(
+  timed: ReadonlyMap<string, Timed>,
+  total: Total | null,
+): Omit<ConversationUsage, "effects"> {
+  const models = Object.entries(total?.modelUsage ?? {});
+  let outputLeft = models.reduce((sum, [, { outputTokens }]) => sum + outputTokens, 0);
+  const replies = new Map<string, ReplyUsage>();
+  for (const [id, { at, model, tokens }] of timed) {
+    const isCharged = total !== null && at <= total.upTo && tokens.output <= outputLeft;
+    if (isCharged) outputLeft -= tokens.output;
+    replies.set(id, { model, tokens, isCharged });
+  }
+  return { replies, charges: models.map(([model, { costUSD }]) => ({ model, costUsd: costUSD })) };
 }
 
 async function transcriptsBelow(folder: string): Promise<string[]> {
@@ -82,14 +119,18 @@ async function* rowsOf(path: string): AsyncIterable<{ row: unknown; reply: Reply
 }
 
 /** Each block of a reply is a row that repeats its usage, as far as that was known at the time. */
-function count({ message: { id, usage } }: Reply, replies: Map<string, TokenCounts>): void {
+function count(
+  { timestamp = "", message: { id, model, usage } }: Reply,
+  replies: Map<string, Timed>,
+): void {
   const counts = {
     input: usage.input_tokens,
     output: usage.output_tokens,
     cacheRead: usage.cache_read_input_tokens ?? 0,
     cacheWrite: usage.cache_creation_input_tokens ?? 0,
   };
-  replies.set(id, combineCounts(replies.get(id) ?? NO_TOKENS, counts, Math.max));
+  const tokens = combineCounts(replies.get(id)?.tokens ?? NO_TOKENS, counts, Math.max);
+  replies.set(id, { model, tokens, at: timestamp });
 }
 
 function eventsIn(row: unknown, reply: Reply | null): TurnEvent[] {

@@ -1,15 +1,19 @@
 import { join } from "node:path";
 import { makeFolder, programPath } from "@bestir/machine";
 import type { Adapter } from "../adapter.ts";
+import { withApprovals } from "../approvals/mailbox.ts";
 import { findProgram, readNote, writeLaunchFile } from "../launch.ts";
 import { relayPaths } from "../relay/layout.ts";
 import { UnknownForm } from "../transcript.ts";
 import { trustRootsOf } from "../trust.ts";
+import { readApproval } from "./approvals.ts";
 import { readArguments } from "./arguments.ts";
 import { Doubt, ORDERS_FILE, type Orders, STATUS_FILE, Status } from "./bridge/notes.ts";
 import { codexCli } from "./cli.ts";
 import { codexDetector, startupDialogOn } from "./detector.ts";
+import { codexLog } from "./log.ts";
 import { codexTranscript, lastModelFlag } from "./rollout.ts";
+import { holderOf } from "./threads-of.ts";
 import { asksForTrust } from "./trust.ts";
 import { codexUsage } from "./usage.ts";
 
@@ -27,11 +31,14 @@ export const codex: Adapter = {
     newId: () => null,
     async observe({ folder }) {
       const note = (await readNote(join(folder, STATUS_FILE), Status.or(Doubt)))?.value ?? null;
-      if (note === null || !("doubt" in note)) return note;
+      if (note === null || !("doubt" in note)) return note && withApprovals(note, folder);
       throw new UnknownForm(`From Codex's app-server, ${note.doubt}`);
     },
     transcript: codexTranscript,
+    log: codexLog,
     startupDialogOn,
+    readApproval,
+    holderOf,
   },
 
   async check({ args, cwd, env }) {

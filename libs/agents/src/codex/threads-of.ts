@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { ifPresent, VERSION, withSocketPath } from "@bestir/machine";
+import { ifPresent, processReader, VERSION, withSocketPath } from "@bestir/machine";
 import * as z from "zod";
 import { codexHome } from "./rollout.ts";
 import { messageIn, Requests } from "./rpc.ts";
@@ -44,6 +44,14 @@ export async function threadsOf(env: NodeJS.ProcessEnv, pid: number): Promise<Op
     }),
   );
   return threads.flat();
+}
+
+/** The Codex, or the daemon, that has a thread open. Without /proc, Codex itself says so at the launch. */
+export async function holderOf(env: NodeJS.ProcessEnv, thread: string): Promise<number | null> {
+  for (const pid of (await processReader()).pids) {
+    if ((await threadsOf(env, pid)).some(({ id }) => id === thread)) return pid;
+  }
+  return null;
 }
 
 /** A file may be closed, or the process end, at any point of this. */

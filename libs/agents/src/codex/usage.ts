@@ -1,9 +1,8 @@
 import { open } from "node:fs/promises";
 import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
 import { type Environment, linesOf } from "@bestir/machine";
-import type { TokenCounts } from "@bestir/protocol";
 import * as z from "zod";
-import type { ConversationUsage } from "../adapter.ts";
+import type { ConversationUsage, ReplyUsage } from "../adapter.ts";
 import { parseOrNull, type Row } from "../transcript.ts";
 import {
   findRollout,
@@ -43,20 +42,23 @@ export async function codexUsage(
 ): Promise<ConversationUsage | null> {
   const own = await findRollout(env, conversation);
   if (own === null) return null;
-  const replies = new Map<string, TokenCounts>();
+  const replies = new Map<string, ReplyUsage>();
   const events: TurnEvent[] = [];
   const meaningOf = rolloutReader();
   for await (const path of rolloutsSince(env, conversation)) {
     if (path !== own && (await openingOf(path))?.session_id !== conversation) continue;
+    let model = "unnamed";
     for await (const row of rowsOf(path)) {
-      if (kindOf(row) === "token_usage_record") replies.set(...countIn(row, path));
+      if (row.type === "turn_context" && typeof row.payload.model === "string")
+        model = row.payload.model;
+      if (kindOf(row) === "token_usage_record") replies.set(...countIn(row, path, model));
       if (path === own) events.push(...eventsIn(row, meaningOf(row)));
     }
   }
   if (replies.size === 0 && events.some(({ is }) => is === "ended")) {
     throw new Error(`${own} has replies, but no count of tokens in a form that is known`);
   }
-  return events.length === 0 ? null : { replies, effects: effectsOf(events) };
+  return events.length === 0 ? null : { replies, charges: [], effects: effectsOf(events) };
 }
 
 async function* rowsOf(path: string): AsyncIterable<RolloutRow> {
@@ -71,13 +73,18 @@ async function* rowsOf(path: string): AsyncIterable<RolloutRow> {
   }
 }
 
-function countIn({ payload }: RolloutRow, path: string): [reply: string, TokenCounts] {
+function countIn(
+  { payload }: RolloutRow,
+  path: string,
+  turnsModel: string,
+): [reply: string, ReplyUsage] {
   const { data: record } = UsageRecord.safeParse(payload);
   // Passing over it would give a total that is too low, and say nothing.
   if (record === undefined) throw new Error(`${path} counts tokens in a form that is not known`);
   const { cached_input_tokens: cacheRead, cache_write_input_tokens: cacheWrite } = record.usage;
   const input = Math.max(record.usage.input_tokens - cacheRead - cacheWrite, 0);
-  return [record.response_id, { input, output: record.usage.output_tokens, cacheRead, cacheWrite }];
+  const tokens = { input, output: record.usage.output_tokens, cacheRead, cacheWrite };
+  return [record.response_id, { model: record.model ?? turnsModel, tokens }];
 }
 
 function eventsIn({ payload }: RolloutRow, meaning: Row | null): TurnEvent[] {

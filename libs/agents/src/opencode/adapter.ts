@@ -2,13 +2,17 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { Refusal } from "@bestir/protocol";
 import type { Adapter } from "../adapter.ts";
+import { withApprovals } from "../approvals/mailbox.ts";
 import { BRIEFING } from "../briefing.ts";
 import { findProgram, readNote, writeLaunchFile } from "../launch.ts";
+import { readApproval } from "./approvals.ts";
 import { NEEDS_PLUGIN, readArguments } from "./arguments.ts";
 import { opencodeCli } from "./cli.ts";
 import { BRIEFING_FILE, configWith, tuiConfigFor } from "./config.ts";
 import { holdDatabases } from "./database.ts";
 import { opencodeDetector, StatusNote } from "./detector.ts";
+import { holderOf } from "./holder.ts";
+import { opencodeLog } from "./log.ts";
 import { ORDERS_FILE, type Orders, STATUS_FILE } from "./plugin/notes.ts";
 import { opencodeRecord, subagentsActiveAt } from "./record.ts";
 import { opencodeUsage } from "./usage.ts";
@@ -30,9 +34,12 @@ export const opencode: Adapter = {
       const status = (await readNote(join(folder, STATUS_FILE), StatusNote))?.value;
       if (!status?.conversation) return null;
       const { state, since, conversation, asking } = status;
-      return { state, since, conversation, asking };
+      return withApprovals({ state, since, conversation, asking }, folder);
     },
     transcript: opencodeRecord,
+    log: opencodeLog,
+    readApproval,
+    holderOf,
     subagentsActiveAt,
     // It asks nothing before its first turn, not even whether a folder is trusted.
     startupDialogOn: () => null,

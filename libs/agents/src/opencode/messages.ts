@@ -28,6 +28,7 @@ const Info = z.discriminatedUnion("role", [
     summary: z.boolean().optional(),
     error: Failure.optional(),
     modelID: AgentInfo.shape.model.catch(undefined),
+    cost: z.number().optional().catch(undefined),
     tokens: z.object({
       input: Count,
       output: Count,

@@ -123,7 +123,7 @@ test("reasoning counts as output, and an interrupted wake is not credited with l
   user(text("[bestir wake w2]"));
   reply({ finish: "tool-calls" }, tool("make"));
   const { replies, effects } = await opencodeUsage(env, "ses_a");
-  expect([...replies.values()].at(-1)).toEqual({
+  expect([...replies.values()].at(-1).tokens).toEqual({
     input: 10,
     output: 3,
     cacheRead: 5,

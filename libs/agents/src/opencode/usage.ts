@@ -1,7 +1,6 @@
 import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
 import type { Environment } from "@bestir/machine";
-import type { TokenCounts } from "@bestir/protocol";
-import type { ConversationUsage } from "../adapter.ts";
+import type { ConversationUsage, ReplyUsage } from "../adapter.ts";
 import { inDatabaseOf } from "./database.ts";
 import { historyReader, type Message, type Part, subagentsOf } from "./messages.ts";
 import { rowsOf, wasInterrupted } from "./record.ts";
@@ -18,14 +17,23 @@ export async function opencodeUsage(
   );
   const events = histories?.[0]?.messages.flatMap(eventsIn) ?? [];
   if (histories === null || events.length === 0) return null;
-  const replies = new Map<string, TokenCounts>();
+  const replies = new Map<string, ReplyUsage>();
+  const charges: { model: string; costUsd: number }[] = [];
   for (const message of histories.flatMap(({ messages }) => messages)) {
     if (message.role !== "assistant") continue;
     const { input, output, reasoning, cache } = message.tokens;
     const counts = { input, cacheRead: cache.read, cacheWrite: cache.write };
-    replies.set(message.id, { ...counts, output: output + reasoning });
+    const { modelID: model = "unnamed", cost: costUsd = 0 } = message;
+    // opencode writes 0 for a model whose price it does not know.
+    const isCharged = costUsd > 0;
+    if (isCharged) charges.push({ model, costUsd });
+    replies.set(message.id, {
+      model,
+      tokens: { ...counts, output: output + reasoning },
+      isCharged,
+    });
   }
-  return { replies, effects: effectsOf(events) };
+  return { replies, charges, effects: effectsOf(events) };
 }
 
 function eventsIn(message: Message): TurnEvent[] {

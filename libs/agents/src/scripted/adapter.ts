@@ -5,7 +5,8 @@ import { Refusal } from "@bestir/protocol";
 import * as z from "zod";
 import type { Adapter } from "../adapter.ts";
 import { readNote, writeLaunchFile } from "../launch.ts";
-import { type Row, Transcript } from "../transcript.ts";
+import { fileLog, inputRow, type LoggedRow, toolRow } from "../log.ts";
+import { parseOrNull, type Row, Transcript } from "../transcript.ts";
 import { STATE_FILE, transcriptPath } from "./script.ts";
 
 const State = z.object({ state: z.enum(["thinking", "waiting"]), conversation: z.string() });
@@ -13,13 +14,27 @@ const TranscriptRow = z.object({
   type: z.enum(["input", "step", "end"]),
   text: z.string().default(""),
   tool: z.boolean().optional(),
+  at: z.number().optional(),
 });
 
 function meaningOf(value: unknown): Row | null {
   const { data: row } = TranscriptRow.safeParse(value);
   if (row === undefined) return null;
   if (row.type === "input") return { is: "input", text: row.text };
-  return { is: "reply", endsTurn: row.type === "end", text: row.text, toolCalls: row.tool ? 1 : 0 };
+  return {
+    is: "reply",
+    endsTurn: row.type === "end",
+    text: row.type === "end" ? row.text : "",
+    toolCalls: row.tool ? 1 : 0,
+  };
+}
+
+function logRowsIn(line: string): LoggedRow[] {
+  const { data: row } = TranscriptRow.safeParse(parseOrNull(line));
+  if (!row?.text) return [];
+  const at = row.at === undefined ? null : Math.round(row.at);
+  if (row.type === "input") return [inputRow(row.text, at)];
+  return [row.tool ? toolRow("step", row.text, at) : { kind: "reply", at, text: row.text }];
 }
 
 /** An agent that needs no model: its prompt is its script. See `script.ts`. */
@@ -47,6 +62,7 @@ export const scripted: Adapter = {
     },
     transcript: (env, conversation) =>
       new Transcript(async () => transcriptPath(env, conversation), meaningOf),
+    log: (env, conversation) => fileLog(transcriptPath(env, conversation), false, logRowsIn),
     startupDialogOn: () => null,
   },
 };

@@ -9,6 +9,7 @@ import {
   type ScriptStep,
   STATE_FILE,
   transcriptPath,
+  wordsOf,
 } from "./script.ts";
 
 const ITEM = /^\[bestir item ([a-z0-9-]+)\].*\n/m;
@@ -90,7 +91,7 @@ async function takeTurn(text: string): Promise<void> {
   ) {
     if (!(await perform(step, task.next))) break;
     const tool = step.do === "shell" || step.do === "dispatch" || step.do === "report";
-    record({ type: "step", index: task.next, tool });
+    record({ type: "step", index: task.next, tool, text: wordsOf(step).slice(0, SAID_LENGTH_MAX) });
     if (step.do === "stop") finalMessage = step.text;
   }
   record({ type: "end", text: finalMessage ?? "" });

@@ -48,11 +48,19 @@ function takeBlock(lines: string[]): string {
   return block.map((line) => line.slice(indent.length)).join("\n");
 }
 
+/** What a step did or said, for a reader of the transcript. */
+export function wordsOf(step: ScriptStep): string {
+  if (step.do === "shell") return `$ ${step.command}`;
+  if (step.do === "dispatch") return `dispatch ${step.name}`;
+  if (step.do === "report") return `report ${step.kind} ${step.text}`;
+  return step.do === "say" ? step.text : "";
+}
+
 /** One line of the scripted agent's transcript. */
 export type ScriptedRow =
   | { type: "input"; text: string }
   /** It has carried out the step at this index of its script. */
-  | { type: "step"; index: number; tool: boolean }
+  | { type: "step"; index: number; tool: boolean; text: string }
   | { type: "end"; text: string };
 
 export const STATE_FILE = "state.json";

@@ -10,9 +10,11 @@ import {
 } from "@bestir/protocol";
 import { resolveReview } from "../landing/review.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import { resolveSession, resolveWakeOrSession } from "../ledger/reference.ts";
+import { resolveWakeOrSession } from "../ledger/reference.ts";
 import type { Session } from "../ledger/state.ts";
 import { isInChargeOf } from "../limits/grants.ts";
+import { resolveApproval } from "../sessions/approvals.ts";
+import { resolveSessionOrMessage } from "../sessions/messages.ts";
 import { resolveQuestion } from "../sessions/questions.ts";
 import { lineageOf, nameOf } from "../sessions/session.ts";
 import { resolveDismissal } from "../views/inbox.ts";
@@ -90,8 +92,12 @@ class Scope {
   /** The id that a reference to a session or a wake stands for. */
   resolve(reference: string, caller: string | null): string {
     const wake = this.ledger.wakes.find(({ id }) => id === reference);
-    const session = resolveSession(this.ledger, wake?.session ?? reference, caller);
-    if (this.hasSession(session.id)) return wake?.id ?? session.id;
+    const { session, message } = resolveSessionOrMessage(
+      this.ledger,
+      wake?.session ?? reference,
+      caller,
+    );
+    if (this.hasSession(session.id)) return wake?.id ?? message?.id ?? session.id;
     throw new Refusal(
       `${nameOf(session)} is on host ${session.host}, for which host ${this.host} has no grant. ${this.remedy(session.host)}`,
     );
@@ -168,7 +174,12 @@ const RULES: Readonly<Record<NameWithRule, Rule>> = {
     },
   },
   answer: {
-    check({ target }, scope) {
+    check({ target, id }, scope) {
+      const part = resolveApproval(scope.ledger, String(target), String(id));
+      if (part !== null) {
+        scope.resolve(part.session.id, null);
+        return { target: part.id };
+      }
       const review = resolveReview(scope.ledger, String(target));
       if (review !== null) return void scope.resolve(review.session.id, null);
       const { session, wait } = resolveQuestion(scope.ledger, String(target));

@@ -41,3 +41,12 @@ export function worktreeOf({ spec: { worktree }, attempts }: Session): Worktree 
   const base = attempts.findLast(({ entry }) => entry.base !== undefined)?.entry.base;
   return worktree && base !== undefined ? { ...worktree, base } : worktree;
 }
+
+/** For each time that its work has landed, two commits between which that work is all the change. */
+export function landedRanges({ items }: Session): { from: string; to: string }[] {
+  return items.flatMap(({ landed, candidates }) => {
+    if (landed === null) return [];
+    const onto = candidates.findLast(({ commit }) => commit === landed.commit)?.onto;
+    return { from: onto ?? landed.commit, to: landed.commit };
+  });
+}

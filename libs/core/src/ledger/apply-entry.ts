@@ -1,5 +1,5 @@
 import type { AttemptEntry, DispatchEntry, Entry, MissEntry, ReceiptEntry } from "@bestir/protocol";
-import type { Attempt, Delivery, Item, Placed, Session } from "./state.ts";
+import type { Approval, Attempt, Delivery, Item, Placed, Session } from "./state.ts";
 
 export function newItem(dispatch: Placed<DispatchEntry>, previous: Item | null): Item {
   return {
@@ -133,6 +133,13 @@ export function apply(
       wait.settle = entry;
       return null;
     }
+    case "message":
+      session.messages.push(entry);
+      return null;
+    case "approval":
+    case "decision":
+    case "closing":
+      return applyToApproval(session, entry);
     case "start":
     case "stall":
     case "exit":
@@ -159,6 +166,27 @@ function applyToLaunch(
   return null;
 }
 
+function applyToApproval(
+  { approvals, launch }: Session,
+  entry: Extract<Entry, { type: "approval" | "decision" | "closing" }>,
+): string | null {
+  if (entry.type === "approval") {
+    const approval: Approval = { entry, decisions: new Map(), closing: null };
+    approvals.push(approval);
+    if (launch?.terminal === entry.terminal) launch.approvals.add(approval);
+    return null;
+  }
+  const approval = approvals.findLast((one) => one.entry.id === entry.approval);
+  if (approval === undefined) return "no such approval";
+  if (entry.type === "decision") {
+    approval.decisions.set(entry.part, entry);
+  } else {
+    approval.closing = entry;
+    launch?.approvals.delete(approval);
+  }
+  return null;
+}
+
 function giveTriesBack(session: Session, messages: readonly string[]): void {
   for (const message of messages) {
     Object.assign(deliveryOf(session, message), { misses: 0, drop: null });
@@ -172,7 +200,14 @@ function applyAttempt(session: Session, entry: Placed<AttemptEntry>): string | n
   session.conversation = entry.conversation ?? session.conversation;
   for (const message of entry.messages) deliveryOf(session, message).attempt = attempt;
   if (entry.via === "cold") {
-    session.launch = { terminal: entry.terminal, attempt, pid: null, stalled: false, exit: null };
+    session.launch = {
+      terminal: entry.terminal,
+      attempt,
+      pid: null,
+      stalled: false,
+      approvals: new Set(),
+      exit: null,
+    };
   }
   return null;
 }

@@ -31,6 +31,9 @@ export function fileEntry(session: Session, item: Item, entry: Entry): void {
     case "verdict":
       expectWake(session, entry.report, item);
       return;
+    case "message":
+      expectWake(session, entry.id, item);
+      return;
     case "settle": {
       const wait = session.waits.findLast((one) => one.settle === entry);
       expectWake(session, entry.wait, session.itemsById.get(wait?.entry.item ?? "") ?? item);

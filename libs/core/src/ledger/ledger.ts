@@ -1,7 +1,7 @@
 import type { DispatchEntry, Entry, SessionSpec, Wake } from "@bestir/protocol";
 import { apply, newItem } from "./apply-entry.ts";
 import { emptyBacklog, fileEntry, fileWake } from "./backlog.ts";
-import type { Placed, Session } from "./state.ts";
+import { broughtConversation, type Placed, type Session } from "./state.ts";
 
 /**
  * All that the `ITEMS` and `WAKES` streams say, arranged by session. It is a function of the two
@@ -103,13 +103,15 @@ export class Ledger {
       deliveries: new Map(),
       attempts: [],
       waits: [],
+      messages: [],
+      approvals: [],
       waiters: new Set(),
       dismissed: new Set(),
       wake: null,
       launch: null,
       abort: null,
       receipt: null,
-      conversation: spec.adopts?.conversation ?? null,
+      conversation: broughtConversation(spec),
       fault: null,
       faults: { total: 0, inARow: 0 },
       successor: null,

@@ -1,9 +1,12 @@
 // What the ledger holds for each session. Every rule reads these, and only the ledger changes them.
 import {
   type AbortEntry,
+  type ApprovalEntry,
   type AttemptEntry,
   type CandidateEntry,
   type CheckEntry,
+  type ClosingEntry,
+  type DecisionEntry,
   type DenialEntry,
   type DispatchEntry,
   type DropEntry,
@@ -13,6 +16,7 @@ import {
   FORMAT_VERSION,
   type HoldUpEntry,
   type LandedEntry,
+  type MessageEntry,
   type MissEntry,
   type OutcomeEntry,
   type ReceiptEntry,
@@ -69,6 +73,8 @@ export interface Launch {
   readonly attempt: Attempt;
   pid: number | null;
   stalled: boolean;
+  /** Those that its agent still waits on. */
+  readonly approvals: Set<Approval>;
   exit: Placed<ExitEntry> | null;
 }
 
@@ -86,6 +92,13 @@ export interface Wait {
   readonly target: Session | null;
   holdUp: HoldUpEntry | null;
   settle: SettleEntry | null;
+}
+
+export interface Approval {
+  readonly entry: ApprovalEntry;
+  /** By part. */
+  readonly decisions: Map<number, DecisionEntry>;
+  closing: ClosingEntry | null;
 }
 
 /** A session that another comes after. Its items count from the one that was latest at the time. */
@@ -115,6 +128,9 @@ export interface Session {
   readonly deliveries: Map<string, Delivery>;
   readonly attempts: Attempt[];
   readonly waits: Wait[];
+  /** What it has been told, and what its agents have asked approval for, in order. */
+  readonly messages: Placed<MessageEntry>[];
+  readonly approvals: Approval[];
   /** The ids of the sessions that have waited for this one to end. */
   readonly waiters: Set<string>;
   /** The ids of the entries that a person took out of the inbox. */
@@ -157,4 +173,11 @@ export interface Backlog {
 /** The start of an entry about one item, or by default about the session as a whole. */
 export function headerFor(session: Session, at: number, item: Item = session.first): EntryHeader {
   return { v: FORMAT_VERSION, host: session.host, session: session.id, item: item.id, at };
+}
+
+/** The conversation that was begun before the session was, if there is one. */
+export function broughtConversation(
+  spec: Pick<SessionSpec, "adopts" | "conversation">,
+): string | null {
+  return spec.adopts?.conversation ?? spec.conversation ?? null;
 }

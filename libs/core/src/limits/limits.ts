@@ -1,4 +1,4 @@
-// When work is ended from outside: by its lifetime, its token budget, a successor or a halt.
+// When work is ended from outside: by its lifetime, its budget, a successor or a halt.
 import { type AbortEntry, DEFAULT_EXITS, type HaltMode, type LimitName } from "@bestir/protocol";
 import { headerFor, type Session } from "../ledger/state.ts";
 import { planOver } from "../plans/plan.ts";
@@ -7,12 +7,10 @@ import {
   isAborted,
   isPlan,
   latestItem,
-  nameOf,
   openAttempt,
   openItem,
   workOf,
 } from "../sessions/session.ts";
-import { type TokenSum, tokenFloor } from "../stats/tokens.ts";
 import { spanOf } from "../text.ts";
 
 /** Ends the session's work and its processes because of a limit. Null if that work is over. */
@@ -67,22 +65,6 @@ export function lifetimeLeftMs(session: Session, now: number, sleeps: readonly S
 export function abortForLifetime(session: Session, at: number): AbortEntry | null {
   const text = `It reached its hard lifetime of ${spanOf(lifetimeOf(session).lengthMs)}. \`bestir send\` resumes it.`;
   return abortAtLimit(session, "lifetime", text, at);
-}
-
-export type BudgetStanding = { is: "within" } | { is: "spent" | "unknown"; reason: string };
-
-/** How a tree stands against its top's `--max-tokens`. A partial count can prove only that it is spent. */
-export function budgetStanding(top: Session, sum: TokenSum): BudgetStanding {
-  const { maxTokens } = top.spec;
-  if (maxTokens === undefined || sum.is === "none") return { is: "within" };
-  const used = tokenFloor(sum);
-  if (used >= maxTokens) {
-    const reason = `The tree of ${nameOf(top)} has used ${used} tokens, and its --max-tokens is ${maxTokens}. A new tree can carry the work on.`;
-    return { is: "spent", reason };
-  }
-  if (sum.is === "known") return { is: "within" };
-  const reason = `The tree of ${nameOf(top)} has a --max-tokens, and the tokens of ${sum.unknownSessions} of its sessions cannot be read. \`bestir stats ${top.id}\` says why; try again once they can.`;
-  return { is: "unknown", reason };
 }
 
 /** Under `stop`, work that has begun is aborted. Work that is only queued stays queued, and so does a plan. */

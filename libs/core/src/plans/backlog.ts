@@ -9,7 +9,7 @@ import {
 } from "@bestir/protocol";
 import { distance } from "fastest-levenshtein";
 import { commandsIn } from "../awareness/shell-words.ts";
-import { parseDuration, parseTokens } from "../quantities.ts";
+import { parseDollars, parseDuration, parseTokens } from "../quantities.ts";
 import { oneLine } from "../text.ts";
 import { type Line, outlineOf, type Section } from "./backlog-text.ts";
 
@@ -24,6 +24,7 @@ export interface TaskFlags extends Partial<Exits> {
   setup?: string;
   retries?: number;
   maxTokens?: number;
+  maxCostUsd?: number;
   maxDepth?: number;
   maxChildren?: number;
   maxSessions?: number;
@@ -98,6 +99,8 @@ const KEYS: Record<string, Key> = {
   "max-nudges": count("nudges"),
   "max-revivals": count("revivals"),
   "max-tokens": key("maxTokens", "a number, like 500k or 20m", parseTokens),
+  "max-cost": key("maxCostUsd", "dollars, like 5 or 0.50", parseDollars),
+  "permission-timeout": span("permissionMs"),
   "max-depth": count("maxDepth"),
   "max-children": count("maxChildren"),
   "max-sessions": count("maxSessions"),

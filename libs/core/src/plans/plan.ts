@@ -6,6 +6,7 @@ import { headerFor, type Item, type Session } from "../ledger/state.ts";
 import {
   hasEnded,
   isAborted,
+  isAbout,
   isPlan,
   latestItem,
   nameOf,
@@ -103,7 +104,7 @@ function troublesOf(plan: Session): { id: string; text: string }[] {
   const held = new Map<Session, Session[]>();
   for (const task of plan.children.filter((child) => !hasEnded(child))) {
     const block = standingBlock(task);
-    if (block !== null) {
+    if (block !== null && !isAbout(block, "dialog")) {
       const text = `${nameOf(task)} is blocked: ${oneLine(block.text, LINE_LENGTH_MAX)}`;
       troubles.push({ id: `task-${block.seq}`, text });
     }

@@ -144,18 +144,28 @@ export function hasHeardAll(session: Session, report: Placed<ReportEntry>): bool
   return acceptanceOf(session, report).is === "accepted";
 }
 
-/** No `done` is accepted from a session that had yet to hear from a child when it spoke. */
+/** No `done` is accepted from a session that had yet to hear a child or a message when it spoke. */
 function acceptanceOf(session: Session, report: Placed<ReportEntry>): Acceptance {
   if (report.kind !== "done" || report.detach) return { is: "accepted" };
+  const told = session.messages
+    .filter(({ seq }) => seq < report.seq && report.by === "agent")
+    .map(({ id }) => heardBefore(session, id, report.seq));
+  if (told.includes("no")) {
+    const reason =
+      "Not done yet: you have been told something that you have not read. End your turn to get it, then report again.";
+    return { is: "refused", reason };
+  }
   const childrenHeard = (how: "no" | "perhaps"): Session[] =>
     childrenOwing(
       session,
-      (item) => item.dispatch.seq <= report.seq && heardBefore(session, item, report.seq) === how,
+      (item) =>
+        item.dispatch.seq <= report.seq && heardBefore(session, item.id, report.seq) === how,
       report.seq,
     );
   const unheard = childrenHeard("no");
   if (unheard.length === 0) {
-    return { is: childrenHeard("perhaps").length > 0 ? "unsettled" : "accepted" };
+    const isOpen = told.includes("perhaps") || childrenHeard("perhaps").length > 0;
+    return { is: isOpen ? "unsettled" : "accepted" };
   }
   // A command that has exited cannot be told to wait, so its `done` waits for it.
   if (report.by === "runner") return { is: "unsettled" };
@@ -167,8 +177,8 @@ function acceptanceOf(session: Session, report: Placed<ReportEntry>): Acceptance
 }
 
 /** An agent can answer a wake before the runner has stored the receipt. That is `perhaps`. */
-function heardBefore(session: Session, item: Item, seq: number): "yes" | "no" | "perhaps" {
-  const wake = session.wakes.get(item.id);
+function heardBefore(session: Session, source: string, seq: number): "yes" | "no" | "perhaps" {
+  const wake = session.wakes.get(source);
   if (wake === undefined) return "no";
   const state = wakeState(session, wake);
   if (state === "suppressed" || state === "dead") return "yes";

@@ -99,12 +99,20 @@ export function answerEntry(asked: Asked, text: string, request: string, at: num
 }
 
 /** A choice is named by its words, in any case, or else by its number. */
-function choiceFor({ choices }: Question, text: string): string {
-  if (choices.length === 0) return text;
-  const choice =
+export function namedChoice<Choice extends string>(
+  choices: readonly Choice[],
+  text: string,
+): Choice | undefined {
+  return (
     choices.find((one) => one === text) ??
     choices.find((one) => one.toLowerCase() === text.toLowerCase()) ??
-    (/^\d+$/.test(text) ? choices[Number(text) - 1] : undefined);
+    (/^\d+$/.test(text) ? choices[Number(text) - 1] : undefined)
+  );
+}
+
+function choiceFor({ choices }: Question, text: string): string {
+  if (choices.length === 0) return text;
+  const choice = namedChoice(choices, text);
   if (choice !== undefined) return choice;
   const offered = choices.map((one, index) => `${index + 1}. ${oneLine(one, CHOICE_LENGTH_MAX)}`);
   throw new Refusal(`That is none of the choices. Give one, or its number: ${offered.join("; ")}`);

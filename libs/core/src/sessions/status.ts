@@ -1,5 +1,6 @@
 import { type AgentInfo, type Known, OutcomeKind, type SessionStatus } from "@bestir/protocol";
 import type { Session } from "../ledger/state.ts";
+import { undecidedParts } from "./approvals.ts";
 import {
   currentLaunch,
   isAbout,
@@ -27,6 +28,7 @@ export function statusOf(session: Session, agent: KnownAgent): SessionStatus {
   if (outcome !== null) return outcome.kind;
   const block = standingBlock(session);
   if (block !== null) return isAbout(block, "illegible") ? "unknown" : "blocked";
+  if (undecidedParts(session).length > 0) return "blocked";
 
   if (isPlan(session)) return "waiting";
   if (isPulled(session)) {

@@ -8,13 +8,14 @@ import {
 } from "@bestir/protocol";
 import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession } from "../ledger/reference.ts";
-import type { Session } from "../ledger/state.ts";
+import { broughtConversation, type Session } from "../ledger/state.ts";
 import { hasEnded, hasProcesses, lineageOf, nameOf } from "./session.ts";
 
-/** The host's exits, but for those that were asked for. */
-export function exitsFor(asked: Terms["exits"], hosts: Exits): Exits {
+/** The host's exits, but for those that were asked for. A timeout for approvals holds for a whole tree. */
+export function exitsFor(asked: Terms["exits"], hosts: Exits, parent: Session | null): Exits {
   const given = Object.entries(asked ?? {}).filter(([, value]) => value !== undefined);
-  return { ...hosts, ...Object.fromEntries(given) };
+  const permissionMs = parent?.spec.exits.permissionMs ?? hosts.permissionMs;
+  return { ...hosts, permissionMs, ...Object.fromEntries(given) };
 }
 
 /** Refuses a check that the session's grant would keep it from ever meeting. */
@@ -60,7 +61,10 @@ export function predecessorFor(
 
 /** Refuses to give one conversation a second owner. */
 export function refuseAdoption(ledger: Ledger, conversation: string, caller: string | null): void {
-  if (caller !== null) throw new Refusal("Only a person can adopt an agent. Use `bestir run`.");
+  if (caller !== null)
+    throw new Refusal(
+      "Only a person can take over a conversation. Start a new one with `bestir run`.",
+    );
   const owner = [...ledger.sessions.values()].find(
     (session) =>
       session.conversation === conversation && (!hasEnded(session) || hasProcesses(session)),
@@ -76,7 +80,8 @@ export function refuseIfAdopted(ledger: Ledger, session: Session): void {
   const { conversation, first } = session;
   const heir = [...ledger.sessions.values()].find(
     (later) =>
-      later.spec.adopts?.conversation === conversation &&
+      conversation !== null &&
+      broughtConversation(later.spec) === conversation &&
       later.first.dispatch.seq > first.dispatch.seq,
   );
   if (heir === undefined) return;

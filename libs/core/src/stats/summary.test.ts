@@ -1,11 +1,12 @@
 import { expect, test } from "vitest";
+import { NO_COST } from "./cost.ts";
 import { summarise } from "./summary.ts";
 
 const counts = (n) => ({ input: n, output: 2 * n, cacheRead: 3 * n, cacheWrite: 4 * n });
 const known = (n) => ({ is: "known", ...counts(n) });
 const session = (id, parent, tokens, effects = []) => ({
   ...{ id, name: id, parent, tokens, effects },
-  ...{ gateTurns: 1, nudges: 0 },
+  ...{ gateTurns: 1, nudges: 0, cost: NO_COST },
 });
 const wake = (id, fields) => ({
   ...{ id, session: "top", about: { id: "a", name: "a" }, kind: "done", state: "answered" },

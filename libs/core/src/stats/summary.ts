@@ -1,9 +1,11 @@
-import type { SessionFacts, Tokens, Via, WakeEffect, WakeFacts } from "@bestir/protocol";
+import type { Cost, SessionFacts, Tokens, Via, WakeEffect, WakeFacts } from "@bestir/protocol";
+import { NO_COST, sumOfCosts } from "./cost.ts";
 import { addSums, describeCount, sumOfOne, type TokenSum } from "./tokens.ts";
 
 /** A session with what its own records say. */
 export interface SessionReading extends SessionFacts {
   readonly tokens: Tokens;
+  readonly cost: Cost;
   readonly effects: readonly WakeEffect[];
 }
 
@@ -35,7 +37,15 @@ export interface Stats {
   readonly gateTurns: number;
   readonly nudges: number;
   readonly tokens: TokenSum;
-  readonly sessions: (SessionFacts & { tokens: Tokens; treeTokens: TokenSum })[];
+  readonly costUsd: number | null;
+  readonly cost: Cost;
+  readonly sessions: (SessionFacts & {
+    tokens: Tokens;
+    treeTokens: TokenSum;
+    costUsd: number | null;
+    cost: Cost;
+    treeCost: Cost;
+  })[];
 }
 
 /** Sums up the facts about a tree or a fleet. Each session must come before its children. */
@@ -47,7 +57,13 @@ export function summarise(sessions: readonly SessionReading[], wakes: readonly W
   const figures = (some: readonly WakeFacts[]): WakeFigures =>
     figuresOf(some, ({ session, id }) => changedBy.get(session)?.get(id));
   const suppressed = wakes.filter(({ state }) => state === "suppressed");
-  const trees = treeSums(sessions);
+  const treeTokens = treeSums(sessions, ({ tokens }) => sumOfOne(tokens), addSums);
+  const treeCosts = treeSums(
+    sessions,
+    ({ cost }) => cost,
+    (a, b) => sumOfCosts([a, b]),
+  );
+  const cost = sumOfCosts(sessions.map((session) => session.cost));
 
   return {
     wakes: figures(wakes),
@@ -71,9 +87,13 @@ export function summarise(sessions: readonly SessionReading[], wakes: readonly W
     gateTurns: sessions.reduce((sum, { gateTurns }) => sum + gateTurns, 0),
     nudges: sessions.reduce((sum, { nudges }) => sum + nudges, 0),
     tokens: sessions.map(({ tokens }) => sumOfOne(tokens)).reduce(addSums, { is: "none" }),
+    costUsd: cost.costUsd,
+    cost,
     sessions: sessions.map(({ effects: _, ...session }) => ({
       ...session,
-      treeTokens: trees.get(session.id) ?? { is: "none" },
+      treeTokens: treeTokens.get(session.id) ?? { is: "none" },
+      costUsd: session.cost.costUsd,
+      treeCost: treeCosts.get(session.id) ?? NO_COST,
     })),
   };
 }
@@ -122,16 +142,21 @@ function groups<T>(all: readonly T[], keyOf: (member: T) => string): [T, ...T[]]
   return [...byKey.values()].sort((a, b) => b.length - a.length);
 }
 
-function treeSums(sessions: readonly SessionReading[]): Map<string, TokenSum> {
-  const sums = new Map<string, TokenSum>();
-  const add = (id: string, more: TokenSum): TokenSum => {
-    const sum = addSums(sums.get(id) ?? { is: "none" }, more);
+function treeSums<Sum>(
+  sessions: readonly SessionReading[],
+  sumOf: (session: SessionReading) => Sum,
+  plus: (a: Sum, b: Sum) => Sum,
+): Map<string, Sum> {
+  const sums = new Map<string, Sum>();
+  const add = (id: string, more: Sum): Sum => {
+    const before = sums.get(id);
+    const sum = before === undefined ? more : plus(before, more);
     sums.set(id, sum);
     return sum;
   };
-  for (const { id, parent, tokens } of sessions.toReversed()) {
-    const tree = add(id, sumOfOne(tokens));
-    if (parent !== null) add(parent, tree);
+  for (const session of sessions.toReversed()) {
+    const tree = add(session.id, sumOf(session));
+    if (session.parent !== null) add(session.parent, tree);
   }
   return sums;
 }

@@ -1,12 +1,7 @@
 import { DEFAULT_EXITS } from "@bestir/protocol";
 import { describe, expect, test } from "vitest";
 import { family, History } from "../ledger/history.testlib.ts";
-import {
-  abortForLifetime,
-  abortForSuccessor,
-  budgetStanding,
-  lifetimeLeftMs,
-} from "../limits/limits.ts";
+import { abortForLifetime, abortForSuccessor, lifetimeLeftMs } from "../limits/limits.ts";
 import { admitted, slotOf } from "../limits/slots.ts";
 import { isWaiting } from "../sessions/waiting.ts";
 import { inboxOf } from "../views/inbox.ts";
@@ -141,16 +136,6 @@ test("only a finished session is swept, once for each time that it ran", () => {
   const sweep = step(history.abort("parent").route());
   expect(sweep.do).toBe("sweep");
   expect(step(history.add(sweep.entry))).toEqual({ do: "rest", forMs: null });
-});
-
-test("tokens that cannot be read show a budget spent, but never that some is left", () => {
-  const top = alone({ maxTokens: 10 }).get("parent");
-  const counts = (input) => ({ input, output: 1, cacheRead: 1, cacheWrite: 1 });
-  const standings = [6, 7].flatMap((input) => [
-    budgetStanding(top, { is: "known", ...counts(input) }).is,
-    budgetStanding(top, { is: "unknown", unknownSessions: 1, atLeast: counts(input) }).is,
-  ]);
-  expect(standings).toEqual(["within", "unknown", "spent", "spent"]);
 });
 
 test("under a cap the line goes by dispatch, and a supervisor that waits has no slot", () => {

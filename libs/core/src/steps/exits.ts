@@ -1,6 +1,7 @@
 import type { LimitName } from "@bestir/protocol";
 import type { Session } from "../ledger/state.ts";
 import { abortAtLimit, awakeMs } from "../limits/limits.ts";
+import { textOf, undecidedParts } from "../sessions/approvals.ts";
 import {
   currentLaunch,
   finalReports,
@@ -42,8 +43,10 @@ interface Timer {
 }
 
 function blockedGrace(session: Session): Timer | null {
-  const block = standingBlock(session);
-  if (block === null) return null;
+  const [part] = undecidedParts(session);
+  const block =
+    standingBlock(session) ?? (part && { at: part.approval.entry.at, text: textOf(part) });
+  if (block === undefined) return null;
   const { blockedMs: limitMs } = session.spec.exits;
   const text = `It was blocked for its whole grace of ${spanOf(limitMs)}. ${RESUME} It needed: ${oneLine(block.text, NEED_LENGTH_MAX)}`;
   return { limit: "blocked", since: block.at, limitMs, text };

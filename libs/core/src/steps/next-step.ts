@@ -3,11 +3,13 @@ import {
   currentLaunch,
   hasEnded,
   hasProcesses,
+  isLaunchAborted,
   isPlan,
   isPulled,
   isUnanswered,
 } from "../sessions/session.ts";
 import { afterExit, afterNoLaunch } from "./after-exit.ts";
+import { aboutApprovals } from "./approvals.ts";
 import { withinExits } from "./exits.ts";
 import { giveUp } from "./give-up.ts";
 import { aboutIllegible } from "./illegible.ts";
@@ -49,6 +51,7 @@ function stepFor(session: Session, observed: ObservedState, policy: Policy): Ste
   return (
     aboutIllegible(session, launch, observed, policy) ??
     fromRecord(session, observed) ??
+    (isLaunchAborted(session, launch) ? null : aboutApprovals(session, observed, policy)) ??
     (terminal.exit === null
       ? whileRunning(session, launch, terminal, observed, policy)
       : afterExit(session, launch, terminal.exit, observed, policy))

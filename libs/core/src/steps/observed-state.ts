@@ -1,4 +1,4 @@
-import type { AgentInfo, TerminalInfo } from "@bestir/protocol";
+import type { AgentInfo, AskedApproval, TerminalInfo } from "@bestir/protocol";
 import type { Sleep } from "../limits/limits.ts";
 
 /** An agent's state, read on its own host. */
@@ -11,6 +11,17 @@ export interface AgentState {
   readonly asking?: string | undefined;
   /** Whether this process has said that it finished a turn, which its record must then hold. */
   readonly hasEndedTurn?: boolean;
+  /** The approvals that it waits on, by their names in its mailbox. */
+  readonly approvals?: readonly Pick<SeenApproval, "name" | "isHidden">[] | undefined;
+}
+
+export interface SeenApproval {
+  readonly id: string;
+  readonly name: string;
+  /** Whether the agent shows no dialog for it while it waits for Bestir. */
+  readonly isHidden: boolean;
+  /** Only of one that is yet to be stored. */
+  readonly asked?: AskedApproval & { readonly fingerprint: string };
 }
 
 /** Why the model's service cut a turn short. Any other error is the turn's own affair. */
@@ -61,6 +72,10 @@ export interface ObservedState {
   readonly silentMs: number;
   /** The dialog that keeps a starting agent from its first turn. */
   readonly dialog: string | null;
+  /** The screen of an agent that stands at a dialog which is no approval. */
+  readonly dialogScreen?: string | undefined;
+  /** The approvals that are open, and the ids of those whose decisions the agent has taken. */
+  readonly approvals?: { readonly open: SeenApproval[]; readonly taken: string[] } | undefined;
   /** Of the open warm attempt. */
   readonly letter: "unsent" | "posted" | "taken" | null;
   /** The last lines on the screen of a process that has exited. */
@@ -69,6 +84,8 @@ export interface ObservedState {
   readonly lostRace?: boolean | undefined;
   /** Whether the agent expands a slash command only when it is launched with one. */
   readonly commandsAtLaunch?: boolean;
+  /** Whether the agent tells its model that a warm turn is not from the user. */
+  readonly disownsWarmTurns?: boolean | undefined;
   readonly record: RecordReading;
   /** Why the record could not be read. `record` then says nothing. */
   readonly illegible?: string | undefined;

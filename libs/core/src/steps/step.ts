@@ -1,4 +1,12 @@
-import type { Entry, ExitEntry, HaltMode, ReportEntry, SweepEntry } from "@bestir/protocol";
+import type {
+  ApprovalEntry,
+  Decision,
+  Entry,
+  ExitEntry,
+  HaltMode,
+  ReportEntry,
+  SweepEntry,
+} from "@bestir/protocol";
 import { type Attempt, headerFor, type Item, type Session } from "../ledger/state.ts";
 import { unmetDependencies } from "../plans/dependencies.ts";
 import { type Occasion, reportIdFor } from "../sessions/session.ts";
@@ -43,6 +51,8 @@ export type Step =
   /** Stores a warm attempt. Posting it is the next step, which any runner can take. */
   | { do: "send"; terminal: string; messages: string[] }
   | { do: "post"; attempt: Attempt }
+  /** Hands the agent a decision for each part. With null, it is to ask in its terminal instead. */
+  | { do: "decide"; approval: ApprovalEntry; decisions: Decision[] | null }
   /** `orphans` takes in what has left the agent's own tree of processes, such as a daemon. */
   | { do: "end"; terminal: string; force: boolean; orphans: boolean; reason: string }
   | { do: "release"; terminal: string; orphans: boolean }

@@ -11,7 +11,13 @@ import {
 } from "../sessions/session.ts";
 import { liveChildren } from "../sessions/waiting.ts";
 import { slashCommandIn } from "../wakes/slash-command.ts";
-import { nextTurn, turnText, WARM_LENGTH_MAX } from "../wakes/turn.ts";
+import {
+  holdsUsersWords,
+  messagesForNextStep,
+  nextTurn,
+  turnText,
+  WARM_LENGTH_MAX,
+} from "../wakes/turn.ts";
 import { aboutDeadlock } from "./deadlock.ts";
 import { aboutDialog, dialogOf, liftBlock, START_PATIENCE_MS } from "./dialogs.ts";
 import { afterFault, liftFault, noteFault } from "./faults.ts";
@@ -69,6 +75,9 @@ export function whileRunning(
   if (isBetweenTurns(observed.agent))
     return betweenTurns(session, messages, terminal, observed, policy);
 
+  const isAtWork = observed.agent?.state === "thinking" || observed.agent?.state === "tool_use";
+  const told = halted || !isAtWork ? [] : messagesForNextStep(session);
+  if (told.length > 0) return { do: "send", terminal: terminal.id, messages: told };
   // Holding the turn until the agent is free is what lets wakes pile up into one.
   return messages.length > 0 || isUnanswered(session)
     ? { do: "watch" }
@@ -120,6 +129,12 @@ function betweenTurns(
   const text = turnText(session, messages) ?? "";
   if (observed.commandsAtLaunch && !inUse && slashCommandIn(text) !== null) {
     return end(terminal, "the next turn is a slash command");
+  }
+  // Ending the process would cost its background tasks, or a line that a person has half typed.
+  const isDisposable =
+    observed.agent?.state === "waiting" && (terminal.viewers === 0 || terminal.hasDraft === false);
+  if (observed.disownsWarmTurns && isDisposable && holdsUsersWords(session, messages)) {
+    return end(terminal, "the next turn is the user's");
   }
   const fits = text.length <= WARM_LENGTH_MAX;
   if (!fits && !inUse) return end(terminal, "the next turn is too long to go in warm");

@@ -1,8 +1,10 @@
 import {
   type Alert,
   type AlertKind,
+  type ApprovalKind,
   FORMAT_VERSION,
   type InboxEntry,
+  InboxKind,
   NAME_LENGTH_MAX,
   type SessionDetail,
 } from "@bestir/protocol";
@@ -29,13 +31,19 @@ const HAPPENINGS: Record<SessionAlertKind, string> = {
   skipped: "was skipped",
 };
 
+const ASKINGS: Record<ApprovalKind, string> = {
+  permission: "asks for permission",
+  plan: "has a plan to approve",
+  question: "has a question",
+};
+
 function alertOf(event: Omit<Alert, "v" | "title"> & { kind: SessionAlertKind }): Alert {
   const { kind, session, terminal, text, choices } = event;
   const who = session ? `"${oneLine(session.name, NAME_LENGTH_MAX)}"` : `Terminal ${terminal}`;
   return {
     v: FORMAT_VERSION,
     ...event,
-    title: `${who} ${HAPPENINGS[kind]}`,
+    title: `${who} ${event.approval ? ASKINGS[event.approval] : HAPPENINGS[kind]}`,
     text: excerpt(text, TEXT_LENGTH_MAX),
     choices: choices.map(plainText),
   };
@@ -66,6 +74,12 @@ export function endingAlerts({ id, name, parent, host, items }: SessionDetail): 
       remedy: `bestir show ${id}`,
     });
   });
+}
+
+/** Where the dashboard at `origin` shows what an alert is about. */
+export function alertLink(origin: string, { id, kind, session }: Alert): string {
+  if (InboxKind.safeParse(kind).success) return `${origin}/#entry=${id}`;
+  return session === null ? `${origin}/` : `${origin}/#session=${session.id}`;
 }
 
 /** What has been done about one alert. `retryAt` is null once it was sent, or given up. */

@@ -4,6 +4,7 @@ import type { Session } from "../ledger/state.ts";
 import { failedDependencies, unmetDependencies } from "../plans/dependencies.ts";
 import { liveUnder } from "../plans/parallel.ts";
 import { parallelOf, planOver } from "../plans/plan.ts";
+import { remedyFor, textOf, undecidedParts } from "../sessions/approvals.ts";
 import {
   currentLaunch,
   deadWakes,
@@ -133,6 +134,11 @@ function holdUp(session: Session, around: Surroundings): Finding {
       `its agent is taken over from terminal ${terminal} between turns, once nobody is attached.`,
     );
   }
+  if (session.spec.conversation !== undefined && session.launch === null) {
+    return said("it is being launched, or another process has opened its conversation.");
+  }
+  const [part] = undecidedParts(session);
+  if (part) return said("the agent waits for an approval.", remedyFor(part));
   if (statusOf(session, knownAgent) === "blocked" && isBusy(session, knownAgent)) {
     return said("the agent is at a dialog, or has yet to end its turn.", `bestir attach ${id}`);
   }
@@ -170,6 +176,9 @@ function aboutSession(session: Session, status: SessionStatus, around: Surroundi
     case "waiting":
       return aboutWaiting(session, around);
     case "blocked": {
+      const [part] = undecidedParts(session);
+      if (part)
+        return said(`It asks: ${oneLine(textOf(part), REASON_LENGTH_MAX)}`, remedyFor(part));
       const need = oneLine(standingBlock(session)?.text ?? "a dialog is open", REASON_LENGTH_MAX);
       if (isPlan(session)) return said(`It is blocked: ${need}`, "bestir inbox");
       return said(`It is blocked: ${need}`, `bestir attach ${id}, or bestir send ${id} 'TEXT'`);

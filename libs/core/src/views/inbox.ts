@@ -1,7 +1,6 @@
 import {
   type InboxEntry,
   InboxKind,
-  NAME_LENGTH_MAX,
   QUESTION_LENGTH_MAX,
   Refusal,
   type TerminalView,
@@ -13,6 +12,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession } from "../ledger/reference.ts";
 import type { Session } from "../ledger/state.ts";
 import { unmetDependencies } from "../plans/dependencies.ts";
+import { approvalNeed, undecidedParts } from "../sessions/approvals.ts";
 import { openQuestions } from "../sessions/questions.ts";
 import {
   currentLaunch,
@@ -28,10 +28,13 @@ import {
   wakeState,
 } from "../sessions/session.ts";
 import { armedWaits, isDetached } from "../sessions/waiting.ts";
-import { excerpt, labelOf, listOf, oneLine } from "../text.ts";
+import { stoppedAt } from "../steps/dialogs.ts";
+import { excerpt, labelOf, listOf } from "../text.ts";
 import { describeWait } from "../waits/waits.ts";
 
-type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy"> & { choices?: string[] };
+type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy" | "approval"> & {
+  choices?: string[];
+};
 
 /** What a session needs a person for. It is derived, so an entry goes when its cause does. */
 export function inboxOf(session: Session): InboxEntry[] {
@@ -40,6 +43,7 @@ export function inboxOf(session: Session): InboxEntry[] {
   return [
     ...questions(session),
     ...review(session),
+    ...undecidedParts(session).map(approvalNeed),
     ...block(session),
     ...held(session),
     ...unreadableChecks(session),
@@ -102,7 +106,8 @@ function wasHeard({ parent, spec }: Session, item: string): boolean {
   if (isPlan(parent) && parent.abort === null) return wasHeard(parent, latestItem(parent).id);
   const wake = parent.wakes.get(item);
   // A command waits for its children itself, and a spent budget is one failure for a whole tree.
-  if (wake === undefined || isCommand(parent) || parent.abort?.reached?.limit === "tokens")
+  const limit = parent.abort?.reached?.limit;
+  if (wake === undefined || isCommand(parent) || limit === "tokens" || limit === "cost")
     return true;
   return wakeState(parent, wake) !== "suppressed";
 }
@@ -187,7 +192,7 @@ export function terminalInbox(view: TerminalView): InboxEntry[] {
       session: null,
       host,
       terminal: id,
-      text: `Stopped at the dialog "${oneLine(dialog, NAME_LENGTH_MAX)}".`,
+      text: `${stoppedAt(dialog)}.`,
       choices: [],
       at,
       remedy: `bestir attach ${id}`,

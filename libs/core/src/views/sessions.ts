@@ -11,6 +11,7 @@ import { latestResults } from "../checks/results.ts";
 import { landedOf, targetName, targetOf, worktreeOf } from "../landing/gate.ts";
 import type { Item, Session } from "../ledger/state.ts";
 import { deadlineOf } from "../limits/limits.ts";
+import { textOf, undecidedParts } from "../sessions/approvals.ts";
 import { openQuestions } from "../sessions/questions.ts";
 import {
   currentLaunch,
@@ -35,6 +36,7 @@ const SUMMARY_LENGTH_MAX = 200;
 const ITEM_TEXT_LENGTH_MAX = 1_000;
 const ITEMS_SHOWN_MAX = 20;
 const CHILDREN_SHOWN_MAX = 500;
+const DEPENDENCIES_LISTED_MAX = 20;
 
 export function sessionView(session: Session, knownAgent: KnownAgent): SessionView {
   const launch = currentLaunch(session);
@@ -55,6 +57,8 @@ export function sessionView(session: Session, knownAgent: KnownAgent): SessionVi
     awaited: hasEnded(session) ? null : awaitedBy(session),
     worktreeBranch: worktree ? oneLine(worktree.branch, SUMMARY_LENGTH_MAX) : null,
     landed: landedOf(session),
+    reviews: session.spec.reviews !== undefined,
+    after: session.spec.after?.slice(0, DEPENDENCIES_LISTED_MAX) ?? [],
     createdAt: session.first.dispatch.at,
     lastActivityAt: lastActivityOf(session),
     deadWakes: deadWakes(session).length,
@@ -68,10 +72,16 @@ function summaryOf(session: Session, dialog: string | undefined): string {
   const holdUp =
     outcome === null
       ? (standingBlock(session)?.text ??
+        approvalNotice(session) ??
         (dialog && dialogNotice(session, dialog)) ??
         awaitedOutside(session))
       : undefined;
   return conclusion || holdUp || /\S.*/.exec(dispatch.prompt ?? "")?.[0] || "";
+}
+
+function approvalNotice(session: Session): string | undefined {
+  const [part] = undecidedParts(session);
+  return part && `Asks (${part.id}): ${textOf(part)}`;
 }
 
 /** What a person would not guess from the status `waiting`. */
@@ -97,6 +107,7 @@ export function sessionDetail(session: Session, knownAgent: KnownAgent): Session
     exits: session.spec.exits,
     deadline: hasEnded(session) ? null : deadlineOf(session),
     maxTokens: session.spec.maxTokens ?? null,
+    maxCostUsd: session.spec.maxCostUsd ?? null,
     warning: session.attempts.findLast(({ entry }) => entry.warning)?.entry.warning ?? null,
     worktree: worktreeOf(session) ?? null,
     after: session.spec.after?.slice(0, CHILDREN_SHOWN_MAX) ?? [],

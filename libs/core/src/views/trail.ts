@@ -1,15 +1,17 @@
-import type { Explanation, Wake } from "@bestir/protocol";
+import type { Explanation, MessageEntry, Wake } from "@bestir/protocol";
 import { describeResult } from "../checks/results.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Item, Session } from "../ledger/state.ts";
+import { fateOf, partsOf, textOf } from "../sessions/approvals.ts";
 import { nameOf } from "../sessions/session.ts";
-import { oneLine } from "../text.ts";
+import { labelOf, oneLine } from "../text.ts";
 import { describeWait } from "../waits/waits.ts";
 
 type Trail = Explanation["trail"];
 
 const DETAIL_LENGTH_MAX = 300;
 const REPORTS_SHOWN_MAX = 20;
+const APPROVALS_SHOWN_MAX = 100;
 
 function step(at: number, name: string, detail: string): Trail[number] {
   return { at, step: name, detail: oneLine(detail, DETAIL_LENGTH_MAX) };
@@ -28,7 +30,33 @@ export function itemTrail(session: Session, item: Item): Trail {
       )
       .slice(-REPORTS_SHOWN_MAX)
       .map((settle) => step(settle.at, "told", settle.headline)),
+    ...approvalTrail(session),
+    ...session.messages
+      .filter((told) => told.item === item.id)
+      .slice(-REPORTS_SHOWN_MAX)
+      .map(toldStep),
   ].sort((a, b) => a.at - b.at);
+}
+
+/** The session's latest approvals, whatever item they were for, and what became of each. */
+function approvalTrail(session: Session): Trail {
+  return session.approvals.slice(-APPROVALS_SHOWN_MAX).flatMap((approval) =>
+    partsOf(session, approval).flatMap((part) => {
+      const { entry, decisions, closing } = approval;
+      const asked = step(entry.at, "asked", `${part.id}: ${textOf(part)}`);
+      const fate = fateOf(part);
+      const at = decisions.get(part.index)?.at ?? closing?.at ?? entry.at;
+      return fate === null ? [asked] : [asked, step(at, "closed", `${part.id}: ${fate}`)];
+    }),
+  );
+}
+
+function toldStep({ at, from, text }: MessageEntry): Trail[number] {
+  return step(
+    at,
+    "told",
+    `by ${from === null ? "the user" : labelOf(from.name, from.id)}: ${text}`,
+  );
 }
 
 /** A wake's way from its minting, or from the report behind it, to its answer. */
@@ -38,7 +66,7 @@ export function wakeTrail(
   wake: Wake,
   { withCause }: { withCause: boolean },
 ): Trail {
-  const about = ledger.sessions.get(wake.about.id);
+  const about = wake.kind === "message" ? woken : ledger.sessions.get(wake.about.id);
   const to = nameOf(woken);
   return [
     ...(withCause && about !== undefined ? causeTrail(about, wake) : []),
@@ -50,6 +78,8 @@ export function wakeTrail(
 }
 
 function causeTrail(session: Session, { source }: Wake): Trail {
+  const told = session.messages.find(({ id }) => id === source);
+  if (told !== undefined) return [toldStep(told)];
   const wait = session.waits.find(({ entry }) => entry.id === source);
   if (wait?.settle) {
     const { at, result, headline } = wait.settle;

@@ -3,9 +3,7 @@ import { family } from "../ledger/history.testlib.ts";
 import { step } from "../steps/step.testlib.ts";
 import { nextTurn } from "./turn.ts";
 
-const atDialog = (child) =>
-  family(child).report("child", "blocked", "", { id: "dialog-1", by: "runner" });
-const lift = (history) => history.write("child", { type: "unblock", report: "dialog-1" });
+const blocked = (child) => family(child).report("child", "blocked", "", { id: "stuck" });
 
 test.each([
   ["its outcome", (history) => history.report("child", "failed").route()],
@@ -15,21 +13,23 @@ test.each([
     "a follow-up",
     (history) => history.send("child").attempt("child", ["child-2"]).receipt("child").route(),
   ],
-  ["the end of its dialog", lift],
 ])("a child's blocked is neither minted nor sent after %s", (_, outdate) => {
   const child = { checks: ["git:clean"] };
-  expect(outdate(atDialog(child)).route().wakes("parent")[0]).toMatch(/^blocked: /);
+  expect(outdate(blocked(child)).route().wakes("parent")[0]).toMatch(/^blocked: /);
 
-  const queued = atDialog(child).route();
-  expect(nextTurn(queued.get("parent"))).toEqual(["dialog-1-blocked"]);
+  const queued = blocked(child).route();
+  expect(nextTurn(queued.get("parent"))).toEqual(["stuck-blocked"]);
   outdate(queued);
-  expect(nextTurn(queued.get("parent"))).not.toContain("dialog-1-blocked");
-  expect(step(queued).entry).toMatchObject({ state: "suppressed", messages: ["dialog-1-blocked"] });
+  expect(nextTurn(queued.get("parent"))).not.toContain("stuck-blocked");
+  expect(step(queued).entry).toMatchObject({ state: "suppressed", messages: ["stuck-blocked"] });
 });
 
-test("a block that a repeat was suppressed for is still sent, and so is one after a done", () => {
-  const repeated = lift(atDialog().report("child", "blocked").route());
-  expect(nextTurn(repeated.get("parent"))).toEqual(["dialog-1-blocked"]);
+test("a dialog wakes nobody, and hides no block behind it, and nor does a done that is being checked", () => {
+  const atDialog = family().report("child", "blocked", "", { id: "dialog-1", by: "runner" });
+  expect(atDialog.report("child", "blocked").route().wakes("parent")).toEqual([
+    "blocked: only a person can answer a dialog",
+    "blocked",
+  ]);
   const checking = family({ checks: ["git:clean"] }).report("child", "done");
   expect(checking.report("child", "blocked").route().wakes("parent")).toEqual(["blocked"]);
 });

@@ -6,7 +6,7 @@ import { isAborted, isAbout, isFinal, queuedWakes } from "../sessions/session.ts
 
 const FINISHED = "the item had finished";
 
-/** Why a child's `blocked` or `pending` is no longer true, or null if it may be. */
+/** Why a child's `blocked` or `pending` is no news for its parent any more, or null if it may be. */
 export function whyPauseIsOver(
   child: Session,
   item: Item,
@@ -15,11 +15,10 @@ export function whyPauseIsOver(
   // The two logs are read side by side, so the wake of an outcome may be known before the outcome.
   if (item.outcome !== null || child.parent?.wakes.has(item.id)) return FINISHED;
   if (isAborted(child, item)) return FINISHED;
-  const later = item.reports.filter(({ seq }) => seq > report.seq);
-  if (later.some(isFinal)) return "the child has made a final report since";
-  // A `blocked` that follows this one may have been suppressed as a repeat, and so depends on it.
-  const isLifted = item.unblocked.has(report.id) && later[0]?.kind !== "blocked";
-  return isLifted && isAbout(report, "dialog") ? "the dialog has closed" : null;
+  if (item.reports.some((later) => later.seq > report.seq && isFinal(later))) {
+    return "the child has made a final report since";
+  }
+  return isAbout(report, "dialog") ? "only a person can answer a dialog" : null;
 }
 
 /** Why a wake that is still queued for the session should not be sent, or null if it should. */

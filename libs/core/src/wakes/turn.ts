@@ -29,6 +29,8 @@ export const WARM_LENGTH_MAX = 40_000;
 export const WAKES_PER_TURN_MAX = 100;
 /** What the wakes of one turn share. With their headings, the most of them still go in warm. */
 const QUOTATIONS_LENGTH_MAX = 16_000;
+/** Words that are to be heeded are never cut, so a turn takes no more of them once it has this much. */
+const HEEDED_LENGTH_MAX = 8_000;
 const WORKTREES_LENGTH_MAX = 4_000;
 const BRANCH_LENGTH_MAX = 80;
 const HEADLINE_LENGTH_MAX = 160;
@@ -43,9 +45,32 @@ export function nextTurn(session: Session): string[] {
   if (item !== null && isSilent(session, [item.id])) return [item.id];
   // A slash command has to be the whole of its prompt.
   if (item !== null && isSlashCommand(item.dispatch.prompt ?? "")) return [item.id];
-  const wakes = currentWakes(session).slice(0, WAKES_PER_TURN_MAX);
+  const wakes = forOneTurn(currentWakes(session));
   if (item === null && areHeld(session)) return [];
   return [...wakes, ...(item === null ? [] : [item])].map(({ id }) => id);
+}
+
+/** What a busy agent is given without waiting for its turn to end. */
+export function messagesForNextStep(session: Session): string[] {
+  return forOneTurn(currentWakes(session).filter(({ kind }) => kind === "message")).map(
+    ({ id }) => id,
+  );
+}
+
+function forOneTurn(wakes: readonly Wake[]): Wake[] {
+  let heededLength = 0;
+  const end = wakes.findIndex(({ saidBy, text }) => {
+    const before = heededLength;
+    if (saidBy !== undefined) heededLength += text.length;
+    return before > 0 && heededLength > HEEDED_LENGTH_MAX;
+  });
+  return wakes.slice(0, Math.min(end === -1 ? Infinity : end, WAKES_PER_TURN_MAX));
+}
+
+/** Whether a person has written any of these messages. */
+export function holdsUsersWords(session: Session, messages: readonly string[]): boolean {
+  const isUsers = itemIn(session, messages)?.dispatch.from === null;
+  return isUsers || wakesIn(session, messages).some(({ saidBy }) => saidBy === "user");
 }
 
 /** A follow-up would supersede a `done` that is about to be decided, so it waits for the first look, and for a landing that is moving. */
@@ -134,7 +159,7 @@ function itemText(session: Session, item: Item): string[] {
   const heading = `${isFirst ? "Your task" : "Your next task"}${title}`;
   return [
     ...notes,
-    `[bestir item ${item.id}] ${heading}, from ${sender}${checksNote(item)}:\n${prompt}`,
+    `[bestir item ${item.id}] ${heading}, from ${sender}${checksNote(item)}:\n${from === null ? prompt : withoutMarkers(prompt ?? "")}`,
   ];
 }
 
@@ -156,7 +181,9 @@ export function messageIdsIn(text: string): string[] {
 
 /** The length to which quotations are held. What short ones leave goes to the long ones. */
 function sharesOf(wakes: readonly Wake[]): number {
-  const lengths = wakes.map(({ text }) => quote(text, QUOTATIONS_LENGTH_MAX).length);
+  const lengths = wakes
+    .filter(({ saidBy }) => saidBy === undefined)
+    .map(({ text }) => quote(text, QUOTATIONS_LENGTH_MAX).length);
   let left = QUOTATIONS_LENGTH_MAX;
   for (const [index, length] of lengths.sort((a, b) => a - b).entries()) {
     const share = Math.floor(left / (lengths.length - index));
@@ -166,7 +193,7 @@ function sharesOf(wakes: readonly Wake[]): number {
   return QUOTATIONS_LENGTH_MAX;
 }
 
-const HAPPENED: Record<Exclude<Wake["kind"], "refused" | "wait">, string> = {
+const HAPPENED: Record<Exclude<Wake["kind"], "refused" | "wait" | "message">, string> = {
   done: "is done",
   failed: "failed",
   aborted: "was aborted",
@@ -178,13 +205,24 @@ const HAPPENED: Record<Exclude<Wake["kind"], "refused" | "wait">, string> = {
 
 function wakeText(wake: Wake, lengthMax: number): string {
   const marker = `[bestir wake ${wake.id}]`;
-  const words = wake.text === "" ? "" : `\n${quote(wake.text, lengthMax)}`;
+  const body = wake.saidBy
+    ? withoutMarkers(withoutMentions(wake.text))
+    : quote(wake.text, lengthMax);
+  const words = wake.text === "" ? "" : `\n${body}`;
+  const other = withoutMarkers(labelOf(wake.about.name, wake.about.id));
+  if (wake.kind === "message") {
+    const speaker = {
+      user: "The user",
+      supervisor: `Your supervisor ${other}`,
+      sibling: `Your sibling ${other}`,
+    };
+    return `${marker} ${speaker[wake.saidBy ?? "sibling"]} tells you this. Your task stands:${words}`;
+  }
   if (wake.kind === "refused") return `${marker} Your \`bestir report done\` was refused.${words}`;
   if (wake.kind === "wait")
     return `${marker} ${asOwnWords(wake.headline ?? "", HEADLINE_LENGTH_MAX)}${words}`;
   const exit = wake.exitCode ? ` with exit code ${wake.exitCode}` : "";
-  const child = labelOf(wake.about.name, wake.about.id);
-  return `${marker} Child ${child} ${HAPPENED[wake.kind]}${exit}.${words}`;
+  return `${marker} Child ${other} ${HAPPENED[wake.kind]}${exit}.${words}`;
 }
 
 function evidenceLine({ evidence }: Wake, wakes: number): string {
@@ -202,7 +240,12 @@ function worktreeLines({ worktree }: Wake, wakes: number): string {
 
 /** Bestir's words may name a check, whose text must be taken neither for a marker nor for a file. */
 function asOwnWords(text: string, lengthMax: number): string {
-  return oneLine(withoutMentions(text).replaceAll("[bestir ", "[ bestir "), lengthMax);
+  return oneLine(withoutMarkers(withoutMentions(oneLine(text, lengthMax))), lengthMax);
+}
+
+/** Only Bestir opens a message, so no agent's text can pass for one from the user. */
+function withoutMarkers(text: string): string {
+  return text.replace(/\[(?=bestir\s)/gi, "[ ");
 }
 
 /** Saves the agent a call to `bestir ls` to learn whether it should go on waiting. */

@@ -3,9 +3,11 @@ import type { Item, Placed, Session } from "../ledger/state.ts";
 import {
   arrivalOf,
   isAborted,
+  isAbout,
   isCommand,
   isPlan,
   latestItem,
+  lineageOf,
   wasGivenUp,
 } from "../sessions/session.ts";
 import { childrenOwing, isDetached, outlivesItsWork } from "../sessions/waiting.ts";
@@ -21,6 +23,9 @@ interface News {
   readonly kind: WakeKind;
   readonly headline?: string;
   readonly text: string;
+  readonly saidBy?: Wake["saidBy"];
+  /** By default, the session whose entry it is. */
+  readonly about?: Wake["about"] | undefined;
   readonly evidence?: string | undefined;
   readonly exitCode?: number | undefined;
   /** Why the news itself is not worth a turn, or null if it is. */
@@ -41,7 +46,7 @@ export function wakesDue(session: Session, at: number): Wake[] {
       host: to.host,
       session: to.id,
       ...news,
-      about: { id: session.id, name: session.spec.name },
+      about: news.about ?? { id: session.id, name: session.spec.name },
       text: excerpt(text, WAKE_TEXT_LENGTH_MAX),
       suppressed: quiet ?? whyUnwanted(to, to === session ? latestItem(session) : item),
       at,
@@ -54,14 +59,23 @@ function newsOf(session: Session, item: Item): News[] {
   const news: News[] = [];
   for (const { report, reason } of item.verdicts.values()) {
     if (session.wakes.has(report)) continue;
-    news.push({ to: session, source: report, kind: "refused", text: reason, quiet: null });
+    const saidBy = item.reviews.get(report)?.approved === false ? "user" : undefined;
+    news.push({ to: session, source: report, kind: "refused", text: reason, saidBy, quiet: null });
   }
   for (const { entry, settle } of session.waits) {
     if (settle === null || entry.item !== item.id || session.wakes.has(entry.id)) continue;
     const { headline, text, result } = settle;
     const released = entry.on.kind === "children" && result === "met";
     const quiet = released ? "the results that it held speak for themselves" : null;
-    news.push({ to: session, source: entry.id, kind: "wait", headline, text, quiet });
+    const saidBy = entry.on.kind === "answer" && result === "met" ? "user" : undefined;
+    news.push({ to: session, source: entry.id, kind: "wait", headline, text, saidBy, quiet });
+  }
+  for (const { id, item: filedUnder, text, from } of session.messages) {
+    if (filedUnder !== item.id || session.wakes.has(id)) continue;
+    const isAbove = lineageOf(session).some((above) => above.id === from?.id);
+    const saidBy = from === null ? "user" : isAbove ? "supervisor" : undefined;
+    const about = from ?? undefined;
+    news.push({ to: session, source: id, kind: "message", text, saidBy, about, quiet: null });
   }
   if (parent === null) return news;
 
@@ -91,6 +105,7 @@ function quietPause(session: Session, item: Item, report: Placed<ReportEntry>): 
   if (report.kind === "blocked") {
     const sameEpisode =
       previous?.kind === "blocked" &&
+      !isAbout(previous, "dialog") &&
       !item.unblocked.has(previous.id) &&
       previous.seq > arrivalOf(session, previous, report.seq);
     return sameEpisode ? "the child was blocked already" : null;

@@ -11,6 +11,8 @@ interface GitOptions {
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
   readonly input?: string;
+  /** A file to use in place of the checkout's own index. */
+  readonly index?: string;
 }
 
 /** Runs git in one folder. */
@@ -26,8 +28,8 @@ export class Git {
   }
 
   /** For the top of a worktree. If that is damaged, no repository above it may answer in its place. */
-  static at(top: string, env: NodeJS.ProcessEnv): Git {
-    return new Git(top, { ...env, GIT_CEILING_DIRECTORIES: dirname(top) });
+  static at(top: string, env: NodeJS.ProcessEnv, options: GitOptions = {}): Git {
+    return new Git(top, { ...env, GIT_CEILING_DIRECTORIES: dirname(top) }, options);
   }
 
   /** The same, with this on its standard input. */

@@ -5,7 +5,7 @@ import { GitHubHint } from "../github.ts";
 import { HaltMode } from "../halt.ts";
 import { HostView, KeyId, NewHostName } from "../hosts.ts";
 import { EntryId, HostList, HostName, Labels, SessionId } from "../ids.ts";
-import { AnswerText, InboxEntry, QuestionView } from "../inbox.ts";
+import { AnswerText, InboxEntry, QuestionView, ReasonText } from "../inbox.ts";
 import { Progress } from "../progress.ts";
 import { ScheduleName, ScheduleRequest, ScheduleRow, ScheduleView } from "../schedule.ts";
 import { SetAside } from "../views.ts";
@@ -52,12 +52,20 @@ export const fleet = {
   },
 
   answer: {
-    description: "Answer a question, which wakes the session that asked",
-    request: z.object({ caller, id: EntryId, target: InboxTarget, text: AnswerText }),
+    description: "Answer a question, a review or an agent's request for permission",
+    request: z.object({
+      caller,
+      id: EntryId,
+      target: InboxTarget,
+      text: AnswerText.describe("For a permission: allow, allow-session or deny."),
+      reason: ReasonText.optional().describe("With deny: what the agent is told."),
+    }),
+    // It waits a moment to see the agent take a decision.
+    timeoutMs: 15_000,
     reply: QuestionView,
     effect: "changes",
     callers: "person",
-    refusal: "Only a person can answer a question. To tell a child something, use `bestir send`.",
+    refusal: "Only a person can answer a question. To tell a child something, use `bestir tell`.",
     joinedHosts: { inCode: true },
     method: { name: "answer", args: ["target", "text"] },
     routes: { answer: "POST /api/questions/:id/answer" },
@@ -107,7 +115,14 @@ export const fleet = {
       name: "schedules.add",
       input: z
         .object(run)
-        .omit({ labels: true, parent: true, subscribe: true, grant: true, supersedes: true })
+        .omit({
+          conversation: true,
+          labels: true,
+          parent: true,
+          subscribe: true,
+          grant: true,
+          supersedes: true,
+        })
         .extend({
           name: ScheduleName,
           prompt: ScheduleRequest.shape.prompt,

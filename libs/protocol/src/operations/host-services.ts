@@ -2,11 +2,13 @@
 
 import * as z from "zod";
 import { Checks } from "../checks.ts";
+import { Cost } from "../cost.ts";
 import { Gate, SessionSpec } from "../entries.ts";
 import { EnvironmentId } from "../environment.ts";
 import { caller, launch, Name, Nothing } from "../fields.ts";
 import { HostName, SessionId, TerminalId } from "../ids.ts";
 import { RepositoryDefaults, TargetName } from "../landing.ts";
+import { DiffPage, DiffQuery, LogPage, LogQuery } from "../pages.ts";
 import type { Operation } from "../requests.ts";
 import { Cursor, page } from "../requests.ts";
 import { Tokens, WakeEffect } from "../stats.ts";
@@ -31,6 +33,7 @@ export const runnerOperations = {
       /** Absent for a schedule, whose sessions are yet to come. */
       session: SessionId.optional(),
       prompted: z.boolean(),
+      conversation: SessionSpec.shape.conversation,
       worktree: WorktreeRequest.extend({ session: SessionId, name: Name.nullable() }).optional(),
     }),
     /** The fields of the session's spec that its host decides. */
@@ -39,6 +42,7 @@ export const runnerOperations = {
       profile: true,
       environment: true,
       worktree: true,
+      conversation: true,
       cwd: true,
     }).partial(),
   },
@@ -53,6 +57,8 @@ export const runnerOperations = {
       land: TargetName.optional(),
       /** For a session with a worktree, which also gets its repository's checks and set-up. */
       withDefaults: z.boolean().optional(),
+      /** For a new session. One whose agent asks for approvals gets its repository's timeout. */
+      agent: launch.agent.optional(),
     }),
     reply: z.object({ exits: Exits, gate: Gate.optional(), setup: z.string().optional() }),
   },
@@ -101,10 +107,13 @@ export const runnerOperations = {
   /** What a session's own records say. Only counts leave the host. */
   usage: {
     request: z.object({ session: SessionId, from: Cursor }),
-    reply: page(WakeEffect).extend({ tokens: Tokens }),
+    /** An older runner gives no cost. */
+    reply: page(WakeEffect).extend({ tokens: Tokens, cost: Cost.optional() }),
     // A record can be hundreds of megabytes, and is read whole.
     timeoutMs: 30_000,
   },
+  log: { request: LogQuery.extend({ session: SessionId }), reply: LogPage, timeoutMs: 30_000 },
+  diff: { request: DiffQuery.extend({ session: SessionId }), reply: DiffPage, timeoutMs: 50_000 },
 } as const satisfies Record<string, Operation>;
 export type RunnerOperations = typeof runnerOperations;
 

@@ -2,6 +2,7 @@
 
 import type { Declaration, RouterOperation } from "./declaration.ts";
 import { fleet } from "./fleet.ts";
+import { history } from "./history.ts";
 import { plans } from "./plans.ts";
 import { queries } from "./queries.ts";
 import { sessions } from "./sessions.ts";
@@ -10,9 +11,17 @@ import { terminals } from "./terminals.ts";
 export type Operations = typeof sessions &
   typeof plans &
   typeof queries &
+  typeof history &
   typeof terminals &
   typeof fleet;
-export const operations: Operations = { ...sessions, ...plans, ...queries, ...terminals, ...fleet };
+export const operations: Operations = {
+  ...sessions,
+  ...plans,
+  ...queries,
+  ...history,
+  ...terminals,
+  ...fleet,
+};
 
 /** For code that treats all alike. */
 export const declarations: ReadonlyMap<string, Declaration> = new Map(Object.entries(operations));

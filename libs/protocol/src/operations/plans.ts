@@ -6,7 +6,7 @@ import { caller, launch, Name, Prompt, Reference } from "../fields.ts";
 import { EntryId, HostName, SessionId } from "../ids.ts";
 import { RepositoryDefaults, TargetName } from "../landing.ts";
 import { PLAN_TASKS_MAX } from "../limits.ts";
-import { Terms } from "../terms.ts";
+import { Exits, Terms } from "../terms.ts";
 import type { Declaration } from "./declaration.ts";
 import { Dispatched, run } from "./sessions.ts";
 
@@ -68,6 +68,7 @@ export const plans = {
       agent: launch.agent,
       parallel: Parallel,
       maxTokens: Terms.shape.maxTokens,
+      maxCostUsd: Terms.shape.maxCostUsd,
       dryRun: z.boolean(),
       shared: z.string(),
       kinds: z.array(TaskKind),
@@ -100,6 +101,8 @@ export const plans = {
         env: run.env,
         parallel: Parallel,
         maxTokens: Terms.shape.maxTokens,
+        maxCostUsd: Terms.shape.maxCostUsd,
+        permissionMs: Exits.shape.permissionMs,
         dryRun: z.boolean().optional().describe("Store nothing, and say all that would stop it."),
       }),
     },

@@ -49,7 +49,8 @@ export const queries = {
 
   show: {
     ...ofOneSession,
-    description: "One session, with its items and waits",
+    description:
+      "One session, with its items and waits. The ID may be that of a question or an item",
     reply: SessionDetail,
     method: { name: "show", args: ["target"] },
     routes: { show: "GET /api/sessions/:id" },

@@ -6,7 +6,7 @@ import { Grant, SessionSpec, Subscription } from "../entries.ts";
 import { AddedVariables } from "../environment.ts";
 import { caller, launch, Name, Nothing, Prompt, Reference } from "../fields.ts";
 import { EntryId, HostName, ItemId, Labels, SessionId } from "../ids.ts";
-import { Question, QuestionView } from "../inbox.ts";
+import { MessageText, Question, QuestionView } from "../inbox.ts";
 import { DEPENDENCIES_MAX, RETRIES_MAX, Setup, TargetName } from "../landing.ts";
 import { encodedSize, REPORT_SIZE_MAX_BYTES } from "../limits.ts";
 import { OutcomeKind, ReportEntry, ReportKind } from "../report.ts";
@@ -34,6 +34,8 @@ export const Dispatched = z.object({
   repeated: z.boolean().optional(),
   /** Of a follow-up to work that has landed: the branch that its worktree starts from anew. */
   freshBase: z.string().optional(),
+  /** Of a follow-up to finished work: the checks that the work had, and this does not. */
+  droppedChecks: z.array(z.string()).optional(),
 });
 
 /** What `run` takes. */
@@ -73,6 +75,14 @@ export const run = {
   supersedes: Reference.optional().describe(
     "A session whose place it takes. That one ends unheard.",
   ),
+  conversation: z
+    .string()
+    .regex(
+      /^\w[\w-]{0,99}$/,
+      "That is no conversation's id. Give the one that the agent resumes by.",
+    )
+    .optional()
+    .describe("The agent's own id of a conversation to carry on. Only for a person."),
   key: Key,
 };
 
@@ -98,6 +108,7 @@ export const sessions = {
       retries: run.retries,
       supersedes: run.supersedes,
       adopts: SessionSpec.shape.adopts,
+      conversation: run.conversation,
       labels: run.labels,
       /** The hosts that a person may use. The wake-router sets it for one on a joined host. */
       among: z.array(HostName).optional(),
@@ -138,6 +149,7 @@ export const sessions = {
       text: Prompt,
       ifBusy: IfBusy,
       checks: Checks.optional(),
+      keepChecks: z.boolean().optional(),
     }),
     reply: Dispatched,
     effect: "runs",
@@ -153,6 +165,7 @@ export const sessions = {
           "Wait for its turn to end (default), cut in, or give up.",
         ),
         checks: Checks.optional(),
+        keepChecks: z.boolean().optional().describe("Hold finished work to its checks again."),
         key: Key,
       }),
     },
@@ -161,6 +174,30 @@ export const sessions = {
       name: "send",
       description:
         "Give a session below you more work, or an answer. A finished one is reopened, with its conversation. The result comes as a wake to its parent.",
+    },
+  },
+
+  tell: {
+    description: "Give a session words that open no item and supersede none",
+    request: z.object({ caller, id: EntryId, target: Reference, text: MessageText }),
+    reply: z.object({
+      id: SessionId,
+      name: z.string(),
+      /** The wake that carries them, by which `why` follows their delivery. */
+      wake: EntryId,
+      /** True if a halt keeps them from going in for now. */
+      held: z.boolean(),
+    }),
+    effect: "runs",
+    keyed: true,
+    callers: "anyone",
+    joinedHosts: { sessions: ["target"] },
+    method: { name: "tell", args: ["target", "text"] },
+    routes: { tell: "POST /api/sessions/:id/tell" },
+    tool: {
+      name: "tell",
+      description:
+        "Tell a session below you, or a sibling, something that bears on the work it has. It hears at its next step, and its task stands. Nothing comes back.",
     },
   },
 

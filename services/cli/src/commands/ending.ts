@@ -7,7 +7,7 @@ import { EXIT } from "../exit.ts";
 import { command, duration, ID } from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
-import { headline } from "./show.ts";
+import { costOf, headline } from "./show.ts";
 
 const LINE_LENGTH_MAX = 400;
 
@@ -53,9 +53,12 @@ async function wait(id: string, flags: OutputFlags & { timeout?: number }): Prom
     if (holdUp !== "" && holdUp !== told) tell(holdUp);
     told = holdUp;
   };
-  const session = await withClient((client) =>
-    client.wait(id, { timeoutMs: flags.timeout, onLook }),
-  );
+  const session = await withClient(async (client) => {
+    const ended = await client.wait(id, { timeoutMs: flags.timeout, onLook });
+    return flags.json && ended.outcome !== null
+      ? { ...ended, ...(await costOf(client, ended)) }
+      : ended;
+  });
   const { outcome, warning } = session;
   if (warning !== null) tell(oneLine(warning, LINE_LENGTH_MAX));
   print(flags, session, () =>

@@ -1,5 +1,5 @@
 // What needs a person: ask, inbox and answer.
-import { excerpt, labelOf, oneLine, plainText } from "@bestir/core";
+import { excerpt, labelOf, oneLine } from "@bestir/core";
 import { CHOICE_LENGTH_MAX, type InboxEntry, REPORT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import type { Command } from "commander";
 import { UsageError } from "../exit.ts";
@@ -9,8 +9,9 @@ import { age, styled } from "../output/style.ts";
 import { readText, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
 import { unmergedLine } from "./overview.ts";
+import { quoted } from "./show.ts";
 
-/** Where an entry's text is cut. A question is always shown whole. */
+/** Where an entry's text is cut. A question or a dialog is always shown whole. */
 const TEXT_LENGTH_MAX = 400;
 
 export function addInboxCommands(program: Command): void {
@@ -37,9 +38,16 @@ export function addInboxCommands(program: Command): void {
     .action((id, _, self) => dismiss(id, self.optsWithGlobals()));
   program
     .command("answer")
-    .description("answer a question, which wakes the session that asked")
-    .argument("<id>", "the question's id, a unique prefix of it, or the session that asks")
-    .argument("[text...]", "the answer, a choice's number, or - to read it from standard input")
+    .description("answer a question, a review, or an agent's request for permission")
+    .argument("<id>", "the entry's id, a unique prefix of it, or the session that asks")
+    .argument(
+      "[text...]",
+      "the answer, a choice or its number, or - to read it from standard input",
+    )
+    .option(
+      "--reason <text>",
+      "with deny: what the agent is told, so that it can go on another way",
+    )
     .option(...JSON_FLAG)
     .allowUnknownOption()
     .action(answer);
@@ -65,11 +73,20 @@ async function ask(
   );
 }
 
-async function answer(id: string, words: string[], flags: OutputFlags): Promise<void> {
+async function answer(
+  id: string,
+  words: string[],
+  flags: OutputFlags & { reason?: string },
+): Promise<void> {
   const text = await required("answer", words);
-  print(flags, await withClient((client) => client.answer(id, text)), ({ session, answer }) => {
-    return `Answered ${labelOf(session.name, session.id)}: ${oneLine(answer ?? "", CHOICE_LENGTH_MAX)}`;
-  });
+  const { reason } = flags;
+  print(
+    flags,
+    await withClient((client) => client.answer(id, text, { reason })),
+    ({ session, answer }) => {
+      return `Answered ${labelOf(session.name, session.id)}: ${oneLine(answer ?? "", CHOICE_LENGTH_MAX)}`;
+    },
+  );
 }
 
 async function inbox(flags: OutputFlags): Promise<void> {
@@ -96,12 +113,8 @@ function describe({ id, kind, session, terminal, text, choices, at, remedy }: In
   const when = at === 0 ? "" : `, ${age(at)} ago`;
   return [
     `${styled(kind === "failure" ? "red" : "yellow", kind)} ${id}: ${who}${when}`,
-    quoted(kind === "question" ? text : excerpt(text, TEXT_LENGTH_MAX)),
+    quoted(kind === "question" || kind === "dialog" ? text : excerpt(text, TEXT_LENGTH_MAX)),
     ...choices.map((choice, index) => `  ${index + 1}. ${oneLine(choice, CHOICE_LENGTH_MAX)}`),
     styled("dim", remedy),
   ].join("\n");
-}
-
-function quoted(text: string): string {
-  return plainText(text).replace(/^/gm, "> ");
 }

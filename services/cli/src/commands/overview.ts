@@ -1,39 +1,63 @@
-// The whole fleet at a glance: ls and dashboard.
-
-import { spawn } from "node:child_process";
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { labelOf, listOf } from "@bestir/core";
-import { callerOf, dashboardLink, Home, readGatewayAccess, writeDurably } from "@bestir/machine";
-import { Refusal, type SessionView } from "@bestir/protocol";
-import type { Command } from "commander";
-import { command } from "../flags.ts";
+// The whole fleet at a glance: ls and digest.
+import { describeDigest, labelOf, listOf, matchesFilter, withoutOldTrees } from "@bestir/core";
+import { SessionStatus, type SessionView } from "@bestir/protocol";
+import { type Command, InvalidArgumentError } from "commander";
+import { command, several, sinceOption } from "../flags.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { fleetTree } from "../output/tree.ts";
-import { startIfNeeded, withClient } from "../with-client.ts";
+import { withClient } from "../with-client.ts";
 
 export function addOverviewCommands(program: Command): void {
-  command(program, "ls", "show the fleet as a tree").action(ls);
-  command(program, "dashboard", "open the fleet's page in a browser, and print its link")
-    .option("--no-open", "only print the link")
-    .action(dashboard);
+  command(program, "digest", "what needs you, what landed, what failed, what goes on, and the cost")
+    .addOption(sinceOption("when it begins (default: 24h ago)"))
+    .action(digest);
+  command(program, "ls", "show the fleet as a tree, less the finished trees of over a day ago")
+    .option("--all", "old finished trees too")
+    .option("--status <statuses>", "only sessions with one of these, like failed,blocked", statuses)
+    .addOption(sinceOption("only sessions that were active since then"))
+    .option("--unmerged", "only finished work that is merged nowhere")
+    .action(ls);
 }
 
-async function ls(flags: OutputFlags): Promise<void> {
+function statuses(text: string, earlier: SessionStatus[] = []): SessionStatus[] {
+  const { data } = SessionStatus.array().min(1).safeParse(several(text.toLowerCase(), earlier));
+  if (data !== undefined) return data;
+  throw new InvalidArgumentError(`Use some of: ${SessionStatus.options.join(", ")}.`);
+}
+
+async function digest(flags: OutputFlags & { since?: number }): Promise<void> {
+  print(flags, await withClient((client) => client.digest({ since: flags.since })), describeDigest);
+}
+
+interface ListFlags extends OutputFlags {
+  readonly all?: boolean;
+  readonly status?: SessionStatus[];
+  readonly since?: number;
+  readonly unmerged?: boolean;
+}
+
+async function ls(flags: ListFlags): Promise<void> {
   const listed = await withClient(async (client) => {
     const sessions = await client.list();
     const unmerged = new Set(await client.unmerged({ among: sessions }));
     return sessions.map((session) => ({ ...session, unmerged: unmerged.has(session.id) }));
   });
-  print(flags, listed, (sessions) =>
-    sessions.length === 0
-      ? 'No sessions yet. Start one: bestir run "a task"'
-      : [
-          fleetTree(sessions),
-          ...sessions.filter(({ deadWakes }) => deadWakes > 0).map(deadWakesLine),
-          ...unmergedLine(sessions.filter(({ unmerged }) => unmerged)),
-        ].join("\n"),
-  );
+  const isFiltered = flags.status !== undefined || flags.since !== undefined || flags.unmerged;
+  const { shown, oldTrees } =
+    isFiltered || flags.all || flags.json
+      ? { shown: listed.filter((session) => matchesFilter(session, flags)), oldTrees: 0 }
+      : withoutOldTrees(listed, Date.now());
+  const leftOut = `Left out: ${oldTrees} finished ${oldTrees === 1 ? "tree" : "trees"} of over a day ago. \`bestir ls --all\` lists everything.`;
+  print(flags, shown, (sessions) => {
+    if (listed.length === 0) return 'No sessions yet. Start one: bestir run "a task"';
+    if (sessions.length === 0) return oldTrees > 0 ? leftOut : "No session matches.";
+    return [
+      fleetTree(sessions),
+      ...sessions.filter(({ deadWakes }) => deadWakes > 0).map(deadWakesLine),
+      ...unmergedLine(sessions.filter(({ unmerged }) => unmerged)),
+      ...(oldTrees > 0 ? [leftOut] : []),
+    ].join("\n");
+  });
 }
 
 export function unmergedLine(sessions: readonly SessionView[]): string[] {
@@ -46,36 +70,4 @@ export function unmergedLine(sessions: readonly SessionView[]): string[] {
 function deadWakesLine({ name, id, deadWakes }: SessionView): string {
   const wakes = deadWakes === 1 ? "A wake" : `${deadWakes} wakes`;
   return `${wakes} could not be delivered to ${labelOf(name, id)}. See \`bestir why ${id}\`.`;
-}
-
-async function dashboard(flags: OutputFlags & { open: boolean }): Promise<void> {
-  const home = Home.of(process.env);
-  if ((await callerOf(home, process.env)) !== null) {
-    throw new Refusal("The dashboard's link is for a person. Ask the user to run this.");
-  }
-  // Sessions that are started from the page have no other shell to take their keys from.
-  await startIfNeeded(process.env);
-  const access = await readGatewayAccess(home);
-  if (access === null) {
-    throw new Refusal("No gateway runs on this host. Run this where the fleet's gateway does.");
-  }
-  const url = dashboardLink(access);
-  print(flags, { url }, () => url);
-  if (flags.open && !flags.json && process.stdout.isTTY) await openInBrowser(home, url);
-}
-
-/** Opens the link through a private file, since every user of the machine can read a command line. */
-async function openInBrowser(home: Home, url: string): Promise<void> {
-  const { DISPLAY, WAYLAND_DISPLAY } = process.env;
-  const isMac = process.platform === "darwin";
-  if (!isMac && !DISPLAY && !WAYLAND_DISPLAY) return;
-  const page = join(home.run, "dashboard.html");
-  await writeDurably(page, `<!doctype html><meta http-equiv="refresh" content="0;url=${url}">\n`);
-  spawn(isMac ? "open" : "xdg-open", [pathToFileURL(page).href], {
-    detached: true,
-    stdio: "ignore",
-  })
-    // The link has been printed, which is enough where nothing can open it.
-    .on("error", () => {})
-    .unref();
 }

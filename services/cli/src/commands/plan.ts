@@ -4,11 +4,23 @@ import { labelOf, listOf, oneLine, plainText } from "@bestir/core";
 import { NAME_LENGTH_MAX, PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import type { Command } from "commander";
 import { EXIT } from "../exit.ts";
-import { command, count, envOption, ID, keyOption, tokens, withCheckFlag } from "../flags.ts";
+import {
+  command,
+  count,
+  dollars,
+  envOption,
+  ID,
+  keyOption,
+  permissionTimeoutOption,
+  type TermFlags,
+  tokens,
+  withCheckFlag,
+} from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import { readText } from "../read-text.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
+import { warnOutsideAgent } from "./run.ts";
 
 const OBSTACLE_LENGTH_MAX = 1_000;
 const HALTED = "The fleet is halted, so it waits for `bestir halt off`.";
@@ -27,6 +39,12 @@ export function addPlanCommands(program: Command): void {
     .option("--host <host>", "the host that runs it (default: this one)")
     .addOption(envOption())
     .option("--max-tokens <count>", "the tokens that all of its tasks may use", tokens)
+    .option(
+      "--max-cost <usd>",
+      "the dollars that all of its tasks may cost, at list prices",
+      dollars,
+    )
+    .addOption(permissionTimeoutOption())
     .action(plan);
   withCheckFlag(
     command(program, "land", "check the work of a finished session, and put it on a branch"),
@@ -43,7 +61,15 @@ export function addPlanCommands(program: Command): void {
   ).action(trust);
 }
 
-async function plan(file: string, { json, ...flags }: OutputFlags & PlanOptions): Promise<void> {
+async function plan(
+  file: string,
+  {
+    json,
+    maxCost,
+    permissionTimeout,
+    ...flags
+  }: OutputFlags & PlanOptions & Pick<TermFlags, "maxCost" | "permissionTimeout">,
+): Promise<void> {
   const fromInput = {
     what: "backlog",
     argument: file,
@@ -53,9 +79,15 @@ async function plan(file: string, { json, ...flags }: OutputFlags & PlanOptions)
   const source = file === "-" ? { text: await readText(fromInput) } : { file };
   await withClient(
     async (client) => {
-      const planned = await client.plan({ ...flags, ...source });
+      const planned = await client.plan({
+        ...flags,
+        ...source,
+        maxCostUsd: maxCost,
+        permissionMs: permissionTimeout,
+      });
       const isWoken = (await client.caller()) !== null;
       if (planned.held) tell(HALTED);
+      if (!isWoken && planned.id !== null) warnOutsideAgent(planned.id);
       print({ json }, planned, () =>
         planned.id === null ? preview(planned) : receipt(planned, planned.id, isWoken),
       );

@@ -73,6 +73,10 @@ export function addRunCommand(program: Command): void {
     )
     .option("--max-children <count>", "how many unfinished children a session may have", count)
     .option("--max-sessions <count>", "how many sessions may ever lie below it", count)
+    .option(
+      "--conversation <id>",
+      "carry on this conversation of the agent's, begun outside Bestir",
+    )
     .option("--file <path>", "read the task from a file")
     .option("--attach", "join its terminal; the task is then optional")
     .allowUnknownOption()
@@ -150,7 +154,9 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
     const branch = session.branch === undefined ? "" : ` on branch ${session.branch}`;
     const sentence = `Started ${label}${branch}.`;
     print(flags, session, () => (flags.attach ? sentence : `${sentence} ${hint}`));
-    // A session hears of a dialog by a wake, and a person who attaches sees it.
+    const isUnheard = (await client.caller()) === null && flags.parent === undefined;
+    if (isUnheard && flags.agent !== "pull") warnOutsideAgent(session.id);
+    // A dialog is no news for a session, and a person who attaches sees it.
     if (!flags.attach && !session.held && (await client.caller()) === null) {
       const trouble = await troubleAtStart(client, session.id).catch(() => null);
       if (trouble !== null) tell(trouble);
@@ -158,6 +164,18 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
     return session;
   }, options);
   if (flags.attach) await attach(started.id);
+}
+
+/** An agent that Bestir did not start would end its turn, and wait for ever. */
+export function warnOutsideAgent(id: string): void {
+  const names = Object.keys(process.env);
+  const agent = HOSTED_CLIS.find(({ nestingMarkers }) =>
+    names.some((name) => nestingMarkers.test(name)),
+  );
+  if (agent === undefined) return;
+  tell(
+    `Nobody will be woken with the result, since Bestir did not start this ${agent.kind}: block on \`bestir wait ${id}\`, or have the user quit and carry on with \`bestir run --agent ${agent.kind} --conversation ID --attach\`.`,
+  );
 }
 
 /** Stays until the agent has its prompt. Gives what stops it, such as a folder that it does not trust. */

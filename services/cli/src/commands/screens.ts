@@ -1,7 +1,7 @@
 // Looking into a session or a plain terminal: screen and attach.
 
 import type { AttachEnd, Client } from "@bestir/client";
-import { TerminalSize } from "@bestir/protocol";
+import { type SessionDetail, TerminalSize, Unavailable } from "@bestir/protocol";
 import type { Command } from "commander";
 import { command, ID } from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
@@ -9,6 +9,9 @@ import { withClient } from "../with-client.ts";
 
 /** Ctrl-] as a plain byte, and as terminals send it once a program has asked for key reports. */
 const DETACH_KEYS = ["\x1d", "\x1b[93;5u", "\x1b[27;5;93~"];
+
+const SIGNALS = ["SIGTERM", "SIGHUP", "SIGINT"];
+const RESUME_WAIT_MAX_MS = 15_000;
 
 export function addScreenCommands(program: Command): void {
   command(program, "screen", "print the screen of a session or terminal")
@@ -40,11 +43,47 @@ const FAREWELLS: Record<AttachEnd, string> = {
 };
 
 export async function attach(id: string): Promise<void> {
-  tell(FAREWELLS[await withClient((client) => relay(client, id))]);
+  const { stdin } = process;
+  try {
+    const end = await withClient(async (client) => {
+      for (let target: string | null = id; ; ) {
+        const { ended, before } = await relay(client, target);
+        target = ended === "exited" ? await resumedAfter(client, await before) : null;
+        if (target === null) return ended;
+      }
+    });
+    tell(FAREWELLS[end]);
+  } finally {
+    if (stdin.isTTY) stdin.setRawMode(false);
+    stdin.destroy();
+  }
+}
+
+/** A turn may go in by a new process, as a person's does with Claude Code. Gives that one's session. */
+async function resumedAfter(client: Client, before: SessionDetail | null): Promise<string | null> {
+  if (before === null || before.agent === "exec") return null;
+  const { id, terminal } = before;
+  try {
+    const wakes = await client.wakes(id);
+    const session = await client.show(id);
+    const isNew = ({ terminal: now, pid }: SessionDetail): boolean =>
+      pid !== null && now !== terminal;
+    const hasNews =
+      session.items.some(({ delivery }) => delivery === "queued") ||
+      wakes.some(({ state }) => state === "queued");
+    if (!hasNews && !isNew(session)) return null;
+    return isNew(await client.until(session.id, isNew, RESUME_WAIT_MAX_MS)) ? session.id : null;
+  } catch (error) {
+    if (error instanceof Unavailable) return null;
+    throw error;
+  }
 }
 
 /** Joins this terminal to that one until either side leaves. */
-async function relay(client: Client, id: string): Promise<AttachEnd> {
+async function relay(
+  client: Client,
+  id: string,
+): Promise<{ ended: AttachEnd; before: Promise<SessionDetail | null> }> {
   const { stdin, stdout } = process;
   const size = (): TerminalSize | null =>
     TerminalSize.safeParse({ columns: stdout.columns, rows: stdout.rows }).data ?? null;
@@ -60,21 +99,27 @@ async function relay(client: Client, id: string): Promise<AttachEnd> {
     stdout.write(data);
   };
   const attachment = await client.attach(id, { size: size(), onOutput });
+  // Null for a plain terminal, and while the services are down.
+  const before = client.show(id).catch(() => null);
 
-  for (const signal of ["SIGTERM", "SIGHUP", "SIGINT"]) process.on(signal, attachment.detach);
-  stdin.on("data", (keys: Buffer) => {
+  const onKeys = (keys: Buffer): void => {
     const at = Math.min(...DETACH_KEYS.map((key) => keys.indexOf(key)).filter((i) => i >= 0));
     if (at > 0) void attachment.input(keys.subarray(0, at));
     if (Number.isFinite(at)) attachment.detach();
-  });
-  stdout.on("resize", () => {
+  };
+  const onResize = (): void => {
     const now = size();
     if (now !== null) void attachment.resize(now);
-  });
+  };
+  for (const signal of SIGNALS) process.on(signal, attachment.detach);
+  stdin.on("data", onKeys);
+  stdout.on("resize", onResize);
 
-  const end = await attachment.ended;
+  const ended = await attachment.ended;
+  for (const signal of SIGNALS) process.off(signal, attachment.detach);
+  stdin.off("data", onKeys);
+  stdout.off("resize", onResize);
   if (stdin.isTTY) stdin.setRawMode(false);
-  stdin.destroy();
   stdout.write(stdout.isTTY ? `${RESET_MODES}\r\n` : "\n");
-  return end;
+  return { ended, before };
 }

@@ -1,13 +1,16 @@
 // The fleet's figures: stats.
 import {
   describeChangedNothing,
+  describeCost,
   describeCount,
   describeLatency,
   describeTokens,
+  LIST_PRICE_NOTE,
   oneLine,
   type Stats,
   tokenFloor,
   type WakeFigures,
+  whyCostIsUnknown,
 } from "@bestir/core";
 import { NAME_LENGTH_MAX, type TokenCounts } from "@bestir/protocol";
 import type { Command } from "commander";
@@ -25,7 +28,7 @@ export function addStatsCommand(program: Command): void {
   command(
     program,
     "stats",
-    "count wakes, wasted turns, latency and tokens, of the fleet or of one tree",
+    "count wakes, wasted turns, latency, tokens and cost, of the fleet or of one tree",
   )
     .argument("[id]", ID)
     .action(stats);
@@ -38,7 +41,7 @@ async function stats(id: string | undefined, flags: OutputFlags): Promise<void> 
 }
 
 function describe(all: Stats): string {
-  const { wakes, paths, edges, suppressions, sessions } = all;
+  const { wakes, paths, edges, suppressions, sessions, cost } = all;
   const name = (text: string): string => oneLine(text, NAME_LENGTH_MAX);
   const byPath = Object.entries({ ...paths, all: wakes }).filter(([, { minted }]) => minted > 0);
   const costliest = sessions.toSorted(
@@ -65,7 +68,7 @@ function describe(all: Stats): string {
       ]),
     ),
     ...section(
-      ["SESSION", "ID", "GATE TURNS", "NUDGES", "TOKENS", "WITH ITS TREE"],
+      ["SESSION", "ID", "GATE TURNS", "NUDGES", "TOKENS", "WITH ITS TREE", "COST", "WITH ITS TREE"],
       costliest.map((session) => [
         ...[
           name(session.name),
@@ -74,13 +77,21 @@ function describe(all: Stats): string {
           describeCount(session.nudges),
         ],
         ...[describeTokens(session.tokens), describeTokens(session.treeTokens)],
+        ...[describeCost(session.cost), describeCost(session.treeCost)],
       ]),
     ),
+    ...section(
+      ["MODEL", "COST"],
+      cost.models.map((one) => [one.model, describeCost(one)]),
+    ),
     ...section(["SESSION", "ID", "TOKENS UNKNOWN BECAUSE"], unread),
+    ...(cost.models.length > 0
+      ? [[LIST_PRICE_NOTE, ...whyCostIsUnknown({ ...cost, unreadSessions: 0 })].join("\n")]
+      : []),
   ].join("\n\n");
 }
 
-function overview({ wakes, gateTurns, nudges, tokens }: Stats): string {
+function overview({ wakes, gateTurns, nudges, tokens, cost }: Stats): string {
   const states = (["delivered", "queued", "suppressed", "dead"] as const).map(
     (state) => `${describeCount(wakes[state])} ${state}`,
   );
@@ -96,6 +107,7 @@ function overview({ wakes, gateTurns, nudges, tokens }: Stats): string {
         ? `${describeTokens(tokens)} (${breakdown(tokens)})`
         : describeTokens(tokens),
     ],
+    ["Cost", describeCost(cost)],
   ]);
 }
 

@@ -1,5 +1,5 @@
-// Giving work to an agent that exists: adopt and send.
-import { labelOf, plainText } from "@bestir/core";
+// Giving work or words to an agent that exists: adopt, send and tell.
+import { labelOf, listOf, plainText } from "@bestir/core";
 import { IfBusy, PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import { type Command, Option } from "commander";
 import { UsageError } from "../exit.ts";
@@ -37,33 +37,82 @@ export function addSteeringCommands(program: Command): void {
         .choices(IfBusy.options)
         .default("queue"),
     )
+    .option("--keep-checks", "hold finished work to the checks that it had")
     .allowUnknownOption()
     .option("--file <path>", FROM_FILE)
     .addOption(keyOption())
     .action(send);
+  command(program, "tell", "tell a session something at its next step; its task stands")
+    .argument("<id>", ID)
+    .argument("[text...]", "the words, or - to read them from standard input")
+    .allowUnknownOption()
+    .option("--file <path>", FROM_FILE)
+    .addOption(keyOption())
+    .action(tellSession);
+}
+
+const HALTED = "The fleet is halted, so it waits for `bestir halt off`.";
+
+async function textFrom(what: string, words: string[], file: string | undefined): Promise<string> {
+  const text = await readText({
+    what,
+    argument: textIn(words),
+    file,
+    limitBytes: PROMPT_SIZE_MAX_BYTES,
+  });
+  if (text !== undefined) return text;
+  throw new UsageError("Give the text: as an argument, with --file, or as - for standard input.");
+}
+
+async function tellSession(
+  id: string,
+  words: string[],
+  flags: OutputFlags & { file?: string; key?: string },
+): Promise<void> {
+  const text = await textFrom("message", words, flags.file);
+  const told = await withClient((client) => client.tell(id, text, { key: flags.key }));
+  if (told.held) tell(HALTED);
+  print(
+    flags,
+    told,
+    () =>
+      `${labelOf(told.name, told.id)} will hear it at its next step. \`bestir why ${told.wake}\` says whether it has.`,
+  );
 }
 
 async function send(
   id: string,
   words: string[],
-  flags: OutputFlags & { file?: string; ifBusy: IfBusy; check?: string[]; key?: string },
+  flags: OutputFlags & {
+    file?: string;
+    ifBusy: IfBusy;
+    check?: string[];
+    keepChecks?: boolean;
+    key?: string;
+  },
 ): Promise<void> {
-  const argument = textIn(words);
-  const limitBytes = PROMPT_SIZE_MAX_BYTES;
-  const text = await readText({ what: "prompt", argument, file: flags.file, limitBytes });
-  if (text === undefined) {
-    throw new UsageError("Give the text: as an argument, with --file, or as - for standard input.");
-  }
+  const text = await textFrom("prompt", words, flags.file);
   const { repeated, ...sent } = await withClient((client) =>
-    client.send(id, text, flags.ifBusy, { checks: flags.check, key: flags.key }),
+    client.send(id, text, flags.ifBusy, {
+      checks: flags.check,
+      keepChecks: flags.keepChecks,
+      key: flags.key,
+    }),
   );
-  if (sent.held) tell("The fleet is halted, so it waits for `bestir halt off`.");
+  if (sent.held) tell(HALTED);
   const label = labelOf(sent.name, sent.id);
+  const { freshBase, droppedChecks } = sent;
+  const sentences = [
+    `Sent item ${sent.item} to ${label}.`,
+    freshBase && `Its work had landed, so it goes on in a fresh worktree from ${freshBase}.`,
+    droppedChecks &&
+      `Its work had finished, so this item lacks the checks ${listOf(droppedChecks.map((check) => JSON.stringify(check)))}. --keep-checks keeps them.`,
+  ];
   // With no key, a repeat is only this command's own retry.
   print(flags, sent, () =>
     repeated && flags.key !== undefined
       ? `Nothing was sent: item ${sent.item} of ${label} has this key.`
-      : `Sent item ${sent.item} to ${label}.${sent.freshBase === undefined ? "" : ` Its work had landed, so it goes on in a fresh worktree from ${plainText(sent.freshBase)}.`}`,
+      : plainText(sentences.filter(Boolean).join(" ")),
   );
 }
 

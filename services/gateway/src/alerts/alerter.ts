@@ -1,4 +1,5 @@
-import { type AlertRecord, afterTry, nextAlert } from "@bestir/core";
+import { type AlertRecord, afterTry, alertLink, nextAlert } from "@bestir/core";
+import { gatewayOrigin, readGatewayAccess } from "@bestir/machine";
 import { type Alert, messageOf } from "@bestir/protocol";
 import { pause, Reconciler } from "@bestir/runtime";
 import type { GatewayParts } from "../parts.ts";
@@ -38,9 +39,21 @@ export async function startAlerts(
   const wanted = (): Alert[] =>
     news.alerts(Date.now()).filter(({ kind }) => settings.alertOn?.includes(kind) ?? true);
 
+  /** Adds what is only worth finding out for an alert that is about to go. */
+  async function completed(alert: Alert): Promise<Alert> {
+    const access = await readGatewayAccess(home).catch(() => null);
+    const origin = settings.gatewayOrigins?.[0] ?? (access && gatewayOrigin(access));
+    const digest = settings.alertDigest ? await news.digestFor(alert).catch(() => null) : null;
+    return {
+      ...alert,
+      ...(origin && { link: alertLink(origin, alert) }),
+      ...(digest && { text: digest }),
+    };
+  }
+
   async function attempt(channel: string, record: AlertRecord, alert: Alert): Promise<void> {
     const cause = await channels
-      .get(channel)?.(alert)
+      .get(channel)?.(await completed(alert))
       .then(() => null, messageOf);
     const after = afterTry(record, wanted(), alert, cause === null, Date.now());
     records.set(channel, after);

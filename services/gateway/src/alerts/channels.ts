@@ -39,12 +39,13 @@ export function channelsOf(
 }
 
 /** The alert is never written into the command, so no shell reads an agent's words as code. */
-function variablesOf({ id, kind, title, text, session }: Alert): Record<string, string> {
+function variablesOf({ id, kind, title, text, session, link = "" }: Alert): Record<string, string> {
   return {
     BESTIR_ALERT_ID: id,
     BESTIR_ALERT_KIND: kind,
     BESTIR_ALERT_TITLE: title,
     BESTIR_ALERT_TEXT: text,
+    BESTIR_ALERT_LINK: link,
     BESTIR_ALERT_SESSION: session?.id ?? "",
   };
 }

@@ -3,6 +3,8 @@ import { type Alert, CHOICE_LENGTH_MAX } from "@bestir/protocol";
 
 /** In any script, it stays below the 4,096 bytes above which ntfy makes a message a file. */
 const BODY_LENGTH_MAX = 1_300;
+/** Room for a digest. */
+const SLACK_LENGTH_MAX = 3_600;
 
 export interface Post {
   readonly headers: Record<string, string>;
@@ -15,7 +17,9 @@ const JSON_TYPE = { "content-type": "application/json" };
 export const FORMS = {
   json: (alert) => ({ headers: JSON_TYPE, body: JSON.stringify(alert) }),
   slack(alert) {
-    const text = withoutMarkup(`${alert.title}\n${bodyOf(alert)}`);
+    const text = withoutMarkup(
+      [alert.title, bodyOf(alert, SLACK_LENGTH_MAX), alert.link].filter(Boolean).join("\n"),
+    );
     const asText = { mrkdwn: false, unfurl_links: false, unfurl_media: false };
     return { headers: JSON_TYPE, body: JSON.stringify({ text, ...asText }) };
   },
@@ -23,6 +27,7 @@ export const FORMS = {
     headers: {
       "content-type": "text/plain; charset=utf-8",
       title: headerText(alert.title),
+      ...(alert.link && { click: alert.link }),
       priority: ["done", "aborted", "skipped"].includes(alert.kind) ? "default" : "high",
     },
     body: bodyOf(alert),
@@ -47,9 +52,9 @@ export function desktopCommand(alert: Alert, platform: NodeJS.Platform): [string
   return ["notify-send", "--app-name", "Bestir", "--", title, body];
 }
 
-function bodyOf({ text, choices, remedy }: Alert): string {
+function bodyOf({ text, choices, remedy }: Alert, lengthMax: number = BODY_LENGTH_MAX): string {
   const offered = choices.map((one, index) => `${index + 1}. ${oneLine(one, CHOICE_LENGTH_MAX)}`);
-  return excerpt([text, ...offered, remedy].join("\n"), BODY_LENGTH_MAX);
+  return excerpt([text, ...offered, remedy].join("\n"), lengthMax);
 }
 
 /** In Slack, `<!channel>` would call everyone and `<url|words>` would hide a link. */

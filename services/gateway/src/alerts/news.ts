@@ -1,5 +1,5 @@
 import type { Client } from "@bestir/client";
-import { ALERT_AGE_MAX_MS, endingAlerts, inboxAlerts } from "@bestir/core";
+import { ALERT_AGE_MAX_MS, describeDigest, endingAlerts, inboxAlerts } from "@bestir/core";
 import { type Alert, type InboxEntry, PAGE_ROWS_MAX, type SessionView } from "@bestir/protocol";
 
 /** All that could be alerted now. It reads again only what it has been told has changed. */
@@ -20,6 +20,15 @@ export class News {
   alerts(now: number): Alert[] {
     const endings = [...this.#endings.values()].flatMap(({ alerts }) => alerts);
     return [...inboxAlerts(this.#inbox, now), ...endings];
+  }
+
+  /** The digest of all that has happened since a plan began, if the alert is for its end. */
+  async digestFor({ id, session }: Alert): Promise<string | null> {
+    if (!this.#endings.get(session?.id ?? "")?.alerts.some((alert) => alert.id === id)) return null;
+    const { agent, createdAt } = await this.#client.show(session?.id ?? "");
+    return agent === "plan"
+      ? describeDigest(await this.#client.digest({ since: createdAt }))
+      : null;
   }
 
   /** With no change named, everything may have. */

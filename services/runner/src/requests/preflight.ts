@@ -1,9 +1,14 @@
 import { stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
-import { chooseAgent, environmentFor, wouldAskForTrust } from "@bestir/agents";
+import { type Adapter, chooseAgent, environmentFor, wouldAskForTrust } from "@bestir/agents";
 import { oneLine } from "@bestir/core";
 import { ownCheckoutOf, planWorktree } from "@bestir/git";
-import { CallerEnvironments, membershipOf, refuseIfDiskIsLow } from "@bestir/machine";
+import {
+  CallerEnvironments,
+  type Environment,
+  membershipOf,
+  refuseIfDiskIsLow,
+} from "@bestir/machine";
 import {
   PATH_LENGTH_MAX,
   Refusal,
@@ -19,7 +24,7 @@ export async function preflight(
   request: RequestOf<RunnerOperations["preflight"]>,
   context: ServiceContext,
 ): Promise<ReplyOf<RunnerOperations["preflight"]>> {
-  const { agent, args, cwd, session, prompted, worktree } = request;
+  const { agent, args, cwd, session, prompted, worktree, conversation } = request;
   const { home, host } = context;
   await refuseIfDiskIsLow(home);
   const choice = chooseAgent(home, agent);
@@ -38,6 +43,7 @@ export async function preflight(
   const caller = await callers.read(request.environment);
   const env = await environmentFor(home, choice, environmentOf(context, caller), caller?.added);
   await adapter.check({ args: [...(profile?.args ?? []), ...args], cwd, env });
+  if (conversation !== undefined) await refuseUnlessFree(adapter, env, conversation);
   if (worktree && adapter.kind === "pull") {
     throw new Refusal(
       "Bestir does not start a pull session's agent, so it can give it no worktree.",
@@ -50,10 +56,32 @@ export async function preflight(
     await callers.save(environment, caller);
   }
   return {
+    conversation,
     ...(caller && { environment }),
     ...(profile && { agent: adapter.kind, profile: profile.name }),
     ...(worktree && (await planWorktree(home, env, cwd, worktree))),
   };
+}
+
+/** Two processes on one conversation would each lose the other's turns. */
+async function refuseUnlessFree(
+  { kind, conversations }: Adapter,
+  env: Environment,
+  conversation: string,
+): Promise<void> {
+  if (conversations?.holderOf === undefined) {
+    throw new Refusal(`${kind} has no conversations to carry on. Leave --conversation out.`);
+  }
+  if (!(await conversations.transcript(env, conversation).read()).begun) {
+    throw new Refusal(
+      `${kind} has no conversation ${conversation} on this host. Give its whole id, and with --agent the agent that began it.`,
+    );
+  }
+  const pid = await conversations.holderOf(env, conversation);
+  if (pid === null) return;
+  throw new Refusal(
+    `Process ${pid} of ${kind} has that conversation open, or may have. Quit it, and try again.`,
+  );
 }
 
 /** Agents extend the trust of a repository's own checkout to its worktrees. */

@@ -1,5 +1,5 @@
 import { chooseAgent, environmentFor } from "@bestir/agents";
-import { type Ledger, PERSON } from "@bestir/core";
+import { type Ledger, PERSON, parseDuration } from "@bestir/core";
 import { findTarget, Git, ownCheckoutOf } from "@bestir/git";
 import type { Environment, Home } from "@bestir/machine";
 import {
@@ -28,6 +28,7 @@ export async function checkTerms(
     session: id,
     land,
     withDefaults,
+    agent,
   }: RequestOf<RunnerOperations["terms"]>,
   context: ServiceContext,
   ledger: Ledger,
@@ -45,6 +46,11 @@ export async function checkTerms(
     env,
     cwd: session?.spec.worktree?.source ?? cwd,
   });
+  const { permission_timeout: timeout } =
+    withDefaults || !asksForApprovals(context.home, agent)
+      ? defaults
+      : // Work with no worktree runs none of the file's commands, so an untrusted one does not stop it.
+        await defaultsFor(context.home, cwd, env).catch((): RepositoryDefaults => ({}));
   return {
     gate: {
       checks: checks.length > 0 ? checks : undefined,
@@ -59,8 +65,16 @@ export async function checkTerms(
       nudges: settings.nudgesMax,
       revivals: settings.revivalsMax,
       checkRetries: settings.checkRetries,
+      permissionMs: parseDuration(timeout ?? "") ?? settings.permissionTimeoutMs ?? undefined,
     },
   };
+}
+
+function asksForApprovals(home: Home, agent: string | undefined): boolean {
+  return (
+    agent !== undefined &&
+    chooseAgent(home, agent).adapter.conversations?.readApproval !== undefined
+  );
 }
 
 /** What the repository that holds `cwd` asks for. Refuses a file that no person has trusted. */

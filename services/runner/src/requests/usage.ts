@@ -1,91 +1,78 @@
-import { type Adapter, findAdapter, type UsageReader } from "@bestir/agents";
-import type { Replica } from "@bestir/bus";
+import {
+  type ConversationUsage,
+  costOfReplies,
+  findAdapter,
+  type ReplyUsage,
+  type UsageReader,
+} from "@bestir/agents";
 import {
   combineCounts,
-  conversationsOf,
-  currentLaunch,
   hasSpokenIn,
   isPlan,
+  NO_COST,
   NO_TOKENS,
   oneLine,
   type Session,
+  UNREAD_COST,
 } from "@bestir/core";
-import { type Environment, type Home, type PtyClient, SessionFiles } from "@bestir/machine";
+import type { Home, PtyClient } from "@bestir/machine";
 import {
+  type Cost,
   EFFECTS_PER_PAGE_MAX,
-  type Handlers,
   messageOf,
   pageOf,
+  type ReplyOf,
   type RunnerOperations,
-  type TokenCounts,
   type Tokens,
   type WakeEffect,
 } from "@bestir/protocol";
+import { readPrices, SettingsFile } from "@bestir/settings";
+import { type Records, recordsOf } from "./records.ts";
 
 const REASON_LENGTH_MAX = 300;
 
 interface Usage {
   readonly tokens: Tokens;
+  readonly cost: Cost;
   readonly effects: WakeEffect[];
 }
 
-/** Answers for this host's sessions from their agents' own records. */
-export function usageRequests(
+/** Answers for one of this host's sessions from its agent's own records. */
+export async function usagePage(
   home: Home,
   pty: PtyClient,
-  replica: Replica,
-): Handlers<Pick<RunnerOperations, "usage">> {
-  async function usageOf(session: Session | undefined): Promise<Usage> {
-    if (session === undefined) throw new Error("its host does not know it");
-    const adapter = findAdapter(session.spec.agent);
-    if (adapter?.usage === "no model" || isPlan(session))
-      return { tokens: { is: "none" }, effects: [] };
-    if (adapter?.usage === undefined) throw new Error("its agent keeps no record to read");
-    if (session.launch === null) return { tokens: { is: "known", ...NO_TOKENS }, effects: [] };
+  session: Session | undefined,
+  from: number,
+): Promise<ReplyOf<RunnerOperations["usage"]>> {
+  const { effects, ...usage } = await usageOf(home, pty, session).catch(unknown);
+  return { ...usage, ...pageOf(effects, from, EFFECTS_PER_PAGE_MAX) };
+}
 
-    const env = await new SessionFiles(home, session.id).environment();
-    if (env === null) throw new Error("its environment, which says where its record is, is gone");
-    const live = await liveConversation(session, adapter, env);
-    return read(session, new Set([...conversationsOf(session), ...live]), adapter.usage, env);
-  }
-
-  /** After a `/clear`, the ledger hears of the new conversation only with the next delivery. */
-  async function liveConversation(
-    session: Session,
-    { conversations }: Adapter,
-    env: Environment,
-  ): Promise<string[]> {
-    const terminal = pty.terminals.get(currentLaunch(session)?.terminal ?? "");
-    if (terminal === undefined) return [];
-    const folder = home.terminal(terminal.id);
-    const agent = await conversations?.observe({ ...terminal, folder, env });
-    return agent ? [agent.conversation] : [];
-  }
-
-  return {
-    async usage({ session, from }) {
-      await replica.catchUp();
-      const { tokens, effects } = await usageOf(replica.ledger.sessions.get(session)).catch(
-        unknown,
-      );
-      return { tokens, ...pageOf(effects, from, EFFECTS_PER_PAGE_MAX) };
-    },
-  };
+async function usageOf(home: Home, pty: PtyClient, session: Session | undefined): Promise<Usage> {
+  if (session === undefined) throw new Error("its host does not know it");
+  const adapter = findAdapter(session.spec.agent);
+  const nothing = { cost: NO_COST, effects: [] };
+  if (adapter?.usage === "no model" || isPlan(session))
+    return { ...nothing, tokens: { is: "none" } };
+  if (adapter?.usage === undefined) throw new Error("its agent keeps no record to read");
+  if (session.launch === null) return { ...nothing, tokens: { is: "known", ...NO_TOKENS } };
+  return read(home, session, await recordsOf(home, pty, session, adapter), adapter.usage);
 }
 
 function unknown(error: unknown): Usage {
   const reason = oneLine(messageOf(error), REASON_LENGTH_MAX);
-  return { tokens: { is: "unknown", reason }, effects: [] };
+  return { tokens: { is: "unknown", reason }, cost: UNREAD_COST, effects: [] };
 }
 
 async function read(
+  home: Home,
   session: Session,
-  conversations: ReadonlySet<string>,
+  { env, conversations }: Records,
   reader: UsageReader,
-  env: Environment,
 ): Promise<Usage> {
-  const replies = new Map<string, TokenCounts>();
+  const replies = new Map<string, ReplyUsage>();
   const changedBy = new Map<string, boolean>();
+  let charges: ConversationUsage["charges"] = [];
   for (const conversation of conversations) {
     // Asked before the read, because a receipt is stored only after its row is in the record.
     const mustExist = hasSpokenIn(session, conversation);
@@ -93,13 +80,25 @@ async function read(
     if (usage === null && mustExist) {
       throw new Error(`the record of conversation ${conversation} is gone or damaged`);
     }
-    for (const [id, counts] of usage?.replies ?? []) replies.set(id, counts);
+    for (const [id, reply] of usage?.replies ?? [])
+      if (!replies.get(id)?.isCharged) replies.set(id, reply);
     for (const [id, changed] of usage?.effects ?? []) changedBy.set(id, changed);
+    charges = charges.concat(usage?.charges ?? []);
   }
-  const counts = [...replies.values()].reduce((sum, one) => combineCounts(sum, one), NO_TOKENS);
+  const counts = [...replies.values()].reduce(
+    (sum, one) => combineCounts(sum, one.tokens),
+    NO_TOKENS,
+  );
   const effects = [...session.wakes.values()].flatMap(({ id }) => {
     const changed = changedBy.get(id);
     return changed === undefined ? [] : [{ wake: id, changed }];
   });
-  return { tokens: { is: "known", ...counts }, effects };
+  // The file is read afresh, so that a new price needs no restart. A half-made edit costs only the cost.
+  const cost = await (async () =>
+    costOfReplies(
+      replies.values(),
+      charges,
+      readPrices(new SettingsFile(home.settings)).prices,
+    ))().catch(() => UNREAD_COST);
+  return { tokens: { is: "known", ...counts }, cost, effects };
 }

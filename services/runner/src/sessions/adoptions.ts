@@ -1,3 +1,4 @@
+import { adapterFor } from "@bestir/agents";
 import { type Bus, TerminalStore } from "@bestir/bus";
 import { handoverOf, type Session } from "@bestir/core";
 import {
@@ -8,11 +9,11 @@ import {
   variablesOf,
   withoutNestingMarkers,
 } from "@bestir/machine";
-import { bucketKey } from "@bestir/protocol";
+import { bucketKey, Refusal } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import { launchSettings } from "../environment.ts";
 
-/** Takes conversations over from the plain terminals in which people began them. */
+/** Takes conversations over from the processes in which people began them. */
 export class Adoptions {
   readonly #context: ServiceContext;
   readonly #pty: PtyClient;
@@ -30,7 +31,13 @@ export class Adoptions {
 
   /** Whether no hand-started process stands in the way of a launch. If one does, it moves that on. */
   async makeWayFor(session: Session): Promise<boolean> {
-    const { adopts } = session.spec;
+    const { adopts, conversation, agent } = session.spec;
+    if (conversation !== undefined && session.launch === null) {
+      // It may have been opened again while the session was in line.
+      const settings = await launchSettings(this.#context, session);
+      if (settings instanceof Refusal) return true;
+      return !(await adapterFor(agent).conversations?.holderOf?.(settings.env, conversation));
+    }
     const terminal = adopts && this.#pty.terminals.get(adopts.terminal);
     if (adopts === undefined || terminal === undefined || session.launch !== null) return true;
     const { value: state } = await this.#store.read(bucketKey(session.host, terminal.id));

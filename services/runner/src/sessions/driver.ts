@@ -19,6 +19,7 @@ import type { ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
 import type { Claims } from "../claims.ts";
 import type { Adoptions } from "./adoptions.ts";
+import { approvalMailbox } from "./approvals.ts";
 import type { Launcher } from "./launcher.ts";
 import { letterOf, type Observer } from "./observer.ts";
 import type { PlanPlaces } from "./plan-places.ts";
@@ -29,6 +30,8 @@ import type { Worktrees } from "./worktrees.ts";
 /** An agent is watched closely just after a change, and less so the longer nothing happens. */
 const WATCH_INTERVAL_MIN_MS = 4;
 const WATCH_INTERVAL_MAX_MS = 250;
+/** How long an agent is given to take a decision, before it is handed it again. */
+const DECISION_INTERVAL_MS = 100;
 /** How often a runner that stands by asks whether the claim's owner is still there. */
 const STANDBY_INTERVAL_MS = 500;
 
@@ -110,6 +113,7 @@ export class Driver {
           const laterMs = await this.#launch(session, step.messages, step.do);
           if (laterMs !== null) return laterMs;
         } else await this.#take(step, session, observed, fence);
+        if (step.do === "decide") return DECISION_INTERVAL_MS;
         if (step.do === "record" && session.seq === seq) {
           throw new Error(`The subject of this ${step.entry.type} entry is taken by an older one.`);
         }
@@ -170,6 +174,14 @@ export class Driver {
         const text = turnText(session, messages) ?? "";
         await pty.call("post", { fence, terminal, letter: letterOf(step.attempt), text });
         log.info({ session: session.id, terminal, messages }, "delivering warm");
+        return;
+      }
+      case "decide": {
+        const { approval, decisions } = step;
+        const mailbox = approvalMailbox(session, home.terminal(approval.terminal));
+        await (decisions === null
+          ? mailbox.withdraw(approval.name)
+          : mailbox.decide(approval.name, decisions));
         return;
       }
       case "end": {

@@ -3,6 +3,7 @@ import { type Adapter, adapterFor } from "@bestir/agents";
 import type { Replica } from "@bestir/bus";
 import {
   attemptEntry,
+  broughtConversation,
   hasSpokenIn,
   headerFor,
   isLaunchAborted,
@@ -107,7 +108,7 @@ async function conversationFor(
     conversation !== null &&
     !isOver &&
     (hasSpokenIn(session, conversation) ||
-      conversation === session.spec.adopts?.conversation ||
+      conversation === broughtConversation(session.spec) ||
       (await conversations.transcript(env, conversation).read()).begun);
   return { conversation: resume ? conversation : conversations.newId(), resume };
 }

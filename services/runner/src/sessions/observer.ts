@@ -19,6 +19,7 @@ import { type Environment, type PtyClient, SessionFiles } from "@bestir/machine"
 import { messageOf, type TerminalInfo } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import { launchSettings } from "../environment.ts";
+import { seenApprovals } from "./approvals.ts";
 import { type TimerOptions, UnchangedTimers } from "./unchanged-timers.ts";
 
 const LAST_WORDS_LINES = 40;
@@ -91,10 +92,11 @@ export class Observer {
     const observing = conversations.observe({ ...terminal, folder, env: cache.env });
     const agent = await observing.catch(() => null);
     const awaited = terminal.exit === null ? openAttempt(session) : null;
-    const dialog =
-      awaited !== null && agent === null
-        ? conversations.startupDialogOn(await this.#screen(terminal))
-        : null;
+    const approvals = agent === null ? undefined : await seenApprovals(session, agent, folder);
+    const isStarting = awaited !== null && agent === null;
+    const isAtDialog = agent?.state === "awaiting_user" && !approvals?.open.length;
+    const dialogScreen = isStarting || isAtDialog ? await this.#screen(terminal) : undefined;
+    const dialog = isStarting ? conversations.startupDialogOn(dialogScreen ?? "") : null;
     const isPosted =
       awaited !== null &&
       (awaited.entry.via === "warm" ||
@@ -129,8 +131,10 @@ export class Observer {
       if (activeAt) silentMs = Math.min(silentMs, awakeMs(activeAt, now, sleeps));
     }
     const lostRace = conversations.lostRaceToStart?.(lastWords);
-    const traits = { lostRace, commandsAtLaunch: conversations.commandsAtLaunch !== undefined };
-    return { agent, unchangedMs, silentMs, dialog, letter, lastWords, ...traits, ...reading };
+    const { commandsAtLaunch, disownsWarmTurns } = conversations;
+    const traits = { lostRace, commandsAtLaunch: commandsAtLaunch !== undefined, disownsWarmTurns };
+    const dialogs = { dialog, dialogScreen, approvals };
+    return { agent, unchangedMs, silentMs, letter, lastWords, ...dialogs, ...traits, ...reading };
   }
 
   /** Whether the agent turned down the slash command that it was launched with. */

@@ -1,5 +1,6 @@
 // Whether a tree has room for more work: its grants, its budgets, and the limits on a plan.
 import {
+  broughtConversation,
   type Denial,
   denialEntry,
   denialOfChild,
@@ -55,7 +56,8 @@ export async function admitSession(
   if (predecessorOf(ledger, request) !== predecessor) {
     throw new Refusal("That name has just passed to another session. Use the id.");
   }
-  if (request.adopts) refuseAdoption(ledger, request.adopts.conversation, request.caller);
+  const conversation = broughtConversation(request);
+  if (conversation !== null) refuseAdoption(ledger, conversation, request.caller);
   if (parent !== null) refuseIfAborted(parent);
   if (parent === null || request.caller === null) return;
   const caller = lineageOf(parent).find(({ id }) => id === request.caller);

@@ -2,7 +2,7 @@ import type { Bus, Replica } from "@bestir/bus";
 import type { Home } from "@bestir/machine";
 import type { Handlers, RouterOperations } from "@bestir/protocol";
 import type { Router } from "../routing/router.ts";
-import type { TokenMeter } from "../routing/token-meter.ts";
+import type { SpendingMeter } from "../routing/spending-meter.ts";
 import type { AgentStates } from "./agent-states.ts";
 
 /** What the handlers of requests work with. */
@@ -12,7 +12,7 @@ export interface RequestContext {
   readonly replica: Replica;
   readonly router: Router;
   readonly agentStates: AgentStates;
-  readonly meter: TokenMeter;
+  readonly meter: SpendingMeter;
 }
 
 export type HandlersOf<Name extends keyof RouterOperations> = Pick<

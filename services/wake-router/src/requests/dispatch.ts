@@ -1,5 +1,7 @@
 import type { Bus } from "@bestir/bus";
 import {
+  broughtConversation,
+  checksOf,
   deadWakes,
   denialOfWork,
   hasEnded,
@@ -8,11 +10,13 @@ import {
   isBusy,
   isHalted,
   isInChargeOf,
+  isLandingCheck,
   isPlan,
   isReviewCheck,
   type Ledger,
   latestItem,
   nameOf,
+  refuseAdoption,
   refuseCircle,
   refuseIfAdopted,
   refuseUnmeetable,
@@ -72,6 +76,8 @@ async function dispatch(context: RequestContext, request: Dispatch): Promise<Dis
 async function openSession(context: RequestContext, request: Dispatch): Promise<void> {
   const { bus, home, replica } = context;
   await refuseIfDiskIsLow(home);
+  // Said first, since the host would only find that some process has it open.
+  if (request.conversation) refuseAdoption(replica.ledger, request.conversation, request.caller);
   const position = positionOf(replica.ledger, request);
   const { parent, predecessor } = position;
   const entry = await firstEntry(bus, replica.ledger, request, position);
@@ -88,7 +94,11 @@ async function openSession(context: RequestContext, request: Dispatch): Promise<
     return entry;
   };
   const isLimited = parent !== null && request.caller !== null;
-  await store(context, decide, isLimited || predecessor !== null || request.adopts !== undefined);
+  await store(
+    context,
+    decide,
+    isLimited || predecessor !== null || broughtConversation(request) !== null,
+  );
 }
 
 /** An entry that takes something scarce, such as a tree's last place, goes in by compare-and-set. */
@@ -187,9 +197,13 @@ async function send(context: RequestContext, request: Send): Promise<Dispatched>
 async function admitFollowUp(
   context: RequestContext,
   session: Session,
-  { caller, checks = [] }: Send,
+  { caller, checks: asked = [], keepChecks }: Send,
 ): Promise<Gate> {
   const { ledger } = context.replica;
+  const kept = keepChecks
+    ? checksOf(latestItem(session)).filter((one) => !isLandingCheck(one))
+    : [];
+  const checks = [...new Set([...kept, ...asked])];
   if (isPlan(session)) {
     throw new Refusal(
       `${nameOf(session)} is a plan. Send to one of its tasks, or add to its file and run \`bestir plan\` again.`,
@@ -235,8 +249,12 @@ async function admitFollowUp(
 function replyFor({ router }: RequestContext, session: Session, item: string): Dispatched {
   const { name, worktree } = session.spec;
   const held = isHalted(session, router.halt);
-  const previous = session.itemsById.get(item)?.previous;
+  const sent = session.itemsById.get(item);
+  const previous = sent?.previous;
+  const dropped =
+    sent && previous ? checksOf(previous).filter((one) => !checksOf(sent).includes(one)) : [];
+  const droppedChecks = dropped.length > 0 ? dropped : undefined;
   const target = previous?.landed && targetOf(previous);
   const freshBase = target ? targetName(target) : undefined;
-  return { id: session.id, item, name, held, branch: worktree?.branch, freshBase };
+  return { id: session.id, item, name, held, branch: worktree?.branch, freshBase, droppedChecks };
 }

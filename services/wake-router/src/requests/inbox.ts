@@ -1,11 +1,20 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   type Asked,
   answerEntry,
+  approvalView,
   askedAlready,
   closureOf,
+  decisionEntry,
+  decisionsOf,
+  fateOf,
   headerFor,
   inboxOf,
+  openApprovals,
   questionView,
+  refusalOfDecision,
+  refuseReason,
+  resolveApproval,
   resolveDismissal,
   resolveQuestion,
   resolveReview,
@@ -21,6 +30,10 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import type { HandlersOf, RequestContext } from "./context.ts";
+
+/** After this, a decision is given as stored. Its runner hands it on when it can. */
+const TAKING_WAIT_MAX_MS = 3_000;
+const TAKING_POLL_MS = 25;
 
 /** The requests about what needs a person. */
 export function inboxRequests({
@@ -45,8 +58,27 @@ export function inboxRequests({
       return questionView(asked);
     },
 
-    async answer({ id, target, text }) {
+    async answer({ id, target, text, reason }) {
       await replica.catchUp();
+      const part = resolveApproval(ledger, target, id);
+      if (part !== null) {
+        const { session, approval } = part;
+        if (fateOf(part) === null)
+          await replica.append(decisionEntry(part, { text, reason, request: id }, Date.now()));
+        // The terminal may have been first, which only the session's runner can see.
+        const isUntaken = (): boolean =>
+          openApprovals(session).includes(approval) && decisionsOf(approval) !== null;
+        for (
+          let waitedMs = 0;
+          isUntaken() && waitedMs < TAKING_WAIT_MAX_MS;
+          waitedMs += TAKING_POLL_MS
+        )
+          await sleep(TAKING_POLL_MS);
+        const refusal = refusalOfDecision(part, id);
+        if (refusal !== null) throw new Refusal(refusal);
+        return approvalView(part);
+      }
+      if (reason !== undefined) refuseReason();
       const review = resolveReview(ledger, target);
       if (review !== null) {
         await replica.append(reviewEntry(review, { text, request: id }, Date.now()));

@@ -231,7 +231,7 @@ function entryFor(
   plan: StoredPlan,
   position: number,
 ): DispatchEntry {
-  const { host, caller, name, cwd, maxTokens } = request;
+  const { host, caller, name, cwd, maxTokens, maxCostUsd } = request;
   const item = `p${position}-${id}`;
   const at = Date.now();
   const header = earlier
@@ -241,7 +241,15 @@ function entryFor(
   const entry = { ...header, type: "dispatch", item, prompt, from: caller, plan } as const;
   if (earlier !== undefined) return entry;
   const grant = { ...grantFor({}, parent, caller !== null), sessions: RETIRED_SESSIONS_MAX - 1 };
-  const spec = { name, agent: "plan", args: [], cwd, parent: parent?.id ?? null, maxTokens };
+  const spec = {
+    name,
+    agent: "plan",
+    args: [],
+    cwd,
+    parent: parent?.id ?? null,
+    maxTokens,
+    maxCostUsd,
+  };
   return {
     ...entry,
     spec: { ...spec, subscribe: "results", grant, exits: DEFAULT_EXITS },

@@ -1,9 +1,10 @@
 import type { Replica } from "@bestir/bus";
-import type { Session } from "@bestir/core";
 import {
   explain,
   resolveSession,
+  resolveSessionOrMessage,
   resolveWakeOrSession,
+  type Session,
   sessionDetail,
   sessionView,
   slotOf,
@@ -21,9 +22,9 @@ export function queries({ bus, replica, router, agentStates }: RequestContext): 
   return {
     async show({ target, caller }) {
       await replica.catchUp();
-      const session = resolveSession(ledger, target, caller);
+      const { session, message } = resolveSessionOrMessage(ledger, target, caller);
       const agentOf = await agentStates.of([session]);
-      return sessionDetail(session, agentOf(session));
+      return { ...sessionDetail(session, agentOf(session)), message };
     },
 
     async checkout({ target, caller }) {

@@ -12,6 +12,7 @@ import type { HandlersOf, RequestContext } from "./context.ts";
 import { deliveries } from "./deliveries.ts";
 import { dispatching } from "./dispatch.ts";
 import { endings } from "./endings.ts";
+import { historyRequests } from "./history.ts";
 import { hostRequests } from "./hosts.ts";
 import { inboxRequests } from "./inbox.ts";
 import { landRequests } from "./land.ts";
@@ -19,6 +20,7 @@ import { placing } from "./placement.ts";
 import { planRequests } from "./plans.ts";
 import { queries } from "./queries.ts";
 import { statsRequests } from "./stats.ts";
+import { telling } from "./telling.ts";
 import { terminalRequests } from "./terminals.ts";
 import { viewing } from "./viewing.ts";
 
@@ -41,7 +43,9 @@ export async function serveRequests(
     ...deliveries(context),
     ...inboxRequests(context),
     ...queries(context),
+    ...historyRequests(context),
     ...statsRequests(context),
+    ...telling(context),
     ...(await changeRequests(context)),
     ...gitHubRequests(context),
     ...(await terminalRequests(context)),

@@ -41,20 +41,39 @@ export async function resolveWork(
   if (wish && work.adopts) {
     throw new Refusal("An adopted agent stays where it is. Leave the worktree out.");
   }
+  const { conversation } = work;
+  if (conversation !== undefined && (wish || work.retries)) {
+    throw new Refusal(
+      "A conversation goes on where it began, and only once. Leave out the worktree, and what needs one or a fresh start.",
+    );
+  }
   if (work.retries && (agent === "pull" || work.adopts)) {
     throw new Refusal(
       "Bestir does not start this agent, so it cannot start it afresh. Leave --retries out.",
     );
   }
   const worktree = wish && { base: wish.base ?? land, session, name };
-  const launch = { agent, args, cwd, environment, session, worktree, prompted: isPrompted };
+  const launch = {
+    agent,
+    args,
+    cwd,
+    environment,
+    session,
+    worktree,
+    conversation,
+    prompted: isPrompted,
+  };
   const askTerms = () =>
-    askHost(bus, host, "terms", { checks, cwd, environment, land, withDefaults: !!wish });
+    askHost(bus, host, "terms", { checks, cwd, environment, land, agent, withDefaults: !!wish });
   // A target that is not there would otherwise be refused as a base.
   const early = land === undefined ? undefined : await askTerms();
   const resolved = await once(launch, () => preflight(bus, host, launch));
   const terms = early ?? (await askTerms());
-  if ((wish && !resolved.worktree) || (needsWorktree && !terms.gate)) {
+  if (
+    (wish && !resolved.worktree) ||
+    (needsWorktree && !terms.gate) ||
+    resolved.conversation !== conversation
+  ) {
     throw new Refusal(
       `The runner on host ${host} is too old for this. Restart it with this version.`,
     );
@@ -69,8 +88,9 @@ export async function resolveWork(
     ...{ name: name ?? `${agent}-${session.slice(0, 4)}`, agent, args, cwd, grant },
     parent: parent?.id ?? null,
     subscribe: work.subscribe,
-    exits: exitsFor(work.exits, terms.exits),
+    exits: exitsFor(work.exits, terms.exits, parent),
     maxTokens: work.maxTokens,
+    maxCostUsd: work.maxCostUsd,
     adopts: work.adopts,
     setup: work.setup ?? terms.setup,
     retries: work.retries,

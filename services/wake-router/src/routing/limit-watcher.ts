@@ -2,6 +2,7 @@ import type { Replica } from "@bestir/bus";
 import {
   abortAtLimit,
   abortForLifetime,
+  hasBudget,
   hasEnded,
   lifetimeLeftMs,
   type Session,
@@ -10,12 +11,12 @@ import {
 import type { AbortEntry } from "@bestir/protocol";
 import type { SleepLog } from "@bestir/runtime";
 import type { Router } from "./router.ts";
-import type { TokenMeter } from "./token-meter.ts";
+import type { SpendingMeter } from "./spending-meter.ts";
 
 export interface LimitParts {
   readonly replica: Replica;
   readonly router: Router;
-  readonly meter: TokenMeter;
+  readonly meter: SpendingMeter;
   readonly clock: SleepLog;
 }
 
@@ -42,12 +43,14 @@ async function watchLifetime(parts: LimitParts, session: Session): Promise<numbe
 }
 
 async function watchBudget(parts: LimitParts, top: Session): Promise<number> {
-  if (top.spec.maxTokens === undefined || treeOf(top).every(hasEnded)) return Infinity;
+  if (!hasBudget(top) || treeOf(top).every(hasEnded)) return Infinity;
   const standing = await parts.meter.standingOf(top);
   if (standing.is !== "spent") return parts.meter.pollMs;
   // Parents go first, so that none is woken to hear that its children went with it.
   for (const session of treeOf(top)) {
-    await end(parts, session, () => abortAtLimit(session, "tokens", standing.reason, Date.now()));
+    await end(parts, session, () =>
+      abortAtLimit(session, standing.limit, standing.reason, Date.now()),
+    );
   }
   return Infinity;
 }

@@ -80,9 +80,9 @@ class Scheduler {
   }
 
   async #start(name: string, plan: SchedulePlan, id: string): Promise<void> {
-    const { host, agent, args, cwd, prompt, checks, exits, maxTokens, worktree } = plan;
+    const { host, agent, args, cwd, prompt, checks, exits, maxTokens, maxCostUsd, worktree } = plan;
     const { pruned } = await this.#parts.dispatch({
-      ...{ host, agent, args, cwd, prompt, checks, exits, maxTokens, worktree },
+      ...{ host, agent, args, cwd, prompt, checks, exits, maxTokens, maxCostUsd, worktree },
       environment: plan.environment,
       id,
       item: derivedId("item", id),

@@ -1,6 +1,6 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { isBetweenTurns, messageIdsIn } from "@bestir/core";
+import { messageIdsIn } from "@bestir/core";
 import { Home } from "@bestir/machine";
 import * as z from "zod";
 import { noteVariables } from "../../actual-environment.ts";
@@ -11,6 +11,7 @@ import { inKnownForm, UnknownForm } from "../../transcript.ts";
 import { codexTranscript } from "../rollout.ts";
 import { type Message, messageIn, Requests } from "../rpc.ts";
 import { withRepositoryTrust } from "../trust.ts";
+import { Approvals } from "./approvals.ts";
 import { type Doubt, type Orders, STATUS_FILE, type Status } from "./notes.ts";
 import { OPENS_THREAD, Threads } from "./threads.ts";
 
@@ -38,12 +39,13 @@ export interface BridgeParts {
 
 /**
  * Passes messages between Codex's interface and its app-server. On the way it adds the briefing to
- * each conversation, notes the agent's state, and starts a turn for each letter.
+ * each conversation, notes the agent's state, starts a turn for each letter, and answers approvals.
  */
 export class Bridge {
   readonly #threads = new Threads();
   readonly #parts: BridgeParts;
   readonly #requests: Requests;
+  readonly #approvals: Approvals;
   /** The interface's first connection, which hears all that the server says unasked. */
   #toInterface: Send | undefined;
   #greeting: Message | undefined;
@@ -57,6 +59,7 @@ export class Bridge {
   constructor(parts: BridgeParts) {
     this.#parts = parts;
     this.#requests = new Requests(parts.toServer);
+    this.#approvals = new Approvals(parts.folder, this.#requests, parts.toServer);
     this.#firstTurn = parts.orders.text;
   }
 
@@ -67,7 +70,9 @@ export class Bridge {
     return (text) => {
       const message = messageIn(text);
       if (message?.method === undefined || message.id === undefined) {
-        if (isFirst) this.#parts.toServer(message === null ? text : JSON.stringify(message));
+        if (!isFirst) return;
+        this.#parts.toServer(message === null ? text : JSON.stringify(message));
+        this.#approvals.answered(message?.id);
         return;
       }
       const reply = (answer: Message): void => send(JSON.stringify({ ...answer, id: message.id }));
@@ -82,14 +87,18 @@ export class Bridge {
     if (message?.method === undefined) return;
     const { method, params } = message;
     this.#understand(() => this.#threads.told(method, params));
+    const isSubagent = this.#threads.isSubagent(params);
+    this.#approvals.fromServer(message, isSubagent);
     // A conversation stands still while it waits for a subagent, which is no stall.
-    this.#update(method === "item/completed" && this.#threads.isSubagent(params));
+    this.#update(method === "item/completed" && isSubagent);
   }
 
-  /** Starts a turn if there is one to start, and the agent is free. */
+  /** Hands on what is in the mailbox. A letter starts a turn, or joins the one that is under way. */
   deliver(): void {
+    this.#approvals.look();
     const status = this.#status;
-    if (status === null || this.#inDoubt || !isBetweenTurns(status)) return;
+    if (status === null || this.#inDoubt || status.state === "awaiting_user") return;
+    if (this.#threads.starting) return;
     const text = takeLetter(this.#parts.folder);
     // With no receipt, the runner sends it again.
     if (text !== null) this.#startTurn(status.conversation, text).catch(() => this.#rest());
@@ -171,7 +180,7 @@ export class Bridge {
   }
 
   async #startTurn(threadId: string, text: string): Promise<void> {
-    this.#threads.starting = true;
+    this.#threads.starting = this.#threads.status?.state !== "thinking" || this.#threads.starting;
     this.#update();
     const input = [{ type: "text", text, text_elements: [] }];
     await this.#requests.call("turn/start", { threadId, input });

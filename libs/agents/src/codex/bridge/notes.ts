@@ -30,3 +30,9 @@ export type Status = z.infer<typeof Status>;
 
 /** It takes the place of the status for good, once the server has said something that is not understood. */
 export const Doubt = z.object({ doubt: z.string() });
+
+/** The reply to a request of the server's, and words to put into the turn that made it. */
+export interface ApprovalReply {
+  readonly result: object;
+  readonly words?: string | undefined;
+}

@@ -81,6 +81,10 @@ export class Threads {
   }
 
   /** Covers the moment between asking for a turn and hearing that it has begun. */
+  get starting(): boolean {
+    return this.#starting;
+  }
+
   set starting(starting: boolean) {
     this.#starting = starting;
   }

@@ -76,7 +76,14 @@ export interface Client {
   };
   readonly command: { list: Call<Nothing, { name: string }[]> };
   readonly part: { update: Call<About & { messageID: string; partID: string; part: object }> };
-  readonly permission: { reply: Call<{ requestID: string; reply: "once" }> };
+  readonly permission: {
+    reply: Call<{
+      requestID: string;
+      reply: "once" | "always" | "reject";
+      message?: string | undefined;
+    }>;
+  };
+  readonly question: { reply: Call<{ requestID: string; answers: string[][] }> };
   readonly app: { agents: Call<Nothing, { name: string; permission: Rule[] }[]> };
   readonly config: {
     get: Call<Nothing, { model?: string }>;

@@ -1,7 +1,8 @@
+import { PostedApprovals } from "../../approvals/files.ts";
 import { UNASKED_COMMANDS } from "../../briefing.ts";
 import { takeLetter } from "../../mailbox.ts";
 import { type Api, OR_THROW, type PermissionRequest, type Rule } from "./api.ts";
-import type { Orders, Status } from "./notes.ts";
+import type { ApprovalReply, Orders, Status } from "./notes.ts";
 import type { Observer } from "./observer.ts";
 import { checkChoices, isLongWait, runTurn, yieldToLimit } from "./turns.ts";
 
@@ -19,8 +20,9 @@ interface Parts {
 export class Hosted {
   readonly #parts: Parts;
   #conversation: string;
-  /** From the moment that a turn is handed over until opencode has finished with it. */
-  #inOwnTurn = false;
+  readonly #approvals: PostedApprovals<string, ApprovalReply>;
+  /** The letters that have been handed over, and whose turn opencode has yet to finish. */
+  #lettersInTurn = 0;
   /** Other conversations in which a turn has run since this one was taken up. */
   readonly #spokenIn = new Set<string>();
 
@@ -36,10 +38,15 @@ export class Hosted {
     const { observer, orders, api, complain } = parts;
     this.#parts = parts;
     this.#conversation = conversation;
+    this.#approvals = new PostedApprovals(parts.mailbox, async (requestID, reply) => {
+      await ("answers" in reply
+        ? api.client.question.reply({ requestID, ...reply }, OR_THROW)
+        : api.client.permission.reply({ requestID, ...reply }, OR_THROW));
+    });
     observer.on("session.status", ({ sessionID, status }) => {
       if (status.type === "idle") return;
       if (sessionID !== this.#conversation) this.#spokenIn.add(sessionID);
-      else if (this.#inOwnTurn && isLongWait(status)) {
+      else if (this.#lettersInTurn > 0 && isLongWait(status)) {
         yieldToLimit(api.client, sessionID, status).catch(complain);
       }
     });
@@ -49,7 +56,7 @@ export class Hosted {
     if (orders.text !== null) void this.#deliver(orders.text);
   }
 
-  /** Starts on the next letter if the agent is free, and says how things then stand. */
+  /** Hands on what is in the mailbox, and says how things then stand. */
   advance(): Omit<Status, "since" | "cwd"> {
     const { observer, mailbox } = this.#parts;
     // A person who only looks at another conversation, which may be another session's, moves nothing.
@@ -58,14 +65,22 @@ export class Hosted {
       this.#conversation = shown;
       this.#spokenIn.clear();
     }
-    const letter = this.#isFree() ? takeLetter(mailbox) : null;
+    const requests = observer.activity.requestsOf(this.#conversation).map((request) => {
+      const isSubagent = request.sessionID !== this.#conversation;
+      return [request.id, { ...request, isSubagent, cwd: process.cwd() }] as const;
+    });
+    this.#approvals.update(new Map(requests));
+    // In mid-turn, opencode stores a letter at once and shows it to the model at its next step.
+    const letter = this.#activity().state === "awaiting_user" ? null : takeLetter(mailbox);
     if (letter !== null) void this.#deliver(letter);
     return { conversation: this.#conversation, ...this.#activity() };
   }
 
   #activity(): Pick<Status, "state" | "asking"> {
     const activity = this.#parts.observer.activity.of(this.#conversation);
-    return this.#inOwnTurn && activity.state !== "awaiting_user" ? { state: "thinking" } : activity;
+    return this.#lettersInTurn > 0 && activity.state !== "awaiting_user"
+      ? { state: "thinking" }
+      : activity;
   }
 
   #isFree(): boolean {
@@ -76,9 +91,9 @@ export class Hosted {
   /** If opencode turns it down, the runner sees an agent that went idle without it, and tries again. */
   async #deliver(text: string): Promise<void> {
     const { api, orders, changed, complain } = this.#parts;
-    this.#inOwnTurn = true;
+    this.#lettersInTurn++;
     await runTurn(api.client, this.#conversation, text, orders).catch(complain);
-    this.#inOwnTurn = false;
+    this.#lettersInTurn--;
     changed();
   }
 
@@ -100,7 +115,7 @@ export class Hosted {
       // Either it has been answered already, as under `--auto`, or the dialog stays for a person.
     }
     if (api.state.session.permission(sessionID).some((open) => open.id === id)) {
-      observer.activity.asked(id, sessionID, "permission prompt");
+      observer.activity.asked(request, "permission prompt");
       changed();
     }
   }

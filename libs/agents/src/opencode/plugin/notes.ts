@@ -29,6 +29,11 @@ export interface Status {
   readonly cwd: string;
 }
 
+/** The reply to a permission request, or to a question. */
+export type ApprovalReply =
+  | { readonly reply: "once" | "always" | "reject"; readonly message?: string | undefined }
+  | { readonly answers: string[][] };
+
 /** Each running opencode has `<pid>.json` here, which ties it to exactly one terminal. */
 export function processFolder(env: NodeJS.ProcessEnv): string {
   return join(env.BESTIR_HOME || join(homedir(), ".bestir"), "opencode", "processes");

@@ -4,6 +4,8 @@ import type { Status } from "./notes.ts";
 /** Subagents may have subagents, but a damaged record must not hang the terminal. */
 const NESTING_MAX = 32;
 
+type Request = Events["permission.asked" | "question.asked"];
+
 /** Follows opencode's events and its screen, and calls `onChange` after each event. */
 export class Observer {
   readonly activity: Activity = new Activity((id) => this.rootOf(id));
@@ -20,10 +22,8 @@ export class Observer {
       if (status.type === "idle") activity.ended(sessionID);
       else activity.began(sessionID);
     });
-    this.on("permission.asked", (ask) =>
-      activity.asked(ask.id, ask.sessionID, "permission prompt"),
-    );
-    this.on("question.asked", (ask) => activity.asked(ask.id, ask.sessionID, "question"));
+    this.on("permission.asked", (request) => activity.asked(request, "permission prompt"));
+    this.on("question.asked", (request) => activity.asked(request, "question"));
     for (const type of ["permission.replied", "question.replied", "question.rejected"] as const) {
       this.on(type, ({ requestID }) => activity.answered(requestID));
     }
@@ -60,7 +60,7 @@ export class Observer {
 /** What is going on in one opencode process, by its events. Subagents count towards their root. */
 class Activity {
   readonly #busy = new Set<string>();
-  readonly #asks = new Map<string, { conversation: string; name: string }>();
+  readonly #asks = new Map<string, { request: Request; name: string }>();
   readonly #rootOf: (conversation: string) => string;
 
   constructor(rootOf: (conversation: string) => string) {
@@ -74,11 +74,18 @@ class Activity {
   /** A dialog that an interrupted turn leaves behind closes with no event of its own. */
   ended(conversation: string): void {
     this.#busy.delete(conversation);
-    for (const [id, ask] of this.#asks) if (ask.conversation === conversation) this.answered(id);
+    for (const [id, ask] of this.#asks)
+      if (ask.request.sessionID === conversation) this.answered(id);
   }
 
-  asked(request: string, conversation: string, name: string): void {
-    this.#asks.set(request, { conversation, name });
+  asked(request: Request, name: string): void {
+    this.#asks.set(request.id, { request, name });
+  }
+
+  /** What a conversation and its subagents wait for a person to answer. */
+  requestsOf(root: string): Request[] {
+    const requests = [...this.#asks.values()].map(({ request }) => request);
+    return requests.filter(({ sessionID }) => this.#rootOf(sessionID) === root);
   }
 
   answered(request: string): void {
@@ -87,7 +94,7 @@ class Activity {
 
   of(root: string | null): Pick<Status, "state" | "asking"> {
     const belongs = (conversation: string): boolean => this.#rootOf(conversation) === root;
-    const ask = [...this.#asks.values()].find(({ conversation }) => belongs(conversation));
+    const ask = [...this.#asks.values()].find(({ request }) => belongs(request.sessionID));
     if (ask !== undefined) return { state: "awaiting_user", asking: ask.name };
     if (root !== null && this.#busy.has(root)) return { state: "thinking" };
     return { state: [...this.#busy].some(belongs) ? "running_background" : "waiting" };

@@ -26,6 +26,7 @@ const LOOKS: Record<StateName, readonly [Tone, IconName]> = {
   refused: ["bad", "cross"],
   wait: ["calm", "clock"],
   notice: ["warn", "alert"],
+  message: ["calm", "wake"],
   pass: ["good", "tick"],
   fail: ["bad", "cross"],
 };
