@@ -261,6 +261,14 @@ describe("--land", () => {
   });
 });
 
+test("a schedule's runs land, with their set-up", async () => {
+  const { fleet, client } = await project();
+  const flags = ["--land", "main", "--setup", "echo ready > made", "--agent", "exec"];
+  await fleet.json(["schedule", "add", "nightly", "--every", "1s", ...flags, "cp made a.txt"]);
+  await expect.poll(() => fleet.read("a.txt")).toBe("ready\n");
+  await client.schedules.remove("nightly");
+});
+
 test("plain work lands nothing, is told of as unmerged, and `land` and `clean` see to it", async () => {
   const { fleet, client, sh, run, ends, log } = await project();
   const options = { worktree: {}, agent: "scripted" };

@@ -18,6 +18,9 @@ test("services that an upgrade left running take old work, and refuse what they 
     () => run({ env: { A: "b" } }),
     () => client.plan({ text: "## one\nagent: exec\n\ntrue", cwd }),
     () => client.land(first),
+    () => run({ pr: true }),
+    () =>
+      client.schedules.add({ name: "s", when: { everyMs: 1e6 }, prompt: "x", cwd, land: "main" }),
   ]) {
     await expect(act(), String(act)).rejects.toThrow("from before the upgrade");
   }

@@ -19,6 +19,7 @@ export const FILES = {
   history: "it is about the files of a host, and asks nothing new of the bus",
   landing: ABOUT_GIT,
   plans: ABOUT_GIT,
+  "pull-requests": ABOUT_GIT,
   healing: EMBEDDED,
   stack: EMBEDDED,
   surface: EMBEDDED,

@@ -228,11 +228,14 @@ export class Connection {
 }
 
 function isNewerThanFirstRelease(name: Name, request: object): boolean {
-  const has = (field: string): boolean => Reflect.get(request, field) !== undefined;
-  if (name === "dispatch") {
-    const hasTimeout = Reflect.get(request, "exits")?.permissionMs !== undefined;
+  const fields = name === "schedule-add" ? Reflect.get(request, "plan") : request;
+  const has = (field: string): boolean => Reflect.get(fields, field) !== undefined;
+  if (name === "dispatch" || name === "schedule-add") {
+    const hasTimeout = Reflect.get(fields, "exits")?.permissionMs !== undefined;
+    const landing = ["land", "pr", "autoMerge", "issues"];
     return (
-      hasTimeout || ["after", "land", "setup", "retries", "conversation", "maxCostUsd"].some(has)
+      hasTimeout ||
+      [...landing, "after", "setup", "retries", "conversation", "maxCostUsd"].some(has)
     );
   }
   return (

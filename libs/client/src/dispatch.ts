@@ -15,7 +15,28 @@ import { check, withKey } from "./connection.ts";
 import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
 import { refuseBadHostName } from "./hosts.ts";
 
-export interface RunOptions extends Readonly<Terms>, EnvironmentOptions {
+export interface LandingOptions {
+  /** It is done once its work is checked and on this branch, such as `main` or `origin/main`. */
+  readonly land?: string | undefined;
+  /** It lands by way of a pull request on GitHub: into `land`, or else the main branch. */
+  readonly pr?: boolean | undefined;
+  /** Has GitHub merge that once its rules are met. It implies `pr`. */
+  readonly autoMerge?: boolean | undefined;
+}
+
+/** What a run and a schedule both take for work in a repository. */
+export interface WorkOptions extends LandingOptions {
+  /** A shell command that makes its worktree ready. */
+  readonly setup?: string | undefined;
+  /** How often it is started afresh after failing. */
+  readonly retries?: number | undefined;
+}
+
+export function workIn({ land, pr, autoMerge, setup, retries }: WorkOptions): WorkOptions {
+  return { land, pr, autoMerge, setup, retries };
+}
+
+export interface RunOptions extends Readonly<Terms>, EnvironmentOptions, WorkOptions {
   /** Null starts the agent for a person to talk to. */
   readonly prompt: string | null;
   readonly agent?: string;
@@ -38,12 +59,6 @@ export interface RunOptions extends Readonly<Terms>, EnvironmentOptions {
   readonly worktree?: WorktreeRequest | undefined;
   /** Sessions that must be done first. It starts with their work and their reports. */
   readonly after?: readonly string[] | undefined;
-  /** It is done once its work is checked and on this branch, such as `main` or `origin/main`. */
-  readonly land?: string | undefined;
-  /** A shell command that makes its worktree ready. */
-  readonly setup?: string | undefined;
-  /** How often it is started afresh after failing. */
-  readonly retries?: number | undefined;
   /** The agent's own id of a conversation that was begun outside Bestir, for it to carry on. */
   readonly conversation?: string | undefined;
 }
@@ -97,9 +112,7 @@ async function dispatchOnce(
     supersedes: options.supersedes,
     worktree: options.worktree,
     after: options.after && [...options.after],
-    land: options.land,
-    setup: options.setup,
-    retries: options.retries,
+    ...workIn(options),
     adopts,
     labels: options.labels && [...options.labels],
   };

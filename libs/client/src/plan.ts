@@ -2,8 +2,8 @@
 import { readFile, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, extname, resolve } from "node:path";
-import { oneLine } from "@bestir/core";
-import type { BacklogTask } from "@bestir/core/backlog";
+import { isNowhere, oneLine } from "@bestir/core";
+import type { BacklogTask, ParsedBacklog, TaskFlags } from "@bestir/core/backlog";
 import { decodeText, derivedId, newId, wholePath } from "@bestir/machine";
 import {
   encodedSize,
@@ -18,14 +18,20 @@ import {
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
 import { type Connection, check } from "./connection.ts";
+import type { LandingOptions } from "./dispatch.ts";
 import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
 import { refuseBadHostName } from "./hosts.ts";
 
-export interface PlanOptions extends EnvironmentOptions {
+export interface PlanOptions extends EnvironmentOptions, LandingOptions {
   /** The backlog's path. Running the same file again adds its new tasks to the same plan. */
   readonly file?: string | undefined;
   /** In place of `file`. The same plan is added to if `name` is the same, or else if the text is. */
   readonly text?: string | undefined;
+  /** In place of either: a label. Each open issue with it that has no task yet gets one, which closes it. */
+  readonly issues?: string | undefined;
+  /** These, and where it lands, are defaults for every task. They come before the backlog's own. */
+  readonly agent?: string | undefined;
+  readonly checks?: string[] | undefined;
   readonly name?: string | undefined;
   readonly cwd?: string | undefined;
   readonly host?: string | undefined;
@@ -46,29 +52,21 @@ type PlanRequest = RequestOf<RouterOperations["plan"]>;
 const TOO_LARGE = `is over the limit of ${PROMPT_SIZE_MAX_BYTES / 1024} KiB. Split it, or move long texts to files that the tasks name.`;
 
 export async function plan(connection: Connection, options: PlanOptions): Promise<Planned> {
-  const { text, source, path } = await backlogIn(options);
-  // The Markdown parser would slow the start of every other command.
-  const { parseBacklog } = await import("@bestir/core/backlog");
-  const backlog = parseBacklog(text, source);
+  const { backlog, source, origin } = await tasksIn(options);
   const caller = await connection.caller();
   const { host = await connection.home.hostName(), dryRun = false } = options;
   refuseBadHostName(host, "run");
   const cwd = wholePath(options.cwd ?? ".");
   const spelt = backlog.tasks.map(({ flags }) => JSON.stringify(flags));
+  // The tasks for issues are made once GitHub has been asked, and are all alike.
+  if (options.issues !== undefined)
+    spelt.push(JSON.stringify({ ...defaultsIn(options), pr: true }));
   const distinct = [...new Set(spelt)];
   const flagSets = distinct.map((one) => JSON.parse(one) as BacklogTask["flags"]);
-  const title = backlog.title ?? (path && basename(path, extname(path)));
   const request: PlanRequest = {
-    id: derivedId(
-      "plan",
-      caller,
-      host,
-      cwd,
-      options.name ?? null,
-      path ?? (options.name ? null : text),
-    ),
-    name: options.name ?? (oneLine(title ?? "", NAME_LENGTH_MAX) || "plan"),
-    ...{ caller, host, cwd, source, dryRun, shared: backlog.shared },
+    id: derivedId("plan", caller, host, cwd, options.name ?? null, origin),
+    name: options.name ?? (oneLine(backlog.title ?? "", NAME_LENGTH_MAX) || "plan"),
+    ...{ caller, host, cwd, source, dryRun, shared: backlog.shared, issues: options.issues },
     agent: readSetting(connection.env, "agent"),
     parallel: options.parallel ?? backlog.parallel,
     maxTokens: options.maxTokens,
@@ -106,16 +104,41 @@ export async function plan(connection: Connection, options: PlanOptions): Promis
   return ask([...new Set(variables)]);
 }
 
+/** `origin` is the same for each run that adds to the same plan. */
+async function tasksIn(
+  options: PlanOptions,
+): Promise<{ backlog: ParsedBacklog; source: string; origin: string | null }> {
+  const { file, text: given, issues, name } = options;
+  if ([file, given, issues].filter((one) => one !== undefined).length !== 1) {
+    throw new Refusal(
+      "Give a plan its tasks as a file, as text or as issues, and in only one of those ways.",
+    );
+  }
+  if (issues !== undefined) {
+    const backlog = { title: `issues ${issues}`, shared: "", parallel: undefined, tasks: [] };
+    const source = `the issues labelled ${oneLine(issues, NAME_LENGTH_MAX)}`;
+    return { backlog, source, origin: `issues:${issues.trim().toLowerCase()}` };
+  }
+  const { text, source, path } = await backlogIn(options);
+  // The Markdown parser would slow the start of every other command.
+  const { parseBacklog } = await import("@bestir/core/backlog");
+  const backlog = parseBacklog(text, source, defaultsIn(options));
+  const title = backlog.title ?? (path && basename(path, extname(path)));
+  return { backlog: { ...backlog, title }, source, origin: path ?? (name ? null : text) };
+}
+
+function defaultsIn({ agent, checks, land, pr, autoMerge }: PlanOptions): TaskFlags {
+  const given = Object.entries({ agent, checks, land, pr, autoMerge });
+  return Object.fromEntries(given.filter(([, value]) => value !== undefined));
+}
+
 async function backlogIn({
   file,
-  text,
+  text = "",
 }: PlanOptions): Promise<{ text: string; source: string; path: string | null }> {
-  if (text !== undefined && file === undefined) {
+  if (file === undefined) {
     if (encodedSize(text) > PROMPT_SIZE_MAX_BYTES) throw new Refusal(`The backlog ${TOO_LARGE}`);
     return { text, source: "The backlog", path: null };
-  }
-  if (file === undefined || text !== undefined) {
-    throw new Refusal("Give a plan its backlog as a file or as text, and not as both.");
   }
   try {
     const path = await realpath(wholePath(file));
@@ -149,7 +172,8 @@ function kindOf(flags: BacklogTask["flags"], cwd: string): PlanRequest["kinds"][
   return {
     ...{ agent, args, checks, setup, retries, maxTokens, maxCostUsd },
     cwd: resolve(cwd, flags.cwd?.replace(/^~(?=\/|$)/, () => homedir()) ?? "."),
-    land: /^(none|no|false)$/i.test(land ?? "") ? null : land,
+    land: isNowhere(land) ? null : land,
+    ...{ pr: flags.pr, autoMerge: flags.autoMerge },
     worktree: worktree || base !== undefined ? { base } : undefined,
     exits: { idleMs, blockedMs, lifetimeMs, nudges, revivals, checkRetries, permissionMs },
     grant: { depth: flags.maxDepth, children: flags.maxChildren, sessions: flags.maxSessions },

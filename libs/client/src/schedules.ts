@@ -9,15 +9,21 @@ import {
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
 import { type Connection, check, type Keyed, withKey } from "./connection.ts";
+import { type WorkOptions, workIn } from "./dispatch.ts";
 import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import type { DeclaredMethods } from "./methods.ts";
 
-export interface ScheduleOptions extends Readonly<Terms>, EnvironmentOptions, Keyed {
+const ISSUES_PROMPT = "Keep to what the issue asks for.";
+
+export interface ScheduleOptions extends Readonly<Terms>, EnvironmentOptions, Keyed, WorkOptions {
   readonly name: string;
   /** A cron expression is read in this machine's time zone, unless it names another. */
   readonly when: { everyMs: number } | { cron: string; timezone?: string };
-  readonly prompt: string;
+  /** With `issues` it goes before each issue, and may be left out. */
+  readonly prompt?: string | undefined;
+  /** A label. Each tick makes a plan of the open issues with it that have no task yet. */
+  readonly issues?: string | undefined;
   readonly agent?: string;
   readonly args?: readonly string[];
   readonly cwd?: string;
@@ -46,7 +52,9 @@ export class Schedules {
       agent: options.agent ?? readSetting(this.#connection.env, "agent"),
       args: [...(options.args ?? [])],
       cwd: wholePath(options.cwd ?? "."),
-      prompt: options.prompt,
+      prompt: options.prompt ?? (options.issues === undefined ? "" : ISSUES_PROMPT),
+      issues: options.issues,
+      ...workIn(options),
       checks: options.checks,
       exits: options.exits,
       maxTokens: options.maxTokens,

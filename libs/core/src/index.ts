@@ -82,13 +82,28 @@ export {
 export { mayWrite, shareOf } from "./hosts/share.ts";
 export {
   isLandingCheck,
+  isNowhere,
   isReviewCheck,
   landedOf,
   landedRanges,
+  pullRequestWish,
   targetName,
   targetOf,
   worktreeOf,
 } from "./landing/gate.ts";
+export {
+  conflictKey,
+  failuresPiece,
+  LOGS_SHOWN_MAX,
+  newFailures,
+  newsFinding,
+  type Piece,
+  type Remark,
+  type Talk,
+  talkPieces,
+  toldNews,
+} from "./landing/news.ts";
+export { isForEndedWork, nextMergeStep, pullRequestText } from "./landing/pull-request.ts";
 export {
   byAge,
   type Landing,
@@ -134,7 +149,13 @@ export {
   type Sleep,
 } from "./limits/limits.ts";
 export { admitted, type Slot, slotOf } from "./limits/slots.ts";
-export { refuseCircle, refuseUnreachable, standingOf } from "./plans/dependencies.ts";
+export {
+  refuseCircle,
+  refuseUnreachable,
+  standingOf,
+  worktreeAfter,
+} from "./plans/dependencies.ts";
+export { plannedIssues, refuseIssuesForShell, taskForIssue } from "./plans/issues.ts";
 export { byPlaceInLine, isOverParallel, liveUnder } from "./plans/parallel.ts";
 export { parallelOf, planEntries, planOver, tasksOf } from "./plans/plan.ts";
 export { proposeDefaults } from "./plans/proposal.ts";
@@ -142,6 +163,7 @@ export { tryOf } from "./plans/retries.ts";
 export { parseDollars, parseDuration, parseSince, parseTokens } from "./quantities.ts";
 export { faultOfCadence } from "./schedules/cadence.ts";
 export {
+  afterEmptyTick,
   afterFailedStart,
   nextScheduleStep,
   scheduleView,

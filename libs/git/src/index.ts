@@ -3,15 +3,31 @@
 // the three places that a landing touches: the author's worktree, the candidate, and the target.
 // `github/` reads and changes pull requests. Start there at `watch.ts`.
 
-export { type Access, GitHub, GitHubError, type Repository } from "./github/api.ts";
-export { type PullRef, readPullRequests } from "./github/read-pull-requests.ts";
-export { gitHubRemotes, knownHost, pageAt, pullOfBranch, type Remotes } from "./github/remotes.ts";
+export { type Access, GitHub, GitHubError } from "./github/api.ts";
+export {
+  askToMerge,
+  openPullRequest,
+  stopMerging,
+  updateBranch,
+} from "./github/change-pull-request.ts";
+export { readIssues } from "./github/issues.ts";
+export { readPullRequests } from "./github/read-pull-requests.ts";
+export { gitHubRemotes, knownHost, pageAt, pullOfBranch } from "./github/remotes.ts";
 export { findCommit, type Run, readLog, readRun, readRuns } from "./github/runs.ts";
+export { readTalk } from "./github/talk.ts";
 export { PullRequestWatch, type Wish } from "./github/watch.ts";
 export { followLanding, returnToAuthor } from "./landing/author.ts";
-export { buildCandidate } from "./landing/candidate.ts";
+export { buildCandidate, commitsSince } from "./landing/candidate.ts";
 export { changeOf } from "./landing/change.ts";
+export { conflictedFiles } from "./landing/commit.ts";
 export { commitLeftovers } from "./landing/leftovers.ts";
+export {
+  fetchCommit,
+  findPullRequestTarget,
+  pushBranch,
+  readBranch,
+  requireGitHub,
+} from "./landing/pull-request-branch.ts";
 export { withScratchCheckout } from "./landing/scratch.ts";
 export { findTarget, type Move, moveTarget, readTarget, refOf } from "./landing/target.ts";
 export { runGit } from "./programs.ts";

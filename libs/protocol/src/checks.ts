@@ -140,6 +140,10 @@ export const Finding = z.object({
   pending: z.boolean().optional(),
   /** Of a command: files that changed while it ran, and so are not taken for the author's work. */
   leftOut: z.array(z.string()).optional(),
+  /** Of a pull request: a key for each piece of news in the output, so that none is told again. */
+  news: z.array(z.string()).optional(),
+  /** Of a failure that does not go back to the author in the usual way, at the cost of a try. */
+  goesBack: z.enum(["freely", "never"]).optional(),
   /** Of a landing whose `done` was withdrawn: the host has stopped it, and it had not landed. */
   stopped: z.boolean().optional(),
 });

@@ -4,7 +4,15 @@ import { CheckResult } from "./checks.ts";
 import { EnvironmentId } from "./environment.ts";
 import { header } from "./format.ts";
 import { EntryId, HostList, SessionId, TerminalId } from "./ids.ts";
-import { CandidateEntry, LandedEntry, ReviewEntry, SubmissionEntry, Target } from "./landing.ts";
+import {
+  CandidateEntry,
+  Issue,
+  LandedEntry,
+  PullRequestEntry,
+  ReviewEntry,
+  SubmissionEntry,
+  Target,
+} from "./landing.ts";
 import { LimitName, OutcomeKind, ReportEntry } from "./report.ts";
 import { DEFAULT_EXITS, Exits } from "./terms.ts";
 import { WaitCondition } from "./waits.ts";
@@ -64,6 +72,8 @@ export const SessionSpec = z.object({
   setup: z.string().optional(),
   /** How often its first task is started afresh after failing. */
   retries: z.number().int().optional(),
+  /** The issue that its pull request closes. */
+  issue: Issue.optional(),
   /** Of a reviewer: its parent's `done` that it judges, and the name that the check calls it by. */
   reviews: z.object({ report: EntryId, reviewer: z.string() }).optional(),
 });
@@ -87,6 +97,7 @@ export const PlanTask = z.object({
   name: z.string(),
   prompt: z.string(),
   after: z.array(SessionId),
+  issue: Issue.optional(),
   /** Its place in the plan's `kinds`. */
   kind: z.number().int(),
 });
@@ -383,6 +394,7 @@ export const Entry = z.discriminatedUnion("type", [
   SubmissionEntry,
   ReviewEntry,
   CandidateEntry,
+  PullRequestEntry,
   LandedEntry,
 ]);
 export type Entry = z.infer<typeof Entry>;

@@ -104,7 +104,9 @@ export {
 export {
   CandidateEntry,
   DIFF_LENGTH_MAX,
+  Issue,
   LandedEntry,
+  PullRequestEntry,
   RETRIES_MAX,
   RepositoryDefaults,
   ReviewEntry,
@@ -203,6 +205,7 @@ export {
   SCHEDULES_MAX,
   Schedule,
   SchedulePlan,
+  ScheduleRequest,
   ScheduleRow,
   ScheduleView,
   StoredSchedule,

@@ -13,7 +13,12 @@ export const DEPENDENCIES_MAX = 1_000;
 export const DIFF_LENGTH_MAX = 30_000;
 
 /** The branch that work lands on. With a remote, it is pushed there. */
-export const Target = z.object({ remote: z.string().nullable(), branch: z.string() });
+export const Target = z.object({
+  remote: z.string().nullable(),
+  branch: z.string(),
+  /** It gets there by way of a pull request, and not by a push. */
+  pr: z.object({ autoMerge: z.boolean() }).optional(),
+});
 export type Target = z.infer<typeof Target>;
 
 export const TargetName = z
@@ -24,6 +29,35 @@ export const TargetName = z
     (name) => /^[^-\s\p{Cc}][^\s\p{Cc}]*$/u.test(name),
     "Name a branch to land on, like main or origin/main.",
   );
+
+/** How work gets to its target. */
+export const byPullRequest = {
+  pr: z
+    .boolean()
+    .optional()
+    .describe("Land by way of a GitHub pull request. It is done once that is merged."),
+  autoMerge: z
+    .boolean()
+    .optional()
+    .describe("Have GitHub merge it once its rules are met. Implies pr."),
+};
+
+export const IssueLabel = z
+  .string()
+  .trim()
+  .min(1, "The label is empty. Give --issues one.")
+  .max(100);
+
+/** An issue on GitHub. `repository` is its `owner/name`. */
+export const Issue = z.object({
+  repository: z.string(),
+  number: z.int(),
+  title: z.string(),
+  url: z.string(),
+});
+export type Issue = z.infer<typeof Issue>;
+
+export const Retries = z.int().min(0).max(RETRIES_MAX, `--retries is ${RETRIES_MAX} at most.`);
 
 export const Setup = z
   .string()
@@ -37,6 +71,8 @@ export const RepositoryDefaults = z
     setup: Setup,
     checks: Checks,
     land: TargetName,
+    pr: z.boolean(),
+    auto_merge: z.boolean(),
     agent: z.string().trim().min(1),
     parallel: z.int().min(1).max(PLAN_TASKS_MAX),
     permission_timeout: z.string('Write permission_timeout in quotes, like "20m".').trim(),
@@ -67,7 +103,7 @@ export const ReviewEntry = z.object({
 });
 export type ReviewEntry = z.infer<typeof ReviewEntry>;
 
-/** A commit that has passed its checks. It is stored before the target is moved to it from `onto`. */
+/** A commit that has passed its checks. It is stored before the target is moved to it from `onto`, or before it is pushed for a pull request, for which `onto` is where it leaves the target. */
 export const CandidateEntry = z.object({
   ...header,
   type: z.literal("candidate"),
@@ -77,6 +113,17 @@ export const CandidateEntry = z.object({
   commit: z.string(),
 });
 export type CandidateEntry = z.infer<typeof CandidateEntry>;
+
+/** GitHub has shown this pull request to hold the work of a `done`, or has since been asked to merge it. */
+export const PullRequestEntry = z.object({
+  ...header,
+  type: z.literal("pull-request"),
+  report: EntryId,
+  step: z.enum(["open", "merge"]),
+  number: z.int(),
+  url: z.string(),
+});
+export type PullRequestEntry = z.infer<typeof PullRequestEntry>;
 
 /** Git has shown this commit, which holds the item's work, to be on the target. */
 export const LandedEntry = z.object({

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { launch, Prompt } from "./fields.ts";
 import { FORMAT_VERSION } from "./format.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
+import { byPullRequest, IssueLabel, Retries, Setup, TargetName } from "./landing.ts";
 import { NAME_LENGTH_MAX, PAGE_ROWS_MAX } from "./limits.ts";
 import { Exits, Terms } from "./terms.ts";
 import { SessionStatus } from "./views.ts";
@@ -46,6 +47,12 @@ export const ScheduleRequest = z.object({
   host: HostName,
   ...launch,
   worktree: WorktreeRequest.optional(),
+  land: TargetName.optional(),
+  ...byPullRequest,
+  setup: Setup.optional(),
+  retries: Retries.optional(),
+  /** Each tick makes a plan of the new issues with this label, and the prompt goes to all its tasks. */
+  issues: IssueLabel.optional(),
   prompt: Prompt,
   ...Terms.shape,
 });

@@ -24,6 +24,8 @@ function entryToken(entry: Entry): string {
       return `${entry.type}-${entry.id}`;
     case "candidate":
       return `candidate-${entry.number}`;
+    case "pull-request":
+      return `pull-request-${entry.report}-${entry.step}`;
     case "submission":
     case "review":
     case "landed":

@@ -123,6 +123,8 @@ export const SessionDetail = SessionView.extend({
   supersededBy: SessionId.nullable().default(null),
   /** The branch that it lands on. */
   land: z.string().nullable().default(null),
+  /** The latest that Bestir has opened for it. */
+  pullRequest: z.object({ number: z.int(), url: z.string() }).nullable().default(null),
   /** True while it has a process, or one that it started may still be running. */
   hasProcesses: z.boolean().default(false),
   /** The most recent ones, oldest first. */

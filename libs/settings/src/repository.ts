@@ -74,6 +74,8 @@ export function repositoryFileText(settings: RepositoryDefaults): string {
     ["setup", "Makes each new worktree ready, before any agent starts in it.", "npm ci"],
     ["checks", "What the work in every worktree must pass to be done.", ["cmd:npm test"]],
     ["land", "Where the tasks of a plan land. A plain `bestir run` lands nothing.", "main"],
+    ["pr", "Whether they land by way of pull requests on GitHub.", true],
+    ["auto_merge", "Whether GitHub then merges each once its rules are met.", true],
     ["agent", "The agent for the tasks of a plan.", "claude"],
     ["parallel", "How many of a plan's agents may live at once.", PLAN_PARALLEL_DEFAULT],
     ["permission_timeout", "Denies a permission request that nobody answers in this time.", "20m"],

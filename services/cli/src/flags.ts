@@ -78,6 +78,25 @@ export function baseOption(): Option {
   return new Option("--base <ref>", about).implies({ worktree: true });
 }
 
+export function withPullRequestFlags(command: Command): Command {
+  return command
+    .option("--pr", "land by way of a pull request on GitHub; it is done once that is merged")
+    .option("--auto-merge", "have GitHub merge that once its rules are met; implies --pr");
+}
+
+export function withLandingFlags(command: Command): Command {
+  return withPullRequestFlags(
+    command.option("--land <branch>", "it is done once its work is checked and on this branch"),
+  );
+}
+
+/** The flags for work in a repository, which a run and a schedule both take. */
+export function withWorkFlags(command: Command): Command {
+  return withLandingFlags(command)
+    .option("--setup <command>", "make its worktree ready with this shell command")
+    .option("--retries <count>", "how often it is started afresh after failing", count);
+}
+
 export function envOption(): Option {
   const about = "add a variable to those of this shell; repeat it for each";
   return new Option("--env <name=value>", about).argParser(

@@ -34,6 +34,7 @@ import { installCommand } from "./environment.ts";
 import { Lander } from "./landing/lander.ts";
 import { removeLeftovers, UNCLAIMED_AFTER_MS } from "./leftovers.ts";
 import { diffPage } from "./requests/diff.ts";
+import { newIssues } from "./requests/issues.ts";
 import { logPage } from "./requests/log.ts";
 import { preflight, untrustedFolder } from "./requests/preflight.ts";
 import { checkTerms, defaultsFor } from "./requests/terms.ts";
@@ -79,7 +80,7 @@ async function serve(context: ServiceContext): Promise<void> {
     const pulls = new PullRequestWatch(gitHub, settings.pullRequestPollMs);
     const merges = new MergeChecks(pulls, settings.pullRequestPollMs);
     defer(() => merges.stop());
-    const lander = new Lander(context, settings, replica);
+    const lander = new Lander({ context, settings, replica }, pulls);
     defer(() => lander.stop());
     const launcher = new Launcher(context, pty, replica);
     const driver = new Driver({
@@ -171,6 +172,7 @@ async function serve(context: ServiceContext): Promise<void> {
       untrusted: (request) => untrustedFolder(request, context),
       terms: (request) => checkTerms(request, context, replica.ledger, settings),
       repository: ({ cwd }) => defaultsFor(home, cwd, env),
+      issues: (request) => newIssues(request, context, gitHub),
       "remove-environment": async ({ environment }) => {
         await new CallerEnvironments(home).remove(environment);
         return {};

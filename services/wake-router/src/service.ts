@@ -68,13 +68,13 @@ async function serve(context: ServiceContext): Promise<void> {
     const bucket = await Bucket.open(bus, "control", StoredSchedule);
     const retentionMs = readSetting(context.env, "retentionMs");
     const pruner = new Pruner({ bus, replica, control, retentionMs, log });
-    const { dispatch } = await serveRequests(parts, {
+    const handlers = await serveRequests(parts, {
       ...scheduleRequests(parts, control, bucket),
       prune: (request) => pruner.prune(request),
     });
     serveJoinedHosts(parts);
     defer(context.meters.add(() => fleetGauges(parts)));
-    defer(startScheduler(control, { bucket, replica, dispatch, log }));
+    defer(startScheduler(control, { bucket, replica, handlers, log }));
 
     const sweeps = new Reconciler(() => pruner.sweep(), log);
     defer(() => sweeps.stop());

@@ -38,6 +38,7 @@ const WRITER: Record<Entry["type"], "host" | "centre"> = {
   review: "centre",
   submission: "host",
   candidate: "host",
+  "pull-request": "host",
   landed: "host",
 };
 

@@ -1,12 +1,26 @@
 // Where an item's work is to land, and whether it has. A landing is the item's last check, so an
 // item is done only once it has landed, and a conflict goes back to its author as any failure does.
-import type { Target, Worktree } from "@bestir/protocol";
+import type { RepositoryDefaults, Target, Worktree } from "@bestir/protocol";
 import type { Item, Session } from "../ledger/state.ts";
 
 const LANDING_PREFIX = "land:";
 
 export function targetName({ remote, branch }: Target): string {
   return remote === null ? branch : `${remote}/${branch}`;
+}
+
+/** Whether a backlog's `land:` says that a task is not to. */
+export function isNowhere(land: string | undefined): boolean {
+  return /^(none|no|false)$/i.test(land ?? "");
+}
+
+/** Whether work goes by way of a pull request, and how. Its own flags come before its repository's. */
+export function pullRequestWish(
+  own: { pr?: boolean | undefined; autoMerge?: boolean | undefined },
+  repository: RepositoryDefaults = {},
+): Target["pr"] {
+  const isWanted = own.pr ?? (own.autoMerge || (repository.pr ?? repository.auto_merge));
+  return isWanted ? { autoMerge: own.autoMerge ?? repository.auto_merge ?? false } : undefined;
 }
 
 /** Once a session lands its work, it lands its follow-ups too. */
@@ -44,9 +58,14 @@ export function worktreeOf({ spec: { worktree }, attempts }: Session): Worktree 
 
 /** For each time that its work has landed, two commits between which that work is all the change. */
 export function landedRanges({ items }: Session): { from: string; to: string }[] {
-  return items.flatMap(({ landed, candidates }) => {
+  return items.flatMap(({ landed, candidates, pullRequests }) => {
     if (landed === null) return [];
-    const onto = candidates.findLast(({ commit }) => commit === landed.commit)?.onto;
-    return { from: onto ?? landed.commit, to: landed.commit };
+    // GitHub makes a commit of its own of what was pushed.
+    const isMerge = pullRequests.has(landed.report);
+    const { onto = landed.commit, commit = landed.commit } =
+      candidates.findLast((one) =>
+        isMerge ? one.report === landed.report : one.commit === landed.commit,
+      ) ?? {};
+    return { from: onto, to: commit };
   });
 }

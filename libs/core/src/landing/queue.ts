@@ -12,6 +12,7 @@ import {
   nameOf,
 } from "../sessions/session.ts";
 import { isLandingCheck, targetName, targetOf } from "./gate.ts";
+import { awaitsPullRequest } from "./pull-request.ts";
 import { withdrawnDone } from "./withdrawn.ts";
 
 export interface Landing extends DoneClaim {
@@ -47,8 +48,13 @@ function landingFor(
   if (!claim || !target || work === undefined || worktree === undefined) return null;
   const results = resultsFor(claim.item, claim.report.id);
   if (results.some(({ check, result }) => result !== "pass" && !isLandingCheck(check))) return null;
-  const queue = `${targetName(target)} in ${worktree.repository}`;
+  const queue = `${target.pr ? "pull requests into " : ""}${targetName(target)} in ${worktree.repository}`;
   return { ...claim, session, queue, target, work, results, isWithdrawn };
+}
+
+/** Whether it is landing, and will soon have. A pull request can take days. */
+export function isLandingSoon(session: Session): boolean {
+  return landingOf(session)?.results.at(-1)?.pending === true && !awaitsPullRequest(session);
 }
 
 export function byAge(a: Landing, b: Landing): number {

@@ -15,6 +15,7 @@ export function newItem(dispatch: Placed<DispatchEntry>, previous: Item | null):
     submissions: new Map(),
     reviews: new Map(),
     candidates: [],
+    pullRequests: new Map(),
     landed: null,
     stalls: 0,
     abortedAt: null,
@@ -63,6 +64,9 @@ export function apply(
       return null;
     case "candidate":
       item.candidates.push(entry);
+      return null;
+    case "pull-request":
+      item.pullRequests.set(entry.report, entry);
       return null;
     case "landed":
       item.landed = entry;

@@ -19,6 +19,7 @@ import {
   type MessageEntry,
   type MissEntry,
   type OutcomeEntry,
+  type PullRequestEntry,
   type ReceiptEntry,
   type ReportEntry,
   type ReviewEntry,
@@ -53,6 +54,8 @@ export interface Item {
   readonly reviews: Map<string, ReviewEntry>;
   /** The commits that its target was about to be moved to, in order. */
   readonly candidates: CandidateEntry[];
+  /** By the id of a `done`: how far its pull request has come. */
+  readonly pullRequests: Map<string, PullRequestEntry>;
   landed: LandedEntry | null;
   stalls: number;
   /** The place of the first abort that found it open. The session keeps only its latest. */

@@ -140,3 +140,17 @@ test("any text is read or refused, and a chain of 1,000 is put in order", () => 
   );
   expect(gist(chain.join("\n")).tasks[0].name).toBe("t999");
 });
+
+test("a pull request can be asked for in the file or beside it, and a task has the last word", () => {
+  const flagsOf = (text, given) => parseBacklog(text, "f", given).tasks.map(({ flags }) => flags);
+  expect(flagsOf("Pull request: yes\nAuto merge: no\n## a\n## b\npr: no")).toEqual([
+    { pr: true, autoMerge: false },
+    { pr: false, autoMerge: false },
+  ]);
+  expect(flagsOf("land: none\n## a\n## b\npr: yes")).toEqual([{ land: "none" }, { pr: true }]);
+  expect(flagsOf("land: main\n## a\n## b\nland: old", { land: "new" })).toEqual([
+    { land: "new" },
+    { land: "old" },
+  ]);
+  expect(() => flagsOf("## a\nDo it.\nauto-merge: yes")).toThrow("line 3");
+});

@@ -9,6 +9,7 @@ import {
 } from "@bestir/protocol";
 import { distance } from "fastest-levenshtein";
 import { commandsIn } from "../awareness/shell-words.ts";
+import { isNowhere } from "../landing/gate.ts";
 import { parseDollars, parseDuration, parseTokens } from "../quantities.ts";
 import { oneLine } from "../text.ts";
 import { type Line, outlineOf, type Section } from "./backlog-text.ts";
@@ -21,6 +22,8 @@ export interface TaskFlags extends Partial<Exits> {
   worktree?: boolean;
   base?: string;
   land?: string;
+  pr?: boolean;
+  autoMerge?: boolean;
   setup?: string;
   retries?: number;
   maxTokens?: number;
@@ -77,7 +80,10 @@ const wholeFrom = (min: number, max: number) => (text: string) =>
   /^\d+$/.test(text) && Number(text) >= min && Number(text) <= max ? Number(text) : null;
 const count = (field: keyof TaskFlags): Key => key(field, "a whole number", wholeFrom(0, 1e9));
 const span = (field: keyof Exits): Key => key(field, "a duration like 20m or 2h", parseDuration);
-const YES_OR_NO: Record<string, boolean> = { yes: true, true: true, no: false, false: false };
+const yesOrNo = (field: "worktree" | "pr" | "autoMerge"): Key =>
+  key(field, "yes or no", (text) =>
+    /^(yes|true)$/i.test(text) ? true : /^(no|false)$/i.test(text) ? false : null,
+  );
 
 const KEYS: Record<string, Key> = {
   after: key("after", "names of tasks, with commas between them", (text) => [text]),
@@ -91,7 +97,9 @@ const KEYS: Record<string, Key> = {
   parallel: key("parallel", "a number from 1 up", wholeFrom(1, PLAN_TASKS_MAX)),
   retries: key("retries", `a number up to ${RETRIES_MAX}`, wholeFrom(0, RETRIES_MAX)),
   setup: key("setup", "a shell command", (text) => text),
-  worktree: key("worktree", "yes or no", (text) => YES_OR_NO[text.toLowerCase()] ?? null),
+  worktree: yesOrNo("worktree"),
+  pr: yesOrNo("pr"),
+  "auto-merge": yesOrNo("autoMerge"),
   "check-retries": count("checkRetries"),
   "idle-limit": span("idleMs"),
   "blocked-grace": span("blockedMs"),
@@ -106,20 +114,22 @@ const KEYS: Record<string, Key> = {
   "max-sessions": count("maxSessions"),
 };
 const SYNONYMS: Record<string, string> = {
+  automerge: "auto-merge",
+  "pull-request": "pr",
   checks: "check",
   depends: "after",
   "depends-on": "after",
 };
 /** If one of these passed for text, work would run too soon, unchecked or by the wrong agent. */
-const NEVER_PROSE = ["after", "agent", "check", "land"];
+const NEVER_PROSE = ["after", "agent", "check", "land", "pr", "auto-merge"];
 /** Flags of `run` that a task cannot have, and that must not pass for its prompt. */
 const NOT_FOR_TASKS = ["name", "host", "label", "parent", "key", "supersedes", "allow-host"];
 /** `key: value`, also as a bullet or with the key in bold. */
 const FLAG_LINE =
-  /^\s*(?:[-*+]\s+)?[*_`]*([A-Za-z][\w-]*?(?: on)?)[*_`]*\s*[:：](?:\*\*|__)?\s*(.*?)\s*$/;
+  /^\s*(?:[-*+]\s+)?[*_`]*([A-Za-z][\w-]*?(?: on| merge| request)?)[*_`]*\s*[:：](?:\*\*|__)?\s*(.*?)\s*$/;
 
-/** `source` names the file in each message. */
-export function parseBacklog(text: string, source: string): ParsedBacklog {
+/** `source` names the file in each message. `given` are defaults that come before the file's own. */
+export function parseBacklog(text: string, source: string, given: TaskFlags = {}): ParsedBacklog {
   const fault = ({ number }: Pick<Line, "number">, cause: string): Refusal =>
     new Refusal(`${source}, line ${number}: ${cause}`);
   const { title, shared, sections } = outlineOf(text);
@@ -148,7 +158,7 @@ export function parseBacklog(text: string, source: string): ParsedBacklog {
   const namesTask = (list: string): boolean =>
     namesIn(list, names).some((name) => names.has(name.toLowerCase()));
   const top = takeFlags(shared, "anywhere", fault, namesTask);
-  const { parallel, ...defaults } = top.flags;
+  const { parallel, ...defaults } = joined(top.flags, given);
   const tasks = open.map((section): BacklogTask => {
     const { spelt, name: flag, read } = flagIn(section.title);
     if (section.kind === "item" && read && !["after", "args", "cwd", "setup"].includes(flag)) {
@@ -190,7 +200,10 @@ function joined(earlier: TaskFlags, later: TaskFlags): TaskFlags {
     const both = [...(earlier[field] ?? []), ...(later[field] ?? [])];
     return both.length === 0 ? [] : [[field, both] as const];
   });
-  return { ...earlier, ...later, ...Object.fromEntries(lists) };
+  // To ask for a pull request is to ask to land, whatever the default was.
+  const { land, ...rest } = earlier;
+  const kept = (later.pr ?? later.autoMerge) && isNowhere(land) ? rest : earlier;
+  return { ...kept, ...later, ...Object.fromEntries(lists) };
 }
 
 /** How a line reads as a flag. `spelt` is empty if it has not even the form of one. */

@@ -1,6 +1,6 @@
 // `--after`: what a session waits for before it starts, and what it is told of that work.
-import { Refusal } from "@bestir/protocol";
-import { landedOf, targetOf } from "../landing/gate.ts";
+import { Refusal, type WorktreeRequest } from "@bestir/protocol";
+import { landedOf, targetName, targetOf } from "../landing/gate.ts";
 import type { Dependency, Item, Session } from "../ledger/state.ts";
 import { hasEnded, latestItem, lineageOf, nameOf } from "../sessions/session.ts";
 import { oneLine, quote } from "../text.ts";
@@ -59,6 +59,25 @@ export function refuseUnreachable(after: readonly Session[], host: string): void
   throw new Refusal(
     `The work of ${nameOf(away)} stays on host ${away.host}. Run this there too, or land that work on a remote branch.`,
   );
+}
+
+/**
+ * The worktree that a session in `cwd` needs, to start with the work of these. The user's own
+ * checkout has neither what is still in a worktree nor what has landed on a remote.
+ */
+export function worktreeAfter(
+  after: readonly Session[],
+  { host, cwd }: { host: string; cwd: string },
+): WorktreeRequest | undefined {
+  const authors = after.flatMap((one) => {
+    const { worktree } = one.spec;
+    return worktree ? { ...worktree, host: one.host, target: targetOf(latestItem(one)) } : [];
+  });
+  const isHere = (one: (typeof authors)[number]): boolean =>
+    one.host === host && `${cwd}/`.startsWith(`${one.source}/`);
+  const remote = authors.find((one) => one.target?.remote && isHere(one))?.target;
+  if (remote) return { base: targetName(remote) };
+  return authors.some(({ target }) => target === null) ? {} : undefined;
 }
 
 /** For the first prompt: what the sessions before it reported. */

@@ -1,4 +1,5 @@
 // A plan's `parallel` caps processes, whatever they are doing, since each holds memory while it lives.
+import { awaitsPullRequest } from "../landing/pull-request.ts";
 import { isSpent } from "../landing/queue.ts";
 import type { Session } from "../ledger/state.ts";
 import { currentLaunch, hasEnded, standingBlock } from "../sessions/session.ts";
@@ -31,7 +32,7 @@ export function isOverParallel(session: Session): boolean {
 
 /** Whether its process is to end as soon as its turn does. A resume costs less than a held place. */
 export function parksAtOnce(session: Session): boolean {
-  if (isSpent(session)) return true;
+  if (isSpent(session) || awaitsPullRequest(session)) return true;
   const hasNothingToDo = hasEnded(session) || isWaiting(session) || standingBlock(session) !== null;
   return planOver(session) !== null && hasNothingToDo;
 }

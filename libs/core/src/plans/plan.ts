@@ -76,7 +76,7 @@ function taskDispatch(
   plan: Session,
   { dispatch: { from } }: Item,
   { kinds, shared }: StoredPlan,
-  { id, name, prompt, after, kind }: PlanTask,
+  { id, name, prompt, after, kind, issue }: PlanTask,
   at: number,
 ): DispatchEntry[] {
   const { spec: own, ...gate } = kinds[kind] ?? {};
@@ -88,7 +88,7 @@ function taskDispatch(
     {
       ...{ ...headerFor(plan, at), session: id, item: `i-${id}` },
       ...{ type: "dispatch", prompt: text, from, ...gate },
-      spec: { ...spec, ...placeLike(plan.id, spec, id, name), name, after, parent: plan.id },
+      spec: { ...spec, ...placeLike(plan.id, spec, id, name), name, after, issue, parent: plan.id },
     },
   ];
 }

@@ -43,7 +43,8 @@ export function nextScheduleStep(
   const tick = tickAfter(plan.cadence, plan.addedAt, schedule.settledThrough);
   if (tick === null || tick > now) return { do: "wait", until: tick };
   const previous = lastRun === null ? undefined : ledger.sessions.get(lastRun.session);
-  const busy = previous && treeOf(previous).find(isAtWork);
+  // A pull request can stay open for days, and no issue is ever planned twice.
+  const busy = plan.issues === undefined ? previous && treeOf(previous).find(isAtWork) : undefined;
   if (busy === undefined) {
     return {
       do: "store",
@@ -87,6 +88,12 @@ export function afterFailedStart(
   return known ? schedule : { ...schedule, missed };
 }
 
+/** The schedule after a tick that found no new issue, and so has no run. */
+export function afterEmptyTick(schedule: Schedule, now: number): Schedule {
+  const settledThrough = Math.max(schedule.starting?.tick ?? 0, now);
+  return { ...schedule, settledThrough, starting: null, missed: null };
+}
+
 /** What is stored under a name once it has a new plan, or with null, none. */
 export function withPlan(
   before: Schedule | null,
@@ -101,7 +108,7 @@ export function withPlan(
 export function scheduleView(
   name: string,
   { settledThrough, starting, lastRun, missed }: Schedule,
-  { cadence, addedAt, host, agent, cwd, prompt }: SchedulePlan,
+  { cadence, addedAt, host, agent, cwd, prompt, issues }: SchedulePlan,
   statusOfRun: (session: string) => SessionStatus,
 ): ScheduleView {
   return {
@@ -110,7 +117,10 @@ export function scheduleView(
     host,
     agent,
     cwd,
-    summary: oneLine(prompt, SUMMARY_LENGTH_MAX),
+    summary: oneLine(
+      issues === undefined ? prompt : `Issues labelled ${issues}: ${prompt}`,
+      SUMMARY_LENGTH_MAX,
+    ),
     nextTick: starting?.tick ?? tickAfter(cadence, addedAt, settledThrough),
     lastRun: lastRun && { ...lastRun, status: statusOfRun(lastRun.session) },
     missed,

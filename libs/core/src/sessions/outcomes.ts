@@ -1,5 +1,6 @@
 import type {
   AbortEntry,
+  CheckResult,
   DispatchEntry,
   OutcomeEntry,
   ReportEntry,
@@ -30,7 +31,8 @@ type Result = Pick<OutcomeEntry, "kind" | "text" | "evidence" | "limit">;
 
 /** `unsettled` is a `done` that cannot be decided yet. Later reports wait behind it. */
 type Acceptance = { is: "accepted" } | { is: "unsettled" } | { is: "refused"; reason: string };
-type Judgement = Exclude<Acceptance, { is: "accepted" }> | { is: "decided"; result: Result };
+type Judgement =
+  Exclude<Acceptance, { is: "accepted" }> | { is: "decided"; result: Result; isLast?: boolean };
 
 /**
  * The next outcome or verdict that the session's log calls for, or null. This is the one place
@@ -73,7 +75,8 @@ function rulingOn(session: Session, item: Item, at: number): Ruling | null {
       return { ...header, type: "verdict", report: id, result: "fail", reason: judgement.reason };
     }
     const { kind, text } = judgement.result;
-    const retry = kind === "failed" && abort === null ? retryAfter(session, item, text, at) : null;
+    const mayRetry = kind === "failed" && abort === null && !judgement.isLast;
+    const retry = mayRetry ? retryAfter(session, item, text, at) : null;
     return retry ?? { ...header, type: "outcome", ...judgement.result, cause: id, exitCode };
   }
 
@@ -128,16 +131,29 @@ function judge(session: Session, item: Item, report: FinalReport): Judgement {
     const evidence = evidenceOf(results, report.by === "runner" ? exitCode : undefined);
     return { is: "decided", result: { kind, text, evidence } };
   }
-  const sentBack = [...item.verdicts.keys()].filter((id) => item.rounds.has(id)).length;
+  const goesBack = goesBackIn(results);
+  const tries = session.spec.exits.checkRetries - triesSpentBy(item);
   // A command has exited by now, and could mend nothing.
-  const retries = isCommand(session) ? 0 : session.spec.exits.checkRetries - sentBack;
-  if (retries > 0) {
-    const remedy = `Mend that and report done again, or report failed. Tries left: ${retries}.`;
+  if (!isCommand(session) && (goesBack === "freely" || (goesBack === undefined && tries > 0))) {
+    const left = goesBack === "freely" ? "" : ` Tries left: ${tries}.`;
+    const remedy = `Mend that and report done again, or report failed.${left}`;
     return { is: "refused", reason: `${failuresIn(results)}${leftOutNote(results)}\n\n${remedy}` };
   }
   const account = text === "" ? "" : `\n\nIt had reported done:\n${text}`;
   const failure = { kind: "failed", text: failuresIn(results) + account, limit: "checks" } as const;
-  return { is: "decided", result: failure };
+  return { is: "decided", result: failure, isLast: goesBack === "never" };
+}
+
+function goesBackIn(results: readonly CheckResult[]): CheckResult["goesBack"] {
+  return results.find(({ goesBack }) => goesBack !== undefined)?.goesBack;
+}
+
+/** The limit is for an author that goes round in circles alone, so a person's word starts the count again. */
+function triesSpentBy({ verdicts, rounds }: Item): number {
+  const sentBack = [...verdicts.keys()].flatMap((id) => rounds.get(id) ?? []);
+  return (
+    sentBack.length - 1 - sentBack.findLastIndex(({ results }) => goesBackIn(results) === "freely")
+  );
 }
 
 export function hasHeardAll(session: Session, report: Placed<ReportEntry>): boolean {

@@ -9,6 +9,7 @@ import type {
 } from "@bestir/protocol";
 import { latestResults } from "../checks/results.ts";
 import { landedOf, targetName, targetOf, worktreeOf } from "../landing/gate.ts";
+import { pullRequestOf } from "../landing/pull-request.ts";
 import type { Item, Session } from "../ledger/state.ts";
 import { deadlineOf } from "../limits/limits.ts";
 import { textOf, undecidedParts } from "../sessions/approvals.ts";
@@ -94,6 +95,7 @@ function awaitedOutside(session: Session): string | undefined {
 export function sessionDetail(session: Session, knownAgent: KnownAgent): SessionDetail {
   const { outcome } = latestItem(session);
   const target = targetOf(latestItem(session));
+  const pull = pullRequestOf(session);
   return {
     ...sessionView(session, knownAgent),
     args: session.spec.args,
@@ -112,6 +114,7 @@ export function sessionDetail(session: Session, knownAgent: KnownAgent): Session
     worktree: worktreeOf(session) ?? null,
     after: session.spec.after?.slice(0, CHILDREN_SHOWN_MAX) ?? [],
     land: target && targetName(target),
+    pullRequest: pull && { number: pull.number, url: pull.url },
     checks: latestResults(latestItem(session)),
     supersedes: session.spec.supersedes ?? null,
     supersededBy: session.successor?.id ?? null,

@@ -1,5 +1,6 @@
 // `await ci` and `await pr`: when they are over, and who is told when nothing is going to end them.
 import type { Checkout, HoldUpEntry, PullRequest, SettleEntry } from "@bestir/protocol";
+import { UNREADABLE_CHECKS } from "../landing/pull-request.ts";
 import { headerFor, type Session, type Wait } from "../ledger/state.ts";
 import { excerpt } from "../text.ts";
 import { WAKE_TEXT_LENGTH_MAX } from "../wakes/wakes.ts";
@@ -9,9 +10,6 @@ const SHORT_SHA_LENGTH = 7;
 const HOLD_UPS_MAX = 200;
 
 export type Ending = Pick<SettleEntry, "headline" | "text" | "news">;
-
-export const UNREADABLE_CHECKS =
-  "The token that gh uses may not read checks, and no fine-grained one may. Log in with `gh auth login`, or use a classic token.";
 
 /** Why a wait is getting nowhere. */
 interface Cause {

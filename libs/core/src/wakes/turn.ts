@@ -1,7 +1,7 @@
 import type { AttemptEntry, Fence, HaltMode, Wake } from "@bestir/protocol";
 import { checksOf } from "../checks/results.ts";
 import { isLandingCheck, targetName, targetOf } from "../landing/gate.ts";
-import { landingOf } from "../landing/queue.ts";
+import { isLandingSoon } from "../landing/queue.ts";
 import { headerFor, type Item, type Session } from "../ledger/state.ts";
 import { dependencyReports } from "../plans/dependencies.ts";
 import { retryNote } from "../plans/retries.ts";
@@ -77,7 +77,7 @@ export function holdsUsersWords(session: Session, messages: readonly string[]): 
 function itemToGoIn(session: Session): Item | null {
   const item = nextItem(session);
   if (item === null || item.dispatch.force) return item;
-  if (landingOf(session)?.results.at(-1)?.pending) return null;
+  if (isLandingSoon(session)) return null;
   const claim = uncheckedDone(session);
   return claim === null || claim.item.rounds.has(claim.report.id) ? item : null;
 }
@@ -147,7 +147,7 @@ function itemText(session: Session, item: Item): string[] {
     notes.push(
       item.previous?.landed
         ? `Your earlier work has landed, and your worktree now starts from ${name} as it is today. Read files again before you edit them.`
-        : `When you report done, Bestir commits what you have left and lands it on ${name}. Do not merge or push it yourself.`,
+        : `When you report done, Bestir commits what you have left and ${target.pr ? "sees a pull request through to" : "lands it on"} ${name}. Do not merge or push it yourself.${target.pr ? " Your report is the pull request's description." : ""}`,
     );
   }
   const sender = from === null ? (session.spec.reviews ? "Bestir" : "the user") : `session ${from}`;

@@ -27,11 +27,15 @@ export async function merge(git: Git, commit: string, ...manner: string[]): Prom
     ...["-c", "rerere.enabled=false", "merge", "--quiet", "--ff", "--no-autostash"],
     ...["--no-verify-signatures", ...manner, commit],
   );
-  const files = code === 0 ? [] : await git.lines("diff", "--name-only", "-z", "--diff-filter=U");
+  const files = code === 0 ? [] : await conflictedFiles(git);
   if (code !== 0 && files.length === 0) throw new Error(output);
   return files;
 }
 
 export function mergeInto(git: Git, commit: string, message: string): Promise<string[]> {
   return merge(git, commit, "--no-squash", "--commit", "--message", message);
+}
+
+export function conflictedFiles(git: Git): Promise<string[]> {
+  return git.lines("diff", "--name-only", "-z", "--diff-filter=U");
 }

@@ -122,10 +122,14 @@ export const fleet = {
           subscribe: true,
           grant: true,
           supersedes: true,
+          after: true,
         })
         .extend({
           name: ScheduleName,
-          prompt: ScheduleRequest.shape.prompt,
+          prompt: ScheduleRequest.shape.prompt
+            .optional()
+            .describe("It may be left out with issues."),
+          issues: ScheduleRequest.shape.issues,
           when: z.union(
             [
               z.strictObject({ everyMs: z.number() }),

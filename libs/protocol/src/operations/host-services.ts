@@ -7,7 +7,7 @@ import { Gate, SessionSpec } from "../entries.ts";
 import { EnvironmentId } from "../environment.ts";
 import { caller, launch, Name, Nothing } from "../fields.ts";
 import { HostName, SessionId, TerminalId } from "../ids.ts";
-import { RepositoryDefaults, TargetName } from "../landing.ts";
+import { Issue, IssueLabel, RepositoryDefaults, Target, TargetName } from "../landing.ts";
 import { DiffPage, DiffQuery, LogPage, LogQuery } from "../pages.ts";
 import type { Operation } from "../requests.ts";
 import { Cursor, page } from "../requests.ts";
@@ -55,6 +55,7 @@ export const runnerOperations = {
       /** For a follow-up: the session whose environment the checks will have. */
       session: SessionId.optional(),
       land: TargetName.optional(),
+      pr: Target.shape.pr,
       /** For a session with a worktree, which also gets its repository's checks and set-up. */
       withDefaults: z.boolean().optional(),
       /** For a new session. One whose agent asks for approvals gets its repository's timeout. */
@@ -69,6 +70,15 @@ export const runnerOperations = {
   },
   /** The trusted settings of the repository that holds a folder. */
   repository: { request: z.object({ cwd: launch.cwd }), reply: RepositoryDefaults },
+  /** The open issues with a label, less those whose address is `known`. */
+  issues: {
+    request: z.object({
+      ...{ cwd: launch.cwd, environment: launch.environment },
+      ...{ label: IssueLabel, known: z.array(z.string()) },
+    }),
+    reply: z.object({ issues: z.array(Issue.extend({ body: z.string() })), hasMore: z.boolean() }),
+    timeoutMs: 120_000,
+  },
   /** Deletes the environment of a schedule that has been removed. */
   "remove-environment": { request: z.object({ environment: EnvironmentId }), reply: Nothing },
   /** Whether the host's cap keeps a session from starting. */

@@ -4,7 +4,7 @@ import { Checks } from "../checks.ts";
 import { Grant } from "../entries.ts";
 import { caller, launch, Name, Prompt, Reference } from "../fields.ts";
 import { EntryId, HostName, SessionId } from "../ids.ts";
-import { RepositoryDefaults, TargetName } from "../landing.ts";
+import { byPullRequest, IssueLabel, RepositoryDefaults, TargetName } from "../landing.ts";
 import { PLAN_TASKS_MAX } from "../limits.ts";
 import { Exits, Terms } from "../terms.ts";
 import type { Declaration } from "./declaration.ts";
@@ -26,12 +26,13 @@ const TaskKind = z.object({
   worktree: run.worktree,
   /** Null for none, whatever the repository says. */
   land: TargetName.nullable().optional(),
+  ...byPullRequest,
   setup: run.setup,
   retries: run.retries,
 });
 
 const Planned = z.object({
-  /** Null in a dry run, as are those of its tasks. */
+  /** Null in a dry run, as are those of its tasks, and if no issue was new to make a plan of. */
   id: SessionId.nullable(),
   name: z.string(),
   parallel: z.int(),
@@ -46,6 +47,8 @@ const Planned = z.object({
       /** False for one that an earlier run of the file added. */
       added: z.boolean(),
       land: z.string().nullable(),
+      /** True if it lands by way of a pull request. */
+      pr: z.boolean().default(false),
     }),
   ),
   /** All that would stop it. Of a plan that was stored, only the folders that its agents do not trust. */
@@ -71,6 +74,8 @@ export const plans = {
       maxCostUsd: Terms.shape.maxCostUsd,
       dryRun: z.boolean(),
       shared: z.string(),
+      /** Each new issue with this label is a task, of the first kind. */
+      issues: IssueLabel.optional(),
       kinds: z.array(TaskKind),
       tasks: z
         .array(
@@ -93,8 +98,15 @@ export const plans = {
     method: {
       name: "plan",
       input: z.object({
-        file: z.string().optional().describe("The backlog's path. Give this or text."),
+        file: z.string().optional().describe("The backlog's path. Give this, text or issues."),
         text: z.string().optional().describe("The backlog itself."),
+        issues: IssueLabel.optional().describe(
+          "A label. Each open GitHub issue with it is a task.",
+        ),
+        agent: launch.agent.optional().describe("For each task that names none."),
+        checks: Checks.optional().describe("For every task, besides its own."),
+        land: TargetName.optional().describe("For each task that names none."),
+        ...byPullRequest,
         name: Name.optional().describe("Default: the backlog's title, or its file's name."),
         cwd: run.cwd,
         host: run.host,
@@ -123,9 +135,10 @@ export const plans = {
       into: TargetName.optional().describe(
         "The branch. Default: the one that it, or its repository, lands on, or else its base.",
       ),
+      ...byPullRequest,
       checks: Checks.optional(),
     }),
-    reply: Dispatched.extend({ into: z.string() }),
+    reply: Dispatched.extend({ into: z.string(), pr: z.boolean().default(false) }),
     effect: "runs",
     keyed: true,
     callers: "supervisor",

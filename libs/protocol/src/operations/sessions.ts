@@ -7,7 +7,7 @@ import { AddedVariables } from "../environment.ts";
 import { caller, launch, Name, Nothing, Prompt, Reference } from "../fields.ts";
 import { EntryId, HostName, ItemId, Labels, SessionId } from "../ids.ts";
 import { MessageText, Question, QuestionView } from "../inbox.ts";
-import { DEPENDENCIES_MAX, RETRIES_MAX, Setup, TargetName } from "../landing.ts";
+import { byPullRequest, DEPENDENCIES_MAX, Retries, Setup, TargetName } from "../landing.ts";
 import { encodedSize, REPORT_SIZE_MAX_BYTES } from "../limits.ts";
 import { OutcomeKind, ReportEntry, ReportKind } from "../report.ts";
 import { tooLarge } from "../requests.ts";
@@ -55,13 +55,9 @@ export const run = {
     .optional()
     .describe("Sessions that must be done first. It starts with their work and their reports."),
   land: TargetName.optional().describe("It is done once its work is checked and on this branch."),
+  ...byPullRequest,
   setup: Setup.optional().describe("A shell command that makes its worktree ready."),
-  retries: z
-    .int()
-    .min(0)
-    .max(RETRIES_MAX, `--retries is ${RETRIES_MAX} at most.`)
-    .optional()
-    .describe("How often it is started afresh after failing."),
+  retries: Retries.optional().describe("How often it is started afresh after failing."),
   host: HostName.optional().describe("The machine that runs it. Default: this one."),
   labels: Labels.optional().describe("In place of host: the freest machine with all these labels."),
   ...Terms.shape,
@@ -104,6 +100,7 @@ export const sessions = {
       worktree: run.worktree,
       after: run.after,
       land: run.land,
+      ...byPullRequest,
       setup: run.setup,
       retries: run.retries,
       supersedes: run.supersedes,

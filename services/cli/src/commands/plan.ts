@@ -3,7 +3,7 @@ import type { Planned, PlanOptions } from "@bestir/client";
 import { labelOf, listOf, oneLine, plainText } from "@bestir/core";
 import { NAME_LENGTH_MAX, PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import type { Command } from "commander";
-import { EXIT } from "../exit.ts";
+import { EXIT, UsageError } from "../exit.ts";
 import {
   command,
   count,
@@ -15,6 +15,8 @@ import {
   type TermFlags,
   tokens,
   withCheckFlag,
+  withLandingFlags,
+  withPullRequestFlags,
 } from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { table } from "../output/table.ts";
@@ -27,11 +29,19 @@ const HALTED = "The fleet is halted, so it waits for `bestir halt off`.";
 const AT_DIALOG =
   "A task that has started meanwhile is in `bestir inbox`, and needs its own answer.";
 
+const BY_PULL_REQUEST = " by pull request";
+
 const shown = (obstacle: string): string => oneLine(obstacle, OBSTACLE_LENGTH_MAX);
 
 export function addPlanCommands(program: Command): void {
-  command(program, "plan", "run a Markdown backlog; run again, it adds what is new")
-    .argument("<file>", "the backlog, or - to read it from standard input")
+  const about = "run a Markdown backlog, or GitHub issues; run again, it adds what is new";
+  withLandingFlags(withCheckFlag(command(program, "plan", about)))
+    .argument("[file]", "the backlog, or - to read it from standard input")
+    .option(
+      "--issues <label>",
+      "in place of a file: a pull request for each open issue with this label",
+    )
+    .option("--agent <agent>", "the agent of each task that names none")
     .option("--name <name>", "a name to call it by (default: its title)")
     .option("--parallel <count>", "how many of its agents may live at once (default: 4)", count)
     .option("--dry-run", "show the order and all that would stop it, and start nothing")
@@ -46,8 +56,10 @@ export function addPlanCommands(program: Command): void {
     )
     .addOption(permissionTimeoutOption())
     .action(plan);
-  withCheckFlag(
-    command(program, "land", "check the work of a finished session, and put it on a branch"),
+  withPullRequestFlags(
+    withCheckFlag(
+      command(program, "land", "check the work of a finished session, and put it on a branch"),
+    ),
   )
     .argument("<id>", ID)
     .option("--into <branch>", "the branch (default: the repository's, or else its base)")
@@ -62,14 +74,18 @@ export function addPlanCommands(program: Command): void {
 }
 
 async function plan(
-  file: string,
+  file: string | undefined,
   {
     json,
+    check: checks,
     maxCost,
     permissionTimeout,
     ...flags
-  }: OutputFlags & PlanOptions & Pick<TermFlags, "maxCost" | "permissionTimeout">,
+  }: OutputFlags & PlanOptions & Pick<TermFlags, "check" | "maxCost" | "permissionTimeout">,
 ): Promise<void> {
+  if ((file === undefined) === (flags.issues === undefined)) {
+    throw new UsageError("Give a plan either a backlog's file or --issues LABEL.");
+  }
   const fromInput = {
     what: "backlog",
     argument: file,
@@ -82,15 +98,18 @@ async function plan(
       const planned = await client.plan({
         ...flags,
         ...source,
+        checks,
         maxCostUsd: maxCost,
         permissionMs: permissionTimeout,
       });
       const isWoken = (await client.caller()) !== null;
       if (planned.held) tell(HALTED);
       if (!isWoken && planned.id !== null) warnOutsideAgent(planned.id);
-      print({ json }, planned, () =>
-        planned.id === null ? preview(planned) : receipt(planned, planned.id, isWoken),
-      );
+      print({ json }, planned, () => {
+        const isIdle = flags.issues !== undefined && !planned.tasks.some(({ added }) => added);
+        if (isIdle) return "No open issue with that label is without a task.";
+        return planned.id === null ? preview(planned) : receipt(planned, planned.id, isWoken);
+      });
       if (planned.obstacles.length === 0) return;
       if (planned.id === null) process.exitCode = EXIT.refused;
       else tell([...planned.obstacles.map(shown), AT_DIALOG].join("\n"));
@@ -100,10 +119,10 @@ async function plan(
 }
 
 function preview({ tasks, parallel, obstacles }: Planned): string {
-  const rows = tasks.map(({ name, added, land, after }) => [
+  const rows = tasks.map(({ name, added, land, pr, after }) => [
     oneLine(name, NAME_LENGTH_MAX),
     added ? "new" : "added earlier",
-    oneLine(land ?? "-", NAME_LENGTH_MAX),
+    oneLine(land ?? "-", NAME_LENGTH_MAX) + (pr ? BY_PULL_REQUEST : ""),
     oneLine(after.join(", "), OBSTACLE_LENGTH_MAX),
   ]);
   const verdict =
@@ -118,7 +137,11 @@ function receipt({ name, tasks, parallel }: Planned, id: string, isWoken: boolea
   const label = labelOf(name, id);
   if (added.length === 0)
     return `Nothing is new for plan ${label}. See \`bestir show ${id}\`, or start the file over with another --name.`;
-  const targets = [...new Set(added.flatMap(({ land }) => land ?? []))];
+  const targets = [
+    ...new Set(
+      added.flatMap(({ land, pr }) => (land && pr ? land + BY_PULL_REQUEST : (land ?? []))),
+    ),
+  ];
   const count = `${added.length} ${added.length < tasks.length ? "more " : ""}task${added.length === 1 ? "" : "s"}`;
   return [
     `Plan ${label} has ${count}, ${parallel} at a time.`,
@@ -133,15 +156,18 @@ function receipt({ name, tasks, parallel }: Planned, id: string, isWoken: boolea
 
 async function land(
   target: string,
-  flags: OutputFlags & { into?: string; check?: string[]; key?: string },
+  flags: OutputFlags &
+    Pick<PlanOptions, "pr" | "autoMerge"> & { into?: string; check?: string[]; key?: string },
 ): Promise<void> {
-  const { into, check: checks, key } = flags;
-  const landing = await withClient((client) => client.land(target, { into, checks, key }));
+  const { into, pr, autoMerge, check: checks, key } = flags;
+  const landing = await withClient((client) =>
+    client.land(target, { into, pr, autoMerge, checks, key }),
+  );
   print(
     flags,
     landing,
     ({ name, id }) =>
-      `${labelOf(name, id)} is in the queue for ${oneLine(landing.into, OBSTACLE_LENGTH_MAX)}. \`bestir wait ${id}\` ends when it has landed.`,
+      `${labelOf(name, id)} is in the queue for ${oneLine(landing.into, OBSTACLE_LENGTH_MAX)}${landing.pr ? BY_PULL_REQUEST : ""}. \`bestir wait ${id}\` ends when it has landed.`,
   );
 }
 

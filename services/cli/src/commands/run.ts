@@ -17,6 +17,7 @@ import {
   termsIn,
   type WorktreeFlags,
   withTermFlags,
+  withWorkFlags,
   worktreeIn,
   worktreeOption,
 } from "../flags.ts";
@@ -31,7 +32,8 @@ const START_WAIT_MAX_MS = 20_000;
 const QUEUED_WAIT_MAX_MS = 2_000;
 
 export function addRunCommand(program: Command): void {
-  withTermFlags(command(program, "run", "start a session; inside a session, a child of it"))
+  const declared = command(program, "run", "start a session; inside a session, a child of it");
+  withTermFlags(declared)
     .usage("[options] PROMPT [-- AGENT_ARGS...]")
     .argument("[words...]", "the task, or - to read it from standard input")
     .option(
@@ -47,10 +49,8 @@ export function addRunCommand(program: Command): void {
       "--after <id>",
       "start once this session is done, with its work and its report; repeat it for each",
       (id: string, earlier: string[] = []) => [...earlier, id],
-    )
-    .option("--land <branch>", "it is done once its work is checked and on this branch")
-    .option("--setup <command>", "make its worktree ready with this shell command")
-    .option("--retries <count>", "how often it is started afresh after failing", count)
+    );
+  withWorkFlags(declared)
     .option("--host <host>", "the host that runs it (default: this one)")
     .addOption(
       new Option("--label <labels>", "run it on the host with these labels that has most room")

@@ -21,6 +21,7 @@ import {
   termsIn,
   type WorktreeFlags,
   withTermFlags,
+  withWorkFlags,
   worktreeIn,
   worktreeOption,
 } from "../flags.ts";
@@ -46,7 +47,7 @@ export function addScheduleCommands(program: Command): void {
       await ls(flags);
     });
 
-  withTermFlags(command(schedule, "add", "add a schedule"))
+  withWorkFlags(withTermFlags(command(schedule, "add", "add a schedule")))
     .usage("NAME (--every T | --cron EXPR) [options] PROMPT [-- AGENT_ARGS...]")
     .argument("<name>", "what the schedule and its sessions are called")
     .argument("[words...]", "the task, or - to read it from standard input")
@@ -57,6 +58,10 @@ export function addScheduleCommands(program: Command): void {
     )
     .option("--cron <expression>", "tick as five fields say, like '0 9 * * 1-5'")
     .option("--timezone <zone>", "the zone of --cron, like Europe/Paris (default: this machine's)")
+    .option(
+      "--issues <label>",
+      "at each tick, make a plan of the new GitHub issues with this label",
+    )
     .option("--agent <agent>", "as for run")
     .option("--cwd <folder>", "where its sessions work (default: here)")
     .addOption(envOption())
@@ -79,7 +84,7 @@ interface AddFlags
   extends OutputFlags,
     TermFlags,
     WorktreeFlags,
-    Pick<ScheduleOptions, "agent" | "cwd" | "env" | "host"> {
+    Pick<ScheduleOptions, "agent" | "cwd" | "env" | "host" | "issues"> {
   readonly every?: number;
   readonly cron?: string;
   readonly timezone?: string;
@@ -91,7 +96,7 @@ async function add(name: string, words: string[], flags: AddFlags): Promise<void
   const { argument, args } = promptAndArguments(words);
   const source = { what: "prompt", argument, file: flags.file, limitBytes: PROMPT_SIZE_MAX_BYTES };
   const prompt = await readText(source);
-  if (prompt === undefined) {
+  if (prompt === undefined && flags.issues === undefined) {
     throw new UsageError(
       "Give a name and then a prompt: as an argument, with --file, or as - for standard input.",
     );

@@ -140,6 +140,7 @@ function describe(session: SessionDetail & Costed & { unmerged: boolean }): stri
         ? `its work is merged nowhere; \`bestir land ${session.id}\` lands it`
         : null,
     ],
+    ["pull request", session.pullRequest?.url ?? null],
     ["landed", session.landed && `${session.landed} on ${session.land}`],
     ["after", session.after.join(", ") || null],
     ["host", session.host],

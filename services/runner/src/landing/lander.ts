@@ -1,20 +1,25 @@
-import type { Replica } from "@bestir/bus";
 import { byAge, type Landing, landingDue, nextRound, type Session } from "@bestir/core";
+import type { PullRequestWatch } from "@bestir/git";
 import { derivedId, withLock } from "@bestir/machine";
 import { type Finding, messageOf } from "@bestir/protocol";
-import { Reconciler, type ServiceContext } from "@bestir/runtime";
-import type { Settings } from "@bestir/settings";
+import { Reconciler } from "@bestir/runtime";
 import { found } from "../checks/programs.ts";
-import { jobFor, stopped } from "./job.ts";
+import { type Job, jobFor, type LandingParts, stopped } from "./job.ts";
 import { land, stopLanding } from "./land.ts";
+import { PullRequestLanding } from "./pull-request/landing.ts";
 
 const RETRY_DELAY_MIN_MS = 500;
 /** A checkout that was in the way is tried again this soon. A remote is asked less often. */
 const LOCAL_RETRY_DELAY_MAX_MS = 5_000;
 const RETRY_DELAY_MAX_MS = 300_000;
+/** An abort waits for its landing to be stopped, so a remote that is away is tried only this often. */
+const STOP_TRIES_MAX = 3;
+
+type LanderParts = Pick<LandingParts, "context" | "settings" | "replica">;
 
 interface Place {
-  landing: Landing;
+  readonly landing: Landing;
+  readonly pullRequest: PullRequestLanding | undefined;
   tries: number;
   /** A landing that cannot go on steps aside until then, so that it holds up no other. */
   dueAt: number;
@@ -22,35 +27,41 @@ interface Place {
 
 /** Works through this host's landing queues. Each lands one item at a time, and stores how it went. */
 export class Lander {
-  readonly #context: ServiceContext;
-  readonly #settings: Settings;
-  readonly #replica: Replica;
+  readonly #parts: LanderParts;
+  readonly #watch: PullRequestWatch;
   readonly #places = new Map<Session, Place>();
   readonly #running = new Map<string, { landing: Landing; stop: AbortController }>();
   readonly #queues: Reconciler;
 
-  constructor(context: ServiceContext, settings: Settings, replica: Replica) {
-    this.#context = context;
-    this.#settings = settings;
-    this.#replica = replica;
-    this.#queues = new Reconciler((queue) => this.#next(queue), context.log);
+  constructor(parts: LanderParts, watch: PullRequestWatch) {
+    this.#parts = parts;
+    this.#watch = watch;
+    this.#queues = new Reconciler((queue) => this.#next(queue), parts.context.log);
   }
 
   /** Takes in a change to one of this host's sessions. */
   note(session: Session): void {
     const landing = landingDue(session);
-    const before = this.#places.get(session)?.landing;
-    if (isSame(landing, before)) return;
-    const running = this.#running.get(before?.queue ?? "");
+    const before = this.#places.get(session);
+    if (isSame(landing, before?.landing)) return;
+    const running = this.#running.get(before?.landing.queue ?? "");
     if (running?.landing.session === session) running.stop.abort();
+    before?.pullRequest?.stop();
     if (landing === null) return void this.#places.delete(session);
-    this.#places.set(session, { landing, tries: 0, dueAt: 0 });
-    this.#queues.touch(landing.queue);
+    const hurry = (): void => {
+      Object.assign(place, { tries: 0, dueAt: 0 });
+      this.#queues.touch(landing.queue);
+    };
+    const pullRequest = landing.target.pr && new PullRequestLanding(this.#watch, hurry);
+    const place: Place = { landing, pullRequest, tries: 0, dueAt: 0 };
+    this.#places.set(session, place);
+    hurry();
   }
 
   async stop(): Promise<void> {
     const stopped = this.#queues.stop();
     for (const { stop } of this.#running.values()) stop.abort();
+    for (const { pullRequest } of this.#places.values()) pullRequest?.stop();
     await stopped;
   }
 
@@ -67,7 +78,7 @@ export class Lander {
     this.#running.set(queue, { landing: place.landing, stop });
     try {
       // Another runner of this host has the same queue.
-      await withLock(this.#context.home, `landing-${derivedId(queue)}`, () =>
+      await withLock(this.#parts.context.home, `landing-${derivedId(queue)}`, () =>
         this.#try(place, stop.signal),
       );
     } finally {
@@ -77,31 +88,45 @@ export class Lander {
   }
 
   async #try(place: Place, signal: AbortSignal): Promise<void> {
-    const { session, target, results, isWithdrawn } = place.landing;
-    const stands = (): boolean => !signal.aborted && isSame(landingDue(session), place.landing);
-    await this.#replica.catchUp();
+    const { replica, context } = this.#parts;
+    const { landing } = place;
+    const { session, target, results } = landing;
+    const stands = (): boolean => !signal.aborted && isSame(landingDue(session), landing);
+    await replica.catchUp();
     if (!stands()) return void this.note(session);
-    const parts = { context: this.#context, settings: this.#settings, replica: this.#replica };
-    const finding: Finding = await jobFor({ ...parts, signal, stands }, place.landing)
-      .then(isWithdrawn ? stopLanding : land)
-      .catch((error: unknown) =>
-        isWithdrawn
-          ? stopped(`Whether its work had landed is unknown: ${messageOf(error)}`)
-          : found("unknown", "it could not be landed", messageOf(error)),
-      );
-    if (!stands()) return;
+    // Until the try is over, only news of its pull request brings the next one forward.
+    place.dueAt = Infinity;
+    const finding = await jobFor({ ...this.#parts, signal, stands }, landing)
+      .then((job) => stepOf(place, job))
+      .catch((error: unknown) => findingAfter(place, messageOf(error)));
 
-    const isCheap = target.remote === null && place.landing.item.candidates.length > 0;
+    const isCheap = target.remote === null && landing.item.candidates.length > 0;
     const delayMaxMs = isCheap ? LOCAL_RETRY_DELAY_MAX_MS : RETRY_DELAY_MAX_MS;
-    place.dueAt = performance.now() + Math.min(RETRY_DELAY_MIN_MS * 2 ** place.tries++, delayMaxMs);
+    const delayMs = Math.min(RETRY_DELAY_MIN_MS * 2 ** place.tries++, delayMaxMs);
+    place.dueAt = Math.min(place.dueAt, performance.now() + delayMs);
+    if (finding === null || !stands()) return;
     const all = results.map((last, index) =>
       index === results.length - 1 ? { check: last.check, ...finding } : last,
     );
-    const round = nextRound(session, place.landing, all, Date.now());
-    if (round !== null && (await this.#replica.append(round))) {
-      this.#context.log.info({ session: session.id, result: finding.summary }, "landing");
+    const round = nextRound(session, landing, all, Date.now());
+    if (round !== null && (await replica.append(round))) {
+      context.log.info({ session: session.id, result: finding.summary }, "landing");
     }
   }
+}
+
+function stepOf({ pullRequest }: Place, job: Job): Promise<Finding | null> {
+  return pullRequest?.step(job) ?? (job.isWithdrawn ? stopLanding(job) : land(job));
+}
+
+function findingAfter({ landing, tries }: Place, cause: string): Finding | null {
+  if (!landing.isWithdrawn) return found("unknown", "it could not be landed", cause);
+  const risk = landing.target.pr?.autoMerge
+    ? ", and its pull request may still be set to merge"
+    : "";
+  return tries + 1 < STOP_TRIES_MAX
+    ? null
+    : stopped(`Whether its work had landed is unknown${risk}: ${cause}`);
 }
 
 function isSame(a: Landing | null, b: Landing | undefined): boolean {

@@ -1,6 +1,6 @@
 import { chooseAgent, environmentFor } from "@bestir/agents";
 import { type Ledger, PERSON, parseDuration } from "@bestir/core";
-import { findTarget, Git, ownCheckoutOf } from "@bestir/git";
+import { findPullRequestTarget, findTarget, Git, ownCheckoutOf } from "@bestir/git";
 import type { Environment, Home } from "@bestir/machine";
 import {
   type Gate,
@@ -27,6 +27,7 @@ export async function checkTerms(
     environment,
     session: id,
     land,
+    pr,
     withDefaults,
     agent,
   }: RequestOf<RunnerOperations["terms"]>,
@@ -51,11 +52,14 @@ export async function checkTerms(
       ? defaults
       : // Work with no worktree runs none of the file's commands, so an untrusted one does not stop it.
         await defaultsFor(context.home, cwd, env).catch((): RepositoryDefaults => ({}));
+  const target = pr
+    ? { ...(await findPullRequestTarget(cwd, env, land ?? defaults.land)), pr }
+    : land && (await findTarget(new Git(cwd, env), land));
   return {
     gate: {
       checks: checks.length > 0 ? checks : undefined,
       reviewers: reviewers.length > 0 ? reviewers : undefined,
-      land: land === undefined ? undefined : await findTarget(new Git(cwd, env), land),
+      land: target || undefined,
     },
     setup: defaults.setup,
     exits: {

@@ -16,6 +16,7 @@ import {
   type Ledger,
   latestItem,
   nameOf,
+  pullRequestWish,
   refuseAdoption,
   refuseCircle,
   refuseIfAdopted,
@@ -25,6 +26,7 @@ import {
   type Session,
   targetName,
   targetOf,
+  worktreeAfter,
 } from "@bestir/core";
 import { refuseIfDiskIsLow } from "@bestir/machine";
 import {
@@ -143,9 +145,13 @@ async function firstEntry(
 ): Promise<DispatchEntry> {
   const { id, item, host, caller, prompt } = request;
   const after = dependenciesOf(ledger, request, position);
-  // Work that has not landed is only in a worktree, and can only be merged into another.
-  const needsWorktree = after.some((one) => one.spec.worktree && !targetOf(latestItem(one)));
-  const work = { ...request, worktree: request.worktree ?? (needsWorktree ? {} : undefined) };
+  // A session that lands starts from its own target.
+  const lands = request.land !== undefined || pullRequestWish(request) !== undefined;
+  const needed = lands ? undefined : worktreeAfter(after, request);
+  const work = {
+    ...request,
+    worktree: request.worktree?.base ? request.worktree : (needed ?? request.worktree),
+  };
   const circumstances = {
     parent: position.parent,
     isPrompted: prompt !== null,

@@ -3,6 +3,7 @@ import {
   headerFor,
   latestItem,
   nameOf,
+  pullRequestWish,
   refuseOwnTarget,
   resolveSession,
   type Session,
@@ -16,7 +17,7 @@ import type { HandlersOf, RequestContext } from "./context.ts";
 /** `bestir land`: an item that asks nothing of the agent, and is done when its work has landed. */
 export function landRequests({ bus, replica, router }: RequestContext): HandlersOf<"land"> {
   return {
-    async land({ caller, id: item, target, into, checks = [] }) {
+    async land({ caller, id: item, target, into, checks = [], ...own }) {
       const session = resolveSession(replica.ledger, target, caller);
       const { id, host, spec } = session;
       if (!session.itemsById.has(item)) {
@@ -26,15 +27,15 @@ export function landRequests({ bus, replica, router }: RequestContext): Handlers
         const worktree = landableWorktree(session);
         const cwd = worktree.repository;
         const standing = targetOf(latestItem(session));
-        const land =
-          into ??
-          (standing
-            ? targetName(standing)
-            : (await askHost(bus, host, "repository", { cwd })).land) ??
-          baseBranchOf(session, worktree);
-        const asked = { checks, cwd, session: id, land, withDefaults: true };
+        // Work goes on by the way that it went before, and otherwise by its repository's.
+        const usual = standing
+          ? { land: targetName(standing), pr: !!standing.pr, auto_merge: standing.pr?.autoMerge }
+          : await askHost(bus, host, "repository", { cwd });
+        const pr = pullRequestWish(own, usual);
+        const land = into ?? usual.land ?? (pr ? undefined : baseBranchOf(session, worktree));
+        const asked = { checks, cwd, session: id, land, pr, withDefaults: true };
         const { gate } = await askHost(bus, host, "terms", asked);
-        if (gate?.land === undefined) {
+        if (gate?.land === undefined || (pr && !gate.land.pr)) {
           throw new Refusal(
             `The runner on host ${host} is too old to land. Restart it with this version.`,
           );
@@ -62,6 +63,7 @@ export function landRequests({ bus, replica, router }: RequestContext): Handlers
         held: false,
         branch: spec.worktree?.branch,
         into: targetName(landsOn),
+        pr: landsOn.pr !== undefined,
       };
     },
   };

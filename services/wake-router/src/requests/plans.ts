@@ -6,7 +6,9 @@ import {
   type Ledger,
   latestItem,
   parallelOf,
+  pullRequestWish,
   refuseCircle,
+  refuseIssuesForShell,
   refuseUnreachable,
   resolveSession,
   type Session,
@@ -21,6 +23,7 @@ import {
   type DispatchEntry,
   encodedSize,
   FORMAT_VERSION,
+  type Issue,
   PLAN_PARALLEL_DEFAULT,
   PLAN_SIZE_MAX_BYTES,
   type PlanTask,
@@ -34,11 +37,14 @@ import {
 } from "@bestir/protocol";
 import { askHost } from "../hosts.ts";
 import { admitTasks } from "./admission.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
+import type { RequestContext } from "./context.ts";
 import { resolveWork } from "./work.ts";
 
-type PlanRequest = RequestOf<RouterOperations["plan"]>;
-type Task = PlanRequest["tasks"][number];
+type Sent = RequestOf<RouterOperations["plan"]>;
+/** One that was made of an issue stands on no line. */
+type Task = Omit<Sent["tasks"][number], "line"> & { line?: number; issue?: Issue | undefined };
+export type PlanRequest = Omit<Sent, "tasks"> & { tasks: Task[] };
+export type Planned = ReplyOf<RouterOperations["plan"]>;
 
 /** A plan that is being put together. */
 interface Draft {
@@ -54,21 +60,19 @@ interface Draft {
   readonly answers: Map<string, Promise<unknown>>;
 }
 
-export function planRequests(context: RequestContext): HandlersOf<"plan"> {
-  return { plan: (request) => plan(context, request) };
+/** A backlog whose plan has been pruned begins a new one. */
+export function planIdFor({ retired }: Ledger, { id }: PlanRequest): string {
+  let current = id;
+  while (retired.has(current)) current = derivedId("plan", current);
+  return current;
 }
 
-async function plan(
-  context: RequestContext,
-  request: PlanRequest,
-): Promise<ReplyOf<RouterOperations["plan"]>> {
+export async function storePlan(context: RequestContext, request: PlanRequest): Promise<Planned> {
   const { replica, router } = context;
   const { ledger } = replica;
   for (;;) {
     await replica.catchUp();
-    let { id } = request;
-    // A file whose plan has been pruned begins a new one.
-    while (ledger.retired.has(id)) id = derivedId("plan", id);
+    const id = planIdFor(ledger, request);
     const parent = request.caller === null ? null : resolveSession(ledger, request.caller, null);
     const earlier = ledger.sessions.get(id);
     const position = earlier?.items.length ?? 0;
@@ -118,7 +122,9 @@ async function noting<T>(
     if (!(error instanceof Refusal)) throw error;
     const isSaid = [...obstacles].some((said) => said.endsWith(error.message));
     if (!isSaid)
-      obstacles.add(`${task ? `${request.source}, line ${task.line}: ` : ""}${error.message}`);
+      obstacles.add(
+        `${task?.line ? `${request.source}, line ${task.line}: ` : ""}${error.message}`,
+      );
     return undefined;
   }
 }
@@ -157,7 +163,8 @@ async function storedPlan(context: RequestContext, draft: Draft): Promise<Stored
       if (found !== undefined) after.push(found);
     }
     const kind = placeOfKind.get(task.kind) ?? -1;
-    tasks.push({ id: taskId(draft, task.name), name: task.name, prompt: task.prompt, after, kind });
+    const { name, prompt, issue } = task;
+    tasks.push({ id: taskId(draft, name), name, prompt, after, kind, issue });
   }
   const asked =
     request.parallel ??
@@ -200,10 +207,12 @@ async function kindFor(
   };
   const kind = request.kinds[task.kind];
   if (kind === undefined) throw new Refusal("The request is damaged. Run the command again.");
+  const pr = kind.land === null ? undefined : pullRequestWish(kind, defaults);
   const work = {
     ...{ ...kind, id, name: null, host: request.host, caller: request.caller },
     agent: kind.agent ?? defaults.agent ?? request.agent,
     land: kind.land === undefined ? defaults.land : (kind.land ?? undefined),
+    ...{ pr: pr !== undefined, autoMerge: pr?.autoMerge },
     subscribe: "results" as const,
   };
   // The plan takes up no level of a grant, so its tasks get what its caller's children would.
@@ -213,6 +222,7 @@ async function kindFor(
     startsLater: true,
     once,
   });
+  if (request.issues !== undefined) refuseIssuesForShell(spec);
   const place = { cwd: work.cwd, environment: work.environment, inWorktree: !!spec.worktree };
   const reviewers = (gate.reviewers ?? []).map(({ name }) => ({ agent: name, args: [] }));
   for (const { agent, args } of [work, ...reviewers]) {
@@ -260,7 +270,7 @@ function replyFor(
   { replica, router }: RequestContext,
   draft: Draft,
   { parallel, tasks, kinds }: StoredPlan,
-): ReplyOf<RouterOperations["plan"]> {
+): Planned {
   const { dryRun, name } = draft.request;
   const { sessions } = replica.ledger;
   const added = new Map(tasks.map((task) => [task.id, task]));
@@ -283,6 +293,7 @@ function replyFor(
         after: dryRun ? task.after : (session?.spec.after ?? []),
         added: added.has(id),
         land: target ? targetName(target) : null,
+        pr: target?.pr !== undefined,
       };
     }),
   };

@@ -4,9 +4,11 @@ import {
   exitsFor,
   grantFor,
   isReviewCheck,
+  pullRequestWish,
   refuseOwnTarget,
   refuseUnmeetable,
   type Session,
+  targetName,
 } from "@bestir/core";
 import {
   type Gate,
@@ -24,6 +26,8 @@ interface Circumstances {
   readonly isPrompted: boolean;
   /** Whether it may wait before it starts, so that its base is to be read then. */
   readonly startsLater: boolean;
+  /** For a schedule, whose sessions are yet to come. The host then keeps nothing for it. */
+  readonly isTrial?: boolean;
   /** Spares the host a question that it has answered for another task. */
   once?<T>(question: unknown, ask: () => Promise<T>): Promise<T>;
 }
@@ -32,11 +36,12 @@ interface Circumstances {
 export async function resolveWork(
   bus: Bus,
   work: Work,
-  { parent, isPrompted, startsLater, once = (_, ask) => ask() }: Circumstances,
+  { parent, isPrompted, startsLater, isTrial, once = (_, ask) => ask() }: Circumstances,
 ): Promise<{ spec: SessionSpec; gate: Gate }> {
   const { id: session, name, host, agent, args, cwd, environment, land, checks = [] } = work;
-  const needsWorktree =
-    land !== undefined || work.setup !== undefined || checks.some(isReviewCheck);
+  const pr = pullRequestWish(work);
+  const lands = land !== undefined || pr !== undefined;
+  const needsWorktree = lands || work.setup !== undefined || checks.some(isReviewCheck);
   const wish = work.worktree ?? (needsWorktree ? {} : undefined);
   if (wish && work.adopts) {
     throw new Refusal("An adopted agent stays where it is. Leave the worktree out.");
@@ -52,27 +57,29 @@ export async function resolveWork(
       "Bestir does not start this agent, so it cannot start it afresh. Leave --retries out.",
     );
   }
-  const worktree = wish && { base: wish.base ?? land, session, name };
+  const asked = { checks, cwd, environment, agent, land: land ?? (pr && wish?.base), pr };
+  const askTerms = () => askHost(bus, host, "terms", { ...asked, withDefaults: !!wish });
+  // Work starts from its target, and one that is not there would otherwise be refused as a base.
+  const early = lands ? await askTerms() : undefined;
+  const target = early?.gate?.land && targetName(early.gate.land);
+  const worktree = wish && { base: wish.base ?? target, session, name };
   const launch = {
     agent,
     args,
     cwd,
     environment,
-    session,
+    session: isTrial ? undefined : session,
     worktree,
     conversation,
     prompted: isPrompted,
   };
-  const askTerms = () =>
-    askHost(bus, host, "terms", { checks, cwd, environment, land, agent, withDefaults: !!wish });
-  // A target that is not there would otherwise be refused as a base.
-  const early = land === undefined ? undefined : await askTerms();
   const resolved = await once(launch, () => preflight(bus, host, launch));
   const terms = early ?? (await askTerms());
   if (
     (wish && !resolved.worktree) ||
     (needsWorktree && !terms.gate) ||
-    resolved.conversation !== conversation
+    resolved.conversation !== conversation ||
+    (pr && !terms.gate?.land?.pr)
   ) {
     throw new Refusal(
       `The runner on host ${host} is too old for this. Restart it with this version.`,
@@ -83,7 +90,7 @@ export async function resolveWork(
   const grant = grantFor(work.grant ?? {}, parent, work.caller !== null);
   refuseUnmeetable(gate.checks ?? [], grant);
   if (work.caller !== null) refuseOwnTarget(parent, resolved.worktree?.repository, gate.land);
-  const isBaseLate = startsLater || land !== undefined || !!work.retries || undefined;
+  const isBaseLate = startsLater || lands || !!work.retries || undefined;
   const spec: SessionSpec = {
     ...{ name: name ?? `${agent}-${session.slice(0, 4)}`, agent, args, cwd, grant },
     parent: parent?.id ?? null,

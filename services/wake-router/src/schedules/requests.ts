@@ -1,8 +1,16 @@
-import type { Bucket, Control } from "@bestir/bus";
-import { faultOfCadence, scheduleView, statusOf, withPlan } from "@bestir/core";
+import type { Bucket, Bus, Control } from "@bestir/bus";
+import {
+  faultOfCadence,
+  refuseIssuesForShell,
+  scheduleView,
+  statusOf,
+  withPlan,
+} from "@bestir/core";
 import {
   NotFound,
   Refusal,
+  type RequestOf,
+  type RouterOperations,
   SCHEDULE_KEY_PREFIX,
   SCHEDULES_MAX,
   type Schedule,
@@ -11,8 +19,9 @@ import {
   StoredSchedule,
   Unavailable,
 } from "@bestir/protocol";
-import { askHost, preflight } from "../hosts.ts";
+import { askHost } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "../requests/context.ts";
+import { resolveWork } from "../requests/work.ts";
 
 /** A tick writes its schedule twice, so a change seldom loses more races than that. */
 const WRITE_TRIES_MAX = 8;
@@ -73,10 +82,7 @@ export function scheduleRequests(
       if (!others.has(name) && others.size >= SCHEDULES_MAX) {
         throw new Refusal(`There are ${SCHEDULES_MAX} schedules, which is the limit. Remove one.`);
       }
-      const { host, agent, args, cwd, environment } = asked;
-      const worktree = asked.worktree && { ...asked.worktree, session: id, name };
-      await preflight(bus, host, { agent, args, cwd, environment, prompted: true, worktree });
-      await askHost(bus, host, "terms", { checks: asked.checks ?? [], cwd, environment });
+      await refuseIfNoRunCouldStart(bus, id, name, asked);
 
       const plan = { ...asked, addedAt: Date.now() };
       const added = await change(name, id, (stored) => {
@@ -117,6 +123,21 @@ export function scheduleRequests(
       });
     },
   };
+}
+
+async function refuseIfNoRunCouldStart(
+  bus: Bus,
+  id: string,
+  name: string,
+  asked: RequestOf<RouterOperations["schedule-add"]>["plan"],
+): Promise<void> {
+  const { host, cwd, environment, issues: label } = asked;
+  const work = { ...asked, id, name, caller: null, subscribe: "results" } as const;
+  const circumstances = { parent: null, isPrompted: true, startsLater: false, isTrial: true };
+  const { spec } = await resolveWork(bus, label ? { ...work, pr: true } : work, circumstances);
+  if (label === undefined) return;
+  refuseIssuesForShell(spec);
+  await askHost(bus, host, "issues", { cwd, environment, label, known: [] });
 }
 
 function exists(schedule: StoredSchedule): boolean {

@@ -1,5 +1,5 @@
 import type { Bucket, Control, Replica } from "@bestir/bus";
-import { afterFailedStart, nextScheduleStep } from "@bestir/core";
+import { afterEmptyTick, afterFailedStart, nextScheduleStep } from "@bestir/core";
 import { derivedId } from "@bestir/machine";
 import {
   type Handlers,
@@ -8,6 +8,7 @@ import {
   type RouterOperations,
   SCHEDULE_KEY_PREFIX,
   type SchedulePlan,
+  ScheduleRequest,
   type StoredSchedule,
 } from "@bestir/protocol";
 import { type Logger, Reconciler } from "@bestir/runtime";
@@ -18,8 +19,8 @@ const CLOCK_CHECK_INTERVAL_MS = 30_000;
 export interface SchedulerParts {
   readonly bucket: Bucket<StoredSchedule>;
   readonly replica: Replica;
-  /** The handler of `run` itself, so that a tick meets every rule that a person's run does. */
-  readonly dispatch: Handlers<RouterOperations>["dispatch"];
+  /** Those of `run` and `plan` themselves, so that a tick meets every rule that a person does. */
+  readonly handlers: Pick<Handlers<RouterOperations>, "dispatch" | "plan">;
   readonly log: Logger;
 }
 
@@ -65,7 +66,9 @@ class Scheduler {
     }
 
     try {
-      await this.#start(name, step.plan, step.session);
+      const hasRun = await this.#start(name, step.plan, step.session);
+      if (hasRun) log.info({ schedule: name, session: step.session }, "started a tick");
+      else await bucket.replace(key, afterEmptyTick(schedule, Date.now()), revision);
     } catch (error) {
       const failure = { reason: messageOf(error), refused: error instanceof Refusal };
       await replica.catchUp();
@@ -79,19 +82,35 @@ class Scheduler {
     return 0;
   }
 
-  async #start(name: string, plan: SchedulePlan, id: string): Promise<void> {
-    const { host, agent, args, cwd, prompt, checks, exits, maxTokens, maxCostUsd, worktree } = plan;
-    const { pruned } = await this.#parts.dispatch({
-      ...{ host, agent, args, cwd, prompt, checks, exits, maxTokens, maxCostUsd, worktree },
-      environment: plan.environment,
-      id,
-      item: derivedId("item", id),
-      name,
-      caller: null,
+  /** False if there was nothing to start. */
+  async #start(name: string, plan: SchedulePlan, id: string): Promise<boolean> {
+    const { handlers } = this.#parts;
+    // Less the fields that a newer version may have stored.
+    const { cadence: _, host, prompt, issues, ...work } = ScheduleRequest.parse(plan);
+    const run = { id, name, host, caller: null };
+    if (issues !== undefined) {
+      const planned = await handlers.plan({
+        ...{
+          ...run,
+          cwd: work.cwd,
+          agent: work.agent,
+          issues,
+          source: `the issues labelled ${issues}`,
+        },
+        ...{ shared: prompt, kinds: [{ ...work, pr: true }], tasks: [], dryRun: false },
+      });
+      return planned.id === id;
+    }
+    const item = derivedId("item", id);
+    const { pruned } = await handlers.dispatch({
+      ...work,
+      ...run,
+      item,
+      prompt,
       parent: null,
       subscribe: "results",
     });
     if (pruned) throw new Refusal("The run of this tick is over, and has been pruned.");
-    this.#parts.log.info({ schedule: name, session: id }, "started a tick");
+    return true;
   }
 }

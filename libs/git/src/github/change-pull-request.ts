@@ -1,0 +1,66 @@
+// All that Bestir ever changes on GitHub, besides pushing. Each change names the commit that it is meant for.
+import type { PullRequestDetails, PullRequestHead } from "@bestir/core";
+import * as z from "zod";
+import type { Access, GitHub } from "./api.ts";
+import { HEAD, Head } from "./pull-request-fields.ts";
+
+const REPOSITORY = `query RepositoryId($owner: String!, $name: String!) {
+  repository(owner: $owner, name: $name) { id }
+}`;
+const CREATE = `mutation Open($input: CreatePullRequestInput!) {
+  createPullRequest(input: $input) { pullRequest { ...Head } }
+} ${HEAD}`;
+
+/** `head` is a branch, or a fork's `owner:branch`. GitHub refuses a second one that would be open for it. */
+export async function openPullRequest(
+  gitHub: GitHub,
+  access: Access,
+  { head, base, ...text }: { head: string; base: string; title: string; body: string },
+): Promise<PullRequestHead> {
+  const Repository = z.object({ repository: z.object({ id: z.string() }) });
+  const Created = z.object({ createPullRequest: z.object({ pullRequest: Head }) });
+  const { repository } = await gitHub.query(access, REPOSITORY, {}, Repository);
+  const input = { repositoryId: repository.id, headRefName: head, baseRefName: base, ...text };
+  return (await gitHub.query(access, CREATE, { input }, Created)).createPullRequest.pullRequest;
+}
+
+/** `gh` looks once more, and then merges it, queues it, or leaves it to GitHub's auto-merge. It overrides no rule. */
+export function askToMerge(
+  gitHub: GitHub,
+  access: Access,
+  pull: PullRequestDetails,
+): Promise<void> {
+  // `gh` joins a queue by way of auto-merge, which a repository may have turned off.
+  if (pull.hasQueue && !pull.allowsAutoMerge)
+    return change(gitHub, access, "enqueuePullRequest", atHead(pull));
+  const { host, owner, name } = access.repository;
+  return gitHub.command(access, [
+    ...["pr", "merge", String(pull.number), "--repo", `${host}/${owner}/${name}`, "--auto"],
+    ...["--match-head-commit", pull.headSha, ...(pull.hasQueue ? [] : [`--${pull.mergeMethod}`])],
+  ]);
+}
+
+export async function stopMerging(
+  gitHub: GitHub,
+  access: Access,
+  pull: PullRequestHead,
+): Promise<void> {
+  if (pull.isQueued) await change(gitHub, access, "dequeuePullRequest", { id: pull.id });
+  else if (pull.hasAutoMerge)
+    await change(gitHub, access, "disablePullRequestAutoMerge", { pullRequestId: pull.id });
+}
+
+/** Has GitHub merge the base into the branch. */
+export function updateBranch(gitHub: GitHub, access: Access, pull: PullRequestHead): Promise<void> {
+  return change(gitHub, access, "updatePullRequestBranch", atHead(pull));
+}
+
+function atHead({ id, headSha }: PullRequestHead): object {
+  return { pullRequestId: id, expectedHeadOid: headSha };
+}
+
+async function change(gitHub: GitHub, access: Access, field: string, input: object): Promise<void> {
+  const name = field.charAt(0).toUpperCase() + field.slice(1);
+  const mutation = `mutation ${name}($input: ${name}Input!) { ${field}(input: $input) { clientMutationId } }`;
+  await gitHub.query(access, mutation, { input }, z.unknown());
+}

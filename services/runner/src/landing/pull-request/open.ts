@@ -1,0 +1,100 @@
+// Gets a `done`'s commit into the session's one pull request. GitHub is the record: each step asks it
+// what is there, so after a crash nothing is pushed or opened twice.
+import { isForEndedWork, type PullRequestHead, pullRequestText, targetName } from "@bestir/core";
+import {
+  commitsSince,
+  fetchCommit,
+  openPullRequest,
+  pushBranch,
+  readBranch,
+  readTarget,
+  returnToAuthor,
+} from "@bestir/git";
+import type { Finding } from "@bestir/protocol";
+import { found, pending } from "../../checks/programs.ts";
+import { finish, storeCandidate } from "../job.ts";
+import { closed, findPull, type PullRequestJob, storePullRequest } from "./job.ts";
+
+/** Null once the pull request has been seen to hold the work, and that is stored. */
+export async function open(job: PullRequestJob): Promise<Finding | null> {
+  const { session, item, report, target, work, git } = job;
+  let pull = await findPull(job);
+  if (pull?.state === "closed" && !isForEndedWork(session, pull.number)) return closed(pull);
+  const isHeld = pull !== null && pull.state !== "closed" && (await holdsWork(job, pull));
+  const tip = await readTarget(git, target);
+  const onto = await git.text("merge-base", tip, work);
+  if (
+    !isHeld &&
+    pull?.state !== "open" &&
+    (await git.text("diff", "--name-only", onto, work, "--")) === ""
+  ) {
+    return finish(job, tip, "nothing to land, as all of it is in");
+  }
+
+  const isStored = item.candidates.at(-1)?.report === report.id;
+  if (!isStored && (await storeCandidate(job, onto, work)) === null)
+    return pending("it was withdrawn");
+  await job.replica.catchUp();
+  if (!job.stands()) return pending("it was withdrawn");
+  if (pull === null || !isHeld) {
+    const obstacle = await push(job, pull);
+    if (obstacle !== null) return obstacle;
+    pull = pull?.state === "open" ? await findPull(job) : await create(job, onto);
+    if (pull === null || !(await holdsWork(job, pull)))
+      return pending("GitHub has yet to see the push");
+  }
+  await storePullRequest(job, pull, "open");
+  return null;
+}
+
+/** Others may have pushed on top of it. A later commit of the author's own is one that it has taken back. */
+export async function holdsWork(
+  job: PullRequestJob,
+  { headSha }: PullRequestHead,
+): Promise<boolean> {
+  if (headSha === job.work || wasPushedHere(job, headSha)) return headSha === job.work;
+  await fetchCommit(job.git, job.remote, headSha);
+  return job.git.contains(headSha, job.work);
+}
+
+function wasPushedHere({ session }: PullRequestJob, commit: string): boolean {
+  return session.items.some(({ candidates }) => candidates.some((one) => one.commit === commit));
+}
+
+/** It replaces only what Bestir pushed itself, as after a rebase, and what a finished pull request still holds. */
+async function push(job: PullRequestJob, pull: PullRequestHead | null): Promise<Finding | null> {
+  const { git, source, work, worktree, env } = job;
+  const tip = await readBranch(git, source);
+  if (tip === work) return null;
+  const isBehind = tip === null || (await git.contains(work, tip));
+  if (!isBehind && !wasPushedHere(job, tip) && (pull?.state === "open" || pull?.headSha !== tip)) {
+    if (await git.contains(tip, work)) return null;
+    const advice = await returnToAuthor(worktree.path, env, {
+      work,
+      onto: tip,
+      name: targetName(source),
+    });
+    return {
+      ...found("fail", "somebody else has pushed to its branch", advice),
+      goesBack: "freely",
+    };
+  }
+  const objection = await pushBranch(git, source, work, isBehind ? null : tip);
+  return objection === null
+    ? null
+    : found("unknown", `${source.remote} did not take the push`, objection);
+}
+
+async function create(job: PullRequestJob, onto: string): Promise<PullRequestHead> {
+  const { gitHub, access, source, target } = job;
+  const { owner, name } = access.repository;
+  const [first] = (await commitsSince(job.git, onto, job.work)).filter(
+    ({ parents }) => parents.length < 2,
+  );
+  const [subject = ""] = first?.message.split("\n") ?? [];
+  return openPullRequest(gitHub, access, {
+    head: source.owner === owner ? source.branch : `${source.owner}:${source.branch}`,
+    base: target.branch,
+    ...pullRequestText(job.session, job, subject, `${owner}/${name}`),
+  });
+}
