@@ -11,6 +11,8 @@ test.each([
   ["check_run", { check_run: { head_sha: "new", check_suite: { head_branch: "feature" } } }, true],
   ["check_suite", { check_suite: fromFork }, true],
   ["workflow_run", { workflow_run: { head_sha: "new", pull_requests: [{ number: 7 }] } }, true],
+  ["issue_comment", { action: "created", issue: { number: 7 } }, true],
+  ["pull_request_review", { action: "submitted", pull_request: { number: 7 } }, true],
   ["status", { sha: "new", branches: [{ name: "feature" }] }, true],
   ["pull_request", { pull_request: { number: 7, head: { ref: "renamed", sha: "new" } } }, true],
   ["pull_request", { pull_request: { number: 8, head: { ref: "other", sha: "new" } } }, false],

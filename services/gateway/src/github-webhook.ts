@@ -7,6 +7,8 @@ import { isSameSecret } from "./guards.ts";
 import type { GatewayParts } from "./parts.ts";
 
 const EVENTS = ["check_run", "check_suite", "workflow_run", "status", "pull_request"];
+/** For these, `created` is the news. */
+const TALK_EVENTS = ["pull_request_review", "pull_request_review_comment", "issue_comment"];
 /** Actions that can end no wait. */
 const IDLE_ACTIONS = ["created", "requested", "in_progress", "labeled", "unlabeled", "edited"];
 
@@ -27,6 +29,8 @@ const Delivery = z
     pull_request: Numbered.extend({
       head: z.object({ ref: Name, sha: Name }).partial().optional(),
     }),
+    /** To a comment, a pull request is an issue. */
+    issue: Numbered,
     sha: Name,
     branches: z.array(z.object({ name: Name })),
   })
@@ -56,14 +60,15 @@ export function gitHubWebhook({ client, settings }: GatewayParts): Handler {
 
 /** Null for a delivery that is of no interest. The body is JSON, or GitHub's form around it. */
 export function hintOf(event: string, body: string): GitHubHint | null {
-  if (!EVENTS.includes(event)) return null;
+  const isTalk = TALK_EVENTS.includes(event);
+  if (!isTalk && !EVENTS.includes(event)) return null;
   const json = body.startsWith("payload=") ? new URLSearchParams(body).get("payload") : body;
   const delivery = parse(Delivery, parseJson(json ?? "", "body"));
-  if (IDLE_ACTIONS.includes(delivery.action ?? "")) return null;
+  if (!isTalk && IDLE_ACTIONS.includes(delivery.action ?? "")) return null;
 
   const { check_run, check_suite, workflow_run, pull_request: pull, branches = [] } = delivery;
   const runs = [check_run, check_run?.check_suite, check_suite, workflow_run];
-  const pulls = [pull, ...runs.flatMap((run) => run?.pull_requests)];
+  const pulls = [pull, delivery.issue, ...runs.flatMap((run) => run?.pull_requests)];
   return {
     repository: delivery.repository?.full_name ?? "",
     branches: distinct([
