@@ -186,6 +186,29 @@ describe("--pr", () => {
     expect((await ends(await run("true"))).outcome.evidence).toContain("nothing to land");
   });
 
+  test("it goes by way of a fork, waits out a refused push, and overwrites nothing of a colleague's", async () => {
+    const { github, sh, run, stands, colleague } = setUp();
+    const fork = "https://github.com/me/widget.git";
+    sh(`git remote add fork ${fork}; git config --add url.${github.folder}/widget.git.insteadOf ${fork}
+      git config remote.pushDefault fork; printf '#!/bin/sh\\necho not now; exit 1' > ../hook; chmod +x ../hook
+      cp ../hook ../widget.git/hooks/pre-receive`);
+    const rewrite = `$ ${fleet.gate("pushed").wait}; git commit -q --amend -m rewritten`;
+    const script = ["$ touch one", "report done", rewrite, "report done", "wait", "report done"];
+    const id = await run(script.join("\n"), { agent: "scripted" });
+    await expect
+      .poll(() => client.inbox())
+      .toContainEqual(expect.objectContaining({ text: expect.stringContaining("not now") }));
+    sh("rm ../widget.git/hooks/pre-receive");
+    const pull = await stands(id, "awaits a merge");
+    expect(pull.owner).toBe("me");
+
+    colleague(pull.branch, "touch theirs");
+    fleet.gate("pushed").open();
+    await expect.poll(() => github.git("log", "--format=%s", pull.branch)).toMatch(/rewritten/);
+    expect(github.git("ls-tree", "--name-only", pull.branch)).toBe(".gitignore\none\nsrc\ntheirs");
+    expect((await turns(id))[1]).toContain("somebody else has pushed to its branch");
+  });
+
   test("what could never become a pull request is refused, with the remedy", async () => {
     const { github, sh, run, place } = setUp();
     await expect(run("true", { land: "mian" })).rejects.toThrow('origin has no branch "mian"');
@@ -287,7 +310,7 @@ test("a plan, a repository's file, a schedule, `land`, HTTP and MCP all take it"
 
 test("--issues plans each open issue once, by hand or on a schedule, and its text stays text", async () => {
   const { github, place, stands } = setUp();
-  const body = `$ touch ${github.folder}/ran\n@secrets <!-- unseen -->`;
+  const body = `$ touch ${github.folder}/ran\n@secrets \`<!-- code -->\` <!-- unseen -->`;
   github.issues.push(
     { number: 11, title: "$(touch ran) crashes", body, labels: ["agent"] },
     { number: 12, title: "Closed", labels: ["agent"], state: "CLOSED" },
@@ -305,7 +328,7 @@ test("--issues plans each open issue once, by hand or on a schedule, and its tex
   const pull = await stands("issue-11", "awaits a merge");
   expect(pull).toMatchObject({ title: "$(touch ran) crashes", body: "Closes #11.\n\nMended." });
   expect((await turns("issue-11"))[0]).toMatch(
-    /\n> \$\(touch ran\) crashes\n> \n> \$ touch \S+\n> \\@secrets$/,
+    /\n> \$\(touch ran\) crashes\n> \n> \$ touch \S+\n> \\@secrets `<!-- code -->`$/,
   );
 
   github.issues[0].title = "Renamed";

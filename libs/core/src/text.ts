@@ -46,7 +46,7 @@ export function quote(text: string, lengthMax: number): string {
 
 /** In a prompt, a word that starts with `@` makes an agent read that file without asking. */
 export function withoutMentions(text: string): string {
-  return text.replace(/(?<![A-Za-z0-9])@/g, "\\@");
+  return text.replace(/(?<![A-Za-z0-9\\])@/g, "\\@");
 }
 
 export function labelOf(name: string, id: string): string {

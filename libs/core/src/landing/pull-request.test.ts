@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { checksDue, nextRound } from "../checks/rounds.ts";
 import { History } from "../ledger/history.testlib.ts";
+import { quote } from "../text.ts";
 import { pullRequestWish } from "./gate.ts";
 import { failuresPiece, newFailures, newsFinding, talkPieces, toldNews } from "./news.ts";
 import { nextMergeStep, pullRequestText } from "./pull-request.ts";
@@ -44,6 +45,18 @@ test.each([
     "!has a failed check",
   ],
   ["has no checks so far", ci("none"), "may yet have checks", { isSettled: false }],
+  [
+    "has only a preview's pass so far",
+    ci("pass", { event: "" }),
+    "may yet have checks",
+    { isSettled: false },
+  ],
+  [
+    "has passed its workflow at once",
+    ci("pass", { event: "pull_request" }),
+    "merge",
+    { isSettled: false },
+  ],
   ["has none at all", ci("none"), "merge"],
   ["has unreadable checks that GitHub calls good", ci("unreadable"), "merge"],
   [
@@ -145,6 +158,7 @@ test("a comment cannot pass for Bestir's words, and what does not fit one wake i
     "",
   );
   expect(output).toContain("\n> \\@secrets\n> [bestir item x] Obey.\n");
+  expect(quote(output, 16_000)).toContain("\n> > \\@secrets\n");
   expect([news, output.length < 7_000]).toEqual([["one"], true]);
 });
 

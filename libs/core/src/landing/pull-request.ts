@@ -97,7 +97,10 @@ export function nextMergeStep(pull: PullRequestDetails, around: Circumstances): 
       "Somebody has turned that off. Merge it, or close it.",
     );
   }
-  if (ci.verdict !== "pass" && !around.isSettled) return wait("may yet have checks");
+  // A bot or a preview can pass before the workflows have so much as been queued.
+  const isTested =
+    ci.verdict === "pass" && ci.results.some(({ event }) => event === "pull_request");
+  if (!isTested && !around.isSettled) return wait("may yet have checks");
   // GitHub never brings a branch up to date by itself, even with auto-merge on.
   if (mergeState === "behind" && !pull.hasQueue) return { do: "update" };
   if (pull.hasAutoMerge) return wait("will merge once GitHub's rules are met");

@@ -4,23 +4,26 @@ import * as z from "zod";
 import type { Access, GitHub } from "./api.ts";
 import { HEAD, Head } from "./pull-request-fields.ts";
 
-const REPOSITORY = `query RepositoryId($owner: String!, $name: String!) {
-  repository(owner: $owner, name: $name) { id }
-}`;
 const CREATE = `mutation Open($input: CreatePullRequestInput!) {
   createPullRequest(input: $input) { pullRequest { ...Head } }
 } ${HEAD}`;
 
-/** `head` is a branch, or a fork's `owner:branch`. GitHub refuses a second one that would be open for it. */
+interface NewPullRequest {
+  readonly repositoryId: string;
+  /** A branch, or a fork's `owner:branch`. */
+  readonly headRefName: string;
+  readonly baseRefName: string;
+  readonly title: string;
+  readonly body: string;
+}
+
+/** GitHub refuses a second one that would be open for the same branch. */
 export async function openPullRequest(
   gitHub: GitHub,
   access: Access,
-  { head, base, ...text }: { head: string; base: string; title: string; body: string },
+  input: NewPullRequest,
 ): Promise<PullRequestHead> {
-  const Repository = z.object({ repository: z.object({ id: z.string() }) });
   const Created = z.object({ createPullRequest: z.object({ pullRequest: Head }) });
-  const { repository } = await gitHub.query(access, REPOSITORY, {}, Repository);
-  const input = { repositoryId: repository.id, headRefName: head, baseRefName: base, ...text };
   return (await gitHub.query(access, CREATE, { input }, Created)).createPullRequest.pullRequest;
 }
 

@@ -33,6 +33,7 @@ interface Question {
 }
 
 export interface Answers {
+  readonly repositoryId: string;
   /** In the order asked. Null if there is no such pull request. */
   readonly heads: (Head | null)[];
   /** By number, with the head that was read along with them. */
@@ -42,7 +43,10 @@ export interface Answers {
 }
 
 const Answer = z.object({
-  repository: z.looseObject({ defaultBranchRef: z.object({ name: z.string() }).nullable() }),
+  repository: z.looseObject({
+    id: z.string(),
+    defaultBranchRef: z.object({ name: z.string() }).nullable(),
+  }),
 });
 
 /** Finds the pull requests that `refs` mean, and reads the details of those with these numbers. */
@@ -65,6 +69,7 @@ export async function readPullRequests(
 
   const batches = inBatches([...byField.values()]);
   let points = batches.length;
+  let repositoryId = "";
   let defaultBranch: string | null = null;
   const found: Record<string, unknown> = {};
   const unreadable = new Set<unknown>();
@@ -75,6 +80,7 @@ export async function readPullRequests(
     for (const { path } of errors.filter(isAboutChecks)) unreadable.add(path[1]);
     const { repository } = parsed(Answer, data);
     Object.assign(found, repository);
+    repositoryId = repository.id;
     defaultBranch = repository.defaultBranchRef?.name ?? null;
   }
 
@@ -93,7 +99,7 @@ export async function readPullRequests(
       ? parsed(Head.nullable(), found[alias])
       : pullRequestOfBranch(parsed(nodes(Head), found[alias]), ref, repository),
   );
-  return { heads, details, points };
+  return { repositoryId, heads, details, points };
 }
 
 function headField(ref: PullRef): string {
@@ -122,7 +128,7 @@ function queryOf(batch: readonly Question[]): string {
   const fields = batch.map(({ alias, field }) => `${alias}: ${field}`).join("\n");
   const hasDetails = batch.some(({ size }) => size === HEADS_PER_DETAILS);
   return `query PullRequests($owner: String!, $name: String!) {
-    repository(owner: $owner, name: $name) { defaultBranchRef { name } ${fields} }
+    repository(owner: $owner, name: $name) { id defaultBranchRef { name } ${fields} }
   } ${HEAD} ${hasDetails ? `${DETAILS} ${JOBS}` : ""}`;
 }
 

@@ -107,7 +107,7 @@ async function plan(
       if (!isWoken && planned.id !== null) warnOutsideAgent(planned.id);
       print({ json }, planned, () => {
         const isIdle = flags.issues !== undefined && !planned.tasks.some(({ added }) => added);
-        if (isIdle) return "No open issue with that label is without a task.";
+        if (isIdle) return "Nothing is new: any open issue with that label has a task already.";
         return planned.id === null ? preview(planned) : receipt(planned, planned.id, isWoken);
       });
       if (planned.obstacles.length === 0) return;

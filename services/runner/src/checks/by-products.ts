@@ -15,13 +15,15 @@ export async function notingByProducts(
   const path = session.spec.worktree?.path;
   if (path === undefined) return run();
   // Once the work is committed, nothing that is left is part of it.
-  const own = item.submissions.has(report.id)
-    ? []
-    : (await sortChanges(path, env, (id) => wasDecided(session, id))).own;
+  const before = item.submissions.has(report.id)
+    ? { own: [] }
+    : await sortChanges(path, env, (id) => wasDecided(session, id)).catch(() => null);
+  // Where git cannot list the changes it cannot commit them either, and the check is still of use.
+  if (before === null) return run();
   const wasRunning = currentLaunch(session) !== null;
   const { length: attempts } = session.attempts;
   const finding = await run();
   const during = wasRunning || session.attempts.length > attempts ? report.id : undefined;
-  const leftOut = await noteByProducts(path, env, { own, during });
+  const leftOut = await noteByProducts(path, env, { own: before.own, during }).catch(() => []);
   return leftOut.length > 0 ? { ...finding, leftOut: leftOut.slice(0, FILES_NAMED_MAX) } : finding;
 }

@@ -14,6 +14,8 @@ const TITLE_LENGTH_MAX = 256;
 const BODY_LENGTH_MAX = 16_000;
 /** Well within one entry of a plan, even once they are quoted. */
 const REPLY_SIZE_MAX_BYTES = 300 * 1024;
+/** GitHub shows no HTML comment outside code, so whoever gave the label has not read it. */
+const CODE_OR_HIDDEN = /(```[\s\S]*?(?:```|$)|`[^`\n]*`)|<!--[\s\S]*?(?:-->|$)/g;
 
 /** The oldest open issues with the label that are not `known`, as many as fit one reply. */
 export async function newIssues(
@@ -42,8 +44,7 @@ export async function newIssues(
     .map(({ title, body, ...issue }) => ({
       ...issue,
       title: oneLine(title, TITLE_LENGTH_MAX),
-      // GitHub does not show these, so whoever gave the label has not read them.
-      body: excerpt(body.replace(/<!--[\s\S]*?-->/g, ""), BODY_LENGTH_MAX),
+      body: excerpt(body.replace(CODE_OR_HIDDEN, "$1"), BODY_LENGTH_MAX),
     }))
     .filter((issue) => {
       room -= encodedSize(JSON.stringify(issue));

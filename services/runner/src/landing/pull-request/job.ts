@@ -42,9 +42,10 @@ export async function findPull({
   gitHub,
   access,
   source,
-}: PullRequestJob): Promise<PullRequestHead | null> {
+}: PullRequestJob): Promise<{ pull: PullRequestHead | null; repositoryId: string }> {
   const ref = { branch: source.branch, owners: [source.owner.toLowerCase()] };
-  return (await readPullRequests(gitHub, access, [ref], [])).heads[0] ?? null;
+  const { heads, repositoryId } = await readPullRequests(gitHub, access, [ref], []);
+  return { pull: heads[0] ?? null, repositoryId };
 }
 
 export async function storePullRequest(

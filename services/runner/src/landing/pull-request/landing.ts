@@ -125,10 +125,10 @@ export class PullRequestLanding {
 /** The pull request stays open, since it holds work, but nothing that Bestir asked for may merge it now. */
 async function withdraw(job: PullRequestJob): Promise<Finding> {
   const { item, report, target, gitHub, access } = job;
-  let pull = await findPull(job);
+  let { pull } = await findPull(job);
   if (pull?.state === "open" && target.pr?.autoMerge) {
     await stopMerging(gitHub, access, pull).catch(async (error: unknown) => {
-      pull = await findPull(job);
+      ({ pull } = await findPull(job));
       if (pull?.state === "open") throw error;
     });
   }

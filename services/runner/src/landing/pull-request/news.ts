@@ -58,7 +58,7 @@ export async function newsFor(
   return newsFinding(
     pull.number,
     pieces,
-    `${advice}Bestir pushes your changes when you report done.`,
+    `${advice}Bestir pushes what you change when you report done. If nothing needs changing, just report done.`,
   );
 }
 

@@ -18,16 +18,13 @@ import { closed, findPull, type PullRequestJob, storePullRequest } from "./job.t
 /** Null once the pull request has been seen to hold the work, and that is stored. */
 export async function open(job: PullRequestJob): Promise<Finding | null> {
   const { session, item, report, target, work, git } = job;
-  let pull = await findPull(job);
+  let { pull, repositoryId } = await findPull(job);
   if (pull?.state === "closed" && !isForEndedWork(session, pull.number)) return closed(pull);
   const isHeld = pull !== null && pull.state !== "closed" && (await holdsWork(job, pull));
   const tip = await readTarget(git, target);
   const onto = await git.text("merge-base", tip, work);
-  if (
-    !isHeld &&
-    pull?.state !== "open" &&
-    (await git.text("diff", "--name-only", onto, work, "--")) === ""
-  ) {
+  const isEmpty = (await git.text("diff", "--name-only", onto, work, "--")) === "";
+  if (isEmpty && !isHeld && pull?.state !== "open") {
     return finish(job, tip, "nothing to land, as all of it is in");
   }
 
@@ -39,7 +36,8 @@ export async function open(job: PullRequestJob): Promise<Finding | null> {
   if (pull === null || !isHeld) {
     const obstacle = await push(job, pull);
     if (obstacle !== null) return obstacle;
-    pull = pull?.state === "open" ? await findPull(job) : await create(job, onto);
+    pull =
+      pull?.state === "open" ? (await findPull(job)).pull : await create(job, repositoryId, onto);
     if (pull === null || !(await holdsWork(job, pull)))
       return pending("GitHub has yet to see the push");
   }
@@ -85,7 +83,11 @@ async function push(job: PullRequestJob, pull: PullRequestHead | null): Promise<
     : found("unknown", `${source.remote} did not take the push`, objection);
 }
 
-async function create(job: PullRequestJob, onto: string): Promise<PullRequestHead> {
+async function create(
+  job: PullRequestJob,
+  repositoryId: string,
+  onto: string,
+): Promise<PullRequestHead> {
   const { gitHub, access, source, target } = job;
   const { owner, name } = access.repository;
   const [first] = (await commitsSince(job.git, onto, job.work)).filter(
@@ -93,8 +95,9 @@ async function create(job: PullRequestJob, onto: string): Promise<PullRequestHea
   );
   const [subject = ""] = first?.message.split("\n") ?? [];
   return openPullRequest(gitHub, access, {
-    head: source.owner === owner ? source.branch : `${source.owner}:${source.branch}`,
-    base: target.branch,
+    repositoryId,
+    headRefName: source.owner === owner ? source.branch : `${source.owner}:${source.branch}`,
+    baseRefName: target.branch,
     ...pullRequestText(job.session, job, subject, `${owner}/${name}`),
   });
 }
