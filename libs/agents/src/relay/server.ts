@@ -12,6 +12,7 @@ import { COMMAND_TIMEOUT_MS, RELAYED_VARIABLE, relayPaths, TEXT_SIZE_MAX_BYTES }
 const RELAYED = [
   ...BRIEFED_COMMANDS,
   ...["ls", "show", "screen", "wakes", "why", "inbox", "stats", "status"],
+  ...["log", "diff", "digest"],
   ...["help", "--help", "-h", "--version"],
 ];
 const REQUEST = /^(\w{10})\.ready$/;
