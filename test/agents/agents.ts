@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fleet } from "../support/fleet.ts";
 import { Model } from "../support/model.ts";
+import { copilot, gemini } from "./harness/acp.ts";
 import { claude } from "./harness/claude.ts";
 import { codex } from "./harness/codex.ts";
 import { opencode } from "./harness/opencode.ts";
@@ -23,7 +24,10 @@ import { opencode } from "./harness/opencode.ts";
  * - `newConversation` and `quit`, as a person types them;
  * - `badFlag`, what it says of an unknown flag, if that is not the flag's name.
  */
-export const AGENTS = [claude, codex, opencode];
+export const AGENTS = [claude, codex, opencode, gemini, copilot];
+
+/** Those with an interface of their own. A harness with `speaksAcp` lacks the fields for one. */
+export const TERMINAL_AGENTS = AGENTS.filter(({ speaksAcp }) => !speaksAcp);
 
 /** A fleet with every agent set up. `start` runs the one under test with its harness's arguments. */
 export async function fleetFor(agent, env = {}) {

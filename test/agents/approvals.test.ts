@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { deferred } from "../support/model.ts";
 import { person } from "../support/person.ts";
-import { AGENTS, fleetFor } from "./agents.ts";
+import { AGENTS, fleetFor, TERMINAL_AGENTS } from "./agents.ts";
 import { claude } from "./harness/claude.ts";
 
 /** Waits for the inbox to hold one entry, with these words, and gives it. */
@@ -25,6 +25,9 @@ function settingsFiles({ env, cwd }) {
     ".claude/settings.json",
     ".codex/rules/default.rules",
     ".config/opencode/opencode.json",
+    ".copilot/permissions-config.json",
+    ".gemini/settings.json",
+    ".gemini/policies/auto-saved.toml",
   ]
     .map((name) => join(env.HOME, name))
     .concat(join(cwd, ".claude/settings.local.json"), join(cwd, "opencode.json"));
@@ -80,8 +83,8 @@ describe.each(AGENTS)("$kind asks for approval", (agent) => {
     await expect(fleet.client.answer(third.id, "deny")).rejects.toThrow("in the terminal");
     await fleet.client.answer(fourth.id, "allow-session");
 
-    // opencode's "always" takes in every `perl`, so it is asked again only after the resume.
-    if (agent.kind === "opencode") {
+    // Their "always" takes in every `perl`.
+    if (["opencode", "gemini"].includes(agent.kind)) {
       await fleet.until("worker", { status: "done" });
     } else {
       const fifth = await asked(fleet, ">killed");
@@ -105,6 +108,10 @@ describe.each(AGENTS)("$kind asks for approval", (agent) => {
     ]);
     expect(settingsFiles(fleet)).toEqual(settings);
   });
+});
+
+describe.each(TERMINAL_AGENTS)("$kind asks for approval", (agent) => {
+  const run = agent.permission.step;
 
   test("for an edit, a question and a subagent's command, and is denied at a timeout", async () => {
     const { fleet, model } = await fleetFor(agent);

@@ -48,7 +48,7 @@ test("the user's hooks, settings and system prompt stay, and only bestir needs n
   expect(fs.existsSync(join(fleet.cwd, "made-without-asking"))).toBe(false);
 });
 
-test("a trust dialog blocks the child by name, wakes the parent, and keeps the prompt", async () => {
+test("a trust dialog blocks the child by name, wakes nobody, and keeps the prompt", async () => {
   const { fleet, model } = await claudeFleet();
   model.on(/THE-TASK/, "bestir report done RESULT-42");
   await fleet.run("scripted", "boss", "wait 2");
@@ -58,7 +58,7 @@ test("a trust dialog blocks the child by name, wakes the parent, and keeps the p
 
   const { summary } = await fleet.until("worker", { status: "blocked" });
   expect(summary).toContain("Trust this folder?");
-  await fleet.untilWakes("boss", [{ kind: "blocked", state: "answered" }]);
+  await fleet.untilWakes("boss", [{ kind: "blocked", state: "suppressed" }]);
   expect(model.calls).toEqual([]);
 
   const me = person(fleet, ["attach", "worker"]);

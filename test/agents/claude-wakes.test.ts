@@ -123,10 +123,10 @@ test("behind a shim that is deaf for two seconds, a cold wake and a 200-line fol
   await fleet.run("exec", "child", "echo RESULT-42", "--parent", "boss");
   await fleet.untilWakes("boss", [{ state: "answered", via: "cold" }]);
 
-  const { pid } = await fleet.until("boss", { status: "idle" });
+  await fleet.until("boss", { status: "idle" });
   const lines = Array.from({ length: 200 }, (_, n) => `\tline ${n} \\`).join("\n");
   await fleet.json(["send", "boss", lines]);
-  const boss = await fleet.until("boss", { pid, items: [{}, { delivery: "answered" }] });
+  const boss = await fleet.until("boss", { items: [{}, { delivery: "answered" }] });
   const inputs = inputsOf(fleet, boss);
   expect(inputs).toHaveLength(3);
   expect([copiesOf("RESULT-42", inputs), copiesOf(lines, inputs)]).toEqual([1, 1]);

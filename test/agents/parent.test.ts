@@ -5,10 +5,14 @@ import { deferred } from "../support/model.ts";
 import { Tripwire } from "../support/tripwire.ts";
 import { AGENTS, fleetFor } from "./agents.ts";
 
+const briefingsIn = ({ body }) => JSON.stringify(body).split("You run under Bestir").length - 1;
+
 describe.each(AGENTS)("$kind as a parent", (agent) => {
-  test("is woken warm and once by a child of each kind, and makes no model call while it waits", async () => {
+  test("is woken warm and once by each child, and makes no model call while it waits", async () => {
     const { fleet, model, start, inputsOf, copiesOf } = await fleetFor(agent);
-    const children = AGENTS.map(({ kind }) => ({ kind, finish: deferred() }));
+    // Every kind is a child of the first, and each is the parent of that and of its own kind.
+    const kinds = agent === AGENTS[0] ? AGENTS : [AGENTS[0], agent];
+    const children = kinds.map(({ kind }) => ({ kind, finish: deferred() }));
     const dispatch = ({ kind }) => `bestir run --agent ${kind} --name ${kind} WORK-OF-${kind}`;
     model.on(/SUPERVISE/, ...children.map(dispatch));
     model.on(/yet to finish: 0/, "bestir report done 'It costs $5 (see `notes`).'");
@@ -32,7 +36,7 @@ describe.each(AGENTS)("$kind as a parent", (agent) => {
     await fleet.until("boss", { status: "done", pid: boss.pid, outcome });
     expect(await inputsOf("boss")).toHaveLength(1 + children.length);
     for (const { kind } of children) expect(await copiesOf(`RESULT-OF-${kind}`, "boss")).toBe(1);
-    expect(model.calls[0].system).toContain("You run under Bestir");
+    expect(briefingsIn(model.calls.at(-1))).toBe(1);
   });
 
   test("hears five results in one turn if it was busy, and has its tokens and idle wakes counted", async () => {
@@ -81,7 +85,7 @@ describe.each(AGENTS)("$kind as a parent", (agent) => {
     // No handshake: the first call after the end of its turn carries the result, and its history.
     const [, woken, next] = model.callsOf("LISTEN");
     expect(woken.input).toContain("> !touch ran\n> /exit\n");
-    expect(woken.system).toContain("You run under Bestir");
+    expect(briefingsIn(woken)).toBe(1);
     expect(next.results[0]).toContain(`original in ${fleet.cwd}`);
     expect(JSON.stringify(next.body)).not.toContain("FILE-CONTENT");
     expect(fs.existsSync(join(fleet.cwd, "ran"))).toBe(false);

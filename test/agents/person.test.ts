@@ -6,7 +6,7 @@ import { isRunning } from "../support/fleet.ts";
 import { deferred } from "../support/model.ts";
 import { person } from "../support/person.ts";
 import { Shell } from "../support/terminals.ts";
-import { AGENTS, fleetFor, KEY_GAP_MS, say } from "./agents.ts";
+import { AGENTS, fleetFor, KEY_GAP_MS, say, TERMINAL_AGENTS } from "./agents.ts";
 
 describe.each(AGENTS)("$kind with a person", (agent) => {
   test("is woken warm past a half-typed line, and after an interrupted turn", async () => {
@@ -40,7 +40,9 @@ describe.each(AGENTS)("$kind with a person", (agent) => {
     await fleet.untilWakes("boss", [{}, {}, { state: "answered", via: "warm" }]);
     for (const n of [1, 2, 3]) expect(await copiesOf(`RESULT-${n}`, "boss")).toBe(1);
   });
+});
 
+describe.each(TERMINAL_AGENTS)("$kind in its own interface", (agent) => {
   test("follows a new conversation, warm and cold, and is blocked if quit before it reports", async () => {
     const { fleet, start, copiesOf, tell } = await fleetFor(agent);
     await start("boss", "LISTEN");

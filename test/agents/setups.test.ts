@@ -30,7 +30,10 @@ test.each(AGENTS)(
     if (agent === codex) {
       await expect.poll(() => model.calls.at(-1).results[1]).toContain("Ask to run it outside");
     } else
-      await fleet.until("boss", { status: "blocked", summary: expect.stringMatching(/permis/) });
+      await fleet.until("boss", {
+        status: "blocked",
+        summary: expect.stringMatching(/bestir term new/),
+      });
     expect(await fleet.json(["stats", "boss"])).toMatchObject({
       sessions: [{ tokens: { is: "known" } }, {}],
     });

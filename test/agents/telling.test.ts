@@ -2,12 +2,12 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { person } from "../support/person.ts";
-import { AGENTS, fleetFor } from "./agents.ts";
+import { fleetFor, TERMINAL_AGENTS } from "./agents.ts";
 import { claude } from "./harness/claude.ts";
 
 const DISOWNED = "NOT USER INPUT";
 
-describe.each(AGENTS)("$kind", (agent) => {
+describe.each(TERMINAL_AGENTS)("$kind", (agent) => {
   test("is told things at its next step or when idle, once, and its log, cost and conversation outlast it", async () => {
     const { fleet, model, start, copiesOf } = await fleetFor(agent);
     const gate = fleet.gate("job");

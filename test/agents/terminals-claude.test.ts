@@ -188,7 +188,7 @@ test("a session's terminal names its dialog, takes no typing, and is left to its
   await fleet.run("claude", "idler", "REST");
   await fleet.until("worker", {
     status: "blocked",
-    summary: expect.stringContaining("permission prompt"),
+    summary: expect.stringContaining("touch allowed"),
   });
   const idler = await fleet.until("idler", { status: "idle" });
   const { terminals } = fleet.client;

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { chatCompletions } from "./wires/chat-completions.ts";
+import { generateContent } from "./wires/generate-content.ts";
 import { messages } from "./wires/messages.ts";
 import { responses } from "./wires/responses.ts";
 
@@ -11,16 +12,17 @@ import { responses } from "./wires/responses.ts";
  * - `path`, which matches its requests;
  * - `read(body)`, giving the texts of the user's `inputs`, the tools' `results` since the last of
  *   those, and the `system` prompt;
- * - `events(reply)`, giving the server-sent events for a `{ shell }`, `{ tool, input }` or `{ text }`,
- *   as `{ event?, data }`. Each reply counts one token in and one out.
+ * - `events(reply, body)`, giving the server-sent events for a `{ shell }`, `{ tool, input }` or `{ text }`,
+ *   as `{ event?, data }`. Each reply counts one token in and one out;
+ * - `thought`, if its models think aloud: the events that come while a step is awaited.
  */
-const WIRES = [messages, responses, chatCompletions];
+const WIRES = [messages, responses, chatCompletions, generateContent];
 
 /**
  * A scripted stand-in for the model services, on loopback. A rule says what to do when a turn's
  * input matches it: one step for each model call, after which the turn ends. A step is a shell
  * command, a `{ tool, input }`, a final `{ text }`, an HTTP `{ status, headers?, error? }`, or a
- * function that gives one of those.
+ * function or a promise that gives one of those. The model thinks aloud while it waits for a function.
  */
 export class Model {
   /** Every call that could use tools. Calls for a session's title are not the agent's turns. */
@@ -34,8 +36,12 @@ export class Model {
       const body = await json(request).catch(() => ({}));
       const wire = WIRES.find(({ path }) => path.test(request.url));
       if (wire === undefined) return fail(response, { status: 404 });
-      const step = body.tools?.length > 0 ? await model.#decide(body, wire.read(body)) : undefined;
-      return step?.status ? fail(response, step) : stream(response, wire.events(replyFor(step)));
+      const next = body.tools?.length > 0 ? model.#decide(body, wire.read(body)) : undefined;
+      if (typeof next === "function" && wire.thought) begin(response, wire.thought);
+      const step = await (typeof next === "function" ? next() : next);
+      return step?.status
+        ? fail(response, step)
+        : stream(response, wire.events(replyFor(step), body));
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => server.close().closeAllConnections());
@@ -59,13 +65,13 @@ export class Model {
     return this.calls.filter((call) => call.opening.includes(opening));
   }
 
-  async #decide(body, { inputs, results, system }) {
+  #decide(body, { inputs, results, system }) {
     const input = inputs.at(-1);
     this.calls.push({ body, opening: inputs[0], input, inputs, results, system });
-    const step =
+    return (
       this.#scripts.find(({ opening }) => inputs[0].includes(opening))?.steps.shift() ??
-      this.#rules.find(({ pattern }) => pattern.test(input))?.steps[results.length];
-    return typeof step === "function" ? step() : step;
+      this.#rules.find(({ pattern }) => pattern.test(input))?.steps[results.length]
+    );
   }
 }
 
@@ -80,12 +86,16 @@ function fail(response, { status, headers, error }) {
 }
 
 function stream(response, events) {
-  response.writeHead(200, { "content-type": "text/event-stream" });
+  begin(response, events);
+  response.end();
+}
+
+function begin(response, events) {
+  if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
   for (const { event, data } of events) {
     if (event !== undefined) response.write(`event: ${event}\n`);
     response.write(`data: ${typeof data === "string" ? data : JSON.stringify(data)}\n\n`);
   }
-  response.end();
 }
 
 /** A step that the test supplies later, which keeps the agent mid-turn until then. */

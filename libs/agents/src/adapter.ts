@@ -1,5 +1,5 @@
 import type { HostedCli } from "@bestir/catalog";
-import type { AgentState } from "@bestir/core";
+import type { AgentState, TurnPart } from "@bestir/core";
 import type { Environment, Home } from "@bestir/machine";
 import type { AgentInfo, Command, TokenCounts } from "@bestir/protocol";
 import type { ApprovalReader } from "./approvals/mailbox.ts";
@@ -21,6 +21,8 @@ export interface LaunchPlan extends SessionSetting {
   readonly resume: boolean;
   /** The first turn, or null to start and wait. */
   readonly text: string | null;
+  /** The same by message, for an agent that shows only once it is running which of them it has. */
+  readonly parts: readonly TurnPart[];
 }
 
 /** A process that was launched from a plan. */
@@ -46,6 +48,8 @@ export interface Conversations {
   holderOf?(env: Environment, conversation: string): Promise<number | null>;
   /** For an agent that tells its model that a warm turn is not from the user. Theirs go in cold. */
   readonly disownsWarmTurns?: boolean;
+  /** For an agent that can be given nothing at its next step. */
+  readonly hearsOnlyBetweenTurns?: boolean;
   /** When its subagents last wrote anything, for an agent that has them. */
   subagentsActiveAt?(env: Environment, conversation: string): Promise<number>;
   /** The name of the dialog on the screen of an agent that has not started yet. */
@@ -64,6 +68,8 @@ export interface Adapter {
   readonly kind: string;
   /** Absent for an agent that needs nothing installed. */
   readonly cli?: HostedCli;
+  /** For a kind with no program of its own: the name under which it finds a profile's command. */
+  readonly standIn?: string;
   /** Absent for an agent whose tokens cannot be read, which is not the same as having none. */
   readonly usage?: UsageReader | "no model";
   /** Absent for an agent that is not followed when a person starts it. */

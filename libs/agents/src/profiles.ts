@@ -44,10 +44,14 @@ export function chooseAgent(home: Home, name: string): AgentChoice {
   if (kinds.includes(name) && adapter.kind !== name) {
     throw new Refusal(`${where} has the name of one agent and runs another. Rename it.`);
   }
-  if (profile.command !== undefined && adapter.cli === undefined) {
+  if (profile.command !== undefined && programOf(adapter) === undefined) {
     throw new Refusal(`${where} has a command, but ${adapter.kind} takes none. Leave it out.`);
   }
   return { adapter, profile: withFlagsAsArguments(profile, adapter) };
+}
+
+function programOf({ cli, standIn }: Adapter): string | undefined {
+  return cli?.program ?? standIn;
 }
 
 /** Flags that `command` gives the agent itself must be checked, merged and resumed as `args` are. */
@@ -73,7 +77,8 @@ export async function environmentFor(
   const own = (env.PATH ?? "").split(delimiter).filter((folder) => folder !== home.bin);
   const path = [home.bin, ...own].join(delimiter);
   const [program, ...words] = profile.command ?? [];
-  if (program === undefined || adapter.cli === undefined) return { ...env, PATH: path };
+  const replaced = programOf(adapter);
+  if (program === undefined || replaced === undefined) return { ...env, PATH: path };
 
   const named = program.includes("/")
     ? resolve(home.root, program.replace(/^~(?=\/)/, homedir()))
@@ -84,7 +89,7 @@ export async function environmentFor(
       `The profile ${profile.name} runs ${JSON.stringify(program)}, which is no program here. Give its path; for several words, write command = ["program", "word"].`,
     );
   }
-  const folder = await standIn(home, adapter.cli.program, [found, ...words]);
+  const folder = await standIn(home, replaced, [found, ...words]);
   return { ...env, PATH: `${folder}${delimiter}${path}` };
 }
 

@@ -1,6 +1,7 @@
 import { oneLine, quoteWord, recogniseAgentCommand } from "@bestir/core";
 import type { Environment, Home } from "@bestir/machine";
 import { NAME_LENGTH_MAX, Refusal, type RestoreTarget } from "@bestir/protocol";
+import { acpAdapters } from "./acp/adapter.ts";
 import type { Adapter, Detector } from "./adapter.ts";
 import { claude } from "./claude/adapter.ts";
 import { codex } from "./codex/adapter.ts";
@@ -9,7 +10,15 @@ import { opencode } from "./opencode/adapter.ts";
 import { pull } from "./pull/adapter.ts";
 import { scripted } from "./scripted/adapter.ts";
 
-export const ADAPTERS: readonly Adapter[] = [claude, codex, opencode, exec, scripted, pull];
+export const ADAPTERS: readonly Adapter[] = [
+  claude,
+  codex,
+  opencode,
+  ...acpAdapters,
+  exec,
+  scripted,
+  pull,
+];
 
 export function findAdapter(kind: string): Adapter | null {
   return ADAPTERS.find((adapter) => adapter.kind === kind) ?? null;

@@ -11,6 +11,13 @@ export type Row =
   /** The turn was cut short, by a person or an error, and the agent is at rest. */
   | { is: "halt"; text: string; fault?: ApiFault | undefined };
 
+/** The fault that an HTTP status of the model's service stands for, if any. */
+export function kindOfStatus(status: number): ApiFault["kind"] | undefined {
+  if (status === 429) return "usage-limit";
+  if (status === 401 || status === 403) return "auth";
+  return status >= 500 ? "outage" : undefined;
+}
+
 export interface TranscriptReading {
   /** The id of each message that entered the conversation, and whether a reply followed it. */
   readonly messages: ReadonlyMap<string, boolean>;

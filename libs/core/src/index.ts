@@ -213,6 +213,7 @@ export {
   treeOf,
   workOf,
 } from "./sessions/session.ts";
+export { literalCommandsIn } from "./sessions/shell-line.ts";
 export { hasOutcome, isBusy, type KnownAgent, statusOf } from "./sessions/status.ts";
 export {
   exitsFor,
@@ -328,5 +329,13 @@ export {
 export { noticeKind } from "./wakes/notices.ts";
 export { handoutOf, pullAttempt, staleHandout } from "./wakes/pull.ts";
 export { type SlashCommand, slashCommandIn } from "./wakes/slash-command.ts";
-export { attemptEntry, isHalted, messageIdsIn, turnText } from "./wakes/turn.ts";
+export {
+  attemptEntry,
+  isHalted,
+  joinParts,
+  messageIdsIn,
+  type TurnPart,
+  turnParts,
+  turnText,
+} from "./wakes/turn.ts";
 export { wakesDue } from "./wakes/wakes.ts";

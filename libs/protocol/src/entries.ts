@@ -201,6 +201,8 @@ export const AttemptEntry = z.object({
   conversation: z.string().nullable(),
   /** The ids of the item, the wakes or the nudge that travel together as one turn. */
   messages: z.array(EntryId).min(1),
+  /** Whether it was sent to an agent at work, which may be writing a step that knows nothing of it. */
+  inTurn: z.boolean().optional(),
   /** What went wrong in the making of its worktree, and did not stop the launch. */
   warning: z.string().optional(),
   /** The commit that the session's worktree now starts from, if that has changed. */

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { textOf } from "./content.ts";
 
-/** OpenAI's Chat Completions API, as opencode uses it. */
+/** OpenAI's Chat Completions API, as opencode, Qwen Code and Copilot CLI use it. */
 export const chatCompletions = {
   path: /\/chat\/completions/,
 
@@ -13,8 +13,11 @@ export const chatCompletions = {
     return { inputs: textsOf("user"), results: textsOf("tool", since), system };
   },
 
-  events({ shell, text, tool = shell && "bash", input = { command: shell } }) {
-    const call = { name: tool, arguments: JSON.stringify(input) };
+  events({ shell, text, tool: named, input }, { tools = [] }) {
+    const shellTool = tools.find((one) => /^(bash|run_shell_command)$/.test(one.function.name));
+    const tool = shell ? shellTool.function.name : named;
+    const given = shell ? { command: shell, description: "A step" } : input;
+    const call = { name: tool, arguments: JSON.stringify(given) };
     const said = tool
       ? { tool_calls: [{ index: 0, id: `call_${randomUUID()}`, type: "function", function: call }] }
       : { content: text };

@@ -11,9 +11,9 @@ import { approvalFile, writeWhole } from "./files.ts";
 /** Reads what one kind of agent asks. Null for anything that only its terminal can answer. */
 export type ApprovalReader = (asked: unknown) => ReadApproval | null;
 
-export interface ReadApproval extends AskedApproval {
+export interface ReadApproval<Reply = unknown> extends AskedApproval {
   /** What to hand the agent, given a decision for each part. */
-  replyTo(first: Decision, all: readonly Decision[]): unknown;
+  replyTo(first: Decision, all: readonly Decision[]): Reply;
 }
 
 /** The names of the approvals that wait in a mailbox. */

@@ -5,7 +5,14 @@ import type { ApiFault } from "@bestir/core";
 import { listFolder } from "@bestir/machine";
 import * as z from "zod";
 import { actualEnvironment } from "../actual-environment.ts";
-import { inKnownForm, parseOrNull, type Row, Transcript, tailReader } from "../transcript.ts";
+import {
+  inKnownForm,
+  kindOfStatus,
+  parseOrNull,
+  type Row,
+  Transcript,
+  tailReader,
+} from "../transcript.ts";
 
 /** Every row of a rollout, which is what Codex calls the record of a conversation. */
 export const RolloutRow = z.object({
@@ -197,10 +204,4 @@ export function faultOf(
     window?.resets_at && window.used_percent >= 100 ? window.resets_at * 1_000 : [],
   );
   return resets.length === 0 ? { kind } : { kind, resetAt: Math.max(...resets) };
-}
-
-function kindOfStatus(status: number): ApiFault["kind"] | undefined {
-  if (status === 429) return "usage-limit";
-  if (status === 401 || status === 403) return "auth";
-  return status >= 500 ? "outage" : undefined;
 }

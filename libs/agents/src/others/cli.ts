@@ -16,13 +16,6 @@ export const otherClis: readonly AgentCli[] = [
   { kind: "aider", program: "aider", flags: flags({ value: "--model" }), chores: [] },
   { kind: "goose", program: "goose", flags: {}, chores: words("configure info mcp update") },
   {
-    kind: "gemini",
-    program: "gemini",
-    npmPackage: "@google/gemini-cli",
-    flags: flags({ value: "--model -m" }),
-    chores: words("extensions mcp"),
-  },
-  {
     kind: "cursor-agent",
     program: "cursor-agent",
     flags: flags({ value: "--model" }),

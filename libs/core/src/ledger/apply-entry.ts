@@ -97,7 +97,7 @@ export function apply(
       return applyResult(session, entry);
     case "answer":
       for (const attempt of session.attempts.slice(session.answeredThrough, entry.attempt)) {
-        attempt.answeredAt = entry.at;
+        attempt.answer = entry;
       }
       session.answeredThrough = Math.max(session.answeredThrough, entry.attempt);
       session.faults.inARow = 0;
@@ -199,7 +199,7 @@ function giveTriesBack(session: Session, messages: readonly string[]): void {
 
 function applyAttempt(session: Session, entry: Placed<AttemptEntry>): string | null {
   if (entry.attempt !== session.attempts.length + 1) return "not the session's next attempt";
-  const attempt: Attempt = { entry, result: null, answeredAt: null };
+  const attempt: Attempt = { entry, result: null, answer: null };
   session.attempts.push(attempt);
   session.conversation = entry.conversation ?? session.conversation;
   for (const message of entry.messages) deliveryOf(session, message).attempt = attempt;

@@ -57,7 +57,7 @@ export class History {
       .answer(id);
   }
 
-  attempt(id, messages, via = "warm") {
+  attempt(id, messages, via = "warm", fields = {}) {
     const attempt = this.get(id).attempts.length + 1;
     const terminal = via === "cold" ? `t${attempt}` : this.get(id).launch.terminal;
     this.write(id, {
@@ -68,6 +68,7 @@ export class History {
       terminal,
       conversation: "c",
       messages,
+      ...fields,
     });
     return via === "cold" ? this.write(id, { type: "start", terminal, pid: 7 }) : this;
   }

@@ -67,7 +67,7 @@ export interface Attempt {
   readonly entry: Placed<AttemptEntry>;
   /** Null while the attempt is open. */
   result: Placed<ReceiptEntry | MissEntry> | null;
-  answeredAt: number | null;
+  answer: { readonly at: number; readonly seq: number } | null;
 }
 
 /** One process of a session, from the cold attempt that was to start it. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { family } from "../ledger/history.testlib.ts";
+import { family, History } from "../ledger/history.testlib.ts";
 import { step } from "../steps/step.testlib.ts";
 import { messageIdsIn, nextTurn, turnText } from "../wakes/turn.ts";
 import { messageEntry, resolveSessionOrMessage, SIBLING_MESSAGES_MAX } from "./messages.ts";
@@ -82,6 +82,15 @@ test("work is not done until it has heard, and finished work is not told", () =>
     .route();
   expect(history.outcomes("child")).toEqual(["done"]);
   expect(() => tell(history, "child", null, "More.")).toThrow("bestir send child");
+});
+
+test("a done that the model was writing as a message came is refused", () => {
+  const history = tell(new History().running("parent"), "parent", null, "Use SQLite.");
+  const { messages, inTurn } = step(history, { state: "thinking" });
+  history.attempt("parent", messages, "warm", { inTurn }).receipt("parent");
+  history.report("parent", "done").answer("parent").route();
+  expect(history.wakes("parent")).toEqual(["message", "refused"]);
+  expect(history.report("parent", "done").route().outcomes("parent")).toEqual(["done"]);
 });
 
 test.each([

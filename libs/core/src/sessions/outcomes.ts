@@ -168,7 +168,7 @@ function acceptanceOf(session: Session, report: Placed<ReportEntry>): Acceptance
     .map(({ id }) => heardBefore(session, id, report.seq));
   if (told.includes("no")) {
     const reason =
-      "Not done yet: you have been told something that you have not read. End your turn to get it, then report again.";
+      "Not done yet: you have just been told something. End your turn if it has not reached you, and report again once you have read it.";
     return { is: "refused", reason };
   }
   const childrenHeard = (how: "no" | "perhaps"): Session[] =>
@@ -200,6 +200,7 @@ function heardBefore(session: Session, source: string, seq: number): "yes" | "no
   if (state === "suppressed" || state === "dead") return "yes";
   const attempt = session.deliveries.get(wake.id)?.attempt;
   if (!attempt || attempt.entry.seq > seq || attempt.result?.type === "miss") return "no";
+  if (attempt.entry.inTurn && (attempt.answer?.seq ?? Infinity) > seq) return "no";
   return state === "queued" ? "perhaps" : "yes";
 }
 

@@ -39,7 +39,7 @@ const LOOKS: readonly (readonly string[])[] = [
   ...subcommands("gh pr", "checks diff list status view"),
   ...subcommands("gh issue", "list view"),
   ...subcommands("gh run", "list view watch"),
-  ...subcommands("bestir", "ls screen show stats status wait wakes why"),
+  ...subcommands("bestir", "diff digest log ls screen show stats status wait wakes why"),
   // Saying "still waiting" is the very waste that is being measured.
   "bestir report pending",
 ].map((command) => command.split(" "));

@@ -86,6 +86,7 @@ export interface ObservedState {
   readonly commandsAtLaunch?: boolean;
   /** Whether the agent tells its model that a warm turn is not from the user. */
   readonly disownsWarmTurns?: boolean | undefined;
+  readonly hearsOnlyBetweenTurns?: boolean | undefined;
   readonly record: RecordReading;
   /** Why the record could not be read. `record` then says nothing. */
   readonly illegible?: string | undefined;

@@ -49,7 +49,7 @@ export type Step =
   | { do: "launch"; messages: string[] }
   | { do: "revive"; messages: string[] }
   /** Stores a warm attempt. Posting it is the next step, which any runner can take. */
-  | { do: "send"; terminal: string; messages: string[] }
+  | { do: "send"; terminal: string; messages: string[]; inTurn?: true }
   | { do: "post"; attempt: Attempt }
   /** Hands the agent a decision for each part. With null, it is to ask in its terminal instead. */
   | { do: "decide"; approval: ApprovalEntry; decisions: Decision[] | null }

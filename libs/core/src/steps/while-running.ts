@@ -76,8 +76,9 @@ export function whileRunning(
     return betweenTurns(session, messages, terminal, observed, policy);
 
   const isAtWork = observed.agent?.state === "thinking" || observed.agent?.state === "tool_use";
-  const told = halted || !isAtWork ? [] : messagesForNextStep(session);
-  if (told.length > 0) return { do: "send", terminal: terminal.id, messages: told };
+  const canHear = isAtWork && !halted && !observed.hearsOnlyBetweenTurns;
+  const told = canHear ? messagesForNextStep(session) : [];
+  if (told.length > 0) return { do: "send", terminal: terminal.id, messages: told, inTurn: true };
   // Holding the turn until the agent is free is what lets wakes pile up into one.
   return messages.length > 0 || isUnanswered(session)
     ? { do: "watch" }

@@ -44,6 +44,6 @@ export function lastActivityOf({ items, attempts, receipt }: Session): number {
     Math.max(dispatch.at, reports.at(-1)?.at ?? 0, outcome?.at ?? 0),
   );
   // The turn that reported is often seen to be answered only after the report.
-  const answeredAt = items.at(-1)?.outcome ? 0 : (attempts.at(-1)?.answeredAt ?? 0);
+  const answeredAt = items.at(-1)?.outcome ? 0 : (attempts.at(-1)?.answer?.at ?? 0);
   return ofItems.reduce((a, b) => Math.max(a, b), Math.max(receipt?.at ?? 0, answeredAt));
 }

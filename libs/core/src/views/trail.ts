@@ -115,7 +115,7 @@ function decisionTrail({ verdicts, rounds, outcome }: Item, reports: Item["repor
 
 function deliveryTrail(session: Session, message: string): Trail {
   const trail: Trail = [];
-  for (const { entry, result, answeredAt } of session.attempts) {
+  for (const { entry, result, answer } of session.attempts) {
     if (!entry.messages.includes(message)) continue;
     trail.push(step(entry.at, "sent", `${entry.via}, as attempt ${entry.attempt}`));
     if (result?.type === "miss") trail.push(step(result.at, "missed", result.reason));
@@ -127,7 +127,7 @@ function deliveryTrail(session: Session, message: string): Trail {
         result.conversation ? `in conversation ${result.conversation}` : "",
       ),
     );
-    if (answeredAt !== null) trail.push(step(answeredAt, "answered", ""));
+    if (answer !== null) trail.push(step(answer.at, "answered", ""));
   }
   const drop = session.deliveries.get(message)?.drop;
   return drop ? [...trail, step(drop.at, drop.state, drop.reason)] : trail;

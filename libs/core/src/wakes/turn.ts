@@ -106,27 +106,42 @@ export function attemptEntry(
   return { ...headerFor(session, at), type: "attempt", ...place, ...sending };
 }
 
-/** What the agent is to read, or null if the turn only starts it. Each message names its id. */
+/** What the agent is to read, or null if the turn only starts it. */
 export function turnText(session: Session, messages: readonly string[]): string | null {
+  if (isSilent(session, messages)) return null;
+  if (isCommand(session)) return itemIn(session, messages)?.dispatch.prompt ?? null;
+  return joinParts(turnParts(session, messages));
+}
+
+/** One message of a turn. Its text names its id. */
+export interface TurnPart {
+  readonly id: string;
+  readonly text: string;
+}
+
+export function joinParts(parts: readonly TurnPart[]): string {
+  return parts.map(({ text }) => text).join("\n\n");
+}
+
+export function turnParts(session: Session, messages: readonly string[]): TurnPart[] {
+  if (isSilent(session, messages)) return [];
   const wakes = wakesIn(session, messages);
   const item = itemIn(session, messages);
-  if (isSilent(session, messages)) return null;
-  if (isCommand(session)) return item?.dispatch.prompt ?? null;
-
-  const parts = messages.flatMap((id) => noticeText(id) ?? []);
   const shares = sharesOf(wakes);
-  parts.push(
-    ...wakes.map(
-      (wake) =>
-        wakeText(wake, shares) +
-        evidenceLine(wake, wakes.length) +
-        worktreeLines(wake, wakes.length),
-    ),
-  );
-  if (wakes.length > 0 && session.children.some(({ spec }) => !spec.reviews))
-    parts.push(outlook(session, wakes));
-  if (item !== undefined) parts.push(...itemText(session, item));
-  return parts.join("\n\n");
+  const isSupervisor = session.children.some(({ spec }) => !spec.reviews);
+  const partOf = (wake: Wake): TurnPart => ({
+    id: wake.id,
+    text:
+      wakeText(wake, shares) +
+      evidenceLine(wake, wakes.length) +
+      worktreeLines(wake, wakes.length) +
+      (isSupervisor && wake === wakes.at(-1) ? `\n\n${outlook(session, wakes)}` : ""),
+  });
+  return [
+    ...messages.map((id) => ({ id, text: noticeText(id) ?? "" })).filter(({ text }) => text !== ""),
+    ...wakes.map(partOf),
+    ...(item === undefined ? [] : [{ id: item.id, text: itemText(session, item).join("\n\n") }]),
+  ];
 }
 
 /** The prompt comes last, after all that Bestir has to say about it. */

@@ -25,6 +25,7 @@ import { type OutputFlags, print, tell } from "../output/print.ts";
 import { promptAndArguments, readText } from "../read-text.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
 import { attach } from "./screens.ts";
+import { quoted } from "./show.ts";
 
 const START_POLL_MS = 100;
 const START_WAIT_MAX_MS = 20_000;
@@ -173,8 +174,9 @@ export function warnOutsideAgent(id: string): void {
     names.some((name) => nestingMarkers.test(name)),
   );
   if (agent === undefined) return;
+  const carryOn = `, or have the user quit and carry on with \`bestir run --agent ${agent.kind} --conversation ID --attach\``;
   tell(
-    `Nobody will be woken with the result, since Bestir did not start this ${agent.kind}: block on \`bestir wait ${id}\`, or have the user quit and carry on with \`bestir run --agent ${agent.kind} --conversation ID --attach\`.`,
+    `Nobody will be woken with the result, since Bestir did not start this ${agent.kind}: block on \`bestir wait ${id}\`${agent.resume ? carryOn : ""}.`,
   );
 }
 
@@ -182,11 +184,11 @@ export function warnOutsideAgent(id: string): void {
 async function troubleAtStart(client: Client, id: string): Promise<string | null> {
   const began = performance.now();
   for (;;) {
-    const { agent, status, summary, items, worktree, after } = await client.show(id);
+    const { agent, status, summary, items, worktree, after, outcome } = await client.show(id);
     const asksAtStart = HOSTED_CLIS.some((cli) => cli.kind === agent && cli.asksAtStart);
     if (!asksAtStart || after.length > 0 || items[0]?.delivery !== "queued") return null;
     if (status === "blocked") return `It has not begun. ${summary}`;
-    if (status === "failed") return `It has failed. See \`bestir show ${id}\`.`;
+    if (status === "failed") return `It has failed.\n${quoted(outcome?.text ?? "")}`;
     const isInLine = status === "queued" && worktree === null;
     if (performance.now() - began > (isInLine ? QUEUED_WAIT_MAX_MS : START_WAIT_MAX_MS))
       return null;

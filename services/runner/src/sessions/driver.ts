@@ -155,7 +155,7 @@ export class Driver {
         return;
       }
       case "send": {
-        const { terminal, messages } = step;
+        const { terminal, messages, inTurn } = step;
         const entry = attemptEntry(session, observed.now, {
           via: "warm",
           fence,
@@ -163,7 +163,7 @@ export class Driver {
           messages,
         });
         const conversation = observed.agent?.conversation ?? null;
-        const isOwn = await replica.append({ ...entry, conversation });
+        const isOwn = await replica.append({ ...entry, conversation, inTurn });
         const attempt = session.attempts[entry.attempt - 1];
         if (isOwn && attempt !== undefined) observer.noteUnsent(attempt);
         return;

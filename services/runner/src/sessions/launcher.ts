@@ -11,6 +11,7 @@ import {
   isPassingShortage,
   itemIn,
   type Session,
+  turnParts,
   turnText,
   worktreeOf,
 } from "@bestir/core";
@@ -69,8 +70,9 @@ export class Launcher {
       await alignItemsGiven(home, this.#replica, session);
       await markItemGiven(home, session, messages);
       const folder = home.terminal(terminal);
-      const text = turnText(session, messages);
-      const command = await adapter.prepare({ args, cwd, env, folder, conversation, resume, text });
+      const turn = { text: turnText(session, messages), parts: turnParts(session, messages) };
+      const plan = { args, cwd, env, folder, conversation, resume, ...turn };
+      const command = await adapter.prepare(plan);
       const label = { id: session.id, name, agent };
       await this.#pty.call("launch", { fence, terminal, session: label, cwd, command });
       log.info({ session: session.id, terminal, messages, resume }, "delivering cold");

@@ -131,8 +131,9 @@ export class Observer {
       if (activeAt) silentMs = Math.min(silentMs, awakeMs(activeAt, now, sleeps));
     }
     const lostRace = conversations.lostRaceToStart?.(lastWords);
-    const { commandsAtLaunch, disownsWarmTurns } = conversations;
-    const traits = { lostRace, commandsAtLaunch: commandsAtLaunch !== undefined, disownsWarmTurns };
+    const { disownsWarmTurns, hearsOnlyBetweenTurns } = conversations;
+    const commandsAtLaunch = conversations.commandsAtLaunch !== undefined;
+    const traits = { lostRace, commandsAtLaunch, disownsWarmTurns, hearsOnlyBetweenTurns };
     const dialogs = { dialog, dialogScreen, approvals };
     return { agent, unchangedMs, silentMs, letter, lastWords, ...dialogs, ...traits, ...reading };
   }

@@ -1,0 +1,85 @@
+// A `session/request_permission`, as the bridge posts it.
+import { literalCommandsIn } from "@bestir/core";
+import type { ApprovalPart } from "@bestir/protocol";
+import { createPatch } from "diff";
+import * as z from "zod";
+import type { ReadApproval } from "../approvals/mailbox.ts";
+import { commandPart, permissionPart, signed } from "../approvals/words.ts";
+import { UNASKED_COMMANDS } from "../briefing.ts";
+import { ToolCall, textsOf } from "./tools.ts";
+
+/** Past this, an edit is shown as the whole new file. */
+const DIFF_TIME_MAX_MS = 200;
+
+export const PermissionRequest = z.object({
+  toolCall: ToolCall,
+  options: z.array(z.object({ optionId: z.string(), name: z.string(), kind: z.string() })),
+});
+const Posted = PermissionRequest.extend({ command: z.string().optional() });
+export type Posted = z.infer<typeof Posted>;
+
+export interface PermissionReply {
+  /** Null if the agent offers nothing of that kind. The request is then cancelled. */
+  readonly optionId: string | null;
+  /** Of a denial. */
+  readonly reason?: string | undefined;
+}
+
+export function readApproval(asked: unknown): ReadApproval | null {
+  const { data: request } = Posted.safeParse(asked);
+  return request === undefined ? null : approvalOf(request);
+}
+
+export function approvalOf(request: Posted): ReadApproval<PermissionReply> {
+  const { options, toolCall } = request;
+  const idOf = (kind: string): string | null =>
+    options.find((option) => option.kind === kind)?.optionId ?? null;
+  // Any other "always" is written into the user's settings.
+  const forSession = options.find(
+    ({ kind, name }) => kind === "allow_always" && /\bthis session\b/i.test(name),
+  );
+  return {
+    kind: toolCall.kind === "switch_mode" ? "plan" : "permission",
+    parts: [partOf(request)],
+    widerScope: forSession && `whatever its own "${forSession.name}" does`,
+    replyTo({ choice, reason }): PermissionReply {
+      if (choice === "deny") return { optionId: idOf("reject_once"), reason };
+      return {
+        optionId: (choice === "allow-session" && forSession?.optionId) || idOf("allow_once"),
+      };
+    },
+  };
+}
+
+function partOf({ toolCall, command }: Posted): ApprovalPart {
+  const { title, content, rawInput } = toolCall;
+  const texts = textsOf(toolCall);
+  if (command !== undefined) return commandPart(command, texts);
+  const edits = (content ?? []).filter((one) => one.type === "diff");
+  if (edits.length > 0) {
+    const patches = edits.map(({ path, oldText, newText }) => {
+      const patch = createPatch(path, oldText ?? "", newText, "", "", {
+        timeout: DIFF_TIME_MAX_MS,
+      });
+      return patch?.slice(patch.indexOf("--- ")).trimEnd() ?? `${path}\n${signed("+", newText)}`;
+    });
+    return permissionPart(`Edit ${edits.map(({ path }) => path).join(", ")}`, patches.join("\n"));
+  }
+  const input = rawInput === undefined ? [] : [JSON.stringify(rawInput, null, 2)];
+  return permissionPart(title ?? "Use a tool", [...texts, ...input].join("\n"));
+}
+
+/** Whether a line holds nothing but the `bestir` commands that need no asking. */
+export function isOwnCommand(line: string): boolean {
+  const isListed = (words: readonly string[]): boolean =>
+    UNASKED_COMMANDS.some((pattern) => {
+      const wanted = pattern.split(" ");
+      const isOpen = wanted.at(-1) === "*";
+      const fixed = isOpen ? wanted.slice(0, -1) : wanted;
+      return (
+        (isOpen || words.length === fixed.length) && fixed.every((word, n) => word === words[n])
+      );
+    });
+  const commands = literalCommandsIn(line) ?? [];
+  return commands.length > 0 && commands.every(isListed);
+}
