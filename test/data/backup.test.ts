@@ -24,6 +24,16 @@ test("a backup of a running fleet goes on in a new home, as after a power cut", 
   await fleet.until(keyed.id, { status: "done" });
   await fleet.client.schedules.add({ ...plan, name: "nightly", when: { cron: "0 3 1 1 *" } });
 
+  const settings = `# gateway_token = "a-secret-value"
+park_after = "1h"
+alert_webhook = "https://example.com/a-secret-value"
+alert_webhok = "a-secret-value"
+[profiles.quick]
+agent = "claude"
+env = { KEY = "a-secret-value" }`;
+  fs.writeFileSync(fleet.home.settings, settings);
+  await fleet.client.hosts.set(await fleet.home.hostName(), { allow: ["far"] });
+
   const { file } = await fleet.json(["backup"]);
   expect(fs.statSync(file).mode & 0o777).toBe(0o600);
   const text = gunzipSync(fs.readFileSync(file)).toString();
@@ -48,7 +58,15 @@ test("a backup of a running fleet goes on in a new home, as after a power cut", 
   expect(fs.existsSync(other.home.root)).toBe(false);
 
   await other.home.setHostName("new-machine");
-  await other.json(["restore", file]);
+  expect((await other.json(["restore", file])).warnings).toEqual([
+    expect.stringContaining("again: alert_webhook, alert_webhok, profiles.quick.env.KEY."),
+    expect.stringMatching(/withdrawn them since: \S+ \(granted far\)/),
+  ]);
+  expect(await other.json(["config"])).toMatchObject({
+    settings: expect.arrayContaining([expect.objectContaining({ key: "park_after", value: "1h" })]),
+    profiles: [expect.anything()],
+    faults: [],
+  });
   await other.up({ BESTIR_PATIENCE: "1s" });
   await other.untilWakes(boss, [{ kind: "failed", state: "answered", via: "cold" }]);
   const resumed = await other.until(boss, { status: "done" });

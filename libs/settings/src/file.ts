@@ -9,7 +9,7 @@ const FILE_SIZE_MAX_BYTES = 1024 * 1024;
 /** A mistake in the settings, as opposed to one in a request. */
 export class SettingsFault extends Refusal {}
 
-/** The settings file as it was at one moment. Bestir only ever reads it. */
+/** The settings file as it was at one moment. Bestir never changes it. */
 export class SettingsFile {
   readonly path: string;
   readonly exists: boolean;

@@ -19,3 +19,4 @@ export {
   trustRepository,
 } from "./repository.ts";
 export { SETTINGS, type Settings } from "./table.ts";
+export { withoutSecrets } from "./without-secrets.ts";

@@ -9,6 +9,7 @@ import { errorCode, linesOf, PRIVATE_FILE_MODE } from "@bestir/machine";
 import { FORMAT_VERSION, HostName, messageOf, newerFormatIn, Refusal } from "@bestir/protocol";
 import * as z from "zod";
 import { isKeptFile } from "./host-files.ts";
+import { StoredSettings } from "./settings.ts";
 
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 const OPENING = '{"bestir":"backup"';
@@ -26,6 +27,7 @@ export type Header = z.infer<typeof Header>;
 const Content = z.union([
   z.object({ subject: z.string().refine(isStoredSubject), data: z.string() }),
   z.object({ file: z.string().refine(isKeptFile), data: z.string() }),
+  StoredSettings,
 ]);
 export type Content = z.infer<typeof Content>;
 

@@ -5,6 +5,7 @@ import { errorCode, Home, VERSION } from "@bestir/machine";
 import { FORMAT_VERSION, Refusal, Unavailable } from "@bestir/protocol";
 import { type Content, writeArchive } from "../backup/archive.ts";
 import { sessionFiles, spooledFiles } from "../backup/host-files.ts";
+import { settingsToStore } from "../backup/settings.ts";
 import { withBusAlone } from "../backup/with-bus.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 
@@ -54,6 +55,7 @@ async function write(file: string, bus: Bus, home: Home): Promise<number> {
       yield message;
     }
     yield* sessionFiles(home);
+    yield* settingsToStore(home);
   }
   const origin = { version: VERSION, host: await home.hostName(), at: Date.now() };
   await writeArchive(file, { bestir: "backup", v: FORMAT_VERSION, ...origin }, contents());

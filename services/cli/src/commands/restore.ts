@@ -1,15 +1,17 @@
 import { type Bus, type DumpedMessage, ensureStores, holdsLiveData, loadStores } from "@bestir/bus";
+import { listOf, plainText } from "@bestir/core";
 import { Home } from "@bestir/machine";
-import { Refusal } from "@bestir/protocol";
+import { HostRecord, Refusal } from "@bestir/protocol";
 import { type Header, readArchive } from "../backup/archive.ts";
 import { restoreFile } from "../backup/host-files.ts";
+import { restoreSettings, type StoredSettings } from "../backup/settings.ts";
 import { refuseIfRunning, refuseSessions, withBusAlone } from "../backup/with-bus.ts";
-import { type OutputFlags, print } from "../output/print.ts";
+import { type OutputFlags, print, tell } from "../output/print.ts";
 
 export async function restore(file: string, flags: OutputFlags): Promise<void> {
   const home = Home.of(process.env);
   await refuseSessions(home, "restore a backup");
-  const { header, messages } = await verify(file);
+  const { header, messages, settings, hosts } = await verify(file);
   await withBusAlone(home, async (bus) => {
     await refuseIfInUse(bus, home);
     // Sessions belong to a host by its name, so a home that restores them takes that name too.
@@ -25,22 +27,53 @@ export async function restore(file: string, flags: OutputFlags): Promise<void> {
     await ensureStores(bus, home);
   });
   const { host, at } = header;
-  print(flags, { host, at, messages }, () => {
+  const warnings = [
+    ...(settings === null ? [] : [await restoreSettings(home, settings)]),
+    ...(hosts.length === 0
+      ? []
+      : [
+          `Hosts and grants are as they were at the backup, even if you have withdrawn them since: ${listOf(hosts)}. Check them with \`bestir host ls\`, and undo any with \`bestir host set\` or \`bestir host remove\`.`,
+        ]),
+  ];
+  for (const warning of warnings) tell(plainText(warning));
+  print(flags, { host, at, messages, warnings }, () => {
     const origin = `host ${host} on ${new Date(at).toISOString()}`;
     return `Restored ${messages} messages, backed up by ${origin}. \`bestir up --detach\` takes up the work.`;
   });
 }
 
+interface Verified {
+  readonly header: Header;
+  readonly messages: number;
+  readonly settings: StoredSettings | null;
+  /** Each host that may connect, or act on others, in a few words. */
+  readonly hosts: string[];
+}
+
 /** Reads all of the archive, before anything is touched. */
-async function verify(file: string): Promise<{ header: Header; messages: number }> {
+async function verify(file: string): Promise<Verified> {
   let header: Header | null = null;
+  let settings: StoredSettings | null = null;
   let messages = 0;
+  const hosts: string[] = [];
   for await (const content of readArchive(file)) {
     if ("bestir" in content) header = content;
-    else if ("subject" in content) messages++;
+    else if ("settings" in content) settings = content;
+    else if ("subject" in content) {
+      messages++;
+      hosts.push(...admittedHostIn(content));
+    }
   }
   if (header === null) throw new Error(`${file} has no header.`);
-  return { header, messages };
+  return { header, messages, settings, hosts };
+}
+
+function admittedHostIn({ subject, data }: DumpedMessage): string[] {
+  const name = /^\$KV\.control\.host\.(.+)$/.exec(subject)?.[1];
+  const host = name && data ? HostRecord.safeParse(JSON.parse(data)).data : undefined;
+  if (host === undefined || host.removed) return [];
+  if (host.allow.length > 0) return [`${name} (granted ${host.allow.join(", ")})`];
+  return host.key === null ? [] : [`${name}`];
 }
 
 async function refuseIfInUse(bus: Bus, home: Home): Promise<void> {

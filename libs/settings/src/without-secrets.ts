@@ -1,0 +1,40 @@
+import { stringify } from "smol-toml";
+import * as z from "zod";
+import { SettingsFault, type SettingsFile } from "./file.ts";
+import type { Declaration } from "./kinds.ts";
+import { PRICES_KEY } from "./prices.ts";
+import { PROFILES_KEY, profileNames, readProfile } from "./profiles.ts";
+import { SETTINGS } from "./table.ts";
+
+const Table = z.record(z.string(), z.unknown()).catch({});
+
+export interface SafeSettings {
+  readonly text: string;
+  /** The keys whose values it lacks. */
+  readonly leftOut: string[];
+}
+
+/**
+ * The file, written afresh with only what is known to be no secret. Comments, unknown keys, the
+ * alert command and profiles' variables can all hold one. Throws a `SettingsFault` if it is not TOML.
+ */
+export function withoutSecrets(file: SettingsFile): SafeSettings {
+  if (file.fault !== null) throw new SettingsFault(file.fault);
+  const declared: Declaration[] = Object.values(SETTINGS);
+  const open = declared.filter((one) => !one.secret && one !== SETTINGS.alertCommand);
+  const isOpen = (key: string): boolean =>
+    key === PRICES_KEY || open.some((one) => one.key === key);
+  const keys = file.keys.filter((key) => key !== PROFILES_KEY);
+  const leftOut = keys.filter((key) => !isOpen(key));
+  const values = Object.fromEntries(keys.filter(isOpen).map((key) => [key, file.get(key)]));
+
+  const tables = Table.parse(file.get(PROFILES_KEY));
+  const profiles = profileNames(file).map((name) => {
+    const variables = Object.keys(readProfile(file, name)?.env ?? {});
+    leftOut.push(...variables.map((variable) => `${PROFILES_KEY}.${name}.env.${variable}`));
+    return [name, { ...Table.parse(tables[name]), env: undefined }];
+  });
+  if (profiles.length > 0) values[PROFILES_KEY] = Object.fromEntries(profiles);
+  const notes = leftOut.map((key) => `# The backup left out ${JSON.stringify(key)}.\n`);
+  return { text: notes.join("") + stringify(values), leftOut };
+}
