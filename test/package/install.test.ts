@@ -26,7 +26,7 @@ test.for([
   const compilers = "for c in cc gcc g++ clang make python3; do command -v $c; done; true";
   expect(await machine.run("sh", "-c", compilers)).toBe("");
 
-  await machine.run("npm", "install", "--global", first.address);
+  await expectQuietInstall(machine, first.address);
   await expectToWork(machine, first.version);
 
   const gate = (name) => `until [ -e ${name} ]; do sleep 0.05; done`;
@@ -43,7 +43,7 @@ test.for([
   await expect.poll(show("hasty")).toMatchObject({ status: "working" });
   const { pid } = await machine.json("show", "lead");
 
-  await machine.run("npm", "install", "--global", second.address);
+  await expectQuietInstall(machine, second.address);
   await machine.run("bestir", "down");
   await machine.run("bestir", "up", "--detach");
   const { services } = await machine.json("status");
@@ -57,6 +57,11 @@ test.for([
   expect(await machine.json("wakes", "lead")).toMatchObject([{ via: "warm" }]);
   await expectToWork(machine, second.version);
 });
+
+async function expectQuietInstall(machine, address) {
+  const output = await machine.run("sh", "-c", 'npm install --global "$0" 2>&1', address);
+  expect.soft(output, address).not.toMatch(/warn/i);
+}
 
 async function expectToWork(machine, version) {
   expect(fs.lstatSync(machine.installed).isDirectory()).toBe(true);
@@ -103,7 +108,7 @@ async function expectToWork(machine, version) {
 
   const hello = { jsonrpc: "2.0", id: 1, method: "tools/list" };
   const answer = await machine.run("sh", "-c", `echo '${JSON.stringify(hello)}' | bestir mcp`);
-  expect(JSON.parse(answer).result.tools).toHaveLength(10);
+  expect(JSON.parse(answer).result.tools).toHaveLength(11);
 
   const { url } = await machine.json("dashboard");
   const page = await (await fetch(url)).text();
