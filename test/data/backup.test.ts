@@ -32,7 +32,7 @@ alert_webhok = "a-secret-value"
 agent = "claude"
 env = { KEY = "a-secret-value" }`;
   fs.writeFileSync(fleet.home.settings, settings);
-  await fleet.client.hosts.set(await fleet.home.hostName(), { allow: ["far"] });
+  await fleet.client.hosts.set(await fleet.home.hostName(), { allow: ["all"] });
 
   const { file } = await fleet.json(["backup"]);
   expect(fs.statSync(file).mode & 0o777).toBe(0o600);
@@ -60,7 +60,7 @@ env = { KEY = "a-secret-value" }`;
   await other.home.setHostName("new-machine");
   expect((await other.json(["restore", file])).warnings).toEqual([
     expect.stringContaining("again: alert_webhook, alert_webhok, profiles.quick.env.KEY."),
-    expect.stringMatching(/withdrawn them since: \S+ \(granted far\)/),
+    expect.stringMatching(/withdrawn them since: \S+ \(granted all\)/),
   ]);
   expect(await other.json(["config"])).toMatchObject({
     settings: expect.arrayContaining([expect.objectContaining({ key: "park_after", value: "1h" })]),
