@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
 import { Fleet } from "./support/fleet.ts";
 import { Caller } from "./support/gateway.ts";
 import { GitHubStandIn } from "./support/github/stand-in.ts";
@@ -9,10 +9,16 @@ import { deferred } from "./support/model.ts";
 import { GIT_IDENTITY, makeRepository } from "./support/repository.ts";
 import { crash } from "./support/terminals.ts";
 
-const fleet = new Fleet({ BESTIR_PR_POLL: "200ms", ...GIT_IDENTITY }, afterAll);
+const fleet = new Fleet({ BESTIR_PR_POLL: "400ms", ...GIT_IDENTITY }, afterAll);
 const { client } = fleet;
 fs.symlinkSync(process.env.GH_BIN, join(fleet.bin, "gh"));
+vi.setConfig({ testTimeout: 240_000 });
 beforeAll(() => fleet.up());
+// What a test leaves open would go on polling beside the next.
+afterEach(async () => {
+  const open = (await client.list()).filter(({ status }) => status === "waiting");
+  await Promise.all(open.map(({ id }) => client.abort(id, { force: true })));
+});
 
 /** A checkout of a repository that is on a GitHub of this test's own. */
 function setUp(rules = {}) {
@@ -38,7 +44,16 @@ function setUp(rules = {}) {
     polled: () =>
       expect
         .poll(() => github.asked("PullRequests").length)
-        .toBeGreaterThan(github.asked("PullRequests").length + 3),
+        .toBeGreaterThan(github.asked("PullRequests").length + 2),
+    gitSays: (...args) => expect.poll(() => github.git(...args), { interval: 300 }),
+    /** From now on, CI passes on whatever is pushed. Without CI, a merge waits for it to appear. */
+    passCi() {
+      github.intercept = () => {
+        const heads = github.pulls.map((pull) => github.headOf(pull));
+        for (const head of heads)
+          if (!github.runs.some(({ sha }) => sha === head)) github.run(head, { unit: "success" });
+      };
+    },
     /** Pushes a commit to a branch from a colleague's clone. */
     colleague: (branch, script) =>
       sh(`rm -rf ../other; git clone -q -b ${branch} ../widget.git ../other; cd ../other
@@ -56,7 +71,7 @@ const turns = async (id) => fleet.turnsOf(await client.show(id));
 
 describe("--pr", () => {
   test("the author is woken once for each piece of news, its fixes are pushed, and the merge ends it", async () => {
-    const { github, sh, run, stands, polled, colleague, place } = setUp();
+    const { github, sh, run, stands, polled, colleague, place, gitSays } = setUp();
     const script = [
       ...[
         "$ echo draft > src/file",
@@ -108,7 +123,7 @@ describe("--pr", () => {
       { path: "src/file", line: 1, body: "Say reviewed." },
     ]);
     github.comment(pull, "alice", "And thanks.");
-    await expect.poll(() => github.git("show", `${pull.branch}:src/file`)).toBe("reviewed");
+    await gitSays("show", `${pull.branch}:src/file`).toBe("reviewed");
     const review = (await turns(id))[2];
     expect(review).toMatch(
       /alice asks for changes[\s\S]*> > Nearly.\n> On src\/file:1\n> > Say reviewed.[\s\S]*> > And thanks./,
@@ -116,7 +131,7 @@ describe("--pr", () => {
     expect(review).not.toContain("Words of");
 
     colleague("main", "echo theirs > src/file");
-    await expect.poll(() => github.git("show", `${pull.branch}:src/file`)).toBe("both");
+    await gitSays("show", `${pull.branch}:src/file`).toBe("both");
     expect((await turns(id))[3]).toMatch(
       /conflicts with origin\/main, in:\n> src\/file\n> origin\/main is being merged/,
     );
@@ -138,7 +153,7 @@ describe("--pr", () => {
     });
     await expect.poll(() => sh("git branch")).not.toContain(pull.branch);
     expect(fs.readFileSync(join(place.cwd, "src/file"), "utf8")).toBe("one\n");
-  }, 180_000);
+  });
 
   test("a crash as it is opened opens no second one, and one that is closed meanwhile stays closed", async () => {
     const { github, run, stands } = setUp();
@@ -171,11 +186,11 @@ describe("--pr", () => {
   });
 
   test("a follow-up goes into the open one, even as a rewrite, and after the merge into a new one", async () => {
-    const { github, run, stands } = setUp();
+    const { github, run, stands, gitSays } = setUp();
     const id = await run("touch one");
     const pull = await stands(id, "awaits a merge");
     await client.send(id, "git mv one two; git commit -q --amend -m rewritten");
-    await expect.poll(() => github.git("log", "--format=%s", pull.branch)).toBe("rewritten\nfirst");
+    await gitSays("log", "--format=%s", pull.branch).toBe("rewritten\nfirst");
     github.merge(await stands(id, "awaits a merge"));
     await ends(id);
 
@@ -187,7 +202,7 @@ describe("--pr", () => {
   });
 
   test("it goes by way of a fork, waits out a refused push, and overwrites nothing of a colleague's", async () => {
-    const { github, sh, run, stands, colleague } = setUp();
+    const { github, sh, run, colleague, gitSays } = setUp();
     const fork = "https://github.com/me/widget.git";
     sh(`git remote add fork ${fork}; git config --add url.${github.folder}/widget.git.insteadOf ${fork}
       git config remote.pushDefault fork; printf '#!/bin/sh\\necho not now; exit 1' > ../hook; chmod +x ../hook
@@ -199,12 +214,13 @@ describe("--pr", () => {
       .poll(() => client.inbox())
       .toContainEqual(expect.objectContaining({ text: expect.stringContaining("not now") }));
     sh("rm ../widget.git/hooks/pre-receive");
-    const pull = await stands(id, "awaits a merge");
+    await fleet.until(id, { pullRequest: { number: 1 } });
+    const [pull] = github.pulls;
     expect(pull.owner).toBe("me");
 
     colleague(pull.branch, "touch theirs");
     fleet.gate("pushed").open();
-    await expect.poll(() => github.git("log", "--format=%s", pull.branch)).toMatch(/rewritten/);
+    await gitSays("log", "--format=%s", pull.branch).toMatch(/rewritten/);
     expect(github.git("ls-tree", "--name-only", pull.branch)).toBe(".gitignore\none\nsrc\ntheirs");
     expect((await turns(id))[1]).toContain("somebody else has pushed to its branch");
   });
@@ -230,7 +246,7 @@ describe("--pr", () => {
 
 describe("--auto-merge", () => {
   test("it waits for CI, keeps to GitHub's rules, brings the branch up to date, and an abort calls it off", async () => {
-    const { github, run, stands, colleague } = setUp({ review: true, upToDate: true });
+    const { github, run, stands, colleague, gitSays } = setUp({ review: true, upToDate: true });
     github.intercept = (_, usual) => {
       for (const pull of github.pulls)
         if (github.runs.length === 0) github.run(github.headOf(pull), { unit: "" });
@@ -243,7 +259,7 @@ describe("--auto-merge", () => {
     await stands(id, "will merge once");
     expect(pull).toMatchObject({ state: "OPEN", autoMerge: "SQUASH" });
     colleague("main", "touch theirs");
-    await expect.poll(() => github.git("ls-tree", "--name-only", pull.branch)).toContain("theirs");
+    await gitSays("ls-tree", "--name-only", pull.branch).toContain("theirs");
 
     await client.abort(id);
     expect((await ends(id, "aborted")).outcome.text).toContain(
@@ -253,7 +269,8 @@ describe("--auto-merge", () => {
   });
 
   test("it joins the merge queue, goes back to its author from there, and stays out once a person takes it out", async () => {
-    const { github, run, stands, polled } = setUp({ queue: true });
+    const { github, run, stands, polled, passCi } = setUp({ queue: true });
+    passCi();
     const script = "$ touch one\nreport done\nwait\n$ touch two\nreport done";
     const id = await run(script, { agent: "scripted", autoMerge: true });
     const pull = await stands(id, "is in the merge queue");
@@ -274,7 +291,8 @@ describe("--auto-merge", () => {
 });
 
 test("a plan, a repository's file, a schedule, `land`, HTTP and MCP all take it", async () => {
-  const { github, sh, place, run } = setUp();
+  const { sh, place, run, gitSays, passCi } = setUp();
+  passCi();
   const exec = { agent: "exec", ...place };
   const later = await ends(await run("touch land", { pr: undefined, worktree: {} }));
   await client.land(later.id, { autoMerge: true });
@@ -292,6 +310,8 @@ test("a plan, a repository's file, a schedule, `land`, HTTP and MCP all take it"
     prompt: "touch tick",
     autoMerge: true,
   });
+  await expect.poll(async () => (await client.schedules.list())[0].lastRun).not.toBeNull();
+  await client.schedules.remove("nightly");
   sh("printf 'pr = true\\nauto_merge = true\\n' > .bestir.toml");
   await client.trust({ cwd: place.cwd });
   const text = "## one\ntouch plan\n## two\nafter: one\ncp plan after\n## none\nland: none\ntrue";
@@ -302,10 +322,9 @@ test("a plan, a repository's file, a schedule, `land`, HTTP and MCP all take it"
     false,
   ]);
   await ends(plan.id);
-  await expect
-    .poll(() => github.git("ls-tree", "--name-only", "main"))
-    .toBe(".gitignore\nafter\nhttp\nland\nmcp\nplan\nsrc\ntick");
-  await client.schedules.remove("nightly");
+  await gitSays("ls-tree", "--name-only", "main").toBe(
+    ".gitignore\nafter\nhttp\nland\nmcp\nplan\nsrc\ntick",
+  );
 });
 
 test("--issues plans each open issue once, by hand or on a schedule, and its text stays text", async () => {

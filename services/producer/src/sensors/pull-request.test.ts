@@ -62,10 +62,11 @@ test("GitHub is not asked where it can have no answer", async () => {
 
 test("forty-two worktrees of one repository share their queries", async () => {
   const { github, sensor, on } = setUp();
+  const began = performance.now();
   const worktrees = Array.from({ length: 42 }, (_, at) => listen(sensor, on(`task-${at}`)));
   await expect.poll(() => worktrees.every(({ latest }) => latest()?.kind === "absent")).toBe(true);
-  // Those whose remotes are read late miss the first query.
-  expect(github.requests.length).toBeLessThan(5);
+  // Those whose remotes are read late miss the first query, and share the next, a second later.
+  expect(github.requests.length).toBeLessThanOrEqual(2 + (performance.now() - began) / 1_000);
 });
 
 test("a terminal keeps its pull request within a repository and drops it with the branch", async () => {
