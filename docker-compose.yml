@@ -1,4 +1,4 @@
-# A fleet of two hosts. docs/deploy.md says how to use it.
+# A fleet of two hosts. docs/guides/deploy.md says how to use it.
 name: bestir
 
 x-confined: &confined

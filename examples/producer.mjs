@@ -4,7 +4,7 @@
 //
 //   node producer.mjs HOST TERMINAL
 //
-// See docs/wire-format.md. Choose a HOST on which Bestir itself does not run.
+// See docs/reference/wire-format.md. Choose a HOST on which Bestir itself does not run.
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";

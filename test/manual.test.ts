@@ -8,7 +8,9 @@ const FENCE = /^```(\w*)\n(.*?)^```$/gms;
 const FLAG = /(?<![\w-])--[a-z][a-z-]*/g;
 
 const program = createProgram();
-const docs = fs.readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md"));
+const docs = fs
+  .readdirSync(join(ROOT, "docs"), { recursive: true })
+  .filter((name) => name.endsWith(".md"));
 const pages = ["README.md", ...docs.map((name) => `docs/${name}`)];
 const read = (page) => fs.readFileSync(join(ROOT, page), "utf8");
 const matches = (text, pattern) => [...text.matchAll(pattern)].map(([all, first]) => first ?? all);
@@ -84,8 +86,8 @@ test("the README lists every page", () => {
   expect(pages.slice(1).filter((page) => !readme.includes(`](${page})`))).toEqual([]);
 });
 
-test("docs/commands.md has every command and flag, and no other flag", () => {
-  const text = read("docs/commands.md");
+test("docs/reference/commands.md has every command and flag, and no other flag", () => {
+  const text = read("docs/reference/commands.md");
   const calls = callsIn(text).map((call) => `bestir ${call} `);
   const commands = commandsFrom(program);
   const unlisted = commands.map(nameOf).filter((n) => !calls.some((c) => c.startsWith(`${n} `)));
@@ -106,7 +108,7 @@ test("a flag that stands alone in the text is Bestir's, or a listed one of anoth
 
 test("the checks above can fail", () => {
   const links = "[a](gone.md) [b](commands.md#gone) [c](commands.md#work)";
-  expect(brokenLinks("docs/a.md", links)).toEqual(["gone.md", "commands.md#gone"]);
+  expect(brokenLinks("docs/reference/a.md", links)).toEqual(["gone.md", "commands.md#gone"]);
   const calls = [
     "`bestir fly` `bestir term fly` `bestir ls [--cascade]` `bestir wakes lead --json`",
     "```sh\nbestir run --name a \\\n  --fly 'say --no' -- --model x && bestir up --nope # --no\n```",

@@ -116,7 +116,7 @@ const warned = new Set<string>();
 export function warnOfUnknown(method: string, options: unknown, known: z.ZodObject): void {
   for (const issue of strictly(known).safeParse(options).error?.issues ?? []) {
     for (const key of issue.code === "unrecognized_keys" ? issue.keys : []) {
-      const warning = `Bestir's ${method}() ignores the unknown option "${[...issue.path, key].join(".")}". See docs/sdk.md.`;
+      const warning = `Bestir's ${method}() ignores the unknown option "${[...issue.path, key].join(".")}". See docs/reference/sdk.md.`;
       if (!warned.has(warning)) process.emitWarning(warning, { code: "BESTIR_UNKNOWN_OPTION" });
       warned.add(warning);
     }

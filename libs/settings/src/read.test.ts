@@ -121,8 +121,11 @@ test("counts, lists and flags read the same from a variable and from the file", 
   ]);
 });
 
-test("each setting has a row in docs/settings.md, with its variable and its default", () => {
-  const page = readFileSync(join(import.meta.dirname, "../../../docs/settings.md"), "utf8");
+test("each setting has a row in docs/reference/settings.md, with its variable and its default", () => {
+  const page = readFileSync(
+    join(import.meta.dirname, "../../../docs/reference/settings.md"),
+    "utf8",
+  );
   const undocumented = Object.values(SETTINGS).filter(({ key, variable, default: value }) => {
     const row = `| \`${key}\` | \`${variable}\` |${value ? ` \`${value}\` |` : ""}`;
     return !page.includes(row);

@@ -2,7 +2,7 @@ import { GATEWAY_SETTINGS } from "./gateway.ts";
 import { count, type Declaration, duration, flag, oneOf, path, program, text } from "./kinds.ts";
 
 /**
- * Every setting. To add one, add an entry here and a row to docs/settings.md: `readSettings`, the
+ * Every setting. To add one, add an entry here and a row to docs/reference/settings.md: `readSettings`, the
  * file, its validation and `bestir config` all follow. The kinds are in `kinds.ts`.
  */
 export const SETTINGS = {

@@ -85,7 +85,10 @@ export function createApp(parts: GatewayParts): Hono {
   app.get("*", serveStatic({ root: join(dirname(programPath("gateway")), "web") }));
 
   app.notFound(({ req }) => {
-    throw new Failure("not-found", `There is no such ${req.method} route. See docs/http-api.md.`);
+    throw new Failure(
+      "not-found",
+      `There is no such ${req.method} route. See docs/reference/http-api.md.`,
+    );
   });
   app.onError((error, c) => {
     const { code, message, body } = Failure.of(error);

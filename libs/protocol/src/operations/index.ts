@@ -1,4 +1,4 @@
-// Every operation of a fleet. `declaration.ts` says what each holds, and docs/development.md how to add one.
+// Every operation of a fleet. `declaration.ts` says what each holds, and docs/internals/development.md how to add one.
 
 import type { Declaration, RouterOperation } from "./declaration.ts";
 import { fleet } from "./fleet.ts";

@@ -31,7 +31,7 @@ export interface RunRequest {
   readonly [option: string]: unknown;
 }
 
-/** The routes of docs/http-api.md that the page uses. A failure's message is one for a person. */
+/** The routes of docs/reference/http-api.md that the page uses. A failure's message is one for a person. */
 export class Api {
   readonly #token: ReadonlySignal<string | null>;
 
