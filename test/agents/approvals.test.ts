@@ -41,11 +41,13 @@ describe.each(AGENTS)("$kind asks for approval", (agent) => {
     const { fleet, model, start, tell } = await fleetFor(agent);
     const settings = settingsFiles(fleet);
     const has = (name) => fs.existsSync(join(fleet.cwd, name));
+    const make = (name) => run(`perl -e 'open F, ">${name}"'`);
     model.script(
       "THE-TASK",
-      ...["denied", "allowed", "typed", "often", "often", "killed", "often"].map((name) =>
-        run(`perl -e 'open F, ">${name}"'`),
-      ),
+      make("denied"),
+      // Gemini CLI goes on with its turn after a denial, and gets the reason once that has ended.
+      ...(agent.kind === "gemini" ? [{ text: "I will not." }] : []),
+      ...["allowed", "typed", "often", "often", "killed", "often"].map(make),
       { text: "Resting." },
       "bestir report done ok",
     );

@@ -151,9 +151,11 @@ describe.each(AGENTS)("$kind as a child", (agent) => {
     await fleet.json(["run", "--agent", agent.kind, "--name", "worker", "-"], { input: first });
     await fleet.json(["send", "worker", "-"], { input: second });
     await fleet.until("worker", { status: "idle", items: [{}, { delivery: "answered" }] });
-    expect(
-      model.calls.map(({ input }) => [first, second].findIndex((t) => input.includes(t))),
-    ).toEqual([0, 1]);
+    const given = model.calls.map(({ input }) =>
+      [first, second].findIndex((t) => input.includes(t)),
+    );
+    // Copilot CLI has so much summed up, in a call of its own.
+    expect(given.filter((index) => index >= 0)).toEqual([0, 1]);
   });
 
   test("fails at once, in its own words, over a flag that it does not know", async () => {

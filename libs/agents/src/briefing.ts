@@ -10,7 +10,7 @@ Your work arrives marked \`[bestir item ID]\`, from the user or your supervisor.
 They see only the report, so make it complete. With no item, do not report.
 
 To hand work to a child, which has none of your context:
-- \`bestir run --name NAME 'a complete task'\`. Flags: \`--worktree\` (its own branch), \`--check 'cmd:COMMAND'\` or \`--check review:AGENT\` (must pass), \`--land BRANCH\` (merges it once checked), \`--after NAME\`, \`--retries N\`, \`--agent exec\` (the task is a shell command)
+- \`bestir run --name NAME 'a complete task'\`. Flags: \`--worktree\` (its own branch), \`--check 'cmd:COMMAND'\` or \`--check review:AGENT\` (must pass), \`--land BRANCH\` (merges it once checked), \`--pr\` (by pull request), \`--after NAME\`, \`--retries N\`, \`--agent exec\` (the task is a shell command)
 - \`bestir plan FILE\` runs many tasks and wakes you at the end. Each \`## name\` heading is a task; lines like \`after: NAME\` or \`land: main\` at its start are flags
 - \`bestir send NAME 'text'\` gives more work or an answer; \`bestir tell NAME 'text'\` steers a child or sibling at work; \`bestir abort NAME\`; \`bestir land NAME\` merges a finished worktree
 To wait for something else:

@@ -95,7 +95,7 @@ export const copilot = {
       .filter(({ type }) => type === "user.message")
       .map(({ data }) => data.content),
 
-  args: ["--allow-tool", "shell(sh)"],
+  args: ["--allow-tool", "shell(sh:*)"],
   edit: (path, line) => ({ tool: "create", input: { path, file_text: `${line}\n` } }),
 };
 

@@ -12,8 +12,6 @@ export interface Dialect {
   readonly howToLogIn: string;
   /** Whether it gives a shell command only as the title of its tool call. Elsewhere the model writes that. */
   readonly titleIsCommand?: boolean;
-  /** Whether it shows its model the error with which a request for permission is turned down. */
-  readonly passesOnRefusals?: boolean;
   /** Whether a prompt is known to stay in its history when the turn fails. If not, that is looked up. */
   readonly keepsFailedTurns?: boolean;
   /** Whether it counts tokens from the start of its process, and not for each turn. */
@@ -29,7 +27,6 @@ export const DIALECTS = {
     args: ["--acp"],
     howToLogIn: "Run `gemini` and sign in, or set GEMINI_API_KEY.",
     titleIsCommand: true,
-    passesOnRefusals: true,
     asides: { notice: /^\[MODE_UPDATE\] / },
     variables: geminiVariables,
   },

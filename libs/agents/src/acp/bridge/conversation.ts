@@ -31,8 +31,6 @@ import { Turn, textIn, Update } from "./turn.ts";
 
 const BRIEFING_OPENING = BRIEFING.slice(0, 40);
 const RECAP_LENGTH_MAX = 200;
-/** JSON-RPC leaves this range to the application. */
-const DENIED = 403;
 
 const Capable = z.object({ agentCapabilities: z.object({ loadSession: z.literal(true) }) });
 const Begun = z.object({ sessionId: z.string().min(1) });
@@ -215,8 +213,7 @@ export class Conversation {
       { ...asked, toolCall, command },
       signal,
     );
-    // The protocol has no place for a reason.
-    if (reason && this.#dialect.passesOnRefusals) throw new RequestError(DENIED, reason);
+    // The protocol has no place for a reason, so it makes the next prompt.
     if (reason) {
       const what = oneLine(command ?? toolCall.title ?? "", RECAP_LENGTH_MAX);
       this.#queued.push(`You asked for permission: ${JSON.stringify(what)}. ${reason}`);
