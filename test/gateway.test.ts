@@ -334,6 +334,29 @@ describe("restarts", () => {
       .toEqual({ type: "reset" });
   });
 
+  test("a new token cuts off whoever has the old one, and one from the settings is refused", async () => {
+    const old = caller;
+    const stream = await old.open("GET", "/api/events");
+    const streamEnded = new Promise((end) => stream.resume().on("close", end));
+    const viewer = await old.socket(socketOf(await openShell()));
+    await expect.poll(() => viewer.frames.length).toBeGreaterThan(0);
+
+    const { url } = await fleet.json(["dashboard", "--new-token"]);
+    expect(await old.call("GET", "/api/halt")).toMatchObject(refusal(401, "unauthorized"));
+    await Promise.all([streamEnded, viewer.closed]);
+    caller = await Caller.of(fleet);
+    expect(url).toBe(`${old.origin}/#token=${caller.token}`);
+    await api("GET", "halt");
+
+    const fixed = new Fleet({ BESTIR_GATEWAY_TOKEN: "t".repeat(40) });
+    const { code, stderr } = await fixed.bestir(["dashboard", "--new-token"]);
+    expect([code, stderr.trimEnd().split("\n").at(-1)]).toEqual([
+      1,
+      expect.stringContaining("comes from gateway_token"),
+    ]);
+    expect((await (await Caller.of(fixed)).call("GET", "/api/halt")).status).toBe(200);
+  });
+
   test("the port and token survive one, unless the port was taken meanwhile", async () => {
     const second = await fleet.start("bestir-gateway").ended;
     expect(second).toMatchObject({ code: 1, stderr: expect.stringContaining("already serves") });

@@ -1,3 +1,4 @@
+import { dashboardLink, readGatewayAccess } from "@bestir/machine";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFailed, onTestFinished } from "vitest";
 import { findChromium } from "../../infra/chromium.mjs";
@@ -6,6 +7,7 @@ import { findChromium } from "../../infra/chromium.mjs";
 const STEP_TIMEOUT_MS = 45_000;
 export const DESKTOP = { width: 1440, height: 900 };
 export const PHONE = { width: 390, height: 844 };
+export const ON_A_PHONE = { viewport: PHONE, hasTouch: true, isMobile: true };
 
 /** One Chromium for the file that calls this. Gives the way to open a fleet's dashboard in it. */
 export function useBrowser() {
@@ -23,7 +25,8 @@ class Dashboard {
   #errors = [];
 
   static async open(browser, fleet, { link = (url) => url, prepare, ...options } = {}) {
-    const { url } = await fleet.json(["dashboard"]);
+    if ((await readGatewayAccess(fleet.home)) === null) await fleet.up();
+    const url = dashboardLink(await readGatewayAccess(fleet.home));
     const context = await browser.newContext({ viewport: DESKTOP, ...options });
     context.setDefaultTimeout(STEP_TIMEOUT_MS);
     // Chromium logs no breach of the policy whose error the page catches, as of a forbidden eval.
@@ -81,6 +84,32 @@ class Dashboard {
 
   entry(text) {
     return this.inbox.getByRole("article").filter({ hasText: text });
+  }
+
+  /** Opens a session's pane, and in it a tab. */
+  async visit(id, tab) {
+    await this.page.evaluate((hash) => location.assign(hash), `#session=${id}`);
+    await this.pane.locator(".facts", { hasText: id }).waitFor({ state: "attached" });
+    if (tab) await this.pane.getByRole("tab", { name: tab }).click();
+  }
+
+  /** Lets the next POST to this path have its effect, and loses its reply. */
+  loseReplyTo(path) {
+    const lose = async (route) => {
+      await route.fetch();
+      await route.abort();
+    };
+    return this.page.route(path, lose, { times: 1 });
+  }
+
+  /** Whether a part is wholly in the window, with nothing over its middle. */
+  isInView(part) {
+    return part.evaluate((element) => {
+      const { left, right, top, bottom } = element.getBoundingClientRect();
+      const onTop = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+      const fits = left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
+      return fits && element.contains(onTop);
+    });
   }
 
   names() {

@@ -32,7 +32,7 @@ test("a terminal takes keys, outlasts a restart of the gateway, and lets go when
   await fleet.up();
 
   await board.shows(board.row("job"), /done\s*ENDED-UNSEEN/);
-  expect(await page.getByRole("alert").count()).toBe(0);
+  await expect.poll(() => page.getByRole("alert").count()).toBe(0);
   await board.shows(pane.getByRole("status"), "Attached");
   await board.type("echo SECOND-$((6 * 7))\n");
   await board.shows(pane, "SECOND-42");
@@ -48,6 +48,19 @@ test("a terminal takes keys, outlasts a restart of the gateway, and lets go when
   await expect.poll(viewers).toBe(0);
   await pane.getByRole("button", { name: "Attach again" }).click();
   await expect.poll(viewers).toBe(1);
+
+  // The first key attaches again, and the rest of its line must not run without it.
+  await page.clock.setSystemTime(Date.now() + 12 * 60_000);
+  await expect.poll(viewers).toBe(0);
+  await page.clock.pauseAt(Date.now() + 13 * 60_000);
+  await board.type("ec");
+  await board.shows(pane.getByRole("status"), "Attached");
+  await board.type("ho HALF-A-LINE\n");
+  await board.shows(pane.getByRole("status"), "was not sent");
+  await page.clock.resume();
+  await board.type("echo THIRD-$((6 * 7))\n");
+  await board.shows(pane, "THIRD-42");
+  expect(await shell.screen()).not.toMatch(/HALF|not found/);
 });
 
 test("markup in a name, a branch, a pull request, a question and a report stays text", async () => {
@@ -75,7 +88,7 @@ test("markup in a name, a branch, a pull request, a question and a report stays 
   const { page, pane } = board;
   await page.getByText("does not take that token").waitFor();
   board.expectErrors(/401/);
-  await page.getByLabel("Link or token").fill(board.url);
+  await page.getByLabel("Link or token").fill(`${board.url} `);
   await board.press("Enter");
 
   const expectText = async (part, ...words) => {

@@ -1,10 +1,10 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { claudeFleet } from "../support/claude.ts";
 import { Fleet } from "../support/fleet.ts";
 import { git } from "../support/terminals.ts";
-import { PHONE, useBrowser } from "./dashboard.ts";
+import { ON_A_PHONE, useBrowser } from "./dashboard.ts";
+import { addPulled } from "./teams.ts";
 
 const open = useBrowser();
 
@@ -24,10 +24,6 @@ test("a session started on the page is woken before one's eyes, checked, followe
   await page.getByLabel("Agent").fill("scripted");
   await page.getByLabel("Checks").fill("cmd:echo PROOF-$((3 + 4))");
   await page.getByLabel("git worktree").check();
-  await page.getByLabel("Folder").fill("relative");
-  await page.getByRole("button", { name: "Start", exact: true }).click();
-  await board.shows(page.getByRole("alert"), "needs a whole path");
-  board.expectErrors(/400/);
   await page.getByLabel("Folder").fill(fleet.cwd);
   await page.getByRole("button", { name: "Start", exact: true }).click();
 
@@ -63,7 +59,7 @@ test("a session started on the page is woken before one's eyes, checked, followe
   await board.shows(pane, /RESULT-42.*Its last screen/s);
 
   // The page's own terminal must not count as a person whom an abort spares.
-  await pane.getByLabel("Send a follow-up").fill("sleep 600");
+  await pane.getByLabel("Shell command to run next").fill("sleep 600");
   await board.press("Enter");
   await board.shows(pane.getByRole("status"), "Attached");
   await pane.getByRole("button", { name: "Abort" }).click();
@@ -102,6 +98,7 @@ test("questions, failures and dead wakes are dealt with where they stand", async
   await button("What name?", "Answer").click();
   expect(fleet.turnsOf(await fleet.until("namer", { status: "done" }))[1]).toContain("> Élan");
   await button("no disk", "Follow up").click();
+  await board.entry("no disk").getByLabel("Shell command to run next").waitFor();
   await board.type("echo mended\n");
   await board.shows(board.row("flaky"), /done\s*mended/);
   await button("no luck", "Dismiss").click();
@@ -120,25 +117,123 @@ test("questions, failures and dead wakes are dealt with where they stand", async
   await board.entry("missed a wake").waitFor({ state: "detached" });
 });
 
-test("on a phone, Claude Code's own dialog is answered in its entry's terminal", async () => {
-  const { fleet, model } = await claudeFleet();
-  model.on(/THE-TASK/, "bestir report done RESULT-42");
-  await fleet.run("claude", "worker", "THE-TASK", "--cwd", fleet.bin);
-  const board = await open(fleet, { viewport: PHONE, hasTouch: true, isMobile: true });
-  const entry = board.entry("Trust this folder?");
+test("the start form keeps its draft, puts each fault at its field, and says when a lost Start began", async () => {
+  const fleet = new Fleet();
+  const board = await open(fleet, ON_A_PHONE);
+  const { page } = board;
+  const form = page.getByRole("dialog");
+  const field = (name) => form.locator(`[name="${name}"]`);
+  const start = () => form.getByRole("button", { name: "Start", exact: true }).tap();
+  const good = {
+    prompt: "echo first",
+    name: "job",
+    agent: "exec",
+    cwd: fleet.cwd,
+    host: "",
+    checks: "cmd:true",
+  };
 
-  await entry.getByRole("button", { name: "Answer in terminal" }).tap();
-  await board.shows(entry, /❯\sNo, exit/);
-  expect(await board.page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.width);
-  await entry.getByRole("button", { name: "↓" }).tap();
-  await board.shows(entry, /❯\sYes/);
-  await entry.getByRole("button", { name: "Enter" }).tap();
-  await board.shows(board.row("worker"), "RESULT-42");
-  await board.page.getByText("Nothing needs you").waitFor();
+  await page.getByRole("button", { name: "New session" }).tap();
+  for (const [name, text] of Object.entries(good)) await field(name).fill(text);
+  await form.getByLabel("git worktree").check();
+  await form.getByRole("button", { name: "Cancel" }).tap();
+  await page.getByRole("button", { name: "New session" }).tap();
+  for (const [name, text] of Object.entries(good))
+    expect(await field(name).inputValue()).toBe(text);
+  expect(await form.getByLabel("git worktree").isChecked()).toBe(true);
+  // The hosts are known once they are suggested.
+  await form.locator("#host-options option").waitFor({ state: "attached" });
 
-  await board.row("worker").tap();
+  for (const [name, text, words] of [
+    ["cwd", fleet.cwd, "A worktree needs git"],
+    ["cwd", "relative", "whole path"],
+    ["cwd", "/no/such/folder", "choose another folder"],
+    ["name", "a\u202eb", "one line"],
+    ["host", "No Such!", "There is no host"],
+    ["host", "elsewhere", "There is no host"],
+    ["agent", "hal", "There is no agent"],
+    ["checks", "be good", "is not a check"],
+  ]) {
+    await field(name).fill(text);
+    await start();
+    const fault = form.locator(`#${name}-fault`).getByRole("alert");
+    await board.shows(fault, words);
+    expect(await fault.innerText()).not.toMatch(/ --|^--|\^/);
+    expect(await board.isInView(fault), words).toBe(true);
+    await field(name).fill(good[name]);
+    await form.getByLabel("git worktree").uncheck();
+  }
+
+  await board.loseReplyTo("**/api/sessions");
+  await start();
+  await board.shows(form.getByRole("alert"), "No reply came");
+  await field("prompt").fill("echo second");
+  await start();
+  await board.shows(
+    form.getByRole("alert"),
+    "An earlier Start did begin job, without your later edits",
+  );
+  expect(await fleet.client.list()).toHaveLength(1);
+  await start();
   await board.shows(board.pane, "Its outcome is done");
-  await board.page.goBack();
-  await board.page.getByRole("link", { name: "Stats" }).tap();
-  await board.shows(board.page.getByRole("region", { name: "Tokens by tree" }), /worker\s*[24]/);
+  await expect
+    .poll(async () => (await fleet.client.list()).map(({ summary }) => summary))
+    .toEqual(["first", "second"]);
+  board.expectErrors(/409|net::ERR_FAILED/);
+});
+
+test("a follow-up goes once and says what became of it, and a long text can be read whole", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const prompt = `${"p ".repeat(2_000)}MIDDLE-OF-PROMPT ${"p ".repeat(2_000)}`;
+  const report = `${"W".repeat(25_000)}MIDDLE${"W".repeat(25_000)}`;
+  const worker = await addPulled(fleet, "worker", { prompt, checks: ["cmd:true"] });
+  const board = await open(fleet);
+  const { pane } = board;
+  await board.visit(worker.id, "Items");
+  const [field, note] = [pane.getByLabel("Send a follow-up"), pane.getByRole("status")];
+  const items = async () => (await fleet.client.show("worker")).items;
+
+  await field.fill("Use SQLite");
+  await pane.getByRole("button", { name: "Tell" }).click();
+  await board.shows(note, "Told.");
+  expect(await worker.take()).toContain("Use SQLite");
+  await expect.poll(() => note.innerText()).toBe("");
+  expect(await items()).toHaveLength(1);
+
+  await worker.report("done", report);
+  await pane.getByLabel("Keep its checks").check();
+  expect(await pane.getByRole("button", { name: "Tell" }).count()).toBe(0);
+  await board.loseReplyTo("**/send");
+  await field.fill("Once more");
+  await field.press("Enter");
+  await board.shows(pane.getByRole("alert"), "No reply came");
+  board.expectErrors(/net::ERR_FAILED/);
+  await field.press("Enter");
+  await board.shows(note, /^Sent.\s*$/);
+  expect(await items()).toMatchObject([{}, { checks: [{ check: "cmd:true" }] }]);
+  await worker.take();
+  await expect.poll(() => note.innerText()).toBe("");
+
+  await worker.report("done", "Again.");
+  await pane.getByLabel("Keep its checks").uncheck();
+  await field.fill("And more");
+  await field.press("Enter");
+  await board.shows(note, "not held to the checks that the work had: cmd:true");
+
+  const [first] = await items();
+  const item = pane.getByRole("listitem").filter({ hasText: first.id });
+  await item.getByRole("button", { name: "Show all" }).first().click();
+  await board.shows(item, "MIDDLE-OF-PROMPT");
+  await item.getByRole("button", { name: "Show all" }).click();
+  await board.shows(item, "MIDDLEW");
+  const shown = item.getByRole("blockquote").locator("p");
+  expect(await shown.textContent()).toBe(report);
+  const longestWord = await shown.evaluate((p) =>
+    Math.max(...[...p.childNodes].map((node) => node.textContent.length)),
+  );
+  expect(longestWord, "one long word would freeze the tab").toBeLessThanOrEqual(1_000);
+  const { stdout } = await fleet.bestir(["show", first.id]);
+  expect(stdout).toContain(report);
+  expect(stdout).toContain(prompt.trim());
 });

@@ -1,3 +1,6 @@
+import { Client } from "@bestir/client";
+import { onTestFinished } from "vitest";
+
 export const TEAM_SIZE = 50;
 const DISPATCHES_AT_ONCE = 7;
 
@@ -13,4 +16,24 @@ export async function addTeams(fleet, from, to) {
     };
     await Promise.all(Array.from({ length: DISPATCHES_AT_ONCE }, dispatchOn));
   }
+}
+
+/** Starts a pull session that has taken its task, and gives a client that speaks for it. */
+export async function addPulled(fleet, name, options = {}) {
+  const { id } = await fleet.client.run({
+    agent: "pull",
+    name,
+    prompt: `Work as ${name}`,
+    cwd: fleet.cwd,
+    ...options,
+  });
+  const self = new Client({ env: { ...fleet.env, BESTIR_SESSION: id } });
+  onTestFinished(() => self.close());
+  const take = async () => {
+    const { delivery, text } = await self.next(null, 45_000);
+    await self.acknowledge(null, delivery);
+    return text;
+  };
+  await take();
+  return Object.assign(self, { id, take });
 }

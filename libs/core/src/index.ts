@@ -113,6 +113,7 @@ export {
   refuseOwnTarget,
 } from "./landing/queue.ts";
 export {
+  approves,
   PERSON,
   resolveReview,
   reviewEntry,
@@ -290,7 +291,16 @@ export {
 } from "./steps/observed-state.ts";
 export { isPassingShortage } from "./steps/shortage.ts";
 export type { Step } from "./steps/step.ts";
-export { excerpt, labelOf, listOf, oneLine, plainText, spanOf, visibleText } from "./text.ts";
+export {
+  excerpt,
+  isExcerpt,
+  labelOf,
+  listOf,
+  oneLine,
+  plainText,
+  spanOf,
+  visibleText,
+} from "./text.ts";
 export {
   ALERT_AGE_MAX_MS,
   ALERT_RETRY_DELAYS_MS,
@@ -302,11 +312,16 @@ export {
   nextAlert,
 } from "./views/alerts.ts";
 export { briefOf } from "./views/brief.ts";
-export { DIGEST_PERIOD_MS, describeDigest, digestLists } from "./views/digest.ts";
+export { type Conversation, withPage } from "./views/conversation.ts";
+export { DIGEST_PERIOD_MS, DIGEST_SECTIONS, describeDigest, digestLists } from "./views/digest.ts";
 export { explain } from "./views/explain.ts";
+export { troublesOf } from "./views/health.ts";
+export { heldInbox, type ShownEntry } from "./views/held-inbox.ts";
 export { byUrgency, inboxOf, resolveDismissal, terminalInbox } from "./views/inbox.ts";
 export { matchesFilter, withoutOldTrees } from "./views/listing.ts";
 export {
+  bestMatch,
+  goingBelow,
   isEndedStatus,
   lacksCheckout,
   type Member,
@@ -318,6 +333,13 @@ export {
   type Urgency,
 } from "./views/overview.ts";
 export { sessionDetail, sessionView, wakeView } from "./views/sessions.ts";
+export {
+  checksIn,
+  faultsOfForm,
+  faultsOfRefusal,
+  type StartFaults,
+  type StartForm,
+} from "./views/start-form.ts";
 export { holdUpEntry } from "./waits/pull-requests.ts";
 export {
   type Observation,

@@ -8,6 +8,7 @@ const UNPRINTABLE = /[^\P{Cc}\n\t]|\p{Bidi_Control}|[\u{E0000}-\u{E007F}]|\p{Cs}
 /** The same, with line and paragraph separators and the characters that have no width. */
 const UNSEEN = new RegExp(`${UNPRINTABLE.source}|[\\u2028\\u2029\\u200b\\u2060\\ufeff]`, "gu");
 const LISTED_NAMES_MAX = 5;
+const CUT = " […] ";
 
 /** Text that can do nothing to a terminal: only printable characters, tabs and line feeds. */
 export function plainText(text: string): string {
@@ -23,9 +24,13 @@ export function visibleText(text: string): string {
 export function excerpt(text: string, lengthMax: number): string {
   const plain = plainText(text).trim();
   if (plain.length <= lengthMax) return plain;
-  const cut = " […] ";
-  const half = Math.floor((lengthMax - cut.length) / 2);
-  return plainText(plain.slice(0, half) + cut + plain.slice(plain.length - half));
+  const half = Math.floor((lengthMax - CUT.length) / 2);
+  return plainText(plain.slice(0, half) + CUT + plain.slice(plain.length - half));
+}
+
+/** Whether `excerpt` may have left something out of this. */
+export function isExcerpt(text: string): boolean {
+  return text.includes(CUT);
 }
 
 export function oneLine(text: string, lengthMax: number): string {

@@ -30,6 +30,7 @@ export { callerOf, newCredential, ownerOfTerminal, setOwnerOfTerminal } from "./
 export { refuseIfDiskIsLow } from "./home/disk-space.ts";
 export {
   dashboardLink,
+  type GatewayAccess,
   gatewayOrigin,
   readGatewayAccess,
   writeGatewayAccess,

@@ -56,6 +56,8 @@ export const InboxEntry = z.object({
   choices: z.array(z.string()),
   /** Of a dialog that `answer` can answer. One of the kind `question` also takes other words. */
   approval: ApprovalKind.optional(),
+  /** Of an approval: Bestir's own lines at the end of `text`, which are no part of what is asked. */
+  note: z.string().optional(),
   at: z.number(),
   /** The command that deals with it. */
   remedy: z.string(),

@@ -40,6 +40,8 @@ export const SessionView = z.object({
   worktreeBranch: z.string().nullable().default(null),
   /** The commit that its work last landed as. */
   landed: z.string().nullable().default(null),
+  /** The landing queue that it stands in. The lowest `order` in a queue goes first. */
+  landing: z.object({ queue: z.string(), order: z.number() }).nullable().default(null),
   /** Whether it is the reviewer of its parent's work. */
   reviews: z.boolean().default(false),
   /** The sessions that it comes after. A listing gives only the first few. */

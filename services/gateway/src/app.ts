@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { programPath } from "@bestir/machine";
 import { Change, HostName, TerminalFrame, TerminalId } from "@bestir/protocol";
+import type { HttpBindings } from "@hono/node-server";
 import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
 import { routePath } from "hono/route";
@@ -46,6 +47,17 @@ export function createApp(parts: GatewayParts): Hono {
   app.use("/api/*", tokenRequired(token), boundedBody(BODY_SIZE_MAX_BYTES));
   addOperationRoutes(app, parts);
   addOpenApiRoute(app);
+  app.post(
+    "/api/token/rotate",
+    ...described("rotateToken", "Replace the token. The new one is only in gateway.json", {
+      reply: z.object({}),
+    }),
+    async (c) => {
+      await token.rotate((c.env as HttpBindings).incoming.socket);
+      log.info("rotated the token");
+      return c.json({});
+    },
+  );
   app.get(
     "/api/events",
     ...described("changes", "What changes, as it does", { reply: Change, stream: EVENTS }),

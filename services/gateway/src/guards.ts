@@ -4,6 +4,7 @@ import type { Context, MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import { Failure } from "./failure.ts";
+import type { Token } from "./token.ts";
 
 /** A browser cannot give a WebSocket a header, so the token goes as a subprotocol. */
 const TOKEN_PROTOCOL_PREFIX = "token.";
@@ -55,9 +56,9 @@ function isAddress(name: string): boolean {
   return isIP(name.replace(/^\[(.*)\]$/, "$1")) !== 0;
 }
 
-export function tokenRequired(token: string): MiddlewareHandler {
+export function tokenRequired(token: Token): MiddlewareHandler {
   return (c, next) => {
-    if (isSameSecret(tokenIn(c) ?? "", token)) return next();
+    if (isSameSecret(tokenIn(c) ?? "", token.value)) return next();
     c.header("WWW-Authenticate", "Bearer");
     throw new Failure(
       "unauthorized",

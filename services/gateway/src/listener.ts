@@ -1,17 +1,23 @@
-import { randomBytes, randomInt } from "node:crypto";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { isDeepStrictEqual } from "node:util";
-import { errorCode, readGatewayAccess, registered, writeGatewayAccess } from "@bestir/machine";
+import {
+  errorCode,
+  type GatewayAccess,
+  readGatewayAccess,
+  registered,
+  writeGatewayAccess,
+} from "@bestir/machine";
 import { FORMAT_VERSION, messageOf, Refusal } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import type { Settings } from "@bestir/settings";
 import { createAdaptorServer } from "@hono/node-server";
 import type { Hono } from "hono";
 import { createSocketServer } from "./api/terminal-socket.ts";
+import { newToken, Token } from "./token.ts";
 
-const TOKEN_SIZE_BYTES = 32;
 /** Below the ports that Linux and macOS give to outgoing connections, so none takes ours. */
 const PORTS = [20_000, 32_768] as const;
 const PORT_TRIES_MAX = 50;
@@ -28,7 +34,7 @@ export interface Listener {
 export async function listen(
   { home, log }: ServiceContext,
   { gatewayAddress: address, gatewayPort, gatewayToken }: Settings,
-  appFor: (token: string) => Hono,
+  appFor: (token: Token) => Hono,
 ): Promise<Listener> {
   const others = (await registered(home)).filter(({ pid }) => pid !== process.pid);
   if (others.some(({ services }) => services.includes("gateway"))) {
@@ -41,8 +47,10 @@ export async function listen(
     const port = (tries === 0 && wanted) || randomInt(...PORTS);
     // An open page may have sent the token to whatever has taken its port.
     const kept = tries === 0 ? earlier?.token : undefined;
-    const token = gatewayToken ?? kept ?? randomBytes(TOKEN_SIZE_BYTES).toString("hex");
-    const listener = await serve(appFor(token), address, port).catch((error: unknown) => {
+    const secret = gatewayToken ?? kept ?? newToken();
+    const access = { ...earlier, v: FORMAT_VERSION, address, port, token: secret } as const;
+    const token = new Token(home, access, gatewayToken !== null);
+    const listener = await serve(appFor(token), token, access).catch((error: unknown) => {
       if (gatewayPort === null && errorCode(error) === "EADDRINUSE") return null;
       throw new Refusal(
         `The gateway cannot listen (${messageOf(error)}). Change or unset BESTIR_GATEWAY_PORT or BESTIR_GATEWAY_ADDRESS.`,
@@ -50,7 +58,6 @@ export async function listen(
     });
     if (listener === null) continue;
     try {
-      const access = { ...earlier, v: FORMAT_VERSION, address, port, token } as const;
       // It is written only if it has changed, so that a restart needs no room on the disk.
       if (!isDeepStrictEqual(access, earlier)) await writeGatewayAccess(home, access);
     } catch (error) {
@@ -64,7 +71,7 @@ export async function listen(
   throw new Refusal("The gateway found no free port. Name one in BESTIR_GATEWAY_PORT.");
 }
 
-async function serve(app: Hono, address: string, port: number): Promise<Listener> {
+async function serve(app: Hono, token: Token, { address, port }: GatewayAccess): Promise<Listener> {
   const sockets = createSocketServer();
   const server = createAdaptorServer({
     fetch: app.fetch,
@@ -72,6 +79,7 @@ async function serve(app: Hono, address: string, port: number): Promise<Listener
     serverOptions: { requestTimeout: REQUEST_TIMEOUT_MS, headersTimeout: REQUEST_TIMEOUT_MS },
   }) as Server;
   server.maxConnections = CONNECTIONS_MAX;
+  server.on("connection", (connection) => token.watch(connection));
   await once(server.listen(port, address), "listening");
   return {
     bound: server.address() as AddressInfo,

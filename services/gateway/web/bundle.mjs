@@ -17,6 +17,8 @@ await build({
   entryNames: "[name]",
   outdir,
   bundle: true,
+  // The diff viewer and the graph's layout are loaded when they are first shown.
+  splitting: true,
   minify: true,
   format: "esm",
   target: ["chrome123", "firefox125", "safari17.5"],

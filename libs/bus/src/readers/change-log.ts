@@ -1,5 +1,5 @@
 import { EventEmitter, once } from "node:events";
-import type { StreamPlaces } from "@bestir/protocol";
+import { retirementSubject, type StreamPlaces } from "@bestir/protocol";
 import type { Bus } from "../connection/bus.ts";
 import { CONTROL, ITEMS, type StreamName, WAKES } from "../stores/stores.ts";
 import { Follower } from "./follower.ts";
@@ -70,12 +70,14 @@ export class ChangeLog {
     const rest = subject.split(".").slice(2);
     const key = track.kind === "sessions" ? (rest[0] ?? "") : rest.join(".");
     track.seq = seq;
+    // A mark of pruning names its sessions only in its body, so readers are told to read afresh.
+    if (subject.startsWith(retirementSubject(""))) track.floor = seq;
     track.latest.delete(key);
     track.latest.set(key, seq);
     for (const [oldest, at] of track.latest) {
       if (track.latest.size <= KEYS_KEPT_MAX) break;
       track.latest.delete(oldest);
-      track.floor = at;
+      track.floor = Math.max(track.floor, at);
     }
     this.#writes.emit("write");
   }

@@ -199,12 +199,16 @@ export function resolveReview(ledger: Ledger, reference: string): AskedReview | 
 }
 
 /** "approve" approves. Any other words go back to the author. */
+export function approves(answer: string): boolean {
+  return /^(approved?|lgtm|yes|ok)[.!]?$/i.test(answer.trim());
+}
+
 export function reviewEntry(
   { session, item, report }: AskedReview,
   answer: { text: string; request: string },
   at: number,
 ): ReviewEntry {
-  const approved = /^(approved?|lgtm|yes|ok)[.!]?$/i.test(answer.text.trim());
+  const approved = approves(answer.text);
   return { ...headerFor(session, at, item), type: "review", report, approved, ...answer };
 }
 

@@ -81,7 +81,7 @@ export function remedyFor({ id, approval }: Part): string {
 /** A cut is announced, since what is approved must not be hidden. */
 export function approvalNeed(
   part: Part,
-): Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy" | "choices" | "approval"> {
+): Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy" | "choices" | "approval" | "note"> {
   const { id, approval, session } = part;
   const { kind, widerScope, at } = approval.entry;
   const whole = textOf(part);
@@ -95,6 +95,7 @@ export function approvalNeed(
   return {
     ...{ id, at, kind: "dialog", approval: kind, remedy: remedyFor(part) },
     text: [shown, notes.join("\n")].filter(Boolean).join("\n\n"),
+    note: notes.join("\n") || undefined,
     choices: [...choicesOf(part)],
   };
 }

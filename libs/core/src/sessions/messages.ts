@@ -57,8 +57,8 @@ function refuseSender(session: Session, sender: Session): void {
 }
 
 /**
- * The session that a reference stands for. Failing that, the item, message, question or approval
- * that has this id, or that the wake with this id carries.
+ * The session that a reference stands for. Failing that, the item, report, message, question or
+ * approval that has this id, or that the wake with this id carries.
  */
 export function resolveSessionOrMessage(
   ledger: Ledger,
@@ -78,10 +78,13 @@ export function resolveSessionOrMessage(
 }
 
 function messageIn(session: Session, id: string): Omit<MessageView, "id"> | undefined {
-  const item = session.itemsById.get(id);
+  const isMeant = (report: { id: string }): boolean => report.id === id;
+  const item =
+    session.itemsById.get(id) ?? session.items.find(({ reports }) => reports.some(isMeant));
   if (item !== undefined) {
     const { from, prompt, at } = item.dispatch;
-    const answer = (item.outcome ?? item.reports.at(-1))?.text ?? null;
+    const answer =
+      (item.reports.find(isMeant) ?? item.outcome ?? item.reports.at(-1))?.text ?? null;
     return { kind: "item", from, text: prompt ?? "", answer, at };
   }
   const told = session.messages.find((message) => message.id === id);

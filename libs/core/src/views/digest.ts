@@ -11,6 +11,39 @@ const LINES_MAX = 24;
 
 export type DigestLists = Pick<Digest, "landed" | "unmerged" | "failed" | "done" | "going">;
 
+interface DigestSection {
+  readonly list: keyof DigestLists;
+  readonly heading: string;
+  /** What a person would run next. */
+  readonly command: string;
+  detail(session: SessionView): string;
+}
+
+const summary = (session: SessionView): string => session.summary;
+
+export const DIGEST_SECTIONS: readonly DigestSection[] = [
+  {
+    list: "landed",
+    heading: "Landed",
+    command: "bestir diff ID",
+    detail: (one) => `${one.landed?.slice(0, 10)} ${one.summary}`,
+  },
+  {
+    list: "unmerged",
+    heading: "Finished, and merged nowhere",
+    command: "bestir land ID",
+    detail: (one) => `${one.worktreeBranch}`,
+  },
+  { list: "failed", heading: "Failed", command: "bestir why ID", detail: summary },
+  { list: "done", heading: "Done", command: "bestir log ID", detail: summary },
+  {
+    list: "going",
+    heading: "Still going",
+    command: "bestir ls",
+    detail: (one) => `${one.status}. ${one.awaited ? `For ${one.awaited}` : one.summary}`,
+  },
+];
+
 /** Each session stands in one list at most. A plan that has ended, and a reviewer, are told by their tasks. */
 export function digestLists(
   sessions: readonly SessionView[],
@@ -44,8 +77,6 @@ export function digestLists(
 export function describeDigest(digest: Digest): string {
   const named = ({ name, id }: { name: string; id: string }): string =>
     `${oneLine(name, NAME_LENGTH_MAX / 2)} (${id})`;
-  const lines = (sessions: SessionView[], detail: (session: SessionView) => string): string[] =>
-    sessions.map((session) => `${named(session)}: ${detail(session)}`);
   const sections: [heading: string, command: string, lines: string[]][] = [
     [
       "Needs you",
@@ -55,26 +86,11 @@ export function describeDigest(digest: Digest): string {
           `${session === null ? `terminal ${terminal}` : named(session)}, ${kind}: ${text}`,
       ),
     ],
-    [
-      "Landed",
-      "bestir diff ID",
-      lines(digest.landed, (one) => `${one.landed?.slice(0, 10)} ${one.summary}`),
-    ],
-    [
-      "Finished, and merged nowhere",
-      "bestir land ID",
-      lines(digest.unmerged, (one) => `${one.worktreeBranch}`),
-    ],
-    ["Failed", "bestir why ID", lines(digest.failed, (one) => one.summary)],
-    ["Done", "bestir log ID", lines(digest.done, (one) => one.summary)],
-    [
-      "Still going",
-      "bestir ls",
-      lines(
-        digest.going,
-        (one) => `${one.status}. ${one.awaited ? `For ${one.awaited}` : one.summary}`,
-      ),
-    ],
+    ...DIGEST_SECTIONS.map(({ list, heading, command, detail }): [string, string, string[]] => [
+      heading,
+      command,
+      digest[list].map((session) => `${named(session)}: ${detail(session)}`),
+    ]),
     ["Outages", "bestir status", digest.outages.map(({ at, text }) => `${clock(at)}: ${text}`)],
   ];
   const filled = sections.filter(([, , all]) => all.length > 0);

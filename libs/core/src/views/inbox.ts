@@ -32,7 +32,7 @@ import { stoppedAt } from "../steps/dialogs.ts";
 import { excerpt, labelOf, listOf } from "../text.ts";
 import { describeWait } from "../waits/waits.ts";
 
-type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy" | "approval"> & {
+type Need = Pick<InboxEntry, "id" | "kind" | "text" | "at" | "remedy" | "approval" | "note"> & {
   choices?: string[];
 };
 

@@ -46,6 +46,8 @@ export interface OverviewRow {
   readonly siblings: number;
   /** How many rows hang below it, shown or folded away. */
   readonly descendants: number;
+  /** How many of those need attention. */
+  readonly needing: number;
   /** False for a row that is there only as the ancestor of one that was asked for. */
   readonly wanted: boolean;
 }
@@ -123,6 +125,26 @@ export function searchFor(search: string): (member: Member) => boolean {
   };
 }
 
+/** The row that a search is most likely for. A parent often matches too, by waiting for its child. */
+export function bestMatch(rows: readonly OverviewRow[], search: string): Member | undefined {
+  const words = search.trim().toLowerCase();
+  const found = rows.filter(({ wanted }) => wanted).map(({ member }) => member);
+  const nameOf = ({ session, key }: Member): string => (session?.name ?? key).toLowerCase();
+  return (
+    found.find((member) => nameOf(member) === words) ??
+    found.find((member) => nameOf(member).includes(words)) ??
+    found[0]
+  );
+}
+
+/** How many sessions below this one, at any depth, have not ended. */
+export function goingBelow(sessions: readonly SessionView[], id: string): number {
+  const parents = new Map(sessions.map((one) => [one.id, one.parent]));
+  const isBelow = (parent: string | null = null): boolean =>
+    parent !== null && (parent === id || isBelow(parents.get(parent)));
+  return sessions.filter(({ status, parent }) => !isEndedStatus(status) && isBelow(parent)).length;
+}
+
 function searchedText({ key, session: s, terminal: t, checkout }: Member): string {
   const pr = checkout?.pr.kind === "ok" ? checkout.pr.value : null;
   return [
@@ -136,7 +158,7 @@ function searchedText({ key, session: s, terminal: t, checkout }: Member): strin
     .join("\n");
 }
 
-/** A member with what is shown below it. The last three fields sum up that whole tree. */
+/** A member with what is shown below it. The last four fields sum up that whole tree. */
 interface Tree {
   readonly member: Member;
   readonly wanted: boolean;
@@ -144,6 +166,7 @@ interface Tree {
   readonly rank: number;
   readonly activeAt: number;
   readonly descendants: number;
+  readonly needing: number;
 }
 
 /**
@@ -156,8 +179,8 @@ export function overviewRows(members: readonly Member[], options: OverviewOption
   const rows: OverviewRow[] = [];
   const add = (level: Tree[], depth: number): void => {
     level.sort((a, b) => held(a) - held(b) || a.rank - b.rank || b.activeAt - a.activeAt);
-    for (const [place, { member, wanted, children, descendants }] of level.entries()) {
-      rows.push({ member, depth, place, siblings: level.length, descendants, wanted });
+    for (const [place, { member, wanted, children, descendants, needing }] of level.entries()) {
+      rows.push({ member, depth, place, siblings: level.length, descendants, needing, wanted });
       if (!options.isFolded(member)) add(children, depth + 1);
     }
   };
@@ -180,12 +203,14 @@ function treesOf(members: readonly Member[], wants: OverviewOptions["wants"]): T
       member.activeAt ?? 0,
       0,
     ];
+    let needing = 0;
     for (const child of children) {
+      needing += child.needing + Number(child.member.urgency === "attention");
       rank = Math.min(rank, child.rank);
       activeAt = Math.max(activeAt, child.activeAt);
       descendants += child.descendants + 1;
     }
-    return { member, wanted, children, rank, activeAt, descendants };
+    return { member, wanted, children, rank, activeAt, descendants, needing };
   };
   return roots.flatMap(grow);
 }

@@ -10,6 +10,7 @@ import type {
 import { latestResults } from "../checks/results.ts";
 import { landedOf, targetName, targetOf, worktreeOf } from "../landing/gate.ts";
 import { pullRequestOf } from "../landing/pull-request.ts";
+import { landingOf } from "../landing/queue.ts";
 import type { Item, Session } from "../ledger/state.ts";
 import { deadlineOf } from "../limits/limits.ts";
 import { textOf, undecidedParts } from "../sessions/approvals.ts";
@@ -34,6 +35,7 @@ import { waitView } from "../waits/waits.ts";
 import { awaitedBy, lastActivityOf, unarmedWaits } from "./activity.ts";
 
 const SUMMARY_LENGTH_MAX = 200;
+const QUEUE_LENGTH_MAX = 100;
 const ITEM_TEXT_LENGTH_MAX = 1_000;
 const ITEMS_SHOWN_MAX = 20;
 const CHILDREN_SHOWN_MAX = 500;
@@ -43,6 +45,7 @@ export function sessionView(session: Session, knownAgent: KnownAgent): SessionVi
   const launch = currentLaunch(session);
   const agent = launch === null || knownAgent === "unknown" ? null : knownAgent.value;
   const { name, parent, cwd, worktree } = session.spec;
+  const landing = landingOf(session);
   return {
     id: session.id,
     name,
@@ -58,6 +61,10 @@ export function sessionView(session: Session, knownAgent: KnownAgent): SessionVi
     awaited: hasEnded(session) ? null : awaitedBy(session),
     worktreeBranch: worktree ? oneLine(worktree.branch, SUMMARY_LENGTH_MAX) : null,
     landed: landedOf(session),
+    landing: landing && {
+      queue: excerpt(landing.queue, QUEUE_LENGTH_MAX),
+      order: landing.report.seq,
+    },
     reviews: session.spec.reviews !== undefined,
     after: session.spec.after?.slice(0, DEPENDENCIES_LISTED_MAX) ?? [],
     createdAt: session.first.dispatch.at,

@@ -161,6 +161,9 @@ function describe(session: SessionDetail & Costed & { unmerged: boolean }): stri
   return [
     [headline(session), ...lines].join("\n"),
     table([["ITEM", "STATE", "PROMPT"], ...items.map(itemRow)]),
+    ...(items.length > 1 || items.some(({ prompt }) => (prompt?.length ?? 0) > LINE_LENGTH_MAX)
+      ? ["`bestir show ITEM` prints the whole of an item's prompt and report."]
+      : []),
     ...(session.warning === null ? [] : [plainText(session.warning).replaceAll("\n", "\n> ")]),
     ...unsettledOutput(session),
     ...(outcome?.text ? [quoted(outcome.text)] : []),

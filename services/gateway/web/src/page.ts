@@ -4,34 +4,51 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { Address } from "./browser/address.ts";
 import { Clock } from "./browser/clock.ts";
+import { Drafts, StartDraft } from "./browser/drafts.ts";
 import { Layout } from "./browser/layout.ts";
+import { Token } from "./browser/token.ts";
 import { Unread } from "./browser/unread.ts";
 import { Api } from "./gateway/api.ts";
 import { Figures } from "./gateway/figures.ts";
 import { Fleet } from "./gateway/fleet.ts";
+import { Health } from "./gateway/health.ts";
+import { ShownInbox } from "./inbox/shown.ts";
 
 type OpenModal = { is: "start" | "keys" } | { is: "abort"; session: SessionView };
 
 /** All the state that outlasts a component. */
 export class Page {
-  readonly address = new Address();
+  readonly token = new Token();
+  readonly address = new Address(this.token);
   readonly clock = new Clock();
   readonly layout = new Layout();
   readonly unread = new Unread();
-  readonly api = new Api(this.address.token);
+  readonly api = new Api(this.token.current);
   readonly fleet = new Fleet(this.api);
   readonly figures = new Figures(this.api);
   readonly modal = signal<OpenModal | null>(null);
-  /** Texts that have been typed and not sent, by what they are for. */
-  readonly drafts = new Map<string, string>();
+  readonly health = new Health(this.api);
+  readonly shownInbox = new ShownInbox(this.fleet, this.clock);
+  readonly drafts = new Drafts();
+  readonly startDraft = new StartDraft();
 
   constructor() {
-    const { address, clock, fleet, figures, layout, unread } = this;
+    const { clock, fleet, figures, health, layout, token, unread } = this;
     let following = new AbortController();
-    address.token.subscribe(() => {
+    token.current.subscribe(() => {
       following.abort();
       following = new AbortController();
       void fleet.follow(following.signal);
+    });
+    fleet.link.subscribe(({ is }) => {
+      if (is === "locked") token.wasRefused();
+      if (is !== "live") return;
+      token.wasTaken();
+      figures.retry();
+      void health.refresh();
+    });
+    clock.now.subscribe(() => {
+      if (fleet.link.peek().is === "live") void health.refresh();
     });
     effect(() => {
       if (fleet.isKnown.value) unread.beginWith(fleet.sessions.peek());

@@ -1,27 +1,30 @@
 import { signal } from "@preact/signals";
+import { type Token, tokenIn } from "./token.ts";
 
-const TOKEN_KEY = "bestir.token";
+const OTHER_VIEWS = ["stats", "digest"] as const;
 
 export interface Place {
-  readonly view: "fleet" | "stats";
+  readonly view: "fleet" | (typeof OTHER_VIEWS)[number];
   /** The key of the session or terminal in the side pane. */
   readonly open: string | null;
+  /** The id of the inbox entry to go to. */
+  readonly entry: string | null;
 }
 
 /** The link to a place. It never holds the token. */
-export function linkTo({ view = "fleet", open = null }: Partial<Place>): string {
-  if (view === "stats") return "#stats";
-  if (open === null) return "#";
+export function linkTo({ view = "fleet", open = null, entry = null }: Partial<Place>): string {
+  if (view !== "fleet") return `#${view}`;
+  if (open === null) return entry === null ? "#" : `#${new URLSearchParams({ entry })}`;
   return `#${new URLSearchParams({ [open.includes(".") ? "terminal" : "session"]: open })}`;
 }
 
 /** What the address bar says: where on the page one is, and at first also the token. */
 export class Address {
-  readonly place = signal<Place>({ view: "fleet", open: null });
-  /** Kept for this tab alone: a reload works, and closing the tab forgets it. */
-  readonly token = signal(inTab((storage) => storage.getItem(TOKEN_KEY)));
+  readonly place = signal<Place>({ view: "fleet", open: null, entry: null });
+  readonly #token: Token;
 
-  constructor() {
+  constructor(token: Token) {
+    this.#token = token;
     this.#read();
     addEventListener("hashchange", () => this.#read());
   }
@@ -32,28 +35,16 @@ export class Address {
     this.#read();
   }
 
-  /** Takes a token, or a whole link that holds one. */
-  unlock(text: string): void {
-    const token = new URLSearchParams(text.split("#")[1]).get("token") ?? text.trim();
-    inTab((storage) => storage.setItem(TOKEN_KEY, token));
-    this.token.value = token;
-  }
-
   #read(): void {
     const fields = new URLSearchParams(location.hash.slice(1));
-    const open = fields.get("session") || fields.get("terminal") || null;
-    this.place.value = { view: fields.has("stats") ? "stats" : "fleet", open };
+    const field = (name: string): string | null => fields.get(name)?.trim() || null;
+    this.place.value = {
+      view: OTHER_VIEWS.find((view) => fields.has(view)) ?? "fleet",
+      open: field("session") ?? field("terminal"),
+      entry: field("entry"),
+    };
     if (!fields.has("token")) return;
-    this.unlock(location.hash);
+    this.#token.offer(tokenIn(location.hash));
     history.replaceState(null, "", linkTo(this.place.peek()));
-  }
-}
-
-/** A browser may refuse storage. The link then works until the page is loaded again. */
-function inTab<T>(use: (storage: Storage) => T): T | null {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return null;
   }
 }

@@ -1,9 +1,13 @@
+import type { Urgency } from "@bestir/core";
+import { signal } from "@preact/signals";
 import * as z from "zod";
 import { kept } from "./kept.ts";
 
 export const Theme = z.enum(["system", "light", "dark"]);
-export const PaneTab = z.enum(["timeline", "terminal", "items"]);
+export const PaneTab = z.enum(["timeline", "terminal", "items", "conversation", "changes", "plan"]);
 export type PaneTab = z.infer<typeof PaneTab>;
+
+export type Filter = Urgency | "all" | "unread";
 
 /** The side pane's share of the window's width, in percent. */
 export const PANE_SHARE = { min: 25, usual: 42, max: 75 } as const;
@@ -13,6 +17,10 @@ const FOLDED_MAX = 500;
 export class Layout {
   readonly theme = kept("theme", Theme, "system");
   readonly paneTab = kept("pane-tab", PaneTab, "timeline");
+  /** A plan has tabs of its own, and opens on its graph. */
+  readonly planTab = signal<PaneTab>("plan");
+  readonly search = signal("");
+  readonly filter = signal<Filter>("all");
   readonly paneShare = kept<number>(
     "pane-share",
     z.number().min(PANE_SHARE.min).max(PANE_SHARE.max),

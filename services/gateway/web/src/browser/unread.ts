@@ -23,10 +23,13 @@ export class Unread {
     return hasStopped && through !== null && lastActivityAt > Math.max(through, opened[id] ?? 0);
   }
 
-  markRead(session: SessionView): void {
-    if (!this.has(session)) return;
+  markRead(sessions: readonly SessionView[]): void {
+    const read = sessions
+      .filter((one) => this.has(one))
+      .map((one) => [one.id, one.lastActivityAt] as const);
+    if (read.length === 0) return;
     const { through, opened } = this.#marks.value;
-    const newest = Object.entries({ ...opened, [session.id]: session.lastActivityAt })
+    const newest = Object.entries({ ...opened, ...Object.fromEntries(read) })
       .sort(([, a], [, b]) => b - a)
       .slice(0, MARKS_MAX);
     this.#marks.value = { through, opened: Object.fromEntries(newest) };

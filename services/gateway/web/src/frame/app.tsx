@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { Digest } from "../digest/digest.tsx";
 import { Inbox } from "../inbox/inbox.tsx";
 import { usePage } from "../page.ts";
 import { Abort } from "../session/abort.tsx";
@@ -18,6 +19,7 @@ export function App(): VNode {
   const link = fleet.link.value.is;
   if (link === "locked") return <Locked />;
 
+  const View = { fleet: FleetView, digest: Digest, stats: Stats }[address.place.value.view];
   const open = modal.value;
   const close = (): void => {
     modal.value = null;
@@ -26,7 +28,7 @@ export function App(): VNode {
     <div class={`app ${link}`}>
       <TopBar />
       <Banners />
-      {fleet.isKnown.value && (address.place.value.view === "stats" ? <Stats /> : <FleetView />)}
+      {fleet.isKnown.value && <View />}
       {open?.is === "start" && <Start onClose={close} />}
       {open?.is === "abort" && <Abort session={open.session} onClose={close} />}
       {open?.is === "keys" && <Keys onClose={close} />}

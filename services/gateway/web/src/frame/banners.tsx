@@ -11,9 +11,9 @@ const HALTS = {
 
 /** Notices about the whole fleet, at the top of the page. */
 export function Banners(): VNode {
-  const { api, fleet } = usePage();
+  const { api, fleet, health } = usePage();
   const action = useAction();
-  const [link, halt] = [fleet.link.value, fleet.halt.value];
+  const [link, halt, troubles] = [fleet.link.value, fleet.halt.value, health.troubles.value];
   return (
     <>
       {link.is === "lost" && (
@@ -22,6 +22,14 @@ export function Banners(): VNode {
             <Sentence text={link.reason} />{" "}
             {fleet.isKnown.value && `This is the fleet as of ${timeOfDay(link.since)}. `}
             The page keeps trying, and <code>bestir up</code> starts whatever has stopped.
+          </span>
+        </p>
+      )}
+      {link.is === "live" && troubles.length > 0 && (
+        <p class="banner bad" role="alert">
+          <span>
+            {troubles.join(" ")} Work may stand still. <code>bestir status</code> says more, and{" "}
+            <code>bestir up</code> starts whatever has stopped.
           </span>
         </p>
       )}

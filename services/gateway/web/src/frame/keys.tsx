@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
-import { PaneTab } from "../browser/layout.ts";
 import { type Page, usePage } from "../page.ts";
 import { Modal } from "../parts/modal.tsx";
 
@@ -22,10 +21,11 @@ const KEYS: readonly { keys: string[]; does: string; act?: (page: Page, key: str
   { keys: ["←", "→"], does: "Fold and unfold" },
   { keys: ["Enter"], does: "Open the row" },
   {
-    keys: ["1", "2", "3"],
-    does: "Timeline, terminal, items",
-    act({ layout }, key) {
-      layout.paneTab.value = PaneTab.options[Number(key) - 1] ?? "timeline";
+    keys: ["1", "2", "3", "4", "5"],
+    does: "Timeline, terminal, items, conversation, changes",
+    act(_, key) {
+      document.querySelectorAll<HTMLElement>('[role="tab"]')[Number(key) - 1]?.click();
+      focusSoon('.panel [tabindex="0"]');
     },
   },
   {
@@ -40,6 +40,7 @@ const KEYS: readonly { keys: string[]; does: string; act?: (page: Page, key: str
   { keys: ["r"], does: "Write it a follow-up", act: () => focusSoon(".follow-up textarea") },
   { keys: ["Esc"], does: "Leave a field, or close the pane" },
   { keys: ["n"], does: "Start a session", act: ({ modal }) => (modal.value = { is: "start" }) },
+  { keys: ["d"], does: "Digest", act: ({ address }) => address.go({ view: "digest" }) },
   { keys: ["s"], does: "Stats", act: ({ address }) => address.go({ view: "stats" }) },
   { keys: ["?"], does: "This list", act: ({ modal }) => (modal.value = { is: "keys" }) },
 ];

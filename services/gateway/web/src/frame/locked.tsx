@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
+import { tokenIn } from "../browser/token.ts";
 import { usePage } from "../page.ts";
 import { Empty, Problem } from "../parts/notice.tsx";
 
 export function Locked(): VNode {
-  const { address } = usePage();
-  const wasRefused = address.token.value !== null;
+  const { token } = usePage();
+  const wasRefused = token.current.value !== null;
   return (
     <main class="locked">
       <Empty title="This page needs its link">
@@ -15,7 +16,7 @@ export function Locked(): VNode {
           class="reply"
           onSubmit={(event) => {
             event.preventDefault();
-            address.unlock(String(new FormData(event.currentTarget).get("link")));
+            token.offer(tokenIn(String(new FormData(event.currentTarget).get("link"))));
           }}
         >
           <input

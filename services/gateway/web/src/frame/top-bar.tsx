@@ -7,14 +7,16 @@ import { Icon } from "../parts/icon.tsx";
 const LINK_WORDS = {
   connecting: "Connecting",
   live: "Live",
+  degraded: "Degraded",
   lost: "Disconnected",
   locked: "Locked",
 };
 
 export function TopBar(): VNode {
-  const { address, fleet, layout, modal } = usePage();
+  const { address, fleet, health, layout, modal, token } = usePage();
   const { view } = address.place.value;
-  const link = fleet.link.value.is;
+  const { is } = fleet.link.value;
+  const link = is === "live" && health.troubles.value.length > 0 ? "degraded" : is;
   const needs = fleet.inbox.value.length;
   const theme = layout.theme.value;
   const nextTheme = Theme.options[Theme.options.indexOf(theme) + 1] ?? "system";
@@ -33,11 +35,14 @@ export function TopBar(): VNode {
             </span>
           )}
         </a>
+        <a href={linkTo({ view: "digest" })} aria-current={view === "digest" ? "page" : undefined}>
+          Digest
+        </a>
         <a href={linkTo({ view: "stats" })} aria-current={view === "stats" ? "page" : undefined}>
           Stats
         </a>
       </nav>
-      <span class="link-state" role="status">
+      <span class={`link-state is-${link}`} role="status">
         <span class="dot" /> <span>{LINK_WORDS[link]}</span>
       </span>
       <button
@@ -57,6 +62,15 @@ export function TopBar(): VNode {
         onClick={() => (layout.theme.value = nextTheme)}
       >
         <Icon name={theme} />
+      </button>
+      <button
+        type="button"
+        class="quiet square"
+        aria-label="Lock"
+        title="Lock: forget the token in this browser"
+        onClick={() => token.forget()}
+      >
+        <Icon name="lock" />
       </button>
       <button
         type="button"

@@ -33,6 +33,11 @@ export class Figures {
     void this.read();
   }
 
+  /** After an outage, so that a failure from it does not go on showing. */
+  retry(): void {
+    if (this.error.peek() !== null) void this.read();
+  }
+
   async read(): Promise<void> {
     if (this.busy.peek()) return;
     this.busy.value = true;

@@ -32,7 +32,7 @@ export class Fleet {
   readonly terminals = signal<readonly TerminalView[]>([]);
   readonly inbox = signal<readonly InboxEntry[]>([]);
   readonly halt = signal<HaltMode>("off");
-  /** Replaced after each read by a function that says whether a session was part of it. */
+  /** Replaced after each read by a function that says whether a session was part of it. After a reset, any id was. */
   readonly changed = signal<(id: string) => boolean>(() => true);
   readonly members = computed(() => {
     const needing = new Set(this.inbox.value.flatMap(({ session }) => session?.id ?? []));
@@ -54,15 +54,14 @@ export class Fleet {
       try {
         for await (const changes of changesFrom(this.#api, stop)) {
           const began = performance.now();
-          await this.#hear(changes);
+          await this.#hear(changes, stop);
           delayMs = RECONNECT_DELAY_MS.first;
           await pause(Math.min((performance.now() - began) * REST_FACTOR, REST_MS_MAX));
         }
       } catch (error) {
         if (stop.aborted) return;
         if (error instanceof Unauthorized) {
-          this.link.value = { is: "locked" };
-          return;
+          return this.#lock();
         }
         // A new connection begins with a reset, which makes up for whatever failed.
         this.#lose(messageOf(error));
@@ -79,7 +78,7 @@ export class Fleet {
     if (!known.some((view) => view.id === id)) this.sessions.value = [...known, ...fresh];
   }
 
-  async #hear(changes: readonly Change[]): Promise<void> {
+  async #hear(changes: readonly Change[], stop: AbortSignal): Promise<void> {
     const last = changes.at(-1);
     if (last?.type === "lost") return this.#lose(`The fleet does not answer: ${last.reason}.`);
     const isReset = changes.some(({ type }) => type === "reset");
@@ -97,6 +96,7 @@ export class Fleet {
       (isReset || inboxIsStale) && this.#api.inbox(),
       (isReset || named.some(({ controls }) => controls.includes(HALT_KEY))) && this.#api.halt(),
     ]);
+    if (stop.aborted) return;
     batch(() => {
       if (sessions) this.sessions.value = sessions;
       if (terminals) this.terminals.value = terminals;
@@ -113,6 +113,18 @@ export class Fleet {
     const fresh = new Map((await this.#api.sessions([...ids])).map((view) => [view.id, view]));
     const kept = this.sessions.value.filter(({ id }) => fresh.has(id) || !ids.has(id));
     return [...new Map([...kept.map((view) => [view.id, view] as const), ...fresh]).values()];
+  }
+
+  /** A locked page shows nothing of the fleet, not even in its title. */
+  #lock(): void {
+    batch(() => {
+      this.link.value = { is: "locked" };
+      this.isKnown.value = false;
+      this.sessions.value = [];
+      this.terminals.value = [];
+      this.inbox.value = [];
+      this.halt.value = "off";
+    });
   }
 
   #lose(reason: string): void {

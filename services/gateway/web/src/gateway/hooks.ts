@@ -12,10 +12,14 @@ interface Reading<T> {
   readonly error: string | null;
 }
 
-/** Reads now, and again whenever one of the sessions in `about` changes, one read at a time. */
+/**
+ * Reads now, and again after an outage or when one of the sessions in `about` changes, one read at
+ * a time. Another `version` stands for any other cause to read again.
+ */
 export function useReading<T>(
   about: readonly (string | null)[],
   read: () => Promise<T>,
+  version = "",
 ): Reading<T> {
   const { fleet } = usePage();
   const [reading, setReading] = useState<Reading<T>>({ value: null, error: null });
@@ -42,14 +46,14 @@ export function useReading<T>(
     }
     let isFirst = true;
     const unsubscribe = fleet.changed.subscribe((has) => {
-      if (isFirst || about.some((id) => id !== null && has(id))) void refresh();
+      if (isFirst || has("") || about.some((id) => id !== null && has(id))) void refresh();
       isFirst = false;
     });
     return () => {
       state.wanted = false;
       unsubscribe();
     };
-  }, [about.join()]);
+  }, [about.join(), version]);
   return reading;
 }
 

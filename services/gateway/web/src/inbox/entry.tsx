@@ -1,43 +1,78 @@
-import { plainText, reviewId } from "@bestir/core";
-import { bucketKey, type InboxEntry, type InboxKind } from "@bestir/protocol";
+import type { ShownEntry } from "@bestir/core";
+import { type ApprovalKind, bucketKey, type InboxEntry, type InboxKind } from "@bestir/protocol";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { linkTo } from "../browser/address.ts";
 import { usePage } from "../page.ts";
-import { type Action, useAction } from "../parts/hooks.ts";
 import { Icon, type IconName } from "../parts/icon.tsx";
 import { SessionLink } from "../parts/member.tsx";
-import { Problem } from "../parts/notice.tsx";
+import { Problem, Sentence } from "../parts/notice.tsx";
 import { Prose } from "../parts/prose.tsx";
-import { Reply } from "../parts/reply.tsx";
 import type { Tone } from "../parts/state.tsx";
 import { Age } from "../parts/time.tsx";
 import { Terminal } from "../terminal/terminal.tsx";
+import { Answers } from "./answers.tsx";
+import { isReview, Left, useDealing } from "./dealing.tsx";
 
 /** Choices with more text than this go below their question. */
 const CHOICES_BESIDE_LENGTH_MAX = 36;
 
-const KINDS: Record<InboxKind, readonly [says: string, Tone, IconName]> = {
-  question: ["asks", "warn", "question"],
-  dialog: ["is at a dialog", "warn", "terminal"],
-  blocked: ["is blocked", "warn", "alert"],
-  "dead-wake": ["missed a wake", "bad", "wake"],
-  failure: ["failed", "bad", "cross"],
+type Look = readonly [says: string, Tone, IconName, lines: number];
+
+const KINDS: Record<InboxKind | ApprovalKind | "review", Look> = {
+  question: ["asks", "warn", "question", 6],
+  review: ["asks for your review", "warn", "question", 2],
+  permission: ["asks for permission", "warn", "lock", 12],
+  plan: ["asks you to approve its plan", "warn", "question", 12],
+  dialog: ["is at a dialog", "warn", "terminal", 8],
+  blocked: ["is blocked", "warn", "alert", 2],
+  "dead-wake": ["missed a wake", "bad", "wake", 2],
+  failure: ["failed", "bad", "cross", 2],
 };
 
-export function Entry({ entry }: { entry: InboxEntry }): VNode {
-  const { kind, session, host, terminal, text, at } = entry;
-  const [says, tone, icon] = KINDS[kind];
-  const action = useAction();
-  const sessions = usePage().fleet.sessions.value;
-  const isOutput =
-    kind === "failure" && sessions.some(({ id, agent }) => id === session?.id && agent === "exec");
-  // A review holds a diff, which needs its columns and is read from the top.
-  const look = entry.id.endsWith(reviewId("")) ? "command" : isOutput ? "output" : "words";
-  const isWordy = entry.choices.join("").length > CHOICES_BESIDE_LENGTH_MAX;
+export function lookOf(entry: InboxEntry): Look {
+  return KINDS[isReview(entry) ? "review" : (entry.approval ?? entry.kind)];
+}
+
+export function Entry({ entry, hasLeft, isNarrow }: ShownEntry & { isNarrow: boolean }): VNode {
+  const { address, api, fleet, shownInbox } = usePage();
+  const { id, kind, approval, note, session, host, terminal, at } = entry;
+  const [says, tone, icon, lines] = lookOf(entry);
+  const action = useDealing(id);
   const [showsTerminal, setShowsTerminal] = useState(false);
+  const agent = fleet.sessions.value.find((one) => one.id === session?.id)?.agent;
+  const text = note && entry.text.endsWith(note) ? entry.text.slice(0, -note.length) : entry.text;
+  const isExact = approval === "permission" || isReview(entry);
+  const look = isExact ? "command" : kind === "failure" && agent === "exec" ? "output" : "words";
+  const isWordy =
+    approval !== undefined || entry.choices.join("").length > CHOICES_BESIDE_LENGTH_MAX;
+
+  const article = useRef<HTMLElement>(null);
+  const isLinked = address.place.value.entry === id;
+  useLayoutEffect(() => {
+    if (!isLinked) return;
+    article.current?.focus({ preventScroll: true });
+    article.current?.scrollIntoView({ block: "start" });
+  }, [isLinked]);
+
+  async function readWhole(): Promise<string | null | undefined> {
+    const { message } = await api.show(id);
+    return message?.kind === "item" ? message.answer : message?.text;
+  }
+  // The whole of a review is its diff, and that of checks is in the session's pane.
+  const hasWhole = session !== null && !isReview(entry) && !id.endsWith("-checks");
+
   return (
-    <article class={isWordy ? "entry wordy" : "entry"} aria-busy={action.busy}>
+    <article
+      ref={article}
+      class={`entry ${isWordy ? "wordy" : ""} ${isWordy || isNarrow ? "below" : ""} ${hasLeft ? "left" : ""}`}
+      tabIndex={-1}
+      aria-current={isLinked}
+      aria-busy={action.busy}
+      onFocusIn={({ target }) =>
+        target instanceof HTMLTextAreaElement && shownInbox.mark(id, "used")
+      }
+    >
       <span class={tone}>
         <Icon name={icon} />
       </span>
@@ -48,82 +83,42 @@ export function Entry({ entry }: { entry: InboxEntry }): VNode {
           ) : (
             <SessionLink {...session} />
           )}{" "}
-          <span class="faint">
-            {says}
-            {at > 0 && (
-              <>
-                {" "}
-                · <Age at={at} ago />
-              </>
-            )}
-          </span>
+          {hasLeft && !action.busy ? (
+            <Left entry={entry} />
+          ) : (
+            <span class="faint">
+              {says}
+              {at > 0 && (
+                <>
+                  {" "}
+                  · <Age at={at} ago />
+                </>
+              )}
+            </span>
+          )}
         </h3>
-        <Prose text={text} lines={kind === "question" ? 6 : 2} as={look} />
+        <Prose text={text} lines={lines} as={look} readWhole={hasWhole ? readWhole : undefined} />
+        {note && (
+          <p class="faint note">
+            <Sentence text={note} />
+          </p>
+        )}
       </div>
       <div class="answers">
-        {kind !== "dialog" ? (
-          <Answers entry={entry} action={action} />
-        ) : (
+        <Answers entry={entry} hasLeft={hasLeft} agent={agent} action={action} />
+        {kind === "dialog" && approval === undefined && (
           <button
             type="button"
-            disabled={terminal === null}
+            disabled={terminal === null || hasLeft}
             aria-expanded={showsTerminal}
             onClick={() => setShowsTerminal(!showsTerminal)}
           >
             {showsTerminal ? "Hide terminal" : "Answer in terminal"}
           </button>
         )}
+        <Problem error={action.error} />
       </div>
-      <Problem error={action.error} />
-      {showsTerminal && terminal !== null && <Terminal host={host} id={terminal} takesFocus />}
+      {showsTerminal && <Terminal host={host} id={hasLeft ? null : terminal} takesFocus />}
     </article>
-  );
-}
-
-function Answers({ entry, action }: { entry: InboxEntry; action: Action }): VNode {
-  const { api } = usePage();
-  const { id, kind, choices } = entry;
-  const session = entry.session?.id ?? "";
-  const [followsUp, setFollowsUp] = useState(false);
-
-  const button = (label: string, act: () => Promise<unknown>, look?: string): VNode => (
-    // The second half of a double click would land on the entry that has moved up into this place.
-    <button
-      key={label}
-      type="button"
-      class={look}
-      onClick={({ detail }) => detail < 2 && action.run(act)}
-    >
-      {label}
-    </button>
-  );
-
-  if (kind === "question") {
-    const answer = (text: string): Promise<unknown> => api.answer(id, text);
-    if (choices.length === 0) {
-      return <Reply draft={id} label="Your answer" verb="Answer" action={action} send={answer} />;
-    }
-    return <>{choices.map((choice) => button(plainText(choice), () => answer(choice)))}</>;
-  }
-  const send = (text: string): Promise<unknown> => api.send(session, text, "queue");
-  return (
-    <>
-      {followsUp ? (
-        <Reply
-          draft={id}
-          label="Your follow-up"
-          verb="Send"
-          action={action}
-          send={send}
-          takesFocus
-        />
-      ) : (
-        <button type="button" onClick={() => setFollowsUp(true)}>
-          Follow up
-        </button>
-      )}
-      {kind === "dead-wake" && button("Retry", () => api.retry(session))}
-      {button("Dismiss", () => api.dismiss(id), "quiet")}
-    </>
   );
 }

@@ -1,16 +1,35 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { usePage } from "../page.ts";
+import { useSize } from "../parts/hooks.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Entry } from "./entry.tsx";
 
 const ENTRIES_AT_ONCE = 20;
+/** Below this width, an entry's answers go below its text. */
+const BESIDE_WIDTH_MIN = 640;
 
 /** Who needs a person, most urgent first. */
 export function Inbox(): VNode {
-  const { fleet, layout } = usePage();
-  const entries = fleet.inbox.value;
-  const [shownMax, setShownMax] = useState(ENTRIES_AT_ONCE);
+  const { address, fleet, layout, shownInbox } = usePage();
+  const entries = shownInbox.entries.value;
+  const needs = fleet.inbox.value.length;
+  const linked = address.place.value.entry;
+  const linkedAt = entries.findIndex(({ entry }) => entry.id === linked);
+  const [askedMax, setShownMax] = useState(ENTRIES_AT_ONCE);
+  const shownMax = Math.max(askedMax, linkedAt + 1);
+  // A link to an entry that was here, and has been dealt with here, needs no explaining.
+  const lastFound = useRef<string | null>(null);
+  if (linkedAt >= 0) lastFound.current = linked;
+  useLayoutEffect(() => {
+    if (linked !== null) layout.inboxFolded.value = false;
+  }, [linked]);
+  const setPointedAt = (is: boolean): void => {
+    shownInbox.isPointedAt.value = is;
+  };
+  useLayoutEffect(() => () => setPointedAt(false), []);
+  const section = useRef<HTMLElement>(null);
+  const { width } = useSize(section);
   const heading = useRef<HTMLButtonElement>(null);
   const nothing =
     fleet.link.value.is === "live" ? "Nothing needs you" : "Nothing needed you when last seen";
@@ -23,7 +42,13 @@ export function Inbox(): VNode {
   });
 
   return (
-    <section class={entries.length > 0 ? "inbox" : "inbox clear"} aria-label="Needs you">
+    <section
+      ref={section}
+      class={needs > 0 ? "inbox" : "inbox clear"}
+      aria-label="Needs you"
+      onPointerEnter={({ pointerType }) => setPointedAt(pointerType !== "touch")}
+      onPointerLeave={() => setPointedAt(false)}
+    >
       <h2>
         <button
           ref={heading}
@@ -33,17 +58,22 @@ export function Inbox(): VNode {
           aria-expanded={entries.length > 0 ? !folded : undefined}
           onClick={() => (layout.inboxFolded.value = entries.length > 0 && !folded)}
         >
-          <Icon name={entries.length > 0 ? "chevron" : "tick"} />
+          <Icon name={needs > 0 ? "chevron" : "tick"} />
           <span aria-live="polite">
-            {entries.length > 0 ? "Needs you " : nothing}
-            {entries.length > 0 && <span class="count">{entries.length}</span>}
+            {needs > 0 ? "Needs you " : nothing}
+            {needs > 0 && <span class="count">{needs}</span>}
           </span>
         </button>
       </h2>
-      {entries.length > 0 && !folded && (
+      {linked !== null && linked !== lastFound.current && (
+        <p class="gone warn" role="status">
+          The entry that this link is for has been dealt with, or has been withdrawn.
+        </p>
+      )}
+      {entries.length > 0 && !folded && width > 0 && (
         <div class="entries">
-          {entries.slice(0, shownMax).map((entry) => (
-            <Entry key={entry.id} entry={entry} />
+          {entries.slice(0, shownMax).map((shown) => (
+            <Entry key={shown.entry.id} {...shown} isNarrow={width < BESIDE_WIDTH_MIN} />
           ))}
           {entries.length > shownMax && (
             <button

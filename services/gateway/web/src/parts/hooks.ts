@@ -1,6 +1,8 @@
 import { messageOf } from "@bestir/protocol";
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Unanswered } from "../gateway/api.ts";
+import { usePage } from "../page.ts";
 
 export interface Action {
   readonly busy: boolean;
@@ -10,22 +12,31 @@ export interface Action {
 }
 
 export function useAction(): Action {
+  const { fleet } = usePage();
   const running = useRef(false);
-  const [state, setState] = useState({ busy: false, error: null as string | null });
-  const end = (error: string | null): void => {
+  const [state, setState] = useState<{ busy: boolean; failure?: unknown }>({ busy: false });
+  const end = (failure?: unknown): void => {
     running.current = false;
-    setState({ busy: false, error });
+    setState({ busy: false, failure });
   };
+  const { busy, failure } = state;
+  // Word that the gateway did not answer goes once the page has lost it and found it again.
+  useLayoutEffect(() => {
+    if (!(failure instanceof Unanswered)) return;
+    let wasLost = false;
+    return fleet.link.subscribe(({ is }) => {
+      if (is === "live" && wasLost) end();
+      wasLost = is !== "live";
+    });
+  }, [failure]);
   return {
-    ...state,
+    busy,
+    error: failure === undefined ? null : messageOf(failure),
     run(act) {
       if (running.current) return;
       running.current = true;
-      setState({ busy: true, error: null });
-      act().then(
-        () => end(null),
-        (error: unknown) => end(messageOf(error)),
-      );
+      setState({ busy: true });
+      act().then(() => end(), end);
     },
   };
 }

@@ -1,37 +1,81 @@
-import { plainText } from "@bestir/core";
+import { isExcerpt, plainText } from "@bestir/core";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { useSize } from "./hooks.ts";
+import { useAction, useSize } from "./hooks.ts";
+import { Problem } from "./notice.tsx";
+
+/** More than the widest line holds. */
+const LINE_LENGTH_MAX = 400;
+/** A browser takes time with the square of a word's length to wrap it. */
+const LONG_RUN = /(\S{1000})/u;
+
+/** Text from outside, of any length. */
+export function Words({ text }: { text: string }): VNode {
+  return (
+    <>
+      {text.split(LONG_RUN).map((piece, at) =>
+        at % 2 === 0 ? (
+          piece
+        ) : (
+          <span key={at} class="long-run">
+            {piece}
+          </span>
+        ),
+      )}
+    </>
+  );
+}
 
 interface ProseProps {
   readonly text: string;
   readonly lines: number;
   /** Of a program's output it is the end that shows, since that is where it says what went wrong. */
   readonly as?: "words" | "command" | "output";
+  /** Fetches all of a text that may have come as an excerpt. */
+  readonly readWhole?: (() => Promise<string | null | undefined>) | undefined;
 }
 
 /** Words from outside, as plain text. Past `lines` they are cut, until more is asked for. */
-export function Prose({ text, lines, as = "words" }: ProseProps): VNode {
+export function Prose({ text, lines, as = "words", readWhole }: ProseProps): VNode {
   const block = useRef<HTMLParagraphElement>(null);
   const { width } = useSize(block);
-  const [whole, setWhole] = useState(false);
+  const action = useAction();
+  const [isOpen, setIsOpen] = useState(false);
+  const [fetched, setFetched] = useState<{ of: string; whole: string } | null>(null);
   const [overflows, setOverflows] = useState(false);
   useLayoutEffect(() => {
     if (block.current) setOverflows(block.current.scrollHeight > block.current.clientHeight + 1);
-  }, [text, width, whole]);
+  }, [text, width, isOpen]);
 
-  const all = plainText(text).trim().split("\n");
-  const shown = as === "output" && !whole ? all.slice(-lines) : all;
+  const whole = fetched?.of === text ? fetched.whole : null;
+  const lacksSome = readWhole !== undefined && whole === null && isExcerpt(text);
+  const isWhole = isOpen && !lacksSome;
+  const all = plainText(whole ?? text).trim();
+  const room = lines * LINE_LENGTH_MAX;
+  const part =
+    as === "output" ? all.slice(-room).split("\n").slice(-lines).join("\n") : all.slice(0, room);
+
+  async function toggle(): Promise<void> {
+    if (lacksSome) setFetched({ of: text, whole: (await readWhole()) ?? text });
+    setIsOpen(!isWhole);
+  }
+
   return (
     <div class={as === "words" ? "prose" : "prose code"}>
-      <p ref={block} style={{ "--lines": whole ? "none" : lines }}>
-        {shown.join("\n")}
+      <p ref={block} style={{ "--lines": isWhole ? "none" : lines }}>
+        <Words text={isWhole ? all : part} />
       </p>
-      {(overflows || whole || shown.length < all.length) && (
-        <button type="button" class="bare link" onClick={() => setWhole(!whole)}>
-          {whole ? "Show less" : "Show all"}
+      {(overflows || isWhole || lacksSome || part.length < all.length) && (
+        <button
+          type="button"
+          class="bare link"
+          aria-busy={action.busy}
+          onClick={() => action.run(toggle)}
+        >
+          {isWhole ? "Show less" : "Show all"}
         </button>
       )}
+      <Problem error={action.error} />
     </div>
   );
 }

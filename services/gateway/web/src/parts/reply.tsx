@@ -1,46 +1,49 @@
-import type { ComponentChildren, VNode } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { isTouchScreen } from "../browser/device.ts";
 import { usePage } from "../page.ts";
 import type { Action } from "./hooks.ts";
 
-interface ReplyProps {
+interface Way {
+  readonly verb: string;
+  readonly hint?: string;
+  /** `key` is the same for a repeat of the same text. */
+  readonly send: (text: string, key: string) => Promise<unknown>;
+}
+
+interface ReplyProps extends Way {
   /** Names the draft, which outlasts this form until it has been sent. */
   readonly draft: string;
   readonly label: string;
-  readonly verb: string;
   readonly action: Action;
-  readonly send: (text: string) => Promise<unknown>;
+  /** A second button, which sends the same text in another way. */
+  readonly otherWay?: Way | undefined;
   readonly takesFocus?: boolean;
-  readonly children?: ComponentChildren;
+  readonly mayBeEmpty?: boolean;
+  readonly isCommand?: boolean;
+  /** The text can still be edited and copied, but not sent. */
+  readonly isClosed?: boolean;
 }
 
-/** A text to send. Enter sends it and Shift+Enter breaks the line. A failure leaves it in place. */
-export function Reply({
-  draft,
-  label,
-  verb,
-  action,
-  send,
-  takesFocus,
-  children,
-}: ReplyProps): VNode {
+/**
+ * A text to send. Enter sends it and Shift+Enter breaks the line, except on a touch screen, whose
+ * keyboard has no Shift+Enter. A failure leaves the text in place.
+ */
+export function Reply(props: ReplyProps): VNode {
+  const { draft, label, action, otherWay, takesFocus, mayBeEmpty, isCommand, isClosed } = props;
   const { drafts } = usePage();
-  const [text, setText] = useState(drafts.get(draft) ?? "");
+  const text = drafts.of(draft);
   const field = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => {
     if (takesFocus) field.current?.focus();
   }, []);
-  const write = (now: string): void => {
-    if (now === "") drafts.delete(draft);
-    else drafts.set(draft, now);
-    setText(now);
-  };
-  const submit = (event: Event): void => {
+  const canSend = !isClosed && (mayBeEmpty || text.trim() !== "");
+  const submit = (event: Event, { send }: Way = props): void => {
     event.preventDefault();
-    if (text.trim() !== "") action.run(() => send(text).then(() => write("")));
+    if (canSend) action.run(() => drafts.send(draft, send));
   };
   return (
-    <form class="reply" onSubmit={submit}>
+    <form class={isCommand ? "reply command" : "reply"} onSubmit={submit}>
       <textarea
         ref={field}
         rows={1}
@@ -48,15 +51,37 @@ export function Reply({
         aria-label={label}
         placeholder={`${label}…`}
         readOnly={action.busy}
-        onInput={(event) => write(event.currentTarget.value)}
+        {...(isCommand && { autocapitalize: "off", spellcheck: false })}
+        onInput={(event) => drafts.write(draft, event.currentTarget.value)}
         onKeyDown={(event) => {
-          if (event.key === "Enter" && !event.shiftKey && !event.isComposing) submit(event);
+          const { key, shiftKey, ctrlKey, metaKey, isComposing } = event;
+          const breaksLine = shiftKey || (isTouchScreen() && !ctrlKey && !metaKey);
+          if (key === "Enter" && !breaksLine && !isComposing) submit(event);
         }}
       />
-      {children}
-      <button type="submit" disabled={text.trim() === ""} aria-busy={action.busy}>
-        {verb}
+      <button type="submit" title={props.hint} disabled={!canSend} aria-busy={action.busy}>
+        {props.verb}
       </button>
+      {otherWay && (
+        <button
+          type="button"
+          title={otherWay.hint}
+          disabled={!canSend}
+          aria-busy={action.busy}
+          onClick={(event) => submit(event, otherWay)}
+        >
+          {otherWay.verb}
+        </button>
+      )}
     </form>
   );
+}
+
+/** How to ask for a follow-up. A shell command's is run as it stands, so its field must say that. */
+export function followUpWords(
+  agent: string | undefined,
+): Pick<ReplyProps, "label" | "verb" | "isCommand"> {
+  return agent === "exec"
+    ? { label: "Shell command to run next", verb: "Run", isCommand: true }
+    : { label: "Send a follow-up", verb: "Send" };
 }

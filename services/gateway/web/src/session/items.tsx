@@ -1,4 +1,4 @@
-import type { ItemView, SessionDetail } from "@bestir/protocol";
+import type { ItemView, MessageView, SessionDetail } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { usePage } from "../page.ts";
 import { SessionLink } from "../parts/member.tsx";
@@ -25,7 +25,9 @@ export function Items({ session }: { session: SessionDetail }): VNode {
 
 function Item({ item, session }: { item: ItemView; session: SessionDetail }): VNode {
   const { id, from, prompt, delivery, report, outcome, checks } = item;
-  const sender = usePage().fleet.sessions.value.find((other) => other.id === from);
+  const { api, fleet } = usePage();
+  const readMessage = async (): Promise<MessageView | undefined> => (await api.show(id)).message;
+  const sender = fleet.sessions.value.find((other) => other.id === from);
   const said = outcome ?? report;
   const isCommand = session.agent === "exec";
   return (
@@ -48,11 +50,17 @@ function Item({ item, session }: { item: ItemView; session: SessionDetail }): VN
         text={prompt ?? "No prompt. A person does the talking."}
         lines={4}
         as={isCommand ? "command" : "words"}
+        readWhole={async () => (await readMessage())?.text}
       />
       {said?.text && (
         <blockquote>
           {outcome === null && <span class="faint">Reported {said.kind}:</span>}
-          <Prose text={said.text} lines={12} as={isCommand ? "output" : "words"} />
+          <Prose
+            text={said.text}
+            lines={12}
+            as={isCommand ? "output" : "words"}
+            readWhole={async () => (await readMessage())?.answer}
+          />
         </blockquote>
       )}
       {checks.length > 0 ? (

@@ -1,20 +1,27 @@
-import { quoteWord } from "@bestir/core";
-import type { Checkout, IfBusy, SessionView } from "@bestir/protocol";
+import { describeCost, goingBelow, isEndedStatus, quoteWord } from "@bestir/core";
+import type { Checkout, SessionView } from "@bestir/protocol";
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
+import type { PaneTab } from "../browser/layout.ts";
+import { Changes } from "../changes/changes.tsx";
+import { Review } from "../changes/review.tsx";
+import { Conversation } from "../conversation/conversation.tsx";
 import { useCheckout, useReading } from "../gateway/hooks.ts";
+import { isReview } from "../inbox/dealing.tsx";
 import { usePage } from "../page.ts";
-import { useAction } from "../parts/hooks.ts";
+import { CostByModel, hasCost } from "../parts/cost.tsx";
 import { SessionLink } from "../parts/member.tsx";
-import { Empty, Problem, Sentence } from "../parts/notice.tsx";
-import { Reply } from "../parts/reply.tsx";
+import { Problem, Sentence } from "../parts/notice.tsx";
 import { toneOf } from "../parts/state.tsx";
 import { Age } from "../parts/time.tsx";
 import { Tokens } from "../parts/tokens.tsx";
-import { Terminal } from "../terminal/terminal.tsx";
+import { Plan } from "../plan/plan.tsx";
+import { describeGoing } from "./abort.tsx";
 import { CheckTally } from "./checks.tsx";
 import { checkoutFacts, Facts } from "./facts.tsx";
+import { FollowUp } from "./follow-up.tsx";
 import { Items } from "./items.tsx";
+import { SessionTerminal } from "./session-terminal.tsx";
 import { Tabs } from "./tabs.tsx";
 import { Timeline } from "./timeline.tsx";
 
@@ -25,7 +32,7 @@ interface SessionProps {
 
 /** Why one session stands where it does, and the ways to move it. */
 export function Session({ session, checkout }: SessionProps): VNode {
-  const { api, clock, figures, fleet, layout, unread } = usePage();
+  const { api, clock, drafts, figures, fleet, layout, shownInbox, unread } = usePage();
   const { id, host, agent, cwd } = session;
   const reading = useReading([id, session.parent], () =>
     Promise.all([api.show(id), api.why(id), api.wakes(id)]),
@@ -33,12 +40,19 @@ export function Session({ session, checkout }: SessionProps): VNode {
   const [detail, why, wakes] = reading.value ?? [];
   const parent = fleet.sessions.value.find((other) => other.id === session.parent);
   const hasTokens = (figures.bySession.value.get(id)?.tokens.is ?? "none") !== "none";
-  const tab = layout.paneTab.value;
+  const tabs = tabsOf(agent);
+  const wanted = agent === "plan" ? layout.planTab : layout.paneTab;
+  const tab = tabs.includes(wanted.value) ? wanted.value : tabs[0];
+  const reviews = shownInbox.entries.value.filter(
+    ({ entry }) => entry.session?.id === id && isReview(entry),
+  );
+  const review = reviews.find(({ hasLeft }) => !hasLeft) ?? reviews[0];
+  const isReviewing = tab === "changes" && review !== undefined;
 
   useCheckout(session);
   const isSeen = clock.visible.value;
   useEffect(() => {
-    if (isSeen) unread.markRead(session);
+    if (isSeen) unread.markRead([session]);
   }, [session, isSeen]);
 
   return (
@@ -56,6 +70,7 @@ export function Session({ session, checkout }: SessionProps): VNode {
             </p>
           )}
         </div>
+        <LeftGoing session={session} />
         <Problem error={reading.error} />
         <Facts
           facts={[
@@ -76,86 +91,71 @@ export function Session({ session, checkout }: SessionProps): VNode {
             ],
           ]}
         />
+        <Costs id={id} />
       </div>
-      <Tabs counts={{ timeline: wakes?.length, items: detail?.items.length }}>
+      <Tabs
+        tabs={tabs}
+        chosen={tab}
+        onChoose={(next) => (wanted.value = next)}
+        counts={{ timeline: wakes?.length, items: detail?.items.length }}
+      >
+        {tab === "plan" && <Plan id={id} />}
         {tab === "timeline" && why && wakes && (
           <Timeline session={session} why={why} wakes={wakes} />
         )}
+        {tab === "terminal" && <SessionTerminal session={session} />}
         {tab === "items" && detail && <Items session={detail} />}
-        {tab === "terminal" &&
-          (session.terminal === null ? (
-            agent === "pull" ? (
-              <NoTerminal why="This agent fetches its own turns, so Bestir runs no process for it." />
-            ) : (
-              <LastScreen id={id} />
-            )
-          ) : (
-            <Terminal key={session.terminal} host={host} id={session.terminal} />
-          ))}
+        {tab === "conversation" && <Conversation id={id} />}
+        {tab === "changes" && <Changes session={session} review={review} />}
       </Tabs>
-      <FollowUp session={session} />
+      {isReviewing && <Review key={review.entry.id} {...review} />}
+      {agent !== "plan" && (!isReviewing || drafts.of(id) !== "") && (
+        <FollowUp session={session} detail={detail} wakes={wakes} />
+      )}
     </>
   );
 }
 
-function LastScreen({ id }: { id: string }): VNode | null {
-  const { api } = usePage();
-  const { value, error } = useReading([id], () => api.screen(id));
-  if (value !== null) {
-    return (
-      <div class="console">
-        <pre class="frame">{value.text}</pre>
-        <footer>Its last screen. It has no process now, and a follow-up resumes it.</footer>
-      </div>
-    );
-  }
-  return error === null ? null : <NoTerminal why={error} />;
+function tabsOf(agent: string): readonly [PaneTab, ...PaneTab[]] {
+  if (agent === "plan") return ["plan", "timeline", "items"];
+  if (agent === "pull") return ["timeline", "terminal", "items"];
+  return ["timeline", "terminal", "items", "conversation", "changes"];
 }
 
-function NoTerminal({ why }: { why: string }): VNode {
+/** What an ended session has left running below it, and the way to end that. */
+function LeftGoing({ session }: { session: SessionView }): VNode | null {
+  const { fleet, modal } = usePage();
+  const going = isEndedStatus(session.status) ? goingBelow(fleet.sessions.value, session.id) : 0;
+  if (going === 0) return null;
   return (
-    <Empty title="No terminal to show">
-      <p>
-        <Sentence text={why} />
-      </p>
-    </Empty>
+    <p class="warn">
+      {describeGoing(going)}.{" "}
+      <button
+        type="button"
+        class="bare link"
+        onClick={() => (modal.value = { is: "abort", session })}
+      >
+        Abort everything below it…
+      </button>
+    </p>
   );
 }
 
-function FollowUp({ session: { id, status } }: { session: SessionView }): VNode {
-  const { api } = usePage();
-  const action = useAction();
-  const [interrupts, setInterrupts] = useState(false);
-  const [note, setNote] = useState("");
-  const canInterrupt = status === "working";
-
-  async function send(text: string): Promise<void> {
-    const ifBusy: IfBusy = canInterrupt && interrupts ? "force" : "queue";
-    const { held } = await api.send(id, text, ifBusy);
-    const waits =
-      canInterrupt && ifBusy === "queue" ? "Sent. It goes in when this turn ends." : "Sent.";
-    setNote(held ? "Sent. It is held until the halt is lifted." : waits);
-    setInterrupts(false);
-  }
-
+function Costs({ id }: { id: string }): VNode | null {
+  const figures = usePage().figures.bySession.value.get(id);
+  if (figures === undefined || !hasCost(figures.treeCost)) return null;
+  const { cost, treeCost } = figures;
+  const isAlone = JSON.stringify(cost) === JSON.stringify(treeCost);
+  const sums = [
+    hasCost(cost) && describeCost(cost),
+    !isAlone && `${describeCost(treeCost)} with all below it`,
+  ];
   return (
-    <footer class="follow-up" onInput={() => setNote("")}>
-      <Problem error={action.error} />
-      <Reply draft={id} label="Send a follow-up" verb="Send" action={action} send={send}>
-        {canInterrupt && (
-          <label class="option" title="Cut short the turn that is under way">
-            <input
-              type="checkbox"
-              checked={interrupts}
-              onChange={() => setInterrupts(!interrupts)}
-            />
-            Interrupt
-          </label>
-        )}
-      </Reply>
-      <p class="faint" role="status">
-        {note}
-      </p>
-    </footer>
+    <details class="costs">
+      <summary>
+        <span class="faint">Cost at list prices</span> {sums.filter(Boolean).join(" · ")}
+      </summary>
+      <CostByModel cost={treeCost} />
+    </details>
   );
 }

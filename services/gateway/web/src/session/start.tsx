@@ -1,126 +1,207 @@
 import { HOSTED_CLIS } from "@bestir/catalog";
-import { NAME_LENGTH_MAX } from "@bestir/protocol";
-import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import {
+  checksIn,
+  faultsOfForm,
+  faultsOfRefusal,
+  labelOf,
+  type StartFaults,
+  type StartForm,
+} from "@bestir/core";
+import { messageOf, NAME_LENGTH_MAX } from "@bestir/protocol";
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Unanswered } from "../gateway/api.ts";
 import { usePage } from "../page.ts";
 import { useAction } from "../parts/hooks.ts";
 import { FormFooter, Modal } from "../parts/modal.tsx";
+import { Problem } from "../parts/notice.tsx";
 
-const DRAFT = "new session";
 const SUGGESTIONS_MAX = 20;
+const VERBATIM = { autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
+
+type TextField = Exclude<keyof StartForm, "worktree">;
 
 export function Start({ onClose }: { onClose: () => void }): VNode {
-  const { address, api, drafts, fleet } = usePage();
+  const { address, api, fleet, health, startDraft: draft } = usePage();
   const action = useAction();
-  // One key for as long as the form is open, so that sending it again after a timeout is safe.
-  const key = useMemo(() => crypto.getRandomValues(new Uint32Array(4)).join("-"), []);
+  const form = draft.form.value;
+  const element = useRef<HTMLFormElement>(null);
+  const [faults, setFaults] = useState<StartFaults>({});
+  const [refusals, setRefusals] = useState(0);
   const newestFirst = useMemo(() => fleet.sessions.peek().toReversed(), []);
-  const used = (field: "agent" | "cwd" | "host"): string[] =>
-    newestFirst.map((view) => view[field]);
+  const used = (field: "agent" | "cwd"): string[] => newestFirst.map((view) => view[field]);
+  const hosts = health.hosts.value?.map(({ name }) => name) ?? null;
 
-  function onSubmit(event: SubmitEvent & { currentTarget: HTMLFormElement }): void {
-    event.preventDefault();
-    const form = new FormData(event.currentTarget);
-    const text = (name: string): string | undefined =>
-      String(form.get(name) ?? "").trim() || undefined;
-    const options = Object.fromEntries(
-      ["name", "agent", "cwd", "host"].map((name) => [name, text(name)]),
-    );
-    const checks = text("checks")?.split(/\s*\n\s*/);
-    const worktree = form.has("worktree") ? {} : undefined;
-    action.run(async () => {
-      const { id } = await api.run({
-        ...options,
-        checks,
-        worktree,
-        prompt: String(form.get("prompt")),
-        key,
-      });
-      await fleet.include(id);
-      drafts.delete(DRAFT);
-      onClose();
-      address.go({ open: id });
+  useLayoutEffect(() => {
+    const first = element.current?.querySelector<HTMLElement>('[aria-invalid="true"]');
+    first?.focus();
+    (first?.closest(".field") ?? element.current?.querySelector(".problem"))?.scrollIntoView({
+      block: "nearest",
     });
+  }, [refusals, action.error]);
+
+  function refuse(found: StartFaults): void {
+    setFaults(found);
+    setRefusals((count) => count + 1);
   }
+
+  async function start(): Promise<void> {
+    const found = faultsOfForm(form, hosts);
+    refuse(found);
+    if (Object.values(found).some(Boolean)) return;
+    const sent = JSON.stringify(form);
+    const started = await api
+      .run({ ...requestOf(form), key: draft.key })
+      .catch((error: unknown) => {
+        if (error instanceof Unanswered) draft.unanswered.add(sent);
+        const atField = faultsOfRefusal(messageOf(error));
+        if (atField === null) throw error;
+        refuse(atField);
+      });
+    if (!started) return;
+    await fleet.include(started.id);
+    if (started.repeated && [...draft.unanswered].some((earlier) => earlier !== sent)) {
+      draft.renewKey();
+      throw new Error(
+        `An earlier Start did begin ${labelOf(started.name, started.id)}, without your later edits. Start again for a second session that has them.`,
+      );
+    }
+    draft.clear();
+    onClose();
+    address.go({ open: started.id });
+  }
+
+  function edit(name: keyof StartForm, value: string | boolean): void {
+    draft.form.value = { ...draft.form.peek(), [name]: value };
+    setFaults({ ...faults, [name]: undefined });
+  }
+
+  const faultOf = (name: keyof StartForm) => ({
+    "aria-invalid": faults[name] !== undefined,
+    "aria-describedby": `${name}-fault`,
+  });
+  const bound = (name: TextField) => ({
+    ...faultOf(name),
+    name,
+    value: form[name],
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
+      edit(name, currentTarget.value),
+  });
+  const suggesting = (
+    name: TextField,
+    label: string,
+    placeholder: string,
+    options: readonly string[],
+  ): VNode => (
+    <Field name={name} faults={faults}>
+      <label>
+        {label}
+        <input {...bound(name)} {...VERBATIM} placeholder={placeholder} list={`${name}-options`} />
+      </label>
+      <datalist id={`${name}-options`}>
+        {[...new Set(options)].slice(0, SUGGESTIONS_MAX).map((option) => (
+          <option key={option} value={option} />
+        ))}
+      </datalist>
+    </Field>
+  );
 
   return (
     <Modal title="New session" onClose={onClose}>
-      <form class="start" onSubmit={onSubmit}>
-        <label class="wide">
-          Task
-          <textarea
-            name="prompt"
-            rows={5}
-            required
-            placeholder="What the agent is to do. For exec, a shell command."
-            defaultValue={drafts.get(DRAFT)}
-            onInput={({ currentTarget }) => drafts.set(DRAFT, currentTarget.value)}
-            onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
-              if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.form?.requestSubmit();
-            }}
-          />
-        </label>
-        <label>
-          Name
-          <input
-            name="name"
-            maxLength={NAME_LENGTH_MAX}
-            placeholder="Optional"
-            autocomplete="off"
-          />
-        </label>
-        <Suggesting
-          label="Agent"
-          name="agent"
-          placeholder="The default"
-          options={[...HOSTED_CLIS.map(({ kind }) => kind), "exec", ...used("agent")]}
-        />
-        <Suggesting
-          label="Folder"
-          name="cwd"
-          placeholder="~/my-project"
-          required
-          options={used("cwd")}
-        />
-        <Suggesting label="Host" name="host" placeholder="The gateway's" options={used("host")} />
-        <label class="wide">
-          Checks that must pass before it is done, one on each line
-          <textarea
-            name="checks"
-            rows={2}
-            placeholder={"cmd:npm test\ngit:pushed"}
-            autocapitalize="off"
-            spellcheck={false}
-          />
-        </label>
-        <label class="option wide">
-          <input type="checkbox" name="worktree" /> Give it a git worktree and a branch of its own
-        </label>
+      <form
+        ref={element}
+        class="start"
+        onSubmit={(event) => {
+          event.preventDefault();
+          action.run(start);
+        }}
+        onKeyDown={({ key, ctrlKey, metaKey }) => {
+          if (key === "Enter" && (ctrlKey || metaKey)) action.run(start);
+        }}
+      >
+        <Field name="prompt" faults={faults} isWide>
+          <label>
+            Task
+            <textarea
+              {...bound("prompt")}
+              rows={5}
+              placeholder="What the agent is to do. For exec, a shell command."
+            />
+          </label>
+        </Field>
+        <Field name="name" faults={faults}>
+          <label>
+            Name
+            <input
+              {...bound("name")}
+              maxLength={NAME_LENGTH_MAX}
+              placeholder="Optional"
+              autocomplete="off"
+            />
+          </label>
+        </Field>
+        {suggesting("agent", "Agent", "The default", [
+          ...HOSTED_CLIS.map(({ kind }) => kind),
+          "exec",
+          ...used("agent").filter((agent) => agent !== "plan"),
+        ])}
+        {suggesting("cwd", "Folder", "~/my-project", used("cwd"))}
+        {suggesting("host", "Host", "The gateway's", hosts ?? [])}
+        <Field name="checks" faults={faults} isWide>
+          <label>
+            Checks that must pass before it is done, one on each line
+            <textarea
+              {...bound("checks")}
+              {...VERBATIM}
+              rows={2}
+              placeholder={"cmd:npm test\ngit:pushed"}
+            />
+          </label>
+        </Field>
+        <Field name="worktree" faults={faults} isWide>
+          <label class="option">
+            <input
+              type="checkbox"
+              {...faultOf("worktree")}
+              checked={form.worktree}
+              onChange={({ currentTarget }) => edit("worktree", currentTarget.checked)}
+            />
+            Give it a git worktree and a branch of its own
+          </label>
+        </Field>
         <FormFooter action={action} verb="Start" tone="primary" onCancel={onClose} />
       </form>
     </Modal>
   );
 }
 
-interface SuggestingProps {
-  readonly label: string;
-  readonly name: string;
-  readonly placeholder: string;
-  readonly required?: boolean;
-  readonly options: readonly string[];
+function requestOf(form: StartForm): { prompt: string; [option: string]: unknown } {
+  const given = (name: TextField): string | undefined => form[name].trim() || undefined;
+  return {
+    prompt: form.prompt,
+    name: given("name"),
+    agent: given("agent"),
+    cwd: given("cwd"),
+    host: given("host"),
+    checks: given("checks") && checksIn(form),
+    worktree: form.worktree ? {} : undefined,
+  };
 }
 
-function Suggesting({ label, options, ...field }: SuggestingProps): VNode {
-  const list = `${field.name}-options`;
+interface FieldProps {
+  readonly name: keyof StartForm;
+  readonly faults: StartFaults;
+  readonly isWide?: boolean;
+  readonly children: ComponentChildren;
+}
+
+function Field({ name, faults, isWide, children }: FieldProps): VNode {
   return (
-    <label>
-      {label}
-      <input {...field} list={list} autocomplete="off" autocapitalize="off" spellcheck={false} />
-      <datalist id={list}>
-        {[...new Set(options)].slice(0, SUGGESTIONS_MAX).map((option) => (
-          <option key={option} value={option} />
-        ))}
-      </datalist>
-    </label>
+    <div class={isWide ? "field wide" : "field"}>
+      {children}
+      <div id={`${name}-fault`}>
+        <Problem error={faults[name] ?? null} />
+      </div>
+    </div>
   );
 }

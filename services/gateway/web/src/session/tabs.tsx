@@ -1,21 +1,20 @@
 import type { ComponentChildren, VNode } from "preact";
-import { PaneTab } from "../browser/layout.ts";
-import { usePage } from "../page.ts";
+import type { PaneTab } from "../browser/layout.ts";
 
 interface TabsProps {
+  readonly tabs: readonly PaneTab[];
+  readonly chosen: PaneTab;
+  readonly onChoose: (tab: PaneTab) => void;
   readonly counts: Partial<Record<PaneTab, number | undefined>>;
   readonly children: ComponentChildren;
 }
 
-export function Tabs({ counts, children }: TabsProps): VNode {
-  const { paneTab } = usePage().layout;
-  const tabs = PaneTab.options;
-
+export function Tabs({ tabs, chosen, onChoose, counts, children }: TabsProps): VNode {
   function onKeyDown({ key }: KeyboardEvent): void {
     const by = { ArrowLeft: -1, ArrowRight: 1 }[key];
-    const next = by && tabs.at((tabs.indexOf(paneTab.value) + by) % tabs.length);
+    const next = by && tabs.at((tabs.indexOf(chosen) + by) % tabs.length);
     if (!next) return;
-    paneTab.value = next;
+    onChoose(next);
     document.getElementById(`tab-${next}`)?.focus();
   }
 
@@ -29,15 +28,15 @@ export function Tabs({ counts, children }: TabsProps): VNode {
             type="button"
             class="bare"
             role="tab"
-            aria-selected={tab === paneTab.value}
-            tabIndex={tab === paneTab.value ? 0 : -1}
-            onClick={() => (paneTab.value = tab)}
+            aria-selected={tab === chosen}
+            tabIndex={tab === chosen ? 0 : -1}
+            onClick={() => onChoose(tab)}
           >
             {tab} {(counts[tab] ?? 0) > 0 && <span class="count">{counts[tab]}</span>}
           </button>
         ))}
       </div>
-      <div class="panel" role="tabpanel" aria-labelledby={`tab-${paneTab.value}`}>
+      <div class="panel" role="tabpanel" aria-labelledby={`tab-${chosen}`}>
         {children}
       </div>
     </>

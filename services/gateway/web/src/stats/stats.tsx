@@ -1,7 +1,9 @@
 import {
   countedTokens,
   describeChangedNothing,
+  describeCost,
   describeCount,
+  describeDollars,
   describeLatency,
   describeShare,
   describeTokens,
@@ -14,6 +16,7 @@ import { NAME_LENGTH_MAX } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { usePage } from "../page.ts";
+import { CostByModel, hasCost } from "../parts/cost.tsx";
 import { SessionLink } from "../parts/member.tsx";
 import { Empty, Problem } from "../parts/notice.tsx";
 import { Age } from "../parts/time.tsx";
@@ -28,7 +31,7 @@ export function Stats(): VNode {
   return (
     <main class="stats">
       <header>
-        <h2>Wakes and tokens</h2>
+        <h2>Wakes, tokens and cost</h2>
         <span class="faint">
           {reading ? (
             <>
@@ -58,7 +61,11 @@ export function Stats(): VNode {
   );
 }
 
-function Headlines({ stats: { wakes, tokens, gateTurns, nudges } }: { stats: Figures }): VNode {
+function Headlines({
+  stats: { wakes, tokens, cost, gateTurns, nudges },
+}: {
+  stats: Figures;
+}): VNode {
   const { latencyMs, changedNothing } = wakes;
   const headlines = [
     [
@@ -81,6 +88,13 @@ function Headlines({ stats: { wakes, tokens, gateTurns, nudges } }: { stats: Fig
       describeTokens(tokens, compact),
       `${describeCount(gateTurns)} gate turns, ${describeCount(nudges)} nudges`,
     ],
+    [
+      "Cost",
+      cost.costUsd === null ? "unknown" : describeCost(cost),
+      cost.costUsd === null && cost.atLeastUsd > 0
+        ? `At least ${describeDollars(cost.atLeastUsd)}`
+        : "At list prices",
+    ],
   ];
   return (
     <dl class="headlines">
@@ -95,7 +109,11 @@ function Headlines({ stats: { wakes, tokens, gateTurns, nudges } }: { stats: Fig
   );
 }
 
-function Charts({ stats: { wakes, paths, kinds, edges, sessions } }: { stats: Figures }): VNode {
+function Charts({
+  stats: { wakes, paths, kinds, edges, sessions, cost },
+}: {
+  stats: Figures;
+}): VNode {
   const name = (text: string): string => oneLine(text, NAME_LENGTH_MAX);
   const byPath = Object.entries(paths);
   const byKind = kinds.map((kind) => [kind.kind, kind] as const);
@@ -129,6 +147,16 @@ function Charts({ stats: { wakes, paths, kinds, edges, sessions } }: { stats: Fi
       text: describeTokens(tree.treeTokens, compact),
     };
   });
+  const costBars = sessions
+    .filter(({ parent, treeCost }) => parent === null && hasCost(treeCost))
+    .sort((a, b) => b.treeCost.atLeastUsd - a.treeCost.atLeastUsd)
+    .map(
+      (tree): Bar => ({
+        label: <SessionLink {...tree} />,
+        parts: [tree.treeCost.atLeastUsd],
+        text: describeCost(tree.treeCost),
+      }),
+    );
 
   return (
     <div class="charts">
@@ -177,6 +205,18 @@ function Charts({ stats: { wakes, paths, kinds, edges, sessions } }: { stats: Fi
       >
         No session has used a model yet.
       </Chart>
+      <Chart
+        title="Cost by tree"
+        note="Each top-level session or plan with all below it. A bar is the part that is known."
+        series={[["known cost", "fill-good"]]}
+        bars={costBars}
+      >
+        No session has used a model yet.
+      </Chart>
+      <section aria-label="Cost by model">
+        <h2>Cost by model</h2>
+        <CostByModel cost={cost} />
+      </section>
     </div>
   );
 }

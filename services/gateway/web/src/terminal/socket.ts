@@ -1,4 +1,5 @@
 import type { Terminal } from "@xterm/xterm";
+import type { Typing } from "./typing.ts";
 
 const RECONNECT_DELAY_MS = 1_000;
 /** Output that the emulator has yet to show. Past it, a fresh drawing of the screen is quicker. */
@@ -22,11 +23,11 @@ interface Target {
 }
 
 /**
- * Joins an emulator to a terminal, again after each outage, and returns a function that leaves. Keys
- * that are typed in an outage are dropped: they were meant for a screen that may have changed.
+ * Joins an emulator to a terminal, again after each outage, and returns a function that leaves.
  */
 export function attach(
   emulator: Terminal,
+  typing: Typing,
   { host, id, token }: Target,
   onChange: (attachment: Attachment) => void,
 ): () => void {
@@ -38,6 +39,9 @@ export function attach(
     if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
   }
   const sendSize = (): void => send({ type: "resize", cols: emulator.cols, rows: emulator.rows });
+  function sendKeys(keys: string): void {
+    for (const [data] of keys.matchAll(INPUT_PIECE)) send({ type: "input", data });
+  }
 
   function connect(): void {
     const path = `api/terminals/${host}/${id}/socket?cols=${emulator.cols}&rows=${emulator.rows}`;
@@ -47,6 +51,7 @@ export function attach(
     socket.onopen = sendSize;
     socket.onmessage = ({ data }: MessageEvent<string>) => {
       if (!hasDrawn) onChange({ is: "attached" });
+      typing.send = sendKeys;
       unshownLength += data.length;
       emulator.write(hasDrawn ? data : RESET + data, () => {
         unshownLength -= data.length;
@@ -55,6 +60,7 @@ export function attach(
       if (unshownLength > UNSHOWN_LENGTH_MAX) socket.close();
     };
     socket.onclose = ({ code, reason }) => {
+      typing.send = null;
       if (code === ENDED) {
         const how = reason === "sleeping" ? "It was put to sleep." : "The process has exited.";
         return onChange({ is: "ended", reason: how });
@@ -67,18 +73,14 @@ export function attach(
 
   onChange({ is: "connecting" });
   connect();
-  const listeners = [
-    emulator.onResize(sendSize),
-    emulator.onData((keys) => {
-      for (const [data] of keys.matchAll(INPUT_PIECE)) send({ type: "input", data });
-    }),
-  ];
+  const resizing = emulator.onResize(sendSize);
   // Another viewer may have given the terminal its own size since.
   emulator.textarea?.addEventListener("focus", sendSize);
 
   return () => {
     clearTimeout(retry);
-    for (const listener of listeners) listener.dispose();
+    typing.send = null;
+    resizing.dispose();
     emulator.textarea?.removeEventListener("focus", sendSize);
     // Closing one that is still opening would be logged as an error.
     Object.assign(socket, { onmessage: null, onclose: null, onopen: () => socket.close() });

@@ -5,6 +5,7 @@ import { usePage } from "../page.ts";
 import { Sentence } from "../parts/notice.tsx";
 import { openEmulator } from "./emulator.ts";
 import { type Attachment, attach } from "./socket.ts";
+import { Typing } from "./typing.ts";
 
 /**
  * Bestir leaves an agent alone while a person is attached: no gate, no watchdog, no parking. So a
@@ -17,27 +18,31 @@ const TOUCH_KEYS = { Esc: "\x1b", Tab: "\t", "↑": "\x1b[A", "↓": "\x1b[B", E
 
 interface TerminalProps {
   readonly host: string;
-  readonly id: string;
+  /** It follows a change of id. With none, the last screen stays, and so does the focus. */
+  readonly id: string | null;
   readonly takesFocus?: boolean;
 }
 
 /** A real terminal, attached for as long as someone seems to be at it. */
 export function Terminal({ host, id, takesFocus = false }: TerminalProps): VNode {
-  const { address, clock, modal } = usePage();
+  const { clock, modal, token: tokens } = usePage();
   const frame = useRef<HTMLDivElement>(null);
   const door = useRef<HTMLButtonElement>(null);
   const [emulator, setEmulator] = useState<Emulator | null>(null);
   const [attachment, setAttachment] = useState<Attachment>({ is: "connecting" });
   const [tries, setTries] = useState(0);
+  const [wasDropped, setWasDropped] = useState(false);
+  const [typing] = useState(() => new Typing(setWasDropped));
   const touchedAt = useRef(Date.now());
   const untouched = clock.now.value - touchedAt.current > UNTOUCHED_MS_MAX;
   // An abort spares a session that someone is attached to, so this page must detach first.
   const isWatched = clock.visible.value && !untouched && modal.value?.is !== "abort";
-  const token = address.token.value ?? "";
+  const token = tokens.current.value ?? "";
 
   useLayoutEffect(() => {
     if (frame.current === null) return;
     const opened = openEmulator(frame.current, () => door.current?.focus());
+    opened.onData((keys) => typing.type(keys));
     setEmulator(opened);
     if (takesFocus) {
       opened.focus();
@@ -47,18 +52,24 @@ export function Terminal({ host, id, takesFocus = false }: TerminalProps): VNode
   }, []);
 
   useLayoutEffect(() => {
-    if (emulator === null || !isWatched) return;
-    return attach(emulator, { host, id, token }, setAttachment);
+    if (emulator === null || id === null || !isWatched) return;
+    return attach(emulator, typing, { host, id, token }, setAttachment);
   }, [emulator, host, id, token, isWatched, tries]);
 
   const isOff = untouched || attachment.is === "ended";
+  const state =
+    id === null
+      ? "Detached. Keys are not sent."
+      : untouched
+        ? "Detached, so that this agent's watchdogs can run."
+        : describe(attachment);
   const touch = (): void => {
     touchedAt.current = Date.now();
     if (untouched) setTries(tries + 1);
   };
   return (
     <div
-      class={isOff || attachment.is !== "attached" ? "console off" : "console"}
+      class={id === null || isOff || attachment.is !== "attached" ? "console off" : "console"}
       onKeyDownCapture={touch}
       onPointerDownCapture={touch}
       onWheelCapture={touch}
@@ -77,11 +88,8 @@ export function Terminal({ host, id, takesFocus = false }: TerminalProps): VNode
       </div>
       <footer>
         <span role="status">
-          <Sentence
-            text={
-              untouched ? "Detached, so that this agent's watchdogs can run." : describe(attachment)
-            }
-          />
+          <Sentence text={state} />
+          {wasDropped && <span class="warn"> · The last line that you typed was not sent</span>}
         </span>
         <span class="when-typing">
           <kbd>Ctrl</kbd> <kbd>]</kbd> leaves
@@ -95,7 +103,7 @@ export function Terminal({ host, id, takesFocus = false }: TerminalProps): VNode
             emulator?.focus();
           }}
         >
-          {isOff ? "Attach again" : "Type here"}
+          {isOff && id !== null ? "Attach again" : "Type here"}
         </button>
       </footer>
     </div>

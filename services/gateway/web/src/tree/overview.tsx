@@ -1,7 +1,8 @@
-import { type Member, overviewRows, searchFor, URGENCIES, type Urgency } from "@bestir/core";
+import { bestMatch, type Member, overviewRows, searchFor, URGENCIES } from "@bestir/core";
 import { useComputed, useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
+import type { Filter } from "../browser/layout.ts";
 import { usePage } from "../page.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Empty } from "../parts/notice.tsx";
@@ -10,13 +11,11 @@ import { Tree } from "./tree.tsx";
 /** After the mouse has been still this long, the rows are sorted by urgency again. */
 const HOLD_MS = 5_000;
 const FILTERS = ["all", ...URGENCIES, "unread"] as const;
-type Filter = Urgency | "all" | "unread";
 
 /** What everyone is doing: the tree, with its search and its filters. */
 export function Overview(): VNode {
-  const { fleet, layout, unread, modal } = usePage();
-  const search = useSignal("");
-  const filter = useSignal<Filter>("all");
+  const { address, fleet, layout, unread, modal } = usePage();
+  const { search, filter } = layout;
   /** While a mouse moves over the rows, none of them moves away from under it. */
   const heldOrder = useSignal<ReadonlyMap<string, number> | undefined>(undefined);
   const holdEnd = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
@@ -53,6 +52,14 @@ export function Overview(): VNode {
     );
   }
 
+  const match =
+    search.value.trim() === "" ? null : (bestMatch(rows.value, search.value)?.key ?? null);
+
+  function markFoundRead(): void {
+    if (search.value.trim() === "") unread.markAllRead(fleet.sessions.value);
+    else unread.markRead([...found.value].flatMap(({ session }) => session ?? []));
+  }
+
   function holdOrder({ pointerType }: PointerEvent): void {
     if (pointerType !== "mouse") return;
     heldOrder.value ??= new Map(rows.value.map(({ member }, place) => [member.key, place]));
@@ -86,6 +93,7 @@ export function Overview(): VNode {
               if (event.key !== "Enter" && event.key !== "ArrowDown") return;
               event.preventDefault();
               document.getElementById("tree")?.focus();
+              if (event.key === "Enter" && match !== null) address.go({ open: match });
             }}
           />
           <kbd>/</kbd>
@@ -104,11 +112,7 @@ export function Overview(): VNode {
           ))}
         </fieldset>
         {filter.value === "unread" && rows.value.length > 0 && (
-          <button
-            type="button"
-            class="quiet"
-            onClick={() => unread.markAllRead(fleet.sessions.value)}
-          >
+          <button type="button" class="quiet" onClick={markFoundRead}>
             Mark all read
           </button>
         )}
@@ -124,7 +128,7 @@ export function Overview(): VNode {
         </Empty>
       ) : (
         <div class="rows" onPointerMove={holdOrder} onPointerLeave={releaseOrder}>
-          <Tree rows={rows.value} folds={!narrowed.value} />
+          <Tree rows={rows.value} folds={!narrowed.value} match={match} />
         </div>
       )}
     </section>

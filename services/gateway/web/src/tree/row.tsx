@@ -35,7 +35,7 @@ interface RowProps {
  */
 export function Row({ row, height, folded, atCursor, onPick }: RowProps): VNode {
   const { address, layout, unread } = usePage();
-  const { member, depth, descendants } = row;
+  const { member, depth, descendants, needing } = row;
   const { key, session, terminal, activeAt, checkout } = member;
   useCheckout(session);
   const branch = plainText(checkout?.branch ?? "");
@@ -78,6 +78,16 @@ export function Row({ row, height, folded, atCursor, onPick }: RowProps): VNode 
           {nameOf(member)}
         </span>
         {folded && <span class="count">{descendants}</span>}
+        {folded && needing > 0 && (
+          <span
+            class="state warn"
+            role="img"
+            aria-label={`${needing} below it ${needing === 1 ? "needs" : "need"} you`}
+          >
+            <Icon name="alert" />
+            {needing}
+          </span>
+        )}
         {isUnread && <span class="dot" role="img" aria-label="unread" />}
       </span>
       <span class="cell-status">

@@ -15,10 +15,12 @@ interface TreeProps {
   readonly rows: readonly OverviewRow[];
   /** False during a search, which shows every match. */
   readonly folds: boolean;
+  /** The key of the row that the search is most likely for. */
+  readonly match: string | null;
 }
 
 /** The fleet's rows. Only those in view are in the document, and the keys move a cursor over all. */
-export function Tree({ rows, folds }: TreeProps): VNode {
+export function Tree({ rows, folds, match }: TreeProps): VNode {
   const { address, layout } = usePage();
   const { open } = address.place.value;
   const scroller = useRef<HTMLDivElement>(null);
@@ -45,6 +47,10 @@ export function Tree({ rows, folds }: TreeProps): VNode {
   useLayoutEffect(() => {
     if (indexOf(open) >= 0) moveTo(indexOf(open));
   }, [open, rowHeight]);
+
+  useLayoutEffect(() => {
+    if (match !== null) moveTo(indexOf(match));
+  }, [match]);
 
   function onKeyDown(event: KeyboardEvent): void {
     const row = rows[cursor];

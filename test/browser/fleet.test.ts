@@ -1,0 +1,77 @@
+import { expect, test } from "vitest";
+import { Fleet } from "../support/fleet.ts";
+import { useBrowser } from "./dashboard.ts";
+import { addPulled } from "./teams.ts";
+
+const open = useBrowser();
+
+test("the tree finds, folds, aborts and prunes as the fleet does, and a banner names what is down", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const top = await addPulled(fleet, "top");
+  await addPulled(fleet, "middle", { parent: "top" });
+  const leaf = await addPulled(fleet, "leaf", { parent: "middle" });
+  const others = [await addPulled(fleet, "apple"), await addPulled(fleet, "pear")];
+  const board = await open(fleet);
+  const { page, pane } = board;
+  const search = page.getByRole("searchbox");
+
+  // Its parent matches too, since that waits for it.
+  await search.fill("leaf");
+  await search.press("Enter");
+  await pane.getByRole("heading", { name: "leaf" }).waitFor();
+
+  for (const other of others) await other.report("done", "Ripe.");
+  await search.fill("apple");
+  await page.getByRole("radio", { name: "unread" }).check();
+  await page.getByRole("link", { name: "Stats" }).click();
+  await page.getByRole("link", { name: "Fleet" }).click();
+  expect(await search.inputValue()).toBe("apple");
+  await page.getByRole("radio", { name: "unread 1", checked: true }).waitFor();
+  await page.getByRole("button", { name: "Mark all read" }).click();
+  await search.fill("");
+  await expect.poll(() => board.names()).toEqual(["pear"]);
+  await page.getByRole("radio", { name: "all" }).check();
+
+  await board.row("top").locator(".fold").click();
+  await leaf.ask("May I?");
+  await board.row("top").getByLabel("1 below it needs you").waitFor();
+
+  await board.visit(top.id);
+  const dialog = page.getByRole("dialog");
+  await pane.getByRole("button", { name: "Abort…" }).click();
+  await board.shows(dialog, "2 sessions below it are still going");
+  await dialog.getByRole("button", { name: "Abort" }).click();
+  await board.shows(pane.locator(".summary"), "2 sessions below it are still going");
+  await pane.getByRole("button", { name: "Abort everything below it" }).click();
+  await dialog.getByRole("button", { name: "Abort" }).click();
+  await fleet.until("leaf", { status: "aborted" });
+  await pane.getByText("still going").waitFor({ state: "detached" });
+  await pane.getByRole("button", { name: "Close" }).click();
+
+  await addPulled(fleet, "survivor");
+  await board.row("survivor").waitFor();
+  const afterPruning = () => fleet.client.prune({ olderThanMs: 0 }).then(() => fleet.client.list());
+  await expect.poll(afterPruning).toHaveLength(1);
+  await expect.poll(() => board.names()).toEqual(["survivor"]);
+
+  const banner = page.locator(".banner");
+  await fleet.kill(await fleet.pidOf("pty-host"));
+  await board.shows(banner, "Not running: pty-host");
+  await page.getByText("Degraded").waitFor();
+  await fleet.up();
+  await banner.waitFor({ state: "detached" });
+
+  // The runner shares its process with the others, so those come back without it.
+  await board.row("survivor").click();
+  await fleet.kill(await fleet.pidOf("runner"));
+  await pane.getByLabel("Send a follow-up").fill("Into the void");
+  await board.press("Enter");
+  await board.shows(pane.locator(".follow-up"), "No reply came");
+  await Promise.all(
+    ["fold", "wake-router", "producer", "gateway"].map((name) => fleet.service(name)),
+  );
+  await board.shows(banner, "Not running: runner.");
+  await expect.poll(() => pane.getByRole("alert").allTextContents()).toEqual([]);
+  board.expectErrors(/net::ERR_|503/);
+});
