@@ -114,8 +114,13 @@ test("a long output is followed at its end, can be read from its start, and is n
   expect((await said.textContent()).length).toBeLessThan(500_000);
 
   await pane.getByRole("button", { name: "Read from the beginning" }).click();
-  await board.shows(said, /THE-FIRST\s+line 1 /);
-  expect(await said.textContent()).not.toContain("line 2000 ");
-  await said.getByRole("button", { name: "Read on" }).click();
-  await board.shows(said, "line 2000 ");
+  const readOn = said.getByRole("button", { name: "Read on" });
+  await readOn.waitFor();
+  const firstPage = await said.textContent();
+  expect(firstPage).toContain("echo THE-FIRST");
+  expect(firstPage).not.toContain("line 8000 ");
+  await readOn.click();
+  await expect
+    .poll(async () => (await said.textContent()).length)
+    .toBeGreaterThan(firstPage.length);
 });

@@ -161,8 +161,6 @@ test("on a phone, Claude Code's dialogs are answered, its conversation is follow
     fleet.bin,
     "--",
     ...claude.args,
-    "--model",
-    "unheard-of-1",
   );
   const board = await open(fleet, ON_A_PHONE);
   const { page, pane } = board;
@@ -220,7 +218,7 @@ test("on a phone, Claude Code's dialogs are answered, its conversation is follow
   await pane.getByText(/Cost at list prices/).tap();
   await board.shows(
     pane.locator(".costs"),
-    /unknown.*unheard-of-1\s*unknown.*Add \[prices."unheard-of-1"\].*not a subscription/s,
+    /unknown.*scripted\s*unknown.*Add \[prices."scripted"\].*not a subscription/s,
   );
   await page.getByRole("link", { name: "Stats" }).tap();
   await board.shows(page.getByRole("region", { name: "Tokens by tree" }), /worker\s*\d/);

@@ -126,7 +126,7 @@ test("everything is within reach of the keyboard", async () => {
   await board.press("i", "Tab", "Tab", "Enter");
   await board.shows(focused, "Nothing needs you");
   await fleet.untilWakes("boss", [{ state: "answered" }]);
-  expect(fleet.turnsOf(await fleet.client.show("boss"))[1]).toContain("> SQLite");
+  expect(fleet.turnsOf(await fleet.client.show("boss"))[1]).toContain("\nSQLite");
 
   await board.press("f", "ArrowLeft");
   await expect.poll(() => board.names()).toEqual(["boss"]);

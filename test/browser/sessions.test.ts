@@ -93,10 +93,10 @@ test("questions, failures and dead wakes are dealt with where they stand", async
   await expect.poll(() => page.title()).toBe("(4) Bestir");
 
   await button("Which store?", "SQLite").click();
-  expect(fleet.turnsOf(await fleet.until("picker", { status: "done" }))[1]).toContain("> SQLite");
+  expect(fleet.turnsOf(await fleet.until("picker", { status: "done" }))[1]).toContain("\nSQLite");
   await board.entry("What name?").getByRole("textbox").fill("Élan");
   await button("What name?", "Answer").click();
-  expect(fleet.turnsOf(await fleet.until("namer", { status: "done" }))[1]).toContain("> Élan");
+  expect(fleet.turnsOf(await fleet.until("namer", { status: "done" }))[1]).toContain("\nÉlan");
   await button("no disk", "Follow up").click();
   await board.entry("no disk").getByLabel("Shell command to run next").waitFor();
   await board.type("echo mended\n");

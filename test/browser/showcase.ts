@@ -4,6 +4,7 @@ import { expect } from "vitest";
 import { claudeFleet } from "../support/claude.ts";
 import { GitHubStandIn, REMOTE } from "../support/github/stand-in.ts";
 import { deferred } from "../support/model.ts";
+import { GIT_IDENTITY, makeRepository } from "../support/repository.ts";
 import { folderIn, git, Shell } from "../support/terminals.ts";
 
 /** Each folder's branch, and its pull request with the conclusions of its checks. */
@@ -18,6 +19,7 @@ const CHECKOUTS = {
 const SCRIPTS = {
   test: "echo '1,284 passed in 41s'",
   spell: "echo '1 file checked, no mistakes'",
+  slow: "case $PWD in */landing/*) sleep 3600;; esac",
   e2e: "echo 'Running 96 tests'; sleep 3600",
   audit: "echo 'tar 6.1.9: high severity, arbitrary file overwrite. Fixed in 6.2.1.'; exit 1",
 };
@@ -27,6 +29,10 @@ export async function showcase() {
   const { fleet, model } = await claudeFleet();
   fs.mkdirSync(fleet.env.BESTIR_HOME);
   fs.writeFileSync(join(fleet.env.BESTIR_HOME, "host.json"), '{"v":1,"host":"studio"}');
+  fs.writeFileSync(
+    join(fleet.env.BESTIR_HOME, "settings.toml"),
+    "[prices.scripted]\ninput = 3\noutput = 15\ncache_read = 0.3\n",
+  );
   const folders = makeCheckouts(fleet);
   fs.writeFileSync(join(folders.shop, "CHANGELOG.md"), "# 2.4\n");
   const cases = Object.entries(SCRIPTS).map(([name, script]) => `*${name}) ${script};;`);
@@ -73,8 +79,16 @@ export async function showcase() {
     "bestir report done 'Rewrote 6 pages; every example runs'",
     "Done.",
   );
+  model.script("Clear out", "psql shop -c 'DROP TABLE legacy_orders'");
 
   await fleet.up();
+  await addPlan(fleet);
+  await fleet.client.run({
+    name: "cleanup",
+    cwd: folders.docs,
+    prompt: "Clear out unused tables",
+    args: ["--permission-mode", "manual"],
+  });
   const run = (name, folder, prompt, agent) =>
     fleet.client.run({ name, cwd: folders[folder], prompt, agent });
   await run("api-guide", "docs", "Bring the API guide up to date");
@@ -93,9 +107,57 @@ export async function showcase() {
     "orders-uuid": "waiting",
     "cart-race": "working",
     e2e: "working",
+    cleanup: "blocked",
+    rounding: "waiting",
+    currencies: "waiting",
   });
   await fleet.untilWakes("release-2.4", [{ state: "answered" }, { state: "answered" }]);
   return fleet;
+}
+
+const TOTAL = `export function total(lines: Line[], rate: number): number {
+  const net = lines.reduce((sum, line) => sum + line.price * line.count, 0);
+  return net * (1 + rate);
+}
+`;
+const ROUNDED_TOTAL = `/** In whole cents. Tax is rounded for each line, as on the invoice. */
+export function total(lines: Line[], rate: number): number {
+  const gross = (line: Line) => Math.round(line.price * line.count * (1 + rate));
+  return lines.reduce((sum, line) => sum + gross(line), 0);
+}
+`;
+
+/** A plan of which one task has landed, one is landing, and one waits for a review. */
+async function addPlan(fleet) {
+  const cwd = folderIn(fleet, "billing");
+  const sh = makeRepository(cwd, { ...fleet.env, ...GIT_IDENTITY });
+  fs.writeFileSync(join(cwd, "src/total.ts"), TOTAL);
+  fs.writeFileSync(join(fleet.folder, "total.ts"), ROUNDED_TOTAL);
+  sh(
+    "git config user.name Dev; git config user.email dev@example.com; git add .; git commit -qm total",
+  );
+  const text = `# billing
+agent: exec
+land: main
+
+## schema
+touch schema.sql; echo Amounts are whole cents
+
+## rounding
+after: schema
+check: review:me
+cp ${fleet.folder}/total.ts src; echo 'Tax is now rounded for each line.' > CHANGES.md
+
+## currencies
+after: schema
+check: cmd:npm run slow
+touch currencies.ts
+
+## invoices
+after: rounding, currencies
+echo Draw invoices
+`;
+  await fleet.client.plan({ cwd, text });
 }
 
 function makeCheckouts(fleet) {
