@@ -73,5 +73,7 @@ test("the tree finds, folds, aborts and prunes as the fleet does, and a banner n
   );
   await board.shows(banner, "Not running: runner.");
   await expect.poll(() => pane.getByRole("alert").allTextContents()).toEqual([]);
+  // With no runner, a read may yet fail.
+  await page.goto("about:blank");
   board.expectErrors(/net::ERR_|503/);
 });

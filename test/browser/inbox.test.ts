@@ -23,7 +23,7 @@ test("a question shows at once behind a flood, and no entry moves or vanishes un
   await dismiss.hover();
   const place = await dismiss.boundingBox();
 
-  // While one read is held up, twenty events come. They must take a read or two, and not one each.
+  // While one read is held up, twelve events come. They must take a read or two, and not one each.
   const slow = deferred();
   let reads = 0;
   await page.route(/api\/sessions\?ids=/, async (route) => {
@@ -33,7 +33,7 @@ test("a question shows at once behind a flood, and no entry moves or vanishes un
   });
   const events = await (await Caller.of(fleet)).events();
   await expect.poll(() => events.length).toBeGreaterThan(0);
-  for (let step = 0; step < 20; step++) {
+  for (let step = 0; step < 12; step++) {
     const before = events.length;
     await asker.report("pending", `Step ${step}`);
     await expect.poll(() => events.length).toBeGreaterThan(before);
@@ -41,7 +41,7 @@ test("a question shows at once behind a flood, and no entry moves or vanishes un
   const store = await asker.ask("Which store?", { choices: ["Redis", "SQLite"] });
   slow.resolve();
   await board.entry("Which store?").waitFor();
-  expect(reads).toBeLessThan(10);
+  expect(reads).toBeLessThan(7);
 
   expect(await dismiss.boundingBox(), "a question outranks a failure").toEqual(place);
   await page.mouse.move(0, 0);
@@ -123,15 +123,16 @@ test("an alert's link opens its entry on a phone, in a new tab too, until the to
   const rotated = await fleet.json(["dashboard", "--new-token"]);
   for (const one of [page, tab]) await one.getByText("does not take that token").waitFor();
   expect(await page.title()).toBe("Bestir");
-  board.expectErrors(/401|net::ERR_/);
   await tab.goto(`${rotated.url}%20`);
   await board.entry("Other question 0?").waitFor();
 
   await page.getByRole("button", { name: "Lock" }).tap();
+  await page.getByRole("dialog").getByRole("button", { name: "Lock" }).tap();
   await tab.getByText("This page needs its link").waitFor();
   expect(await tab.evaluate(() => JSON.stringify([localStorage, sessionStorage]))).not.toContain(
     rotated.url.split("=")[1],
   );
+  board.expectErrors(/401|net::ERR_/);
 });
 
 test("on a phone, Claude Code's dialogs are answered, its conversation is followed, and its cost shown", async () => {

@@ -15,9 +15,11 @@ test("pictures of the dashboard, in both themes and at both widths", async () =>
   const folder = fs.mkdtempSync(join(tmpdir(), "bestir-screenshots-"));
   // The fleet's scratch folder would say nothing to a reader.
   const prepare = (page) =>
-    page.route(/api\/(sessions|terminals|digest)/, async (route) => {
+    page.route(/api\/(sessions|terminals|digest|inbox)/, async (route) => {
       const response = await route.fetch();
-      const body = (await response.text()).replaceAll(fleet.cwd, "/home/dev");
+      const body = (await response.text())
+        .replaceAll(fleet.cwd, "/home/dev")
+        .replaceAll(fleet.home.root, "/home/dev/.bestir");
       await route.fulfill({ response, body });
     });
   const board = await open(fleet, { prepare });

@@ -14,7 +14,7 @@ import { Fleet } from "./gateway/fleet.ts";
 import { Health } from "./gateway/health.ts";
 import { ShownInbox } from "./inbox/shown.ts";
 
-type OpenModal = { is: "start" | "keys" } | { is: "abort"; session: SessionView };
+type OpenModal = { is: "start" | "keys" | "lock" } | { is: "abort"; session: SessionView };
 
 /** All the state that outlasts a component. */
 export class Page {

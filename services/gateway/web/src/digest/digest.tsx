@@ -4,6 +4,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { linkTo } from "../browser/address.ts";
 import { useReading } from "../gateway/hooks.ts";
+import { matterOf } from "../inbox/dealing.tsx";
 import { lookOf } from "../inbox/entry.tsx";
 import { usePage } from "../page.ts";
 import { CostByModel } from "../parts/cost.tsx";
@@ -66,7 +67,7 @@ function Sections({ digest }: { digest: Reading }): VNode {
               {oneLine(entry.session?.name ?? `Terminal ${entry.terminal}`, NAME_LENGTH_MAX)}
             </a>{" "}
             <span class="warn">{lookOf(entry)[0]}</span>{" "}
-            <span class="faint">{oneLine(entry.text, LINE_LENGTH_MAX)}</span>
+            <span class="faint">{oneLine(matterOf(entry), LINE_LENGTH_MAX)}</span>
           </>
         )}
       </Section>

@@ -10,7 +10,7 @@ import { Overview } from "../tree/overview.tsx";
 import { Banners } from "./banners.tsx";
 import { Divider } from "./divider.tsx";
 import { Keys, useShortcuts } from "./keys.tsx";
-import { Locked } from "./locked.tsx";
+import { Lock, Locked } from "./locked.tsx";
 import { TopBar } from "./top-bar.tsx";
 
 export function App(): VNode {
@@ -31,6 +31,7 @@ export function App(): VNode {
       {fleet.isKnown.value && <View />}
       {open?.is === "start" && <Start onClose={close} />}
       {open?.is === "abort" && <Abort session={open.session} onClose={close} />}
+      {open?.is === "lock" && <Lock onClose={close} />}
       {open?.is === "keys" && <Keys onClose={close} />}
     </div>
   );

@@ -1,6 +1,8 @@
 import type { VNode } from "preact";
 import { tokenIn } from "../browser/token.ts";
 import { usePage } from "../page.ts";
+import { useAction } from "../parts/hooks.ts";
+import { FormFooter, Modal } from "../parts/modal.tsx";
 import { Empty, Problem } from "../parts/notice.tsx";
 
 export function Locked(): VNode {
@@ -34,5 +36,26 @@ export function Locked(): VNode {
         <Problem error={wasRefused ? "The gateway does not take that token." : null} />
       </Empty>
     </main>
+  );
+}
+
+export function Lock({ onClose }: { onClose: () => void }): VNode {
+  const { token } = usePage();
+  const action = useAction();
+  function onSubmit(event: Event): void {
+    event.preventDefault();
+    onClose();
+    token.forget();
+  }
+  return (
+    <Modal title="Lock this browser?" onClose={onClose}>
+      <form onSubmit={onSubmit}>
+        <p>
+          It forgets the token in every tab, and needs the link from <code>bestir dashboard</code>{" "}
+          again.
+        </p>
+        <FormFooter action={action} verb="Lock" tone="primary" onCancel={onClose} />
+      </form>
+    </Modal>
   );
 }

@@ -13,7 +13,7 @@ const LINK_WORDS = {
 };
 
 export function TopBar(): VNode {
-  const { address, fleet, health, layout, modal, token } = usePage();
+  const { address, fleet, health, layout, modal } = usePage();
   const { view } = address.place.value;
   const { is } = fleet.link.value;
   const link = is === "live" && health.troubles.value.length > 0 ? "degraded" : is;
@@ -68,7 +68,7 @@ export function TopBar(): VNode {
         class="quiet square"
         aria-label="Lock"
         title="Lock: forget the token in this browser"
-        onClick={() => token.forget()}
+        onClick={() => (modal.value = { is: "lock" })}
       >
         <Icon name="lock" />
       </button>

@@ -10,6 +10,7 @@ export class Health {
   readonly hosts = signal<readonly HostView[] | null>(null);
   readonly #api: Api;
   #busy = false;
+  #lastSeen: readonly string[] = [];
 
   constructor(api: Api) {
     this.#api = api;
@@ -22,7 +23,10 @@ export class Health {
     const [status, hosts] = await Promise.allSettled([this.#api.status(), this.#api.hosts()]);
     if (hosts.status === "fulfilled") this.hosts.value = hosts.value;
     if (status.status === "fulfilled") {
-      const troubles = troublesOf(status.value, this.hosts.peek() ?? []);
+      const seen = troublesOf(status.value, this.hosts.peek() ?? []);
+      // It takes two looks in a row, so that a restart or one slow answer raises no banner.
+      const troubles = this.#lastSeen.length > 0 ? seen : [];
+      this.#lastSeen = seen;
       if (troubles.join() !== this.troubles.peek().join()) this.troubles.value = troubles;
     }
     this.#busy = false;

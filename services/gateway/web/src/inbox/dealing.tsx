@@ -8,6 +8,18 @@ export function isReview({ id }: InboxEntry): boolean {
   return id.endsWith(reviewId(""));
 }
 
+/** What an entry is about, without its note. Of a review, that is the list of its files. */
+export function matterOf(entry: InboxEntry): string {
+  const { text, note } = entry;
+  if (isReview(entry))
+    return text
+      .slice(text.indexOf("\n") + 1)
+      .split("\ndiff --git ", 1)
+      .join()
+      .replace(/^ /gm, "");
+  return note && text.endsWith(note) ? text.slice(0, -note.length) : text;
+}
+
 /** An action on an entry. Unless it succeeds, the entry stays, so that its refusal can be read. */
 export function useDealing(id: string): Action {
   const { shownInbox } = usePage();

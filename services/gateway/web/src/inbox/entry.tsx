@@ -12,7 +12,7 @@ import type { Tone } from "../parts/state.tsx";
 import { Age } from "../parts/time.tsx";
 import { Terminal } from "../terminal/terminal.tsx";
 import { Answers } from "./answers.tsx";
-import { isReview, Left, useDealing } from "./dealing.tsx";
+import { isReview, Left, matterOf, useDealing } from "./dealing.tsx";
 
 /** Choices with more text than this go below their question. */
 const CHOICES_BESIDE_LENGTH_MAX = 36;
@@ -21,7 +21,7 @@ type Look = readonly [says: string, Tone, IconName, lines: number];
 
 const KINDS: Record<InboxKind | ApprovalKind | "review", Look> = {
   question: ["asks", "warn", "question", 6],
-  review: ["asks for your review", "warn", "question", 2],
+  review: ["asks for your review", "warn", "question", 3],
   permission: ["asks for permission", "warn", "lock", 12],
   plan: ["asks you to approve its plan", "warn", "question", 12],
   dialog: ["is at a dialog", "warn", "terminal", 8],
@@ -41,7 +41,6 @@ export function Entry({ entry, hasLeft, isNarrow }: ShownEntry & { isNarrow: boo
   const action = useDealing(id);
   const [showsTerminal, setShowsTerminal] = useState(false);
   const agent = fleet.sessions.value.find((one) => one.id === session?.id)?.agent;
-  const text = note && entry.text.endsWith(note) ? entry.text.slice(0, -note.length) : entry.text;
   const isExact = approval === "permission" || isReview(entry);
   const look = isExact ? "command" : kind === "failure" && agent === "exec" ? "output" : "words";
   const isWordy =
@@ -97,14 +96,19 @@ export function Entry({ entry, hasLeft, isNarrow }: ShownEntry & { isNarrow: boo
             </span>
           )}
         </h3>
-        <Prose text={text} lines={lines} as={look} readWhole={hasWhole ? readWhole : undefined} />
+        <Prose
+          text={matterOf(entry)}
+          lines={lines}
+          as={look}
+          readWhole={hasWhole ? readWhole : undefined}
+        />
         {note && (
           <p class="faint note">
             <Sentence text={note} />
           </p>
         )}
       </div>
-      <div class="answers">
+      <div class={approval === "permission" ? "answers after-reading" : "answers"}>
         <Answers entry={entry} hasLeft={hasLeft} agent={agent} action={action} />
         {kind === "dialog" && approval === undefined && (
           <button

@@ -110,7 +110,7 @@ function Queue({ name, sessions }: { name: string; sessions: readonly SessionVie
     .sort((a, b) => (a.landing?.order ?? 0) - (b.landing?.order ?? 0));
   return (
     <>
-      <p class="faint">To {name}</p>
+      <p class="faint">For {name.replace(/\/\.git$/, "")}</p>
       <ol class="queue" aria-label="Landing queue">
         {waiting.map((session) => (
           <li key={session.id}>
