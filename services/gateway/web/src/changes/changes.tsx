@@ -43,7 +43,7 @@ export function Changes({
   const { api, drafts, shownInbox } = usePage();
   const [pagesMax, setPagesMax] = useState<number>(PAGES.first);
   const [refreshes, setRefreshes] = useState(0);
-  const version = [session.status, review?.entry.id, pagesMax, refreshes].join();
+  const version = [session.status, pagesMax, refreshes].join();
   const { value: diff, error } = useReading([], () => readDiff(api, session.id, pagesMax), version);
 
   function comment(place: string): void {

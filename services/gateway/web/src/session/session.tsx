@@ -106,7 +106,8 @@ export function Session({ session, checkout }: SessionProps): VNode {
         {tab === "terminal" && <SessionTerminal session={session} />}
         {tab === "items" && detail && <Items session={detail} />}
         {tab === "conversation" && <Conversation id={id} />}
-        {tab === "changes" && <Changes session={session} review={review} />}
+        {/* A new review must not be judged by the diff of the last. */}
+        {tab === "changes" && <Changes key={review?.entry.id} session={session} review={review} />}
       </Tabs>
       {isReviewing && <Review key={review.entry.id} {...review} />}
       {agent !== "plan" && (!isReviewing || drafts.of(id) !== "") && (
