@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { expect, test } from "vitest";
+import { commandsPage, settingsPage } from "../infra/generated-pages.mjs";
 import { createProgram } from "../services/cli/src/program.ts";
 
 const ROOT = join(import.meta.dirname, "..");
@@ -81,19 +82,24 @@ test.each(pages)("the links of %s resolve, and its commands and flags exist", (p
   expect(faults.filter(([, unknown]) => unknown.length > 0)).toEqual([]);
 });
 
-test("the README lists every page", () => {
-  const readme = read("README.md");
-  expect(pages.slice(1).filter((page) => !readme.includes(`](${page})`))).toEqual([]);
+test("the index lists every page", () => {
+  const index = read("docs/README.md");
+  expect(docs.filter((page) => page !== "README.md" && !index.includes(`](${page})`))).toEqual([]);
 });
 
-test("docs/reference/commands.md has every command and flag, and no other flag", () => {
-  const text = read("docs/reference/commands.md");
-  const calls = callsIn(text).map((call) => `bestir ${call} `);
-  const commands = commandsFrom(program);
-  const unlisted = commands.map(nameOf).filter((n) => !calls.some((c) => c.startsWith(`${n} `)));
-  expect(unlisted).toEqual([]);
-  const flags = new Set(["--help", ...[program, ...commands].flatMap(flagsOf)]);
-  expect(new Set(matches(spansOf(text).join(" "), FLAG))).toEqual(flags);
+test.each([
+  ["commands.md", commandsPage],
+  ["settings.md", settingsPage],
+])("%s is generated, and is not stale: `npm run docs` renews it", async (name, generate) => {
+  await expect(generate()).toMatchFileSnapshot(join(ROOT, "docs/reference", name));
+});
+
+test("the help leads with an example and ten commands, and has a heading for every other", () => {
+  const help = program.helpInformation();
+  const [lead, daily] = help.split(/^Every day:\n|\n\nSteering work:/m);
+  expect(callsIn(`\`\`\`sh\n${lead.replace(/^ +/gm, "")}\`\`\``).map(unknownIn)).toEqual([[], [], [], []]);
+  expect(matches(daily, /^ {2}(\w+)/gm)).toHaveLength(10);
+  expect(below(program).filter((command) => command.helpGroup() === "").map(nameOf)).toEqual([]);
 });
 
 test("a flag that stands alone in the text is Bestir's, or a listed one of another program", () => {
@@ -107,7 +113,7 @@ test("a flag that stands alone in the text is Bestir's, or a listed one of anoth
 });
 
 test("the checks above can fail", () => {
-  const links = "[a](gone.md) [b](commands.md#gone) [c](commands.md#work)";
+  const links = "[a](gone.md) [b](commands.md#gone) [c](commands.md#every-day)";
   expect(brokenLinks("docs/reference/a.md", links)).toEqual(["gone.md", "commands.md#gone"]);
   const calls = [
     "`bestir fly` `bestir term fly` `bestir ls [--cascade]` `bestir wakes lead --json`",

@@ -52,14 +52,14 @@ export const GATEWAY_SETTINGS = {
     variable: "BESTIR_GATEWAY_PORT",
     kind: count(1, 65_535),
     default: null,
-    about: "Its port. Unset, it picks a free one and keeps it",
+    about: "The gateway's port. Unset, it picks a free one and keeps it",
   },
   gatewayToken: {
     key: "gateway_token",
     variable: "BESTIR_GATEWAY_TOKEN",
     kind: token,
     default: null,
-    about: "The token that it asks for. Unset, it makes one and keeps it",
+    about: "The gateway's token. Unset, it makes one and keeps it",
     secret: true,
   },
   gatewayOrigins: {
@@ -67,14 +67,14 @@ export const GATEWAY_SETTINGS = {
     variable: "BESTIR_GATEWAY_ORIGINS",
     kind: origins,
     default: null,
-    about: "Other URLs by which it is reached, such as a proxy's",
+    about: "Other URLs by which the gateway is reached, such as a proxy's",
   },
   gitHubWebhookSecret: {
     key: "github_webhook_secret",
     variable: "BESTIR_GITHUB_WEBHOOK_SECRET",
     kind: text,
     default: null,
-    about: "The secret that GitHub signs its deliveries with. Unset, none is taken",
+    about: "The secret that GitHub signs its deliveries with. Unset, the webhook is off",
     secret: true,
   },
   alertDesktop: {
@@ -132,6 +132,6 @@ export const GATEWAY_SETTINGS = {
     variable: "BESTIR_MONITOR_ADDRESS",
     kind: ipAddress,
     default: "127.0.0.1",
-    about: "The address that they are served on",
+    about: "The address for monitor_port",
   },
 } as const satisfies Record<string, Declaration>;

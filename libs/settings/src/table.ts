@@ -2,7 +2,7 @@ import { GATEWAY_SETTINGS } from "./gateway.ts";
 import { count, type Declaration, duration, flag, oneOf, path, program, text } from "./kinds.ts";
 
 /**
- * Every setting. To add one, add an entry here and a row to docs/reference/settings.md: `readSettings`, the
+ * Every setting. To add one, add an entry here and run `npm run docs`: `readSettings`, the
  * file, its validation and `bestir config` all follow. The kinds are in `kinds.ts`.
  */
 export const SETTINGS = {
@@ -39,7 +39,7 @@ export const SETTINGS = {
     variable: "BESTIR_PERMISSION_TIMEOUT",
     kind: duration,
     default: null,
-    about: "How long a new session's permission request waits before it is denied",
+    about: "How long a new session's permission request waits before it is denied. Unset, it is not",
   },
   lifetimeMs: {
     key: "max_lifetime",
@@ -74,7 +74,7 @@ export const SETTINGS = {
     variable: "BESTIR_API_RETRY",
     kind: duration,
     default: "30s",
-    about: "How long an outage of the model's service is first waited out",
+    about: "The first delay before retrying after an outage of the model's service",
   },
   checkRetries: {
     key: "check_retries",
@@ -95,7 +95,7 @@ export const SETTINGS = {
     variable: "BESTIR_MAX_WORKING",
     kind: count(1),
     default: null,
-    about: "How many sessions may be at work on this host before new work waits in line",
+    about: "How many sessions may be at work on this host before new work waits in line. Unset, any number",
   },
   tokenPollMs: {
     key: "token_poll",
@@ -109,7 +109,7 @@ export const SETTINGS = {
     variable: "BESTIR_GATE_DELAY",
     kind: duration,
     default: "2s",
-    about: "How long after an unexplained stop the agent is asked for a report",
+    about: "How long after an agent stops with nothing to wait for it is asked for a report",
   },
   stallAfterMs: {
     key: "stall_after",
@@ -123,28 +123,28 @@ export const SETTINGS = {
     variable: "BESTIR_WAIT_GRACE",
     kind: duration,
     default: "3m",
-    about: "How long a wait that nothing can end goes on before the parent is told",
+    about: "How long a session may wait for what cannot come before it is blocked",
   },
   backgroundLimitMs: {
     key: "background_limit",
     variable: "BESTIR_BACKGROUND_LIMIT",
     kind: duration,
     default: "1h",
-    about: "How long a background task alone may explain a stop",
+    about: "How long a session may wait only for its background task before it is blocked",
   },
   dialogLimitMs: {
     key: "dialog_limit",
     variable: "BESTIR_DIALOG_LIMIT",
     kind: duration,
     default: "1h",
-    about: "How long a launch may stand at a dialog",
+    about: "How long an agent may stay at a dialog at launch before it fails",
   },
   patienceMs: {
     key: "patience",
     variable: "BESTIR_PATIENCE",
     kind: duration,
     default: "15s",
-    about: "How long an idle agent may leave a warm turn unrecorded, or a recorded one unanswered",
+    about: "How long an idle agent may leave a warm turn unrecorded, or a recorded one unanswered, and how long a supervisor that died waits for news before it is revived",
   },
   pullRequestPollMs: {
     key: "pr_poll",
@@ -166,7 +166,7 @@ export const SETTINGS = {
     variable: "BESTIR_LEASE",
     kind: duration,
     default: "30s",
-    about: "How long a claim keeps other runners off",
+    about: "How long a runner's claim on a session lasts. That of a dead runner passes on at once",
   },
   claudeWake: {
     key: "claude_wake",
@@ -187,7 +187,7 @@ export const SETTINGS = {
     variable: "BESTIR_NATS_RELEASES_URL",
     kind: text,
     default: null,
-    about: "A mirror of NATS's releases",
+    about: "A mirror of NATS's releases on GitHub: the folder that holds v2.15.1/SHA256SUMS",
     secret: true,
   },
   cache: {
@@ -195,7 +195,7 @@ export const SETTINGS = {
     variable: "BESTIR_CACHE",
     kind: path,
     default: null,
-    about: "Where a fetched server is kept",
+    about: "Where a fetched server is kept. Unset, bestir in $XDG_CACHE_HOME or ~/.cache",
   },
   logLevel: {
     key: "log_level",
@@ -238,7 +238,7 @@ export const SETTINGS = {
     variable: "BESTIR_NATS_URL",
     kind: text,
     default: null,
-    about: "An outside server, or the servers of a cluster with commas between them",
+    about: "An outside server, as nats://HOST:PORT or tls://HOST:PORT with any TOKEN@ or USER:PASSWORD@, or several with commas",
     secret: true,
   },
   natsToken: {
@@ -261,7 +261,7 @@ export const SETTINGS = {
     variable: "BESTIR_NATS_CA",
     kind: path,
     default: null,
-    about: "The PEM certificate that the outside server's is checked against",
+    about: "The PEM certificate that the outside server's is checked against. It turns TLS on",
   },
   natsCert: {
     key: "nats_cert",

@@ -23,45 +23,78 @@ import { addTerminalCommands } from "./commands/term.ts";
 import { addWakeCommands } from "./commands/wakes.ts";
 import { complain } from "./output/print.ts";
 
-/** By the heading that they have in the help, and in its order. */
+const ADDERS = [
+  addRunCommand,
+  addPlanCommands,
+  addSteeringCommands,
+  addSessionCommands,
+  addEndingCommands,
+  addScheduleCommands,
+  addMcpCommand,
+  addInboxCommands,
+  addOverviewCommands,
+  addDashboardCommand,
+  addShowCommand,
+  addHistoryCommands,
+  addWakeCommands,
+  addStatsCommand,
+  addScreenCommands,
+  addTerminalCommands,
+  addStackCommands,
+  addDataCommands,
+  addHostCommands,
+];
+
+/** The headings of the help and of the manual's page, each with its commands, in their order. */
 const GROUPS = {
-  "Work:": [
-    addRunCommand,
-    addPlanCommands,
-    addSteeringCommands,
-    addSessionCommands,
-    addEndingCommands,
-    addScheduleCommands,
-    addMcpCommand,
-  ],
-  "Decisions:": [addInboxCommands],
-  "Look:": [
-    addOverviewCommands,
-    addDashboardCommand,
-    addShowCommand,
-    addHistoryCommands,
-    addWakeCommands,
-    addStatsCommand,
-    addScreenCommands,
-  ],
-  "Terminals:": [addTerminalCommands],
-  "The stack:": [addStackCommands],
-  "The data:": [addDataCommands],
-  "Several machines:": [addHostCommands],
+  "Every day:": "plan run ls dashboard inbox answer send log diff digest",
+  "Steering work:": "tell attach wait abort halt land clean schedule init trust",
+  "Looking closer:": "show why screen watch wakes stats",
+  "Terminals:": "term adopt recent events",
+  "Running Bestir:": "demo up down status doctor config completion service serve chaos",
+  "Its data:": "backup restore salvage prune",
+  "Several machines:": "host join bus",
+  "For agents:": "report await ask next mcp",
 };
+
+const DESCRIPTION = `Leave coding agents a backlog, find merged code, and be woken only for what
+needs you. \`bestir demo\` shows it, with no API key.
+
+Example:
+  bestir plan tonight.md --land main --check 'cmd:npm test'
+  bestir inbox               # what needs you
+  bestir answer parser yes   # answer the task named parser
+  bestir digest              # what landed, what failed, and the cost`;
 
 export function createProgram(): Command {
   const program = new Command("bestir")
-    .description("Runs fleets of coding agents. A supervisor is woken once, with real news.")
+    .description(DESCRIPTION)
     .version(VERSION)
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({
       outputError: (text) => complain(`${text.replace(/^error: /, "").trim()} (see --help)`),
     });
-  for (const [heading, adders] of Object.entries(GROUPS)) {
-    program.commandsGroup(heading);
-    for (const add of adders) add(program);
-  }
+  for (const add of ADDERS) add(program);
+  arrangeHelp(program);
   return program;
+}
+
+/** It comes after the commands are added, so that they do not inherit the short form of the list. */
+function arrangeHelp(program: Command): void {
+  const places = Object.entries(GROUPS).flatMap(([heading, names]) =>
+    names.split(" ").map((name) => ({ heading, name })),
+  );
+  const placeOf = (command: Command): number =>
+    places.findIndex(({ name }) => name === command.name());
+  for (const command of program.commands) {
+    const place = places[placeOf(command)];
+    if (place !== undefined) command.helpGroup(place.heading);
+  }
+  // Commander takes the order of the headings from this list, and has no setting for it.
+  (program.commands as Command[]).sort((a, b) => placeOf(a) - placeOf(b));
+  program
+    .commandsGroup("Help:")
+    .helpCommand("help [command]", "show a command's arguments and flags")
+    .configureHelp({ subcommandTerm: (command) => command.name() });
 }

@@ -28,10 +28,10 @@ export function addEndingCommands(program: Command): void {
   command(
     program,
     "halt",
-    "pause: hold new sessions; stop: hold everything and abort what runs; off",
+    "pause or stop the whole fleet, or let it go on",
   )
     .addArgument(
-      new Argument("[mode]", "leave it out to see the current one").choices(HaltMode.options),
+      new Argument("[mode]", "pause holds new sessions; stop holds everything and aborts what runs; leave it out to see the current one").choices(HaltMode.options),
     )
     .action(halt);
   command(

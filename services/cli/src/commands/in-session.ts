@@ -20,14 +20,14 @@ import { readText, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
 
 export function addSessionCommands(program: Command): void {
-  command(program, "report", "inside a session: say how its open item went")
+  command(program, "report", "say how this session's open item went")
     .addArgument(new Argument("<kind>", "how it went").choices([...ReportKind.options, "complete"]))
     .argument("[text...]", "what the parent is told, or - to read it from standard input")
     .option("--file <path>", FROM_FILE)
     .option("--detach", "be done although children are at work; they run on unheard")
     .allowUnknownOption()
     .action(report);
-  command(program, "await", "inside a session: arm a wait that will wake it, and return at once")
+  command(program, "await", "store a wait that will wake this session, and return at once")
     .addArgument(new Argument("[kind]", WAIT_HELP.kind).choices(WAIT_KIND_NAMES))
     .argument("[value]", WAIT_HELP.value)
     .option("--all", "hold the children's results for one wake, unless one fails or blocks")

@@ -17,7 +17,7 @@ const TEXT_LENGTH_MAX = 400;
 export function addInboxCommands(program: Command): void {
   program
     .command("ask")
-    .description("inside a session: put a question to a person; the answer will wake it")
+    .description("ask a person a question; the answer will wake this session")
     .argument("[question...]", "the question, or - to read it from standard input")
     .option(
       "--choice <text>",
@@ -29,7 +29,7 @@ export function addInboxCommands(program: Command): void {
     .option(...JSON_FLAG)
     .allowUnknownOption()
     .action(ask);
-  command(program, "inbox", "list what needs a person: questions, dialogs, dead wakes and failures")
+  command(program, "inbox", "list what needs you: questions, approvals and failures")
     .action(inbox)
     .command("dismiss")
     .description("take a failure, a block or a dead wake out of the inbox")
@@ -38,7 +38,7 @@ export function addInboxCommands(program: Command): void {
     .action((id, _, self) => dismiss(id, self.optsWithGlobals()));
   program
     .command("answer")
-    .description("answer a question, a review, or an agent's request for permission")
+    .description("answer a question, a review or a request for permission")
     .argument("<id>", "the entry's id, a unique prefix of it, or the session that asks")
     .argument(
       "[text...]",

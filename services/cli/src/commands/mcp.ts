@@ -6,7 +6,7 @@ import { complain } from "../output/print.ts";
 export function addMcpCommand(program: Command): void {
   program
     .command("mcp")
-    .description("serve these powers to an agent, as an MCP server on standard input and output")
+    .description("run an MCP server on standard input and output")
     .option("--session <name>", "supervise as this pull session, also after a restart")
     .action(mcp);
 }

@@ -8,11 +8,11 @@ import { fleetTree } from "../output/tree.ts";
 import { withClient } from "../with-client.ts";
 
 export function addOverviewCommands(program: Command): void {
-  command(program, "digest", "what needs you, what landed, what failed, what goes on, and the cost")
+  command(program, "digest", "sum up what landed, what failed, what needs you, and the cost")
     .addOption(sinceOption("when it begins (default: 24h ago)"))
     .action(digest);
-  command(program, "ls", "show the fleet as a tree, less the finished trees of over a day ago")
-    .option("--all", "old finished trees too")
+  command(program, "ls", "show the sessions as a tree")
+    .option("--all", "also trees that ended over a day ago with no unmerged work or dead wake, as --json does")
     .option("--status <statuses>", "only sessions with one of these, like failed,blocked", statuses)
     .addOption(sinceOption("only sessions that were active since then"))
     .option("--unmerged", "only finished work that is merged nowhere")

@@ -34,7 +34,7 @@ const BY_PULL_REQUEST = " by pull request";
 const shown = (obstacle: string): string => oneLine(obstacle, OBSTACLE_LENGTH_MAX);
 
 export function addPlanCommands(program: Command): void {
-  const about = "run a Markdown backlog, or GitHub issues; run again, it adds what is new";
+  const about = "run a Markdown backlog or GitHub issues, or add what is new";
   withLandingFlags(withCheckFlag(command(program, "plan", about)))
     .argument("[file]", "the backlog, or - to read it from standard input")
     .option(

@@ -50,7 +50,7 @@ export function addStackCommands(program: Command): void {
   program
     .command("__complete [words...]", { hidden: true })
     .action(async (words) => (await import("./completion.ts")).complete(program, words));
-  command(program, "demo", "watch a throwaway fleet survive two kills; needs no API key").action(
+  command(program, "demo", "watch a throwaway fleet survive two kills and land a change").action(
     async (flags) => (await import("../demo/demo.ts")).demo(flags),
   );
   command(
