@@ -1,3 +1,12 @@
+// The cases that every agent goes through:
+//
+// - Parent: Woken once by each child; five results in one turn; tokens; cold; killed between send
+//   and receipt; two in one folder.
+// - Child: The gate and markers; approvals and `tell`, through a kill of the stack; a stall; killed
+//   in mid-turn; API errors; a changed record; 200 kB; a bad flag.
+// - With a person: A half-typed line; Esc; a new conversation; quitting; started by hand, put to
+//   sleep and resumed.
+// - As people set it up: Behind a wrapper that moves its home; asked about `bestir term`.
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";

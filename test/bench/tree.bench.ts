@@ -1,3 +1,13 @@
+// `npm run bench:tree` counts how many model turns a tree of supervisors spends on news. It runs
+// six real Claude Code sessions against the scripted model, in a network namespace with only
+// loopback. `top` supervises `leg`, which supervises `stepper`, which supervises three workers.
+// Every child is started with `--subscribe everything`, the setting that lets the most through.
+//
+// The stepper gives each worker four tasks in a row, and each finished task is a *worker event*. A
+// task takes 3 s, which outlasts the default `gate_delay` of 2 s. Whenever the leg or the stepper
+// has handed out work, or any supervisor is told that a child is still waiting, it runs `bestir
+// report pending 'waiting on …'`, never in the same words twice. A wake that carries such a report
+// is a *relay*. The top waits without reporting.
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { claudeFleet } from "../support/claude.ts";

@@ -1,3 +1,11 @@
+// A wrapper script can move an agent's files. So whatever runs inside the agent calls
+// `noteVariables`, and whatever looks for its files calls `actualEnvironment`.
+//
+// A warm turn arrives as a *letter*: a file `ID.letter` that pty-host puts in the launch's folder.
+// `takeLetter` takes it by renaming it, so that only one reader can.
+//
+// Any `program.ts` below the adapter's folder is bundled as a program of its own: `codex/bridge`
+// becomes `programPath("runner", "codex-bridge")`.
 import type { HostedCli } from "@bestir/catalog";
 import type { AgentState, TurnPart } from "@bestir/core";
 import type { Environment, Home } from "@bestir/machine";

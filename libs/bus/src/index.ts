@@ -5,6 +5,13 @@
 //   readers/     Live copies of what is stored. `Replica` is the ledger, and the way to add to it.
 //   upkeep/      Making, checking, pruning, backing up and salvaging the stores, at the centre.
 //   hosts/       The names and keys of hosts, and the centre's side of the relay.
+//
+// On a cluster:
+//
+// - A service that has reached no leader for 10 s moves to another server.
+// - Reads go to a store's leader, and an answer from a store that has none is not used. A leader
+//   that has just been cut off can still answer with the past, but every decision is a
+//   compare-and-set, which it cannot win.
 
 export {
   BusAccess,

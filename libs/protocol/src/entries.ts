@@ -1,3 +1,46 @@
+// The entries of the `ITEMS` log, by the last token of their subjects, each with its writer and
+// what it says. A message here is an item, a wake or a notice of Bestir's own.
+//
+// - `dispatch`: wake-router. An item was opened. The first one holds the session's agent, flags and
+//   folder.
+// - `report-ID`: The agent, by way of the wake-router or the spool; the runner on its behalf. How
+//   the item went.
+// - `abort-ID`: wake-router; the runner at a limit that only it can see. The work is to end.
+// - `check-REPORT-N`: runner. How the checks stand for that `done`.
+// - `verdict-REPORT`: wake-router. A stored `done` was turned down.
+// - `outcome`: wake-router. The item's final result.
+// - `wait-ID`, `settle-WAIT`: wake-router. A wait began, or is over. A question is a wait that its
+//   answer settles.
+// - `submission-REPORT`: runner. The commit that a `done` stands for, if it is to be reviewed or
+//   landed.
+// - `review-REPORT`: wake-router. A person's verdict on that commit.
+// - `candidate-N`: runner. A commit that passed its checks. The target is moved to it next.
+// - `pull-request-REPORT-STEP`: runner. A pull request holds that work, or GitHub has been asked to
+//   merge it.
+// - `hold-up-WAIT-N`: wake-router. Why a wait on GitHub is getting nowhere.
+// - `landed-REPORT`: runner. Git has shown the work to be on the target.
+// - `message-ID`: wake-router. Somebody told the session something.
+// - `approval-ID`: runner. The agent asks for permission, for a plan's approval, or a question of
+//   its own.
+// - `decision-APPROVAL-PART`: wake-router for a person; the runner at a timeout. The answer. The
+//   subject is written once, so the first stands.
+// - `closing-APPROVAL`: runner. The agent took the decision, was answered in its terminal, or never
+//   took it.
+// - `dismiss-ID`: wake-router. A person took an entry out of the inbox.
+// - `denial-ID`: wake-router. The session's grant refused it something.
+// - `retry-ID`: wake-router. Dead wakes are to be tried again.
+// - `attempt-N`: runner. These messages are about to be sent.
+// - `receipt-N`: runner. They are in the transcript (a receipt), or never will be (a miss).
+// - `answer-N`: runner. The model replied after them.
+// - `drop-ID`: runner. These messages will not be sent.
+// - `fault-ID`: runner. The model's service cut a turn short.
+// - `unblock-REPORT`: runner. The agent has gone on since that `blocked` or fault.
+// - `sweep-N`: runner. What a finished session left running has been ended.
+// - `start-TERMINAL`, `stall-TERMINAL`, `exit-TERMINAL`: runner. A process began, went silent, or
+//   ended.
+//
+// The runner's entries about a session as a whole are filed under its first item. No runner
+// delivers to a `pull` session, so the wake-router writes its attempts, receipts and answers.
 import * as z from "zod";
 import { ApprovalEntry, ClosingEntry, DecisionEntry } from "./approvals.ts";
 import { CheckResult } from "./checks.ts";

@@ -1,4 +1,11 @@
 // The repository and the plan that a run lands, again and again.
+//
+// The plans run beside the workload, one after another, each in a new repository. Four tasks start
+// at once. Two add to the end of one file, and so conflict. Two take the next free number, and so
+// merge cleanly but fail the check together. Of each pair the loser is a command that is retried,
+// or a scripted author that gets its work back. A fifth task comes after two of them. Every third
+// plan lands on a branch that is not checked out. The plan that is under way when the faults stop
+// is finished. Without git there are no plans, and the command says so.
 
 /** More than the faults can use up, so that a task which fails is a finding. */
 const ROUNDS = 10;

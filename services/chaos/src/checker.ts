@@ -1,5 +1,9 @@
 // The judge of a run. It imports nothing of Bestir's and asks Bestir nothing: all that it knows is
 // which jobs were handed out, what the agents wrote in their transcripts, and the process table.
+//
+// It counts each job's number in the transcripts, and so does not trust a wake's id. Each row there
+// names the process that wrote it. Two have run at once if the process table shows both, or if
+// their rows interleave.
 import { spawnSync } from "node:child_process";
 import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 import { join } from "node:path";

@@ -1,3 +1,6 @@
+// The stack is nats-server with sync on, pty-host, the wake-router, two runners, the producer, the
+// fold and the gateway, each a process of its own. The lease is 1 s and the patience 2 s, so that a
+// pause can outlast them. The revival budget is raised, and the gate is put off.
 import { BusAccess } from "@bestir/bus";
 import { runningServices, stopServices } from "@bestir/client";
 import {

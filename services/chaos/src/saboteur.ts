@@ -1,3 +1,14 @@
+// The faults come 1.5 s apart on average, last up to 2.5 s, and may overlap. They hold off once the
+// agents or the plan have got nowhere for 10 s. The seed fixes their kinds, targets and times. It
+// cannot fix what the fleet is doing at the time, so a failure may take several runs to come again.
+//
+// - `SIGKILL`: Any process of the stack, which is then started again; or an agent, which Bestir
+//   must resume.
+// - `SIGSTOP`, then `SIGCONT`: Any process of the stack, or an agent.
+// - A link is cut, or delivers late: The loopback proxy between one service and the bus. An agent
+//   shares the link of the runner that first launched it.
+// - A kill in mid-write: The writer or the bus, with a dispatch, report, outcome, wake, claim,
+//   attempt, receipt, candidate or landing half sent, or sent and not acknowledged.
 import { errorCode, isAlive } from "@bestir/machine";
 import { pause } from "@bestir/runtime";
 import { isRunning, type Writer } from "./checker.ts";

@@ -1,3 +1,6 @@
+// The work is two supervisors with six workers each, all scripted agents in real PTYs. A worker
+// gets a numbered job as a follow-up and reports it done, and gets the next when its supervisor has
+// heard. After 150 jobs each, the trees are aborted, pruned and replaced, while the faults go on.
 import type { Client } from "@bestir/client";
 import type { Checker } from "./checker.ts";
 import type { Landings } from "./landings.ts";

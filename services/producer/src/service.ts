@@ -1,5 +1,11 @@
 // The producer watches this host's terminals and publishes what it sees. `watches.ts` keeps a
 // `terminal-watch.ts` for each, which joins the `sensors/` and the agent's state to a `feed.ts`.
+//
+// Where each field comes from: the folder from the shell at each prompt, and from `/proc` between
+// prompts; git from `git`, when its files change; the pull request from GitHub, at a change of
+// branch and then at each poll; the foreground program from `/proc` or `ps`; the agent from its
+// status file, the end of its transcript, and the screen. Only the last 256 KiB of a transcript is
+// read. If that lacks the model or the token count, they stay as they were.
 import { publishFrame, stayConnected } from "@bestir/bus";
 import { GitHub, PullRequestWatch } from "@bestir/git";
 import { GitHubHint, hostSubject, producerOperations, SnapshotRequest } from "@bestir/protocol";

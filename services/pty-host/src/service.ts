@@ -1,5 +1,17 @@
 // pty-host owns the terminals, and uses no bus, so that agents outlive every other process. Start at
 // `connection.ts`, which answers the socket from `terminals.ts`. Each terminal is a `live-terminal.ts`.
+//
+// The limits on what a program's output can cost, each with what happens beyond it:
+//
+// - Output that is yet to be drawn: 128 KiB. The program waits, as at a slow terminal.
+// - Answers to the program's queries, such as for the cursor, that it has yet to read: 64 KiB.
+//   Later queries get no answer.
+// - The count in an escape sequence that scrolls, tabs or repeats: The screen's height or width. It
+//   is lowered to that, in the dashboard too.
+// - Combining marks on one character: 30. The rest take cells of their own.
+// - A command line: 16,384 characters. The rest is not read.
+// - A folder's path: 4,096 characters. The mark is ignored.
+// - Marks from one terminal: 32 in 100 ms. Of the rest, only the last counts.
 import { once } from "node:events";
 import { chmod, rm } from "node:fs/promises";
 import { createServer, type Socket } from "node:net";

@@ -1,4 +1,9 @@
 // `npm run bench:plan`: one backlog through `bestir plan` and through a plain script, in turns.
+//
+// For each task, both sides make a worktree, run the task, commit, run the check, land one at a
+// time with the check again, and clean up. The script's clock runs from the first task to the last
+// clean-up. Bestir's runs from the start of `bestir plan`, with the stack up already, through
+// `bestir wait`, until the last worktree and branch have gone.
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";

@@ -1,5 +1,14 @@
 // `npm run bench [-- --json]`: times a wake in Bestir, in the bare NATS chain below it, and in
 // Temporal if that is installed. They take turns, so that a busy moment of the machine hits all.
+//
+// After a round to warm up come five rounds of 100 single wakes and one burst. The rate is the
+// median of the bursts.
+//
+// - Bestir's burst: 1,000 children report to 8 supervisors, 64 at a time, until every receipt is
+//   stored. A turn may carry several wakes.
+// - The floor is publish, consume, publish once, consume, compare-and-set. Its burst is 1,000 such
+//   chains, 64 at a time.
+// - Temporal's burst is 10 signals in a row to each of 16 workflows.
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
 import { openBestir } from "./bestir.mjs";

@@ -1,5 +1,16 @@
 // Any agent that speaks the Agent Client Protocol. It has no terminal and no record that Bestir can
 // read, so a bridge gives it the one and keeps a journal for the other. Start at `bridge/conversation.ts`.
+//
+// How a wake is proven. The bridge keeps a journal in the session's folder, which `bestir log` and
+// `bestir stats` read. A message has its receipt once the agent begins to answer it. Whenever a
+// conversation is loaded, the agent replays its own history, and the bridge compares:
+//
+// - If it holds a message with no receipt, as after a kill, that is its receipt, and it is not sent
+//   again.
+// - If it lacks the prompt of a turn that failed or was cancelled, that goes before the next one.
+//   Gemini CLI drops such a turn, so its history is also read straight after one.
+// - If it is empty, though the model has answered before, the resume fails. Qwen Code loads a
+//   conversation that it has lost as an empty one.
 import { join } from "node:path";
 import { type Environment, programPath } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";

@@ -1,3 +1,19 @@
+// What Bestir adds to each launch of Claude Code:
+//
+// - `--session-id`, or `--resume` with the same id: A session is one conversation. After `/clear`,
+//   it follows the new one.
+// - A briefing, after your own `--append-system-prompt`: Says how to dispatch, wait and report, and
+//   what a wake is.
+// - Hooks, as a plugin in `--plugin-dir`: Note the end of each turn, hand the agent its wakes, and
+//   carry approvals. Your hooks still run, and a `--settings` of yours or of a wrapper stays in
+//   force.
+// - `--allowedTools`: The commands that need no dialog.
+// - `CLAUDE_CODE_STOP_HOOK_BLOCK_CAP=100`: Claude Code counts wakes against its limit on hooks that
+//   keep a turn going with no tool call. A hook of Bestir's keeps that limit for your Stop and
+//   SubagentStop hooks: 8, or your own value of the variable. A background hook of yours gets the
+//   100.
+// - `CLAUDE_CODE_RESUME_THRESHOLD_MINUTES`, at a resume: Turns off the offer to resume from a
+//   summary.
 import { randomUUID } from "node:crypto";
 import { slashCommandIn } from "@bestir/core";
 import type { Adapter } from "../adapter.ts";

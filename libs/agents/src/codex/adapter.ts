@@ -1,3 +1,25 @@
+// `bestir run --agent codex PROMPT -- FLAGS` starts the `codex` on that PATH twice: as the usual
+// interface, which `bestir attach` shows, and as an *app-server* for this session alone. That is
+// Codex with no interface, which runs the conversation and takes requests in JSON-RPC. A bridge of
+// Bestir's stands between them and is the session's `pid`. It opens no port. Its one socket has
+// mode 600, in a folder with mode 700. Codex's shared daemon is not used, and Bestir edits none of
+// your files. It adds:
+//
+// - The briefing, after your own `developer_instructions`: It says how to dispatch, wait and
+//   report.
+// - A turn for each prompt, wake and follow-up: It is a user message, warm or cold, and no
+//   keystroke is sent. The receipt is its row in the *rollout*, the JSON Lines file in which Codex
+//   records a conversation.
+// - One more folder that the sandbox may write: It is for the relay.
+// - `PATH` and `BESTIR_RELAY` in `shell_environment_policy.set`: Codex runs commands in a login
+//   shell, whose profile may drop `bestir` from the PATH.
+//
+// On Linux, a `codex` in a plain terminal is tied to its conversation by the lock that its process
+// holds. Under the shared daemon, Bestir asks the daemon which threads name that process's port.
+// Its state comes from its rollout and its screen, about once a second. Of several conversations
+// that it has open, the one last opened or prompted counts. Putting a terminal to sleep leaves the
+// daemon running, and so any turn that is under way there. Without `/proc`, it is recognised as a
+// launch only.
 import { join } from "node:path";
 import { makeFolder, programPath } from "@bestir/machine";
 import type { Adapter } from "../adapter.ts";

@@ -1,3 +1,15 @@
+// Bestir starts opencode in its usual terminal interface, with a plugin that says what the agent is
+// doing and hands it each turn as a user's message.
+//
+// - Receipts and tokens: Read from opencode's own SQLite file, whether or not it is running.
+//   Subagents count; the call that makes a title does not.
+// - Many at once: opencode exits with `database is locked` if it starts just as another opens or
+//   closes that file. Bestir's reads do not set this off, and for two minutes from each launch or
+//   resume it holds the file open, which prevents it. Two can still collide while the file is first
+//   made or upgraded: a session is then started again, and a plain terminal is left at its prompt.
+// - API errors: opencode tries again by itself first. If the provider tells it to wait more than a
+//   minute in a turn that Bestir began, the plugin ends that turn, and Bestir resumes it at that
+//   time.
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { Refusal } from "@bestir/protocol";

@@ -1,3 +1,20 @@
+// What is remembered of some lines:
+//
+// - `KEY=secret claude --model=opus "fix it"`: `claude --model=opus`.
+// - `cd api && /opt/bin/claude --resume ID`: `claude`.
+// - `npx @anthropic-ai/claude-code --verbose`: That line, unchanged.
+// - An alias or a script that runs Claude Code: `claude` and, on Linux, the flags of its process.
+// - `claude --bare || claude --verbose`: `claude` and, on Linux, the flags of the process that
+//   runs.
+// - `claude --help`, `claude mcp list`: Nothing.
+//
+// Some flags take a list of values, and a prompt may follow the list. So after the first value,
+// Bestir keeps further words only while they have the shape below. A one-word prompt of that shape,
+// such as `/review` after `--add-dir`, is mistaken for a value.
+//
+// - Tools: `Name`, `Name(...)` or `mcp__name`, alone or joined by commas.
+// - Folders: `.`, `..`, `~` or a path with a `/`, and no whitespace. Write `./lib` for `lib`.
+// - Files for `--mcp-config`: The same, or a name that ends in `.json`.
 import { AGENT_CLIS, type AgentCli, type FlagRule } from "@bestir/catalog";
 import { COMMAND_LENGTH_MAX, TYPED_LINE_LENGTH_MAX } from "@bestir/protocol";
 import { isList, rememberedValue, rememberedValues } from "./flag-values.ts";

@@ -1,3 +1,15 @@
+// Why a tick starts only one session:
+//
+// A schedule is one value in the `control` bucket, and every wake-router follows it.
+//
+// 1. A router claims the tick, or skips it, by compare-and-set on that value. If routers disagree,
+//   one wins, and the rest read what it wrote.
+// 2. Any router that sees a claimed tick dispatches its run, just as `bestir run` would. The
+//   session's id is derived from the schedule and the tick, so all of their dispatches name the
+//   same session.
+// 3. Once that session is in the log, the tick is recorded as the last run.
+//
+// A router that starts after a crash goes on from whichever step was stored.
 import {
   FORMAT_VERSION,
   type Schedule,

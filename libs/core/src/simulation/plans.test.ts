@@ -1,3 +1,10 @@
+// This runs a plan, with dependencies, retries, reviews and landings, on two wake-routers, two
+// runners and a small model of git. A person sends, aborts, adds tasks and commits to the target
+// meanwhile. The rules are the real ones. The runner's steps of a landing are modelled, and it may
+// crash between any two. No task may start before its dependencies or beyond `parallel`, land
+// twice, land a change that its reviewer did not approve, or be done without having landed, and no
+// commit of the target may fail the check. Once the crashes stop, the plan must have all its tasks,
+// and must have ended or be blocked with the name of each task that holds it.
 import assert from "node:assert";
 import { expect, test } from "vitest";
 import { hasEnded, latestItem, standingBlock } from "../sessions/session.ts";

@@ -1,3 +1,9 @@
+// This runs the rules alone, on a simulated clock: two wake-routers and a runner whose views lag,
+// and up to seven agents that dispatch, send, wait, report and abort at random, while any of them
+// may crash. Nothing may be heard twice, no `done` may be accepted before its checks and its
+// children, and no `blocked` may be minted after a final report or sent with its item's outcome.
+// Once the crashes stop, every item must get an outcome, every result must reach a parent that is
+// still at work, and a wait that the log has met must be settled before the clock moves.
 import assert from "node:assert";
 import { expect, test } from "vitest";
 import { deliveryState, isDelivered, wakeState } from "../sessions/session.ts";

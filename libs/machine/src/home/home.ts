@@ -1,3 +1,16 @@
+// docs/reference/limits.md lists the files that matter to a user. The others are:
+//
+// - `profiles/`: A script for each `command` of a profile.
+// - `machine`: An id that tells this home from another with the same host name.
+// - `host.json`, `provisioned.json`, `reached.json`: This host's name, which buses have been given
+//   their stores, and how far those have come.
+// - `terminals/ID/`: One launch's mailbox, hooks and first turn, until its process has ended.
+// - `landing/`, `ports/`, `trusted/`: The checkout of a candidate while it is checked; which
+//   worktree has which ports; each `.bestir.toml` as it was trusted.
+// - `shell/`, `opencode/`: The hooks that plain terminals give to shells and to opencode.
+// - `sleeps-SERVICE.json`: When the machine slept.
+// - `run/`, `bin/`: pty-host's socket, who is running, and the `bestir` that agents call.
+// - `alerts/`: Which alerts the gateway has sent.
 import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { FORMAT_VERSION, HostName, hostNameFrom, messageOf, Refusal } from "@bestir/protocol";

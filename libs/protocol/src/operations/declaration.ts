@@ -1,4 +1,13 @@
 // What the declaration of an operation holds, and what its readers work out from it.
+//
+// Some operations need more than a declaration and a handler:
+//
+// - For work on the caller's machine, such as reading a file, give its `method` an `input`, and
+//   write that method in `libs/client`.
+// - For what only one host can see, add a request to `host-services.ts`, answer it in the runner,
+//   and call `askHost`.
+// - For a rule for joined hosts that `joinedHosts` cannot express, set `inCode`, and write the rule
+//   in `confinement.ts`.
 import * as z from "zod";
 import type { Operation } from "../requests.ts";
 

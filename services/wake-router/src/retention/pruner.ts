@@ -1,3 +1,15 @@
+// Pruning has four steps, and after a crash at any of them the next sweep goes on.
+//
+// 1. A mark that lists the sessions is stored in `ITEMS`, only if nothing else was since the
+//   decision. From then on every reader and writer treats them as gone, so a `send` at that moment
+//   either lands ahead of the mark and keeps the tree, or is refused.
+// 2. The number of messages that stay is stored. Then their dispatches are removed, without which
+//   no entry is the source of a wake.
+// 3. Their wakes are removed.
+// 4. Their receipts and other entries are removed, then their claims.
+//
+// A prune that finds `ITEMS` full raises its limit by 100 messages, to make room for the mark. Ages
+// go by the bus's clock.
 import { type Bus, type Control, purgeRetired, type Replica, serverTime } from "@bestir/bus";
 import { nextToRetire, prunableTrees, type Session, type Tree } from "@bestir/core";
 import { newId } from "@bestir/machine";
