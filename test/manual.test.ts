@@ -97,14 +97,23 @@ test.each([
 test("the help leads with an example and ten commands, and has a heading for every other", () => {
   const help = program.helpInformation();
   const [lead, daily] = help.split(/^Every day:\n|\n\nSteering work:/m);
-  expect(callsIn(`\`\`\`sh\n${lead.replace(/^ +/gm, "")}\`\`\``).map(unknownIn)).toEqual([[], [], [], []]);
+  expect(callsIn(`\`\`\`sh\n${lead.replace(/^ +/gm, "")}\`\`\``).map(unknownIn)).toEqual([
+    [],
+    [],
+    [],
+    [],
+  ]);
   expect(matches(daily, /^ {2}(\w+)/gm)).toHaveLength(10);
-  expect(below(program).filter((command) => command.helpGroup() === "").map(nameOf)).toEqual([]);
+  expect(
+    below(program)
+      .filter((command) => command.helpGroup() === "")
+      .map(nameOf),
+  ).toEqual([]);
 });
 
 test("a flag that stands alone in the text is Bestir's, or a listed one of another program", () => {
   const ours = [program, ...commandsFrom(program)].flatMap(flagsOf);
-  const theirs = ["--add-dir", "--mcp-config", "--model", "--session-id"];
+  const theirs = ["--add-dir", "--model", "--sandbox"];
   // These two pages are about the flags of the agents and of npm.
   const others = pages.filter((page) => !/(agents|install)\.md$/.test(page));
   const shown = others.flatMap((page) => spansOf(read(page)).filter((s) => s.startsWith("--")));

@@ -1,11 +1,10 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { count, flag, list } from "./kinds.ts";
 import { readProfile } from "./profiles.ts";
 import { readSetting, readSettings, settingsFileOf, withFlags } from "./read.ts";
-import { SETTINGS } from "./table.ts";
 
 function homeWith(content, variables = {}) {
   const root = mkdtempSync(join(tmpdir(), "bestir-settings-"));

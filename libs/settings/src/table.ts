@@ -39,7 +39,8 @@ export const SETTINGS = {
     variable: "BESTIR_PERMISSION_TIMEOUT",
     kind: duration,
     default: null,
-    about: "How long a new session's permission request waits before it is denied. Unset, it is not",
+    about:
+      "How long a new session's permission request waits before it is denied. Unset, it is not",
   },
   lifetimeMs: {
     key: "max_lifetime",
@@ -95,7 +96,8 @@ export const SETTINGS = {
     variable: "BESTIR_MAX_WORKING",
     kind: count(1),
     default: null,
-    about: "How many sessions may be at work on this host before new work waits in line. Unset, any number",
+    about:
+      "How many sessions may be at work on this host before new work waits in line. Unset, any number",
   },
   tokenPollMs: {
     key: "token_poll",
@@ -144,7 +146,8 @@ export const SETTINGS = {
     variable: "BESTIR_PATIENCE",
     kind: duration,
     default: "15s",
-    about: "How long an idle agent may leave a warm turn unrecorded, or a recorded one unanswered, and how long a supervisor that died waits for news before it is revived",
+    about:
+      "How long an idle agent may leave a warm turn unrecorded, or a recorded one unanswered, and how long a supervisor that died waits for news before it is revived",
   },
   pullRequestPollMs: {
     key: "pr_poll",
@@ -238,7 +241,8 @@ export const SETTINGS = {
     variable: "BESTIR_NATS_URL",
     kind: text,
     default: null,
-    about: "An outside server, as nats://HOST:PORT or tls://HOST:PORT with any TOKEN@ or USER:PASSWORD@, or several with commas",
+    about:
+      "An outside server, as nats://HOST:PORT or tls://HOST:PORT with any TOKEN@ or USER:PASSWORD@, or several with commas",
     secret: true,
   },
   natsToken: {

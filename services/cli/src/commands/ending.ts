@@ -25,13 +25,12 @@ export function addEndingCommands(program: Command): void {
     .option("--cascade", "and those of every session below it")
     .option("--force", "at once, and even if a person is attached")
     .action(abort);
-  command(
-    program,
-    "halt",
-    "pause or stop the whole fleet, or let it go on",
-  )
+  command(program, "halt", "pause or stop the whole fleet, or let it go on")
     .addArgument(
-      new Argument("[mode]", "pause holds new sessions; stop holds everything and aborts what runs; leave it out to see the current one").choices(HaltMode.options),
+      new Argument(
+        "[mode]",
+        "pause holds new sessions; stop holds everything and aborts what runs; leave it out to see the current one",
+      ).choices(HaltMode.options),
     )
     .action(halt);
   command(

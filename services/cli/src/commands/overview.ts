@@ -12,7 +12,10 @@ export function addOverviewCommands(program: Command): void {
     .addOption(sinceOption("when it begins (default: 24h ago)"))
     .action(digest);
   command(program, "ls", "show the sessions as a tree")
-    .option("--all", "also trees that ended over a day ago with no unmerged work or dead wake, as --json does")
+    .option(
+      "--all",
+      "also trees that ended over a day ago with no unmerged work or dead wake, as --json does",
+    )
     .option("--status <statuses>", "only sessions with one of these, like failed,blocked", statuses)
     .addOption(sinceOption("only sessions that were active since then"))
     .option("--unmerged", "only finished work that is merged nowhere")

@@ -33,7 +33,11 @@ const START_WAIT_MAX_MS = 20_000;
 const QUEUED_WAIT_MAX_MS = 2_000;
 
 export function addRunCommand(program: Command): void {
-  const declared = command(program, "run", "give an agent one task; inside a session, start a child");
+  const declared = command(
+    program,
+    "run",
+    "give an agent one task; inside a session, start a child",
+  );
   withTermFlags(declared)
     .usage("[options] PROMPT [-- AGENT_ARGS...]")
     .argument("[words...]", "the task, or - to read it from standard input")
