@@ -225,6 +225,29 @@ describe("--pr", () => {
     expect((await turns(id))[1]).toContain("somebody else has pushed to its branch");
   });
 
+  test("its user's comment wakes it, a rewrite drops nothing of a colleague's, and its diff outlives its branch", async () => {
+    const { github, sh, run, stands, colleague, gitSays } = setUp();
+    const script = [
+      ...["$ touch one", "report done", "wait", "$ touch two", "report done", "wait"],
+      ...["$ git reset -q --hard HEAD~2; touch three", "report done", "wait", "report done"],
+    ];
+    const id = await run(script.join("\n"), { agent: "scripted" });
+    const pull = await stands(id, "awaits a merge");
+    await fleet.until(id, { pid: null });
+    colleague(pull.branch, "touch theirs; export GIT_COMMITTER_EMAIL=alice@example.com");
+    github.comment(pull, "me", "Add two.", Date.now() + 3_600_000);
+    await gitSays("ls-tree", "--name-only", pull.branch).toContain("two");
+    github.comment(pull, "alice", "Start again.");
+    await gitSays("ls-tree", "--name-only", pull.branch).toMatch(/theirs\nthree/);
+
+    github.merge(await stands(id, "awaits a merge"));
+    await ends(id);
+    await expect.poll(() => sh("git branch")).not.toContain(pull.branch);
+    sh("git fetch -q --prune; git reflog expire --expire=now --all; git gc -q --prune=now");
+    expect((await client.diff(id)).text).toContain("b/three");
+    expect(await client.unmerged()).not.toContain(id);
+  });
+
   test("what could never become a pull request is refused, with the remedy", async () => {
     const { github, sh, run, place } = setUp();
     await expect(run("true", { land: "mian" })).rejects.toThrow('origin has no branch "mian"');
@@ -266,6 +289,20 @@ describe("--auto-merge", () => {
       `Its pull request stays open: ${pull.url}`,
     );
     expect(pull).toMatchObject({ state: "OPEN", autoMerge: null });
+  });
+
+  test("it merges nothing over a request for changes that no rule enforces", async () => {
+    const { github, run, stands } = setUp();
+    github.intercept = () => {
+      for (const pull of github.pulls.filter(({ reviews }) => reviews.length === 0)) {
+        github.review(pull, "alice", "CHANGES_REQUESTED", "No.");
+        github.run(github.headOf(pull), { unit: "success" });
+      }
+    };
+    const script = "$ touch one\nreport done\nwait\nreport done";
+    const id = await run(script, { agent: "scripted", autoMerge: true });
+    github.review(await stands(id, "awaits a review"), "alice", "APPROVED");
+    await ends(id);
   });
 
   test("it joins the merge queue, goes back to its author from there, and stays out once a person takes it out", async () => {

@@ -94,6 +94,7 @@ export {
 export {
   conflictKey,
   failuresPiece,
+  hasChangesRequested,
   LOGS_SHOWN_MAX,
   newFailures,
   newsFinding,

@@ -22,6 +22,7 @@ export { changeOf } from "./landing/change.ts";
 export { conflictedFiles } from "./landing/commit.ts";
 export { commitLeftovers } from "./landing/leftovers.ts";
 export {
+  dropsOthersWork,
   fetchCommit,
   findPullRequestTarget,
   pushBranch,

@@ -157,12 +157,13 @@ function repositoryOf(github) {
 }
 
 function reviewDecisionOf(github, { reviews }) {
+  if (!github.rules.review) return null;
   const counted = reviews.filter(
     ({ by, state }) => github.permissions[by] && state !== "COMMENTED",
   );
   const latest = [...new Map(counted.map(({ by, state }) => [by, state])).values()];
   const decision = ["CHANGES_REQUESTED", "APPROVED"].find((state) => latest.includes(state));
-  return decision ?? (github.rules.review ? "REVIEW_REQUIRED" : null);
+  return decision ?? "REVIEW_REQUIRED";
 }
 
 const hasConflict = (github, pull) =>
@@ -183,7 +184,9 @@ function mergeStateOf(github, pull) {
 function pullOf(github, pull) {
   const { number, title, url, state, branch, base, owner } = pull;
   const commit = commitOf(github, github.headOf(pull));
-  const words = ({ id, by, body }) => ({
+  const words = ({ id, by, body, at = 0 }) => ({
+    createdAt: new Date(at).toISOString(),
+    submittedAt: new Date(at).toISOString(),
     ...{ id, body, url: `${url}#${id}`, author: actor(by), isMinimized: false },
     viewerDidAuthor: by === "me",
     // Every member of an organisation is called one, whatever they may do.

@@ -150,8 +150,8 @@ export class GitHubStandIn {
     pull.changes++;
   }
 
-  comment(pull, by, body) {
-    pull.comments.push({ id: `comment-${++this.#count}`, by, body });
+  comment(pull, by, body, at = 0) {
+    pull.comments.push({ id: `comment-${++this.#count}`, by, body, at });
     pull.changes++;
   }
 

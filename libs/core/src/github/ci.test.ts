@@ -26,6 +26,11 @@ test.each([
   ["a cancelled twin", "pass", ["a passed", "a cancelled event=push"]],
   ["a later cancelled twin of the same event", "pass", ["a passed", "a cancelled run=2"]],
   ["a cancelled job whose twin was skipped", "fail", ["a skipped", "a cancelled event=push"]],
+  [
+    "a cancelled job that a passing twin run skips",
+    "fail",
+    ["a skipped event=push", "b passed event=push", "a cancelled", "b passed"],
+  ],
   ["only a licence bot's status", "none", ["license/cla passed event="]],
   ["only a licence bot's job", "none", ["CLAAssistant passed event=pull_request_target"]],
   ["a licence bot that objects", "fail", ["a passed", "license/cla failed event="]],

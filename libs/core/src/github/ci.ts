@@ -77,14 +77,20 @@ export function isUnfinished({ state }: CiResult): boolean {
   return state === "pending" || state === "held";
 }
 
-/** A workflow that is started twice often cancels one of its runs in favour of the other. */
+/**
+ * A workflow that is started twice often cancels one of its runs in favour of the other. A job that
+ * the other run skips has not been made up for.
+ */
 function isVerdict(result: CiResult, all: readonly CiResult[]): boolean {
   if (result.event === GITHUBS_OWN_EVENT && /dependabot/i.test(result.name)) return false;
+  const skipsIt = (twin: string): boolean =>
+    all.some(({ run, name, state }) => run === twin && name === result.name && state === "skipped");
   const isLiveTwin = ({ workflow, run, state }: CiResult): boolean =>
     workflow === result.workflow &&
     run !== result.run &&
     state !== "cancelled" &&
-    state !== "skipped";
+    state !== "skipped" &&
+    !skipsIt(run);
   return result.state !== "cancelled" || result.event === "" || !all.some(isLiveTwin);
 }
 

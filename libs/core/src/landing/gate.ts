@@ -58,14 +58,18 @@ export function worktreeOf({ spec: { worktree }, attempts }: Session): Worktree 
 
 /** For each time that its work has landed, two commits between which that work is all the change. */
 export function landedRanges({ items }: Session): { from: string; to: string }[] {
-  return items.flatMap(({ landed, candidates, pullRequests }) => {
+  return items.flatMap((item) => {
+    const { landed, candidates } = item;
     if (landed === null) return [];
+    const nothing = { from: landed.commit, to: landed.commit };
+    if (!targetOf(item)?.pr) {
+      const moved = candidates.findLast(({ commit }) => commit === landed.commit);
+      return moved ? { from: moved.onto, to: moved.commit } : nothing;
+    }
     // GitHub makes a commit of its own of what was pushed.
-    const isMerge = pullRequests.has(landed.report);
-    const { onto = landed.commit, commit = landed.commit } =
-      candidates.findLast((one) =>
-        isMerge ? one.report === landed.report : one.commit === landed.commit,
-      ) ?? {};
-    return { from: onto, to: commit };
+    const pushed = candidates.findLast(({ report }) => report === landed.report)?.commit;
+    // A later `done` for the same commit may have found it in the target already.
+    const first = items.flatMap((one) => one.candidates).find(({ commit }) => commit === pushed);
+    return first ? { from: first.onto, to: first.commit } : nothing;
   });
 }

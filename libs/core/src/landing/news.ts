@@ -13,6 +13,8 @@ export const LOGS_SHOWN_MAX = 3;
 const REMARK_LENGTH_MAX = 5_500;
 const COMMENT_LENGTH_MIN = 200;
 const LABEL_LENGTH_MAX = 200;
+/** How far GitHub's clock may be ahead of a host's. */
+const CLOCK_SKEW_MAX_MS = 60_000;
 
 /** A review, or a comment on the pull request as a whole. */
 export interface Remark {
@@ -21,6 +23,8 @@ export interface Remark {
   readonly author: string;
   /** False for a bot, for the login that Bestir and its agents use, and for whoever may not push. */
   readonly isFromWriter: boolean;
+  /** When it was posted, if that was under the login that the user shares with their agents. */
+  readonly sharedLoginAt: number | null;
   readonly kind: "changes_requested" | "commented" | "approved" | "other";
   readonly body: string;
   readonly comments: readonly { path: string; lines: string; body: string }[];
@@ -95,22 +99,33 @@ export function failuresPiece(
   };
 }
 
-/** A shell command cannot answer a comment, and must not fail by one. */
+/** GitHub's own `reviewDecision` can be null where no rule requires a review, whatever was asked. */
+export function hasChangesRequested({ remarks }: Talk): boolean {
+  return remarks.some((remark) => remark.isFromWriter && isStandingRequest(remark, remarks));
+}
+
+function isStandingRequest(remark: Remark, remarks: readonly Remark[]): boolean {
+  const isWithdrawn = remarks
+    .slice(remarks.indexOf(remark))
+    .some((later) => later.author === remark.author && later.kind === "approved");
+  return remark.kind === "changes_requested" && !isWithdrawn;
+}
+
+/**
+ * A shell command cannot answer a comment, and must not fail by one. `parkedAt` is when the author's
+ * last process ended: what its login has said since then cannot be its own words.
+ */
 export function talkPieces(
   { remarks, removal }: Talk,
   told: ReadonlySet<string>,
-  { isCommand }: { isCommand: boolean },
+  { isCommand, parkedAt = Infinity }: { isCommand: boolean; parkedAt?: number | undefined },
 ): Piece[] {
-  const isNews = (
-    { id, author, kind, isFromWriter, body, comments }: Remark,
-    index: number,
-  ): boolean => {
-    if (!isFromWriter || told.has(id)) return false;
+  const isNews = (remark: Remark): boolean => {
+    const { id, kind, isFromWriter, sharedLoginAt, body, comments } = remark;
+    const isFromUser = sharedLoginAt !== null && sharedLoginAt > parkedAt + CLOCK_SKEW_MAX_MS;
+    if (!(isFromWriter || isFromUser) || told.has(id)) return false;
     if (kind === "commented") return !isCommand && (body.trim() !== "" || comments.length > 0);
-    const isWithdrawn = remarks
-      .slice(index)
-      .some((later) => later.author === author && later.kind === "approved");
-    return kind === "changes_requested" && !isWithdrawn;
+    return isStandingRequest(remark, remarks);
   };
   const pieces = remarks.filter(isNews).map(remarkPiece);
   if (removal === null || told.has(removal.id) || /manual|^merged?$/i.test(removal.reason))

@@ -2,9 +2,16 @@ import { expect, test } from "vitest";
 import { checksDue, nextRound } from "../checks/rounds.ts";
 import { History } from "../ledger/history.testlib.ts";
 import { quote } from "../text.ts";
-import { pullRequestWish } from "./gate.ts";
-import { failuresPiece, newFailures, newsFinding, talkPieces, toldNews } from "./news.ts";
-import { nextMergeStep, pullRequestText } from "./pull-request.ts";
+import { landedRanges, pullRequestWish } from "./gate.ts";
+import {
+  failuresPiece,
+  hasChangesRequested,
+  newFailures,
+  newsFinding,
+  talkPieces,
+  toldNews,
+} from "./news.ts";
+import { isForEndedWork, nextMergeStep, pullRequestText } from "./pull-request.ts";
 
 const NOTHING_TOLD = new Set();
 const ci = (verdict, ...results) => ({ ci: { verdict, results } });
@@ -117,13 +124,14 @@ const remark = (id, kind, fields) => ({
   url: "u",
   author: "alice",
   isFromWriter: true,
+  sharedLoginAt: null,
   kind,
   body: "Words.",
   comments: [],
   ...fields,
 });
-const keysOf = (remarks, { isCommand = false, removal = null } = {}) =>
-  talkPieces({ remarks, removal }, new Set(["told"]), { isCommand }).flatMap(({ keys }) => keys);
+const keysOf = (remarks, { removal = null, ...author } = {}) =>
+  talkPieces({ remarks, removal }, new Set(["told"]), author).flatMap(({ keys }) => keys);
 
 test("only a writer's new words are news, and an approval is none", () => {
   const remarks = [
@@ -138,6 +146,39 @@ test("only a writer's new words are news, and an approval is none", () => {
   ];
   expect(keysOf(remarks)).toEqual(["request", "comment"]);
   expect(keysOf(remarks, { isCommand: true })).toEqual(["request"]);
+});
+
+test("under the shared login, only what was said well after the author was parked is news", () => {
+  const remarks = Object.entries({ before: -1, "just after": 5_000, later: 90_000 }).map(
+    ([id, sharedLoginAt]) => remark(id, "commented", { isFromWriter: false, sharedLoginAt }),
+  );
+  expect([keysOf(remarks, { parkedAt: 0 }), keysOf(remarks)]).toEqual([["later"], []]);
+});
+
+test("a writer's request for changes stands until they approve", () => {
+  const [request, approval] = [remark("a", "changes_requested"), remark("b", "approved")];
+  const talks = [
+    [request, { ...approval, author: "bob" }],
+    [approval, request],
+    [request, approval],
+    [{ ...request, isFromWriter: false }],
+  ];
+  expect(talks.map((remarks) => hasChangesRequested({ remarks }))).toEqual([
+    true,
+    true,
+    false,
+    false,
+  ]);
+});
+
+test("work that was merged while its author was awake still has its range", () => {
+  const candidates = [
+    { report: "first", onto: "base", commit: "work" },
+    { report: "second", onto: "work", commit: "work" },
+  ];
+  const landed = { report: "second", commit: "merge" };
+  const item = { dispatch: { land: { pr: {} } }, previous: null, candidates, landed };
+  expect(landedRanges({ items: [item] })).toEqual([{ from: "base", to: "work" }]);
 });
 
 test.each([
@@ -186,6 +227,26 @@ test("a person's word costs no try, and starts the count again", () => {
 
 test("a pull request that was closed fails its item, with no return to the author and no new try", () => {
   expect(author({ retries: 2 }).fail({ goesBack: "never" })).toBe("failed");
+});
+
+test.each([
+  [["stored open"], false],
+  [["stored failed", "none open"], true],
+  [["stored superseded", "none open"], false],
+  [["stored superseded", "none failed", "none open"], true],
+  [["pushed done", "pushed open"], false],
+  [["pushed failed", "none open"], true],
+])("after the items %j, a closed pull request is of ended work: %s", (lines, expected) => {
+  const items = lines.map((line, position) => {
+    const [step, kind] = line.split(" ");
+    return {
+      position,
+      outcome: kind === "open" ? null : { kind },
+      candidates: step === "none" ? [] : [{}],
+      pullRequests: new Map(step === "stored" ? [["report", { number: 7 }]] : []),
+    };
+  });
+  expect(isForEndedWork({ items }, 7)).toBe(expected);
 });
 
 test("news counts as told only once it has gone back to the author", () => {

@@ -25,10 +25,16 @@ export function awaitsPullRequest(session: Session): boolean {
 
 /** Whether it was for work that has since ended, so that its closing says nothing of the work in hand. */
 export function isForEndedWork({ items }: Session, number: number): boolean {
-  const kind = items.findLast(({ pullRequests }) =>
-    [...pullRequests.values()].some((entry) => entry.number === number),
-  )?.outcome?.kind;
-  return kind !== undefined && kind !== "superseded";
+  const opener =
+    items.findLast(({ pullRequests }) =>
+      [...pullRequests.values()].some((entry) => entry.number === number),
+    ) ??
+    // A crash can keep a pull request's number from being stored.
+    items.findLast(({ candidates }) => candidates.length > 0);
+  // Work that was superseded goes on in the follow-up, and ends when that does.
+  return items
+    .slice(opener?.position ?? items.length)
+    .some(({ outcome }) => outcome !== null && outcome.kind !== "superseded");
 }
 
 /** `subject` is that of the work's first commit, and `repository` is the `owner/name` that it goes to. */

@@ -12,10 +12,10 @@ const WORDS =
 const QUERY = `query Talk($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviews(last: 100) { nodes {
-      ${WORDS} state authorCanPushToRepository
+      ${WORDS} at: submittedAt state authorCanPushToRepository
       comments(first: 100) { nodes { path body startLine line originalLine } }
     } }
-    comments(last: 100) { nodes { ${WORDS} } }
+    comments(last: 100) { nodes { ${WORDS} at: createdAt } }
     timelineItems(last: 1, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) {
       nodes { ... on RemovedFromMergeQueueEvent { id reason } }
     }
@@ -24,7 +24,7 @@ const QUERY = `query Talk($owner: String!, $name: String!, $number: Int!) {
 
 const Words = z.object({
   ...{ id: z.string(), url: z.string(), body: z.string(), authorAssociation: z.string() },
-  ...{ isMinimized: z.boolean(), viewerDidAuthor: z.boolean() },
+  ...{ isMinimized: z.boolean(), viewerDidAuthor: z.boolean(), at: z.string().nullable() },
   author: z.object({ __typename: z.string(), login: z.string() }).nullable(),
 });
 type Words = z.infer<typeof Words>;
@@ -79,13 +79,14 @@ export async function readTalk(
       asked.set(login, await canPush(gitHub, access, comment));
   }
   const remarkOf = (words: Words, isWriter: boolean): Omit<Remark, "kind" | "comments"> => {
-    const { id, url, body } = words;
+    const { id, url, body, at, viewerDidAuthor } = words;
     return {
       id,
       url,
       body,
       author: loginOf(words),
       isFromWriter: isWriter && isAnotherPersons(words),
+      sharedLoginAt: viewerDidAuthor && isPersons(words) && at !== null ? Date.parse(at) : null,
     };
   };
   const [removal] = timelineItems;
@@ -108,8 +109,12 @@ function loginOf({ author }: Words): string {
   return author?.login ?? "ghost";
 }
 
-function isAnotherPersons({ author, viewerDidAuthor, isMinimized }: Words): boolean {
-  return author?.__typename === "User" && !viewerDidAuthor && !isMinimized;
+function isPersons({ author, isMinimized }: Words): boolean {
+  return author?.__typename === "User" && !isMinimized;
+}
+
+function isAnotherPersons(words: Words): boolean {
+  return isPersons(words) && !words.viewerDidAuthor;
 }
 
 /** A comment says only that its author is a member or a collaborator, and either may be one who only reads. */

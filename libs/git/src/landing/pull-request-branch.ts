@@ -74,6 +74,19 @@ export async function fetchCommit(git: Git, remote: string, commit: string): Pro
   await git.text("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", remote, commit);
 }
 
+/** Whether `tip` has a change by another committer than that of `work`, which neither `work` nor `base` has. */
+export async function dropsOthersWork(
+  git: Git,
+  { work, tip, base }: { work: string; tip: string; base: string },
+): Promise<boolean> {
+  const committers = (...args: string[]): Promise<string[]> =>
+    git.lines("log", "--no-show-signature", "--format=%ce", ...args, "--");
+  const [own] = await committers("-1", work);
+  const flags = ["--no-merges", "--cherry-pick", "--right-only"];
+  const dropped = await committers(...flags, `${work}...${tip}`, `^${base}`);
+  return dropped.some((committer) => committer !== own);
+}
+
 /** Gives git's objection, or null. The branch is forced only if it is still at the commit that `replaces` names. */
 export async function pushBranch(
   git: Git,

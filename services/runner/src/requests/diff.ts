@@ -12,7 +12,15 @@ import {
   targetOf,
   worktreeOf,
 } from "@bestir/core";
-import { type Range, rangeOfWorktree, rangeSince, writeDiff } from "@bestir/git";
+import {
+  fetchCommit,
+  Git,
+  type Range,
+  rangeOfWorktree,
+  rangeSince,
+  topOf,
+  writeDiff,
+} from "@bestir/git";
 import { ifPresent, listFolder, makeFolder, newId, PRIVATE_FILE_MODE } from "@bestir/machine";
 import {
   type DiffPage,
@@ -81,6 +89,11 @@ async function workOf(env: NodeJS.ProcessEnv, session: Session): Promise<Work> {
   const item = latestItem(session);
   const target = targetOf(item);
   const landed = landedRanges(session).map((range) => ({ ...range, folder: worktree.repository }));
+  if (target?.pr && target.remote !== null) {
+    // After a squash no branch holds the pushed commits, so git drops them in time. GitHub keeps them.
+    const git = new Git(topOf(worktree.repository), env);
+    for (const { to } of landed) await fetchCommit(git, target.remote, to);
+  }
   const open = item.landed
     ? null
     : await rangeOfWorktree(env, worktree, target ? targetName(target) : worktree.baseRef);

@@ -2,6 +2,7 @@
 // on the latest reading of it, and costs nothing while that stays the same.
 import {
   graceMsFor,
+  hasChangesRequested,
   nextMergeStep,
   type PullRequestDetails,
   type PullRequestReading,
@@ -96,11 +97,17 @@ export class PullRequestLanding {
 
     if (this.#head.commit !== pull.headSha)
       this.#head = { commit: pull.headSha, since: performance.now() };
-    const step = nextMergeStep(pull, {
-      autoMerge: job.target.pr?.autoMerge ?? false,
-      wasAsked: item.pullRequests.get(report.id)?.step === "merge",
-      isSettled: performance.now() - this.#head.since >= graceMsFor(job.settings.pullRequestPollMs),
-    });
+    const review =
+      pull.review ?? (hasChangesRequested(this.#talk.value) ? "changes_requested" : null);
+    const step = nextMergeStep(
+      { ...pull, review },
+      {
+        autoMerge: job.target.pr?.autoMerge ?? false,
+        wasAsked: item.pullRequests.get(report.id)?.step === "merge",
+        isSettled:
+          performance.now() - this.#head.since >= graceMsFor(job.settings.pullRequestPollMs),
+      },
+    );
     if (step.do === "wait") {
       const summary = `pull request #${pull.number} ${step.standing}`;
       return step.remedy

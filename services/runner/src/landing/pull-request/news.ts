@@ -40,7 +40,10 @@ export async function newsFor(
   // For a moment after a push, GitHub can still speak of the conflict that it resolved.
   const conflictsWith = onto !== null && !(await git.contains(job.work, onto)) ? onto : null;
   const failures = newFailures(pull, told);
-  const remarks = talkPieces(talk, told, { isCommand: isCommand(session) });
+  const remarks = talkPieces(talk, told, {
+    isCommand: isCommand(session),
+    parkedAt: session.launch?.exit?.at,
+  });
   if (conflictsWith === null && failures.length === 0 && remarks.length === 0) return null;
 
   // It must not merge while its author is at work on it, or after that has failed.

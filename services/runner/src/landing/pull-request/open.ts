@@ -3,6 +3,7 @@
 import { isForEndedWork, type PullRequestHead, pullRequestText, targetName } from "@bestir/core";
 import {
   commitsSince,
+  dropsOthersWork,
   fetchCommit,
   openPullRequest,
   pushBranch,
@@ -34,7 +35,7 @@ export async function open(job: PullRequestJob): Promise<Finding | null> {
   await job.replica.catchUp();
   if (!job.stands()) return pending("it was withdrawn");
   if (pull === null || !isHeld) {
-    const obstacle = await push(job, pull);
+    const obstacle = await push(job, pull, tip);
     if (obstacle !== null) return obstacle;
     pull =
       pull?.state === "open" ? (await findPull(job)).pull : await create(job, repositoryId, onto);
@@ -59,14 +60,30 @@ function wasPushedHere({ session }: PullRequestJob, commit: string): boolean {
   return session.items.some(({ candidates }) => candidates.some((one) => one.commit === commit));
 }
 
-/** It replaces only what Bestir pushed itself, as after a rebase, and what a finished pull request still holds. */
-async function push(job: PullRequestJob, pull: PullRequestHead | null): Promise<Finding | null> {
+/** Only the author's own commits, as after a rebase, and what a finished pull request still holds. */
+async function mayReplace(
+  job: PullRequestJob,
+  pull: PullRequestHead | null,
+  { tip, base }: { tip: string; base: string },
+): Promise<boolean> {
+  if (pull?.state !== "open") return wasPushedHere(job, tip) || pull?.headSha === tip;
+  // What Bestir pushed can hold a colleague's commits, which it had merged into the worktree.
+  return (
+    wasPushedHere(job, tip) && !(await dropsOthersWork(job.git, { work: job.work, tip, base }))
+  );
+}
+
+async function push(
+  job: PullRequestJob,
+  pull: PullRequestHead | null,
+  base: string,
+): Promise<Finding | null> {
   const { git, source, work, worktree, env } = job;
   const tip = await readBranch(git, source);
   if (tip === work) return null;
   const isBehind = tip === null || (await git.contains(work, tip));
-  if (!isBehind && !wasPushedHere(job, tip) && (pull?.state === "open" || pull?.headSha !== tip)) {
-    if (await git.contains(tip, work)) return null;
+  if (!isBehind && !(await mayReplace(job, pull, { tip, base }))) {
+    if (!wasPushedHere(job, tip) && (await git.contains(tip, work))) return null;
     const advice = await returnToAuthor(worktree.path, env, {
       work,
       onto: tip,
