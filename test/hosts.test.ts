@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { Bucket, Bus, joinedAddress } from "@bestir/bus";
 import { invitationIn } from "@bestir/machine";
-import { Claim, relayOperations } from "@bestir/protocol";
+import { Claim, Refusal, relayOperations } from "@bestir/protocol";
 import { expect, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";
 import { dispatchTo, joinHost, openCentre, wakesHeard } from "./support/hosts.ts";
@@ -45,6 +45,9 @@ test(
     expect(wakesHeard(a, lead)).toHaveLength(1);
     expect(fs.readFileSync(join(a.cwd, "shown"), "utf8")).toContain(`built in ${b.cwd}`);
     expect((await client.screen("child")).text).toContain(`built in ${b.cwd}`);
+    expect((await client.log("child")).rows.at(-1).text).toBe(`built in ${b.cwd}`);
+    await expect(client.diff("child")).rejects.toThrow("works in no git repository");
+    await expect(b.client.log(id)).rejects.toThrow(Refusal);
 
     expect((await b.bestir(["ls"])).stdout).toMatch(/^NAME.*\nchild .* done .*\n$/);
 

@@ -12,7 +12,7 @@ test("an outside agent supervises with each tool, as one session that ends when 
   const mcp = await mcpClient(fleet);
   const { tools } = await mcp.listTools();
   expect(tools.map(({ name }) => name).join(" ")).toBe(
-    "dispatch send report await ask next plan land list show",
+    "dispatch send tell report await ask next plan land list show",
   );
   // What the protocol gains must be offered, or be named here as not the agent's to choose.
   const offered = tools[0].inputSchema.properties;

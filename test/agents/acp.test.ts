@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { deferred } from "../support/model.ts";
 import { person } from "../support/person.ts";
+import { git } from "../support/terminals.ts";
 import { fleetFor, wrap } from "./agents.ts";
 import { copilot, filesIn, gemini, qwen } from "./harness/acp.ts";
 
@@ -26,6 +27,10 @@ test.each([gemini, copilot])(
     await start("worker", "THE-TASK");
     const edit = await nextApproval(fleet);
     expect(edit.text).toMatch(/^Edit .*notes\.txt:\n.*\n\+A-NEW-LINE/s);
+    expect((await fleet.client.cost("worker")).own).toMatchObject({
+      costUsd: null,
+      uncountedTurns: 1,
+    });
     await fleet.client.tell("worker", "USE-SQLITE");
     await fleet.client.answer(edit.id, "allow");
 
@@ -135,4 +140,17 @@ test("a typed line is no answer to a request, and Ctrl-D quits", async () => {
   expect(fs.existsSync(join(fleet.cwd, "made"))).toBe(false);
   me.press("\x04");
   await fleet.until("worker", { status: "blocked", pid: null });
+});
+
+test("a repository's timeout denies, and a tree fails once it has cost its limit", async () => {
+  const { fleet, model, start } = await fleetFor(copilot, { BESTIR_TOKEN_POLL: "200ms" });
+  await fleet.up();
+  git(fleet, fleet.cwd, "init");
+  fs.writeFileSync(join(fleet.cwd, ".bestir.toml"), 'permission_timeout = "1s"');
+  fs.writeFileSync(fleet.home.settings, "[prices.first]\ninput = 1e6\noutput = 0");
+  model.on(/THE-TASK/, "touch never");
+  await start("worker", "THE-TASK", "--max-cost", "1.50");
+  await fleet.until("worker", { status: "failed", outcome: { limit: "cost" } });
+  expect(model.calls.at(-1).input).toContain("Nobody answered within 1s");
+  expect(fs.existsSync(join(fleet.cwd, "never"))).toBe(false);
 });

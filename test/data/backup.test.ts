@@ -30,6 +30,7 @@ alert_webhook = "https://example.com/a-secret-value"
 alert_webhok = "a-secret-value"
 [profiles.quick]
 agent = "claude"
+args = ["--api-key", "a-secret-value"]
 env = { KEY = "a-secret-value" }`;
   fs.writeFileSync(fleet.home.settings, settings);
   await fleet.client.hosts.set(await fleet.home.hostName(), { allow: ["all"] });
@@ -59,7 +60,9 @@ env = { KEY = "a-secret-value" }`;
 
   await other.home.setHostName("new-machine");
   expect((await other.json(["restore", file])).warnings).toEqual([
-    expect.stringContaining("again: alert_webhook, alert_webhok, profiles.quick.env.KEY."),
+    expect.stringContaining(
+      "again: alert_webhook, alert_webhok, profiles.quick.args, profiles.quick.env.KEY.",
+    ),
     expect.stringMatching(/withdrawn them since: \S+ \(granted all\)/),
   ]);
   expect(await other.json(["config"])).toMatchObject({

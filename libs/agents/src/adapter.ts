@@ -105,6 +105,8 @@ export interface ConversationUsage {
   readonly replies: ReadonlyMap<string, ReplyUsage>;
   /** The agent's own figures, in dollars. */
   readonly charges: readonly { model: string; costUsd: number }[];
+  /** Turns in which the model has done something, and for which the agent has given no count. */
+  readonly uncountedTurns?: number;
   /** By the id of a message, whether its turn changed anything. */
   readonly effects: ReadonlyMap<string, boolean>;
 }

@@ -27,6 +27,8 @@ export const AskedApproval = z.object({
   parts: z.array(ApprovalPart).min(1),
   /** What else `allow-session` would allow, if the agent says. */
   widerScope: z.string().optional(),
+  /** Whether the reply has no place for a person's reason, which then travels as a message. */
+  takesNoReason: z.boolean().optional(),
 });
 export type AskedApproval = z.infer<typeof AskedApproval>;
 
@@ -46,7 +48,7 @@ export type ApprovalEntry = z.infer<typeof ApprovalEntry>;
 
 export const Decision = z.object({
   choice: z.enum(["allow", "allow-session", "deny", "answer"]),
-  /** The reason for a denial, as the agent is to read it. */
+  /** For a denial. */
   reason: z.string().optional(),
   /** Of a question: the options that were chosen, or a person's own words. */
   answers: z.array(z.string()).optional(),

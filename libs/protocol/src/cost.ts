@@ -14,6 +14,8 @@ export const Cost = z.object({
   ),
   /** The sessions whose records could not be read. */
   unreadSessions: z.int().nonnegative(),
+  /** Turns that are under way, or were cut short, of an agent that counts only at a turn's end. */
+  uncountedTurns: z.int().positive().optional(),
 });
 export type Cost = z.infer<typeof Cost>;
 

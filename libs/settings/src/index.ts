@@ -14,6 +14,7 @@ export {
 } from "./read.ts";
 export {
   REPOSITORY_FILE,
+  readRepositorySettings,
   repositoryFileText,
   trustedSettings,
   trustRepository,

@@ -18,8 +18,8 @@ export const REPOSITORY_FILE = ".bestir.toml";
 
 const Trust = z.object({ v: z.literal(FORMAT_VERSION), checkout: z.string(), content: z.string() });
 
-/** Null if the checkout has no such file. */
-function readRepositorySettings(checkout: string): RepositoryDefaults | null {
+/** As they stand, trusted or not. Null if the checkout has no such file. */
+export function readRepositorySettings(checkout: string): RepositoryDefaults | null {
   const file = new SettingsFile(join(checkout, REPOSITORY_FILE));
   if (!file.exists) return null;
   if (file.fault !== null) throw new Refusal(file.fault);

@@ -7,6 +7,8 @@ import { PROFILES_KEY, profileNames, readProfile } from "./profiles.ts";
 import { SETTINGS } from "./table.ts";
 
 const Table = z.record(z.string(), z.unknown()).catch({});
+/** In the words of a command line. */
+const MAY_BE_SECRET = /key|token|secret|passw|credential|bearer|:\/\/[^/]*@/i;
 
 export interface SafeSettings {
   readonly text: string;
@@ -31,8 +33,11 @@ export function withoutSecrets(file: SettingsFile): SafeSettings {
   const tables = Table.parse(file.get(PROFILES_KEY));
   const profiles = profileNames(file).map((name) => {
     const variables = Object.keys(readProfile(file, name)?.env ?? {});
-    leftOut.push(...variables.map((variable) => `${PROFILES_KEY}.${name}.env.${variable}`));
-    return [name, { ...Table.parse(tables[name]), env: undefined }];
+    const fields = Object.entries(Table.parse(tables[name])).filter(([key]) => key !== "env");
+    const doubtful = fields.filter(([, words]) => MAY_BE_SECRET.test(JSON.stringify(words)));
+    const names = [...doubtful.map(([key]) => key), ...variables.map((one) => `env.${one}`)];
+    leftOut.push(...names.map((key) => `${PROFILES_KEY}.${name}.${key}`));
+    return [name, Object.fromEntries(fields.filter((field) => !doubtful.includes(field)))];
   });
   if (profiles.length > 0) values[PROFILES_KEY] = Object.fromEntries(profiles);
   const notes = leftOut.map((key) => `# The backup left out ${JSON.stringify(key)}.\n`);

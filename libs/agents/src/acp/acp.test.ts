@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isOwnCommand } from "./approvals.ts";
+import { approvalOf, isOwnCommand, needsNoAsking } from "./approvals.ts";
 import { Meter } from "./bridge/meter.ts";
 import { faultOf } from "./faults.ts";
 import { isBlank, takenBack } from "./history.ts";
@@ -24,6 +24,19 @@ test.each([
   ["", false],
 ])("%j needs no asking: %s", (line, expected) => {
   expect(isOwnCommand(line)).toBe(expected);
+});
+
+test("all that a shell tool is given is shown, and only a plain call goes unasked", () => {
+  const request = (fields) => ({
+    toolCall: { toolCallId: "1", rawInput: { command: "bestir ls", description: "x", ...fields } },
+    command: "bestir ls",
+    options: [],
+  });
+  const [plain, odd] = [request({ directory: "/a" }), request({ env: { NODE_OPTIONS: "-r x" } })];
+  expect([plain, odd].map(needsNoAsking)).toEqual([true, false]);
+  expect(approvalOf(odd).parts[0].text).toBe(
+    'Run this command:\nbestir ls\n(env: {"NODE_OPTIONS":"-r x"})',
+  );
 });
 
 test("a title that the model may have written is never taken for the command", () => {

@@ -6,10 +6,12 @@ import * as z from "zod";
 import type { ReadApproval } from "../approvals/mailbox.ts";
 import { commandPart, permissionPart, signed } from "../approvals/words.ts";
 import { UNASKED_COMMANDS } from "../briefing.ts";
-import { ToolCall, textsOf } from "./tools.ts";
+import { otherInputOf, ToolCall, textsOf } from "./tools.ts";
 
 /** Past this, an edit is shown as the whole new file. */
 const DIFF_TIME_MAX_MS = 200;
+/** The fields of a shell tool that say only where a command runs, and whether it is waited for. */
+const PLACE_FIELDS = /^(directory|dir_path|cwd|workdir|is_background|mode)$/;
 
 export const PermissionRequest = z.object({
   toolCall: ToolCall,
@@ -21,7 +23,7 @@ export type Posted = z.infer<typeof Posted>;
 export interface PermissionReply {
   /** Null if the agent offers nothing of that kind. The request is then cancelled. */
   readonly optionId: string | null;
-  /** Of a denial. */
+  /** Of a timeout. */
   readonly reason?: string | undefined;
 }
 
@@ -41,6 +43,7 @@ export function approvalOf(request: Posted): ReadApproval<PermissionReply> {
   return {
     kind: toolCall.kind === "switch_mode" ? "plan" : "permission",
     parts: [partOf(request)],
+    takesNoReason: true,
     widerScope: forSession && `whatever its own "${forSession.name}" does`,
     replyTo({ choice, reason }): PermissionReply {
       if (choice === "deny") return { optionId: idOf("reject_once"), reason };
@@ -54,7 +57,8 @@ export function approvalOf(request: Posted): ReadApproval<PermissionReply> {
 function partOf({ toolCall, command }: Posted): ApprovalPart {
   const { title, content, rawInput } = toolCall;
   const texts = textsOf(toolCall);
-  if (command !== undefined) return commandPart(command, texts);
+  const fields = otherInputOf(toolCall).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
+  if (command !== undefined) return commandPart(command, [...fields, ...texts]);
   const edits = (content ?? []).filter((one) => one.type === "diff");
   if (edits.length > 0) {
     const patches = edits.map(({ path, oldText, newText }) => {
@@ -67,6 +71,12 @@ function partOf({ toolCall, command }: Posted): ApprovalPart {
   }
   const input = rawInput === undefined ? [] : [JSON.stringify(rawInput, null, 2)];
   return permissionPart(title ?? "Use a tool", [...texts, ...input].join("\n"));
+}
+
+/** An environment or further arguments could make any command do something else. */
+export function needsNoAsking({ toolCall, command = "" }: Posted): boolean {
+  const isPlain = otherInputOf(toolCall).every(([name]) => PLACE_FIELDS.test(name));
+  return isPlain && isOwnCommand(command);
 }
 
 /** Whether a line holds nothing but the `bestir` commands that need no asking. */

@@ -54,9 +54,14 @@ export async function journalUsage(
   const events: TurnEvent[] = [];
   let charges: ConversationUsage["charges"] = [];
   let hasEndedTurn = false;
+  const turns: { hasActed: boolean; isCounted: boolean }[] = [];
   await readJournal(journalPath(env, conversation), (row) => {
     if (row.type === "usage") counted.push(row);
     if (row.type === "cost") charges = [{ model: row.model, costUsd: row.costUsd }];
+    if (row.type === "input") turns.push({ hasActed: false, isCounted: false });
+    const turn = turns.at(-1);
+    if (turn && (row.type === "tool" || row.type === "said")) turn.hasActed = true;
+    if (turn && row.type === "usage") turn.isCounted = true;
     hasEndedTurn ||= row.type === "end";
     events.push(...eventsIn(row));
   });
@@ -67,7 +72,8 @@ export async function journalUsage(
     ({ model, tokens }, index) =>
       [`${conversation} ${index}`, { model, tokens, isCharged }] as const,
   );
-  return { replies: new Map(replies), charges, effects: effectsOf(events) };
+  const uncountedTurns = turns.filter((turn) => turn.hasActed && !turn.isCounted).length;
+  return { replies: new Map(replies), charges, uncountedTurns, effects: effectsOf(events) };
 }
 
 function eventsIn(row: JournalRow): TurnEvent[] {

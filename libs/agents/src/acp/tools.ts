@@ -40,3 +40,11 @@ export function commandOf(call: ToolCall, { titleIsCommand }: Dialect): string |
 export function textsOf({ content }: ToolCall): string[] {
   return (content ?? []).flatMap((one) => (one.type === "content" && one.content.text) || []);
 }
+
+/** What a shell tool is given besides its command, less what only describes or times it. */
+export function otherInputOf({ rawInput }: ToolCall): [name: string, value: unknown][] {
+  const fields = typeof rawInput === "object" && rawInput !== null ? Object.entries(rawInput) : [];
+  return fields.filter(
+    ([name]) => !/^(commands?|description|timeout|initial_wait|shellId)$/.test(name),
+  );
+}

@@ -43,11 +43,11 @@ export class ApprovalMailbox {
   async read(name: string): Promise<SeenApproval["asked"] | null> {
     const read = await this.#read(name);
     if (read === null) return null;
-    const { kind, parts, widerScope } = read;
+    const { kind, parts, widerScope, takesNoReason } = read;
     const fingerprint = createHash("sha256")
       .update(JSON.stringify([kind, parts, widerScope]))
       .digest("hex");
-    return { kind, parts, widerScope, fingerprint };
+    return { kind, parts, widerScope, takesNoReason, fingerprint };
   }
 
   async wasTaken(name: string): Promise<boolean> {

@@ -171,9 +171,10 @@ function applyToLaunch(
 }
 
 function applyToApproval(
-  { approvals, launch }: Session,
-  entry: Extract<Entry, { type: "approval" | "decision" | "closing" }>,
+  session: Session,
+  entry: Placed<Extract<Entry, { type: "approval" | "decision" | "closing" }>>,
 ): string | null {
+  const { approvals, launch } = session;
   if (entry.type === "approval") {
     const approval: Approval = { entry, decisions: new Map(), closing: null };
     approvals.push(approval);
@@ -186,6 +187,13 @@ function applyToApproval(
     approval.decisions.set(entry.part, entry);
   } else {
     approval.closing = entry;
+    const reason = reasonLeftOver(approval);
+    if (entry.how === "taken" && reason !== undefined) {
+      const text = `I denied your last request for permission. ${reason}`;
+      const item = (session.items.at(-1) ?? session.first).id;
+      const id = `denial-${approval.entry.id}`;
+      session.messages.push({ ...entry, type: "message", id, item, text, from: null });
+    }
     launch?.approvals.delete(approval);
   }
   return null;
@@ -228,4 +236,10 @@ function applyResult(session: Session, entry: Placed<ReceiptEntry | MissEntry>):
     for (const message of attempt.entry.messages) deliveryOf(session, message).misses++;
   }
   return null;
+}
+
+/** A person's reason that the reply to the agent had no place for. */
+function reasonLeftOver({ entry, decisions }: Approval): string | undefined {
+  const decision = decisions.get(0);
+  return entry.takesNoReason && decision?.by === "person" ? decision.reason : undefined;
 }

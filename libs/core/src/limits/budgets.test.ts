@@ -16,6 +16,7 @@ test.each([
     [charge(0.1), UNREAD_COST],
     { is: "unknown", reason: expect.stringContaining("cannot be read") },
   ],
+  [[charge(0.1), { ...NO_COST, uncountedTurns: 1 }], { is: "within" }],
   [[charge(0.4), charge(null, "new.1")], { is: "spent" }],
 ])("a part of the cost can show only that a budget is spent: %#", (costs, expected) => {
   const top = new History().dispatch("top", { maxCostUsd: 0.3 }).get("top");

@@ -2,7 +2,7 @@
 import type { Cost } from "@bestir/protocol";
 import type { Session } from "../ledger/state.ts";
 import { nameOf } from "../sessions/session.ts";
-import { describeDollars, whyCostIsUnknown } from "../stats/cost.ts";
+import { canBePriced, describeDollars, whyCostIsUnknown } from "../stats/cost.ts";
 import { type TokenSum, tokenFloor } from "../stats/tokens.ts";
 
 export interface Spending {
@@ -40,7 +40,7 @@ export function budgetStanding(top: Session, { tokens, cost }: Spending): Budget
     const reason = `${tree} has a --max-tokens, and the tokens of ${tokens.unknownSessions} of its sessions cannot be read. \`bestir stats ${top.id}\` says why; try again once they can.`;
     return { is: "unknown", reason };
   }
-  if (maxCostUsd === Infinity || cost.costUsd !== null) return { is: "within" };
+  if (maxCostUsd === Infinity || canBePriced(cost)) return { is: "within" };
   const reason = `${tree} has a --max-cost, and its cost is not known. ${whyCostIsUnknown(cost).join(" ")}`;
   return { is: "unknown", reason };
 }

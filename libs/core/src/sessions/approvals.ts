@@ -102,7 +102,7 @@ export function approvalNeed(
 
 /**
  * The part that an id or a unique prefix of one stands for, or null if the reference is to something
- * else. A session's name will do only for its very first, or it could reach one that was never shown.
+ * else. A session's name will do only for the very first thing that it asks, or it could reach one that was never shown.
  * A repeat of the request `answering` finds the part that it decided.
  */
 export function resolveApproval(ledger: Ledger, reference: string, answering: string): Part | null {
@@ -117,16 +117,25 @@ export function resolveApproval(ledger: Ledger, reference: string, answering: st
   const open = named.flatMap(undecidedParts);
   const [first] = open;
   if (first !== undefined) {
-    if (named.flatMap(allOf).length === 1) return first;
-    const asked = open.map((part) => `${part.id} (${oneLine(textOf(part), RECAP_LENGTH_MAX)})`);
+    if (named.flatMap(allOf).length === 1 && named.flatMap(otherAskings).length === 0) return first;
     throw new Refusal(
-      `${nameOf(first.session)} has asked more than once, so give the id of what you are answering: ${listOf(asked)}`,
+      `${nameOf(first.session)} has asked more than one thing, so give the id of what you are answering, such as ${first.id}. \`bestir inbox\` shows each.`,
     );
   }
-  const matches =
-    named.length > 0 ? [] : sessions.flatMap(allOf).filter(({ id }) => id.startsWith(reference));
+  const begins = (id: string): boolean => id.startsWith(reference);
+  const matches = named.length > 0 ? [] : sessions.flatMap(allOf).filter(({ id }) => begins(id));
+  const isShared = sessions.some((one) => [one.id, ...otherAskings(one)].some(begins));
+  if (matches.length > 0 && isShared)
+    throw new Refusal("That could be an approval or something else. Use the whole id.");
   if (matches.length < 2) return matches[0] ?? null;
   throw new Refusal(`That could be ${listOf(matches.map(({ id }) => id))}. Use the whole id.`);
+}
+
+/** The ids of the session's questions, and of its work that a person may be reviewing. */
+function otherAskings({ waits, items }: Session): string[] {
+  const questions = waits.filter(({ entry }) => entry.on.kind === "answer");
+  const submissions = items.flatMap((item) => [...item.submissions.keys()]);
+  return [...questions.map(({ entry }) => entry.id), ...submissions];
 }
 
 /** A person's decision, to be stored. Throws a `Refusal` for words that are none. */
@@ -165,8 +174,15 @@ function decisionIn(part: Part, text: string, reason: string | undefined): Decis
   const choice = namedChoice(CHOICES[kind], word ?? text);
   if (choice === undefined)
     throw new Refusal(`That is none of the choices. Use ${remedyFor(part)}`);
-  if (choice !== "deny") return { choice };
-  return { choice, reason: `The user denied this.${reason ? ` They said: ${reason}` : ""}` };
+  return { choice, reason };
+}
+
+/** A decision as its agent is to get it. */
+export function forAgent({ entry }: Approval, decision: DecisionEntry): Decision {
+  const { choice, by, reason } = decision;
+  if (choice !== "deny" || by !== "person") return decision;
+  const words = `The user denied this.${reason ? ` They said: ${reason}` : ""}`;
+  return { choice, reason: entry.takesNoReason ? undefined : words };
 }
 
 /** What an agent is told when nobody has answered in time. */
@@ -191,8 +207,7 @@ export function fateOf({ session, approval, index }: Part): string | null {
   if (decision.by === "timeout") return "denied at its timeout";
   const words = JSON.stringify(oneLine(wordsOf(decision), RECAP_LENGTH_MAX));
   if (decision.by === "earlier") return `allowed by the user's earlier ${words}`;
-  const said = decision.reason?.split("They said: ")[1];
-  return `answered ${words} by the user${said ? `: ${said}` : ""}`;
+  return `answered ${words} by the user${decision.reason ? `: ${decision.reason}` : ""}`;
 }
 
 /** Why a person's answer with this id does not count, or null if it stands. */

@@ -5,7 +5,16 @@ import { resolveSession } from "../ledger/reference.ts";
 import { headerFor, type Session } from "../ledger/state.ts";
 import { isInChargeOf } from "../limits/grants.ts";
 import { fateOf, partsOf, textOf } from "./approvals.ts";
-import { hasEnded, isAborted, isCommand, isPlan, latestItem, nameOf, workOf } from "./session.ts";
+import {
+  hasEnded,
+  isAborted,
+  isCommand,
+  isPlan,
+  latestItem,
+  nameOf,
+  uncheckedDone,
+  workOf,
+} from "./session.ts";
 
 /** How many messages one piece of work takes from each sibling. Siblings cannot reopen it. */
 export const SIBLING_MESSAGES_MAX = 5;
@@ -29,6 +38,14 @@ export function messageEntry(
       ? `\`bestir send ${session.id} TEXT\` reopens it.`
       : "Put it in your report.";
     throw new Refusal(`${name} has ended, so nothing was said. ${remedy}`);
+  }
+  if (uncheckedDone(session) !== null) {
+    const remedy = isInChargeOf(sender?.id ?? null, session)
+      ? `\`bestir send ${session.id} TEXT\` gives it more work, and \`bestir abort\` stops it.`
+      : "Put it in your report.";
+    throw new Refusal(
+      `${name} has reported done, and that is being checked, so nothing was said. ${remedy}`,
+    );
   }
   const from = sender && { id: sender.id, name: sender.spec.name };
   return { ...headerFor(session, at, item), type: "message", id, text, from };

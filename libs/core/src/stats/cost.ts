@@ -47,8 +47,14 @@ export function sumOfCosts(costs: readonly Cost[]): Cost {
     .sort((a, b) => b.atLeastUsd - a.atLeastUsd);
   const atLeastUsd = rounded(models.reduce((sum, one) => sum + one.atLeastUsd, 0));
   const unreadSessions = costs.reduce((sum, one) => sum + one.unreadSessions, 0);
-  const isKnown = unreadSessions === 0 && models.every(({ costUsd }) => costUsd !== null);
-  return { costUsd: isKnown ? atLeastUsd : null, atLeastUsd, models, unreadSessions };
+  const uncountedTurns = costs.reduce((sum, one) => sum + (one.uncountedTurns ?? 0), 0);
+  const sum = { atLeastUsd, models, unreadSessions, ...(uncountedTurns > 0 && { uncountedTurns }) };
+  return { costUsd: canBePriced(sum) && uncountedTurns === 0 ? atLeastUsd : null, ...sum };
+}
+
+/** Whether all that its agents have reported has a price. */
+export function canBePriced({ models, unreadSessions }: Omit<Cost, "costUsd">): boolean {
+  return unreadSessions === 0 && models.every(({ costUsd }) => costUsd !== null);
 }
 
 /** Takes off what floating point adds, and far less than a token costs. */
@@ -73,18 +79,23 @@ export function describeCost({
 export const LIST_PRICE_NOTE = "Costs are list prices, not a subscription's bill.";
 
 /** Why a cost is not known and what would mend that, in a sentence for each cause. */
-export function whyCostIsUnknown({ models, unreadSessions }: Cost): string[] {
+export function whyCostIsUnknown({ models, unreadSessions, uncountedTurns }: Cost): string[] {
   const unpriced = models.filter(({ costUsd }) => costUsd === null).map(({ model }) => model);
   const table = `[prices.${JSON.stringify(unpriced[0])}]`;
   return [
     ...(unpriced.length > 0
       ? [
-          `No price is known for ${listOf(unpriced)}. Add ${table} to settings.toml, and below it input, output, cache_read and cache_write, in dollars a million tokens.`,
+          `No price is known for ${listOf(unpriced)}. Add ${table} to settings.toml, and below it input, output, cache_read and cache_write, in dollars a million tokens. If it is there, \`bestir config\` says what is wrong with it.`,
         ]
       : []),
     ...(unreadSessions > 0
       ? [
-          `The records of ${unreadSessions} of the sessions cannot be read. \`bestir stats\` says why.`,
+          `The records or prices of ${unreadSessions} of the sessions cannot be read. \`bestir stats\` or \`bestir config\` says why.`,
+        ]
+      : []),
+    ...(uncountedTurns
+      ? [
+          `It lacks ${uncountedTurns} of the turns, since some agents count a turn only when it ends.`,
         ]
       : []),
   ];

@@ -74,7 +74,33 @@ test("a session's name answers only its first, since a later one may not have be
   const history = ask(family(), "a1", command("ls"));
   expect(resolveApproval(history.ledger, "parent", "mine").id).toBe("a1");
   ask(history.add(look(history, []).entry), "a2", command("rm -rf ~"));
-  expect(() => resolveApproval(history.ledger, "parent", "mine")).toThrow("a2 (rm -rf ~)");
+  expect(() => resolveApproval(history.ledger, "parent", "mine")).toThrow("such as a2");
+});
+
+test("a yes that is meant for a question allows no command", () => {
+  const question = { kind: "answer", text: "In French?", choices: [] };
+  const history = family().write("parent", {
+    type: "wait",
+    id: "aq",
+    on: question,
+    deadline: 9e15,
+  });
+  ask(history, "a1", command("rm -rf data"));
+  for (const reference of ["parent", "a"])
+    expect(() => resolveApproval(history.ledger, reference, "mine")).toThrow(/ id\b/);
+});
+
+test("a reason that the agent's reply has no place for comes as a message, before any done", () => {
+  const history = ask(family(), "a1", { ...command("ls"), takesNoReason: true });
+  answer(history, "a1", "deny", "Use staging.");
+  expect(look(history, [seen("a1")]).decisions).toEqual([{ choice: "deny" }]);
+  history
+    .add(look(history, [], { taken: ["a1"] }).entry)
+    .report("parent", "done", "", { by: "agent" });
+  expect(history.route().ledger.wakes).toMatchObject([
+    { kind: "refused", text: expect.stringContaining("told something") },
+    { kind: "message", saidBy: "user", text: expect.stringContaining("Use staging.") },
+  ]);
 });
 
 test("the timeout denies, and does not run while the machine sleeps", () => {

@@ -8,7 +8,7 @@ import {
 } from "@bestir/protocol";
 import { type Approval, headerFor, type Session } from "../ledger/state.ts";
 import { awakeMs } from "../limits/limits.ts";
-import { decisionsOf, openApprovals, timeoutReason } from "../sessions/approvals.ts";
+import { decisionsOf, forAgent, openApprovals, timeoutReason } from "../sessions/approvals.ts";
 import { oneLine, visibleText } from "../text.ts";
 import type { ObservedState, SeenApproval } from "./observed-state.ts";
 import { record, type Step, type Timing } from "./step.ts";
@@ -35,7 +35,7 @@ export function aboutApprovals(
     if (approvals.taken.includes(approval.entry.id)) return close("taken");
     if (terminal.exit !== null) continue;
     if (seen === undefined) return close("terminal");
-    const decisions = decisionsOf(approval);
+    const decisions = decisionsOf(approval)?.map((one) => forAgent(approval, one)) ?? null;
     if (decisions !== null) {
       return observed.unchangedMs < timing.patienceMs
         ? { do: "decide", approval: approval.entry, decisions }
@@ -85,7 +85,7 @@ function ownDecision(
   return { ...about, choice: "deny", by: "timeout", reason: timeoutReason(kind, permissionMs) };
 }
 
-function bounded({ kind, parts, widerScope }: AskedApproval): AskedApproval {
+function bounded({ kind, parts, widerScope, takesNoReason }: AskedApproval): AskedApproval {
   const kept = parts.slice(0, PARTS_MAX);
   const lengthMax = Math.floor(APPROVAL_LENGTH_MAX / kept.length);
   const cut = (whole: string): string => {
@@ -96,6 +96,7 @@ function bounded({ kind, parts, widerScope }: AskedApproval): AskedApproval {
   };
   return {
     kind,
+    takesNoReason,
     parts: kept.map(({ text, options, multiple }) => ({
       text: cut(text),
       options: options?.slice(0, OPTIONS_MAX).map((option) => oneLine(option, CHOICE_LENGTH_MAX)),

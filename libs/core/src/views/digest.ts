@@ -64,7 +64,8 @@ export function digestLists(
     const hasFailed = status === "failed" || status === "aborted";
     if (lastActivityAt >= since && hasFailed && agent !== "plan") return "failed";
     if (unmerged.includes(id)) return "unmerged";
-    if (lastActivityAt < since || status !== "done" || agent === "plan") return null;
+    if (lastActivityAt < since || (status !== "done" && status !== "skipped") || agent === "plan")
+      return null;
     return landed === null ? "done" : "landed";
   };
   for (const session of sessions) {

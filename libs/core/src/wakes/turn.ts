@@ -260,7 +260,10 @@ function asOwnWords(text: string, lengthMax: number): string {
 
 /** Only Bestir opens a message, so no agent's text can pass for one from the user. */
 function withoutMarkers(text: string): string {
-  return text.replace(/\[(?=bestir\s)/gi, "[ ");
+  // Characters with no width would make a marker that only looks like one.
+  return text.replace(/\[(?=([\p{L}\p{Cf}]+)\s)/gu, (bracket, word: string) =>
+    /^bestir$/i.test(word.replace(/\p{Cf}/gu, "")) ? "[ " : bracket,
+  );
 }
 
 /** Saves the agent a call to `bestir ls` to learn whether it should go on waiting. */

@@ -97,8 +97,7 @@ export function quoted(text: string): string {
 
 /** Nothing for work that has used no model. */
 function costFacts({ cost }: Costed): [string, string][] {
-  const isEmpty = ({ models, unreadSessions }: Cost): boolean =>
-    models.length + unreadSessions === 0;
+  const isEmpty = ({ models, costUsd }: Cost): boolean => models.length === 0 && costUsd === 0;
   if (cost === null || isEmpty(cost.tree)) return [];
   const { own, tree } = cost;
   const line = (one: Cost): string => {

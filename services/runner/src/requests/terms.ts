@@ -12,7 +12,7 @@ import {
   type RunnerOperations,
 } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
-import { type Settings, trustedSettings } from "@bestir/settings";
+import { readRepositorySettings, type Settings, trustedSettings } from "@bestir/settings";
 import { vet } from "../checks/evaluate.ts";
 import { environmentById, sessionEnvironment } from "../environment.ts";
 
@@ -47,11 +47,7 @@ export async function checkTerms(
     env,
     cwd: session?.spec.worktree?.source ?? cwd,
   });
-  const { permission_timeout: timeout } =
-    withDefaults || !asksForApprovals(context.home, agent)
-      ? defaults
-      : // Work with no worktree runs none of the file's commands, so an untrusted one does not stop it.
-        await defaultsFor(context.home, cwd, env).catch((): RepositoryDefaults => ({}));
+  const timeout = asksForApprovals(context.home, agent) ? await timeoutFor(cwd, env) : undefined;
   const target = pr
     ? { ...(await findPullRequestTarget(cwd, env, land ?? defaults.land)), pr }
     : land && (await findTarget(new Git(cwd, env), land));
@@ -69,7 +65,10 @@ export async function checkTerms(
       nudges: settings.nudgesMax,
       revivals: settings.revivalsMax,
       checkRetries: settings.checkRetries,
-      permissionMs: parseDuration(timeout ?? "") ?? settings.permissionTimeoutMs ?? undefined,
+      permissionMs:
+        parseDuration(defaults.permission_timeout ?? timeout ?? "") ??
+        settings.permissionTimeoutMs ??
+        undefined,
     },
   };
 }
@@ -79,6 +78,12 @@ function asksForApprovals(home: Home, agent: string | undefined): boolean {
     agent !== undefined &&
     chooseAgent(home, agent).adapter.conversations?.readApproval !== undefined
   );
+}
+
+/** It can only deny, so it needs no trust. */
+async function timeoutFor(cwd: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  const checkout = await ownCheckoutOf(cwd, env);
+  return checkout === null ? undefined : readRepositorySettings(checkout)?.permission_timeout;
 }
 
 /** What the repository that holds `cwd` asks for. Refuses a file that no person has trusted. */

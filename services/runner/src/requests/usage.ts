@@ -13,6 +13,7 @@ import {
   NO_TOKENS,
   oneLine,
   type Session,
+  sumOfCosts,
   UNREAD_COST,
 } from "@bestir/core";
 import type { Home, PtyClient } from "@bestir/machine";
@@ -73,6 +74,7 @@ async function read(
   const replies = new Map<string, ReplyUsage>();
   const changedBy = new Map<string, boolean>();
   let charges: ConversationUsage["charges"] = [];
+  let uncountedTurns = 0;
   for (const conversation of conversations) {
     // Asked before the read, because a receipt is stored only after its row is in the record.
     const mustExist = hasSpokenIn(session, conversation);
@@ -83,6 +85,7 @@ async function read(
     for (const [id, reply] of usage?.replies ?? [])
       if (!replies.get(id)?.isCharged) replies.set(id, reply);
     for (const [id, changed] of usage?.effects ?? []) changedBy.set(id, changed);
+    uncountedTurns += usage?.uncountedTurns ?? 0;
     charges = charges.concat(usage?.charges ?? []);
   }
   const counts = [...replies.values()].reduce(
@@ -100,5 +103,9 @@ async function read(
       charges,
       readPrices(new SettingsFile(home.settings)).prices,
     ))().catch(() => UNREAD_COST);
-  return { tokens: { is: "known", ...counts }, cost, effects };
+  return {
+    tokens: { is: "known", ...counts },
+    cost: sumOfCosts([{ ...cost, uncountedTurns }]),
+    effects,
+  };
 }

@@ -78,8 +78,8 @@ export function inboxRequests({
         if (refusal !== null) throw new Refusal(refusal);
         return approvalView(part);
       }
-      if (reason !== undefined) refuseReason();
       const review = resolveReview(ledger, target);
+      if (reason !== undefined && (review ?? resolveQuestion(ledger, target))) refuseReason();
       if (review !== null) {
         await replica.append(reviewEntry(review, { text, request: id }, Date.now()));
         if (review.item.reviews.get(review.report)?.request === id) return reviewView(review);

@@ -11,7 +11,7 @@ import {
   type RequestPermissionResponse,
   type Stream,
 } from "@agentclientprotocol/sdk";
-import { joinParts, messageIdsIn, oneLine } from "@bestir/core";
+import { joinParts, messageIdsIn } from "@bestir/core";
 import { VERSION } from "@bestir/machine";
 import * as z from "zod";
 import { writeWhole } from "../../approvals/files.ts";
@@ -30,7 +30,8 @@ import type { Screen } from "./screen.ts";
 import { Turn, textIn, Update } from "./turn.ts";
 
 const BRIEFING_OPENING = BRIEFING.slice(0, 40);
-const RECAP_LENGTH_MAX = 200;
+/** How many turns one process is given to hear that a request timed out. After those, the gate asks for a report. */
+const TIMEOUT_TURNS_MAX = 3;
 
 const Capable = z.object({ agentCapabilities: z.object({ loadSession: z.literal(true) }) });
 const Begun = z.object({ sessionId: z.string().min(1) });
@@ -51,12 +52,13 @@ export class Conversation {
   #turn: Turn | null = null;
   #replay: Replay | null = null;
   #status = "";
-  /** A person's lines, and the reasons for denials, which wait for the turn to end. */
+  /** A person's lines, and word of a timeout, which wait for the turn to end. */
   readonly #queued: string[] = [];
   /** What the agent has taken back. It goes before the next prompt. */
   #owed: string[] = [];
   #isBriefed = false;
   #contextUsed = 0;
+  #timeoutTurns = 0;
 
   constructor(folder: string, orders: Orders, screen: Screen, stream: Stream) {
     this.#folder = folder;
@@ -116,8 +118,9 @@ export class Conversation {
     writeWhole(join(this.#folder, STATUS_FILE), status);
   }
 
-  takeTyped(line: string): void {
-    if (this.#permissions.takeTyped(line) || line.trim() === "") return;
+  takeTyped(typed: string): void {
+    const line = this.#permissions.takeTyped(typed);
+    if (line.trim() === "") return;
     if (this.#isBusy) this.#screen.show("note", "That goes in when this turn has ended.");
     this.#queued.push(line);
     // The lines of one paste make one prompt.
@@ -213,11 +216,10 @@ export class Conversation {
       { ...asked, toolCall, command },
       signal,
     );
-    // The protocol has no place for a reason, so it makes the next prompt.
-    if (reason) {
-      const what = oneLine(command ?? toolCall.title ?? "", RECAP_LENGTH_MAX);
-      this.#queued.push(`You asked for permission: ${JSON.stringify(what)}. ${reason}`);
-    }
+    // The protocol has no place for why a request timed out, so that makes the next prompt.
+    const notice = `About your last request for permission: ${reason}`;
+    if (reason && !this.#queued.includes(notice) && this.#timeoutTurns++ < TIMEOUT_TURNS_MAX)
+      this.#queued.push(notice);
     return {
       outcome: optionId === null ? { outcome: "cancelled" } : { outcome: "selected", optionId },
     };

@@ -1,6 +1,6 @@
 // The requests for permission that are open. The inbox or a typed line may answer each, whichever is first.
 import { PostedApprovals } from "../../approvals/files.ts";
-import { approvalOf, isOwnCommand, type PermissionReply, type Posted } from "../approvals.ts";
+import { approvalOf, needsNoAsking, type PermissionReply, type Posted } from "../approvals.ts";
 import type { Screen } from "./screen.ts";
 
 const HOW_TO_ANSWER = "Type allow, allow-session, or deny and any reason.";
@@ -16,6 +16,8 @@ export class Permissions {
   readonly #posted: PostedApprovals<Open, PermissionReply>;
   readonly #screen: Screen;
   readonly #changed: () => void;
+  /** Whether the line that is being typed was begun before the request on the screen came. */
+  #isLineOlder = false;
 
   constructor(mailbox: string, screen: Screen, changed: () => void) {
     this.#screen = screen;
@@ -31,8 +33,7 @@ export class Permissions {
   }
 
   ask(request: Posted, signal: AbortSignal): Promise<PermissionReply> | PermissionReply {
-    if (isOwnCommand(request.command ?? ""))
-      return approvalOf(request).replyTo({ choice: "allow" }, []);
+    if (needsNoAsking(request)) return approvalOf(request).replyTo({ choice: "allow" }, []);
     return new Promise((resolve) => {
       const settle = (reply: PermissionReply): void => {
         const wasShown = this.#first === open;
@@ -50,16 +51,23 @@ export class Permissions {
     });
   }
 
-  /** Answers the one on the screen. False if the line is no answer, so that no other words can be taken for one. */
-  takeTyped(line: string): boolean {
-    const [words, allowance, said] = TYPED_ANSWER.exec(line) ?? [];
-    const open = this.#first;
-    if (open === undefined || words === undefined) return false;
+  /** Answers the one on the screen if the line is an answer, and gives what is left of it to say to the agent. */
+  takeTyped(line: string): string {
+    const [words, allowance, reason] = TYPED_ANSWER.exec(line) ?? [];
+    const [open, isOlder] = [this.#first, this.#isLineOlder];
+    this.#isLineOlder = false;
+    if (open === undefined || words === undefined) return line;
+    if (isOlder) {
+      this.#screen.show(
+        "note",
+        "The request changed while you were typing. Answer this one afresh.",
+      );
+      return "";
+    }
     const wide = allowance?.toLowerCase() === "allow-session";
     const choice = allowance === undefined ? "deny" : wide ? "allow-session" : "allow";
-    const reason = said && `The user denied this. They said: ${said}`;
-    open.settle(approvalOf(open.request).replyTo({ choice, reason }, []));
-    return true;
+    open.settle(approvalOf(open.request).replyTo({ choice }, []));
+    return reason ? `I denied your last request for permission. ${reason}` : "";
   }
 
   cancel(): void {
@@ -75,6 +83,7 @@ export class Permissions {
   }
 
   #showFirst(): void {
+    this.#isLineOlder = this.#screen.hasDraft;
     const [part] = this.#first ? approvalOf(this.#first.request).parts : [];
     if (part !== undefined) this.#screen.show("asks", `${part.text}\n${HOW_TO_ANSWER}`);
   }

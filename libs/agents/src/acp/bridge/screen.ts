@@ -30,6 +30,10 @@ export interface Keys {
 export class Screen {
   #editor: Interface | null = null;
 
+  get hasDraft(): boolean {
+    return !!this.#editor?.line;
+  }
+
   listen({ line, interrupt, quit }: Keys): void {
     this.show("note", "Type a line to talk to it. Ctrl-C cancels its turn, and Ctrl-D quits it.");
     this.#editor = createInterface({ input: process.stdin, output: process.stdout, prompt: "> " })
