@@ -110,7 +110,8 @@ test("questions, failures and dead wakes are dealt with where they stand", async
   const record = join(fleet.home.session(boss.id), `${boss.agentSessionId}.jsonl`);
   fs.renameSync(record, `${record}.away`);
   await run("exec", "worker", "true", { parent: "boss" });
-  await board.entry("missed a wake").waitFor();
+  // A wake dies only after all its tries, with growing pauses between them.
+  await board.entry("missed a wake").waitFor({ timeout: 180_000 });
   fs.renameSync(`${record}.away`, record);
   await button("missed a wake", "Retry").click();
   await fleet.untilWakes("boss", [{ state: "answered" }]);
