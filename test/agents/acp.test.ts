@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { deferred } from "../support/model.ts";
 import { person } from "../support/person.ts";
-import { git } from "../support/terminals.ts";
+import { GIT_IDENTITY, makeRepository } from "../support/repository.ts";
+import { git, writeHomeFile } from "../support/terminals.ts";
 import { fleetFor, wrap } from "./agents.ts";
 import { copilot, filesIn, gemini, qwen } from "./harness/acp.ts";
 
@@ -153,4 +154,39 @@ test("a repository's timeout denies, and a tree fails once it has cost its limit
   await fleet.until("worker", { status: "failed", outcome: { limit: "cost" } });
   expect(model.calls.at(-1).input).toContain("Nobody answered within 1s");
   expect(fs.existsSync(join(fleet.cwd, "never"))).toBe(false);
+});
+
+test("Gemini CLI, set up by a .env file alone, lands a plan's task through Copilot CLI's refusal", async () => {
+  const { fleet, model } = await fleetFor(gemini, { ...GIT_IDENTITY, BESTIR_PARK_AFTER: "1s" });
+  const sh = makeRepository(fleet.cwd, fleet.env);
+  const path = join(fleet.env.HOME, ".gemini/settings.json");
+  const settings = JSON.stringify({ ...JSON.parse(fs.readFileSync(path, "utf8")), security: {} });
+  fs.writeFileSync(path, settings);
+  const names = ["GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"];
+  writeHomeFile(
+    fleet,
+    ".gemini/.env",
+    names.map((name) => `${name}=${fleet.env[name]}`).join("\n"),
+  );
+  writeHomeFile(
+    fleet,
+    ".gemini/trustedFolders.json",
+    JSON.stringify({ [fleet.folder]: "TRUST_FOLDER" }),
+  );
+  for (const name of names) delete fleet.env[name];
+  const verdicts = ["failed SAY-FINAL", "done good"];
+  const write = (word) => [`sh -c 'echo ${word} | tee src/file'`, `bestir report done ${word}`];
+  model
+    .on(/Review a change/, () => `bestir report ${verdicts.shift()}`)
+    .on(/SAY-FINAL/, ...write("final"))
+    .on(/THE-TASK/, ...write("draft"));
+  const input =
+    "agent: gemini\nargs: --yolo\nland: main\ncheck: review:copilot\n\n## author\nTHE-TASK\n";
+  await fleet.json(["plan", "-", "--name", "night"], { input });
+
+  await expect.poll(() => verdicts).toEqual([]);
+  await fleet.until("night", { status: "done" });
+  expect(sh("git show main:src/file")).toBe("final");
+  await fleet.untilWakes("author", [{ state: "answered", via: "cold" }]);
+  expect(fs.readFileSync(path, "utf8")).toBe(settings);
 });

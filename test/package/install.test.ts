@@ -8,8 +8,8 @@ import { ROOT } from "../support/fleet.ts";
 import { Model } from "../support/model.ts";
 import { GIT_URL, Machine, TARBALL } from "./machine.ts";
 
-const FROM_TARBALL = { address: TARBALL, version: manifest.version };
-const FROM_GIT = { address: GIT_URL, version: "99.0.0" };
+const FROM_TARBALL = { words: [TARBALL], version: manifest.version };
+const FROM_GIT = { words: [`--allow-scripts=${GIT_URL}`, GIT_URL], version: "99.0.0" };
 
 // Each Node gets both kinds of install, and each kind is once the upgrade.
 test.for([
@@ -26,7 +26,7 @@ test.for([
   const compilers = "for c in cc gcc g++ clang make python3; do command -v $c; done; true";
   expect(await machine.run("sh", "-c", compilers)).toBe("");
 
-  await expectQuietInstall(machine, first.address);
+  await expectQuietInstall(machine, first.words);
   await expectToWork(machine, first.version);
 
   const gate = (name) => `until [ -e ${name} ]; do sleep 0.05; done`;
@@ -43,7 +43,7 @@ test.for([
   await expect.poll(show("hasty")).toMatchObject({ status: "working" });
   const { pid } = await machine.json("show", "lead");
 
-  await expectQuietInstall(machine, second.address);
+  await expectQuietInstall(machine, second.words);
   await machine.run("bestir", "down");
   await machine.run("bestir", "up", "--detach");
   const { services } = await machine.json("status");
@@ -58,9 +58,9 @@ test.for([
   await expectToWork(machine, second.version);
 });
 
-async function expectQuietInstall(machine, address) {
-  const output = await machine.run("sh", "-c", 'npm install --global "$0" 2>&1', address);
-  expect.soft(output, address).not.toMatch(/warn/i);
+async function expectQuietInstall(machine, words) {
+  const output = await machine.run("sh", "-c", 'npm install --global "$@" 2>&1', "sh", ...words);
+  expect.soft(output, words.at(-1)).not.toMatch(/warn/i);
 }
 
 async function expectToWork(machine, version) {
