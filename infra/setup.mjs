@@ -40,21 +40,6 @@ function run(command, args, { quiet }) {
   process.exit(1);
 }
 
-/**
- * The package carries its native dependencies with their binaries, so their install scripts have
- * nothing to do there, and npm would warn of each.
- */
-function dropInstallScripts() {
-  const read = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-  for (const name of Object.keys(read(root).dependencies)) {
-    const folder = join(root, "node_modules", name);
-    const { scripts, ...manifest } = read(folder);
-    if (!scripts?.install && !scripts?.postinstall) continue;
-    const text = JSON.stringify({ ...manifest, gypfile: false }, null, 2);
-    writeFileSync(join(folder, "package.json"), text);
-  }
-}
-
 const stamp = join(root, "node_modules", ".bestir-lockfile");
 const lockfile = createHash("sha256")
   .update(readFileSync(join(root, "package-lock.json")))
@@ -68,7 +53,6 @@ if (!existsSync(stamp) || ![lockfile, wanted].includes(readFileSync(stamp, "utf8
   run("npm", ["install", ...flags, ...(values["no-tests"] ? product : [])], { quiet: false });
   writeFileSync(stamp, wanted);
 }
-if (values["no-tests"]) dropInstallScripts();
 if (values["install-only"]) process.exit(0);
 
 run(join(root, "node_modules", ".bin", "turbo"), ["run", ...tasks, "--output-logs=errors-only"], {
