@@ -174,19 +174,25 @@ test("Gemini CLI, set up by a .env file alone, lands a plan's task through Copil
     JSON.stringify({ [fleet.folder]: "TRUST_FOLDER" }),
   );
   for (const name of names) delete fleet.env[name];
+  const parked = deferred();
   const verdicts = ["failed SAY-FINAL", "done good"];
   const write = (word) => [`sh -c 'echo ${word} | tee src/file'`, `bestir report done ${word}`];
   model
-    .on(/Review a change/, () => `bestir report ${verdicts.shift()}`)
+    .on(/Review a change/, () => parked.promise.then(() => `bestir report ${verdicts.shift()}`))
     .on(/SAY-FINAL/, ...write("final"))
     .on(/THE-TASK/, ...write("draft"));
   const input =
     "agent: gemini\nargs: --yolo\nland: main\ncheck: review:copilot\n\n## author\nTHE-TASK\n";
   await fleet.json(["plan", "-", "--name", "night"], { input });
 
+  await expect.poll(() => model.callsOf("Review a change")).toHaveLength(1);
+  await fleet.until("author", { pid: null });
+  parked.resolve();
   await expect.poll(() => verdicts).toEqual([]);
   await fleet.until("night", { status: "done" });
   expect(sh("git show main:src/file")).toBe("final");
-  await fleet.untilWakes("author", [{ state: "answered", via: "cold" }]);
+  expect(await fleet.client.wakes("author")).toContainEqual(
+    expect.objectContaining({ state: "answered", via: "cold" }),
+  );
   expect(fs.readFileSync(path, "utf8")).toBe(settings);
 });
