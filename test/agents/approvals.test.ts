@@ -86,18 +86,18 @@ describe.each(AGENTS)("$kind asks for approval", (agent) => {
     await fleet.client.answer(fourth.id, "allow-session");
 
     // Their "always" takes in every `perl`.
-    if (["opencode", "gemini"].includes(agent.kind)) {
-      await fleet.until("worker", { status: "done" });
-    } else {
+    if (!["opencode", "gemini"].includes(agent.kind)) {
       const fifth = await asked(fleet, ">killed");
       fs.rmSync(join(fleet.cwd, "often"));
       await fleet.kill((await fleet.client.show("worker")).pid);
       await expect.poll(() => has("often")).toBe(true);
       await expect(fleet.client.answer(fifth.id, "allow")).rejects.toThrow("its process ended");
       expect(has("killed")).toBe(false);
-      await fleet.client.tell("worker", "Finish.").catch(() => {});
-      await fleet.until("worker", { status: "done" });
     }
+    // Only an agent that has had no pause yet still has the child's result to wake it.
+    const { status } = await fleet.until("worker", { status: expect.stringMatching(/idle|done/) });
+    if (status === "idle") await fleet.client.tell("worker", "Finish.");
+    await fleet.until("worker", { status: "done" });
 
     expect(["denied", "allowed", "typed"].map(has)).toEqual([false, true, true]);
     await fleet.untilWakes("boss", [{ kind: "done" }]);
