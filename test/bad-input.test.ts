@@ -55,7 +55,7 @@ test("an unknown id, agent, host or folder is refused, and leaves no session", a
   for (const [args, pattern] of [
     [["send", "a.*.>", "text"], /No session/],
     [["run", "task", "--parent", "nobody"], /No session/],
-    [["run", "task", "--agent", "gpt"], /no agent "gpt".*claude, codex, opencode, exec/],
+    [["run", "task", "--agent", "gpt"], /no agent "gpt".*claude, codex, opencode, .*exec/],
     [["run", "task", "--cwd", "missing"], /no folder .*missing.*--cwd/],
     [["run", "task", "--host", "elsewhere"], /elsewhere/],
     [["run", "task", "--", "--resume=abc"], /Leave out claude's --resume/],

@@ -34,6 +34,12 @@ export function fileEntry(session: Session, item: Item, entry: Entry): void {
     case "message":
       expectWake(session, entry.id, item);
       return;
+    case "closing": {
+      // It may have left a person's reason to be told.
+      const message = session.messages.at(-1);
+      if (message) expectWake(session, message.id, session.itemsById.get(message.item) ?? item);
+      return;
+    }
     case "settle": {
       const wait = session.waits.findLast((one) => one.settle === entry);
       expectWake(session, entry.wait, session.itemsById.get(wait?.entry.item ?? "") ?? item);

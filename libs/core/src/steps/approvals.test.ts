@@ -3,6 +3,7 @@ import { family } from "../ledger/history.testlib.ts";
 import { decisionEntry, refusalOfDecision, resolveApproval } from "../sessions/approvals.ts";
 import { statusOf } from "../sessions/status.ts";
 import { inboxOf } from "../views/inbox.ts";
+import { nextTurn, turnText } from "../wakes/turn.ts";
 import { dialogWordsOn } from "./dialogs.ts";
 import { HOUR_MS, step } from "./step.testlib.ts";
 
@@ -90,17 +91,16 @@ test("a yes that is meant for a question allows no command", () => {
     expect(() => resolveApproval(history.ledger, reference, "mine")).toThrow(/ id\b/);
 });
 
-test("a reason that the agent's reply has no place for comes as a message, before any done", () => {
+test("a reason that the agent's reply has no place for comes as a message, in its very next turn", () => {
   const history = ask(family(), "a1", { ...command("ls"), takesNoReason: true });
   answer(history, "a1", "deny", "Use staging.");
   expect(look(history, [seen("a1")]).decisions).toEqual([{ choice: "deny" }]);
-  history
-    .add(look(history, [], { taken: ["a1"] }).entry)
-    .report("parent", "done", "", { by: "agent" });
-  expect(history.route().ledger.wakes).toMatchObject([
-    { kind: "refused", text: expect.stringContaining("told something") },
-    { kind: "message", saidBy: "user", text: expect.stringContaining("Use staging.") },
-  ]);
+  history.report("child", "done").route();
+  history.add(look(history, [], { taken: ["a1"] }).entry);
+  expect(nextTurn(history.get("parent")), "the child's result waits for it").toEqual([]);
+  expect(turnText(history.get("parent"), nextTurn(history.route().get("parent")))).toMatch(
+    /is done.*The user tells you this.*Use staging\./s,
+  );
 });
 
 test("the timeout denies, and does not run while the machine sleeps", () => {

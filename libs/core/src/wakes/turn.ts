@@ -40,6 +40,8 @@ const EVIDENCE_LENGTH_MAX = 3_400;
 
 /** The messages that make up the session's next turn: all its wakes, then one item. */
 export function nextTurn(session: Session): string[] {
+  // A message whose wake is about to be minted must not wait a whole turn behind other news.
+  if (session.backlog.unminted.has(session.messages.at(-1)?.id ?? "")) return [];
   const item = itemToGoIn(session);
   // An item with no prompt only starts the agent, and has no text that wakes could join.
   if (item !== null && isSilent(session, [item.id])) return [item.id];
