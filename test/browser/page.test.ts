@@ -57,6 +57,15 @@ test("a terminal takes keys, outlasts a restart of the gateway, and lets go when
   await board.shows(pane.getByRole("status"), "Attached");
   await board.type("ho HALF-A-LINE\n");
   await board.shows(pane.getByRole("status"), "was not sent");
+
+  // So with an arrow: an Enter without it would take another of a dialog's choices.
+  await page.clock.setSystemTime(Date.now() + 20 * 60_000);
+  await page.clock.resume();
+  await expect.poll(viewers).toBe(0);
+  await page.clock.pauseAt(Date.now() + 21 * 60_000);
+  await board.press("ArrowDown");
+  await board.shows(pane.getByRole("status"), "Attached");
+  await board.type("echo HALF-A-CHOICE\n");
   await page.clock.resume();
   await board.type("echo THIRD-$((6 * 7))\n");
   await board.shows(pane, "THIRD-42");

@@ -1,6 +1,14 @@
 /** After this long without a key, the next one begins something new. */
 const PAUSE_MS = 3_000;
 const LINE_END = /\r$/;
+const SEQUENCE_START = "\x1b[";
+/** How the sequence of an arrow, a paste or another such key goes on. */
+const KEY_SEQUENCE = /^[\d;]*[A-DFHZ~]/;
+
+/** Whether it is the emulator's own report, such as of the focus, which is no part of a line. */
+function isReport(keys: string): boolean {
+  return keys.startsWith(SEQUENCE_START) && !KEY_SEQUENCE.test(keys.slice(SEQUENCE_START.length));
+}
 
 /**
  * Passes keys to a terminal while it is attached. Others are dropped, since they were meant for a
@@ -17,8 +25,7 @@ export class Typing {
   }
 
   type(keys: string): void {
-    // The emulator's own reports, such as of the focus, begin like this, and are no part of a line.
-    if (keys.startsWith("\x1b[") && !keys.startsWith("\x1b[200~")) return void this.send?.(keys);
+    if (isReport(keys)) return void this.send?.(keys);
     const now = performance.now();
     const send = now < this.#dropsUntil ? null : this.send;
     if (send === null) this.#dropsUntil = LINE_END.test(keys) ? 0 : now + PAUSE_MS;
