@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { deferred } from "../support/model.ts";
 import { project } from "../support/project.ts";
 import { PHONE, useBrowser } from "./dashboard.ts";
 
@@ -43,7 +44,12 @@ touch docs.txt
   expect(await pane.locator(".graph polyline").count()).toBe(1);
   expect(viewers, "the viewer is loaded only when it is needed").toEqual([]);
 
+  const slow = deferred();
+  await page.route(/\/diff\?/, (route) => slow.promise.then(() => route.continue()));
   await board.inbox.getByRole("button", { name: "Review changes" }).click();
+  const approve = pane.getByRole("button", { name: "Approve" });
+  expect(await approve.isDisabled(), "nothing is approved before its diff shows").toBe(true);
+  slow.resolve();
   const changes = pane.getByRole("region", { name: "Changes" });
   await board.shows(changes.locator(".d2h-ins"), `draft ${MARKUP}`);
   await board.shows(changes.locator(".d2h-del"), "one");
@@ -65,7 +71,6 @@ touch docs.txt
   expect(fleet.turnsOf(await client.show("parser"))[1]).toContain("a.txt:1: Finish this.");
 
   await page.setViewportSize(PHONE);
-  const approve = pane.getByRole("button", { name: "Approve" });
   await expect.poll(() => board.isInView(approve)).toBe(true);
   await approve.click();
   await board.visit(id);

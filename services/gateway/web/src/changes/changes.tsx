@@ -1,7 +1,7 @@
 import { type ShownEntry, visibleText } from "@bestir/core";
 import type { SessionView } from "@bestir/protocol";
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Api } from "../gateway/api.ts";
 import { useReading } from "../gateway/hooks.ts";
 import { usePage } from "../page.ts";
@@ -32,19 +32,25 @@ async function readDiff(api: Api, id: string, pagesMax: number): Promise<Diff> {
   return { files, markupOf, note: first.note, isCut: cursor !== null };
 }
 
+interface ChangesProps {
+  readonly session: SessionView;
+  readonly review: ShownEntry | undefined;
+  /** Is told the id of the review whose diff shows, and null once none does. */
+  readonly onShown: (review: string | null) => void;
+}
+
 /** `bestir diff`. It is read again when the session's status changes, and else holds still. */
-export function Changes({
-  session,
-  review,
-}: {
-  session: SessionView;
-  review: ShownEntry | undefined;
-}): VNode {
+export function Changes({ session, review, onShown }: ChangesProps): VNode {
   const { api, drafts, shownInbox } = usePage();
   const [pagesMax, setPagesMax] = useState<number>(PAGES.first);
   const [refreshes, setRefreshes] = useState(0);
   const version = [session.status, pagesMax, refreshes].join();
   const { value: diff, error } = useReading([], () => readDiff(api, session.id, pagesMax), version);
+  const shownFor = diff === null ? null : (review?.entry.id ?? null);
+  useLayoutEffect(() => {
+    onShown(shownFor);
+    return () => onShown(null);
+  }, [shownFor]);
 
   function comment(place: string): void {
     if (review === undefined) return;

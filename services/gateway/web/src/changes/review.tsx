@@ -5,8 +5,8 @@ import { usePage } from "../page.ts";
 import { Problem } from "../parts/notice.tsx";
 import { Reply } from "../parts/reply.tsx";
 
-/** The verdict on a `review:me`. */
-export function Review({ entry, hasLeft }: ShownEntry): VNode {
+/** The verdict on a `review:me`. It cannot be approved until its diff is shown. */
+export function Review({ entry, hasLeft, isShown }: ShownEntry & { isShown: boolean }): VNode {
   const { api, drafts, shownInbox } = usePage();
   const { id } = entry;
   const action = useDealing(id);
@@ -35,7 +35,7 @@ export function Review({ entry, hasLeft }: ShownEntry): VNode {
         <button
           type="button"
           class="primary"
-          disabled={hasLeft || hasComments}
+          disabled={hasLeft || hasComments || !isShown}
           title={hasComments ? "An approval carries no comments. Clear them first." : undefined}
           aria-busy={action.busy}
           onClick={() => action.run(() => api.answer(id, "approve"))}

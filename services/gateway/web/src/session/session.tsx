@@ -1,7 +1,7 @@
 import { describeCost, goingBelow, isEndedStatus, quoteWord } from "@bestir/core";
 import type { Checkout, SessionView } from "@bestir/protocol";
 import type { VNode } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { PaneTab } from "../browser/layout.ts";
 import { Changes } from "../changes/changes.tsx";
 import { Review } from "../changes/review.tsx";
@@ -48,6 +48,7 @@ export function Session({ session, checkout }: SessionProps): VNode {
   );
   const review = reviews.find(({ hasLeft }) => !hasLeft) ?? reviews[0];
   const isReviewing = tab === "changes" && review !== undefined;
+  const [shownReview, setShownReview] = useState<string | null>(null);
 
   useCheckout(session);
   const isSeen = clock.visible.value;
@@ -107,9 +108,18 @@ export function Session({ session, checkout }: SessionProps): VNode {
         {tab === "items" && detail && <Items session={detail} />}
         {tab === "conversation" && <Conversation id={id} />}
         {/* A new review must not be judged by the diff of the last. */}
-        {tab === "changes" && <Changes key={review?.entry.id} session={session} review={review} />}
+        {tab === "changes" && (
+          <Changes
+            key={review?.entry.id}
+            session={session}
+            review={review}
+            onShown={setShownReview}
+          />
+        )}
       </Tabs>
-      {isReviewing && <Review key={review.entry.id} {...review} />}
+      {isReviewing && (
+        <Review key={review.entry.id} {...review} isShown={shownReview === review.entry.id} />
+      )}
       {agent !== "plan" && (!isReviewing || drafts.of(id) !== "") && (
         <FollowUp session={session} detail={detail} wakes={wakes} />
       )}
