@@ -68,9 +68,19 @@ test("a question shows at once behind a flood, and no entry moves or vanishes un
   await board.inbox.getByRole("button", { name: "Close" }).press("Enter");
   await board.entry("Which store?").waitFor({ state: "detached" });
 
+  // A new entry comes where the tree was, so at first it takes no click.
+  const arrival = await board.inbox.evaluateHandle((inbox) => {
+    const seen = [];
+    new MutationObserver(() => {
+      const answers = inbox.querySelector(".answers");
+      if (answers) seen.push(getComputedStyle(answers).pointerEvents);
+    }).observe(inbox, { childList: true, subtree: true });
+    return seen;
+  });
   const name = await asker.ask("What name?");
   const field = board.entry("What name?").getByRole("textbox");
   await field.focus();
+  expect((await arrival.jsonValue())[0]).toBe("none");
   await board.type("Half ");
   await fleet.client.answer(name.id, "Other");
   await board.shows(board.entry("What name?"), "your words were not sent");
