@@ -39,7 +39,8 @@ export class Drafts {
     this.#tries.set(name, { text, key });
     await send(text, key);
     this.#tries.delete(name);
-    this.write(name, "");
+    // It may have been added to meanwhile, from another field or by a click on a line of a diff.
+    if (this.of(name) === text) this.write(name, "");
   }
 }
 
