@@ -152,3 +152,15 @@ test("the alert for a plan's end carries the digest and a link, and a follow-up 
     'lacks the checks "cmd:true"',
   );
 });
+
+test("the diff of a review is the commit that would land, whatever the files hold by now", async () => {
+  const { client, run } = await project();
+  const id = await run("author", "echo SUBMITTED > a.txt", { land: "main", checks: ["review:me"] });
+  await expect.poll(() => client.inbox()).toHaveLength(1);
+  const [{ id: review }] = await client.inbox();
+  const { cwd } = await client.show(id);
+  fs.writeFileSync(join(cwd, "a.txt"), "HARMLESS\n");
+  expect((await client.diff(id)).text).toContain("+HARMLESS");
+  expect((await client.diff(id, { review })).text).toContain("+SUBMITTED");
+  await expect(client.diff(id, { review: "other" })).rejects.toThrow("no such review");
+});

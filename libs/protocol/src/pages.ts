@@ -1,5 +1,6 @@
 // A session's conversation and its diff. Both lie on its host and can be of any size, so they come in pages.
 import * as z from "zod";
+import { EntryId } from "./ids.ts";
 
 /** The characters of one page. At six bytes of JSON for the worst of them, it fits a bus message. */
 export const PAGE_LENGTH_MAX = 128 * 1024;
@@ -44,6 +45,7 @@ export type LogPage = z.infer<typeof LogPage>;
 
 export const DiffQuery = z.object({
   stat: z.boolean().optional().describe("Only a line for each file."),
+  review: EntryId.optional().describe("A review's id: only the commit that it is about."),
   cursor: z
     .string()
     .regex(/^[a-z0-9]{1,32}\.\d{1,15}$/, "That is no cursor. Give the one of the last page.")

@@ -16,6 +16,8 @@ export interface Dialect {
   readonly keepsFailedTurns?: boolean;
   /** Whether it counts tokens from the start of its process, and not for each turn. */
   readonly countsFromStart?: boolean;
+  /** The variable that names its model, where the protocol does not. */
+  readonly modelVariable?: string;
   /** What it says itself as if its model had. `error` is for a turn that has failed. */
   readonly asides?: { readonly notice: RegExp; readonly error?: RegExp };
   variables?(env: Environment): Promise<Environment>;
@@ -36,6 +38,7 @@ export const DIALECTS = {
     howToLogIn: "Run `copilot login`.",
     keepsFailedTurns: true,
     countsFromStart: true,
+    modelVariable: "COPILOT_MODEL",
     asides: { notice: /^(Info|Warning): /, error: /^Error: / },
   },
   qwen: {

@@ -7,6 +7,7 @@ import {
   landedRanges,
   latestItem,
   nameOf,
+  reviewId,
   type Session,
   targetName,
   targetOf,
@@ -54,7 +55,7 @@ export async function diffPage(
   await makeFolder(folder);
   await removeOld(folder);
   try {
-    const work = await workOf(env, session);
+    const work = query.review ? workUnderReview(session, query.review) : await workOf(env, session);
     await (await open(file, "w", PRIVATE_FILE_MODE)).close();
     for (const range of work.ranges) {
       await writeDiff(env, range, `${file}.part`, query.stat === true);
@@ -69,6 +70,18 @@ export async function diffPage(
   } finally {
     await rm(`${file}.part`, { force: true });
   }
+}
+
+/** What a person approves is the commit that will land, whatever has become of the files since. */
+function workUnderReview(session: Session, review: string): Work {
+  const { commit, change } =
+    session.items
+      .flatMap(({ submissions }) => [...submissions.values()])
+      .find(({ report }) => reviewId(report) === review) ?? {};
+  if (commit === undefined || change === undefined)
+    throw new Refusal(`${nameOf(session)} has no such review. \`bestir inbox\` lists them.`);
+  const folder = worktreeOf(session)?.repository ?? session.spec.cwd;
+  return { ranges: [{ folder, from: change.from, to: commit }], note: null };
 }
 
 async function workOf(env: NodeJS.ProcessEnv, session: Session): Promise<Work> {

@@ -45,11 +45,12 @@ const ModelsUsed = z.object({
 
 export class Meter {
   readonly #dialect: Dialect;
-  #model = "unnamed";
+  #model: string;
   #counted: TokenCounts = NO_TOKENS;
 
   constructor(dialect: Dialect) {
     this.#dialect = dialect;
+    this.#model = process.env[dialect.modelVariable ?? ""] || "unnamed";
   }
 
   /** What a reply or an update from the agent adds to the journal. */

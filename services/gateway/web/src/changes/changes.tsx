@@ -20,11 +20,19 @@ interface Diff {
   markupOf(file: DiffFile): string;
 }
 
-async function readDiff(api: Api, id: string, pagesMax: number): Promise<Diff> {
-  const [{ filesOf, markupOf }, first] = await Promise.all([import("./viewer.ts"), api.diff(id)]);
+async function readDiff(
+  api: Api,
+  id: string,
+  review: string | undefined,
+  pagesMax: number,
+): Promise<Diff> {
+  const [{ filesOf, markupOf }, first] = await Promise.all([
+    import("./viewer.ts"),
+    api.diff(id, { review }),
+  ]);
   let { text, cursor } = first;
   for (let pages = 1; cursor !== null && pages < pagesMax; pages++) {
-    const page = await api.diff(id, cursor);
+    const page = await api.diff(id, { cursor });
     [text, cursor] = [text + page.text, page.cursor];
   }
   // What would hide or reorder code is spelt out, since a person is to judge it.
@@ -39,13 +47,17 @@ interface ChangesProps {
   readonly onShown: (review: string | null) => void;
 }
 
-/** `bestir diff`. It is read again when the session's status changes, and else holds still. */
+/** `bestir diff`, or the commit under review. It is read again when the session's status changes, and else holds still. */
 export function Changes({ session, review, onShown }: ChangesProps): VNode {
   const { api, drafts, shownInbox } = usePage();
   const [pagesMax, setPagesMax] = useState<number>(PAGES.first);
   const [refreshes, setRefreshes] = useState(0);
   const version = [session.status, pagesMax, refreshes].join();
-  const { value: diff, error } = useReading([], () => readDiff(api, session.id, pagesMax), version);
+  const { value: diff, error } = useReading(
+    [],
+    () => readDiff(api, session.id, review?.entry.id, pagesMax),
+    version,
+  );
   const shownFor = diff === null ? null : (review?.entry.id ?? null);
   useLayoutEffect(() => {
     onShown(shownFor);

@@ -1,6 +1,7 @@
 import {
   Checkout,
   DiffPage,
+  type DiffQuery,
   Digest,
   Explanation,
   HostView,
@@ -71,8 +72,7 @@ export class Api {
   screen = (id: string) => this.#get(`sessions/${id}/screen`, Screen);
   checkout = (id: string) => this.#get(`sessions/${id}/checkout`, Checkout);
   log = (id: string, page: LogQuery) => this.#get(`sessions/${id}/log${query(page)}`, LogPage);
-  diff = (id: string, cursor?: string) =>
-    this.#get(`sessions/${id}/diff${query({ cursor })}`, DiffPage);
+  diff = (id: string, page: DiffQuery) => this.#get(`sessions/${id}/diff${query(page)}`, DiffPage);
   digest = (since: number) => this.#get(`digest${query({ since })}`, Digest, STATS_TIMEOUT_MS);
   status = () => this.#get("status", Status);
   hosts = () => this.#get("hosts", z.array(HostView));

@@ -44,6 +44,9 @@ export function Answers({ entry, hasLeft, agent, action }: AnswersProps): VNode 
   }
 
   if (isReview(entry)) {
+    // The pane has gone on to the next review, so the comments on this one show only here.
+    if (hasLeft && drafts.of(id) !== "")
+      return <Reply {...reply} label="Comments that were not sent" verb="Send" send={answer} />;
     return (
       <button type="button" onClick={openChanges}>
         Review changes
