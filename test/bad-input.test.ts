@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { expect, onTestFinished, test } from "vitest";
 import { Fleet } from "./support/fleet.ts";
+import { Caller } from "./support/gateway.ts";
 
 async function expectOneLine(fleet, args, code, pattern, options) {
   const result = await fleet.bestir(args, options);
@@ -64,6 +65,13 @@ test("an unknown id, agent, host or folder is refused, and leaves no session", a
     await expectOneLine(fleet, args, 1, pattern);
   }
   expect(await fleet.json(["ls"])).toEqual([]);
+});
+
+test("a token that comes from the settings is not replaced, and goes on working", async () => {
+  const fleet = new Fleet({ BESTIR_GATEWAY_TOKEN: "t".repeat(40) });
+  await fleet.up();
+  await expectOneLine(fleet, ["dashboard", "--new-token"], 1, /comes from gateway_token/);
+  expect((await (await Caller.of(fleet)).call("GET", "/api/halt")).status).toBe(200);
 });
 
 test("a missing claude is named, with how to get it", async () => {

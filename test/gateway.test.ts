@@ -334,7 +334,7 @@ describe("restarts", () => {
       .toEqual({ type: "reset" });
   });
 
-  test("a new token cuts off whoever has the old one, and one from the settings is refused", async () => {
+  test("a new token cuts off whoever has the old one", async () => {
     const old = caller;
     const stream = await old.open("GET", "/api/events");
     const streamEnded = new Promise((end) => stream.resume().on("close", end));
@@ -347,14 +347,6 @@ describe("restarts", () => {
     caller = await Caller.of(fleet);
     expect(url).toBe(`${old.origin}/#token=${caller.token}`);
     await api("GET", "halt");
-
-    const fixed = new Fleet({ BESTIR_GATEWAY_TOKEN: "t".repeat(40) });
-    const { code, stderr } = await fixed.bestir(["dashboard", "--new-token"]);
-    expect([code, stderr.trimEnd().split("\n").at(-1)]).toEqual([
-      1,
-      expect.stringContaining("comes from gateway_token"),
-    ]);
-    expect((await (await Caller.of(fixed)).call("GET", "/api/halt")).status).toBe(200);
   });
 
   test("the port and token survive one, unless the port was taken meanwhile", async () => {
