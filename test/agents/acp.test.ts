@@ -191,6 +191,12 @@ test("Gemini CLI, set up by a .env file alone, lands a plan's task through Copil
   await expect.poll(() => verdicts).toEqual([]);
   await fleet.until("night", { status: "done" });
   expect(sh("git show main:src/file")).toBe("final");
+  const { costUsd, cost } = await fleet.json(["show", "night"]);
+  expect([costUsd, cost.tree.models.map((one) => one.model)]).toEqual([
+    null,
+    ["gemini-2.5-pro", "first"],
+  ]);
+  expect(cost.tree.atLeastUsd).toBeGreaterThan(0);
   expect(await fleet.client.wakes("author")).toContainEqual(
     expect.objectContaining({ state: "answered", via: "cold" }),
   );

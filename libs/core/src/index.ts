@@ -293,6 +293,7 @@ export {
 export { isPassingShortage } from "./steps/shortage.ts";
 export type { Step } from "./steps/step.ts";
 export {
+  denialMessage,
   excerpt,
   isExcerpt,
   labelOf,

@@ -54,6 +54,11 @@ export function withoutMentions(text: string): string {
   return text.replace(/(?<![A-Za-z0-9\\])@/g, "\\@");
 }
 
+/** A person's reason for a denial, where it has to reach the agent as a message of its own. */
+export function denialMessage(reason: string): string {
+  return `I denied your last request for permission. ${reason}`;
+}
+
 export function labelOf(name: string, id: string): string {
   return `${withoutMentions(JSON.stringify(plainText(name)))} (${id})`;
 }

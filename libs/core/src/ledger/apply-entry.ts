@@ -1,4 +1,5 @@
 import type { AttemptEntry, DispatchEntry, Entry, MissEntry, ReceiptEntry } from "@bestir/protocol";
+import { denialMessage } from "../text.ts";
 import type { Approval, Attempt, Delivery, Item, Placed, Session } from "./state.ts";
 
 export function newItem(dispatch: Placed<DispatchEntry>, previous: Item | null): Item {
@@ -189,7 +190,7 @@ function applyToApproval(
     approval.closing = entry;
     const reason = reasonLeftOver(approval);
     if (entry.how === "taken" && reason !== undefined) {
-      const text = `I denied your last request for permission. ${reason}`;
+      const text = denialMessage(reason);
       const item = (session.items.at(-1) ?? session.first).id;
       const id = `denial-${approval.entry.id}`;
       session.messages.push({ ...entry, type: "message", id, item, text, from: null });

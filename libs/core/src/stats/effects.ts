@@ -1,5 +1,6 @@
 // Whether a wake achieved anything: what the agent did in the turn that it began.
-import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
+import type { Command, Redirect, SyntaxNode } from "unbash";
+import { nodesIn, wordsOf } from "../sessions/shell-line.ts";
 
 /** One thing that happened in a conversation, as far as it bears on what a wake achieved. */
 export type TurnEvent =
@@ -28,8 +29,6 @@ export function effectsOf(events: Iterable<TurnEvent>): Map<string, boolean> {
   return changed;
 }
 
-const NESTING_DEPTH_MAX = 64;
-
 /** The commands that change nothing, by their first words. */
 const LOOKS: readonly (readonly string[])[] = [
   ..."cat cd date diff du echo find grep head jq ls printf ps pwd rg sleep stat tail test true wc which [".split(
@@ -53,24 +52,17 @@ function subcommands(program: string, names: string): string[] {
 
 /** Whether a shell command line is known to change nothing. If in doubt, it is taken to change something. */
 export function onlyLooks(line: string): boolean {
-  const script = parse(line);
-  return !script.errors?.length && isHarmless(script, 0);
+  return nodesIn(line)?.every(isHarmless) ?? false;
 }
 
-function isHarmless(node: SyntaxNode, depth: number): boolean {
-  if (depth > NESTING_DEPTH_MAX) return false;
-  if (node.type === "Command" && !isLook(node)) return false;
-  if (node.type === "Redirect" && writesFile(node)) return false;
-  let harmless = true;
-  forEachChild(node, (child) => {
-    harmless &&= isHarmless(child, depth + 1);
-  });
-  return harmless;
+function isHarmless(node: SyntaxNode): boolean {
+  if (node.type === "Command") return isLook(node);
+  return node.type !== "Redirect" || !writesFile(node);
 }
 
-function isLook({ name, args }: Command): boolean {
-  if (name === undefined) return true;
-  const words = [name, ...args].map((word) => (word.type === "Word" ? word.value : word.text));
+function isLook(command: Command): boolean {
+  if (command.name === undefined) return true;
+  const words = wordsOf(command);
   const isListed = LOOKS.some((look) => look.every((word, index) => word === words[index]));
   return isListed && !words.some((word) => WRITING_FLAG.test(word));
 }

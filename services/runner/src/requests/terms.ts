@@ -47,7 +47,10 @@ export async function checkTerms(
     env,
     cwd: session?.spec.worktree?.source ?? cwd,
   });
-  const timeout = asksForApprovals(context.home, agent) ? await timeoutFor(cwd, env) : undefined;
+  const timeout =
+    !withDefaults && asksForApprovals(context.home, agent)
+      ? await timeoutFor(cwd, env)
+      : defaults.permission_timeout;
   const target = pr
     ? { ...(await findPullRequestTarget(cwd, env, land ?? defaults.land)), pr }
     : land && (await findTarget(new Git(cwd, env), land));
@@ -65,10 +68,7 @@ export async function checkTerms(
       nudges: settings.nudgesMax,
       revivals: settings.revivalsMax,
       checkRetries: settings.checkRetries,
-      permissionMs:
-        parseDuration(defaults.permission_timeout ?? timeout ?? "") ??
-        settings.permissionTimeoutMs ??
-        undefined,
+      permissionMs: parseDuration(timeout ?? "") ?? settings.permissionTimeoutMs ?? undefined,
     },
   };
 }

@@ -96,16 +96,20 @@ async function read(
     const changed = changedBy.get(id);
     return changed === undefined ? [] : [{ wake: id, changed }];
   });
-  // The file is read afresh, so that a new price needs no restart. A half-made edit costs only the cost.
-  const cost = await (async () =>
-    costOfReplies(
-      replies.values(),
-      charges,
-      readPrices(new SettingsFile(home.settings)).prices,
-    ))().catch(() => UNREAD_COST);
+  // A half-made edit of the prices costs only the cost.
+  const cost = await costAtTodaysPrices(home, replies.values(), charges).catch(() => UNREAD_COST);
   return {
     tokens: { is: "known", ...counts },
     cost: sumOfCosts([{ ...cost, uncountedTurns }]),
     effects,
   };
+}
+
+/** The file is read afresh, so that a new price needs no restart. */
+async function costAtTodaysPrices(
+  home: Home,
+  replies: Iterable<ReplyUsage>,
+  charges: ConversationUsage["charges"],
+): Promise<Cost> {
+  return costOfReplies(replies, charges, readPrices(new SettingsFile(home.settings)).prices);
 }

@@ -1,4 +1,6 @@
 // The requests for permission that are open. The inbox or a typed line may answer each, whichever is first.
+
+import { denialMessage } from "@bestir/core";
 import { PostedApprovals } from "../../approvals/files.ts";
 import { approvalOf, needsNoAsking, type PermissionReply, type Posted } from "../approvals.ts";
 import type { Screen } from "./screen.ts";
@@ -67,7 +69,7 @@ export class Permissions {
     const wide = allowance?.toLowerCase() === "allow-session";
     const choice = allowance === undefined ? "deny" : wide ? "allow-session" : "allow";
     open.settle(approvalOf(open.request).replyTo({ choice }, []));
-    return reason ? `I denied your last request for permission. ${reason}` : "";
+    return reason ? denialMessage(reason) : "";
   }
 
   cancel(): void {

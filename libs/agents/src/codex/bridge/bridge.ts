@@ -1,9 +1,9 @@
-import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageIdsIn } from "@bestir/core";
 import { Home } from "@bestir/machine";
 import * as z from "zod";
 import { noteVariables } from "../../actual-environment.ts";
+import { writeWhole } from "../../approvals/files.ts";
 import { BRIEFING } from "../../briefing.ts";
 import { takeLetter } from "../../mailbox.ts";
 import { relayPaths } from "../../relay/layout.ts";
@@ -213,8 +213,6 @@ export class Bridge {
   }
 
   #write(note: Status | z.infer<typeof Doubt>): void {
-    const path = join(this.#parts.folder, STATUS_FILE);
-    writeFileSync(`${path}.new`, JSON.stringify(note));
-    renameSync(`${path}.new`, path);
+    writeWhole(join(this.#parts.folder, STATUS_FILE), note);
   }
 }
