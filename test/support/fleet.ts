@@ -141,7 +141,13 @@ export class Fleet {
       session = await this.client.show(id);
       return session;
     };
-    await expect.poll(look).toMatchObject(shape);
+    try {
+      await expect.poll(look).toMatchObject(shape);
+    } catch (error) {
+      // The comparison shows only the fields that were asked for, which seldom hold the cause.
+      if (session !== null) error.message += `\n${whyItStands(session)}`;
+      throw error;
+    }
     return session;
   }
 
@@ -200,6 +206,13 @@ export class Fleet {
     );
     return [...texts, ...this.#children.map(({ output }) => output.stderr.slice(-5_000))].join("");
   }
+}
+
+function whyItStands({ name, status, summary, awaited, outcome }) {
+  const lines = [`${name} is ${status}: ${summary}`];
+  if (awaited) lines.push(`It waits for: ${awaited}`);
+  if (outcome) lines.push(`Its outcome is ${outcome.kind}: ${outcome.text}`);
+  return lines.join("\n");
 }
 
 export function readLines(path) {
