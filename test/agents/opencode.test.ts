@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import { deferred } from "../support/model.ts";
 import { person } from "../support/person.ts";
 import { Shell, writeHomeFile } from "../support/terminals.ts";
-import { fleetFor } from "./agents.ts";
+import { fleetFor, wrap } from "./agents.ts";
 import { DATABASE, opencode, USER_CONFIG } from "./harness/opencode.ts";
 
 const OPTIONS = ["Red", "Blue"].map((label) => ({ label, description: label }));
@@ -130,17 +130,31 @@ test("a model that opencode does not have fails the session at once, by name", a
   expect(fleet.logs().match(/"launched"/g)).toHaveLength(1);
 });
 
-test("one that finds another making its database is started again, and gets its prompt once", async () => {
-  const { fleet, model, start, copiesOf } = await fleetFor(opencode);
+test.each([
+  ["opening", "begin exclusive"],
+  ["filling", "pragma journal_mode = wal; begin immediate"],
+])(
+  "one that finds another %s its database is started again, and gets its prompt once",
+  async (_, sql) => {
+    const { fleet, model, start, copiesOf } = await fleetFor(opencode);
+    model.on(/THE-TASK/, "bestir report done ok");
+    writeHomeFile(fleet, DATABASE, "");
+    const rival = new DatabaseSync(join(fleet.env.HOME, DATABASE));
+    rival.exec(sql);
+    await start("worker", "THE-TASK");
+    await expect.poll(() => fleet.logs().match(/"launched"/g)?.length).toBeGreaterThan(1);
+    rival.close();
+    await fleet.until("worker", { status: "done" });
+    expect(await copiesOf("THE-TASK", "worker")).toBe(1);
+  },
+);
+
+test("one whose first start fails without a word is started again", async () => {
+  const { fleet, model, start } = await fleetFor(opencode);
   model.on(/THE-TASK/, "bestir report done ok");
-  writeHomeFile(fleet, DATABASE, "");
-  const rival = new DatabaseSync(join(fleet.env.HOME, DATABASE));
-  rival.exec("begin exclusive");
+  wrap(fleet, "opencode", 'mkdir "$HOME/tried" 2>/dev/null && exit 1');
   await start("worker", "THE-TASK");
-  await expect.poll(() => fleet.logs().match(/"launched"/g)?.length).toBeGreaterThan(1);
-  rival.close();
   await fleet.until("worker", { status: "done" });
-  expect(await copiesOf("THE-TASK", "worker")).toBe(1);
 });
 
 test("one that a person started and has not spoken to comes back as it was", async () => {

@@ -7,7 +7,7 @@
 // Any `program.ts` below the adapter's folder is bundled as a program of its own: `codex/bridge`
 // becomes `programPath("runner", "codex-bridge")`.
 import type { HostedCli } from "@bestir/catalog";
-import type { AgentState, TurnPart } from "@bestir/core";
+import type { AgentState, LostRace, TurnPart } from "@bestir/core";
 import type { Environment, Home } from "@bestir/machine";
 import type { AgentInfo, Command, TokenCounts } from "@bestir/protocol";
 import type { ApprovalReader } from "./approvals/mailbox.ts";
@@ -68,7 +68,7 @@ export interface Conversations {
     isUnknown(name: string, screen: string): boolean;
   };
   /** Whether one that exited with these words only met another of its kind, and may be tried again. */
-  lostRaceToStart?(lastWords: string): boolean;
+  lostRaceToStart?(lastWords: string): LostRace;
 }
 
 /** All that the runner and the producer know about one kind of agent. */

@@ -285,6 +285,7 @@ export {
   type AgentState,
   type ApiFault,
   isBetweenTurns,
+  type LostRace,
   type ObservedState,
   type RecordReading,
   type SeenApproval,

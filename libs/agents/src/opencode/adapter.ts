@@ -26,13 +26,11 @@ import { opencodeDetector, StatusNote } from "./detector.ts";
 import { holderOf } from "./holder.ts";
 import { opencodeLog } from "./log.ts";
 import { ORDERS_FILE, type Orders, STATUS_FILE } from "./plugin/notes.ts";
+import { lostRaceToStart } from "./race.ts";
 import { opencodeRecord, subagentsActiveAt } from "./record.ts";
 import { opencodeUsage } from "./usage.ts";
 
 const PASSWORD_SIZE_BYTES = 24;
-/** Two that start together may both try to make its database, or to bring it up to a new version. */
-const LOST_RACE =
-  /database is locked|(table|index) \S+ already exists|duplicate column name|no such (table|column)/;
 
 /** opencode, with a plugin for that launch only. None of the user's files is touched. */
 export const opencode: Adapter = {
@@ -55,7 +53,7 @@ export const opencode: Adapter = {
     subagentsActiveAt,
     // It asks nothing before its first turn, not even whether a folder is trusted.
     startupDialogOn: () => null,
-    lostRaceToStart: (lastWords) => LOST_RACE.test(lastWords),
+    lostRaceToStart,
   },
 
   async check({ args, cwd, env }) {

@@ -1,16 +1,19 @@
 import type { ProcessExit } from "@bestir/protocol";
-import { headerFor, type Launch, type Session } from "../ledger/state.ts";
+import { type Attempt, headerFor, type Launch, type Session } from "../ledger/state.ts";
 import { isCommand, itemIn, nextItem, openAttempt } from "../sessions/session.ts";
 import { excerpt } from "../text.ts";
 import { liftBlock } from "./dialogs.ts";
 import { liftFault, noteFault } from "./faults.ts";
 import { markerReport } from "./gate.ts";
+import { DELIVERY_TRIES_MAX } from "./give-up.ts";
 import { isBetweenTurns, type ObservedState } from "./observed-state.ts";
 import { miss, record, type Step, speakFor, type Timing } from "./step.ts";
 
 const LAST_WORDS_LENGTH_MAX = 4_000;
 /** By the shell's convention, higher exit codes stand for a signal that the process caught. */
 const OWN_EXIT_CODE_MAX = 128;
+/** About ten minutes of tries, in which another copy of the agent can upgrade a large database. */
+const RACE_TRIES_MAX = 30;
 
 /** The runner that made the attempt stopped before it launched, and has since been fenced off. */
 export function afterNoLaunch(session: Session, launch: Launch, now: number): Step {
@@ -49,9 +52,11 @@ export function afterExit(
     // An agent that quits before its very first turn has a bad flag, or a person's "no".
     const quit = exit.code !== null && exit.code <= OWN_EXIT_CODE_MAX;
     const text = `The agent exited before its first turn.\n${explained}`;
-    const neverRan = item !== undefined && quit && !observed.lostRace && session.receipt === null;
+    const { lostRace = "no" } = observed;
+    const neverRan = item !== undefined && quit && lostRace === "no" && session.receipt === null;
     const report = neverRan ? speakFor(session, item, now, reportId, "failed", text) : null;
-    return report ?? miss(session, attempt, now, explained);
+    const isFree = lostRace === "likely" && keepsLastTry(session, attempt);
+    return report ?? miss(session, attempt, now, explained, !isFree);
   }
   // What the agent said last, and a dialog that died with it, are dealt with while its record is at hand.
   const unfinished =
@@ -69,6 +74,17 @@ export function afterExit(
     midTurn: observed.record.midTurn && !isBetweenTurns(observed.agent),
     restingSince: observed.agent?.state === "waiting" ? observed.agent.since : undefined,
   });
+}
+
+/** The earlier tries count as usual, because the wait between tries grows with that count. */
+function keepsLastTry({ attempts, deliveries }: Session, { entry }: Attempt): boolean {
+  const isLast = (id: string): boolean =>
+    (deliveries.get(id)?.misses ?? 0) + 1 >= DELIVERY_TRIES_MAX;
+  const lastArrived = attempts.findLastIndex(
+    ({ result }) => result !== null && result.type !== "miss",
+  );
+  const triesInARow = attempts.length - 1 - lastArrived;
+  return entry.messages.some(isLast) && triesInARow < RACE_TRIES_MAX;
 }
 
 function describeExit({ code, signal }: ProcessExit): string {

@@ -15,7 +15,7 @@ import { whyUnwanted } from "../wakes/wakes.ts";
 import { record, type Step, speakFor } from "./step.ts";
 
 /** How often a message may miss before it is dead. */
-const DELIVERY_TRIES_MAX = 5;
+export const DELIVERY_TRIES_MAX = 5;
 
 /** Drops the messages that have used up their tries, are out of date, or are for a session that has ended. */
 export function giveUp(session: Session, now: number): Step | null {

@@ -81,7 +81,7 @@ export interface ObservedState {
   /** The last lines on the screen of a process that has exited. */
   readonly lastWords: string;
   /** Whether those words say that it only met another of its kind as it started. */
-  readonly lostRace?: boolean | undefined;
+  readonly lostRace?: LostRace | undefined;
   /** Whether the agent expands a slash command only when it is launched with one. */
   readonly commandsAtLaunch?: boolean;
   /** Whether the agent tells its model that a warm turn is not from the user. */
@@ -96,3 +96,6 @@ export interface ObservedState {
 export function isBetweenTurns(agent: AgentState | null): boolean {
   return agent?.state === "waiting" || agent?.state === "running_background";
 }
+
+/** Both `perhaps` and `likely` are tried again, and `likely` for long enough to outlast the winner's work. */
+export type LostRace = "no" | "perhaps" | "likely";
