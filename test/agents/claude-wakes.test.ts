@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { claudeFleet, copiesOf, inputsOf, transcripts } from "../support/claude.ts";
 import { ROOT } from "../support/fleet.ts";
 import { deferred } from "../support/model.ts";
+import { wrap } from "./agents.ts";
 
 /** A Claude Code supervisor that has dispatched a Claude Code child and ended its turn. */
 async function waitingSupervisor(env, ...args) {
@@ -50,6 +51,36 @@ describe.each(["rewake", "hold"])("with BESTIR_CLAUDE_WAKE=%s", (mode) => {
     }
     expect(model.calls.at(-1).body.messages.filter((m) => m.role === "assistant")).toHaveLength(12);
   });
+});
+
+test.each([
+  ["has no stray closing tag", "", 0],
+  ["still arrives if its module cannot load", 'rm "$BESTIR_MAILBOX"/unwrap-plugin/hooks/*.js', 2],
+])("a warm wake, idle or in mid-turn, %s", async (_, beforeLaunch, strayTags) => {
+  const { fleet, model } = await claudeFleet();
+  wrap(fleet, "claude", beforeLaunch);
+  const gate = fleet.gate("step");
+  fs.writeFileSync(join(fleet.cwd, "step.sh"), gate.wait);
+  model.on(/RESULT-42/, "sh step.sh");
+  await fleet.run("claude", "boss", "LISTEN", "--", "--allowedTools", "Bash(sh step.sh)");
+  const boss = await fleet.until("boss", { status: "idle" });
+  await fleet.run("exec", "worker", "echo RESULT-42", "--parent", "boss");
+  await expect.poll(() => model.calls).toHaveLength(2);
+  await fleet.json(["tell", "boss", "MID-TURN"]);
+  await expect.poll(() => fs.readFileSync(transcripts(fleet)[0], "utf8")).toContain("MID-TURN");
+  gate.open();
+
+  await fleet.untilWakes("boss", Array(2).fill({ state: "answered", via: "warm" }));
+  await fleet.until("boss", { status: "idle", pid: boss.pid });
+  const request = [JSON.stringify(model.calls.at(-1).body.messages)];
+  expect(copiesOf("&lt;/system-reminder", request)).toBe(strayTags);
+  expect(copiesOf("NOT USER INPUT", request)).toBe(2);
+  const { text: screen } = await fleet.json(["screen", "boss"]);
+  const { stdout: log } = await fleet.bestir(["log", "boss"]);
+  for (const shown of [screen, log]) {
+    expect(shown).toMatch(/\[bestir wake .*RESULT-42.*\[bestir wake .*MID-TURN/s);
+    expect(shown).not.toMatch(/system-reminder|task-notification/);
+  }
 });
 
 test("a killed supervisor is resumed cold: same conversation, flags, folder and environment", async () => {

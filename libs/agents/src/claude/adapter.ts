@@ -7,6 +7,7 @@
 // - Hooks, as a plugin in `--plugin-dir`: Note the end of each turn, hand the agent its wakes, and
 //   carry approvals. Your hooks still run, and a `--settings` of yours or of a wrapper stays in
 //   force.
+// - A second plugin, unless wakes `hold`: Takes a stray closing tag off each warm wake.
 // - `--allowedTools`: The commands that need no dialog.
 // - `CLAUDE_CODE_STOP_HOOK_BLOCK_CAP=100`: Claude Code counts wakes against its limit on hooks that
 //   keep a turn going with no tool call. A hook of Bestir's keeps that limit for your Stop and
@@ -31,6 +32,7 @@ import { withRelay } from "./sandbox.ts";
 import { isUnknown, noteSlashCommand } from "./slash-command.ts";
 import { claudeTranscript, subagentsActiveAt } from "./transcript.ts";
 import { asksForTrust } from "./trust.ts";
+import { writeUnwrapPlugin } from "./unwrap.ts";
 import { claudeUsage } from "./usage.ts";
 
 /** Claude Code offers to resume from a summary after this long, and the prompt waits for the answer. */
@@ -67,8 +69,9 @@ export const claude: Adapter = {
     const own = await readArguments(args, cwd);
     const command = text === null ? null : slashCommandIn(text);
     // Each is synced, and a cold wake waits for them all.
-    const [plugin, briefingFile, turnFile, choices] = await Promise.all([
+    const [plugin, unwrapPlugin, briefingFile, turnFile, choices] = await Promise.all([
       writePlugin(folder, env),
+      wakeModeIn(env) === "rewake" ? writeUnwrapPlugin(folder) : null,
       writeLaunchFile(folder, "briefing", [...own.systemPrompt, BRIEFING].join("\n\n")),
       text === null || command !== null ? undefined : writeLaunchFile(folder, "turn", text),
       choicesIn(env, conversation),
@@ -80,6 +83,7 @@ export const claude: Adapter = {
         ...["--allowedTools", ...UNASKED_COMMANDS.map((pattern) => `Bash(${pattern})`)],
         ...[resume ? "--resume" : "--session-id", conversation],
         ...["--plugin-dir", plugin.path],
+        ...(unwrapPlugin === null ? [] : ["--plugin-dir", unwrapPlugin]),
         ...["--append-system-prompt-file", briefingFile],
         ...(command === null ? [] : [command.line]),
         ...withChoices(own.rest, choices),

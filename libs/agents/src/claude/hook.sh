@@ -90,9 +90,10 @@ withdraw() {
   done 2>/dev/null
 }
 
-# The screen would say only that a message has come.
+# The screen would say only that a message has come. The closing tag is there if unwrap.ts did not run.
 show_letter() {
-  sed -n 's/.*"prompt":"<task-notification>.n<summary>Message from Bestir<[^B]*Bestir: \(.*\).n<.system-reminder>".*/{"systemMessage":"\1"}/p' event.json
+  sed -nE -e 's/\\n<.system-reminder>"/"/' \
+    -e 's/.*"prompt":"<task-notification>.n<summary>Message from Bestir<[^B]*Bestir: (([^"\\]|\\.)*)".*/{"systemMessage":"\1"}/p' event.json
 }
 
 case $1 in

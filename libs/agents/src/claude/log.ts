@@ -41,7 +41,7 @@ const Row = z.object({
 
 /** What Claude Code puts around the words of a hook. */
 const WRAPPER =
-  /^(?:<task-notification>.*?<system-reminder>\nBestir: |Stop hook feedback:\n[^\n]*?(?=\[bestir ))(.*?)(?:\s*<\/system-reminder>)?$/s;
+  /^(?:<task-notification>.*?(?:<system-reminder>|<\/task-notification>)\nBestir: |Stop hook feedback:\n[^\n]*?(?=\[bestir ))(.*?)(?:\s*<\/system-reminder>)?$/s;
 
 export async function claudeLog(
   env: Environment,
