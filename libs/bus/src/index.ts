@@ -3,7 +3,7 @@
 //   connection/  One connection (`Bus`), and how a service keeps one (`stayConnected`). Start here.
 //   stores/      The `Stores` interface: direct at the centre, relayed on a joined host.
 //   readers/     Live copies of what is stored. `Replica` is the ledger, and the way to add to it.
-//   upkeep/      Making, checking, pruning, backing up and salvaging the stores, at the centre.
+//   upkeep/      Making, checking, archiving, pruning, backing up and salvaging the stores, at the centre.
 //   hosts/       The names and keys of hosts, and the centre's side of the relay.
 //
 // On a cluster:
@@ -48,6 +48,7 @@ export {
 } from "./readers/terminals.ts";
 export { Bucket, changeHost } from "./stores/bucket.ts";
 export type { Revised, StreamPlace } from "./stores/stores.ts";
+export { archiveGroups } from "./upkeep/archiving.ts";
 export {
   type DumpedMessage,
   dumpStores,
@@ -64,5 +65,5 @@ export {
 } from "./upkeep/health.ts";
 export { checkStores, noteReached } from "./upkeep/integrity.ts";
 export { ensureStores } from "./upkeep/provision.ts";
-export { purgeRetired } from "./upkeep/purge.ts";
+export { purgeMarked } from "./upkeep/purge.ts";
 export { salvageStores } from "./upkeep/salvage.ts";

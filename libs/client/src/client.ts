@@ -41,6 +41,7 @@ import {
   warnOfUnknownOptions,
 } from "./methods.ts";
 import { type Planned, type PlanOptions, plan } from "./plan.ts";
+import { listRecent, type RecentSessions } from "./recent.ts";
 import { type ReportResult, report } from "./report.ts";
 import { init, type RepositoryOptions, trust } from "./repository.ts";
 import { Schedules } from "./schedules.ts";
@@ -281,9 +282,14 @@ export class Client {
     return clean(this.#connection, options, (id) => this.abort(id));
   }
 
+  /** @internal */
+  listRecent(since: number): Promise<RecentSessions> {
+    return listRecent(this.#connection, since);
+  }
+
   /** The ids of this host's finished sessions whose work is neither merged nor pushed. */
   async unmerged({ among }: { among?: readonly SessionView[] } = {}): Promise<string[]> {
-    return unmergedAmong(this.#connection, among ?? (await this.list()));
+    return unmergedAmong(this.#connection, among ?? (await this.list({ since: Date.now() })));
   }
 
   /** Writes a `.bestir.toml` that suits the repository, for a person to correct and trust. */

@@ -9,7 +9,7 @@ export async function gatherDigest(
   needsYou: InboxEntry[],
   since: number = Date.now() - DIGEST_PERIOD_MS,
 ): Promise<Digest> {
-  const sessions = await connection.call("list", {});
+  const sessions = await connection.call("list", { since });
   const active = sessions
     .filter(({ status, lastActivityAt }) => !hasOutcome(status) || lastActivityAt >= since)
     .map(({ id }) => id);

@@ -67,7 +67,7 @@ async function cleanable(connection: Connection, target: string): Promise<Sessio
 async function occupantsOf(connection: Connection, except?: string): Promise<Occupant[]> {
   const [here, sessions, terminals, schedules] = await Promise.all([
     connection.home.hostName(),
-    connection.call("list", {}),
+    connection.call("list", { since: Date.now() }),
     connection.call("terminals", {}),
     // Only the centre may list them.
     membershipOf(connection.home).then((joined) =>

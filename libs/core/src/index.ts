@@ -69,9 +69,15 @@ export {
   pullRequestOfBranch,
   pullRequestView,
 } from "./github/pull-request.ts";
-export { type Moment, onCentreClock } from "./hosts/clock.ts";
 export { confine, refuseCaller } from "./hosts/confinement.ts";
-export { chooseHost, covers, hostsOpenTo, narrowed, unfinishedOn } from "./hosts/placement.ts";
+export {
+  chooseHost,
+  covers,
+  hostsOpenTo,
+  loadOfHosts,
+  narrowed,
+  unfinishedOn,
+} from "./hosts/placement.ts";
 export {
   type Arrival,
   requireValidKey,
@@ -123,14 +129,27 @@ export {
   reviewId,
   reviewView,
 } from "./landing/review.ts";
-export { Ledger } from "./ledger/ledger.ts";
+export { type Group, NotInMemory, REPEAT } from "./ledger/archived.ts";
+export {
+  archivedGroup,
+  closedGroups,
+  type Linked,
+  linksIn,
+  listedSession,
+  listedWake,
+  messagesIn,
+  nextToArchive,
+} from "./ledger/archiving.ts";
+export { newToHost } from "./ledger/followers.ts";
+export { Ledger, type Logged } from "./ledger/ledger.ts";
 export {
   prunedRefusal,
   resolveSession,
   resolveWakeOrSession,
   sessionCalled,
 } from "./ledger/reference.ts";
-export { nextToRetire, prunableTrees, type Tree } from "./ledger/retention.ts";
+export { nextToRetire, prunableGroups, prunableTrees, type Tree } from "./ledger/retention.ts";
+export { allRows, groupsOutOfMemory, outOfMemory, rowOf, type SessionRow } from "./ledger/rows.ts";
 export { type Attempt, broughtConversation, headerFor, type Session } from "./ledger/state.ts";
 export { type BudgetStanding, budgetStanding, hasBudget, type Spending } from "./limits/budgets.ts";
 export {
@@ -321,7 +340,7 @@ export { explain } from "./views/explain.ts";
 export { troublesOf } from "./views/health.ts";
 export { heldInbox, type ShownEntry } from "./views/held-inbox.ts";
 export { byUrgency, inboxOf, resolveDismissal, terminalInbox } from "./views/inbox.ts";
-export { matchesFilter, withoutOldTrees } from "./views/listing.ts";
+export { LISTED_FOR_MS, matchesFilter, withoutOldTrees } from "./views/listing.ts";
 export {
   bestMatch,
   goingBelow,

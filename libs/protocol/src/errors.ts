@@ -7,7 +7,10 @@ export class Refusal extends Error {
 }
 
 /** A refusal because an ID stands for nothing. */
-export class NotFound extends Refusal {}
+export class NotFound extends Refusal {
+  /** The ID, where an archived session may yet hold something by it. */
+  reference?: string;
+}
 
 /** The text of anything that was thrown. */
 export function messageOf(error: unknown): string {

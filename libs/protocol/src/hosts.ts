@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { FORMAT_VERSION } from "./format.ts";
 import { ALL_HOSTS, EntryId, HostList, HostName, Labels } from "./ids.ts";
-import { PAGE_ROWS_MAX } from "./limits.ts";
 
-/** All of them fit one reply. */
-export const HOSTS_MAX = PAGE_ROWS_MAX;
+export const HOSTS_MAX = 1_000;
+/** The labels and grants of all hosts together, as JSON, so that a list of the hosts fits one reply. */
+export const HOST_TERMS_SIZE_MAX_BYTES = 700 * 1024;
 
 /** A host's key in the `control` bucket is this, then its name. */
 export const HOST_KEY_PREFIX = "host.";

@@ -12,6 +12,16 @@ export {
   Decision,
   DecisionEntry,
 } from "./approvals.ts";
+export {
+  ARCHIVE_MARK_SIZE_MAX_BYTES,
+  ArchivedGroup,
+  ArchivedSession,
+  ArchiveMark,
+  archiveKey,
+  archiveMarkSubject,
+  ListedSession,
+  ListedWake,
+} from "./archive.ts";
 export { CHANGES_HEARTBEAT_MS, Change, ChangeCursor, StreamPlaces } from "./changes.ts";
 export {
   CHECK_FORMS,
@@ -68,6 +78,7 @@ export { GITHUB_HINT_NAMES_MAX, GitHubHint } from "./github.ts";
 export { HALT_KEY, Halt, HaltMode, haltModeOf } from "./halt.ts";
 export {
   HOST_KEY_PREFIX,
+  HOST_TERMS_SIZE_MAX_BYTES,
   HOSTS_MAX,
   HostRecord,
   HostView,
@@ -136,6 +147,7 @@ export {
 } from "./operations/declaration.ts";
 export { Digest } from "./operations/history.ts";
 export {
+  HOLD_MAX_MS,
   ObservingNotice,
   producerOperations,
   type RunnerOperations,

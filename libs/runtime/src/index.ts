@@ -1,7 +1,7 @@
 // What every service needs: starting and stopping, logs, health checks, metrics, and the loop that
 // retries work until it is done. Start at `service.ts`, then `reconciler.ts`.
 
-export { pause, whenAborted } from "./aborted.ts";
+export { lookUntil, pause, whenAborted } from "./aborted.ts";
 export { rotateLogs } from "./log-files.ts";
 export { Meters, type Sample } from "./monitor/meters.ts";
 export { HURRIED_GAP_MS, PollTimer } from "./poll-timer.ts";

@@ -235,6 +235,20 @@ export const SETTINGS = {
     default: "30d",
     about: "How long a closed tree is kept after its last entry",
   },
+  archiveAbove: {
+    key: "archive_above",
+    variable: "BESTIR_ARCHIVE_ABOVE",
+    kind: count(),
+    default: "10000",
+    about: "How many entries of closed trees stay in memory before the oldest trees are archived",
+  },
+  archiveAfterMs: {
+    key: "archive_after",
+    variable: "BESTIR_ARCHIVE_AFTER",
+    kind: duration,
+    default: "1m",
+    about: "The least time from a tree's last entry to its archiving",
+  },
   ...GATEWAY_SETTINGS,
   natsUrl: {
     key: "nats_url",

@@ -8,8 +8,15 @@
 // read. If that lacks the model or the token count, they stay as they were.
 import { publishFrame, stayConnected } from "@bestir/bus";
 import { GitHub, PullRequestWatch } from "@bestir/git";
-import { GitHubHint, hostSubject, producerOperations, SnapshotRequest } from "@bestir/protocol";
-import type { Service } from "@bestir/runtime";
+import { derivedId } from "@bestir/machine";
+import {
+  Checkout,
+  GitHubHint,
+  hostSubject,
+  producerOperations,
+  SnapshotRequest,
+} from "@bestir/protocol";
+import { lookUntil, type Service } from "@bestir/runtime";
 import { readSettings } from "@bestir/settings";
 import { Checkouts } from "./checkouts.ts";
 import { FileChanges } from "./file-changes.ts";
@@ -57,7 +64,12 @@ export const producer: Service = {
         if (hint !== undefined) pulls.hint(hint);
       });
       bus.serve(producerOperations, (operation) => hostSubject(host, operation), {
-        checkout: ({ cwd, isAwaited }) => (isAwaited ? awaited : shown).read(cwd),
+        checkout: ({ cwd, isAwaited, known, holdMs }) =>
+          lookUntil(
+            async () => Checkout.parse(await (isAwaited ? awaited : shown).read(cwd)),
+            (checkout) => bus.isClosed || derivedId(JSON.stringify(checkout)) !== known,
+            holdMs,
+          ),
         "earlier-pushes": async ({ cwd, branch }) => ({
           commits: await earlierPushes(cwd, branch),
         }),

@@ -64,6 +64,11 @@ export class Claims {
 
   async #bid(target: Claimed, purpose: ClaimPurpose): Promise<Won | Early | null> {
     this.forget(target);
+    // They are in the order of winning, and so of lapsing.
+    for (const [id, { expiresAt }] of this.#held) {
+      if (expiresAt > Date.now()) break;
+      this.#held.delete(id);
+    }
     const key = bucketKey(target.host, target.id);
     const owner = this.#pty.id;
     const { value: standing, revision } = await this.#bucket.get(key);

@@ -1,5 +1,5 @@
 import { rm } from "node:fs/promises";
-import type { Ledger } from "@bestir/core";
+import { type Ledger, outOfMemory } from "@bestir/core";
 import { CallerEnvironments, type Home, listFolder, type PtyClient } from "@bestir/machine";
 
 /** Far longer than a request takes. An environment that is still unclaimed by then never will be. */
@@ -35,6 +35,7 @@ async function removeUnclaimedEnvironments(
   for (const { spec, receipt } of ledger.sessions.values()) {
     if (receipt === null) unclaimed.delete(spec.environment ?? "");
   }
+  for (const { row } of outOfMemory(ledger)) unclaimed.delete(row.environment ?? "");
   for (const id of pty.terminals.keys()) unclaimed.delete(`terminal-${id}`);
   for (const id of unclaimed) await callers.remove(id);
 }

@@ -25,7 +25,13 @@ import {
   Refusal,
   runnerOperations,
 } from "@bestir/protocol";
-import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
+import {
+  lookUntil,
+  Reconciler,
+  type Service,
+  type ServiceContext,
+  SleepLog,
+} from "@bestir/runtime";
 import { readSettings } from "@bestir/settings";
 import { Checker } from "./checks/checker.ts";
 import { MergeChecks } from "./checks/merged.ts";
@@ -157,12 +163,12 @@ async function serve(context: ServiceContext): Promise<void> {
 
     const own = async (id: string): Promise<Session> => {
       await replica.catchUp();
-      return resolveSession(replica.ledger, id, null);
+      return replica.recalling(() => resolveSession(replica.ledger, id, null));
     };
     bus.serve(runnerOperations, (operation) => hostSubject(host, operation), {
       async usage({ session, from }) {
         await replica.catchUp();
-        return usagePage(home, pty, replica.ledger.sessions.get(session), from);
+        return usagePage(home, pty, await replica.find(session), from);
       },
       log: async ({ session, ...query }) => logPage(home, pty, await own(session), query),
       diff: async ({ session, ...query }) => diffPage(context, await own(session), query),
@@ -170,7 +176,8 @@ async function serve(context: ServiceContext): Promise<void> {
       "terminal-order": ({ terminal, action, caller }) => plain.act(terminal, action, caller),
       preflight: (request) => preflight(request, context),
       untrusted: (request) => untrustedFolder(request, context),
-      terms: (request) => checkTerms(request, context, replica.ledger, settings),
+      terms: async (request) =>
+        checkTerms(request, context, await replica.find(request.session ?? ""), settings),
       repository: ({ cwd }) => defaultsFor(home, cwd, env),
       issues: (request) => newIssues(request, context, gitHub),
       "remove-environment": async ({ environment }) => {
@@ -178,13 +185,20 @@ async function serve(context: ServiceContext): Promise<void> {
         return {};
       },
       "in-line": ({ session }) => ({ inLine: slots.isInLine({ id: session }) }),
+      async tidying({ sessions }) {
+        await replica.catchUp();
+        const housed = new Set([...pty.terminals.values()].map(({ session }) => session?.id));
+        return { sessions: sessions.filter((id) => housed.has(id) || worktrees.isSpent(id)) };
+      },
       "worktree-news": ({ session }) => {
         const known = replica.ledger.sessions.get(session);
         const worktree = known && worktreeOf(known);
         if (worktree === undefined) throw new Refusal(`Session ${session} has no worktree here.`);
         return worktreeNews(env, worktree);
       },
-      exists: async ({ path }) => ({ exists: (await ifPresent(stat(path))) !== null }),
+      exists: async ({ path, holdMs }) => ({
+        exists: (await lookUntil(() => ifPresent(stat(path)), Boolean, holdMs)) !== null,
+      }),
       viewers: ({ terminal }) => ({ viewers: pty.terminals.get(terminal)?.viewers ?? 0 }),
     });
   });

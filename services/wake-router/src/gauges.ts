@@ -1,4 +1,4 @@
-import { inboxOf, statusOf, wakeView } from "@bestir/core";
+import { groupsOutOfMemory, inboxOf, outOfMemory, statusOf, wakeView } from "@bestir/core";
 import { InboxKind, SessionStatus, WakeState } from "@bestir/protocol";
 import type { Sample } from "@bestir/runtime";
 import type { RequestContext } from "./requests/context.ts";
@@ -7,7 +7,13 @@ import type { RequestContext } from "./requests/context.ts";
 export async function fleetGauges({ replica, agentStates }: RequestContext): Promise<Sample[]> {
   const sessions = [...replica.ledger.sessions.values()];
   const agentOf = await agentStates.of(sessions);
-  const statuses = sessions.map((session) => statusOf(session, agentOf(session)));
+  const statuses = [
+    ...sessions.map((session) => statusOf(session, agentOf(session))),
+    ...outOfMemory(replica.ledger).map(({ row }) => row.status),
+  ];
+  const groups = groupsOutOfMemory(replica.ledger);
+  const archived = (state: string): number =>
+    groups.reduce((sum, group) => sum + (group.wakes?.states[state] ?? 0), 0);
   const wakes = sessions.flatMap((session) =>
     [...session.wakes.values()].map((wake) => wakeView(session, wake)),
   );
@@ -21,7 +27,9 @@ export async function fleetGauges({ replica, agentStates }: RequestContext): Pro
     ...SessionStatus.options.map(
       (status): Sample => ["sessions", { status }, tally(statuses, status)],
     ),
-    ...WakeState.options.map((state): Sample => ["wakes", { state }, tally(states, state)]),
+    ...WakeState.options.map(
+      (state): Sample => ["wakes", { state }, tally(states, state) + archived(state)],
+    ),
     ...InboxKind.options.map((kind): Sample => ["inbox_entries", { kind }, tally(needs, kind)]),
     ["oldest_queued_wake_seconds", {}, (now - oldest) / 1_000],
     ["messages_set_aside", {}, replica.setAside.length],

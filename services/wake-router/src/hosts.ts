@@ -1,5 +1,5 @@
 import { type Bus, type Control, presenceOf, type Replica } from "@bestir/bus";
-import { currentLaunch, nameOf, type Session, unfinishedOn } from "@bestir/core";
+import { currentLaunch, loadOfHosts, nameOf, type Session } from "@bestir/core";
 import {
   HOST_KEY_PREFIX,
   HostRecord,
@@ -34,7 +34,8 @@ export function askHost<Name extends keyof Operations>(
   request: RequestOf<Operations[Name]>,
 ): Promise<ReplyOf<Operations[Name]>> {
   const { timeoutMs = HOST_TIMEOUT_MS }: Operation = operations[name];
-  return bus.request(hostSubject(host, name), operations[name], request, timeoutMs);
+  const holdMs = ("holdMs" in request && request.holdMs) || 0;
+  return bus.request(hostSubject(host, name), operations[name], request, timeoutMs + holdMs);
 }
 
 /** Throws the host's refusal of a launch that could not work there. */
@@ -67,13 +68,21 @@ export function hostNames(control: Control): string[] {
     .sort();
 }
 
-export async function hostViews(parts: HostsContext): Promise<HostView[]> {
-  const { control } = parts.router;
-  await Promise.all([parts.replica.catchUp(), control.catchUp()]);
+export type Presence = Awaited<ReturnType<typeof presenceOf>>;
+
+/** `presence` says how a host is to be asked whether it is up. */
+export async function hostViews(
+  { bus, replica, router: { control } }: HostsContext,
+  presence: (host: string) => Promise<Presence> = (host) => presenceOf(bus, host),
+): Promise<HostView[]> {
+  await Promise.all([replica.catchUp(), control.catchUp()]);
+  const load = loadOfHosts(replica.ledger);
+  const viewOf = async (name: string, record: HostRecord): Promise<HostView> =>
+    describe(name, record, record.machine === null ? null : await presence(name), load);
   return Promise.all(
     hostNames(control).flatMap((host) => {
       const record = recordOf(control, host);
-      return record === null ? [] : [hostView(parts, host, record)];
+      return record === null ? [] : [viewOf(host, record)];
     }),
   );
 }
@@ -81,9 +90,18 @@ export async function hostViews(parts: HostsContext): Promise<HostView[]> {
 export async function hostView(
   { bus, replica }: HostsContext,
   name: string,
-  { machine, key, draining, labels, allow }: HostRecord,
+  record: HostRecord,
 ): Promise<HostView> {
-  const presence = machine === null ? null : await presenceOf(bus, name);
+  const presence = record.machine === null ? null : await presenceOf(bus, name);
+  return describe(name, record, presence, loadOfHosts(replica.ledger));
+}
+
+function describe(
+  name: string,
+  { machine, key, draining, labels, allow }: HostRecord,
+  presence: Presence,
+  load: ReadonlyMap<string, number>,
+): HostView {
   return {
     name,
     state: machine === null ? "invited" : presence === null ? "unknown" : "up",
@@ -91,7 +109,7 @@ export async function hostView(
     confined: key !== null,
     labels,
     allow,
-    sessions: unfinishedOn(replica.ledger, name).length,
+    sessions: load.get(name) ?? 0,
     capacity: presence?.capacity ?? null,
   };
 }

@@ -1,15 +1,22 @@
 // The wake-router makes every decision about the fleet. Start at `routing/router.ts`, which stores
 // outcomes and mints wakes. `requests/` answers clients, `relay/` reads and writes for joined hosts,
-// `schedules/` starts sessions by the clock, and `retention/` prunes.
+// `schedules/` starts sessions by the clock, and `retention/` archives and prunes.
 import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
 import { affectedBy, graceMsFor, hasBudget, lineageOf } from "@bestir/core";
 import { HALT_KEY, StoredSchedule } from "@bestir/protocol";
-import { Reconciler, type Service, type ServiceContext, SleepLog } from "@bestir/runtime";
+import {
+  Reconciler,
+  SerialQueues,
+  type Service,
+  type ServiceContext,
+  SleepLog,
+} from "@bestir/runtime";
 import { readSetting } from "@bestir/settings";
 import { fleetGauges } from "./gauges.ts";
 import { serveJoinedHosts } from "./relay/joined-hosts.ts";
 import { AgentStates } from "./requests/agent-states.ts";
 import { serveRequests } from "./requests/serve.ts";
+import { startArchiver } from "./retention/archiver.ts";
 import { startProgressNotes } from "./retention/progress-notes.ts";
 import { Pruner } from "./retention/pruner.ts";
 import { watchLimits } from "./routing/limit-watcher.ts";
@@ -66,8 +73,8 @@ async function serve(context: ServiceContext): Promise<void> {
       agentStates: await AgentStates.open(bus),
     };
     const bucket = await Bucket.open(bus, "control", StoredSchedule);
-    const retentionMs = readSetting(context.env, "retentionMs");
-    const pruner = new Pruner({ bus, replica, control, retentionMs, log });
+    const retention = { bus, replica, control, turns: new SerialQueues(), log };
+    const pruner = new Pruner(retention, readSetting(context.env, "retentionMs"));
     const handlers = await serveRequests(parts, {
       ...scheduleRequests(parts, control, bucket),
       prune: (request) => pruner.prune(request),
@@ -79,6 +86,9 @@ async function serve(context: ServiceContext): Promise<void> {
     const sweeps = new Reconciler(() => pruner.sweep(), log);
     defer(() => sweeps.stop());
     sweeps.touch("retention");
+    const archiveAbove = readSetting(context.env, "archiveAbove");
+    const archiveAfterMs = readSetting(context.env, "archiveAfterMs");
+    defer(startArchiver(retention, { archiveAbove, archiveAfterMs }));
     defer(startProgressNotes(context, { bus, replica, control }));
   });
 }

@@ -45,10 +45,10 @@ export async function perSecond(count, work) {
 }
 
 /** The first value of `look` that is not false or undefined. */
-export async function until(what, look) {
-  const deadline = performance.now() + PATIENCE_MS;
+export async function until(what, look, patienceMs = PATIENCE_MS) {
+  const deadline = performance.now() + patienceMs;
   while (performance.now() < deadline) {
-    await sleep(POLL_MS);
+    await sleep((POLL_MS * patienceMs) / PATIENCE_MS);
     const value = await look();
     if (value !== false && value !== undefined) return value;
   }

@@ -12,13 +12,13 @@ const CLI = join(import.meta.dirname, "../../../services/cli/dist/main.js");
 export class Stack {
   #defer;
 
-  static async open(defer) {
-    const stack = new Stack(defer);
+  static async open(defer, settings) {
+    const stack = new Stack(defer, settings);
     await stack.bestir("up", "--detach");
     return stack;
   }
 
-  constructor(defer) {
+  constructor(defer, settings = {}) {
     this.#defer = defer;
     this.home = fs.mkdtempSync(join(tmpdir(), "bestir-bench-"));
     const { PATH, NATS_SERVER_BIN, XDG_CACHE_HOME } = process.env;
@@ -26,6 +26,7 @@ export class Stack {
       ...{ PATH, NATS_SERVER_BIN, XDG_CACHE_HOME, HOME: homedir(), BESTIR_HOME: this.home },
       // A supervisor rests between rounds, and is neither to be asked why nor parked.
       ...{ BESTIR_GATE_DELAY: "1h", BESTIR_PARK_AFTER: "1h" },
+      ...settings,
     };
     defer(() => fs.rmSync(this.home, { recursive: true, force: true }));
     defer(() => this.bestir("down", "--all"));

@@ -5,16 +5,26 @@ import {
   firstIssue,
   type Handlers,
   Refusal,
+  type RelayedMessage,
   type RelayOperations,
 } from "@bestir/protocol";
 import * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
+import type { Control } from "../readers/control.ts";
+import type { Replica } from "../readers/replica.ts";
 import { publishFrame } from "../readers/terminals.ts";
 import { Bucket, changeHost } from "../stores/bucket.ts";
-import { CONTROL, ITEMS, type StreamName, TERMINAL_EVENTS, WAKES } from "../stores/stores.ts";
-import { StreamPages } from "./stream-pages.ts";
+import {
+  CONTROL,
+  ITEMS,
+  type StoredMessage,
+  type StreamName,
+  TERMINAL_EVENTS,
+  WAKES,
+} from "../stores/stores.ts";
+import { Feeds } from "./feeds.ts";
 
-const STREAMS: readonly StreamName[] = [ITEMS, WAKES, CONTROL, TERMINAL_EVENTS];
+const FED: readonly StreamName[] = [ITEMS, WAKES, CONTROL];
 /** Those in which every key begins with a host's name. */
 const HOSTS_BUCKETS = ["claims", "terminals", "restore"] as const;
 /** With the message that takes a page past this, it still fits a bus message. */
@@ -25,11 +35,11 @@ const VALUE_SIZE_MAX_BYTES = 800 * 1024;
 /** Reads and writes the stores for joined hosts, each within its own share. */
 export class Relay {
   readonly #bus: Bus;
-  readonly #pages: StreamPages;
+  readonly #feeds: Feeds;
 
-  constructor(bus: Bus) {
+  constructor(bus: Bus, replica: Replica, control: Control) {
     this.#bus = bus;
-    this.#pages = new StreamPages(bus);
+    this.#feeds = new Feeds(bus, replica, control);
   }
 
   /** `host` and `key` are those that the server vouches for. */
@@ -38,8 +48,8 @@ export class Relay {
     const refuse = (what: string): never => {
       throw new Refusal(`Host ${host} may not ${what}.`);
     };
-    const streamNamed = (name: string): StreamName =>
-      STREAMS.find((stream) => stream.name === name) ?? refuse("read that stream");
+    const streamNamed = (name: string, among: readonly StreamName[] = FED): StreamName =>
+      among.find((stream) => stream.name === name) ?? refuse("read that stream");
     const own = (name: string): string =>
       new RegExp(`^${host}\\.[a-z0-9-]+$`).test(name) ? name : refuse("use another host's key");
 
@@ -50,30 +60,36 @@ export class Relay {
         return {};
       },
 
-      "relay-read": async ({ stream, after }) => {
-        const messages = [];
-        let through = after;
-        let size = 0;
-        for (const { value, ...place } of await this.#pages.after(streamNamed(stream), after)) {
-          through = place.seq;
-          const share = shareOf(host, place.subject, value);
-          if (share === null) continue;
-          const bytes = Buffer.byteLength(JSON.stringify(share));
-          messages.push(bytes > VALUE_SIZE_MAX_BYTES ? place : { ...place, ...share });
-          size += bytes;
-          if (size > PAGE_SIZE_BYTES) break;
-        }
-        return { messages, through };
+      "relay-read": async ({ stream, after, skip = 0 }) => {
+        const { batches, through } = await this.#feeds.after(host, streamNamed(stream), after);
+        const due = batches.flatMap(({ seq, messages }) =>
+          messages.map((message, index) => ({ message, seq, index })),
+        );
+        const { rows, taken } = pageFor(
+          host,
+          due.slice(skip).map(({ message }) => message),
+        );
+        const next = due[skip + taken];
+        if (next === undefined) return { messages: rows, through };
+        return { messages: rows, through: next.seq - 1, skip: next.index };
       },
 
-      "relay-end": ({ stream }) => bus.stores.endOf(streamNamed(stream)),
+      async "relay-archive"({ key: name, from }) {
+        const messages = await bus.stores.archived(name);
+        if (messages === null) return null;
+        const isOwn = ({ subject }: StoredMessage): boolean => subject.split(".")[1] === host;
+        if (!messages.some(isOwn)) refuse("read that part of the archive");
+        const { rows, taken } = pageFor(host, messages.slice(from));
+        return { rows, next: from + taken < messages.length ? from + taken : null };
+      },
 
-      async "relay-last"({ stream, subject }) {
+      "relay-end": ({ stream }) => bus.stores.endOf(streamNamed(stream, [...FED, TERMINAL_EVENTS])),
+
+      "relay-last": async ({ stream, subject }) => {
         const named = streamNamed(stream);
-        const allowed = subject === named.subjects || subject.startsWith(`item.${host}.`);
-        return {
-          seq: await bus.stores.lastSeqOn(named, allowed ? subject : refuse("read that subject")),
-        };
+        if (subject === named.subjects) return { seq: await this.#feeds.last(host, named) };
+        if (!subject.startsWith(`item.${host}.`)) refuse("read that subject");
+        return { seq: await bus.stores.lastSeqOn(named, subject) };
       },
 
       async "relay-append"({ entry: given, after }) {
@@ -100,4 +116,24 @@ export class Relay {
       },
     };
   }
+}
+
+/** The host's share of as many of the messages as one reply holds, and how many that took. */
+function pageFor(
+  host: string,
+  messages: readonly StoredMessage[],
+): { rows: RelayedMessage[]; taken: number } {
+  const rows: RelayedMessage[] = [];
+  let [taken, size] = [0, 0];
+  for (const { value, ...place } of messages) {
+    if (size > PAGE_SIZE_BYTES) break;
+    taken++;
+    const share = shareOf(host, place.subject, value);
+    if (share === null) continue;
+    const row = { ...place, ...share };
+    const bytes = Buffer.byteLength(JSON.stringify(row));
+    rows.push(bytes > VALUE_SIZE_MAX_BYTES ? place : row);
+    size += bytes;
+  }
+  return { rows, taken };
 }

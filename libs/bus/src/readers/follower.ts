@@ -10,6 +10,9 @@ const ADVANCE_POLL_MS = 100;
 /** How long a message is waited for before the bus is asked whether it still has it. */
 const PURGE_CHECK_MS = 1_000;
 
+/** If it gives a promise, the message is offered again once that settles, and later ones wait. */
+type OnMessage = (message: StoredMessage) => unknown;
+
 /**
  * Reads a stream in order from its start, and goes on reading. It keeps no cursor and acknowledges
  * nothing, so there is nothing to lose or to disagree with the stream.
@@ -18,6 +21,9 @@ export class Follower {
   readonly #stream: StreamName;
   readonly #bus: Bus;
   readonly #waiting = new Set<{ seq: number; settle: () => void }>();
+  readonly #onMessage: OnMessage;
+  /** What has come while a message is held up, each batch with how far it reaches. */
+  #held: { messages: readonly StoredMessage[]; through: number }[] | null = null;
   #seq = 0;
   #ended = false;
   #lastCatchUp: Promise<void> = Promise.resolve();
@@ -26,25 +32,22 @@ export class Follower {
   static async start(
     bus: Bus,
     stream: StreamName,
-    onMessage: (message: StoredMessage) => void,
+    onMessage: OnMessage,
     afterSeq: number = 0,
   ): Promise<Follower> {
-    const follower = new Follower(stream, bus);
+    const follower = new Follower(stream, bus, onMessage);
     follower.#seq = afterSeq;
     const again = bus.readers.has(stream.name) ? ` #${bus.readers.size}` : "";
     bus.readers.set(stream.name + again, () => follower.progress());
     void bus.closed.then(() => follower.#end());
-    await bus.stores.read(stream, afterSeq, (messages, through) => {
-      for (const message of messages) {
-        bus.meters?.count("messages_read_total", { stream: stream.name });
-        onMessage(message);
-      }
-      follower.#advance(through);
-    });
+    await bus.stores.read(stream, afterSeq, (messages, through) =>
+      follower.#take(messages, through),
+    );
     return follower;
   }
 
-  private constructor(stream: StreamName, bus: Bus) {
+  private constructor(stream: StreamName, bus: Bus, onMessage: OnMessage) {
+    this.#onMessage = onMessage;
     this.#stream = stream;
     this.#bus = bus;
   }
@@ -107,6 +110,34 @@ export class Follower {
   /** Zero if the subject holds nothing. */
   lastSeqOn(subject: string): Promise<number> {
     return this.#bus.stores.lastSeqOn(this.#stream, subject);
+  }
+
+  #take(messages: readonly StoredMessage[], through: number): void {
+    if (this.#held !== null) return void this.#held.push({ messages, through });
+    for (const [index, message] of messages.entries()) {
+      const needed = this.#onMessage(message);
+      if (needed instanceof Promise)
+        return void this.#holdFor(needed, messages.slice(index), through);
+      this.#bus.meters?.count("messages_read_total", { stream: this.#stream.name });
+    }
+    this.#advance(through);
+  }
+
+  async #holdFor(
+    needed: Promise<unknown>,
+    messages: readonly StoredMessage[],
+    through: number,
+  ): Promise<void> {
+    const held = [{ messages, through }];
+    this.#held = held;
+    try {
+      await needed;
+    } catch {
+      // No message may be passed over, so its service starts again on a new connection.
+      return this.#bus.close();
+    }
+    this.#held = null;
+    for (const batch of held) this.#take(batch.messages, batch.through);
   }
 
   #advance(seq: number): void {

@@ -1,3 +1,4 @@
+import { REPEAT } from "@bestir/core";
 import { firstIssue, newerFormatIn, type SetAside, Unavailable } from "@bestir/protocol";
 import { type Logger, SerialQueues } from "@bestir/runtime";
 import type * as z from "zod";
@@ -17,9 +18,11 @@ export interface OnceLogOptions<T> {
   readonly stream: StreamName;
   readonly schema: z.ZodType<T>;
   readonly subjectOf: (value: T) => string;
+  /** What has to be over before the value can be applied, if anything. */
+  readonly prepare?: (value: T) => Promise<unknown> | undefined;
   /** Takes each value in order. Returns why it cannot be used, or null. */
   readonly apply: (value: T, seq: number, storedAt: number) => string | null;
-  /** Is given every message, whether it can be used or not. */
+  /** Is given every message afterwards, whether it could be used or not. */
   readonly onMessage: (message: StoredMessage) => void;
   readonly log: Pick<Logger, "warn">;
 }
@@ -28,6 +31,8 @@ export interface OnceLogOptions<T> {
 export class OnceLog<T> {
   /** By subject. A malformed message does not count as that subject's one write. */
   readonly #setAside = new Map<string, SetAside & { replaceable: boolean }>();
+  /** The places of the messages on subjects that only the archive knew to be taken. */
+  readonly #repeats = new Set<number>();
   readonly #turns = new SerialQueues();
   readonly #options: OnceLogOptions<T>;
   readonly #bus: Bus;
@@ -36,10 +41,7 @@ export class OnceLog<T> {
   constructor(bus: Bus, options: OnceLogOptions<T>) {
     this.#options = options;
     this.#bus = bus;
-    this.#follower = Follower.start(bus, options.stream, (message) => {
-      options.onMessage(message);
-      this.#receive(message);
-    });
+    this.#follower = Follower.start(bus, options.stream, (message) => this.#receive(message));
   }
 
   get setAside(): SetAside[] {
@@ -72,7 +74,7 @@ export class OnceLog<T> {
 
       const obstacle = this.#setAside.get(subject);
       // A cluster under contention can refuse a write although the subject is still free.
-      if (seq !== 0 && obstacle?.seq !== seq) return ack !== null;
+      if (seq !== 0 && obstacle?.seq !== seq) return ack !== null && !this.#repeats.has(seq);
       if (obstacle?.seq === seq && (ack !== null || !obstacle.replaceable)) {
         throw new Error(`${subject} cannot be used: ${obstacle.reason}`);
       }
@@ -112,9 +114,18 @@ export class OnceLog<T> {
       if (matches(subject)) this.#setAside.delete(subject);
   }
 
-  #receive({ subject, seq, at, value }: StoredMessage): void {
-    const { schema, subjectOf, apply, stream, log } = this.#options;
-    const parsed = schema.safeParse(value);
+  #receive(message: StoredMessage): Promise<unknown> | undefined {
+    const { schema, prepare, onMessage } = this.#options;
+    const parsed = schema.safeParse(message.value);
+    const needed = parsed.success ? prepare?.(parsed.data) : undefined;
+    if (needed !== undefined) return needed;
+    this.#use(message, parsed);
+    onMessage(message);
+    return undefined;
+  }
+
+  #use({ subject, seq, at, value }: StoredMessage, parsed: z.ZodSafeParseResult<T>): void {
+    const { subjectOf, apply, stream, log } = this.#options;
     const newer = parsed.success ? null : newerFormatIn(value);
     let reason: string | null;
     if (newer !== null) reason = `it is ${newer}`;
@@ -122,7 +133,8 @@ export class OnceLog<T> {
     else if (!parsed.success) reason = firstIssue(parsed.error);
     else if (subjectOf(parsed.data) !== subject) reason = "it belongs on another subject";
     else reason = apply(parsed.data, seq, at);
-    if (reason === null) return;
+    if (reason === REPEAT) this.#repeats.add(seq);
+    if (reason === null || reason === REPEAT) return;
 
     const message = { stream: stream.name, seq, subject, reason };
     this.#setAside.set(subject, { ...message, replaceable: newer === null });

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { Ledger, type Moment, onCentreClock, prunedRefusal, type Session } from "@bestir/core";
+import { Ledger, NotInMemory, prunedRefusal, type Session } from "@bestir/core";
 import {
+  ArchiveMark,
+  archiveMarkSubject,
   type DispatchEntry,
   Entry,
   entrySubject,
@@ -15,14 +17,16 @@ import * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
 import { LogFull } from "../stores/jetstream.ts";
 import { ITEMS, type StoredMessage, WAKES } from "../stores/stores.ts";
-import { Census, type LogEnds, type LogName } from "../upkeep/census.ts";
+import { Census, type LogEnds, type LogName, sessionsOf } from "../upkeep/census.ts";
 import { lossRefusal } from "../upkeep/integrity.ts";
 import { type Checkpoint, readManifest } from "../upkeep/manifest.ts";
 import { makeRoom } from "../upkeep/provision.ts";
 import { OnceLog } from "./once-log.ts";
+import { Recall } from "./recall.ts";
 
-const Logged = z.discriminatedUnion("type", [...Entry.options, Retirement]);
+const Logged = z.discriminatedUnion("type", [...Entry.options, Retirement, ArchiveMark]);
 type Logged = z.infer<typeof Logged>;
+type Mark = Retirement | ArchiveMark;
 
 /** Other writers may use up the room that was made for a mark. */
 const ROOM_TRIES_MAX = 5;
@@ -32,19 +36,27 @@ export function entriesToReplay(bus: Bus): Promise<number> {
   return bus.stores.sizeOf(ITEMS);
 }
 
+function isMark(value: Logged): value is Mark {
+  return value.type === "retirement" || value.type === "archive";
+}
+
+function subjectOf(value: Logged): string {
+  if (!isMark(value)) return entrySubject(value);
+  return value.type === "archive" ? archiveMarkSubject(value.id) : retirementSubject(value.id);
+}
+
 /** A service's live copy of the ledger, and its way to add to the two logs behind it. */
 export class Replica {
-  readonly ledger: Ledger = new Ledger();
+  readonly ledger: Ledger;
+  /** Where each message that has been read lies. It is for this library's other files. */
+  readonly census: Census = new Census();
   readonly #bus: Bus;
-  readonly #census = new Census();
+  readonly #recall: Recall;
   readonly #items: OnceLog<Logged>;
   readonly #wakes: OnceLog<Wake>;
-  readonly #storedAt = new WeakMap<Session, number>();
-  readonly #began: WeakMap<Session, Moment> | null;
-  readonly #wakePlaces = new WeakMap<Wake, number>();
+  readonly #onMessage: ((log: LogName, message: StoredMessage) => void)[] = [];
   #onChange: (session: Session) => void = () => {};
   #onRetire: () => void = () => {};
-  #onMessage: () => void = () => {};
 
   /**
    * Replays both logs whole, and unless they are known to be `damaged`, refuses if anything is
@@ -66,14 +78,15 @@ export class Replica {
 
   private constructor(bus: Bus, log: Pick<Logger, "warn">, oneClock: boolean) {
     this.#bus = bus;
-    this.#began = oneClock ? new WeakMap() : null;
+    this.ledger = new Ledger({ oneClock });
+    this.#recall = new Recall(bus, this.ledger);
     this.#items = new OnceLog(bus, {
       stream: ITEMS,
       schema: Logged,
-      subjectOf: (value) =>
-        value.type === "retirement" ? retirementSubject(value.id) : entrySubject(value),
+      subjectOf,
+      prepare: (value) => (isMark(value) ? undefined : this.#recall.before(value)),
       apply: (value, seq, at) =>
-        value.type === "retirement" ? this.#forget(value) : this.#applyEntry(value, seq, at),
+        isMark(value) ? this.#applyMark(value) : this.#applyEntry(value, seq, at),
       onMessage: (message) => this.#count("ITEMS", message),
       log,
     });
@@ -81,10 +94,7 @@ export class Replica {
       stream: WAKES,
       schema: Wake,
       subjectOf: wakeSubject,
-      apply: (wake, seq) => {
-        this.#wakePlaces.set(wake, seq);
-        return this.ledger.applyWake(wake) ?? this.#changed(wake.session);
-      },
+      apply: (wake, seq) => this.ledger.applyWake(wake, seq) ?? this.#changed(wake.session),
       onMessage: (message) => this.#count("WAKES", message),
       log,
     });
@@ -105,31 +115,41 @@ export class Replica {
     await Promise.all([this.#items.catchUp(), this.#wakes.catchUp()]);
   }
 
-  /** The logs that lack a message which no prune accounts for. */
+  /** The same, for one log. */
+  catchUpWith(log: LogName): Promise<void> {
+    return (log === "ITEMS" ? this.#items : this.#wakes).catchUp();
+  }
+
+  /** Runs `work`, and again from its start each time that it turns out to need an archived session. */
+  recalling<T>(work: () => T | Promise<T>): Promise<T> {
+    return this.#recall.during(work);
+  }
+
+  /** The session, from the archive if need be. */
+  find(id: string): Promise<Session | undefined> {
+    return this.recalling(() => this.ledger.find(id));
+  }
+
+  /** The logs that lack a message which no mark accounts for. */
   async lostLogs(): Promise<LogName[]> {
     const stored = async (): Promise<Checkpoint | undefined> =>
       (await readManifest(this.#bus))?.manifest.checkpoint;
     for (;;) {
       const checkpoint = await stored();
-      const lost = this.#census.lost(await this.#reachEnds(), checkpoint);
-      // A prune that began meanwhile has stored another checkpoint first.
+      const lost = this.census.lost(await this.#reachEnds(), checkpoint);
+      // A purge that began meanwhile has stored another checkpoint first.
       if (lost.length === 0 || isDeepStrictEqual(await stored(), checkpoint)) return lost;
     }
   }
 
-  /** What the logs hold now, but for the sessions that have been retired. */
+  /** What the logs hold now, but for what has been retired or archived. */
   async checkpoint(): Promise<Checkpoint> {
-    return this.#census.checkpoint(await this.#reachEnds());
+    return this.census.checkpoint(await this.#reachEnds());
   }
 
-  /** The sessions that a checkpoint has left out, and that may so be purged. */
-  retiredBy({ mark }: Checkpoint): string[] {
-    return this.#census.retired(mark);
-  }
-
-  /** Calls `onMessage` for each new message of either log. */
-  watchLogs(onMessage: () => void): void {
-    this.#onMessage = onMessage;
+  /** Calls `onMessage` for each new message of either log, once it is in the ledger. */
+  watchLogs(onMessage: (log: LogName, message: StoredMessage) => void): void {
+    this.#onMessage.push(onMessage);
   }
 
   /** Calls `onRetire` now, and again after each retirement mark. */
@@ -138,22 +158,14 @@ export class Replica {
     onRetire();
   }
 
-  /** When the session's latest entry was stored, on the bus's clock. */
-  lastStoredAt(session: Session): number {
-    return this.#storedAt.get(session) ?? Infinity;
-  }
-
-  /** Where a wake of the ledger lies in `WAKES`. */
-  placeOf(wake: Wake): number {
-    return this.#wakePlaces.get(wake) ?? 0;
-  }
-
   /** False if a rival entry, or this same one, was there first. Refused for a pruned session. */
   async append(entry: Entry): Promise<boolean> {
-    this.#refuseIfPruned(entry);
+    const before = this.#sessionFor(entry);
     const stored = await this.#items.append(entry);
-    // It may have landed just behind a mark, where it counts for nothing.
-    this.#refuseIfPruned(entry);
+    // It may have landed just behind a mark. Then it counts for nothing, or has reopened the session,
+    // and what its writer has hold of is no longer the ledger's.
+    const after = this.#sessionFor(entry);
+    if (before !== undefined && after !== before) throw new NotInMemory(entry.session);
     return stored;
   }
 
@@ -164,13 +176,13 @@ export class Replica {
   appendAsNextDispatch(decide: () => Promise<DispatchEntry | null>): Promise<void> {
     return this.#items.appendAtEnd(async () => {
       const entry = await decide();
-      if (entry !== null) this.#refuseIfPruned(entry);
+      if (entry !== null) this.#sessionFor(entry);
       return entry;
     }, "item.*.*.*.dispatch");
   }
 
   /** Stores the mark that `decide` gives, with no entry between what it saw and the mark. */
-  async retire(decide: () => Retirement | null): Promise<void> {
+  async mark(decide: () => Mark | null): Promise<void> {
     for (let tries = 1; ; tries++) {
       try {
         return await this.#items.appendAtEnd(async () => decide());
@@ -192,30 +204,30 @@ export class Replica {
   }
 
   #count(log: LogName, message: StoredMessage): void {
-    this.#census.add(log, message);
-    this.#onMessage();
+    this.census.add(log, message);
+    for (const onMessage of this.#onMessage) onMessage(log, message);
   }
 
-  #refuseIfPruned(entry: Entry): void {
+  /** Throws if the session that the entry is about has been pruned, or is not in memory. */
+  #sessionFor(entry: Entry): Session | undefined {
     const pruned = this.ledger.retiredIn(entry);
     if (pruned !== null) throw prunedRefusal(pruned);
+    return this.ledger.find(entry.session);
   }
 
   #applyEntry(entry: Entry, seq: number, at: number): string | null {
-    const known = this.ledger.sessions.get(entry.session);
-    const began = known && this.#began?.get(known);
-    const misfit = this.ledger.applyEntry(began ? onCentreClock(entry, at, began) : entry, seq);
-    const session = this.ledger.sessions.get(entry.session);
-    if (session !== undefined) this.#storedAt.set(session, at);
-    if (session && !known) this.#began?.set(session, { at: entry.at, storedAt: at });
-    return misfit ?? this.#changed(entry.session);
+    // A joined host may be sent the past of another host's session more than once.
+    if (seq <= (this.ledger.sessions.get(entry.session)?.seq ?? 0)) return null;
+    return this.ledger.applyEntry(entry, seq, at) ?? this.#changed(entry.session);
   }
 
-  #forget({ sessions }: Retirement): null {
-    this.ledger.retire(sessions);
+  #applyMark(mark: Mark): null {
+    if (mark.type === "archive") this.ledger.archive(mark);
+    else this.ledger.retire(mark.sessions);
     // What an unfinished purge leaves of a session fits nothing, and is no fault.
-    this.#items.forgetSetAside((subject) => this.ledger.retired.has(subject.split(".")[2] ?? ""));
-    this.#onRetire();
+    const gone = new Set(sessionsOf(mark));
+    this.#items.forgetSetAside((subject) => gone.has(subject.split(".")[2] ?? ""));
+    if (mark.type === "retirement") this.#onRetire();
     return null;
   }
 

@@ -5,17 +5,21 @@ import {
   type ConsumerMessages,
   type JetStreamClient,
   type JetStreamManager,
+  type JsMsg,
   jetstream,
+  type StoredMsg,
   type StreamInfo,
 } from "@nats-io/jetstream";
 import { type KV, Kvm } from "@nats-io/kv";
 import type { NatsConnection } from "@nats-io/transport-node";
+import { Archive } from "./archive.ts";
 import { changeHost } from "./bucket.ts";
 import { isFull, isLostRace, isMissingStream, jsonIn, LogFull } from "./jetstream.ts";
 import {
   type BucketName,
   type OnMessages,
   type Revised,
+  type StoredMessage,
   type Stores,
   type StreamName,
   type StreamPlace,
@@ -33,10 +37,13 @@ const CLUSTER_PULL = { idle_heartbeat: 1_000 };
 const CLOCK_CHECK_MS = 4_000;
 const SLEEP_MIN_MS = 20_000;
 const RETRY_DELAY_MS = 250;
+const PASS_BATCH = 1_000;
+const PASS_SILENCE_MAX_MS = 10_000;
 
 /** The stores, for whoever holds the fleet's own credential. */
 export class DirectStores implements Stores {
   readonly client: JetStreamClient;
+  readonly archive: Archive = new Archive(this);
   readonly #nats: NatsConnection;
   readonly #ownsBus: boolean;
   #manager: Promise<JetStreamManager> | undefined;
@@ -84,8 +91,7 @@ export class DirectStores implements Stores {
         abort_on_missing_resource: true,
         callback: (message) => {
           seq = message.seq;
-          const { subject, time } = message;
-          onMessages([{ subject, seq, at: time.getTime(), value: jsonIn(message) }], seq);
+          onMessages([storedMessage(message)], seq);
         },
       });
     };
@@ -111,6 +117,41 @@ export class DirectStores implements Stores {
 
   async sizeOf({ name }: StreamName): Promise<number> {
     return (await this.info(name)).state.messages;
+  }
+
+  async archived(key: string): Promise<readonly StoredMessage[] | null> {
+    return (await this.archive.read(key, "log")) as readonly StoredMessage[] | null;
+  }
+
+  /** Null if there is none at this place. */
+  async messageAt({ name }: StreamName, seq: number): Promise<StoredMessage | null> {
+    const message = await (await this.manager()).streams.getMessage(name, { seq });
+    return message && storedMessage(message);
+  }
+
+  /** The messages at these places, in one pass. It throws if any is missing. */
+  async messagesAt({ name }: StreamName, places: readonly number[]): Promise<StoredMessage[]> {
+    const wanted = places.toSorted((a, b) => a - b);
+    const found: StoredMessage[] = [];
+    if (wanted.length === 0) return found;
+    const consumer = await this.client.consumers.get(name, {
+      inactive_threshold: ABANDONED_CONSUMER_MS,
+      opt_start_seq: wanted[0] ?? 1,
+    });
+    const messages = await consumer.consume({ max_messages: PASS_BATCH });
+    const silence = setTimeout(() => messages.stop(), PASS_SILENCE_MAX_MS);
+    try {
+      for await (const message of messages) {
+        silence.refresh();
+        if (message.seq === wanted[found.length]) found.push(storedMessage(message));
+        if (message.seq > (wanted[found.length] ?? 0)) break;
+      }
+    } finally {
+      clearTimeout(silence);
+      await consumer.delete().catch(() => {});
+    }
+    if (found.length < wanted.length) throw new Unavailable(`${name} could not be read through`);
+    return found;
   }
 
   append(subject: string, value: unknown, after: number): Promise<number | null> {
@@ -207,6 +248,11 @@ export class DirectStores implements Stores {
       }
     }
   }
+}
+
+function storedMessage(message: JsMsg | StoredMsg): StoredMessage {
+  const { subject, seq, time } = message;
+  return { subject, seq, at: time.getTime(), value: jsonIn(message) };
 }
 
 /** Settles when the consumer has been given up: true after silence or a sleep, false for any other end. */

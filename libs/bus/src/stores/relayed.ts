@@ -11,7 +11,15 @@ import {
   type TerminalFrame,
   Unavailable,
 } from "@bestir/protocol";
-import type { BucketName, OnMessages, Revised, Stores, StreamName, StreamPlace } from "./stores.ts";
+import type {
+  BucketName,
+  OnMessages,
+  Revised,
+  StoredMessage,
+  Stores,
+  StreamName,
+  StreamPlace,
+} from "./stores.ts";
 
 const RETRY_DELAY_MS = 250;
 
@@ -61,6 +69,20 @@ export class RelayedStores implements Stores {
     return (await this.endOf(stream)).streamSeq;
   }
 
+  async archived(key: string): Promise<readonly StoredMessage[] | null> {
+    const messages: StoredMessage[] = [];
+    for (let from: number | null = 0; from !== null; ) {
+      const page: ReplyOf<RelayOperations["relay-archive"]> = await this.#ask("relay-archive", {
+        key,
+        from,
+      });
+      if (page === null) return null;
+      for (const { value, ...place } of page.rows) messages.push({ ...place, value });
+      from = page.next;
+    }
+    return messages;
+  }
+
   /** The relay goes by the entry for its subject, and never by the host's word. */
   async append(_subject: string, entry: unknown, after: number): Promise<number | null> {
     return (await this.#ask("relay-append", { entry, after })).seq;
@@ -104,14 +126,17 @@ export class RelayedStores implements Stores {
   }
 
   async #keepReading(stream: string, afterSeq: number, onMessages: OnMessages): Promise<void> {
-    for (let after = afterSeq; !this.#line.isClosed; ) {
+    for (
+      let from: { after: number; skip?: number | undefined } = { after: afterSeq };
+      !this.#line.isClosed;
+    ) {
       try {
-        const { messages, through } = await this.#ask("relay-read", { stream, after });
+        const { messages, through, skip } = await this.#ask("relay-read", { stream, ...from });
         onMessages(
           messages.map(({ value, ...place }) => ({ ...place, value })),
           through,
         );
-        after = through;
+        from = { after: through, skip };
       } catch (error) {
         // Starting over on a new connection meets the same refusal, where it can be told.
         if (!(error instanceof Unavailable)) return this.#line.close();

@@ -15,6 +15,7 @@ export function streamOf(bucket: BucketName): StreamName {
 
 export const ITEMS = { name: "ITEMS", subjects: "item.>" } as const;
 export const WAKES = { name: "WAKES", subjects: "wake.>" } as const;
+export const ARCHIVE = { name: "ARCHIVE", subjects: "archive.>" } as const;
 export const TERMINAL_EVENTS = { name: "TERMINAL_EVENTS", subjects: "terminal.>" } as const;
 export const CLAIMS: StreamName = streamOf("claims");
 export const CONTROL: StreamName = streamOf("control");
@@ -22,6 +23,7 @@ export const CONTROL: StreamName = streamOf("control");
 export const DISK_STREAMS: readonly StreamName[] = [
   ITEMS,
   WAKES,
+  ARCHIVE,
   CLAIMS,
   streamOf("restore"),
   CONTROL,
@@ -66,6 +68,8 @@ export interface Stores {
   lastSeqOn(stream: StreamName, subject: string): Promise<number>;
   /** How many messages the stream holds, at most. */
   sizeOf(stream: StreamName): Promise<number>;
+  /** The messages that an archived group had in the two logs. Null if the archive lacks it. */
+  archived(key: string): Promise<readonly StoredMessage[] | null>;
   /** Stores a value if the subject's last message is at `after`. Gives its place, or else null. */
   append(subject: string, value: unknown, after: number): Promise<number | null>;
   publishFrame(host: string, terminal: string, frame: TerminalFrame): Promise<void>;

@@ -1,17 +1,23 @@
-import {
-  FORMAT_VERSION,
-  retirementSubject,
-  SCHEDULE_KEY_PREFIX,
-  Unavailable,
-} from "@bestir/protocol";
+import { FORMAT_VERSION, SCHEDULE_KEY_PREFIX, Unavailable } from "@bestir/protocol";
 import type { JetStreamManager, StoredMsg } from "@nats-io/jetstream";
+import * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
 import { RECENT_KEY } from "../readers/terminals.ts";
-import { CLAIMS, DISK_STREAMS, ITEMS, WAKES } from "../stores/stores.ts";
+import { ARCHIVE, CLAIMS, DISK_STREAMS, ITEMS, WAKES } from "../stores/stores.ts";
+import { MARK_PREFIX } from "./census.ts";
 import { countsOf } from "./integrity.ts";
-import { MANIFEST_SUBJECT, newManifest, readManifest, writeManifest } from "./manifest.ts";
-import { createDiskStores } from "./provision.ts";
+import {
+  type Checkpoint,
+  MANIFEST_SUBJECT,
+  newManifest,
+  readManifest,
+  writeManifest,
+} from "./manifest.ts";
+import { createDiskStores, skipTo } from "./provision.ts";
 
+/** Only in a dump that has an archive, ahead of the logs: the places at which they ended. */
+const ENDS_SUBJECT = "archive.ends";
+const Ends = z.object({ ITEMS: z.number(), WAKES: z.number() });
 const CUT_TRIES_MAX = 1_000;
 /** The server stores one connection's writes in the order they were sent. */
 const WRITES_AT_ONCE_MAX = 32;
@@ -30,7 +36,12 @@ export interface DumpedMessage {
 export async function* dumpStores(bus: Bus): AsyncGenerator<DumpedMessage> {
   const manager = await bus.direct.manager();
   yield* (await bucketIn(manager, "control")).filter(({ subject }) => subject !== MANIFEST_SUBJECT);
+  // The archive is long, so only what it gains meanwhile is read after that moment.
+  const archive = { next: 1 };
+  yield* archiveIn(bus, archive);
   const cut = await cutOf(manager);
+  yield* archiveIn(bus, archive);
+  if (archive.next > 1) yield { subject: ENDS_SUBJECT, data: JSON.stringify(cut) };
   for (const { name } of [ITEMS, WAKES]) {
     for await (const message of messagesIn(manager, name)) {
       if (message.seq > cut[name]) break;
@@ -41,9 +52,19 @@ export async function* dumpStores(bus: Bus): AsyncGenerator<DumpedMessage> {
   yield* await bucketIn(manager, "restore");
 
   // What was read may be half of a tree whose mark lies beyond the cut.
-  const last_by_subj = retirementSubject("*");
+  const last_by_subj = `${MARK_PREFIX}*.*`;
   const mark = await manager.streams.getMessage(ITEMS.name, { last_by_subj });
-  if ((mark?.seq ?? 0) > cut.ITEMS) throw new Unavailable("trees were being pruned meanwhile");
+  if ((mark?.seq ?? 0) > cut.ITEMS)
+    throw new Unavailable("trees were pruned or archived meanwhile");
+}
+
+/** From the place `from.next`, which it moves on. */
+async function* archiveIn(bus: Bus, from: { next: number }): AsyncGenerator<DumpedMessage> {
+  if ((await bus.direct.find(ARCHIVE.name)) === null) return;
+  for await (const message of messagesIn(await bus.direct.manager(), ARCHIVE.name, from.next)) {
+    from.next = message.seq + 1;
+    yield { subject: message.subject, data: message.string() };
+  }
 }
 
 /** Where both logs ended at one moment: `ITEMS` did not grow while `WAKES` was asked. */
@@ -58,8 +79,12 @@ async function cutOf(manager: JetStreamManager): Promise<{ ITEMS: number; WAKES:
 }
 
 /** Each is asked for from the leader, so the end is the server's word and never a silence. */
-async function* messagesIn(manager: JetStreamManager, stream: string): AsyncGenerator<StoredMsg> {
-  for (let seq = 1; ; ) {
+async function* messagesIn(
+  manager: JetStreamManager,
+  stream: string,
+  first: number = 1,
+): AsyncGenerator<StoredMsg> {
+  for (let seq = first; ; ) {
     const next = { seq, next_by_subj: ">" };
     const message = await manager.streams.getMessage(stream, next);
     if (message === null) return;
@@ -107,19 +132,24 @@ export async function loadStores(bus: Bus, messages: AsyncIterable<DumpedMessage
     end: (await bus.direct.info(log)).state.last_seq,
     kept: 0,
   });
-  const manifest = newManifest({
-    checkpoint: { mark: 0, ITEMS: await emptied(ITEMS.name), WAKES: await emptied(WAKES.name) },
-    buckets: { [CLAIMS.name]: await countsOf(bus, CLAIMS) },
-  });
+  const ofEmptyLogs = async (): Promise<Checkpoint> => {
+    return { mark: 0, ITEMS: await emptied(ITEMS.name), WAKES: await emptied(WAKES.name) };
+  };
+  let checkpoint = await ofEmptyLogs();
+  const buckets = { [CLAIMS.name]: await countsOf(bus, CLAIMS) };
   const client = bus.direct.client;
   const batch: DumpedMessage[] = [];
   const flush = (): Promise<unknown> =>
     Promise.all(batch.splice(0).map(({ subject, data }) => client.publish(subject, data)));
   for await (const message of messages) {
-    if (batch.push(message) >= WRITES_AT_ONCE_MAX) await flush();
+    if (message.subject === ENDS_SUBJECT) {
+      const ends = Ends.parse(JSON.parse(message.data));
+      for (const log of [ITEMS, WAKES]) await skipTo(bus, log, ends[log.name]);
+      checkpoint = await ofEmptyLogs();
+    } else if (batch.push(message) >= WRITES_AT_ONCE_MAX) await flush();
   }
   await flush();
-  await writeManifest(bus, manifest);
+  await writeManifest(bus, newManifest({ checkpoint, buckets }));
 }
 
 /** Removes what an unfinished restore, or a fleet that never had work, has left. */

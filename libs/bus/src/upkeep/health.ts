@@ -2,9 +2,9 @@ import { isOutOfSpace } from "@bestir/protocol";
 import { DiscardPolicy, StorageType } from "@nats-io/jetstream";
 import * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
-import { DISK_STREAMS, ITEMS, type StreamName, WAKES } from "../stores/stores.ts";
+import { ARCHIVE, DISK_STREAMS, ITEMS, type StreamName, WAKES } from "../stores/stores.ts";
 
-const LOGS: readonly string[] = [ITEMS.name, WAKES.name];
+const LOGS: readonly string[] = [ITEMS.name, WAKES.name, ARCHIVE.name];
 
 /** How a store that must last is set up on the server now, whoever has edited it since. */
 export interface StoreFacts {
@@ -36,7 +36,9 @@ export async function storeFacts(bus: Bus): Promise<StoreFacts[]> {
     const fullness = Math.max(0, state.messages / config.max_msgs, state.bytes / config.max_bytes);
     return { name, hazards, replicas: config.num_replicas, fullness };
   };
-  return Promise.all(DISK_STREAMS.map(factsOf));
+  // The first release makes no archive. Whether one has been lost is for `checkStores` to say.
+  const hasArchive = (await bus.direct.find(ARCHIVE.name)) !== null;
+  return Promise.all(DISK_STREAMS.filter((one) => hasArchive || one !== ARCHIVE).map(factsOf));
 }
 
 const Stamped = z.object({ ts: z.string() });

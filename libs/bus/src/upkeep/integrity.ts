@@ -1,11 +1,24 @@
 // Finding out that a disk store has lost something, before anything is decided without it. The
 // server's counts are checked here, at each connection, and `Census` checks what is really read.
 import { type Home, newId, readJson, writeJson } from "@bestir/machine";
-import { FORMAT_VERSION, Refusal, retirementSubject, Unavailable } from "@bestir/protocol";
+import {
+  archiveMarkSubject,
+  FORMAT_VERSION,
+  Refusal,
+  retirementSubject,
+  Unavailable,
+} from "@bestir/protocol";
 import type { StreamState } from "@nats-io/jetstream";
 import * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
-import { CLAIMS, CONTROL, DISK_STREAMS, ITEMS, type StreamName } from "../stores/stores.ts";
+import {
+  ARCHIVE,
+  CLAIMS,
+  CONTROL,
+  DISK_STREAMS,
+  ITEMS,
+  type StreamName,
+} from "../stores/stores.ts";
 import { LOG_NAMES } from "./census.ts";
 import { type BucketCounts, changeManifest, type Manifest, readManifest } from "./manifest.ts";
 
@@ -70,6 +83,8 @@ async function lossesAgainst(
   const losses: Loss[] = [];
   for (const stream of DISK_STREAMS) {
     const { name: store } = stream;
+    // Until a mark refers to it, nothing is lost with the archive. The first release made none.
+    if (stream === ARCHIVE && !(await hasMark(bus, archiveMarkSubject("*"), 0))) continue;
     if ((await bus.direct.find(store)) === null) {
       losses.push({ store, isGone: true });
       continue;
@@ -108,9 +123,13 @@ async function isShort(
 }
 
 /** The first release purges after a mark without storing a checkpoint. */
-async function hasUncountedMark(bus: Bus, { checkpoint }: Manifest): Promise<boolean> {
+function hasUncountedMark(bus: Bus, { checkpoint }: Manifest): Promise<boolean> {
+  return hasMark(bus, retirementSubject("*"), checkpoint?.mark ?? 0);
+}
+
+async function hasMark(bus: Bus, subjects: string, after: number): Promise<boolean> {
   if ((await bus.direct.find(ITEMS.name)) === null) return false;
-  return (await bus.stores.lastSeqOn(ITEMS, retirementSubject("*"))) > (checkpoint?.mark ?? 0);
+  return (await bus.stores.lastSeqOn(ITEMS, subjects)) > after;
 }
 
 /** Stands for the counts of a bucket while it is being purged, when it may lack anything. */

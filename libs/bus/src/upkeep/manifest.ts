@@ -8,12 +8,12 @@ import { isLostRace, isMissingStream, jsonIn } from "../stores/jetstream.ts";
 export const MANIFEST_SUBJECT = "$KV.control.stores";
 const WRITE_TRIES_MAX = 20;
 
-/** Of the messages up to `end`, `kept` belong to no retired session. None after `end` is ever purged. */
+/** Of the messages up to `end`, `kept` are neither retired nor archived. None after `end` is ever purged. */
 const LogCount = z.looseObject({ end: z.number(), kept: z.number() });
 
 /** What the logs must hold. It is stored before anything is purged, so that no purge looks like a loss. */
 const Checkpoint = z.looseObject({
-  /** The place in `ITEMS` of the last retirement mark that the counts allow for, or 0. */
+  /** The place in `ITEMS` of the last mark that the counts allow for, or 0. */
   mark: z.number(),
   ITEMS: LogCount,
   WAKES: LogCount,

@@ -3,7 +3,14 @@ import { Refusal } from "@bestir/protocol";
 import { DiscardPolicy, StorageType } from "@nats-io/jetstream";
 import { Kvm } from "@nats-io/kv";
 import type { Bus } from "../connection/bus.ts";
-import { DISK_BUCKETS, ITEMS, type StreamName, TERMINAL_EVENTS, WAKES } from "../stores/stores.ts";
+import {
+  ARCHIVE,
+  DISK_BUCKETS,
+  ITEMS,
+  type StreamName,
+  TERMINAL_EVENTS,
+  WAKES,
+} from "../stores/stores.ts";
 import { checkStores, noteProvisioned } from "./integrity.ts";
 import { newManifest, writeManifest } from "./manifest.ts";
 
@@ -37,6 +44,7 @@ export async function ensureStores(bus: Bus, home: Home): Promise<void> {
 
   // The number only ever rises, so a service that was not told of it does no harm.
   const replicas = Math.max(asked, (await manager.streams.info(ITEMS.name)).config.num_replicas);
+  await createLog(bus, ARCHIVE, replicas);
   await buckets.create("terminals", { storage: StorageType.Memory, replicas });
   if ((await bus.direct.find(TERMINAL_EVENTS.name)) === null) {
     await manager.streams.add({
@@ -53,38 +61,54 @@ export async function ensureStores(bus: Bus, home: Home): Promise<void> {
 
 /** Makes those that are missing. */
 export async function createDiskStores(bus: Bus): Promise<void> {
-  const { streams } = await bus.direct.manager();
   const replicas = bus.address.replicas ?? 1;
-  for (const { name, subjects } of [ITEMS, WAKES]) {
-    if ((await bus.direct.find(name)) !== null) continue;
-    await streams.add({
-      name,
-      subjects: [subjects],
-      storage: StorageType.File,
-      discard: DiscardPolicy.New,
-      max_msgs: LOG_MESSAGES_MAX,
-      num_replicas: replicas,
-    });
-  }
+  for (const stream of [ITEMS, WAKES, ARCHIVE]) await createLog(bus, stream, replicas);
   const buckets = new Kvm(bus.direct.client);
   for (const name of DISK_BUCKETS)
     await buckets.create(name, { storage: StorageType.File, replicas });
 }
 
+async function createLog(
+  bus: Bus,
+  { name, subjects }: StreamName,
+  replicas: number,
+): Promise<void> {
+  if ((await bus.direct.find(name)) !== null) return;
+  await (await bus.direct.manager()).streams.add({
+    name,
+    subjects: [subjects],
+    storage: StorageType.File,
+    discard: DiscardPolicy.New,
+    max_msgs: LOG_MESSAGES_MAX,
+    num_replicas: replicas,
+  });
+}
+
 async function replicate(bus: Bus, replicas: number): Promise<void> {
   const { streams } = await bus.direct.manager();
   const buckets = [...DISK_BUCKETS, "terminals"].map((name) => `KV_${name}`);
-  for (const name of [ITEMS.name, WAKES.name, TERMINAL_EVENTS.name, ...buckets]) {
+  for (const name of [ITEMS.name, WAKES.name, ARCHIVE.name, TERMINAL_EVENTS.name, ...buckets]) {
     const { config } = await streams.info(name);
     if (config.num_replicas < replicas) await streams.update(name, { num_replicas: replicas });
   }
 }
 
-/** Enough for some retirement marks, and for the entries that get in ahead of them. */
+/**
+ * Empties a log, so that its next message comes after the place `end`. The archive holds places of
+ * the logs as they were, and what follows must come later.
+ */
+export async function skipTo(bus: Bus, { name }: StreamName, end: number): Promise<void> {
+  if ((await bus.direct.info(name)).state.last_seq >= end) return;
+  await (await bus.direct.manager()).streams.purge(name, { seq: end + 1 });
+  if ((await bus.direct.info(name)).state.last_seq >= end) return;
+  throw new Refusal(`This nats-server cannot begin ${name} at a later place. Use a newer one.`);
+}
+
+/** Enough for some marks, and for the entries that get in ahead of them. */
 const ROOM = { messages: 100, bytes: 4 * 1024 * 1024 };
 
 /**
- * Lets a full log take a retirement mark. The limit is never lowered again, because a server drops
+ * Lets a full log take a mark. The limit is never lowered again, because a server drops
  * the oldest messages of a stream that it finds above its limit.
  */
 export async function makeRoom(bus: Bus, { name }: StreamName): Promise<void> {

@@ -1,11 +1,12 @@
 import { hasEnded, headerFor, latestItem } from "@bestir/core";
 import { type Home, newId } from "@bestir/machine";
+import { FORMAT_VERSION, RETIRED_SESSIONS_MAX } from "@bestir/protocol";
 import type { Bus } from "../connection/bus.ts";
 import { Replica } from "../readers/replica.ts";
-import { CLAIMS, CONTROL, ITEMS } from "../stores/stores.ts";
+import { ARCHIVE, CLAIMS, CONTROL, ITEMS, WAKES } from "../stores/stores.ts";
 import { countsOf, findLosses } from "./integrity.ts";
 import { newManifest, readManifest, writeManifest } from "./manifest.ts";
-import { createDiskStores } from "./provision.ts";
+import { createDiskStores, skipTo } from "./provision.ts";
 
 export interface Salvaged {
   /** The stores that had lost something. If there are none, nothing was changed. */
@@ -25,8 +26,16 @@ export async function salvageStores(bus: Bus, home: Home): Promise<Salvaged> {
   const { manifest } = (await readManifest(bus)) ?? {};
   // Without the manifest, nothing says whether the logs are whole.
   const short = manifest === undefined ? [] : await replica.lostLogs();
-  const stores = [...new Set([...losses.map(({ store }) => store), ...short])];
+  const gone = await lostFromArchive(bus, replica);
+  const damaged = [...losses.map(({ store }) => store), ...short];
+  const stores = [...new Set(gone.length > 0 ? [...damaged, ARCHIVE.name] : damaged)];
   if (stores.length === 0) return { stores, aborted: [] };
+
+  for (let at = 0; at < gone.length; at += RETIRED_SESSIONS_MAX) {
+    const sessions = gone.slice(at, at + RETIRED_SESSIONS_MAX);
+    const header = { v: FORMAT_VERSION, id: newId(), at: Date.now() } as const;
+    await replica.mark(() => ({ ...header, type: "retirement", sessions }));
+  }
 
   // What looks unfinished may have finished in a lost entry, or be held by a lost halt. A lost wake
   // needs no such care: it is minted again under its old id, and its receipt still stands.
@@ -42,6 +51,21 @@ export async function salvageStores(bus: Bus, home: Home): Promise<Salvaged> {
     [CONTROL.name]: await countsOf(bus, CONTROL),
   };
   const checkpoint = await replica.checkpoint();
+  // A wake at a place that a mark accounts for would be taken to be in the archive.
+  const end = [...replica.ledger.archived.values()].reduce(
+    (most, { group }) => Math.max(most, group.wakesThrough),
+    0,
+  );
+  if (checkpoint.WAKES.end < end) {
+    await skipTo(bus, WAKES, end);
+    checkpoint.WAKES = { end, kept: 0 };
+  }
   await writeManifest(bus, newManifest({ ...manifest, reached: {}, checkpoint, buckets }));
   return { stores, aborted: aborted.map(({ id }) => id) };
+}
+
+/** The sessions whose past the archive no longer has. They can only be pruned. */
+async function lostFromArchive(bus: Bus, { ledger }: Replica): Promise<string[]> {
+  const kept = new Set(await bus.direct.archive.keys("log"));
+  return [...ledger.archived].flatMap(([id, { group }]) => (kept.has(group.key) ? [] : id));
 }

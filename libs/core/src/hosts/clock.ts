@@ -5,7 +5,7 @@ import { isHostsToWrite } from "./share.ts";
 const SKEW_MAX_MS = 2_000;
 
 /** One moment, on the wake-router's clock and on the bus's. */
-export interface Moment {
+interface Moment {
   readonly at: number;
   readonly storedAt: number;
 }

@@ -11,12 +11,12 @@ import {
 import { resolveReview } from "../landing/review.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { resolveWakeOrSession } from "../ledger/reference.ts";
-import type { Session } from "../ledger/state.ts";
+import { allRows, rowsUpFrom } from "../ledger/rows.ts";
 import { isInChargeOf } from "../limits/grants.ts";
 import { resolveApproval } from "../sessions/approvals.ts";
 import { resolveSessionOrMessage } from "../sessions/messages.ts";
 import { resolveQuestion } from "../sessions/questions.ts";
-import { lineageOf, nameOf } from "../sessions/session.ts";
+import { nameOf } from "../sessions/session.ts";
 import { resolveDismissal } from "../views/inbox.ts";
 import { covers } from "./placement.ts";
 
@@ -68,10 +68,9 @@ class Scope {
   }
 
   hasSession(id: unknown): boolean {
-    const session = this.ledger.sessions.get(String(id));
+    const [session, ...above] = rowsUpFrom(this.ledger, String(id));
     if (session === undefined) return false;
-    const isOwn = ({ host }: Session): boolean => host === this.host;
-    return this.hasHost(session.host) || lineageOf(session).some(isOwn);
+    return this.hasHost(session.host) || above.some(({ host }) => host === this.host);
   }
 
   requireHost(host: unknown): undefined {
@@ -83,7 +82,7 @@ class Scope {
   }
 
   requireOwn(id: unknown): undefined {
-    if (this.ledger.sessions.get(String(id))?.host === this.host) return;
+    if (rowsUpFrom(this.ledger, String(id))[0]?.host === this.host) return;
     throw new Refusal(
       `Host ${this.host} can speak only for its own sessions. Check BESTIR_SESSION.`,
     );
@@ -129,11 +128,10 @@ function maySee(row: unknown, by: NonNullable<JoinedHostRule["rows"]>, scope: Sc
  */
 function idsFor({ id, item }: Fields, scope: Scope): Fields {
   if (typeof id !== "string" || typeof item !== "string") return {};
-  const { sessions, retired } = scope.ledger;
+  const { ledger } = scope;
   const own = scope.ownId(id);
-  const isRepeat = sessions.has(own) || retired.has(own);
   // A key that was used under its plain id, as the centre's are, stays used.
-  if (!isRepeat && (scope.hasSession(id) || retired.has(id))) return {};
+  if (!ledger.knows(own) && (scope.hasSession(id) || ledger.retired.has(id))) return {};
   return { id: own, item: scope.ownId(item) };
 }
 
@@ -157,15 +155,15 @@ const RULES: Readonly<Record<NameWithRule, Rule>> = {
       const tasks = operations.plan.request.safeParse(request).data?.tasks ?? [];
       const own = new Set(tasks.map(({ name }) => name));
       const isSession = (name: string): boolean =>
-        [...scope.ledger.sessions.values()].some(
-          ({ id, spec }) => id === name || spec.name === name,
-        );
+        allRows(scope.ledger).some((row) => row.id === name || row.name === name);
       for (const name of new Set(tasks.flatMap(({ after }) => after))) {
         if (!own.has(name) && isSession(name)) scope.resolve(name, null);
       }
       return { id: scope.ownId(String(request.id)), among: scope.hosts };
     },
   },
+  // The number of old trees would be the whole fleet's, so none is left out.
+  list: { check: () => ({ since: undefined }) },
   await: {
     check({ session, on }, scope) {
       const { target } = fieldsOf(on);

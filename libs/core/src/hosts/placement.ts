@@ -22,6 +22,15 @@ export function unfinishedOn(ledger: Ledger, host: string): Session[] {
   return [...ledger.sessions.values()].filter((one) => one.host === host && !hasEnded(one));
 }
 
+/** By host, how many sessions are unfinished there. */
+export function loadOfHosts(ledger: Ledger): Map<string, number> {
+  const load = new Map<string, number>();
+  for (const session of ledger.sessions.values()) {
+    if (!hasEnded(session)) load.set(session.host, (load.get(session.host) ?? 0) + 1);
+  }
+  return load;
+}
+
 /**
  * The host with all of the labels that has most room. One without a cap always has room, so between
  * two such the less busy one wins. If all are full, the work queues where the queue is shortest.

@@ -1,4 +1,13 @@
-import { Entry, EntryId, HALT_KEY, retirementSubject, Wake } from "@bestir/protocol";
+import {
+  ArchivedSession,
+  ArchiveMark,
+  archiveMarkSubject,
+  Entry,
+  EntryId,
+  HALT_KEY,
+  retirementSubject,
+  Wake,
+} from "@bestir/protocol";
 import type * as z from "zod";
 
 /** What stands in place of each text that a host may not read. */
@@ -54,15 +63,30 @@ export function mayWrite(host: string, entry: Entry): boolean {
 
 /**
  * What a joined host may read of a stored message, or null for nothing. It gets its own whole. Of
- * other hosts' logs it gets the outline, because a parent's next step depends on its children's.
+ * other hosts' logs it may have the outline, because a parent's next step depends on its children's.
  */
 export function shareOf(host: string, subject: string, value: unknown): { value: unknown } | null {
   const [store, owner] = subject.split(".");
   if (store === "$KV") return subject === `$KV.control.${HALT_KEY}` ? { value } : null;
   if (owner === host || subject.startsWith(retirementSubject(""))) return { value };
+  if (subject.startsWith(archiveMarkSubject(""))) return shareOfMark(host, value);
   const schema = store === "item" ? Entry : store === "wake" ? Wake : null;
   const parsed = schema?.safeParse(value);
   return schema && parsed?.success ? { value: outlineOf(schema, parsed.data) } : null;
+}
+
+/** Only the groups in which it has a session. */
+function shareOfMark(host: string, value: unknown): { value: ArchiveMark } | null {
+  const mark = ArchiveMark.safeParse(value).data;
+  const groups = (mark?.groups ?? [])
+    .filter(({ sessions }) => sessions.some((row) => row.host === host))
+    .map((group) => ({
+      ...group,
+      sessions: group.sessions.map((row) =>
+        row.host === host ? row : (outlineOf(ArchivedSession, row) as ArchivedSession),
+      ),
+    }));
+  return mark === undefined || groups.length === 0 ? null : { value: { ...mark, groups } };
 }
 
 /**

@@ -1,5 +1,6 @@
 import type { AttemptEntry, DispatchEntry, Entry, MissEntry, ReceiptEntry } from "@bestir/protocol";
 import { denialMessage } from "../text.ts";
+import { followAwaited } from "./followers.ts";
 import type { Approval, Attempt, Delivery, Item, Placed, Session } from "./state.ts";
 
 export function newItem(dispatch: Placed<DispatchEntry>, previous: Item | null): Item {
@@ -124,6 +125,7 @@ export function apply(
       if (target === undefined) return "it waits for no known session";
       session.waits.push({ entry, target, holdUp: null, settle: null });
       target?.waiters.add(session.id);
+      if (target !== null) followAwaited(session, target, entry.seq);
       return null;
     }
     case "hold-up": {

@@ -1,32 +1,89 @@
-import type { DispatchEntry, Entry, SessionSpec, Wake } from "@bestir/protocol";
+import {
+  type ArchiveMark,
+  type DispatchEntry,
+  type Entry,
+  entrySubject,
+  type SessionSpec,
+  type Wake,
+} from "@bestir/protocol";
+import { onCentreClock } from "../hosts/clock.ts";
 import { apply, newItem } from "./apply-entry.ts";
+import { type Archived, type Group, groupsOf, NotInMemory, namedIn, REPEAT } from "./archived.ts";
 import { emptyBacklog, fileEntry, fileWake } from "./backlog.ts";
+import { followOpened } from "./followers.ts";
 import { broughtConversation, type Placed, type Session } from "./state.ts";
+
+/** A value as a log had it: with its place there, and when it was stored on the bus's clock. */
+export interface Logged<T> {
+  readonly value: T;
+  readonly seq: number;
+  readonly at: number;
+}
 
 /**
  * All that the `ITEMS` and `WAKES` streams say, arranged by session. It is a function of the two
  * logs alone: whoever replays them, however the two interleave, ends with the same ledger.
  */
 export class Ledger {
+  /** Those that are in memory, which every session with anything left to do is. */
   readonly sessions: Map<string, Session> = new Map();
-  /** Every wake, in the order of minting. */
+  /** Their wakes, in the order of minting. */
   readonly wakes: Wake[] = [];
+  /** The sessions whose past is in the archive, whether they are in memory or not. */
+  readonly archived: Map<string, Archived> = new Map();
   /** The ids of the sessions that have been pruned. Whatever names one counts for nothing. */
   readonly retired: Set<string> = new Set();
   /** Apart from the sessions, because a wake can be read before its session's dispatch. */
   readonly #wakesBySession = new Map<string, Map<string, Wake>>();
+  readonly #wakePlaces = new WeakMap<Wake, number>();
+  readonly #oneClock: boolean;
+
+  /** With `oneClock`, times from a host whose clock is out are put right. */
+  constructor({ oneClock = false } = {}) {
+    this.#oneClock = oneClock;
+  }
+
+  /** Like `sessions.get`, but it throws `NotInMemory` for a session that is only in the archive. */
+  find(id: string): Session | undefined {
+    const session = this.sessions.get(id);
+    if (session === undefined && this.archived.has(id)) throw new NotInMemory(id);
+    return session;
+  }
+
+  /** Whether the id has ever been a session's. */
+  knows(id: string): boolean {
+    return this.sessions.has(id) || this.archived.has(id) || this.retired.has(id);
+  }
+
+  /** Where a wake of the ledger was stored in `WAKES`. */
+  placeOf(wake: Wake): number {
+    return this.#wakePlaces.get(wake) ?? 0;
+  }
+
+  /** Notes that the log goes on with what the entry names. Gives the groups to `restore` before it. */
+  reopenFor(entry: Entry): Group[] {
+    if (this.archived.size === 0) return [];
+    const groups = namedIn(entry).flatMap((id) => this.archived.get(id)?.group ?? []);
+    for (const group of groups) group.isReopened = true;
+    return [...new Set(groups)].filter(({ subjects }) => subjects === null);
+  }
 
   /** Returns why the entry fits nothing that came before it, or null once it is applied. */
-  applyEntry(entry: Entry, seq: number): string | null {
+  applyEntry(entry: Entry, seq: number, storedAt: number = entry.at): string | null {
     if (this.retiredIn(entry) !== null) return null;
+    const subjects = this.archived.get(entry.session)?.group.subjects;
+    if (subjects === null) return "the archive has lost its session";
+    if (subjects?.has(entrySubject(entry))) return REPEAT;
     const session = this.sessions.get(entry.session);
     if (session === undefined) {
       if (entry.type !== "dispatch" || entry.spec === undefined) return "no such session";
-      this.#open({ ...entry, seq }, entry.spec);
+      this.#open({ ...entry, seq }, entry.spec, storedAt);
       return null;
     }
     if (entry.host !== session.host) return "the session belongs to another host";
-    const placed = { ...entry, seq };
+    const began = { at: session.first.dispatch.at, storedAt: session.firstStoredAt };
+    const placed = { ...(this.#oneClock ? onCentreClock(entry, storedAt, began) : entry), seq };
+    session.storedAt = storedAt;
     const misfit = apply(this.sessions, session, placed);
     if (misfit !== null) return misfit;
     fileEntry(session, session.itemsById.get(entry.item) ?? session.first, placed);
@@ -41,17 +98,8 @@ export class Ledger {
     return null;
   }
 
-  applyWake(wake: Wake): string | null {
-    if (this.retired.has(wake.session)) return null;
-    const wakes = this.#wakesOf(wake.host, wake.session);
-    if (wakes.has(wake.source)) return "its source has woken this session already";
-    wakes.set(wake.source, wake);
-    this.wakes.push(wake);
-    const session = this.sessions.get(wake.session);
-    if (session?.wakes !== wakes) return null;
-    this.#takeIn(session, wake);
-    session.revision++;
-    return null;
+  applyWake(wake: Wake, seq: number = 0): string | null {
+    return this.#isInArchive(wake, seq) ? null : this.#addWake(wake, seq);
   }
 
   /** Forgets whole trees, all but their ids. */
@@ -59,15 +107,50 @@ export class Ledger {
     for (const id of ids) {
       this.retired.add(id);
       this.sessions.delete(id);
+      this.archived.delete(id);
     }
-    let kept = 0;
-    for (const wake of this.wakes) {
-      if (!this.retired.has(wake.session)) this.wakes[kept++] = wake;
+    this.#dropWakes((wake) => this.retired.has(wake.session));
+  }
+
+  /** Forgets the sessions that the mark names, all but their rows. */
+  archive(mark: ArchiveMark): void {
+    for (const group of groupsOf(mark)) {
+      for (const row of group.sessions.filter(({ id }) => !this.retired.has(id))) {
+        this.archived.set(row.id, { row, group });
+        this.sessions.delete(row.id);
+      }
     }
-    this.wakes.length = kept;
-    for (const key of this.#wakesBySession.keys()) {
-      if (this.retired.has(key.slice(key.indexOf(".") + 1))) this.#wakesBySession.delete(key);
+    this.#dropArchivedWakes();
+  }
+
+  /** Brings a group's sessions back, from all that the archive has of it. */
+  restore(group: Group, entries: readonly Logged<Entry>[], wakes: readonly Logged<Wake>[]): void {
+    if (group.subjects !== null) return;
+    const isOwn = ({ session }: Entry | Wake): boolean =>
+      this.archived.get(session)?.group === group;
+    // The wakes that the log has had since were minted after these, though they were read first.
+    const later = this.#dropWakes(isOwn);
+    for (const { value, seq } of wakes) if (isOwn(value)) this.#addWake(value, seq);
+    for (const wake of later) this.#addWake(wake, this.placeOf(wake));
+    this.wakes.sort((a, b) => this.placeOf(a) - this.placeOf(b));
+
+    const subjects = new Set<string>();
+    group.subjects = subjects;
+    for (const { value, seq, at } of entries) {
+      if (!isOwn(value)) continue;
+      this.applyEntry(value, seq, at);
+      subjects.add(entrySubject(value));
     }
+  }
+
+  /** Undoes `restore`, unless the group has been reopened. */
+  forget(group: Group): void {
+    if (group.isReopened) return;
+    group.subjects = null;
+    for (const { id } of group.sessions) {
+      if (this.archived.get(id)?.group === group) this.sessions.delete(id);
+    }
+    this.#dropArchivedWakes();
   }
 
   /** The pruned session that an entry is about or depends on, if there is one. */
@@ -80,7 +163,7 @@ export class Ledger {
     return named.find((id) => id && this.retired.has(id)) || null;
   }
 
-  #open(dispatch: Placed<DispatchEntry>, spec: SessionSpec): void {
+  #open(dispatch: Placed<DispatchEntry>, spec: SessionSpec, storedAt: number): void {
     const first = newItem(dispatch, null);
     // Only an earlier session can be a parent, so the sessions always form trees.
     const parent = spec.parent === null ? undefined : this.sessions.get(spec.parent);
@@ -106,6 +189,7 @@ export class Ledger {
       messages: [],
       approvals: [],
       waiters: new Set(),
+      followers: new Map(),
       dismissed: new Set(),
       wake: null,
       launch: null,
@@ -120,6 +204,8 @@ export class Ledger {
       detachedBefore: 0,
       revision: 0,
       seq: dispatch.seq,
+      firstStoredAt: storedAt,
+      storedAt,
     };
     parent?.children.push(session);
     const predecessor = this.sessions.get(spec.supersedes ?? "");
@@ -131,8 +217,58 @@ export class Ledger {
       }
     }
     this.sessions.set(session.id, session);
+    followOpened(session, predecessor);
     fileEntry(session, first, dispatch);
     for (const wake of session.wakes.values()) this.#takeIn(session, wake);
+  }
+
+  #isInArchive({ session }: Wake, seq: number): boolean {
+    return seq <= (this.archived.get(session)?.group.wakesThrough ?? -1);
+  }
+
+  #addWake(wake: Wake, seq: number): string | null {
+    if (this.retired.has(wake.session)) return null;
+    const wakes = this.#wakesOf(wake.host, wake.session);
+    const earlier = wakes.get(wake.source);
+    if (earlier !== undefined) {
+      const isRepeat = this.#isInArchive(earlier, this.placeOf(earlier));
+      return isRepeat ? REPEAT : "its source has woken this session already";
+    }
+    wakes.set(wake.source, wake);
+    this.wakes.push(wake);
+    this.#wakePlaces.set(wake, seq);
+    const session = this.sessions.get(wake.session);
+    if (session?.wakes !== wakes) return null;
+    this.#takeIn(session, wake);
+    session.revision++;
+    return null;
+  }
+
+  #dropArchivedWakes(): void {
+    this.#dropWakes(
+      (wake) => !this.sessions.has(wake.session) && this.#isInArchive(wake, this.placeOf(wake)),
+    );
+  }
+
+  /** For sessions that are not in memory. Whoever still has hold of one finds it as it was. */
+  #dropWakes(isMeant: (wake: Wake) => boolean): Wake[] {
+    for (const key of this.#wakesBySession.keys()) {
+      if (!this.sessions.has(key.slice(key.indexOf(".") + 1))) this.#wakesBySession.delete(key);
+    }
+    const dropped: Wake[] = [];
+    let kept = 0;
+    for (const wake of this.wakes) {
+      if (isMeant(wake)) {
+        dropped.push(wake);
+        continue;
+      }
+      this.wakes[kept++] = wake;
+      if (!this.sessions.has(wake.session)) {
+        this.#wakesOf(wake.host, wake.session).set(wake.source, wake);
+      }
+    }
+    this.wakes.length = kept;
+    return dropped;
   }
 
   #takeIn(session: Session, wake: Wake): void {

@@ -4,6 +4,7 @@ import { isWaiting } from "../sessions/waiting.ts";
 import { inboxOf } from "../views/inbox.ts";
 import { wakesDue } from "../wakes/wakes.ts";
 import type { Ledger } from "./ledger.ts";
+import { groupsOutOfMemory, type SessionRow } from "./rows.ts";
 import type { Session } from "./state.ts";
 
 /** A session with all below it, the top one first. */
@@ -33,8 +34,18 @@ export function nextToRetire(ledger: Ledger, prunable: readonly Tree[]): Tree[] 
   return withoutNeeded(ledger, fitting);
 }
 
+/** The same for the archive, where a group goes whole. Gives the sessions of each. */
+export function prunableGroups(
+  ledger: Ledger,
+  isSpare: (session: { id: string; storedAt: number }) => boolean,
+): SessionRow[][] {
+  return groupsOutOfMemory(ledger)
+    .filter(({ sessions, storedAt }) => sessions.every(({ id }) => isSpare({ id, storedAt })))
+    .map((group) => group.sessions.filter(({ id }) => ledger.archived.get(id)?.group === group));
+}
+
 /** Nothing runs for it, nothing is owed to it or by it, and no person has yet to hear of it. */
-function isClosed(session: Session, removedHosts: ReadonlySet<string>): boolean {
+export function isClosed(session: Session, removedHosts: ReadonlySet<string>): boolean {
   // Only its host could record the end of a process, or the fate of a wake for it.
   const isAtRest =
     removedHosts.has(session.host) ||

@@ -136,6 +136,8 @@ export interface Session {
   readonly approvals: Approval[];
   /** The ids of the sessions that have waited for this one to end. */
   readonly waiters: Set<string>;
+  /** The hosts whose rules read this session, each with the place of the entry that made it so. */
+  readonly followers: Map<string, number>;
   /** The ids of the entries that a person took out of the inbox. */
   readonly dismissed: Set<string>;
   /** The latest of each. */
@@ -160,6 +162,9 @@ export interface Session {
   revision: number;
   /** The place of its latest entry. Unlike `revision`, it does not move for a wake. */
   seq: number;
+  /** When its first and its latest entry were stored, on the bus's clock. */
+  readonly firstStoredAt: number;
+  storedAt: number;
 }
 
 export interface Backlog {

@@ -1,6 +1,8 @@
 // `plan --issues`: an issue as a task.
 import { type Issue, Refusal, type SessionSpec } from "@bestir/protocol";
 import type { Ledger } from "../ledger/ledger.ts";
+import { outOfMemory } from "../ledger/rows.ts";
+import type { Session } from "../ledger/state.ts";
 import { oneLine, quote } from "../text.ts";
 import { tasksOf } from "./plan.ts";
 
@@ -8,8 +10,13 @@ const TEXT_LENGTH_MAX = 20_000;
 const URL_LENGTH_MAX = 300;
 
 /** The address of each issue that has a task in any plan, so that none gets a second. */
-export function plannedIssues({ sessions }: Ledger): string[] {
-  return [...sessions.values()].flatMap(tasksOf).flatMap(({ issue }) => issue?.url ?? []);
+export function plannedIssues(ledger: Ledger): string[] {
+  const archived = outOfMemory(ledger).flatMap(({ row }) => row.issues ?? []);
+  return [...archived, ...[...ledger.sessions.values()].flatMap(issuesOf)];
+}
+
+export function issuesOf(plan: Session): string[] {
+  return tasksOf(plan).flatMap(({ issue }) => issue?.url ?? []);
 }
 
 /** Anybody may have written an issue, so none of its words is in the task's name, and all are quoted. */

@@ -1,7 +1,6 @@
 import {
   CHOICE_LENGTH_MAX,
   NAME_LENGTH_MAX,
-  NotFound,
   type Question,
   type QuestionView,
   Refusal,
@@ -9,7 +8,8 @@ import {
 } from "@bestir/protocol";
 import equal from "fast-deep-equal";
 import type { Ledger } from "../ledger/ledger.ts";
-import { resolveSession } from "../ledger/reference.ts";
+import { notFound, resolveSession } from "../ledger/reference.ts";
+import { allRows } from "../ledger/rows.ts";
 import { headerFor, type Session, type Wait } from "../ledger/state.ts";
 import { listOf, oneLine } from "../text.ts";
 import { nameOf } from "./session.ts";
@@ -53,9 +53,10 @@ export function askedAlready(session: Session, id: string, question: Question): 
 export function resolveQuestion(ledger: Ledger, reference: string): Asked {
   const sessions = [...ledger.sessions.values()];
   const all = sessions.flatMap((session) => askedIn(session, session.waits));
-  const named = sessions.some(({ id, spec }) => id === reference || spec.name === reference);
+  const rows = allRows(ledger);
+  const named = rows.some(({ id, name }) => id === reference || name === reference);
   let matches = named ? [] : all.filter(({ wait }) => wait.entry.id.startsWith(reference));
-  if (matches.length === 0 && (named || sessions.some(({ id }) => id.startsWith(reference)))) {
+  if (matches.length === 0 && (named || rows.some(({ id }) => id.startsWith(reference)))) {
     const session = resolveSession(ledger, reference, null);
     const open = openQuestions(session);
     // With none open, its last one tells the caller what became of it.
@@ -64,7 +65,7 @@ export function resolveQuestion(ledger: Ledger, reference: string): Asked {
   const [match, ...others] = matches;
   const shown = JSON.stringify(oneLine(reference, NAME_LENGTH_MAX));
   if (match === undefined) {
-    throw new NotFound(`${shown} names no question. \`bestir inbox\` lists them.`);
+    throw notFound(reference, `${shown} names no question. \`bestir inbox\` lists them.`);
   }
   if (others.length === 0) return match;
   const ids = listOf(matches.map(({ wait }) => wait.entry.id));

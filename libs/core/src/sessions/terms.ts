@@ -8,7 +8,9 @@ import {
 } from "@bestir/protocol";
 import type { Ledger } from "../ledger/ledger.ts";
 import { resolveSession } from "../ledger/reference.ts";
+import { allRows, type SessionRow } from "../ledger/rows.ts";
 import { broughtConversation, type Session } from "../ledger/state.ts";
+import { labelOf } from "../text.ts";
 import { hasEnded, hasProcesses, lineageOf, nameOf } from "./session.ts";
 
 /** The host's exits, but for those that were asked for. A timeout for approvals holds for a whole tree. */
@@ -78,14 +80,16 @@ export function refuseAdoption(ledger: Ledger, conversation: string, caller: str
 /** Refuses to resume a conversation that another session has since adopted. */
 export function refuseIfAdopted(ledger: Ledger, session: Session): void {
   const { conversation, first } = session;
-  const heir = [...ledger.sessions.values()].find(
-    (later) =>
-      conversation !== null &&
-      broughtConversation(later.spec) === conversation &&
-      later.first.dispatch.seq > first.dispatch.seq,
+  const broughtBy = ({ id }: SessionRow): string | null | undefined => {
+    const later = ledger.sessions.get(id);
+    return later ? broughtConversation(later.spec) : ledger.archived.get(id)?.row.brought;
+  };
+  if (conversation === null) return;
+  const heir = allRows(ledger).find(
+    (later) => later.seq > first.dispatch.seq && broughtBy(later) === conversation,
   );
   if (heir === undefined) return;
   throw new Refusal(
-    `Its conversation has been adopted as ${nameOf(heir)}. Use \`bestir send ${heir.id}\`.`,
+    `Its conversation has been adopted as ${labelOf(heir.name, heir.id)}. Use \`bestir send ${heir.id}\`.`,
   );
 }

@@ -1,7 +1,7 @@
 import type { SessionFacts, Wake, WakeFacts } from "@bestir/protocol";
 import type { Ledger } from "../ledger/ledger.ts";
+import { rowsUpFrom } from "../ledger/rows.ts";
 import type { Session } from "../ledger/state.ts";
-import { lineageOf } from "../sessions/session.ts";
 import { wakeView } from "../views/sessions.ts";
 
 /** The turns that Bestir itself causes are known by the ids of their messages. */
@@ -41,8 +41,8 @@ function reportedAt(ledger: Ledger, wake: Wake): number {
 }
 
 /** Whether a session is `root` or below it. With no root, every session is. */
-export function isWithin(session: Session, root: string | null): boolean {
-  return root === null || lineageOf(session).some(({ id }) => id === root);
+export function isWithin(ledger: Ledger, session: string, root: string | null): boolean {
+  return root === null || rowsUpFrom(ledger, session).some(({ id }) => id === root);
 }
 
 /** Every conversation that the ledger connects with a session. `/clear` begins a new one. */

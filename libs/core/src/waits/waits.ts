@@ -156,7 +156,9 @@ export function circleClosedBy(session: Session): { wait: Wait; members: Session
   let closed = false;
   for (const member of members) {
     const armed = armedWaits(member).filter(({ entry }) => entry.on.kind !== "children");
-    const awaited = [...childrenAtWork(member), ...armed.flatMap(({ target }) => target ?? [])];
+    // A host is not sent other hosts' wakes, so it cannot go by those to say that a child has ended.
+    const children = childrenAtWork(member).filter((one) => member === session || !hasEnded(one));
+    const awaited = [...children, ...armed.flatMap(({ target }) => target ?? [])];
     const mayMove = awaited.length === 0 || armed.some(({ target }) => target === null);
     if (mayMove || hasEnded(member)) return null;
     waits.push(...armed);

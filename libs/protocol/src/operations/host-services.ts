@@ -20,6 +20,10 @@ import { WorktreeNews, WorktreeRequest } from "../worktree.ts";
 
 const Path = z.string().min(1).max(PATH_LENGTH_MAX);
 
+/** How long a host may keep an answer that has no news, so that a wait costs few requests. */
+export const HOLD_MAX_MS = 8_000;
+const HoldMs = z.number().max(HOLD_MAX_MS).optional();
+
 export const runnerOperations = {
   /** Who is at work under this host's name. `client` names its connection to pty-host. */
   presence: {
@@ -86,9 +90,14 @@ export const runnerOperations = {
     request: z.object({ session: SessionId }),
     reply: z.object({ inLine: z.boolean() }),
   },
-  /** Whether anything exists at a path. */
+  /** Those of these closed sessions for which the host still has a terminal or a worktree to remove. */
+  tidying: {
+    request: z.object({ sessions: z.array(SessionId) }),
+    reply: z.object({ sessions: z.array(SessionId) }),
+  },
+  /** Whether anything exists at a path. A no is held back for `holdMs`, in case it becomes a yes. */
   exists: {
-    request: z.object({ path: z.string().max(PATH_LENGTH_MAX) }),
+    request: z.object({ path: z.string().max(PATH_LENGTH_MAX), holdMs: HoldMs }),
     reply: z.object({ exists: z.boolean() }),
   },
   /** How many people are attached to a terminal. */
@@ -134,9 +143,15 @@ export const producerOperations = {
     reply: Nothing,
     timeoutMs: SETTLE_WAIT_MAX_MS + 5_000,
   },
-  /** GitHub is asked often only for a folder that `isAwaited`. */
+  /**
+   * GitHub is asked often only for a folder that `isAwaited`. An answer whose digest is `known` is
+   * held back for `holdMs`, in case it changes.
+   */
   checkout: {
-    request: z.object({ cwd: Path, isAwaited: z.boolean().optional() }),
+    request: z.object({
+      ...{ cwd: Path, isAwaited: z.boolean().optional() },
+      ...{ known: z.string().optional(), holdMs: HoldMs },
+    }),
     reply: Checkout,
   },
   /** The commits that this branch was pushed at before its latest push. */

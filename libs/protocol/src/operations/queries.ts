@@ -34,10 +34,16 @@ export const queries = {
         .max(PAGE_ROWS_MAX, `Name ${PAGE_ROWS_MAX} sessions at most, or list them all.`)
         .optional()
         .describe("Only those of these that exist."),
+      since: z
+        .number()
+        .optional()
+        .describe(
+          "Old finished trees may be left out, if last active before this Unix time in ms.",
+        ),
     }),
-    reply: page(SessionView),
+    reply: page(SessionView).extend({ oldTrees: z.number().optional() }),
     pagedBy: "from",
-    joinedHosts: { rows: { session: "id" } },
+    joinedHosts: { rows: { session: "id" }, inCode: true },
     method: { name: "list" },
     routes: { listSessions: "GET /api/sessions" },
     tool: {

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { Claim } from "../claim.ts";
 import { Nothing } from "../fields.ts";
 import { TerminalId } from "../ids.ts";
-import type { Operation } from "../requests.ts";
+import { Cursor, type Operation, page } from "../requests.ts";
 import { TerminalFrame } from "../terminal.ts";
 
 /** How long a `relay-read` waits for news before it answers that there is none. */
@@ -25,16 +25,25 @@ export type RelayedMessage = z.infer<typeof RelayedMessage>;
 export const relayOperations = {
   /** Takes the host's name for one machine. */
   "relay-enrol": { request: z.object({ machine: Name }), reply: Nothing },
-  /** The host's share of the messages after `after`, up to and including `through`. */
+  /**
+   * The host's share of the messages after `after`, up to and including `through`. An entry that makes
+   * a session its concern comes behind that session's earlier ones. If those fill more than a page,
+   * `skip` counts the ones that have been sent.
+   */
   "relay-read": {
-    request: z.object({ stream: Name, after: Seq }),
-    reply: z.object({ messages: z.array(RelayedMessage), through: Seq }),
+    request: z.object({ stream: Name, after: Seq, skip: Seq.optional() }),
+    reply: z.object({ messages: z.array(RelayedMessage), through: Seq, skip: Seq.optional() }),
+  },
+  /** The host's share of an archived group's messages. Null if the archive no longer has it. */
+  "relay-archive": {
+    request: z.object({ key: z.string().regex(/^[a-z0-9-]+\.[a-z0-9-]+$/), from: Cursor }),
+    reply: page(RelayedMessage).nullable(),
   },
   "relay-end": {
     request: z.object({ stream: Name }),
     reply: z.object({ streamCreated: z.string(), streamSeq: Seq }),
   },
-  /** Zero if the subject holds nothing. */
+  /** Zero if the subject holds nothing. For a whole stream, it is the last of the host's share. */
   "relay-last": {
     request: z.object({ stream: Name, subject: Name }),
     reply: z.object({ seq: Seq }),

@@ -9,7 +9,7 @@ import { settingsToStore } from "../backup/settings.ts";
 import { withBusAlone } from "../backup/with-bus.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 
-/** A prune during a backup makes it inconsistent, so the backup starts again. */
+/** A prune or an archiving during a backup makes it inconsistent, so the backup starts again. */
 const BACKUP_TRIES_MAX = 3;
 
 export async function backup(given: string | undefined, flags: OutputFlags): Promise<void> {

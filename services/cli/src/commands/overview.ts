@@ -1,5 +1,12 @@
 // The whole fleet at a glance: ls and digest.
-import { describeDigest, labelOf, listOf, matchesFilter, withoutOldTrees } from "@bestir/core";
+import {
+  describeDigest,
+  LISTED_FOR_MS,
+  labelOf,
+  listOf,
+  matchesFilter,
+  withoutOldTrees,
+} from "@bestir/core";
 import { SessionStatus, type SessionView } from "@bestir/protocol";
 import { type Command, InvalidArgumentError } from "commander";
 import { command, several, sinceOption } from "../flags.ts";
@@ -40,19 +47,22 @@ interface ListFlags extends OutputFlags {
 }
 
 async function ls(flags: ListFlags): Promise<void> {
-  const listed = await withClient(async (client) => {
-    const sessions = await client.list();
-    const unmerged = new Set(await client.unmerged({ among: sessions }));
-    return sessions.map((session) => ({ ...session, unmerged: unmerged.has(session.id) }));
-  });
+  const now = Date.now();
   const isFiltered = flags.status !== undefined || flags.since !== undefined || flags.unmerged;
-  const { shown, oldTrees } =
-    isFiltered || flags.all || flags.json
-      ? { shown: listed.filter((session) => matchesFilter(session, flags)), oldTrees: 0 }
-      : withoutOldTrees(listed, Date.now());
+  const hidesOld = !(isFiltered || flags.all || flags.json);
+  const since = hidesOld ? now - LISTED_FOR_MS : flags.unmerged ? now : (flags.since ?? 0);
+  const { listed, unread } = await withClient(async (client) => {
+    const { sessions, oldTrees } = await client.listRecent(since);
+    const unmerged = new Set(await client.unmerged({ among: sessions }));
+    const listed = sessions.map((session) => ({ ...session, unmerged: unmerged.has(session.id) }));
+    return { listed, unread: oldTrees };
+  });
+  const recent = withoutOldTrees(listed, now);
+  const shown = hidesOld ? recent.shown : listed.filter((session) => matchesFilter(session, flags));
+  const oldTrees = hidesOld ? recent.oldTrees + unread : 0;
   const leftOut = `Left out: ${oldTrees} finished ${oldTrees === 1 ? "tree" : "trees"} of over a day ago. \`bestir ls --all\` lists everything.`;
   print(flags, shown, (sessions) => {
-    if (listed.length === 0) return 'No sessions yet. Start one: bestir run "a task"';
+    if (listed.length + unread === 0) return 'No sessions yet. Start one: bestir run "a task"';
     if (sessions.length === 0) return oldTrees > 0 ? leftOut : "No session matches.";
     return [
       fleetTree(sessions),

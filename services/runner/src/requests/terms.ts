@@ -1,5 +1,5 @@
 import { chooseAgent, environmentFor } from "@bestir/agents";
-import { type Ledger, PERSON, parseDuration } from "@bestir/core";
+import { PERSON, parseDuration, type Session } from "@bestir/core";
 import { findPullRequestTarget, findTarget, Git, ownCheckoutOf } from "@bestir/git";
 import type { Environment, Home } from "@bestir/machine";
 import {
@@ -25,17 +25,15 @@ export async function checkTerms(
     checks: asked,
     cwd,
     environment,
-    session: id,
     land,
     pr,
     withDefaults,
     agent,
   }: RequestOf<RunnerOperations["terms"]>,
   context: ServiceContext,
-  ledger: Ledger,
+  session: Session | undefined,
   settings: Settings,
 ): Promise<ReplyOf<RunnerOperations["terms"]>> {
-  const session = id === undefined ? undefined : ledger.sessions.get(id);
   const env = await (session
     ? sessionEnvironment(context, session)
     : environmentById(context, environment));

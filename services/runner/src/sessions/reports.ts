@@ -47,7 +47,7 @@ export class SpoolDrain {
 
   async #store(report: ReportEntry): Promise<void> {
     await this.#replica.catchUp();
-    const session = this.#replica.ledger.sessions.get(report.session);
+    const session = await this.#replica.find(report.session);
     if (session?.host !== report.host || !session.itemsById.has(report.item)) {
       throw new Refusal(`Report ${report.id} is about an item that this fleet does not have.`);
     }

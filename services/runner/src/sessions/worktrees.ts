@@ -113,6 +113,11 @@ export class Worktrees {
     this.#removals.touch("spent");
   }
 
+  /** Whether its worktree is due to be removed. */
+  isSpent(id: string): boolean {
+    return this.#spent.has(id);
+  }
+
   async stop(): Promise<void> {
     const making = [...this.#making.values()];
     for (const { stop } of making) stop.abort();

@@ -20,7 +20,7 @@ const PASS_ON_TIMEOUT_MS = 30_000;
 
 /** All that a joined host asks comes in here, and goes on to the stores or a handler if it may. */
 export function serveJoinedHosts({ bus, replica, router: { control } }: RequestContext): void {
-  const relay = new Relay(bus);
+  const relay = new Relay(bus, replica, control);
 
   bus.serveJoined(async ({ host, key, operation, request }) => {
     // So a removal, or a grant that was taken back, holds from the moment it was acknowledged.
@@ -42,7 +42,9 @@ export function serveJoinedHosts({ bus, replica, router: { control } }: RequestC
     }
     await replica.catchUp();
     const ownId = (id: string): string => derivedId("joined", host, id);
-    const confined = confine(replica.ledger, { host, allow, ownId }, operation, request);
+    const confined = await replica.recalling(() =>
+      confine(replica.ledger, { host, allow, ownId }, operation, request),
+    );
     const timeoutMs = routerOperation(operation)?.timeoutMs ?? PASS_ON_TIMEOUT_MS;
     const reply = await bus.request(
       requestSubject(host, operation),

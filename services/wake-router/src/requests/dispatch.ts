@@ -67,7 +67,7 @@ async function dispatch(context: RequestContext, request: Dispatch): Promise<Dis
   const { id, item, name } = request;
   await replica.catchUp();
   if (ledger.retired.has(id)) return { id, item, name: name ?? id, held: false, pruned: true };
-  const repeated = ledger.sessions.has(id);
+  const repeated = ledger.knows(id);
   if (!repeated) await openSession(context, request);
   const session = resolveSession(ledger, id, null);
   if (session.spec.supersedes !== undefined) await router.settle(session.spec.supersedes);
@@ -91,7 +91,7 @@ async function openSession(context: RequestContext, request: Dispatch): Promise<
   }
 
   const decide = async (): Promise<DispatchEntry | null> => {
-    if (replica.ledger.sessions.has(request.id)) return null;
+    if (replica.ledger.knows(request.id)) return null;
     await admitSession(context, request, position);
     return entry;
   };

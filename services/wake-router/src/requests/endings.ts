@@ -27,7 +27,7 @@ export function endings({
       // What is stored is judged in the order of the log, so only a refusal needs the latest of it.
       const known = ledger.sessions.get(report.session);
       if (known === undefined || refusalOf(known, report) !== null) await replica.catchUp();
-      const session = ledger.sessions.get(report.session);
+      const session = ledger.find(report.session);
       if (session?.host !== report.host) {
         throw new Refusal(`This fleet has no session ${report.session}. Check BESTIR_HOME.`);
       }

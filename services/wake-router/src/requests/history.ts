@@ -63,7 +63,9 @@ export function historyRequests({
 
     async "cost-sum"({ sessions }) {
       await replica.catchUp();
-      return sumOfCosts(await costsOf(sessions.flatMap((id) => ledger.sessions.get(id) ?? [])));
+      const found: (Session | undefined)[] = [];
+      for (const id of sessions) found.push(await replica.find(id));
+      return sumOfCosts(await costsOf(found.filter((session) => session !== undefined)));
     },
   };
 }

@@ -1,7 +1,13 @@
 import { changeHost } from "@bestir/bus";
 import { unfinishedOn, withInvitation, withRemoval } from "@bestir/core";
-import { HOSTS_MAX, type HostRecord, Refusal } from "@bestir/protocol";
-import { hostNames, hostView, hostViews } from "../hosts.ts";
+import {
+  encodedSize,
+  HOST_TERMS_SIZE_MAX_BYTES,
+  HOSTS_MAX,
+  type HostRecord,
+  Refusal,
+} from "@bestir/protocol";
+import { hostNames, hostView, hostViews, recordOf } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
 
 /** Adds, changes, removes and lists hosts. */
@@ -11,6 +17,16 @@ export function hostRequests(
 ): HandlersOf<"host-add" | "host-set" | "host-remove" | "host-list"> {
   const { bus, replica, router } = parts;
 
+  function listable(name: string, record: HostRecord): HostRecord {
+    const others = hostNames(router.control).filter((other) => other !== name);
+    const records = [record, ...others.flatMap((other) => recordOf(router.control, other) ?? [])];
+    const terms = records.flatMap(({ labels, allow }) => [...labels, ...allow]);
+    if (encodedSize(terms) <= HOST_TERMS_SIZE_MAX_BYTES) return record;
+    throw new Refusal(
+      `The labels and grants of all hosts would be over ${HOST_TERMS_SIZE_MAX_BYTES / 1024} KiB. Use fewer or shorter ones.`,
+    );
+  }
+
   return {
     async "host-add"({ name, key, labels = [], allow = [] }) {
       await router.control.catchUp();
@@ -19,7 +35,7 @@ export function hostRequests(
         throw new Refusal(`There are ${HOSTS_MAX} hosts, which is the limit. Remove one.`);
       }
       const record = await changeHost(bus, name, (stored) => {
-        return { ...withInvitation(name, stored, key), labels, allow };
+        return listable(name, { ...withInvitation(name, stored, key), labels, allow });
       });
       return hostView(parts, name, record);
     },
@@ -28,7 +44,7 @@ export function hostRequests(
       const record = await changeHost(bus, name, (stored) => {
         const known = existing(name, stored);
         const { labels = known.labels, allow = known.allow, draining = known.draining } = asked;
-        return { ...known, labels, allow, draining };
+        return listable(name, { ...known, labels, allow, draining });
       });
       await replica.catchUp();
       return hostView(parts, name, record);

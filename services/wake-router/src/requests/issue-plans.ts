@@ -32,7 +32,7 @@ async function planIssues(
     // Another plan may have taken some while GitHub was being asked.
     await replica.catchUp();
     const taken = new Set(plannedIssues(replica.ledger));
-    const earlier = replica.ledger.sessions.get(planIdFor(replica.ledger, request));
+    const earlier = replica.ledger.find(planIdFor(replica.ledger, request));
     const stored = earlier ? tasksOf(earlier) : [];
     const fresh = issues.filter(({ url }) => !taken.has(url)).map(taskForIssue);
     // A plan that is full already is refused, with the remedy.

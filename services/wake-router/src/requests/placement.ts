@@ -1,13 +1,14 @@
+import { presenceOf } from "@bestir/bus";
 import {
   chooseHost,
   covers,
   denialEntry,
   hostsOpenTo,
+  loadOfHosts,
   nameOf,
   narrowed,
   resolveSession,
   type Session,
-  unfinishedOn,
 } from "@bestir/core";
 import {
   ALL_HOSTS,
@@ -17,8 +18,11 @@ import {
   type RouterOperations,
 } from "@bestir/protocol";
 import { SerialQueues } from "@bestir/runtime";
-import { hostViews, recordOf } from "../hosts.ts";
+import { hostViews, type Presence, recordOf } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
+
+/** How long a host that has answered is taken to be up, with the same cap. */
+const PRESENCE_KEPT_MS = 10_000;
 
 type Dispatch = RequestOf<RouterOperations["dispatch"]>;
 type Plan = RequestOf<RouterOperations["plan"]>;
@@ -32,7 +36,8 @@ export function placing<Handlers extends HandlersOf<"dispatch" | "plan">>(
   parts: RequestContext,
   handlers: Handlers,
 ): Handlers {
-  const { replica, router } = parts;
+  const { bus, replica, router } = parts;
+  const seenUp = new Map<string, { presence: Presence; at: number }>();
   /** One choice at a time, so that each sees the room that the one before it took. */
   const choices = new SerialQueues();
 
@@ -47,6 +52,33 @@ export function placing<Handlers extends HandlersOf<"dispatch" | "plan">>(
     throw new Refusal(reason);
   }
 
+  /** Only the chosen host is asked afresh, so a choice costs the same few messages in any fleet. */
+  async function recentPresence(host: string): Promise<Presence> {
+    const known = seenUp.get(host);
+    if (known !== undefined && performance.now() - known.at < PRESENCE_KEPT_MS)
+      return known.presence;
+    const presence = await presenceOf(bus, host);
+    if (presence !== null) seenUp.set(host, { presence, at: performance.now() });
+    return presence;
+  }
+
+  async function choose(
+    hosts: readonly HostView[],
+    labels: readonly string[],
+    open: readonly string[],
+  ): Promise<string> {
+    const load = loadOfHosts(replica.ledger);
+    const loaded = hosts.map((one) => ({ ...one, sessions: load.get(one.name) ?? 0 }));
+    const host = chooseHost(loaded, labels, open);
+    if ((await presenceOf(bus, host)) !== null) return host;
+    // Others may have gone with it.
+    seenUp.clear();
+    const others = (await hostViews(parts, recentPresence)).map((one) =>
+      one.name === host ? { ...one, state: "unknown" as const } : one,
+    );
+    return chooseHost(others, labels, open);
+  }
+
   /** `hosts` are those to choose from, for a request that names labels. */
   async function place<Request extends Placeable>(
     request: Request,
@@ -54,18 +86,14 @@ export function placing<Handlers extends HandlersOf<"dispatch" | "plan">>(
   ): Promise<Request> {
     await Promise.all([replica.catchUp(), router.control.catchUp()]);
     const { ledger } = replica;
-    if (ledger.sessions.has(request.id) || ledger.retired.has(request.id)) return request;
+    if (ledger.knows(request.id)) return request;
     const caller = request.caller === null ? null : resolveSession(ledger, request.caller, null);
     const open = caller
       ? hostsOpenTo(caller, recordOf(router.control, caller.host)?.allow ?? [])
       : (request.among ?? [ALL_HOSTS]);
 
     const { labels, grant } = request;
-    const loaded = hosts.map((one) => ({
-      ...one,
-      sessions: unfinishedOn(ledger, one.name).length,
-    }));
-    const host = labels ? chooseHost(loaded, labels, open) : request.host;
+    const host = labels ? await choose(hosts, labels, open) : request.host;
     if (!covers(open, host)) await refuseHost(host, caller);
     const record = recordOf(router.control, host);
     if (record?.removed) {
@@ -89,7 +117,7 @@ export function placing<Handlers extends HandlersOf<"dispatch" | "plan">>(
     async dispatch(request: Dispatch) {
       if (request.labels === undefined) return handlers.dispatch(await place(request, []));
       // Before its turn, so that a silent host holds up each choice once and not all in a row.
-      const hosts = await hostViews(parts);
+      const hosts = await hostViews(parts, recentPresence);
       return choices.run("", async () => handlers.dispatch(await place(request, hosts)));
     },
   };

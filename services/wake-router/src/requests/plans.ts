@@ -74,7 +74,7 @@ export async function storePlan(context: RequestContext, request: PlanRequest): 
     await replica.catchUp();
     const id = planIdFor(ledger, request);
     const parent = request.caller === null ? null : resolveSession(ledger, request.caller, null);
-    const earlier = ledger.sessions.get(id);
+    const earlier = ledger.find(id);
     const position = earlier?.items.length ?? 0;
     const draft: Draft = {
       request,

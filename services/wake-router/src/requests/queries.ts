@@ -1,24 +1,31 @@
-import type { Replica } from "@bestir/bus";
 import {
   explain,
+  outOfMemory,
   resolveSession,
   resolveSessionOrMessage,
   resolveWakeOrSession,
-  type Session,
   sessionDetail,
   sessionView,
   slotOf,
-  wakeView,
 } from "@bestir/core";
-import { PAGE_ROWS_MAX, type Page, pageByPlace, type Wake } from "@bestir/protocol";
+import { PAGE_ROWS_MAX, pageByPlace, type SessionView } from "@bestir/protocol";
 import { askHost } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
+import { sessionPage, sessionsOrListed, wakePage, wakesFrom } from "./listings.ts";
 
 type Queries = HandlersOf<"show" | "checkout" | "list" | "wakes" | "why" | "set-aside">;
 
 /** The requests that read. Each sees every write that was acknowledged before it came. */
-export function queries({ bus, replica, router, agentStates }: RequestContext): Queries {
+export function queries(context: RequestContext): Queries {
+  const { bus, replica, router, agentStates } = context;
   const { ledger } = replica;
+
+  async function viewsOf(ids: readonly string[]): Promise<SessionView[]> {
+    const found = await sessionsOrListed(context, ids);
+    const agentOf = await agentStates.of(found.flatMap((one) => ("view" in one ? [] : one)));
+    return found.map((one) => ("view" in one ? one.view : sessionView(one, agentOf(one))));
+  }
+
   return {
     async show({ target, caller }) {
       await replica.catchUp();
@@ -33,27 +40,24 @@ export function queries({ bus, replica, router, agentStates }: RequestContext): 
       return askHost(bus, host, "checkout", { cwd: spec.cwd });
     },
 
-    async list({ from, ids }) {
+    async list({ from, ids, since = 0 }) {
       await replica.catchUp();
-      const named = ids?.flatMap((id) => ledger.sessions.get(id) ?? []);
-      const { rows, next } = named ? { rows: named, next: null } : sessionPage(replica, from);
-      const agentOf = await agentStates.of(rows);
-      return { rows: rows.map((session) => sessionView(session, agentOf(session))), next };
+      if (ids !== undefined) return { rows: await viewsOf(ids), next: null };
+      const old = outOfMemory(ledger).filter(({ group }) => (group.activeAt ?? since) < since);
+      const leftOut = new Set(old.map(({ row }) => row.id));
+      const { rows, next } = sessionPage(ledger, from, ({ id }) => !leftOut.has(id));
+      const oldTrees = old.filter(({ row }) => row.parent === null).length;
+      return { rows: await viewsOf(rows.map(({ id }) => id)), next, oldTrees };
     },
 
     async wakes({ target, caller, from }) {
       await replica.catchUp();
       const only = target === null ? null : resolveSession(ledger, target, caller);
-      const { rows, next } = wakePage(
-        replica,
-        only === null ? ledger.wakes : [...only.wakes.values()],
-        from,
-      );
-      const views = rows.flatMap((wake) => {
-        const session = ledger.sessions.get(wake.session);
-        return session === undefined ? [] : [wakeView(session, wake)];
-      });
-      return { rows: views, next };
+      const { rows, next } =
+        only === null
+          ? await wakePage(context, from)
+          : pageByPlace(wakesFrom(ledger, [...only.wakes.values()], from), from, ({ seq }) => seq);
+      return { rows: rows.map(({ view }) => view), next };
     },
 
     async why({ target, caller }) {
@@ -81,13 +85,4 @@ export function queries({ bus, replica, router, agentStates }: RequestContext): 
       return replica.setAside.slice(-PAGE_ROWS_MAX);
     },
   };
-}
-
-/** A cursor is a place in a log, so a listing skips nothing when trees are pruned between pages. */
-export function sessionPage({ ledger }: Replica, from: number): Page<Session> {
-  return pageByPlace([...ledger.sessions.values()], from, ({ first }) => first.dispatch.seq);
-}
-
-export function wakePage(replica: Replica, wakes: readonly Wake[], from: number): Page<Wake> {
-  return pageByPlace(wakes, from, (wake) => replica.placeOf(wake));
 }

@@ -61,7 +61,7 @@ export async function serveRequests(
   return handlers;
 }
 
-/** The same handlers, each behind the check of its declared `callers`. */
+/** The same handlers, each behind the check of its declared `callers`. One that needs an archived session is run again with it. */
 function guarded({ replica }: RequestContext, handlers: AllHandlers): AllHandlers {
   const entries = Object.entries(handlers).map(([name, handle]) => {
     const operation = routerOperation(name);
@@ -70,7 +70,7 @@ function guarded({ replica }: RequestContext, handlers: AllHandlers): AllHandler
       if (operation !== undefined) refuseCaller(replica.ledger, name, operation, request);
       return handle(request);
     };
-    return [name, checked];
+    return [name, (request: never) => replica.recalling(() => checked(request))];
   });
   return Object.fromEntries(entries);
 }

@@ -1,29 +1,36 @@
-import { isWithin, resolveSession, sessionFacts, wakeFacts } from "@bestir/core";
+import { isWithin, resolveSession, sessionFacts } from "@bestir/core";
 import { usageOf } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
-import { sessionPage, wakePage } from "./queries.ts";
+import { sessionPage, sessionsOrListed, wakePage } from "./listings.ts";
 
 /** The facts behind `stats`. A page is cut before it is filtered, so it may be short or empty. */
-export function statsRequests({
-  bus,
-  replica,
-}: RequestContext): HandlersOf<"stats-wakes" | "stats-sessions" | "stats-usage"> {
+export function statsRequests(
+  context: RequestContext,
+): HandlersOf<"stats-wakes" | "stats-sessions" | "stats-usage"> {
+  const { bus, replica } = context;
   const { ledger } = replica;
   return {
     async "stats-wakes"({ root, from }) {
       await replica.catchUp();
-      const { rows, next } = wakePage(replica, ledger.wakes, from);
-      const facts = rows.flatMap((wake) => {
-        const session = ledger.sessions.get(wake.session);
-        return session && isWithin(session, root) ? [wakeFacts(ledger, session, wake)] : [];
-      });
+      const { rows, next } = await wakePage(
+        context,
+        from,
+        (group) => root === null || ledger.archived.get(root)?.group === group,
+      );
+      const facts = rows.flatMap((row) =>
+        isWithin(ledger, row.facts.session, root) ? row.facts : [],
+      );
       return { rows: facts, next };
     },
 
     async "stats-sessions"({ root, from }) {
       await replica.catchUp();
-      const { rows, next } = sessionPage(replica, from);
-      const facts = rows.filter((session) => isWithin(session, root)).map(sessionFacts);
+      const { rows, next } = sessionPage(ledger, from, ({ id }) => isWithin(ledger, id, root));
+      const found = await sessionsOrListed(
+        context,
+        rows.map(({ id }) => id),
+      );
+      const facts = found.map((one) => ("facts" in one ? one.facts : sessionFacts(one)));
       // One ping for each host spares the caller a timeout for each session of a silent one.
       const hosts = [...new Set(facts.map(({ host }) => host))];
       const answers = await Promise.all(hosts.map((host) => bus.answers("runner", host)));
@@ -32,8 +39,10 @@ export function statsRequests({
     },
 
     async "stats-usage"(request) {
-      await replica.catchUp();
-      const { host } = resolveSession(ledger, request.session, null);
+      // A session stays on its host, so only one that is not known yet needs the latest of the log.
+      if (!ledger.knows(request.session)) await replica.catchUp();
+      const { host } =
+        ledger.archived.get(request.session)?.row ?? resolveSession(ledger, request.session, null);
       return usageOf(bus, host, request);
     },
   };

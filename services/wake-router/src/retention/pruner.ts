@@ -6,45 +6,52 @@
 // 2. The number of messages that stay is stored. Then their dispatches are removed, without which
 //   no entry is the source of a wake.
 // 3. Their wakes are removed.
-// 4. Their receipts and other entries are removed, then their claims.
+// 4. Their receipts and other entries are removed, then their claims, and what the archive has.
 //
 // A prune that finds `ITEMS` full raises its limit by 100 messages, to make room for the mark. Ages
 // go by the bus's clock.
-import { type Bus, type Control, purgeRetired, type Replica, serverTime } from "@bestir/bus";
-import { nextToRetire, prunableTrees, type Session, type Tree } from "@bestir/core";
+import { type Bus, type Control, purgeMarked, type Replica, serverTime } from "@bestir/bus";
+import {
+  nextToRetire,
+  prunableGroups,
+  prunableTrees,
+  rowOf,
+  type SessionRow,
+  type Tree,
+} from "@bestir/core";
 import { newId } from "@bestir/machine";
 import {
   FORMAT_VERSION,
-  HOST_KEY_PREFIX,
-  HostRecord,
   type Operations,
+  RETIRED_SESSIONS_MAX,
   type ReplyOf,
   type RequestOf,
-  SCHEDULE_KEY_PREFIX,
-  Schedule,
 } from "@bestir/protocol";
-import { type Logger, SerialQueues } from "@bestir/runtime";
+import type { Logger, SerialQueues } from "@bestir/runtime";
+import { neededSessions, removedHosts } from "./needed.ts";
 
 const SWEEP_INTERVAL_MIN_MS = 1_000;
 const SWEEP_INTERVAL_MAX_MS = 60 * 60_000;
 
 type Prune = Operations["prune"];
 
-export interface PrunerParts {
+export interface RetentionParts {
   readonly bus: Bus;
   readonly replica: Replica;
   readonly control: Control;
-  readonly retentionMs: number;
+  /** Pruning and archiving take turns, since each one's mark would undo the other's decision. */
+  readonly turns: SerialQueues;
   readonly log: Logger;
 }
 
 /** Retires closed trees that are old enough, then removes them. Any number of routers may at once. */
 export class Pruner {
-  readonly #queue = new SerialQueues();
-  readonly #parts: PrunerParts;
+  readonly #parts: RetentionParts;
+  readonly #retentionMs: number;
 
-  constructor(parts: PrunerParts) {
+  constructor(parts: RetentionParts, retentionMs: number) {
     this.#parts = parts;
+    this.#retentionMs = retentionMs;
   }
 
   /** Prunes by the setting. Returns how soon to do so again. */
@@ -54,57 +61,61 @@ export class Pruner {
   }
 
   async prune(request: RequestOf<Prune>): Promise<ReplyOf<Prune>> {
-    const { replica, bus, retentionMs } = this.#parts;
-    const olderThanMs = request.olderThanMs ?? retentionMs;
-    const trees = await this.#queue.run("prune", async () => {
-      await replica.catchUp();
+    const { replica, control, bus, turns } = this.#parts;
+    const olderThanMs = request.olderThanMs ?? this.#retentionMs;
+    const rows = await turns.run("", async () => {
+      await Promise.all([replica.catchUp(), control.catchUp()]);
       // Ages are on the bus's clock alone, since a host's may be a year out.
-      const prunable = await this.#chooser((await serverTime(bus)) - olderThanMs);
-      return request.dryRun ? prunable() : this.#remove(prunable);
+      const cutoff = (await serverTime(bus)) - olderThanMs;
+      if (!request.dryRun) return this.#remove(cutoff);
+      const { trees, groups } = this.#prunable(cutoff);
+      return [...trees.flat().map(rowOf), ...groups.flat()];
     });
-    return { trees: trees.length, sessions: trees.flat().length, olderThanMs };
+    return { ...countsOf(rows), olderThanMs };
   }
 
-  /** Gives the way to ask which trees could go, as the ledger stands at the time of asking. */
-  async #chooser(cutoff: number): Promise<() => Tree[]> {
+  /** What could go, as the ledger stands now. */
+  #prunable(cutoff: number): { trees: Tree[]; groups: SessionRow[][] } {
     const { replica, control } = this.#parts;
-    await control.catchUp();
-    const runs = [...control.values].flatMap(([key, value]) => {
-      const schedule = key.startsWith(SCHEDULE_KEY_PREFIX) ? Schedule.safeParse(value).data : null;
-      return schedule?.plan ? [schedule.starting?.session, schedule.lastRun?.session] : [];
-    });
-    const removedHosts = [...control.values]
-      .filter(
-        ([key, value]) =>
-          key.startsWith(HOST_KEY_PREFIX) && HostRecord.safeParse(value).data?.removed,
-      )
-      .map(([key]) => key.slice(HOST_KEY_PREFIX.length));
-    return () => {
-      // A message that cannot be read here may be live work to a newer Bestir.
-      const unread = replica.setAside.map(({ subject }) => subject.split(".")[2]);
-      const needed = new Set([...runs, ...unread]);
-      const isSpare = (session: Session): boolean =>
-        replica.lastStoredAt(session) <= cutoff && !needed.has(session.id);
-      return prunableTrees(replica.ledger, isSpare, new Set(removedHosts));
+    const needed = neededSessions(replica, control);
+    const isSpare = ({ id, storedAt }: { id: string; storedAt: number }): boolean =>
+      storedAt <= cutoff && !needed.has(id);
+    return {
+      trees: prunableTrees(replica.ledger, isSpare, removedHosts(control)),
+      groups: prunableGroups(replica.ledger, isSpare),
     };
   }
 
-  async #remove(prunable: () => Tree[]): Promise<Tree[]> {
+  /** As much of that as one mark holds. */
+  #next(cutoff: number): SessionRow[] {
+    const { trees, groups } = this.#prunable(cutoff);
+    const rows = nextToRetire(this.#parts.replica.ledger, trees).flat().map(rowOf);
+    for (const group of groups) {
+      if (rows.length + group.length <= RETIRED_SESSIONS_MAX) rows.push(...group);
+    }
+    return rows;
+  }
+
+  async #remove(cutoff: number): Promise<SessionRow[]> {
     const { bus, replica, log } = this.#parts;
-    const retired: Tree[] = [];
+    const retired: SessionRow[] = [];
     for (;;) {
-      let trees: Tree[] = [];
-      await replica.retire(() => {
-        trees = nextToRetire(replica.ledger, prunable());
-        const sessions = trees.flat().map(({ id }) => id);
+      let rows: SessionRow[] = [];
+      await replica.mark(() => {
+        rows = this.#next(cutoff);
+        const sessions = rows.map(({ id }) => id);
         const header = { v: FORMAT_VERSION, id: newId(), at: Date.now() } as const;
         return sessions.length === 0 ? null : { ...header, type: "retirement", sessions };
       });
-      if (trees.length === 0) break;
-      log.info({ trees: trees.length, sessions: trees.flat().length }, "retired");
-      retired.push(...trees);
+      if (rows.length === 0) break;
+      log.info(countsOf(rows), "retired");
+      retired.push(...rows);
     }
-    await purgeRetired(bus, replica);
+    await purgeMarked(bus, replica);
     return retired;
   }
+}
+
+function countsOf(rows: readonly SessionRow[]): { trees: number; sessions: number } {
+  return { trees: rows.filter(({ parent }) => parent === null).length, sessions: rows.length };
 }

@@ -12,18 +12,19 @@ import {
   type Session,
   settlementOf,
 } from "@bestir/core";
+import { derivedId } from "@bestir/machine";
 import {
   type Checkout,
+  HOLD_MAX_MS,
   Refusal,
   Unavailable,
   WAIT_TIMEOUT_MAX_MS,
-  type WaitCondition,
   type WaitEntry,
   type WaitRequest,
 } from "@bestir/protocol";
 import { askHost } from "../hosts.ts";
 
-/** How often a host is asked. It answers from what it has, so this is not how often `gh` is run. */
+/** A host that is silent, or too old to hold an answer back, is asked no more often than this. */
 const HOST_POLL_MS = 500;
 /** A timer does not run while a laptop sleeps, so a long one is checked against the clock. */
 const CLOCK_POLL_MS = 30_000;
@@ -92,14 +93,31 @@ function branchOf({ branch, pr }: Checkout): string {
   );
 }
 
-/** Asks the session's host about the wait. Null for a kind that the log or the clock settles. */
-function observe(bus: Bus, { host }: Session, on: WaitCondition): Promise<Observation> | null {
+/** By wait, a digest of what its host last said. */
+const lastSeen = new WeakMap<WaitEntry, string>();
+
+/**
+ * Asks the session's host about the wait, which answers once it has news, or else after `holdMs`.
+ * Null for a kind that the log or the clock settles.
+ */
+function observe(
+  bus: Bus,
+  { host }: Session,
+  entry: WaitEntry,
+  holdMs: number,
+): Promise<Observation> | null {
+  const { on } = entry;
   switch (on.kind) {
     case "file":
-      return askHost(bus, host, "exists", { path: on.path });
+      return askHost(bus, host, "exists", { path: on.path, holdMs });
     case "ci":
-    case "pr":
-      return askHost(bus, host, "checkout", { cwd: on.cwd, isAwaited: true });
+    case "pr": {
+      const asked = { cwd: on.cwd, isAwaited: true, known: lastSeen.get(entry), holdMs };
+      return askHost(bus, host, "checkout", asked).then((checkout) => {
+        lastSeen.set(entry, derivedId(JSON.stringify(checkout)));
+        return checkout;
+      });
+    }
     case "time":
     case "session":
     case "children":
@@ -125,11 +143,14 @@ export async function watchWait(
   const wait = session && armedWaits(session).find(({ entry }) => entry.id === id);
   if (!session || !wait) return null;
   const { on, deadline } = wait.entry;
-  const asking = observe(bus, session, on);
+  const askedAt = Date.now();
+  const holdMs = Math.max(Math.min(HOLD_MAX_MS, deadline - askedAt, graceMs / 2), 0);
+  const asking = observe(bus, session, wait.entry, holdMs);
   const seen = await asking?.catch((error: unknown) => {
     if (error instanceof Unavailable) return null;
     throw error;
   });
+  if (!armedWaits(session).includes(wait)) return null;
   const now = Date.now();
   // What would have met the wait in time may be in the log, and not yet read here.
   if (now >= deadline) await replica.catchUp();
@@ -138,5 +159,6 @@ export async function watchWait(
   const holdUp = seen && "pr" in seen && holdUpEntry(session, wait, seen, { now, graceMs });
   if (holdUp) await replica.append(holdUp);
   const dueAt = "at" in on ? Math.min(on.at, deadline) : deadline;
-  return Math.min(dueAt - now, asking === null ? CLOCK_POLL_MS : HOST_POLL_MS);
+  const pauseMs = Math.min(Math.max(askedAt + HOST_POLL_MS - now, 0), HOST_POLL_MS);
+  return Math.min(dueAt - now, asking === null ? CLOCK_POLL_MS : pauseMs);
 }

@@ -66,7 +66,7 @@ class Scheduler {
     }
 
     try {
-      const hasRun = await this.#start(name, step.plan, step.session);
+      const hasRun = await replica.recalling(() => this.#start(name, step.plan, step.session));
       if (hasRun) log.info({ schedule: name, session: step.session }, "started a tick");
       else await bucket.replace(key, afterEmptyTick(schedule, Date.now()), revision);
     } catch (error) {

@@ -1,0 +1,73 @@
+// Closed trees are moved from the two logs to the `ARCHIVE` stream, so that no service replays them
+// and the server holds no subject for each of their entries.
+import * as z from "zod";
+import { EnvironmentId } from "./environment.ts";
+import { FORMAT_VERSION } from "./format.ts";
+import { EntryId, HostName, SessionId } from "./ids.ts";
+import { SessionFacts, WakeFacts } from "./stats.ts";
+import { SessionStatus, SessionView, WakeView } from "./views.ts";
+
+/** The groups of one mark together, as JSON. A group that is larger by itself stays in the logs. */
+export const ARCHIVE_MARK_SIZE_MAX_BYTES = 700 * 1024;
+
+/** What stays in memory of an archived session: enough to find it, and to know that it is needed. */
+export const ArchivedSession = z.object({
+  id: SessionId,
+  name: z.string(),
+  host: HostName,
+  parent: SessionId.nullable(),
+  /** The place that its first dispatch had. */
+  seq: z.number(),
+  status: SessionStatus,
+  /** The conversation that it took over. */
+  brought: z.string().optional(),
+  /** The addresses of the issues that it planned. */
+  issues: z.array(z.string()).optional(),
+  /** Its caller's environment, if no launch has used that up. */
+  environment: EnvironmentId.optional(),
+});
+export type ArchivedSession = z.infer<typeof ArchivedSession>;
+
+/** Trees that name each other, by `after`, a wait or superseding, can be replayed only together. */
+export const ArchivedGroup = z.object({
+  sessions: z.array(ArchivedSession).min(1),
+  /** When its last entry was stored, on the bus's clock. */
+  storedAt: z.number(),
+  /** Its last activity. Null if it has a dead wake or work that has not landed, which never gets old. */
+  activeAt: z.number().nullable(),
+  /** The places that its wakes had, and how many are in each state. */
+  wakes: z
+    .object({ first: z.number(), last: z.number(), states: z.record(z.string(), z.number()) })
+    .nullable(),
+});
+export type ArchivedGroup = z.infer<typeof ArchivedGroup>;
+
+/**
+ * The mark in `ITEMS` which says that the archive has all that these sessions had before it, and all
+ * their wakes up to the place `wakesThrough`. Later entries go on from there.
+ */
+export const ArchiveMark = z.object({
+  v: z.literal(FORMAT_VERSION),
+  type: z.literal("archive"),
+  id: EntryId,
+  at: z.number(),
+  wakesThrough: z.number(),
+  groups: z.array(ArchivedGroup).min(1),
+});
+export type ArchiveMark = z.infer<typeof ArchiveMark>;
+
+/** Beside its messages, a group has its lines of each listing, so that a listing replays nothing. */
+export const ListedSession = z.object({ view: SessionView, facts: SessionFacts });
+export type ListedSession = z.infer<typeof ListedSession>;
+export const ListedWake = z.object({ seq: z.number(), view: WakeView, facts: WakeFacts });
+export type ListedWake = z.infer<typeof ListedWake>;
+
+/** Like a retirement mark's, it is under a name that no host can have. */
+export function archiveMarkSubject(id: string): string {
+  return `item._.archive.${id}`;
+}
+
+/** What a group is stored under. */
+export function archiveKey(mark: string, { sessions }: ArchivedGroup): string {
+  return `${mark}.${sessions[0]?.id}`;
+}
