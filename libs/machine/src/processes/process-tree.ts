@@ -8,6 +8,7 @@ import {
   processReader,
   readEach,
 } from "./processes.ts";
+import { noteVariables, withoutStrangers } from "./strangers.ts";
 
 /** Time for an agent to finish writing its transcript. */
 const END_GRACE_MS = 3_000;
@@ -40,9 +41,13 @@ async function membersOf(
   marks: readonly string[],
   root: ProcessIdentity | null,
 ): Promise<ProcessIdentity[]> {
-  const { pids, commandLineOf, variablesOf } = await processReader();
-  const isMarked = async (pid: number): Promise<boolean> =>
-    (await variablesOf(pid))?.some((variable) => marks.includes(variable)) ?? false;
+  const { pids: all, commandLineOf, variablesOf } = await processReader();
+  const pids = await withoutStrangers(all, marks);
+  const isMarked = async (pid: number): Promise<boolean> => {
+    const variables = await variablesOf(pid);
+    noteVariables(pid, variables);
+    return variables?.some((variable) => marks.includes(variable)) ?? false;
+  };
   const found = marks.length > 0 ? await readEach(pids, isMarked) : [];
   const marked = pids.filter((_, at) => found[at]);
   // Most searches find nothing, and those need no list of who started whom.

@@ -1,0 +1,59 @@
+// Most of a machine's processes have none of Bestir's variables, and never will have. On Linux they
+// are remembered, so that a search for a mark reads only the fleet's own processes and the new ones.
+import { readFile } from "node:fs/promises";
+
+const OWN_PREFIX = "BESTIR_";
+/** Between its fork and its exec, a process that is about to have a mark may show none. */
+const SETTLED_AFTER_MS = 1_000;
+/** Far fewer than there are pids, so that those handed out since the last search are known. */
+const FORKS_MAX = 10_000;
+
+interface Counters {
+  readonly forks: number;
+  readonly lastPid: number;
+}
+
+/** By pid: when it was first seen to be a stranger, and whether it still was once it had settled. */
+const strangers = new Map<number, { since: number; isSettled: boolean }>();
+let counters: Counters = { forks: 0, lastPid: 0 };
+
+/** Zeros where the system does not say. */
+async function readCounters(): Promise<Counters> {
+  const [stat = "", load = ""] = await Promise.all(
+    ["stat", "loadavg"].map((name) => readFile(`/proc/${name}`, "utf8").catch(() => "")),
+  );
+  return {
+    forks: Number(/^processes (\d+)/m.exec(stat)?.[1] ?? 0),
+    lastPid: Number(/(\d+)\s*$/.exec(load)?.[1] ?? 0),
+  };
+}
+
+/** Those of these pids, all that there are, which could have one of the marks. */
+export async function withoutStrangers(
+  pids: readonly number[],
+  marks: readonly string[],
+): Promise<readonly number[]> {
+  const before = counters;
+  const now = await readCounters();
+  counters = now;
+  const isKnown = before.forks > 0 && now.lastPid > 0 && now.forks - before.forks < FORKS_MAX;
+  // Pids are handed out in rising order, and start low again at the top.
+  const isNew = (pid: number): boolean =>
+    now.lastPid >= before.lastPid
+      ? pid > before.lastPid && pid <= now.lastPid
+      : pid > before.lastPid || pid <= now.lastPid;
+  const living = new Set(pids);
+  for (const pid of strangers.keys()) {
+    if (!isKnown || isNew(pid) || !living.has(pid)) strangers.delete(pid);
+  }
+  if (!marks.every((mark) => mark.startsWith(OWN_PREFIX))) return pids;
+  return pids.filter((pid) => !strangers.get(pid)?.isSettled);
+}
+
+/** Takes in what has just been read of a process. */
+export function noteVariables(pid: number, variables: readonly string[] | null): void {
+  const now = performance.now();
+  const { since = now } = strangers.get(pid) ?? {};
+  if (variables?.some((variable) => variable.startsWith(OWN_PREFIX))) strangers.delete(pid);
+  else strangers.set(pid, { since, isSettled: now - since >= SETTLED_AFTER_MS });
+}
