@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { messageOf } from "@bestir/protocol";
 import ms from "ms";
 import type { Logger } from "./service.ts";
@@ -49,7 +50,13 @@ export class Reconciler {
     if (task.timer !== null) clearTimeout(task.timer);
     task.timer = null;
     task.again = true;
-    task.running ??= Promise.resolve().then(() => this.#run(key, task));
+    // Whoever made the change goes on first, and the changes of one turn of the loop make one call.
+    task.running ??= setImmediate().then(() => this.#run(key, task));
+  }
+
+  /** Touches each key that is waiting for its time to come. */
+  touchWaiting(): void {
+    for (const [key, { timer }] of this.#tasks) if (timer !== null) this.touch(key);
   }
 
   /** Stuck if any key has gone `limitMs` with a call that hangs, or with calls that all fail. */

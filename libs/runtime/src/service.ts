@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { Home, registerSelf, VERSION } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
@@ -17,6 +18,8 @@ export interface ServiceContext extends Instruments {
   readonly signal: AbortSignal;
   /** Of all the services in this process. */
   readonly monitor: Monitor;
+  /** For what one of them learns first, and the others would learn soon in any case. */
+  readonly neighbours: EventEmitter;
 }
 
 export interface Service {
@@ -43,6 +46,7 @@ export async function runServices(
   const root = await createLogger(env);
   const names = services.map((service) => service.name);
   const monitor = new Monitor();
+  const shared = { home, host, env, signal: stop.signal, monitor, neighbours: new EventEmitter() };
   const stopMonitor = await serveIfAsked(monitor, names, env);
   const unregister = await registerSelf(home, names);
 
@@ -53,7 +57,7 @@ export async function runServices(
       const log = root.child({ service: name });
       try {
         const instruments = monitor.instrumentsFor(name);
-        await serve({ name, home, host, env, log, signal: stop.signal, monitor, ...instruments });
+        await serve({ name, log, ...shared, ...instruments });
         log.info("stopped");
       } finally {
         stop.abort();

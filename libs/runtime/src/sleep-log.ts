@@ -22,6 +22,7 @@ const Stored = z.looseObject({
 export class SleepLog {
   readonly #path: string;
   readonly #context: ServiceContext;
+  readonly #listeners = new Set<() => void>();
   #stored: z.infer<typeof Stored>;
   #lastTick = Date.now();
 
@@ -39,6 +40,12 @@ export class SleepLog {
     context.signal.addEventListener("abort", () => clearInterval(timer));
   }
 
+  /** Calls `listener` after each sleep, since timers stand still in one. Gives the way to stop. */
+  onWaking(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
   /** The time, with every sleep up to it. On waking, any timer may be the first to ask. */
   read(): { now: number; sleeps: readonly Sleep[] } {
     const [from, now] = [this.#lastTick, Date.now()];
@@ -49,6 +56,7 @@ export class SleepLog {
       writeJson(this.#path, this.#stored).catch((error: unknown) => {
         this.#context.log.warn({ cause: messageOf(error) }, "a sleep was not saved");
       });
+      for (const listener of this.#listeners) listener();
     }
     return { now, sleeps: this.#stored.sleeps };
   }

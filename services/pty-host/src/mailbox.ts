@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { constants, renameSync, statSync, writeFileSync } from "node:fs";
+import { constants, renameSync, statSync, writeFileSync, writeSync } from "node:fs";
 import { type FileHandle, open, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -37,10 +37,12 @@ export class Mailbox {
     writeFileSync(draft, text, { mode: PRIVATE_FILE_MODE });
     renameSync(draft, this.#pathOf(letter));
     this.#posted.add(letter);
-    await this.#bell.write("\n").catch((error: unknown) => {
+    try {
+      writeSync(this.#bell.fd, "\n");
+    } catch (error) {
       // A full bell has rung enough.
       if (errorCode(error) !== "EAGAIN") throw error;
-    });
+    }
   }
 
   stateOf(letter: string): "unsent" | "posted" | "taken" {

@@ -72,7 +72,7 @@ async function serve(context: ServiceContext): Promise<void> {
 
   await stayConnected(context, async ({ bus, defer, monitor, connectToPtyHost }) => {
     const pty = await connectToPtyHost();
-    const replica = await Replica.open(bus, log);
+    const replica = await Replica.open(bus, log, { neighbours: context.neighbours });
     const control = await Control.open(bus);
     const spool = await SpoolDrain.start(home, replica, log);
     defer(() => spool.stop());

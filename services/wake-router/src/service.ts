@@ -36,8 +36,8 @@ export const wakeRouter: Service = {
 async function serve(context: ServiceContext): Promise<void> {
   const clock = await SleepLog.start(context);
   await stayConnected(context, async ({ bus, defer, monitor }) => {
-    const { log } = context;
-    const replica = await Replica.open(bus, log, { oneClock: true });
+    const { log, neighbours } = context;
+    const replica = await Replica.open(bus, log, { oneClock: true, neighbours });
     const control = await Control.open(bus);
     const router = new Router(bus, replica, control, log);
 
@@ -48,6 +48,7 @@ async function serve(context: ServiceContext): Promise<void> {
     const meter = new SpendingMeter(bus, readSetting(context.env, "tokenPollMs"));
     const limits = new Reconciler((id) => watchLimits({ replica, router, meter, clock }, id), log);
     defer(() => Promise.all([rulings.stop(), waits.stop(), limits.stop()]));
+    defer(clock.onWaking(() => waits.touchWaiting()));
     monitor("rulings", rulings);
     replica.watch((session) => {
       const { spec } = session;

@@ -24,6 +24,10 @@ export class Follower {
   readonly #onMessage: OnMessage;
   /** What has come while a message is held up, each batch with how far it reaches. */
   #held: { messages: readonly StoredMessage[]; through: number }[] | null = null;
+  /** The last write that was offered before it was delivered, and when on this machine's clock. */
+  #offered = { seq: 0, at: 0 };
+  /** How far the bus's clock is ahead of this machine's, by such a write. */
+  #clockAheadMs: number | null = null;
   #seq = 0;
   #ended = false;
   #lastCatchUp: Promise<void> = Promise.resolve();
@@ -40,9 +44,10 @@ export class Follower {
     const again = bus.readers.has(stream.name) ? ` #${bus.readers.size}` : "";
     bus.readers.set(stream.name + again, () => follower.progress());
     void bus.closed.then(() => follower.#end());
-    await bus.stores.read(stream, afterSeq, (messages, through) =>
-      follower.#take(messages, through),
-    );
+    await bus.stores.read(stream, afterSeq, {
+      take: (messages, through) => follower.#take(messages, through),
+      wants: (place) => follower.#wants(place),
+    });
     return follower;
   }
 
@@ -50,6 +55,17 @@ export class Follower {
     this.#onMessage = onMessage;
     this.#stream = stream;
     this.#bus = bus;
+  }
+
+  /**
+   * Is told of a write that the bus has just acknowledged. If nothing lies between that and what has
+   * been read, it is handed on now, and not when it has come back.
+   */
+  offer({ subject, seq, value }: Omit<StoredMessage, "at">): void {
+    if (seq <= this.#seq || this.#ended) return;
+    this.#offered = { seq, at: Date.now() };
+    if (seq > this.#seq + 1 || this.#held !== null || this.#clockAheadMs === null) return;
+    this.#take([{ subject, seq, at: Date.now() + this.#clockAheadMs, value }], seq);
   }
 
   /** Settles once the message at `seq` has been handed on, or has been purged and never will be. */
@@ -110,6 +126,11 @@ export class Follower {
   /** Zero if the subject holds nothing. */
   lastSeqOn(subject: string): Promise<number> {
     return this.#bus.stores.lastSeqOn(this.#stream, subject);
+  }
+
+  #wants({ seq, at }: Pick<StoredMessage, "seq" | "at">): boolean {
+    if (seq === this.#offered.seq) this.#clockAheadMs = at - this.#offered.at;
+    return seq > (this.#held?.at(-1)?.through ?? this.#seq);
   }
 
   #take(messages: readonly StoredMessage[], through: number): void {

@@ -1,3 +1,4 @@
+import type { EventEmitter } from "node:events";
 import { REPEAT } from "@bestir/core";
 import { firstIssue, newerFormatIn, type SetAside, Unavailable } from "@bestir/protocol";
 import { type Logger, SerialQueues } from "@bestir/runtime";
@@ -24,6 +25,10 @@ export interface OnceLogOptions<T> {
   readonly apply: (value: T, seq: number, storedAt: number) => string | null;
   /** Is given every message afterwards, whether it could be used or not. */
   readonly onMessage: (message: StoredMessage) => void;
+  /** Shared by the services of a process, so that each learns of a write as soon as its writer does. */
+  readonly neighbours: EventEmitter;
+  /** Whether a value may be taken from its acknowledgement, which does not say when it was stored. */
+  readonly needsNoTime: (value: T) => boolean;
   readonly log: Pick<Logger, "warn">;
 }
 
@@ -37,11 +42,23 @@ export class OnceLog<T> {
   readonly #options: OnceLogOptions<T>;
   readonly #bus: Bus;
   readonly #follower: Promise<Follower>;
+  readonly #topic: string;
 
   constructor(bus: Bus, options: OnceLogOptions<T>) {
     this.#options = options;
     this.#bus = bus;
     this.#follower = Follower.start(bus, options.stream, (message) => this.#receive(message));
+    this.#topic = `${bus.nats.info?.server_id} ${options.stream.name}`;
+    // A joined host's share has gaps, so it can never tell that a write is the next.
+    if (!bus.isDirect) return;
+    this.#follower.then(
+      (follower) => {
+        const offer = follower.offer.bind(follower);
+        options.neighbours.on(this.#topic, offer);
+        void bus.closed.then(() => options.neighbours.off(this.#topic, offer));
+      },
+      () => {},
+    );
   }
 
   get setAside(): SetAside[] {
@@ -67,8 +84,7 @@ export class OnceLog<T> {
     let lastSubjectSequence = 0;
     for (let tries = 0; tries < APPEND_TRIES_MAX; tries++) {
       const ack = await this.#bus.stores.append(subject, value, lastSubjectSequence);
-      if (ack !== null)
-        this.#bus.meters?.count("messages_written_total", { stream: this.#options.stream.name });
+      if (ack !== null) this.#written(subject, ack, value);
       const seq = ack ?? (await follower.lastSeqOn(subject));
       await follower.reach(seq);
 
@@ -101,7 +117,7 @@ export class OnceLog<T> {
         if (value === null) return;
         const seq = await this.#bus.direct.appendAtEnd(subjectOf(value), value, end, among);
         if (seq === null) continue;
-        this.#bus.meters?.count("messages_written_total", { stream: stream.name });
+        this.#written(subjectOf(value), seq, value);
         return follower.reach(seq);
       }
       throw new Unavailable(`${stream.name} was never still for long enough`);
@@ -112,6 +128,12 @@ export class OnceLog<T> {
   forgetSetAside(matches: (subject: string) => boolean): void {
     for (const subject of this.#setAside.keys())
       if (matches(subject)) this.#setAside.delete(subject);
+  }
+
+  #written(subject: string, seq: number, value: T): void {
+    const { stream, neighbours, needsNoTime } = this.#options;
+    this.#bus.meters?.count("messages_written_total", { stream: stream.name });
+    if (needsNoTime(value)) neighbours.emit(this.#topic, { subject, seq, value });
   }
 
   #receive(message: StoredMessage): Promise<unknown> | undefined {

@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { Ledger, NotInMemory, prunedRefusal, type Session } from "@bestir/core";
 import {
@@ -66,9 +67,9 @@ export class Replica {
   static async open(
     bus: Bus,
     log: Pick<Logger, "warn">,
-    { oneClock = false, damaged = false } = {},
+    { oneClock = false, damaged = false, neighbours = new EventEmitter() } = {},
   ): Promise<Replica> {
-    const replica = new Replica(bus, log, oneClock);
+    const replica = new Replica(bus, log, oneClock, neighbours);
     await replica.catchUp();
     // A joined host reads through a wake-router, which has checked already.
     const [store] = damaged || !bus.isDirect ? [] : await replica.lostLogs();
@@ -76,7 +77,12 @@ export class Replica {
     return replica;
   }
 
-  private constructor(bus: Bus, log: Pick<Logger, "warn">, oneClock: boolean) {
+  private constructor(
+    bus: Bus,
+    log: Pick<Logger, "warn">,
+    oneClock: boolean,
+    neighbours: EventEmitter,
+  ) {
     this.#bus = bus;
     this.ledger = new Ledger({ oneClock });
     this.#recall = new Recall(bus, this.ledger);
@@ -88,6 +94,9 @@ export class Replica {
       apply: (value, seq, at) =>
         isMark(value) ? this.#applyMark(value) : this.#applyEntry(value, seq, at),
       onMessage: (message) => this.#count("ITEMS", message),
+      neighbours,
+      // A session's clock is set by its first entry, and a loss is judged by a mark's time.
+      needsNoTime: (value) => !isMark(value) && !(value.type === "dispatch" && value.spec),
       log,
     });
     this.#wakes = new OnceLog(bus, {
@@ -96,6 +105,8 @@ export class Replica {
       subjectOf: wakeSubject,
       apply: (wake, seq) => this.ledger.applyWake(wake, seq) ?? this.#changed(wake.session),
       onMessage: (message) => this.#count("WAKES", message),
+      neighbours,
+      needsNoTime: () => true,
       log,
     });
   }

@@ -17,7 +17,7 @@ import { changeHost } from "./bucket.ts";
 import { isFull, isLostRace, isMissingStream, jsonIn, LogFull } from "./jetstream.ts";
 import {
   type BucketName,
-  type OnMessages,
+  type Reader,
   type Revised,
   type StoredMessage,
   type Stores,
@@ -78,7 +78,7 @@ export class DirectStores implements Stores {
     return info;
   }
 
-  async read({ name }: StreamName, afterSeq: number, onMessages: OnMessages): Promise<void> {
+  async read({ name }: StreamName, afterSeq: number, reader: Reader): Promise<void> {
     let seq = afterSeq;
     const consume = async (): Promise<ConsumerMessages> => {
       const consumer = await this.client.consumers.get(name, {
@@ -91,7 +91,8 @@ export class DirectStores implements Stores {
         abort_on_missing_resource: true,
         callback: (message) => {
           seq = message.seq;
-          onMessages([storedMessage(message)], seq);
+          if (reader.wants({ seq, at: message.time.getTime() }))
+            reader.take([storedMessage(message)], seq);
         },
       });
     };

@@ -13,7 +13,7 @@ import {
 } from "@bestir/protocol";
 import type {
   BucketName,
-  OnMessages,
+  Reader,
   Revised,
   StoredMessage,
   Stores,
@@ -48,8 +48,8 @@ export class RelayedStores implements Stores {
     this.#host = host;
   }
 
-  async read({ name }: StreamName, afterSeq: number, onMessages: OnMessages): Promise<void> {
-    void this.#keepReading(name, afterSeq, onMessages);
+  async read({ name }: StreamName, afterSeq: number, reader: Reader): Promise<void> {
+    void this.#keepReading(name, afterSeq, reader);
   }
 
   endOf({ name }: StreamName): Promise<StreamPlace> {
@@ -125,14 +125,14 @@ export class RelayedStores implements Stores {
     return this.#line.request(requestSubject(this.#host, name), relayOperations[name], request);
   }
 
-  async #keepReading(stream: string, afterSeq: number, onMessages: OnMessages): Promise<void> {
+  async #keepReading(stream: string, afterSeq: number, reader: Reader): Promise<void> {
     for (
       let from: { after: number; skip?: number | undefined } = { after: afterSeq };
       !this.#line.isClosed;
     ) {
       try {
         const { messages, through, skip } = await this.#ask("relay-read", { stream, ...from });
-        onMessages(
+        reader.take(
           messages.map(({ value, ...place }) => ({ ...place, value })),
           through,
         );

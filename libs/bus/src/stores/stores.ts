@@ -50,8 +50,12 @@ export interface StreamPlace {
   readonly streamSeq: number;
 }
 
-/** Takes a stream's messages in order. Nothing else is to come for this reader up to `through`. */
-export type OnMessages = (messages: readonly StoredMessage[], through: number) => void;
+export interface Reader {
+  /** Takes a stream's messages in order. Nothing else is to come for this reader up to `through`. */
+  take(messages: readonly StoredMessage[], through: number): void;
+  /** Is told of each message before that is decoded. False if it has had that one by another way. */
+  wants(place: Pick<StoredMessage, "seq" | "at">): boolean;
+}
 
 /**
  * What a service does with the stores, wherever it runs. `DirectStores` speaks to JetStream, and
@@ -59,7 +63,7 @@ export type OnMessages = (messages: readonly StoredMessage[], through: number) =
  */
 export interface Stores {
   /** Settles once it has begun, and goes on for as long as the connection lasts. */
-  read(stream: StreamName, afterSeq: number, onMessages: OnMessages): Promise<void>;
+  read(stream: StreamName, afterSeq: number, reader: Reader): Promise<void>;
   /** The place of the last message that was ever stored. */
   endOf(stream: StreamName): Promise<StreamPlace>;
   /** For a reader at `seq`: the stream's end, and the last message before it that is left to wait for. */

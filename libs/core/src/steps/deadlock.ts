@@ -25,7 +25,7 @@ export function aboutDeadlock(session: Session, now: number, timing: Timing): St
   if (item === null || standingBlock(session) !== null) return null;
   const deadlock = circle(session) ?? unansweredChildren(session);
   // A circle can also close when another session stops, which this one is not told of.
-  if (deadlock === null) return armedWaits(session).length > 0 ? rest(timing.waitGraceMs) : null;
+  if (deadlock === null) return waitsOnlyForSessions(session) ? rest(timing.waitGraceMs) : null;
 
   const { closedBy, text } = deadlock;
   const told = item.reports.some(
@@ -36,6 +36,11 @@ export function aboutDeadlock(session: Session, now: number, timing: Timing): St
   const closedAt = closedBy.at > now + timing.waitGraceMs ? 0 : closedBy.at;
   const leftMs = Math.max(closedAt, session.receipt?.at ?? 0) + timing.waitGraceMs - now;
   return leftMs > 0 ? rest(leftMs) : speakAgain(session, item, now, "deadlock", "blocked", text);
+}
+
+function waitsOnlyForSessions(session: Session): boolean {
+  const kinds = armedWaits(session).map(({ entry }) => entry.on.kind);
+  return kinds.length > 0 && kinds.every((kind) => kind === "session" || kind === "children");
 }
 
 function circle(session: Session): Deadlock | null {

@@ -13,6 +13,7 @@ import { liveChildren } from "../sessions/waiting.ts";
 import { slashCommandIn } from "../wakes/slash-command.ts";
 import {
   holdsUsersWords,
+  isHalted,
   messagesForNextStep,
   nextTurn,
   turnText,
@@ -67,6 +68,13 @@ export function whileRunning(
     aboutDialog(session, observed, policy) ??
     aboutStall(session, launch, observed, policy);
   if (trouble !== null) return trouble;
+  if (
+    attempt?.entry.via === "warm" &&
+    observed.letter === "unsent" &&
+    isHalted(session, policy.halt)
+  ) {
+    return miss(session, attempt, observed.now, "the fleet was halted", false);
+  }
   if (attempt !== null) return whileUnrecorded(session, attempt, terminal, observed, policy);
 
   const surrender = giveUp(session, observed.now);

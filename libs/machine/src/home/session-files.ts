@@ -13,6 +13,9 @@ import {
 import type { Environment } from "../processes/environment.ts";
 import type { Home } from "./home.ts";
 
+/** `<position>_<item>`. Temp files do not match. */
+const GIVEN = /^\d+_([^.]+)$/;
+
 const SavedEnvironment = z.object({
   v: z.literal(FORMAT_VERSION),
   variables: z.record(z.string(), z.string()),
@@ -53,7 +56,7 @@ export class SessionFiles {
 
   async itemsGiven(): Promise<string[]> {
     const names = await listFolderQuickly(join(this.folder, "items"));
-    return names.flatMap((name) => /^\d+_([^.]+)$/.exec(name)?.[1] ?? []);
+    return names.flatMap((name) => GIVEN.exec(name)?.[1] ?? []);
   }
 
   async unmarkItem(item: string): Promise<void> {
@@ -62,10 +65,14 @@ export class SessionFiles {
     }
   }
 
-  /** One file for each item, of which the last counts, so a stale runner cannot turn it back. */
-  markItemGiven(position: number, item: string): Promise<void> {
-    const name = `${String(position).padStart(9, "0")}_${item}`;
-    return writeDurably(join(this.folder, "items", name), "");
+  /** Each item has a file of its own, and the last counts, so a stale runner cannot turn it back. */
+  async markItemGiven(position: number, item: string): Promise<void> {
+    const [folder, prefix] = [join(this.folder, "items"), String(position).padStart(9, "0")];
+    await writeDurably(join(folder, `${prefix}_${item}`), "");
+    const earlier = (await listFolderQuickly(folder)).filter(
+      (name) => GIVEN.test(name) && name < prefix,
+    );
+    await Promise.all(earlier.map((name) => rm(join(folder, name), { force: true })));
   }
 
   /** The screen as the session's latest process left it. */

@@ -90,7 +90,8 @@ export class Driver {
         // Reports that the agent has spooled are stored first, since they may change the step.
         step.do !== "watch" && step.do !== "rest" && spool.drain(),
         // A halt that was acknowledged before this turn was due holds it, however new the halt is.
-        "messages" in step && control.catchUp(),
+        // For a `send`, that is asked while the attempt is being stored.
+        (step.do === "launch" || step.do === "revive" || step.do === "post") && control.catchUp(),
       ]);
       const isStale = isDelivery(step) ? session.seq !== seq : session.revision !== revision;
       if (isStale || control.values.get(HALT_KEY) !== halt) continue;
@@ -131,7 +132,7 @@ export class Driver {
     observed: ObservedState,
     fence: Fence,
   ): Promise<void> {
-    const { context, pty, replica, observer } = this.#parts;
+    const { context, pty, replica, control } = this.#parts;
     const { home, log } = context;
     switch (step.do) {
       case "record":
@@ -156,6 +157,8 @@ export class Driver {
       }
       case "send": {
         const { terminal, messages, inTurn } = step;
+        const [{ abort, items }, halt] = [session, control.values.get(HALT_KEY)];
+        const { length } = items;
         const entry = attemptEntry(session, observed.now, {
           via: "warm",
           fence,
@@ -163,9 +166,17 @@ export class Driver {
           messages,
         });
         const conversation = observed.agent?.conversation ?? null;
-        const isOwn = await replica.append({ ...entry, conversation, inTurn });
+        const [isOwn] = await Promise.all([
+          replica.append({ ...entry, conversation, inTurn }),
+          control.catchUp(),
+        ]);
         const attempt = session.attempts[entry.attempt - 1];
-        if (isOwn && attempt !== undefined) observer.noteUnsent(attempt);
+        if (!isOwn || attempt === undefined) return;
+        // But for an abort, a follow-up or a halt, another look would only find that it is to be posted.
+        const isUneventful = session.abort === abort && items.length === length;
+        if (isUneventful && control.values.get(HALT_KEY) === halt) {
+          await this.#take({ do: "post", attempt }, session, observed, fence);
+        }
         return;
       }
       case "post": {

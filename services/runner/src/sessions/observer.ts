@@ -47,7 +47,6 @@ interface TerminalCache {
 export class Observer {
   readonly #caches = new Map<string, TerminalCache>();
   readonly #pulled = new Map<string, UnchangedTimers>();
-  readonly #unsent = new WeakSet<Attempt>();
   readonly #taken = new WeakSet<Attempt>();
   readonly #context: ServiceContext;
   readonly #pty: PtyClient;
@@ -71,11 +70,6 @@ export class Observer {
         ? await this.#observeProcess(session, terminal)
         : {};
     return { ...NOTHING, ...seen, terminal, ...this.#timing.clock.read() };
-  }
-
-  /** Saves asking pty-host about a new attempt. If it was posted after all, posting again is harmless. */
-  noteUnsent(attempt: Attempt): void {
-    this.#unsent.add(attempt);
   }
 
   async #observeProcess(session: Session, terminal: TerminalInfo): Promise<Partial<ObservedState>> {
@@ -178,7 +172,6 @@ export class Observer {
   }
 
   async #letter({ id }: TerminalInfo, attempt: Attempt): Promise<ObservedState["letter"]> {
-    if (this.#unsent.delete(attempt)) return "unsent";
     if (this.#taken.has(attempt)) return "taken";
     const { state } = await this.#pty.call("letter", { terminal: id, letter: letterOf(attempt) });
     if (state === "taken") this.#taken.add(attempt);

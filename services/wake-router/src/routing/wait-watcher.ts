@@ -26,8 +26,8 @@ import { askHost } from "../hosts.ts";
 
 /** A host that is silent, or too old to hold an answer back, is asked no more often than this. */
 const HOST_POLL_MS = 500;
-/** A timer does not run while a laptop sleeps, so a long one is checked against the clock. */
-const CLOCK_POLL_MS = 30_000;
+/** For a clock that is set forward by less than passes for a sleep, after which all waits are looked at. */
+const CLOCK_POLL_MS = 60 * 60_000;
 
 /** What to store for a request. One that could never be met is refused now, not at its deadline. */
 export async function conditionFor(
