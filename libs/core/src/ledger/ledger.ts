@@ -240,7 +240,6 @@ export class Ledger {
     const session = this.sessions.get(wake.session);
     if (session?.wakes !== wakes) return null;
     this.#takeIn(session, wake);
-    session.revision++;
     return null;
   }
 
@@ -272,6 +271,7 @@ export class Ledger {
   }
 
   #takeIn(session: Session, wake: Wake): void {
+    session.revision++;
     session.wake = wake;
     session.wakesById.set(wake.id, wake);
     fileWake(session, wake, this.sessions.get(wake.about.id));

@@ -6,10 +6,17 @@
 // still at work, and a wait that the log has met must be settled before the clock moves.
 import assert from "node:assert";
 import { expect, test } from "vitest";
+import { newToHost } from "../ledger/followers.ts";
+import { Ledger } from "../ledger/ledger.ts";
 import { deliveryState, isDelivered, wakeState } from "../sessions/session.ts";
+import { isWaiting } from "../sessions/waiting.ts";
+import { aboutDeadlock } from "../steps/deadlock.ts";
+import { POLICY } from "../steps/step.testlib.ts";
+import { nextTurn, turnText } from "../wakes/turn.ts";
+import { wakesDue } from "../wakes/wakes.ts";
 import { forEachSeed } from "./dice.testlib.ts";
 import { View } from "./store.testlib.ts";
-import { World } from "./world.testlib.ts";
+import { HOSTS, World } from "./world.testlib.ts";
 
 // The world itself fails a second copy of a message, a second process, and an entry that fits nothing.
 
@@ -26,7 +33,7 @@ function safety(world, session) {
       const passed = results.some((one) => one.check === check && one.result === "pass");
       assert(passed, `${item.id} is done, and its check has not passed`);
     }
-    const aborts = world.store.entries
+    const aborts = world.store.facts
       .slice(item.dispatch.seq, report.seq)
       .filter((entry) => entry.type === "abort" && entry.session === session.id);
     assert.deepEqual(aborts, [], `${item.id} is done by a report made after an abort`);
@@ -131,3 +138,128 @@ test("under any order of moves and crashes, nothing is heard twice or done too s
     ]),
   );
 }, 3_600_000);
+
+test("forgetting closed trees at any moment, and reading them back, changes no decision", () => {
+  const reached = new Set();
+  const { isReplay } = forEachSeed(
+    12,
+    (seed) => new World(seed, { trees: 3 }),
+    (world) => {
+      const { store } = world;
+      const whole = new View(store, { neverForgets: true });
+      // Every rule is a function of a session, so sessions that are equal lead to the same decisions.
+      const compare = () => {
+        for (const view of [
+          ...world.views,
+          new View(store),
+          new View(store, { wakesFirst: true }),
+        ]) {
+          for (const [id, session] of whole.catchUp().ledger.sessions) {
+            assert.equal(
+              fingerprint(view.catchUp().get(id)),
+              fingerprint(session),
+              `${id} differs`,
+            );
+          }
+        }
+      };
+      for (let round = 0; round < 4; round++) {
+        world.storm({ length: 250, archives: true });
+        world.repeatOldWrites();
+        compare();
+        world.calm();
+        world.dismissAll();
+      }
+      compare();
+      const { sessions } = whole.ledger;
+      for (const session of sessions.values()) liveness(world, session);
+      for (const session of sessions.values()) safety(world, session);
+
+      const archived = new Set();
+      for (const { type, session, groups = [] } of store.entries) {
+        if (archived.has(session)) reached.add(`${type} after archiving`);
+        for (const { id } of groups.flatMap((group) => group.sessions)) {
+          reached.add(archived.has(id) ? "archived again" : "archived");
+          archived.add(id);
+        }
+      }
+      if (new View(store).repeats.size > 0) reached.add("repeat");
+    },
+  );
+  if (isReplay) return;
+  const reopened = ["dispatch", "receipt", "outcome"].map((type) => `${type} after archiving`);
+  expect([...reached]).toEqual(expect.arrayContaining([...reopened, "archived again", "repeat"]));
+}, 3_600_000);
+
+/** All of a session, with the others that it refers to by their ids. */
+function fingerprint(session) {
+  return JSON.stringify(session, (key, value) => {
+    if (key !== "" && value?.backlog) return value.id;
+    if (key === "previous") return value?.id;
+    if (!(value instanceof Map || value instanceof Set)) return value;
+    // What is due is sorted when it is asked for, and wakes are in order in `wakes` itself.
+    const isOrdered = key !== "unminted" && key !== "unheard" && key !== "undelivered";
+    return isOrdered ? [...value] : [...value.keys()].map((one) => one.id ?? one).sort();
+  });
+}
+
+test("a host that is sent only what it follows takes the same steps as one that is sent all", () => {
+  const counts = { sent: 0, all: 0, earlier: 0 };
+  const { isReplay } = forEachSeed(
+    40,
+    (seed) => new World(seed, { trees: 2 }),
+    (world) => {
+      world.storm();
+      const { entries, wakes } = world.store;
+      for (const host of HOSTS) {
+        const [whole, own] = [new Ledger(), new Ledger()];
+        const send = (seq) => {
+          if (seq <= (own.sessions.get(entries[seq - 1].session)?.seq ?? 0)) return;
+          assert.equal(own.applyEntry(entries[seq - 1], seq), null);
+          counts.sent++;
+        };
+        for (const [index, entry] of entries.entries()) {
+          const seq = index + 1;
+          whole.applyEntry(entry, seq);
+          counts.all++;
+          const session = whole.sessions.get(entry.session);
+          if (session.followers.has(host)) {
+            const { joined, above } = newToHost(session, host, seq);
+            const isEarlier = (one, at) =>
+              joined.some(({ id }) => id === one.session) ||
+              above.some(({ first }) => first.dispatch.seq === at + 1);
+            for (const [at, one] of entries.slice(0, index).entries())
+              if (isEarlier(one, at)) send(at + 1);
+            counts.earlier += joined.length;
+            send(seq);
+          }
+          for (const one of whole.sessions.values()) {
+            for (const wake of wakesDue(one, 0).flatMap(
+              ({ id }) => wakes.find((minted) => minted.id === id) ?? [],
+            )) {
+              for (const ledger of wake.host === host ? [whole, own] : [whole])
+                ledger.applyWake(wake);
+            }
+          }
+          for (const [id, one] of whole.sessions) {
+            if (one.host !== host) continue;
+            assert.deepEqual(outlookOf(own.sessions.get(id)), outlookOf(one), `${id} at ${seq}`);
+          }
+        }
+      }
+    },
+  );
+  if (isReplay) return;
+  expect(counts.earlier).toBeGreaterThan(0);
+  expect(counts.sent).toBeLessThan(counts.all * 0.8);
+}, 3_600_000);
+
+/** What a runner's rules make of the other sessions. */
+function outlookOf(session) {
+  return {
+    parent: session.spec.parent,
+    isWaiting: isWaiting(session),
+    text: turnText(session, nextTurn(session)),
+    deadlock: aboutDeadlock(session, Number.MAX_SAFE_INTEGER, POLICY),
+  };
+}

@@ -5,6 +5,7 @@ import { nextRuling, refusalOf } from "../sessions/outcomes.ts";
 import { answerEntry, openQuestions } from "../sessions/questions.ts";
 import { hasEnded, isAborted, latestItem, treeOf } from "../sessions/session.ts";
 import { armedWaits, liveChildren } from "../sessions/waiting.ts";
+import { inboxOf } from "../views/inbox.ts";
 import { settlementOf, waitEntry } from "../waits/waits.ts";
 import { wakesDue } from "../wakes/wakes.ts";
 import { Agent } from "./agent.testlib.ts";
@@ -13,6 +14,7 @@ import { factFor, followsTheLog, isNotStale } from "./oracles.testlib.ts";
 import { Runner } from "./runner.testlib.ts";
 import { Store, View } from "./store.testlib.ts";
 
+export const HOSTS = ["a", "b", "c"];
 const SESSIONS_MAX = 7;
 const STORM_MOVES = 900;
 const CALM_ROUNDS_MAX = 2_000;
@@ -44,9 +46,9 @@ export class World {
   #dice;
   #count = 0;
 
-  constructor(seed) {
+  constructor(seed, { trees = 1 } = {}) {
     this.#dice = new Dice(seed);
-    this.#dispatch(null);
+    for (let tree = 0; tree < trees; tree++) this.#dispatch(null);
   }
 
   get views() {
@@ -58,8 +60,8 @@ export class World {
   }
 
   /** Anybody moves, in any order, on a view that may be stale. Anything may crash. */
-  storm() {
-    for (let moves = 0; moves < STORM_MOVES; moves++) {
+  storm({ length = STORM_MOVES, archives = false } = {}) {
+    for (let moves = 0; moves < length; moves++) {
       this.now += this.#dice.oneIn(200) ? this.#dice.below(30_000) : this.#dice.below(20);
       const agent = this.#dice.pick([...this.agents.values()]);
       const { id } = agent;
@@ -79,6 +81,9 @@ export class World {
         [2, () => this.#send(id, null)],
         [2, () => this.#oblige(id)],
         [1, () => this.#dice.oneIn(4) && this.#abort(id, null)],
+        [archives ? 8 : 0, () => routing.archiveClosed()],
+        [archives ? 12 : 0, () => this.store.purge(this.#dice.below(200))],
+        [archives ? 20 : 0, () => view.forgetWhatWasOnlyRead()],
       ]);
     }
   }
@@ -102,10 +107,30 @@ export class World {
     throw new Error("the fleet never came to rest");
   }
 
+  /** A person clears the inbox, so that trees that failed are closed too. */
+  dismissAll() {
+    const view = this.#caughtUp();
+    for (const session of [...view.ledger.sessions.values()]) {
+      for (const { id } of inboxOf(session)) {
+        view.append({ ...headerFor(session, this.now), type: "dismiss", id });
+      }
+    }
+  }
+
+  /** A service that stalled long ago goes on, and writes what has since been archived and purged. */
+  repeatOldWrites() {
+    const { entries, wakes, purged } = this.store;
+    const [entry, wake] = [entries, wakes].map((log) =>
+      this.#dice.pick(log.filter((one) => purged.has(one))),
+    );
+    if (entry) assert(!this.#caughtUp().append(entry), `${JSON.stringify(entry)} counts twice`);
+    if (wake) this.#caughtUp().mint(wake);
+  }
+
   /** Before the clock moves on, every wait that the log has met is settled. */
   #noWaitIsLate() {
     for (const { entry } of [...this.#caughtUp().ledger.sessions.values()].flatMap(armedWaits)) {
-      assert(!factFor(entry, this.store.entries), `${entry.id} is met, and has not been settled`);
+      assert(!factFor(entry, this.store.facts), `${entry.id} is met, and has not been settled`);
     }
   }
 
@@ -188,7 +213,13 @@ export class World {
     const exits = { ...DEFAULT_EXITS, checkRetries: 1 };
     const spec = { name: id, agent: "claude", args: [], cwd: "/", parent, subscribe, exits };
     const checks = this.#dice.oneIn(3) ? ["git:clean"] : undefined;
-    const header = { v: 1, host: "here", session: id, item: this.newId("i"), at: this.now };
+    const header = {
+      v: 1,
+      host: HOSTS[this.agents.size % HOSTS.length],
+      session: id,
+      item: this.newId("i"),
+      at: this.now,
+    };
     view.append({ ...header, type: "dispatch", prompt: "task", from: parent, spec, checks });
     this.agents.set(id, new Agent(this, id));
   }
