@@ -116,8 +116,17 @@ test.concurrent("a service that exits by itself fails the run, and is not taken 
   context.expect(stderr).toContain("wake-router stopped by itself");
 });
 
+test.concurrent("a stack that restarts itself loses nothing", async (context) => {
+  const { expect } = context;
+  const run = chaos(context, [], "--self-restart", "--seed=33", "--duration=12s", "--json");
+  const { code, stdout, stderr } = await run.ended;
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+  expect(JSON.parse(stdout)).toMatchObject({ lost: 0, duplicated: 0, doubleRevivals: 0 });
+  expect([...run.processes(), ...run.files()]).toEqual([]);
+});
+
 test.concurrent("trees are replaced and pruned under faults", async (context) => {
-  const edits = [["cli", "JOBS_PER_WORKER_MAX = 150", "JOBS_PER_WORKER_MAX = 2"]];
+  const edits = [["cli", "JOBS_PER_SHIFT = 75", "JOBS_PER_SHIFT = 1"]];
   const run = chaos(context, edits, "--seed=33", "--duration=5m");
   const sessions = () => run.files().flatMap((home) => run.files(join(home, "sessions")));
   const patience = { timeout: 300_000 };

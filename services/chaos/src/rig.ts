@@ -18,7 +18,7 @@ import { type Daemon, reachBus, startDaemon, startEmbeddedServer } from "@bestir
 import { Link } from "./link.ts";
 import { type BusClient, CLIENTS, type Part } from "./plan.ts";
 
-const SETTINGS = {
+export const SETTINGS = {
   // Short enough for a pause to outlast them, so that claims pass on and stuck agents are replaced.
   BESTIR_LEASE: "1s",
   BESTIR_PATIENCE: "2s",
@@ -27,11 +27,31 @@ const SETTINGS = {
   BESTIR_REVIVAL_BACKOFF: "1ms",
   // A supervisor rests between jobs, and is not to be asked why.
   BESTIR_GATE_DELAY: "1h",
+  // Every tree leaves the logs and the services' memory as soon as it is closed.
+  BESTIR_ARCHIVE_ABOVE: "0",
+  BESTIR_ARCHIVE_AFTER: "1ms",
 };
 const STOP_GRACE_MS = 10_000;
 
-/** The stack of one run: each service a process of its own, and on a link of its own to the bus. */
-export class Rig {
+/** The stack of one run, as the faults see it. */
+export interface Rig {
+  open(): Promise<void>;
+  /** Null where the services reach the bus directly. */
+  link(name: BusClient): Link | null;
+  /** What is struck in place of a part: the one that stands for its process. */
+  targetFor(part: Part): Part;
+  mayKill(part: Part): boolean;
+  processOf(part: Part): ProcessIdentity | null;
+  kill(part: Part): Promise<void>;
+  /** Settles once a part that was killed is running again. */
+  start(part: Part): Promise<void>;
+  /** No fault is a reason for a service to exit. Says why one has, once it is running again. */
+  replaceCasualty(): Promise<string | null>;
+  close(): Promise<void>;
+}
+
+/** Each service is a process of its own, on a link of its own to the bus, and is restarted from here. */
+export class SplitRig implements Rig {
   readonly #tell: (line: string) => void;
   readonly #home: Home;
   readonly #userEnv: NodeJS.ProcessEnv;
@@ -60,6 +80,14 @@ export class Rig {
     return this.#links.get(name) as Link;
   }
 
+  targetFor(part: Part): Part {
+    return part;
+  }
+
+  mayKill(): boolean {
+    return true;
+  }
+
   processOf(part: Part): ProcessIdentity | null {
     return this.#running.get(part)?.process ?? null;
   }
@@ -79,7 +107,6 @@ export class Rig {
     if (process !== null) await endProcesses([process], 0, ["SIGKILL"]);
   }
 
-  /** No fault is a reason for a service to exit. Starts one that has again, and says why it did. */
   async replaceCasualty(): Promise<string | null> {
     for (const [part, { daemon }] of this.#running) {
       const failure = await daemon?.failure();

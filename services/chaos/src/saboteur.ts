@@ -39,12 +39,15 @@ export class Saboteur {
   async inflict(fault: PlannedFault): Promise<void> {
     const { forMs } = fault;
     switch (fault.do) {
-      case "kill":
-        return this.#restart(fault.part, `kill ${fault.part}`, forMs);
+      case "kill": {
+        const part = this.#rig.targetFor(fault.part);
+        return this.#rig.mayKill(part) ? this.#restart(part, `kill ${part}`, forMs) : undefined;
+      }
       case "pause": {
-        const target = this.#rig.processOf(fault.part);
+        const part = this.#rig.targetFor(fault.part);
+        const target = this.#rig.processOf(part);
         if (target === null) return;
-        return this.#pause(fault.part, target.pid, () => isAlive(target), forMs);
+        return this.#pause(part, target.pid, () => isAlive(target), forMs);
       }
       case "kill-agent":
       case "pause-agent": {
@@ -61,6 +64,7 @@ export class Saboteur {
       case "stall":
         return this.#alone(`link ${fault.link}`, async () => {
           const link = this.#rig.link(fault.link);
+          if (link === null) return;
           link[fault.do]();
           this.#strike(`${fault.do} the link of ${fault.link} for ${forMs} ms`);
           await pause(forMs, this.#over);
@@ -77,17 +81,22 @@ export class Saboteur {
   ): Promise<void> {
     const { subject, by } = WRITES[write];
     const sprung: BusClient[] = [];
+    const links = by.flatMap((name) => {
+      const link = this.#rig.link(name);
+      return link === null ? [] : { name, link };
+    });
+    if (links.length === 0) return;
     await this.#alone("traps", async () => {
       const waiting = new AbortController();
-      for (const name of by) {
+      for (const { name, link } of links) {
         const onSprung = (): void => {
           sprung.push(name);
           waiting.abort();
         };
-        this.#rig.link(name).trap = { subject, torn, onSprung };
+        link.trap = { subject, torn, onSprung };
       }
       await pause(WRITE_WAIT_MAX_MS, AbortSignal.any([waiting.signal, this.#over]));
-      for (const name of by) this.#rig.link(name).trap = null;
+      for (const { link } of links) link.trap = null;
     });
     const [writer] = sprung;
     if (writer === undefined) return;

@@ -29,6 +29,8 @@ export interface TrialOptions {
 
 export interface Verdict extends Counts, LandingCounts {
   readonly faults: number;
+  /** Trees that were given work again after they had been archived. */
+  readonly reopened: number;
   /** All that went wrong, in words. Empty for a run that passed. */
   readonly findings: readonly string[];
 }
@@ -105,6 +107,7 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
     doubleRevivals: sum("doubleRevivals"),
     ...(landings?.history.counts ?? NO_LANDINGS),
     faults: saboteur.faults,
+    reopened: workload.reopened,
     findings: [...workload.findings, ...troubles],
   };
 }

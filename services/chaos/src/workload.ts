@@ -1,6 +1,7 @@
 // The work is two supervisors with six workers each, all scripted agents in real PTYs. A worker
 // gets a numbered job as a follow-up and reports it done, and gets the next when its supervisor has
-// heard. After 150 jobs each, the trees are aborted, pruned and replaced, while the faults go on.
+// heard. After 75 jobs each, a tree is aborted, archived and reopened. After as many again it is
+// aborted, pruned and replaced. The faults go on meanwhile.
 import type { Client } from "@bestir/client";
 import type { Checker } from "./checker.ts";
 import type { Landings } from "./landings.ts";
@@ -8,8 +9,10 @@ import { insist, RETRY_INTERVAL_MS, until } from "./waiting.ts";
 
 const SUPERVISORS = 2;
 const WORKERS_EACH = 6;
-/** Each restart replays the logs, so after this many jobs a worker's tree is replaced and pruned. */
-const JOBS_PER_WORKER_MAX = 150;
+const JOBS_PER_SHIFT = 75;
+/** A tree with a dead wake waits for a person, and is never archived. */
+const ARCHIVING_WAIT_MAX_MS = 10_000;
+const LISTEN = "stop Listening.";
 const POLL_INTERVAL_MS = 20;
 
 export interface Ends {
@@ -21,6 +24,8 @@ export interface Ends {
 
 /** Keeps trees of scripted agents at work, and plans beside them. Each job's result is one wake. */
 export class Workload {
+  /** How many trees were given work again after they had been archived. */
+  reopened = 0;
   readonly #client: Client;
   readonly #checker: Checker;
   readonly #ends: Ends;
@@ -78,20 +83,32 @@ export class Workload {
   }
 
   async #tree(): Promise<string> {
-    const supervisor = await this.#start("stop Listening.", undefined);
-    await Promise.all(Array.from({ length: WORKERS_EACH }, () => this.#worker(supervisor)));
+    const supervisor = await this.#start(LISTEN, undefined);
+    const workers = await this.#shift(supervisor, Array(WORKERS_EACH).fill(null));
+    if (this.#ends.over.aborted || this.findings.length > 0) return supervisor;
+    await this.#retire(supervisor);
+    if (await this.#isArchivedSoon(supervisor)) this.reopened++;
+    const key = `again-${supervisor}`;
+    await this.#insist(() => this.#client.send(supervisor, LISTEN, "queue", { key }));
+    await this.#shift(supervisor, workers);
+    return supervisor;
+  }
+
+  /** Gives the workers, of which those that are null are yet to be started. */
+  async #shift(supervisor: string, workers: (string | null)[]): Promise<(string | null)[]> {
+    const started = await Promise.all(workers.map((worker) => this.#worker(supervisor, worker)));
     // A second copy of a wake could come for as long as the fleet takes it to be undelivered.
     await this.#until(async () => {
       const wakes = await this.#insist(() => this.#client.wakes(supervisor));
       return this.#checker.findings.length > 0 || wakes.every(({ state }) => state !== "queued");
     }, RETRY_INTERVAL_MS);
-    return supervisor;
+    return started;
   }
 
   /** A worker has one job at a time, so that none is superseded and each is owed a wake. */
-  async #worker(supervisor: string): Promise<void> {
-    let worker: string | null = null;
-    for (let jobs = 0; jobs < JOBS_PER_WORKER_MAX && !this.#ends.over.aborted; jobs++) {
+  async #worker(supervisor: string, given: string | null): Promise<string | null> {
+    let worker = given;
+    for (let jobs = 0; jobs < JOBS_PER_SHIFT && !this.#ends.over.aborted; jobs++) {
       const job = `job-${++this.#count}`;
       const script = `sdk report done ${job}`;
       const to = worker;
@@ -100,6 +117,19 @@ export class Workload {
       this.#checker.owe(supervisor, job);
       await this.#until(() => this.#checker.hasHeard(supervisor, job), POLL_INTERVAL_MS);
     }
+    return worker;
+  }
+
+  /** A listing of what is recent leaves a tree out only once it is in the archive alone. */
+  async #isArchivedSoon(top: string): Promise<boolean> {
+    const deadline = performance.now() + ARCHIVING_WAIT_MAX_MS;
+    let isListed = true;
+    await this.#until(async () => {
+      const recent = await this.#insist(() => this.#client.list({ since: Date.now() }));
+      isListed = recent.some(({ id }) => id === top);
+      return !isListed || performance.now() > deadline;
+    }, RETRY_INTERVAL_MS);
+    return !isListed;
   }
 
   async #start(prompt: string, parent: string | undefined): Promise<string> {

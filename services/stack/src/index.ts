@@ -19,6 +19,7 @@ export {
   listeningOf,
   seenFromOutside,
 } from "./listening.ts";
+export { locateNatsServer } from "./nats-binary/locate.ts";
 export { reachBus } from "./reach-bus.ts";
 export { hasUnits, installUnits, uninstallUnits } from "./service-manager.ts";
 export { type StartOptions, startStack } from "./start.ts";

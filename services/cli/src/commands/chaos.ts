@@ -3,7 +3,7 @@ import { appendFileSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Rig, trial } from "@bestir/chaos";
+import { SplitRig, trial, WatchedRig } from "@bestir/chaos";
 import { spanOf } from "@bestir/core";
 import { Home } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
@@ -18,6 +18,7 @@ const SEED_MAX = 1_000_000;
 export interface ChaosFlags extends OutputFlags {
   readonly seed?: number;
   readonly duration?: number;
+  readonly selfRestart?: boolean;
 }
 
 /** Runs a fleet of its own in a temp folder under faults. The folder is kept if anything is found. */
@@ -31,7 +32,7 @@ export async function chaos(flags: ChaosFlags): Promise<void> {
   }
 
   const home = new Home(await mkdtemp(join(tmpdir(), "bestir-chaos-")));
-  const rig = new Rig(home, process.env, tell);
+  const rig = new (flags.selfRestart ? WatchedRig : SplitRig)(home, process.env, tell);
   const note = (line: string): void => {
     appendFileSync(join(home.logs, "faults.log"), `${Date.now()} ${line}\n`);
     if (!flags.json) tell(`${process.uptime().toFixed(1).padStart(7)} s  ${line}`);

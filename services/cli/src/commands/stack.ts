@@ -60,6 +60,7 @@ export function addStackCommands(program: Command): void {
   )
     .option("--seed <number>", "which series of faults (default: a random one)", count)
     .option("--duration <duration>", "how long the faults go on (default: 20s)", duration)
+    .option("--self-restart", "run the stack as `up` does, and leave its restarts to it")
     .action(async (flags) => (await import("./chaos.ts")).chaos(flags));
 }
 
