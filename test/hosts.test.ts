@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { Bucket, Bus, joinedAddress } from "@bestir/bus";
+import { Bucket, Bus, joinedAddress, Replica } from "@bestir/bus";
 import { invitationIn } from "@bestir/machine";
 import { Claim, Refusal, relayOperations } from "@bestir/protocol";
 import { expect, test } from "vitest";
@@ -116,6 +116,38 @@ test(
   HANG_MS,
 );
 
+test("a host learns of another's session when it comes to wait for it, and reads its own back from the archive", async () => {
+  const centre = await openCentre({ BESTIR_ARCHIVE_ABOVE: "0", BESTIR_ARCHIVE_AFTER: "1ms" });
+  const a = await joinHost(centre, "a", ["--allow-host", "centre"]);
+  const { client } = centre;
+  const untilArchived = () => expect.poll(() => client.list({ since: Date.now() })).toEqual([]);
+  const here = { agent: "exec", cwd: centre.cwd };
+  const old = await client.run({ ...here, prompt: "true" });
+  await untilArchived();
+  const gate = centre.gate("slow");
+  const slow = await client.run({ ...here, prompt: gate.wait });
+  await centre.until(slow.id, { status: "working" });
+
+  const there = { agent: "scripted", host: "a", cwd: a.cwd, after: [old.id, slow.id] };
+  const { id } = await client.run({ ...there, prompt: "report done first" });
+  await centre.until(id, { status: "queued" });
+  gate.open();
+  const [turn] = a.turnsOf(await centre.until(id, { status: "done" }));
+  expect(turn.match(/It is done/g)).toHaveLength(2);
+  await client.abort(id);
+  await untilArchived();
+
+  await a.kill(await a.pidOf("runner"));
+  await a.up();
+  expect(await a.client.list()).toHaveLength(3);
+  expect((await client.log(id)).rows.at(0).text).toContain("report done first");
+  await client.send(
+    id,
+    `${dispatchTo(Object.assign(centre, { name: "centre" }), "kid", "true")}\nwait\nreport done second`,
+  );
+  expect(wakesHeard(a, await centre.until(id, { outcome: { text: "second" } }))).toHaveLength(1);
+});
+
 test("a host's credential is refused on another's subjects, and on all once it is removed", async () => {
   const centre = await openCentre();
   const { client } = centre;
@@ -153,7 +185,13 @@ test("a host's credential is refused on another's subjects, and on all once it i
 
   // What the wake-router does on its behalf is as narrow.
   const relay = (name, request) => bus.request(`req.a.${name}`, relayOperations[name], request);
-  const { messages } = await relay("relay-read", { stream: "ITEMS", after: 0 });
+  const read = async () => (await relay("relay-read", { stream: "ITEMS", after: 0 })).messages;
+  expect(await read()).toEqual([]);
+  const replica = await Replica.open(await centre.bus(), console);
+  const { seq: _, spec, ...dispatch } = replica.ledger.sessions.get(theirs.id).first.dispatch;
+  const own = { host: "a", session: "own", prompt: "mine" };
+  await replica.append({ ...dispatch, ...own, spec: { ...spec, cwd: "/", after: [theirs.id] } });
+  const messages = await read();
   expect(messages[0].value).toMatchObject({ session: theirs.id, prompt: "(withheld)" });
   expect(JSON.stringify(messages)).not.toMatch(/private|bestir-test-/);
   const header = { v: 1, host: "centre", session: theirs.id, item: theirs.item, at: 0 };
@@ -179,7 +217,8 @@ test("a host's credential is refused on another's subjects, and on all once it i
 
   const a = new Fleet();
   await a.json(["join", "--no-start", token]);
-  expect(await a.client.list()).toEqual([]);
+  expect(await a.client.list()).toMatchObject([{ id: "own" }]);
+  await client.abort("own");
   await expect(a.client.show(theirs.id)).rejects.toThrow(/host a has no grant/);
   await expect(a.client.abort(theirs.id)).rejects.toThrow(/host a has no grant/);
   const work = { agent: "exec", host: "centre", cwd: centre.cwd, prompt: "true" };

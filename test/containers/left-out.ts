@@ -29,6 +29,7 @@ export const FILES = {
 /** By some words of their titles. */
 export const TESTS = {
   "a server that is too old is refused": EMBEDDED,
+  "a backup holds the archive": "it needs a second bus",
   "a disk store that has gone is an alarm": "it deletes the embedded server's folder",
   "config gives each value and its source": "it needs BESTIR_NATS_URL to be unset",
   "a client starts the stack, supervises": "it expects `down` to stop the server",

@@ -27,7 +27,7 @@ const BURST_SUPERVISORS = 8;
 const BURST_WAKES = 1_000;
 const TEXT = "The tests pass. ".repeat(8);
 
-class Supervisor {
+export class Supervisor {
   #offset = 0;
 
   static async start(stack, person) {
@@ -53,16 +53,27 @@ class Supervisor {
   }
 
   /** A child counts as live until the receipt of its wake is stored. */
-  allReceipts() {
-    return until("receipts", async () => (await this.person.show(this.id)).waitingOn.length === 0);
+  allReceipts(child) {
+    const isAwaited = ({ id }) => child === undefined || id === child;
+    return until(
+      "receipts",
+      async () => !(await this.person.show(this.id)).waitingOn.some(isAwaited),
+    );
   }
 }
 
-async function startChild(stack, person, { id: parent }) {
-  const { id } = await person.run({ agent: "pull", cwd: stack.home, prompt: "Work.", parent });
+export async function startChild(stack, person, { id: parent }, host) {
+  const { id } = await person.run({
+    agent: "pull",
+    cwd: stack.home,
+    prompt: "Work.",
+    parent,
+    host,
+  });
   const client = await stack.client(id);
   let hasReported = false;
   return {
+    id,
     async takeItem() {
       if (hasReported) await person.send(id, "Work.");
       await client.acknowledge(null, (await client.next()).delivery);

@@ -3,8 +3,6 @@
 // - `--wakes N` is the long past, 100,000 by default. It is written as the first release stores it,
 //   100,000 wakes at a time, and the stack archives each part before the next is written.
 // - `--parked` compares 10,000 open, parked sessions with 100 instead.
-import { execFileSync } from "node:child_process";
-import * as fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { jetstreamManager } from "@nats-io/jetstream";
@@ -78,39 +76,9 @@ async function openFleet(defer, size) {
   return { stack, verify, restarts: [], latencies: [], listings: [] };
 }
 
-async function processesOf(stack) {
-  const { services } = JSON.parse(await stack.bestir("status", "--json"));
-  return [...new Set(services.map(({ pid }) => pid))];
-}
-
-/** Of the server, pty-host and the services together. */
-async function residentMegabytes(stack) {
-  const pids = (await processesOf(stack)).join();
-  const sizes = execFileSync("ps", ["-o", "rss=", "-p", pids], { encoding: "utf8" }).match(/\d+/g);
-  return sizes.reduce((sum, kibibytes) => sum + (kibibytes * 1024) / 1e6, 0);
-}
-
-/** Of the same processes and all their threads. It needs Linux. */
-async function idlePercent(stack) {
-  const pids = await processesOf(stack);
-  const nanoseconds = () =>
-    pids
-      .flatMap((pid) =>
-        fs.readdirSync(`/proc/${pid}/task`).map((task) => `/proc/${pid}/task/${task}`),
-      )
-      .reduce(
-        (sum, task) => sum + Number.parseInt(fs.readFileSync(`${task}/schedstat`, "utf8"), 10),
-        0,
-      );
-  await sleep(SETTLING_MS);
-  const before = nanoseconds();
-  await sleep(IDLE_MS);
-  return ((nanoseconds() - before) / 1e6 / IDLE_MS) * 100;
-}
-
 async function figuresOf({ stack, restarts, latencies, listings, idle }) {
   const figures = {
-    memoryMb: await residentMegabytes(stack),
+    memoryMb: await stack.residentMegabytes(),
     restartS: percentile(restarts, 50),
     wakeP50Ms: percentile(latencies, 50),
     lsS: percentile(listings, 50),
@@ -129,9 +97,9 @@ await withCleanup(async (defer) => {
     restarts.push(await secondsOf(() => stack.bestir("up", "--detach")));
   }
   if (flags.parked) {
-    await Promise.all(
-      fleets.map(async (fleet) => Object.assign(fleet, { idle: await idlePercent(fleet.stack) })),
-    );
+    await sleep(SETTLING_MS);
+    const percents = await Promise.all(fleets.map(({ stack }) => stack.percentOfCore(IDLE_MS)));
+    for (const [index, idle] of percents.entries()) fleets[index].idle = idle;
   }
   for (const fleet of fleets) {
     fleet.latency = await openPair(fleet.stack);

@@ -1,0 +1,37 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { newId } from "../new-id.ts";
+import { endProcessTree } from "./process-tree.ts";
+
+// The real files are read. This only counts which.
+vi.mock("node:fs/promises", async (original) => {
+  const real = await original();
+  return { ...real, readFile: vi.fn(real.readFile) };
+});
+
+async function sleeper(env) {
+  const child = spawn("sleep", ["600"], { env: { PATH: process.env.PATH, ...env } });
+  onTestFinished(() => void child.kill());
+  await once(child, "spawn");
+  return child;
+}
+
+test("a process with none of Bestir's variables is soon read no more, and one with them always is", async () => {
+  const mark = newId();
+  const [stranger, own] = [await sleeper({}), await sleeper({ BESTIR_CHECK: mark })];
+  const isRead = async ({ pid }) => {
+    readFile.mockClear();
+    await endProcessTree("BESTIR_CHECK=nobody", null, true);
+    return readFile.mock.calls.some(([path]) => path === `/proc/${pid}/environ`);
+  };
+  expect(await isRead(stranger)).toBe(process.platform === "linux");
+  await expect.poll(() => isRead(stranger), { timeout: 20_000 }).toBe(false);
+
+  const later = await sleeper({ BESTIR_CHECK: mark });
+  const exits = [own, later].map((child) => once(child, "exit"));
+  await endProcessTree(`BESTIR_CHECK=${mark}`, null, true);
+  expect(await Promise.all(exits)).toEqual(Array(2).fill([null, "SIGKILL"]));
+  expect(stranger.signalCode).toBeNull();
+});
