@@ -179,6 +179,10 @@ test("a backup holds the archive, and the loss of the archive is an alarm that a
   expect((await other.client.wakes()).map(({ about }) => about.name)).toEqual(["job", "restored"]);
 
   await fleet.kill(await fleet.pidOf("runner"));
+  await (await streamsOf(fleet)).purge("ARCHIVE", { filter: "archive.*.*.wakes.0" });
+  await expect(Replica.open(await fleet.bus(), QUIET)).rejects.toThrow(
+    /lost messages of its ARCHIVE/,
+  );
   await (await streamsOf(fleet)).delete("ARCHIVE");
   expect((await fleet.bestir(["up", "-d"])).stderr).toMatch(/lost its ARCHIVE store/);
   await fleet.json(["down", "--all"]);

@@ -1,9 +1,18 @@
 import { type SessionReading, type Stats, summarise, UNREAD_COST } from "@bestir/core";
-import { allPages, type SessionFacts } from "@bestir/protocol";
+import {
+  allPages,
+  type Operations,
+  PAGE_ROWS_MAX,
+  type ReplyOf,
+  type SessionFacts,
+} from "@bestir/protocol";
+import pLimit from "p-limit";
 import type { Connection } from "./connection.ts";
 
-/** Records are read by the runners, which must go on delivering wakes meanwhile. */
-const READS_AT_ONCE_MAX = 4;
+/** A runner reads one record at a time for this, since it must go on delivering wakes meanwhile. */
+const HOSTS_AT_ONCE_MAX = 8;
+
+type UsagePage = ReplyOf<Operations["stats-usage"]>;
 
 /** The figures of the tree below `root`, or with null, of the fleet. */
 export async function gatherStats(connection: Connection, root: string | null): Promise<Stats> {
@@ -11,25 +20,42 @@ export async function gatherStats(connection: Connection, root: string | null): 
   const wakes = await connection.call("stats-wakes", { root });
   const rows = await connection.call("stats-sessions", { root });
 
-  const sessions: SessionReading[] = [];
-  const unread = rows.entries();
-  const readOn = async (): Promise<void> => {
-    for (const [index, { hostAnswers, ...facts }] of unread) {
-      sessions[index] = hostAnswers ? await readingOf(connection, facts) : unreachable(facts);
-    }
-  };
-  await Promise.all(Array.from({ length: READS_AT_ONCE_MAX }, readOn));
+  const answering = rows.filter(({ hostAnswers }) => hostAnswers);
+  const hosts = [...new Set(answering.map(({ host }) => host))];
+  const found = await pLimit(HOSTS_AT_ONCE_MAX).map(hosts, (host) =>
+    usageOf(
+      connection,
+      answering.filter((row) => row.host === host).map(({ id }) => id),
+    ),
+  );
+  const usage = new Map(found.flat());
+  const sessions = rows.map(({ hostAnswers: _, ...facts }): SessionReading => {
+    return { ...facts, ...(usage.get(facts.id) ?? unreachable(facts)) };
+  });
   return summarise(sessions, wakes);
 }
 
-async function readingOf(connection: Connection, facts: SessionFacts): Promise<SessionReading> {
-  const pageFrom = (from: number) => connection.ask("stats-usage", { session: facts.id, from });
-  const first = await pageFrom(0);
-  const effects = await allPages(async (from) => (from === 0 ? first : pageFrom(from)));
-  return { ...facts, tokens: first.tokens, cost: first.cost ?? UNREAD_COST, effects };
+type Usage = Pick<SessionReading, "tokens" | "cost" | "effects">;
+
+/** Of sessions that share a host. */
+async function usageOf(connection: Connection, ids: string[]): Promise<[string, Usage][]> {
+  const found: [string, Usage][] = [];
+  const readOn = async (session: string, first: UsagePage): Promise<void> => {
+    const effects = await allPages(async (from) =>
+      from === 0 ? first : connection.ask("stats-usage", { session, from }),
+    );
+    found.push([session, { tokens: first.tokens, cost: first.cost ?? UNREAD_COST, effects }]);
+  };
+  while (found.length < ids.length) {
+    const [session = "", ...others] = ids.slice(found.length, found.length + PAGE_ROWS_MAX);
+    const reply = await connection.ask("stats-usage", { session, from: 0, others });
+    await readOn(session, reply);
+    for (const [at, page] of (reply.others ?? []).entries()) await readOn(others[at] ?? "", page);
+  }
+  return found;
 }
 
-function unreachable(facts: SessionFacts): SessionReading {
-  const reason = `no runner answers on host ${facts.host}`;
-  return { ...facts, tokens: { is: "unknown", reason }, cost: UNREAD_COST, effects: [] };
+function unreachable({ host }: SessionFacts): Usage {
+  const reason = `no runner answers on host ${host}`;
+  return { tokens: { is: "unknown", reason }, cost: UNREAD_COST, effects: [] };
 }

@@ -129,7 +129,7 @@ export {
   reviewId,
   reviewView,
 } from "./landing/review.ts";
-export { type Group, NotInMemory, REPEAT } from "./ledger/archived.ts";
+export { type Group, isInMemory, NotInMemory, REPEAT } from "./ledger/archived.ts";
 export {
   archivedGroup,
   closedGroups,
@@ -149,7 +149,14 @@ export {
   sessionCalled,
 } from "./ledger/reference.ts";
 export { nextToRetire, prunableGroups, prunableTrees, type Tree } from "./ledger/retention.ts";
-export { allRows, groupsOutOfMemory, outOfMemory, rowOf, type SessionRow } from "./ledger/rows.ts";
+export {
+  allRows,
+  archivedGroups,
+  groupsOutOfMemory,
+  outOfMemory,
+  rowOf,
+  type SessionRow,
+} from "./ledger/rows.ts";
 export { type Attempt, broughtConversation, headerFor, type Session } from "./ledger/state.ts";
 export { type BudgetStanding, budgetStanding, hasBudget, type Spending } from "./limits/budgets.ts";
 export {

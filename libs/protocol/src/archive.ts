@@ -31,6 +31,8 @@ export type ArchivedSession = z.infer<typeof ArchivedSession>;
 /** Trees that name each other, by `after`, a wait or superseding, can be replayed only together. */
 export const ArchivedGroup = z.object({
   sessions: z.array(ArchivedSession).min(1),
+  /** How many messages it takes in the archive. */
+  parts: z.number(),
   /** When its last entry was stored, on the bus's clock. */
   storedAt: z.number(),
   /** Its last activity. Null if it has a dead wake or work that has not landed, which never gets old. */
@@ -68,6 +70,6 @@ export function archiveMarkSubject(id: string): string {
 }
 
 /** What a group is stored under. */
-export function archiveKey(mark: string, { sessions }: ArchivedGroup): string {
+export function archiveKey(mark: string, { sessions }: Pick<ArchivedGroup, "sessions">): string {
   return `${mark}.${sessions[0]?.id}`;
 }

@@ -28,6 +28,13 @@ export const ID_LENGTH = 10;
 /** Lower case, and without the letters that read as digits. */
 const ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
 
+const HOLDS_AN_ID = new RegExp(`(^|-)[${ID_ALPHABET}]{${ID_LENGTH}}(-|$)`);
+
+/** The ids of items, reports, wakes and questions all do. Few names do. */
+export function holdsAnId(text: string): boolean {
+  return HOLDS_AN_ID.test(text);
+}
+
 /** Spells an id from random or hashed bytes. Ten characters hold 50 bits. */
 export function idFromBytes(bytes: Uint8Array): string {
   return Array.from(bytes.subarray(0, ID_LENGTH), (byte) => ID_ALPHABET[byte % 32]).join("");

@@ -91,6 +91,7 @@ export {
   EntryId,
   HostList,
   HostName,
+  holdsAnId,
   hostNameFrom,
   ID_LENGTH,
   ItemId,

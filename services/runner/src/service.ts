@@ -44,7 +44,7 @@ import { newIssues } from "./requests/issues.ts";
 import { logPage } from "./requests/log.ts";
 import { preflight, untrustedFolder } from "./requests/preflight.ts";
 import { checkTerms, defaultsFor } from "./requests/terms.ts";
-import { usagePage } from "./requests/usage.ts";
+import { usagePages } from "./requests/usage.ts";
 import { serveViewing } from "./requests/viewing.ts";
 import { Adoptions } from "./sessions/adoptions.ts";
 import { Driver, Slots } from "./sessions/driver.ts";
@@ -166,10 +166,7 @@ async function serve(context: ServiceContext): Promise<void> {
       return replica.recalling(() => resolveSession(replica.ledger, id, null));
     };
     bus.serve(runnerOperations, (operation) => hostSubject(host, operation), {
-      async usage({ session, from }) {
-        await replica.catchUp();
-        return usagePage(home, pty, await replica.find(session), from);
-      },
+      usage: (request) => usagePages({ home, pty, replica }, request),
       log: async ({ session, ...query }) => logPage(home, pty, await own(session), query),
       diff: async ({ session, ...query }) => diffPage(context, await own(session), query),
       presence: () => ({ client: pty.id, capacity: settings.workingMax }),

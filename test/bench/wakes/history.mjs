@@ -13,7 +13,9 @@ const TEXT = "The tests pass. ".repeat(8);
 
 /** The first entry of a real session, which the written ones are made from. */
 export async function modelDispatch(stack, agent) {
-  const { id } = await (await stack.client()).run({ agent, cwd: stack.home, prompt: "stop" });
+  const person = await stack.client();
+  const { id } = await person.run({ agent, cwd: stack.home, prompt: "stop" });
+  await person.abort(id);
   const { streams } = await jetstreamManager(await stack.nats());
   return (await streams.getMessage("ITEMS", { last_by_subj: `item.*.${id}.*.dispatch` })).json();
 }

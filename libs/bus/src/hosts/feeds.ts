@@ -7,7 +7,7 @@ import type { Control } from "../readers/control.ts";
 import type { Replica } from "../readers/replica.ts";
 import { CONTROL, ITEMS, type StoredMessage, type StreamName } from "../stores/stores.ts";
 import { archivedBefore } from "../upkeep/archiving.ts";
-import { type LogName, MARK_PREFIX } from "../upkeep/census.ts";
+import { LOG_NAMES, type LogName, MARK_PREFIX } from "../upkeep/census.ts";
 
 /** Asked for all at once, so that a replay does not pay a round trip for each. */
 const PAGE_MESSAGES_MAX = 64;
@@ -39,7 +39,7 @@ export class Feeds {
     this.#replica = replica;
     this.#control = control;
     replica.watchLogs((log, message) => this.#note(log, message));
-    control.onChange((key) => key === HALT_KEY && this.#tellAll(CONTROL.name));
+    control.onChange((key) => key === HALT_KEY && this.#tellOfHalt());
   }
 
   /** The place of the host's last message, of all that were stored before this call. */
@@ -84,7 +84,8 @@ export class Feeds {
     for (const [id, own] of census.sessionsIn(logOf(stream))) {
       const followed = stream === ITEMS ? ledger.sessions.get(id)?.followers.get(host) : undefined;
       const since = own.host === host ? 0 : followed;
-      if (since !== undefined) for (const seq of own.places) if (seq >= since) places.push(seq);
+      if (since === undefined || ledger.retired.has(id)) continue;
+      for (const seq of own.places) if (seq >= since) places.push(seq);
     }
     this.#places.set(
       key,
@@ -96,23 +97,47 @@ export class Feeds {
   #note(log: LogName, message: StoredMessage): void {
     if (this.#places.size === 0) return;
     if (message.subject.startsWith(MARK_PREFIX)) {
-      // They are made again without what the mark lets go.
-      this.#places.clear();
-      this.#tellAll(log, "WAKES");
+      this.#keepOnlyWhatIsLeft();
+      for (const key of this.#places.keys())
+        if (key.startsWith(`${log} `)) this.#add(key, message.seq);
       return;
     }
     const [, owner = "", id = ""] = message.subject.split(".", 3);
     const followers = log === "ITEMS" ? this.#replica.ledger.sessions.get(id)?.followers : null;
-    for (const host of new Set([owner, ...(followers?.keys() ?? [])])) {
-      if (this.#places.get(`${log} ${host}`)?.push(message.seq) === undefined) continue;
+    const keys = [...new Set([owner, ...(followers?.keys() ?? [])])].map(
+      (host) => `${log} ${host}`,
+    );
+    for (const key of keys.filter((one) => this.#places.has(one))) {
       this.#recent.set(`${log} ${message.seq}`, message);
-      this.#news.emit(`${log} ${host}`);
+      this.#add(key, message.seq);
     }
   }
 
-  #tellAll(...streams: string[]): void {
+  #add(key: string, seq: number): void {
+    this.#places.get(key)?.push(seq);
+    this.#news.emit(key);
+  }
+
+  /** After a mark, which lets messages go. */
+  #keepOnlyWhatIsLeft(): void {
+    const { census } = this.#replica;
+    for (const log of LOG_NAMES) {
+      const left = new Set(log === "ITEMS" ? census.marks : []);
+      for (const { places } of census.sessionsIn(log).values())
+        for (const seq of places) left.add(seq);
+      for (const [key, places] of this.#places) {
+        if (key.startsWith(`${log} `))
+          this.#places.set(
+            key,
+            places.filter((seq) => left.has(seq)),
+          );
+      }
+    }
+  }
+
+  #tellOfHalt(): void {
     for (const key of this.#news.eventNames()) {
-      if (streams.includes(String(key).split(" ")[0] ?? "")) this.#news.emit(key);
+      if (String(key).startsWith(`${CONTROL.name} `)) this.#news.emit(key);
     }
   }
 

@@ -7,6 +7,7 @@ import {
   Refusal,
   type RelayedMessage,
   type RelayOperations,
+  type ReplyOf,
 } from "@bestir/protocol";
 import * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
@@ -22,7 +23,7 @@ import {
   TERMINAL_EVENTS,
   WAKES,
 } from "../stores/stores.ts";
-import { Feeds } from "./feeds.ts";
+import { type Batch, Feeds } from "./feeds.ts";
 
 const FED: readonly StreamName[] = [ITEMS, WAKES, CONTROL];
 /** Those in which every key begins with a host's name. */
@@ -60,18 +61,9 @@ export class Relay {
         return {};
       },
 
-      "relay-read": async ({ stream, after, skip = 0 }) => {
+      "relay-read": async ({ stream, after, skip }) => {
         const { batches, through } = await this.#feeds.after(host, streamNamed(stream), after);
-        const due = batches.flatMap(({ seq, messages }) =>
-          messages.map((message, index) => ({ message, seq, index })),
-        );
-        const { rows, taken } = pageFor(
-          host,
-          due.slice(skip).map(({ message }) => message),
-        );
-        const next = due[skip + taken];
-        if (next === undefined) return { messages: rows, through };
-        return { messages: rows, through: next.seq - 1, skip: next.index };
+        return replyWith(host, batches, through, skip);
       },
 
       async "relay-archive"({ key: name, from }) {
@@ -118,15 +110,43 @@ export class Relay {
   }
 }
 
+/** As many whole batches as fit. Only a first one that is too large by itself is sent in parts. */
+function replyWith(
+  host: string,
+  batches: readonly Batch[],
+  through: number,
+  skip: number | undefined,
+): ReplyOf<RelayOperations["relay-read"]> {
+  const messages: RelayedMessage[] = [];
+  let room = PAGE_SIZE_BYTES;
+  for (const [index, batch] of batches.entries()) {
+    const due = batch.messages.slice(index === 0 ? skip : 0);
+    const { rows, taken, size } = pageFor(host, due, room);
+    if (taken === due.length) {
+      messages.push(...rows);
+      room -= size;
+    } else if (index > 0) {
+      return { messages, through: batch.seq - 1 };
+    } else if (skip !== undefined) {
+      return { messages: rows, through: batch.seq - 1, skip: skip + taken };
+    } else {
+      // The first release cannot ask for the rest, so it goes without that, and gets the entry itself.
+      return { messages: [...rows, ...pageFor(host, due.slice(-1)).rows], through: batch.seq };
+    }
+  }
+  return { messages, through };
+}
+
 /** The host's share of as many of the messages as one reply holds, and how many that took. */
 function pageFor(
   host: string,
   messages: readonly StoredMessage[],
-): { rows: RelayedMessage[]; taken: number } {
+  room: number = PAGE_SIZE_BYTES,
+): { rows: RelayedMessage[]; taken: number; size: number } {
   const rows: RelayedMessage[] = [];
   let [taken, size] = [0, 0];
   for (const { value, ...place } of messages) {
-    if (size > PAGE_SIZE_BYTES) break;
+    if (size > room) break;
     taken++;
     const share = shareOf(host, place.subject, value);
     if (share === null) continue;
@@ -135,5 +155,5 @@ function pageFor(
     rows.push(bytes > VALUE_SIZE_MAX_BYTES ? place : row);
     size += bytes;
   }
-  return { rows, taken };
+  return { rows, taken, size };
 }

@@ -9,6 +9,7 @@ const ADVANCE_POLLS = 30;
 const ADVANCE_POLL_MS = 100;
 /** How long a message is waited for before the bus is asked whether it still has it. */
 const PURGE_CHECK_MS = 1_000;
+const CLOCK_JITTER_MAX_MS = 250;
 
 /** If it gives a promise, the message is offered again once that settles, and later ones wait. */
 type OnMessage = (message: StoredMessage) => unknown;
@@ -27,7 +28,7 @@ export class Follower {
   /** The last write that was offered before it was delivered, and when on this machine's clock. */
   #offered = { seq: 0, at: 0 };
   /** How far the bus's clock is ahead of this machine's, by such a write. */
-  #clockAheadMs: number | null = null;
+  #clock = { aheadMs: Infinity, isSteady: false };
   #seq = 0;
   #ended = false;
   #lastCatchUp: Promise<void> = Promise.resolve();
@@ -64,8 +65,8 @@ export class Follower {
   offer({ subject, seq, value }: Omit<StoredMessage, "at">): void {
     if (seq <= this.#seq || this.#ended) return;
     this.#offered = { seq, at: Date.now() };
-    if (seq > this.#seq + 1 || this.#held !== null || this.#clockAheadMs === null) return;
-    this.#take([{ subject, seq, at: Date.now() + this.#clockAheadMs, value }], seq);
+    if (seq > this.#seq + 1 || this.#held !== null || !this.#clock.isSteady) return;
+    this.#take([{ subject, seq, at: Date.now() + this.#clock.aheadMs, value }], seq);
   }
 
   /** Settles once the message at `seq` has been handed on, or has been purged and never will be. */
@@ -129,7 +130,14 @@ export class Follower {
   }
 
   #wants({ seq, at }: Pick<StoredMessage, "seq" | "at">): boolean {
-    if (seq === this.#offered.seq) this.#clockAheadMs = at - this.#offered.at;
+    if (seq === this.#offered.seq) {
+      const aheadMs = at - this.#offered.at;
+      // A pause of this process, between a write and its acknowledgement, spoils one reading.
+      this.#clock = {
+        aheadMs,
+        isSteady: Math.abs(aheadMs - this.#clock.aheadMs) < CLOCK_JITTER_MAX_MS,
+      };
+    }
     return seq > (this.#held?.at(-1)?.through ?? this.#seq);
   }
 

@@ -5,6 +5,7 @@ import { type Logger, SerialQueues } from "@bestir/runtime";
 import type * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
 import { comparesAcrossSubjects } from "../connection/server-version.ts";
+import { NeverStill } from "../stores/jetstream.ts";
 import type { StoredMessage, StreamName } from "../stores/stores.ts";
 import { Follower } from "./follower.ts";
 
@@ -120,7 +121,7 @@ export class OnceLog<T> {
         this.#written(subjectOf(value), seq, value);
         return follower.reach(seq);
       }
-      throw new Unavailable(`${stream.name} was never still for long enough`);
+      throw new NeverStill(`${stream.name} was never still for long enough`);
     });
   }
 

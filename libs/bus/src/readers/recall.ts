@@ -1,5 +1,12 @@
-import { type Group, groupsOutOfMemory, type Ledger, type Logged, NotInMemory } from "@bestir/core";
-import { Entry, ID_LENGTH, NotFound, Refusal, Wake } from "@bestir/protocol";
+import {
+  type Group,
+  groupsOutOfMemory,
+  isInMemory,
+  type Ledger,
+  type Logged,
+  NotInMemory,
+} from "@bestir/core";
+import { Entry, holdsAnId, NotFound, Refusal, Wake } from "@bestir/protocol";
 import type * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
 import type { StoredMessage } from "../stores/stores.ts";
@@ -9,8 +16,6 @@ const KEPT_FOR_MS = 60_000;
 const KEPT_MESSAGES_MAX = 20_000;
 /** Well within the time that a caller waits. */
 const SEARCH_MAX_MS = 3_000;
-/** The ids of items, reports, wakes and questions all hold one that was made at random. */
-const HOLDS_AN_ID = new RegExp(`(^|-)[a-z0-9]{${ID_LENGTH}}(-|$)`);
 
 /** Brings archived groups back into a ledger, for as long as they are needed. */
 export class Recall {
@@ -34,17 +39,21 @@ export class Recall {
     return groups.length === 0 ? undefined : Promise.all(groups.map((group) => this.#read(group)));
   }
 
+  /** Whether the group has been looked for, and was not in the archive. */
+  hasLost(group: Group): boolean {
+    return this.#lost.has(group);
+  }
+
   /** Runs `work`, and again from its start each time that it turns out to need an archived session. */
   async during<T>(work: () => T | Promise<T>): Promise<T> {
     const used = new Set<Group>();
-    const searched = new Set<string>();
     this.#inUse.add(used);
     try {
       for (;;) {
         try {
           return await work();
         } catch (error) {
-          const id = await this.#wantedBy(error, searched);
+          const id = await this.#wantedBy(error, used);
           if (id === null) throw error;
           await this.#bringBack(id, used);
         }
@@ -55,25 +64,23 @@ export class Recall {
     }
   }
 
-  async #wantedBy(error: unknown, searched: Set<string>): Promise<string | null> {
+  async #wantedBy(error: unknown, used: Set<Group>): Promise<string | null> {
     if (error instanceof NotInMemory) return error.session;
-    const reference = error instanceof NotFound ? (error.reference ?? "") : "";
-    if (!HOLDS_AN_ID.test(reference) || searched.has(reference) || !this.#bus.isDirect) return null;
-    searched.add(reference);
-    return this.#search(reference);
+    if (!(error instanceof NotFound && holdsAnId(error.reference ?? ""))) return null;
+    return this.#bus.isDirect ? this.#search(error, used) : null;
   }
 
-  /** A session of the newest group that holds these words. No row names an item or a wake. */
-  async #search(words: string): Promise<string | null> {
+  /** No row names an item or a wake. This gives a session of the newest group that has such an id. */
+  async #search({ reference, message }: NotFound, used: Set<Group>): Promise<string | null> {
     const deadline = performance.now() + SEARCH_MAX_MS;
-    for (const group of groupsOutOfMemory(this.#ledger).sort((a, b) => b.storedAt - a.storedAt)) {
+    const groups = groupsOutOfMemory(this.#ledger).filter((group) => !used.has(group));
+    for (const group of groups.sort((a, b) => b.storedAt - a.storedAt)) {
       if (performance.now() > deadline) {
-        throw new NotFound(
-          `Nothing recent has the id ${words}, and the archive is too large to search. Name the session instead.`,
-        );
+        throw new NotFound(`${message} Only the newest of the archive was searched for it.`);
       }
       const bytes = await this.#bus.direct.archive.bytesOf(group.key, "log");
-      if (bytes?.includes(words)) return group.sessions[0]?.id ?? null;
+      const own = group.sessions.find(({ id }) => this.#ledger.archived.get(id)?.group === group);
+      if (own && bytes?.includes(JSON.stringify(reference))) return own.id;
     }
     return null;
   }
@@ -90,7 +97,7 @@ export class Recall {
   }
 
   #read(group: Group): Promise<void> {
-    if (group.subjects !== null) return Promise.resolve();
+    if (isInMemory(group)) return Promise.resolve();
     const reading =
       this.#reading.get(group) ?? this.#restore(group).finally(() => this.#reading.delete(group));
     this.#reading.set(group, reading);

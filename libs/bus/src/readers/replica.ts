@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import { isDeepStrictEqual } from "node:util";
-import { Ledger, NotInMemory, prunedRefusal, type Session } from "@bestir/core";
+import { archivedGroups, Ledger, NotInMemory, prunedRefusal, type Session } from "@bestir/core";
 import {
   ArchiveMark,
   archiveMarkSubject,
@@ -17,7 +17,7 @@ import type { Logger } from "@bestir/runtime";
 import * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
 import { LogFull } from "../stores/jetstream.ts";
-import { ITEMS, type StoredMessage, WAKES } from "../stores/stores.ts";
+import { ARCHIVE, ITEMS, type StoredMessage, WAKES } from "../stores/stores.ts";
 import { Census, type LogEnds, type LogName, sessionsOf } from "../upkeep/census.ts";
 import { lossRefusal } from "../upkeep/integrity.ts";
 import { type Checkpoint, readManifest } from "../upkeep/manifest.ts";
@@ -72,8 +72,10 @@ export class Replica {
     const replica = new Replica(bus, log, oneClock, neighbours);
     await replica.catchUp();
     // A joined host reads through a wake-router, which has checked already.
-    const [store] = damaged || !bus.isDirect ? [] : await replica.lostLogs();
+    if (damaged || !bus.isDirect) return replica;
+    const [store] = await replica.lostLogs();
     if (store !== undefined) throw lossRefusal({ store, isGone: false });
+    if (await replica.#isArchiveShort()) throw lossRefusal({ store: ARCHIVE.name, isGone: false });
     return replica;
   }
 
@@ -212,6 +214,23 @@ export class Replica {
   /** `ITEMS` comes last, so that the mark of any wake that was purged unread has been read. */
   async #reachEnds(): Promise<LogEnds> {
     return { WAKES: await this.#wakes.reachEnd(), ITEMS: await this.#items.reachEnd() };
+  }
+
+  /** Whether the archive has fewer messages than its marks say, or lacks a group that the log goes on with. */
+  async #isArchiveShort(): Promise<boolean> {
+    for (;;) {
+      const { lastMark } = this.census;
+      const groups = archivedGroups(this.ledger);
+      if (groups.length === 0) return false;
+      const isWhole =
+        !groups.some((group) => this.#recall.hasLost(group)) &&
+        (await this.#bus.stores.sizeOf(ARCHIVE)) >=
+          groups.reduce((sum, { parts }) => sum + parts, 0);
+      if (isWhole) return false;
+      // A later mark may have let some go.
+      await this.catchUp();
+      if (this.census.lastMark === lastMark) return true;
+    }
   }
 
   #count(log: LogName, message: StoredMessage): void {

@@ -28,7 +28,8 @@ export class Archive {
     this.#stores = stores;
   }
 
-  async write(key: string, table: Table, rows: readonly unknown[]): Promise<void> {
+  /** Gives the number of parts. */
+  async write(key: string, table: Table, rows: readonly unknown[]): Promise<number> {
     const lines = rows.map((row) => Buffer.from(`${JSON.stringify(row)}\n`));
     const packed = await promisify(gzip)(Buffer.concat(lines));
     const parts = Math.ceil(packed.length / PART_SIZE_BYTES);
@@ -37,6 +38,7 @@ export class Archive {
       const value = JSON.stringify({ v: FORMAT_VERSION, parts, data });
       await this.#stores.client.publish(`archive.${key}.${table}.${part}`, value);
     }
+    return parts;
   }
 
   /** The rows, yet to be parsed. Null if any part is missing. */
@@ -71,9 +73,8 @@ export class Archive {
     return promisify(gunzip)(Buffer.concat(chunks));
   }
 
-  /** The keys of the groups that have this table. */
-  async keys(table: Table): Promise<string[]> {
-    const subjects_filter = `archive.*.*.${table}.0`;
+  async keys(): Promise<string[]> {
+    const subjects_filter = "archive.*.*.sessions.0";
     const { state } = await this.#stores.info(ARCHIVE.name, { subjects_filter });
     return Object.keys(state.subjects ?? {}).map((subject) =>
       subject.split(".").slice(1, 3).join("."),

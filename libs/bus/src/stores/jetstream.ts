@@ -1,3 +1,4 @@
+import { Unavailable } from "@bestir/protocol";
 import { JetStreamApiCodes, JetStreamApiError } from "@nats-io/jetstream";
 
 /** The write did not happen, because the subject or key was not as the writer last saw it. */
@@ -33,3 +34,6 @@ export class LogFull extends Error {
     super("The bus's log is full. `bestir prune` makes room.");
   }
 }
+
+/** A write at the end of a log lost to another at every try, and so was not made. */
+export class NeverStill extends Unavailable {}

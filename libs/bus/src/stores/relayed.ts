@@ -126,12 +126,9 @@ export class RelayedStores implements Stores {
   }
 
   async #keepReading(stream: string, afterSeq: number, reader: Reader): Promise<void> {
-    for (
-      let from: { after: number; skip?: number | undefined } = { after: afterSeq };
-      !this.#line.isClosed;
-    ) {
+    for (let from = { after: afterSeq, skip: 0 }; !this.#line.isClosed; ) {
       try {
-        const { messages, through, skip } = await this.#ask("relay-read", { stream, ...from });
+        const { messages, through, skip = 0 } = await this.#ask("relay-read", { stream, ...from });
         reader.take(
           messages.map(({ value, ...place }) => ({ ...place, value })),
           through,

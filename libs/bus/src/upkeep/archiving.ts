@@ -14,9 +14,16 @@ import {
   type Session,
 } from "@bestir/core";
 import { newId } from "@bestir/machine";
-import { type ArchivedGroup, archiveKey, FORMAT_VERSION, Unavailable } from "@bestir/protocol";
+import {
+  type ArchivedGroup,
+  type ArchiveMark,
+  archiveKey,
+  FORMAT_VERSION,
+  Unavailable,
+} from "@bestir/protocol";
 import type { Bus } from "../connection/bus.ts";
 import type { Replica } from "../readers/replica.ts";
+import { NeverStill } from "../stores/jetstream.ts";
 import { ITEMS, type StoredMessage, WAKES } from "../stores/stores.ts";
 import type { LogName } from "./census.ts";
 
@@ -64,29 +71,33 @@ export async function archiveGroups(
     ...(await bus.direct.messagesAt(ITEMS, places.ITEMS)),
     ...(await bus.direct.messagesAt(WAKES, places.WAKES)),
   ]);
-  for (const { group, stored, sessions, wakes, earlier } of copies) {
+  const { archive } = bus.direct;
+  const written: { group: Linked; version: number; stored: ArchivedGroup }[] = [];
+  for (const { group, version, stored, sessions, wakes, earlier } of copies) {
     const key = archiveKey(id, stored);
     const messages = [
       ...(await archivedBefore(bus, earlier)),
       ...group.flatMap((session) => inLogs.get(session.id) ?? []),
-    ];
-    await bus.direct.archive.write(key, "sessions", sessions);
-    if (wakes.length > 0) await bus.direct.archive.write(key, "wakes", wakes);
-    await bus.direct.archive.write(
-      key,
-      "log",
-      messages.sort((a, b) => a.seq - b.seq),
-    );
+    ].sort((a, b) => a.seq - b.seq);
+    let parts = await archive.write(key, "sessions", sessions);
+    if (wakes.length > 0) parts += await archive.write(key, "wakes", wakes);
+    parts += await archive.write(key, "log", messages);
+    written.push({ group, version, stored: { ...stored, parts } });
   }
 
   let archived: ArchivedGroup[] = [];
-  await replica.mark(() => {
-    archived = copies
-      .filter(({ group, version }) => census.lastMark === lastMark && versionOf(group) === version)
-      .map(({ stored }) => stored);
+  const decide = (): ArchiveMark | null => {
+    const unchanged = written.filter(({ group, version }) => versionOf(group) === version);
+    archived = census.lastMark === lastMark ? unchanged.map(({ stored }) => stored) : [];
     const header = { v: FORMAT_VERSION, type: "archive", id, at: Date.now() } as const;
     return archived.length === 0 ? null : { ...header, wakesThrough, groups: archived };
+  };
+  await replica.mark(decide).catch((error: unknown) => {
+    // After any other failure the mark may have been stored, so the copies must stay.
+    if (!(error instanceof NeverStill)) throw error;
+    archived = [];
   });
+  if (archived.length === 0) await archive.remove(`${id}.*`);
   return archived;
 }
 

@@ -1,10 +1,15 @@
-import { FORMAT_VERSION, SCHEDULE_KEY_PREFIX, Unavailable } from "@bestir/protocol";
+import {
+  archiveMarkSubject,
+  FORMAT_VERSION,
+  retirementSubject,
+  SCHEDULE_KEY_PREFIX,
+  Unavailable,
+} from "@bestir/protocol";
 import type { JetStreamManager, StoredMsg } from "@nats-io/jetstream";
 import * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
 import { RECENT_KEY } from "../readers/terminals.ts";
 import { ARCHIVE, CLAIMS, DISK_STREAMS, ITEMS, WAKES } from "../stores/stores.ts";
-import { MARK_PREFIX } from "./census.ts";
 import { countsOf } from "./integrity.ts";
 import {
   type Checkpoint,
@@ -48,14 +53,15 @@ export async function* dumpStores(bus: Bus): AsyncGenerator<DumpedMessage> {
       yield { subject: message.subject, data: message.string() };
     }
   }
+  // What was read may be half of a tree whose mark lies beyond the cut.
+  const refuseIfMarked = async (subjects: string, how: string): Promise<void> => {
+    if ((await bus.stores.lastSeqOn(ITEMS, subjects)) <= cut.ITEMS) return;
+    throw new Unavailable(`trees were being ${how} meanwhile`);
+  };
+  await refuseIfMarked(archiveMarkSubject("*"), "archived");
   yield* await bucketIn(manager, "claims");
   yield* await bucketIn(manager, "restore");
-
-  // What was read may be half of a tree whose mark lies beyond the cut.
-  const last_by_subj = `${MARK_PREFIX}*.*`;
-  const mark = await manager.streams.getMessage(ITEMS.name, { last_by_subj });
-  if ((mark?.seq ?? 0) > cut.ITEMS)
-    throw new Unavailable("trees were pruned or archived meanwhile");
+  await refuseIfMarked(retirementSubject("*"), "pruned");
 }
 
 /** From the place `from.next`, which it moves on. */

@@ -1,3 +1,4 @@
+import { archivedGroups } from "@bestir/core";
 import { archiveMarkSubject, checksClaimId } from "@bestir/protocol";
 import type { JetStreamManager } from "@nats-io/jetstream";
 import type { Bus } from "../connection/bus.ts";
@@ -61,10 +62,10 @@ export async function purgeMarked(bus: Bus, replica: Replica): Promise<void> {
 
 /** Those that were pruned or archived anew, and those whose mark was never stored and now cannot be. */
 async function removeUnusedGroups(bus: Bus, replica: Replica): Promise<void> {
-  const keys = await bus.direct.archive.keys("sessions");
+  const keys = await bus.direct.archive.keys();
   // A mark that cannot be read here may name any of them.
   if (replica.setAside.some(({ subject }) => subject.startsWith(MARK_PREFIX))) return;
-  const used = new Set([...replica.ledger.archived.values()].map(({ group }) => group.key));
+  const used = new Set(archivedGroups(replica.ledger).map(({ key }) => key));
   const unused = keys.filter((key) => !used.has(key) && markBefore(key) < replica.census.lastMark);
   for (const key of unused) await bus.direct.archive.remove(key);
 }

@@ -1,4 +1,4 @@
-import { hasEnded, headerFor, latestItem } from "@bestir/core";
+import { archivedGroups, type Group, hasEnded, headerFor, latestItem } from "@bestir/core";
 import { type Home, newId } from "@bestir/machine";
 import { FORMAT_VERSION, RETIRED_SESSIONS_MAX } from "@bestir/protocol";
 import type { Bus } from "../connection/bus.ts";
@@ -52,8 +52,8 @@ export async function salvageStores(bus: Bus, home: Home): Promise<Salvaged> {
   };
   const checkpoint = await replica.checkpoint();
   // A wake at a place that a mark accounts for would be taken to be in the archive.
-  const end = [...replica.ledger.archived.values()].reduce(
-    (most, { group }) => Math.max(most, group.wakesThrough),
+  const end = archivedGroups(replica.ledger).reduce(
+    (most, { wakesThrough }) => Math.max(most, wakesThrough),
     0,
   );
   if (checkpoint.WAKES.end < end) {
@@ -66,6 +66,15 @@ export async function salvageStores(bus: Bus, home: Home): Promise<Salvaged> {
 
 /** The sessions whose past the archive no longer has. They can only be pruned. */
 async function lostFromArchive(bus: Bus, { ledger }: Replica): Promise<string[]> {
-  const kept = new Set(await bus.direct.archive.keys("log"));
-  return [...ledger.archived].flatMap(([id, { group }]) => (kept.has(group.key) ? [] : id));
+  const lost = new Set<Group>();
+  for (const group of archivedGroups(ledger)) {
+    for (const table of [
+      "sessions",
+      "log",
+      ...(group.wakes ? (["wakes"] as const) : []),
+    ] as const) {
+      if ((await bus.direct.archive.bytesOf(group.key, table)) === null) lost.add(group);
+    }
+  }
+  return [...ledger.archived].flatMap(([id, { group }]) => (lost.has(group) ? id : []));
 }

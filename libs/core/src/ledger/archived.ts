@@ -16,6 +16,10 @@ export interface Group extends ArchivedGroup {
   isReopened: boolean;
 }
 
+export function isInMemory({ subjects }: Group): boolean {
+  return subjects !== null;
+}
+
 export interface Archived {
   readonly row: ArchivedSession;
   readonly group: Group;

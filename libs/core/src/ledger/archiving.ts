@@ -103,8 +103,8 @@ export function nextToArchive(
   return chosen;
 }
 
-/** What its mark says of a group. */
-export function archivedGroup(ledger: Ledger, group: Linked): ArchivedGroup {
+/** What its mark says of a group, but for what only writing it shows. */
+export function archivedGroup(ledger: Ledger, group: Linked): Omit<ArchivedGroup, "parts"> {
   const latest = (timeOf: (session: Session) => number): number =>
     group.reduce((time, session) => Math.max(time, timeOf(session)), 0);
   const staysListed = (session: Session): boolean =>

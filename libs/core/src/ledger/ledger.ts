@@ -8,7 +8,15 @@ import {
 } from "@bestir/protocol";
 import { onCentreClock } from "../hosts/clock.ts";
 import { apply, newItem } from "./apply-entry.ts";
-import { type Archived, type Group, groupsOf, NotInMemory, namedIn, REPEAT } from "./archived.ts";
+import {
+  type Archived,
+  type Group,
+  groupsOf,
+  isInMemory,
+  NotInMemory,
+  namedIn,
+  REPEAT,
+} from "./archived.ts";
 import { emptyBacklog, fileEntry, fileWake } from "./backlog.ts";
 import { followOpened } from "./followers.ts";
 import { broughtConversation, type Placed, type Session } from "./state.ts";
@@ -36,6 +44,8 @@ export class Ledger {
   /** Apart from the sessions, because a wake can be read before its session's dispatch. */
   readonly #wakesBySession = new Map<string, Map<string, Wake>>();
   readonly #wakePlaces = new WeakMap<Wake, number>();
+  /** By the id of a session that is not known, its successor's. A joined host may learn of it later. */
+  readonly #earlySuccessors = new Map<string, string>();
   readonly #oneClock: boolean;
 
   /** With `oneClock`, times from a host whose clock is out are put right. */
@@ -65,7 +75,7 @@ export class Ledger {
     if (this.archived.size === 0) return [];
     const groups = namedIn(entry).flatMap((id) => this.archived.get(id)?.group ?? []);
     for (const group of groups) group.isReopened = true;
-    return [...new Set(groups)].filter(({ subjects }) => subjects === null);
+    return [...new Set(groups)].filter((group) => !isInMemory(group));
   }
 
   /** Returns why the entry fits nothing that came before it, or null once it is applied. */
@@ -125,7 +135,7 @@ export class Ledger {
 
   /** Brings a group's sessions back, from all that the archive has of it. */
   restore(group: Group, entries: readonly Logged<Entry>[], wakes: readonly Logged<Wake>[]): void {
-    if (group.subjects !== null) return;
+    if (isInMemory(group)) return;
     const isOwn = ({ session }: Entry | Wake): boolean =>
       this.archived.get(session)?.group === group;
     // The wakes that the log has had since were minted after these, though they were read first.
@@ -198,7 +208,7 @@ export class Ledger {
       conversation: broughtConversation(spec),
       fault: null,
       faults: { total: 0, inARow: 0 },
-      successor: null,
+      successor: this.sessions.get(this.#earlySuccessors.get(dispatch.session) ?? "") ?? null,
       sweptThrough: 0,
       answeredThrough: 0,
       detachedBefore: 0,
@@ -210,6 +220,7 @@ export class Ledger {
     parent?.children.push(session);
     const predecessor = this.sessions.get(spec.supersedes ?? "");
     if (predecessor !== undefined) predecessor.successor = session;
+    else if (spec.supersedes !== undefined) this.#earlySuccessors.set(spec.supersedes, session.id);
     session.dependents.push(...(predecessor?.dependents ?? []));
     for (const dependency of session.dependencies) {
       for (let one: Session | null = dependency.session; one !== null; one = one.successor) {
@@ -249,25 +260,24 @@ export class Ledger {
     );
   }
 
-  /** For sessions that are not in memory. Whoever still has hold of one finds it as it was. */
+  /** Only for sessions that are not in memory. Gives those that it took out. */
   #dropWakes(isMeant: (wake: Wake) => boolean): Wake[] {
+    const dropped = this.wakes.filter(isMeant);
+    let kept = 0;
+    for (const wake of this.wakes) if (!isMeant(wake)) this.wakes[kept++] = wake;
+    this.wakes.length = kept;
+    this.#regroupWaitingWakes();
+    return dropped;
+  }
+
+  /** In new maps, so that whoever still has hold of a forgotten session finds it as it was. */
+  #regroupWaitingWakes(): void {
     for (const key of this.#wakesBySession.keys()) {
       if (!this.sessions.has(key.slice(key.indexOf(".") + 1))) this.#wakesBySession.delete(key);
     }
-    const dropped: Wake[] = [];
-    let kept = 0;
-    for (const wake of this.wakes) {
-      if (isMeant(wake)) {
-        dropped.push(wake);
-        continue;
-      }
-      this.wakes[kept++] = wake;
-      if (!this.sessions.has(wake.session)) {
-        this.#wakesOf(wake.host, wake.session).set(wake.source, wake);
-      }
+    for (const wake of this.wakes.filter(({ session }) => !this.sessions.has(session))) {
+      this.#wakesOf(wake.host, wake.session).set(wake.source, wake);
     }
-    this.wakes.length = kept;
-    return dropped;
   }
 
   #takeIn(session: Session, wake: Wake): void {

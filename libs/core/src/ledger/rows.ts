@@ -1,6 +1,6 @@
 // A short row for every session, in memory or not, for whatever has to look through them all.
 import type { ArchivedSession } from "@bestir/protocol";
-import type { Archived, Group } from "./archived.ts";
+import { type Archived, type Group, isInMemory } from "./archived.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Session } from "./state.ts";
 
@@ -12,11 +12,15 @@ export function rowOf({ id, host, spec: { name, parent }, first }: Session): Ses
 
 /** The sessions that are only in the archive. */
 export function outOfMemory(ledger: Ledger): Archived[] {
-  return [...ledger.archived.values()].filter(({ group }) => group.subjects === null);
+  return [...ledger.archived.values()].filter(({ group }) => !isInMemory(group));
+}
+
+export function archivedGroups(ledger: Ledger): Group[] {
+  return [...new Set([...ledger.archived.values()].map(({ group }) => group))];
 }
 
 export function groupsOutOfMemory(ledger: Ledger): Group[] {
-  return [...new Set(outOfMemory(ledger).map(({ group }) => group))];
+  return archivedGroups(ledger).filter((group) => !isInMemory(group));
 }
 
 /** Oldest first. */

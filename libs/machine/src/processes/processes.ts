@@ -114,8 +114,16 @@ async function living(targets: readonly ProcessIdentity[]): Promise<ProcessIdent
 
 /** The `NAME=value`s that a process was started with. Null where they cannot be read. */
 export async function variablesOf(pid: number): Promise<string[] | null> {
-  const environ = hasProc() ? await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "") : "";
-  return environ === "" ? null : environ.split("\0").filter(Boolean);
+  const variables = hasProc() ? await visibleVariablesOf(pid) : null;
+  return variables?.length ? variables : null;
+}
+
+/** None for another user's process, or the kernel's. Null if the read failed, and might not again. */
+function visibleVariablesOf(pid: number): Promise<string[] | null> {
+  return readFile(`/proc/${pid}/environ`, "utf8").then(
+    (environ) => environ.split("\0").filter(Boolean),
+    (error: unknown) => (/^(EACCES|EPERM|ESRCH)$/.test(errorCode(error) ?? "") ? [] : null),
+  );
 }
 
 /** A process's program and arguments, which may hold secrets. None where that cannot be read. */
@@ -136,7 +144,8 @@ export interface ProcessReader {
  * arguments with nothing to tell them apart, so there each of the two lists holds both.
  */
 export async function processReader(): Promise<ProcessReader> {
-  if (hasProc()) return { pids: await pidsInProc(), commandLineOf, variablesOf };
+  if (hasProc())
+    return { pids: await pidsInProc(), commandLineOf, variablesOf: visibleVariablesOf };
   const lines = await ps("axeww", "-o", "pid=,command=");
   const words = new Map(lines.map(([pid, ...rest]) => [Number(pid), rest]));
   const wordsOf = async (pid: number): Promise<string[]> => words.get(pid) ?? [];

@@ -50,10 +50,10 @@ export async function withoutStrangers(
   return pids.filter((pid) => !strangers.get(pid)?.isSettled);
 }
 
-/** Takes in what has just been read of a process. */
+/** Takes in what has just been read of a process. A read that failed says nothing. */
 export function noteVariables(pid: number, variables: readonly string[] | null): void {
   const now = performance.now();
   const { since = now } = strangers.get(pid) ?? {};
-  if (variables?.some((variable) => variable.startsWith(OWN_PREFIX))) strangers.delete(pid);
+  if (variables?.some((variable) => variable.startsWith(OWN_PREFIX)) ?? true) strangers.delete(pid);
   else strangers.set(pid, { since, isSettled: now - since >= SETTLED_AFTER_MS });
 }

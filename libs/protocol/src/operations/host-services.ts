@@ -8,6 +8,7 @@ import { EnvironmentId } from "../environment.ts";
 import { caller, launch, Name, Nothing } from "../fields.ts";
 import { HostName, SessionId, TerminalId } from "../ids.ts";
 import { Issue, IssueLabel, RepositoryDefaults, Target, TargetName } from "../landing.ts";
+import { PAGE_ROWS_MAX } from "../limits.ts";
 import { DiffPage, DiffQuery, LogPage, LogQuery } from "../pages.ts";
 import type { Operation } from "../requests.ts";
 import { Cursor, page } from "../requests.ts";
@@ -23,6 +24,9 @@ const Path = z.string().min(1).max(PATH_LENGTH_MAX);
 /** How long a host may keep an answer that has no news, so that a wait costs few requests. */
 export const HOLD_MAX_MS = 8_000;
 const HoldMs = z.number().max(HOLD_MAX_MS).optional();
+
+/** An older runner gives no cost. */
+const UsagePage = page(WakeEffect).extend({ tokens: Tokens, cost: Cost.optional() });
 
 export const runnerOperations = {
   /** Who is at work under this host's name. `client` names its connection to pty-host. */
@@ -125,9 +129,14 @@ export const runnerOperations = {
   },
   /** What a session's own records say. Only counts leave the host. */
   usage: {
-    request: z.object({ session: SessionId, from: Cursor }),
-    /** An older runner gives no cost. */
-    reply: page(WakeEffect).extend({ tokens: Tokens, cost: Cost.optional() }),
+    request: z.object({
+      session: SessionId,
+      from: Cursor,
+      /** Further sessions of the host, which saves a request for each. */
+      others: z.array(SessionId).max(PAGE_ROWS_MAX).optional(),
+    }),
+    /** With the first page of as many of the `others`, in order, as were quick to read and fit. */
+    reply: UsagePage.extend({ others: z.array(UsagePage).optional() }),
     // A record can be hundreds of megabytes, and is read whole.
     timeoutMs: 30_000,
   },

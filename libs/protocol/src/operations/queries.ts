@@ -162,6 +162,6 @@ export const queries = {
     ...runnerOperations.usage,
     description: "What a session's own records say, as its host reads them",
     timeoutMs: runnerOperations.usage.timeoutMs + MARGIN_MS,
-    joinedHosts: { sessions: ["session"] },
+    joinedHosts: { sessions: ["session", "others"] },
   },
 } as const satisfies Record<string, Declaration>;

@@ -5,6 +5,7 @@ import {
   type ReplyUsage,
   type UsageReader,
 } from "@bestir/agents";
+import type { Replica } from "@bestir/bus";
 import {
   combineCounts,
   hasSpokenIn,
@@ -23,6 +24,7 @@ import {
   messageOf,
   pageOf,
   type ReplyOf,
+  type RequestOf,
   type RunnerOperations,
   type Tokens,
   type WakeEffect,
@@ -31,6 +33,7 @@ import { readPrices, SettingsFile } from "@bestir/settings";
 import { type Records, recordsOf } from "./records.ts";
 
 const REASON_LENGTH_MAX = 300;
+const OTHERS_WAIT_MAX_MS = 500;
 
 interface Usage {
   readonly tokens: Tokens;
@@ -38,15 +41,29 @@ interface Usage {
   readonly effects: WakeEffect[];
 }
 
-/** Answers for one of this host's sessions from its agent's own records. */
-export async function usagePage(
-  home: Home,
-  pty: PtyClient,
-  session: Session | undefined,
-  from: number,
-): Promise<ReplyOf<RunnerOperations["usage"]>> {
-  const { effects, ...usage } = await usageOf(home, pty, session).catch(unknown);
-  return { ...usage, ...pageOf(effects, from, EFFECTS_PER_PAGE_MAX) };
+type Asked = RunnerOperations["usage"];
+
+/** Answers for this host's sessions from their agents' own records. */
+export async function usagePages(
+  { home, pty, replica }: { home: Home; pty: PtyClient; replica: Replica },
+  { session, from, others = [] }: RequestOf<Asked>,
+): Promise<ReplyOf<Asked>> {
+  const pageFor = async (id: string, start: number): Promise<ReplyOf<Asked>> => {
+    const { effects, ...usage } = await usageOf(home, pty, await replica.find(id)).catch(unknown);
+    return { ...usage, ...pageOf(effects, start, EFFECTS_PER_PAGE_MAX) };
+  };
+  await replica.catchUp();
+  const deadline = performance.now() + OTHERS_WAIT_MAX_MS;
+  const reply = { ...(await pageFor(session, from)), others: [] as ReplyOf<Asked>[] };
+  let room = EFFECTS_PER_PAGE_MAX - reply.rows.length;
+  for (const id of others) {
+    if (performance.now() > deadline) break;
+    const page = await pageFor(id, 0);
+    room -= page.rows.length;
+    if (room < 0) break;
+    reply.others.push(page);
+  }
+  return reply;
 }
 
 async function usageOf(home: Home, pty: PtyClient, session: Session | undefined): Promise<Usage> {

@@ -15,6 +15,7 @@ import type { RequestContext } from "../requests/context.ts";
 
 /** The handler parses the request, and the caller the reply. */
 const PASSED_ON: Operation = { request: z.unknown(), reply: z.unknown() };
+const NoNews = z.object({ messages: z.tuple([]) });
 /** Longer than its caller waits, so that a slow answer is not turned into a failure here. */
 const PASS_ON_TIMEOUT_MS = 30_000;
 
@@ -24,7 +25,9 @@ export function serveJoinedHosts({ bus, replica, router: { control } }: RequestC
 
   bus.serveJoined(async ({ host, key, operation, request }) => {
     // So a removal, or a grant that was taken back, holds from the moment it was acknowledged.
-    await control.catchUp();
+    // Most reads find nothing, so for them that is made sure of only before anything is sent.
+    const isRead = operation === "relay-read" && recordOf(control, host)?.key === key;
+    if (!isRead) await control.catchUp();
     const record = recordOf(control, host);
     requireValidKey(host, record, key);
     const allow = record?.allow ?? [];
@@ -36,9 +39,11 @@ export function serveJoinedHosts({ bus, replica, router: { control } }: RequestC
         operation,
         request,
       );
+      const reply = replyIn(PASSED_ON, result);
+      if (isRead && !NoNews.safeParse(reply).success) await control.catchUp();
       // A read waits for news, and the host may have been removed meanwhile.
       requireValidKey(host, recordOf(control, host), key);
-      return replyIn(PASSED_ON, result);
+      return reply;
     }
     await replica.catchUp();
     const ownId = (id: string): string => derivedId("joined", host, id);
