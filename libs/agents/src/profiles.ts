@@ -1,8 +1,7 @@
-import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, delimiter, join, resolve } from "node:path";
 import { oneLine, quoteWord } from "@bestir/core";
-import { derivedId, type Environment, type Home, ifPresent, writeDurably } from "@bestir/machine";
+import { derivedId, type Environment, type Home, isPresent, writeDurably } from "@bestir/machine";
 import { NAME_LENGTH_MAX, Refusal } from "@bestir/protocol";
 import {
   likelyWord,
@@ -106,7 +105,7 @@ async function standIn(home: Home, name: string, command: readonly string[]): Pr
     `case $PATH in *"$own"*) PATH=\${PATH%%"$own"*}\${PATH#*"$own"} ;; esac`,
     `exec ${command.map(quoteWord).join(" ")} "$@"\n`,
   ];
-  if ((await ifPresent(stat(path))) === null) {
+  if (!(await isPresent(path))) {
     await writeDurably(path, script.join("\n"), EXECUTABLE_MODE);
   }
   return folder;

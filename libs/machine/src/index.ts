@@ -5,6 +5,7 @@
 export {
   errorCode,
   ifPresent,
+  isPresent,
   isWorkingFolderGone,
   listFolder,
   listFolderQuickly,

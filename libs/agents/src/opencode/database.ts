@@ -6,7 +6,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
-import { ifPresent, listFolder } from "@bestir/machine";
+import { ifPresent, isPresent, listFolder } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { actualEnvironment } from "../actual-environment.ts";
 
@@ -127,7 +127,7 @@ async function databasePaths(given: NodeJS.ProcessEnv): Promise<string[]> {
   const folder = join(data, "opencode");
   if (env.OPENCODE_DB) {
     const path = resolve(folder, env.OPENCODE_DB);
-    return (await ifPresent(stat(path))) === null ? [] : [path];
+    return (await isPresent(path)) ? [path] : [];
   }
   const names = (await listFolder(folder)).filter((name) => DATABASE_NAME.test(name));
   // The usual name sorts last, and is tried first.

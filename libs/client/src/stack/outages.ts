@@ -1,8 +1,8 @@
 // The two files that restarting goes by: whether the stack is meant to be up, and its past outages.
-import { rm, stat, writeFile } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type Outage, STACK_PARTS } from "@bestir/core";
-import { type Home, ifPresent, readJson, writeJson } from "@bestir/machine";
+import { type Home, isPresent, readJson, writeJson } from "@bestir/machine";
 import { FORMAT_VERSION, Refusal } from "@bestir/protocol";
 import * as z from "zod";
 
@@ -40,7 +40,7 @@ export function writeOutages(home: Home, outages: readonly Outage[]): Promise<vo
 
 /** True from a start that succeeded until `down`, or until restarting is given up. */
 export async function isKeptUp(home: Home): Promise<boolean> {
-  return (await ifPresent(stat(markerOf(home)))) !== null;
+  return isPresent(markerOf(home));
 }
 
 export function setKeptUp(home: Home, keptUp: boolean): Promise<void> {

@@ -1,8 +1,7 @@
-import { realpath, stat } from "node:fs/promises";
+import { realpath } from "node:fs/promises";
 import { sep } from "node:path";
 import { reasonsToKeep } from "@bestir/core";
-import type { Home } from "@bestir/machine";
-import { ifPresent } from "@bestir/machine";
+import { type Home, isPresent } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { sortChanges } from "./by-products.ts";
 import { endWhatWasStartedIn } from "./furnish.ts";
@@ -107,8 +106,7 @@ async function removeIfClear(
     const force = hasByProducts || (await hasSubmodules(worktree.path)) ? ["--force"] : [];
     if (head !== null) await git.text("worktree", "remove", ...force, worktree.path);
     else if (record.state === "making") await discard(git, worktree.path);
-    else if ((await ifPresent(stat(worktree.repository))) !== null)
-      await forget(git, worktree.path);
+    else if (await isPresent(worktree.repository)) await forget(git, worktree.path);
   });
   await writeRecord(home, session, { ...record, last, state: "removed", port: undefined });
   await releasePorts(home, record.port);
@@ -193,7 +191,7 @@ async function judge(
   const users = occupants
     .filter(({ folder }) => folder === path || folder.startsWith(path + sep))
     .map(({ who }) => who);
-  if (state === "making" || (await ifPresent(stat(path))) === null) {
+  if (state === "making" || !(await isPresent(path))) {
     return { reasons: reasonsToKeep({ ...NOTHING, users }, { ignored }), head: null };
   }
   const { head, ...facts } = await inspect(env, worktree);

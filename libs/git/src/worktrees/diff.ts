@@ -1,7 +1,7 @@
 // What a session has changed, as git shows it. Its checkout's index and files are only read.
-import { cp, rm, stat } from "node:fs/promises";
+import { cp, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { ifPresent } from "@bestir/machine";
+import { ifPresent, isPresent } from "@bestir/machine";
 import type { Worktree } from "@bestir/protocol";
 import { sortChanges } from "./by-products.ts";
 import { Git, gitFolderOf } from "./git.ts";
@@ -34,7 +34,7 @@ export async function rangeOfWorktree(
   upstream: string | null,
 ): Promise<Range | null> {
   const { path, repository, branch, base } = worktree;
-  const isThere = (await ifPresent(stat(join(path, ".git")))) !== null;
+  const isThere = await isPresent(join(path, ".git"));
   const folder = isThere ? path : repository;
   const git = new Git(folder, env);
   const head = await git.commitOf(isThere ? "HEAD" : `refs/heads/${branch}`);

@@ -1,13 +1,13 @@
 // What a fresh checkout lacks before anything can run in it.
 import { constants } from "node:fs";
-import { access, cp, stat } from "node:fs/promises";
+import { access, cp } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { spanOf } from "@bestir/core";
 import {
   type CommandOptions,
   type CommandResult,
   endCommands,
-  ifPresent,
+  isPresent,
   runCommand,
 } from "@bestir/machine";
 import { CHECK_OUTPUT_LENGTH_MAX, messageOf, type Worktree } from "@bestir/protocol";
@@ -70,7 +70,7 @@ async function copyIncluded(
   { path, source }: Pick<Worktree, "path" | "source">,
   { env, timeoutMs, signal }: FurnishOptions,
 ): Promise<void> {
-  if (source === undefined || (await ifPresent(stat(join(source, INCLUDE_FILE)))) === null) return;
+  if (source === undefined || !(await isPresent(join(source, INCLUDE_FILE)))) return;
   const named = await new Git(source, env, { timeoutMs, signal }).lines(
     ...["ls-files", "-z", "--others", "--ignored", "--directory"],
     `--exclude-from=${INCLUDE_FILE}`,

@@ -1,7 +1,7 @@
-import { readdir, stat } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { isSessionBranch, type WorktreeFacts } from "@bestir/core";
-import { ifPresent } from "@bestir/machine";
+import { isPresent } from "@bestir/machine";
 import type { Worktree } from "@bestir/protocol";
 import { sortChanges } from "./by-products.ts";
 import { Git, gitFolderOf } from "./git.ts";
@@ -65,7 +65,7 @@ export async function inspect(env: NodeJS.ProcessEnv, worktree: Worktree): Promi
 async function unwatchedIn(path: string, index: readonly string[]): Promise<string[]> {
   const present: string[] = [];
   for (const file of index.filter((line) => /^[a-zS]/.test(line)).map((line) => line.slice(2))) {
-    if ((await ifPresent(stat(join(path, file)))) !== null) present.push(file);
+    if (await isPresent(join(path, file))) present.push(file);
   }
   return present;
 }

@@ -1,9 +1,9 @@
 // Makes a session's worktree: the first time, after a crash, after it was removed, and for a new try.
-import { rm, stat } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import {
   type Environment,
   type Home,
-  ifPresent,
+  isPresent,
   makeFolder,
   withoutNestingMarkers,
 } from "@bestir/machine";
@@ -83,7 +83,7 @@ async function ensure(home: Home, order: WorktreeOrder): Promise<MadeWorktree> {
     record = { ...record, ...change };
     return writeRecord(home, id, record);
   };
-  const isThere = (await ifPresent(stat(path))) !== null;
+  const isThere = await isPresent(path);
   if ((record.try ?? 1) < (order.try ?? 1)) {
     if (!record.isBlank) await setAside(git, record, isThere ? env : null);
     await save({ state: "making", try: order.try, isBlank: true, last: undefined });

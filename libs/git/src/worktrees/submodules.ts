@@ -1,13 +1,12 @@
 // Commits inside a submodule. The repository around it holds only their ids.
-import { stat } from "node:fs/promises";
 import { join } from "node:path";
-import { ifPresent } from "@bestir/machine";
+import { isPresent } from "@bestir/machine";
 import { Git } from "./git.ts";
 
 const SUBMODULE_MODE = "160000";
 
 export async function hasSubmodules(top: string): Promise<boolean> {
-  return (await ifPresent(stat(join(top, ".gitmodules")))) !== null;
+  return isPresent(join(top, ".gitmodules"));
 }
 
 /** Whether any of these commits is on no remote. Throws if a remote that must be asked cannot be. */

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { mkdir, open, readdir, readFile } from "node:fs/promises";
+import { mkdir, open, readdir, readFile, stat } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { firstIssue, messageOf, newerFormatIn, Refusal, withUnknownFields } from "@bestir/protocol";
 import type * as z from "zod";
@@ -37,6 +37,11 @@ export async function ifPresent<T>(read: Promise<T>): Promise<T | null> {
     if (errorCode(error) === "ENOENT") return null;
     throw error;
   }
+}
+
+/** Whether anything exists at the path. As with `ifPresent`, a failed look is thrown. */
+export async function isPresent(path: string): Promise<boolean> {
+  return (await ifPresent(stat(path))) !== null;
 }
 
 /**

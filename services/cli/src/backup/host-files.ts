@@ -1,6 +1,13 @@
-import { readFile, stat } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type Home, ifPresent, listFolder, listSubfolders, writeDurably } from "@bestir/machine";
+import {
+  type Home,
+  ifPresent,
+  isPresent,
+  listFolder,
+  listSubfolders,
+  writeDurably,
+} from "@bestir/machine";
 
 /**
  * Reports that wait for the bus, last screens, and the records of agents that keep theirs here. A
@@ -31,7 +38,7 @@ export async function* sessionFiles(home: Home): AsyncGenerator<HostFile> {
 /** A file that is there already is at least as new, and stays. */
 export async function restoreFile(home: Home, { file, data }: HostFile): Promise<void> {
   const path = join(home.root, file);
-  if ((await ifPresent(stat(path))) === null) await writeDurably(path, data);
+  if (!(await isPresent(path))) await writeDurably(path, data);
 }
 
 async function* filesIn(home: Home, folder: string): AsyncGenerator<HostFile> {

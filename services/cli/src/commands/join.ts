@@ -1,11 +1,10 @@
-import { stat } from "node:fs/promises";
 import { createInterface } from "node:readline/promises";
 import { Bus, joinedAddress } from "@bestir/bus";
 import { BUS_SERVICES, runningServices, setKeptUp, stopServices } from "@bestir/client";
 import {
   Home,
-  ifPresent,
   invitationIn,
+  isPresent,
   machineIdOf,
   membershipOf,
   membershipPath,
@@ -66,7 +65,7 @@ async function refuseUsedHome(home: Home, earlier: Invitation | null, host: stri
   if (readSetting(process.env, "natsUrl") !== null) {
     throw new Refusal("BESTIR_NATS_URL is set, and the token names its own bus. Unset it.");
   }
-  const used = earlier === null && (await ifPresent(stat(home.provisioned))) !== null;
+  const used = earlier === null && (await isPresent(home.provisioned));
   if (!used && (earlier === null || earlier.host === host)) return;
   const is = earlier === null ? "holds a fleet of its own" : `is host ${earlier.host}`;
   throw new Refusal(
