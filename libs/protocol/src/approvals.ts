@@ -1,4 +1,4 @@
-// What an agent stops to ask through its own interface: leave to use a tool, a plan's approval, or a
+// What an agent stops to ask through its own interface: permission for a tool, a plan's approval, or a
 // multiple-choice question. Bestir answers these by program, never by keystroke.
 import * as z from "zod";
 import { header } from "./format.ts";

@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { CheckResult } from "./checks.ts";
-import { Grant, Subscription, Via } from "./entries.ts";
+import { Via } from "./entries.ts";
 import { EntryId, HostName, ItemId, SessionId, TerminalId } from "./ids.ts";
 import { LimitName, OutcomeKind, ReportKind } from "./report.ts";
+import { Grant, Subscription } from "./session-spec.ts";
 import { DEFAULT_EXITS, Exits } from "./terms.ts";
 import { WaitCondition } from "./waits.ts";
 import { WakeKind, WakeState } from "./wake.ts";

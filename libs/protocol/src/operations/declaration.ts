@@ -81,6 +81,9 @@ export interface Method {
   readonly extras?: readonly string[];
 }
 
+/** Added to the time that the wake-router may spend waiting, so that its answer still arrives. */
+export const MARGIN_MS = 5_000;
+
 export const Key = z
   .string()
   .optional()

@@ -7,11 +7,8 @@ import { InboxEntry } from "../inbox.ts";
 import { PAGE_ROWS_MAX } from "../limits.ts";
 import { DiffPage, DiffQuery, LogPage, LogQuery } from "../pages.ts";
 import { SessionView } from "../views.ts";
-import type { Declaration } from "./declaration.ts";
+import { type Declaration, MARGIN_MS } from "./declaration.ts";
 import { runnerOperations } from "./host-services.ts";
-
-/** Added to the time that a host may take, so that the wake-router's answer still arrives. */
-const MARGIN_MS = 5_000;
 
 const ofOneSession = {
   effect: "reads",

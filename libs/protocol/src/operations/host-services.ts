@@ -3,7 +3,6 @@
 import * as z from "zod";
 import { Checks } from "../checks.ts";
 import { Cost } from "../cost.ts";
-import { Gate, SessionSpec } from "../entries.ts";
 import { EnvironmentId } from "../environment.ts";
 import { caller, launch, Name, Nothing } from "../fields.ts";
 import { HostName, SessionId, TerminalId } from "../ids.ts";
@@ -12,6 +11,7 @@ import { PAGE_ROWS_MAX } from "../limits.ts";
 import { DiffPage, DiffQuery, LogPage, LogQuery } from "../pages.ts";
 import type { Operation } from "../requests.ts";
 import { Cursor, page } from "../requests.ts";
+import { Gate, SessionSpec } from "../session-spec.ts";
 import { Tokens, WakeEffect } from "../stats.ts";
 import { LABEL_LENGTH_MAX, PATH_LENGTH_MAX } from "../terminal.ts";
 import { SETTLE_WAIT_MAX_MS, TerminalAction } from "../terminal-control.ts";

@@ -1,11 +1,11 @@
 // From a backlog to landed work.
 import * as z from "zod";
 import { Checks } from "../checks.ts";
-import { Grant } from "../entries.ts";
 import { caller, launch, Name, Prompt, Reference } from "../fields.ts";
 import { EntryId, HostName, SessionId } from "../ids.ts";
 import { byPullRequest, IssueLabel, RepositoryDefaults, TargetName } from "../landing.ts";
 import { PLAN_TASKS_MAX } from "../limits.ts";
+import { Grant } from "../session-spec.ts";
 import { Exits, Terms } from "../terms.ts";
 import type { Declaration } from "./declaration.ts";
 import { Dispatched, run } from "./sessions.ts";

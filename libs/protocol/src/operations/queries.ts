@@ -8,11 +8,8 @@ import { Cursor, page } from "../requests.ts";
 import { SessionFacts, StatsView, WakeFacts } from "../stats.ts";
 import { Explanation, SessionDetail, SessionView, SetAside, WakeView } from "../views.ts";
 import { Checkout } from "../waits.ts";
-import type { Declaration } from "./declaration.ts";
+import { type Declaration, MARGIN_MS } from "./declaration.ts";
 import { runnerOperations } from "./host-services.ts";
-
-/** Added to the time that the wake-router may spend waiting, so that its answer still arrives. */
-const MARGIN_MS = 5_000;
 
 const reads = { effect: "reads", callers: "anyone" } as const;
 const ofOneSession = {

@@ -2,7 +2,6 @@
 
 import * as z from "zod";
 import { Checks } from "../checks.ts";
-import { Grant, SessionSpec, Subscription } from "../entries.ts";
 import { AddedVariables } from "../environment.ts";
 import { caller, launch, Name, Nothing, Prompt, Reference } from "../fields.ts";
 import { EntryId, HostName, ItemId, Labels, SessionId } from "../ids.ts";
@@ -11,6 +10,7 @@ import { byPullRequest, DEPENDENCIES_MAX, Retries, Setup, TargetName } from "../
 import { encodedSize, REPORT_SIZE_MAX_BYTES } from "../limits.ts";
 import { OutcomeKind, ReportEntry, ReportKind } from "../report.ts";
 import { tooLarge } from "../requests.ts";
+import { Grant, SessionSpec, Subscription } from "../session-spec.ts";
 import { Terms } from "../terms.ts";
 import { Handout, SessionDetail, WaitView } from "../views.ts";
 import { WaitRequest, WaitTimeout } from "../waits.ts";
