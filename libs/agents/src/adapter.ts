@@ -1,3 +1,5 @@
+// What each agent's folder provides to the runner and the producer.
+//
 // A wrapper script can move an agent's files. So whatever runs inside the agent calls
 // `noteVariables`, and whatever looks for its files calls `actualEnvironment`.
 //

@@ -1,6 +1,6 @@
 // All that Bestir knows about each kind of agent, one folder for each. Start at `adapter.ts`, which
 // says what a folder provides, and `registry.ts`, which lists them. `relay/` lets `bestir` out of an
-// agent's sandbox, and `approvals/` carries what an agent asks leave for.
+// agent's sandbox, and `approvals/` carries an agent's requests for permission.
 
 export type {
   Adapter,

@@ -244,8 +244,7 @@ async function tailOf(path: string, size: number): Promise<string> {
   const length = Math.min(size, TAIL_SIZE_BYTES);
   const file = await open(path, "r");
   try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, size - length);
-    return buffer.toString("utf8", 0, bytesRead);
+    return (await bytesAt(file, size - length, length)).toString();
   } finally {
     await file.close();
   }

@@ -1,5 +1,5 @@
 // Any agent that speaks the Agent Client Protocol. It has no terminal and no record that Bestir can
-// read, so a bridge gives it the one and keeps a journal for the other. Start at `bridge/conversation.ts`.
+// read, so a bridge draws its terminal and keeps a journal. Start at `bridge/conversation.ts`.
 //
 // How a wake is proven. The bridge keeps a journal in the session's folder, which `bestir log` and
 // `bestir stats` read. A message has its receipt once the agent begins to answer it. Whenever a

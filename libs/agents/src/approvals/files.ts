@@ -3,9 +3,10 @@
 //   NAME.decision  the runner's reply, in the agent's own form
 //   NAME.taken     the same file, once the agent has it. It is made before NAME.approval goes.
 // Claude Code's `hook.sh` has these names too. opencode's plugin loads this file, so it imports
-// nothing but Node's own modules.
+// no package but Node's own.
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { writeWhole } from "../write-whole.ts";
 
 export function approvalFile(
   mailbox: string,
@@ -13,11 +14,6 @@ export function approvalFile(
   stage: "approval" | "decision" | "taken" | "bell",
 ): string {
   return join(mailbox, `${name}.${stage}`);
-}
-
-export function writeWhole(path: string, value: unknown): void {
-  fs.writeFileSync(`${path}.new`, JSON.stringify(value), { mode: 0o600 });
-  fs.renameSync(`${path}.new`, path);
 }
 
 /** The agent's side, for one that runs Bestir's JavaScript beside it. */

@@ -1,12 +1,13 @@
 // The runner's side of the files that `files.ts` describes.
 import { createHash } from "node:crypto";
 import { constants } from "node:fs";
-import { open, readFile, rm, stat } from "node:fs/promises";
+import { open, readFile, rm } from "node:fs/promises";
 import type { AgentState, SeenApproval } from "@bestir/core";
-import { ifPresent, listFolderQuickly } from "@bestir/machine";
+import { ifPresent, isPresent, listFolderQuickly } from "@bestir/machine";
 import type { AskedApproval, Decision } from "@bestir/protocol";
 import { parseOrNull } from "../transcript.ts";
-import { approvalFile, writeWhole } from "./files.ts";
+import { writeWhole } from "../write-whole.ts";
+import { approvalFile } from "./files.ts";
 
 /** Reads what one kind of agent asks. Null for anything that only its terminal can answer. */
 export type ApprovalReader = (asked: unknown) => ReadApproval | null;
@@ -51,7 +52,7 @@ export class ApprovalMailbox {
   }
 
   async wasTaken(name: string): Promise<boolean> {
-    return (await ifPresent(stat(approvalFile(this.#folder, name, "taken")))) !== null;
+    return isPresent(approvalFile(this.#folder, name, "taken"));
   }
 
   /** It may be repeated, since the decisions never change. */

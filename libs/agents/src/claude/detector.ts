@@ -4,6 +4,7 @@ import { ifPresent } from "@bestir/machine";
 import { AgentInfo } from "@bestir/protocol";
 import * as z from "zod";
 import type { Detail, Detector } from "../adapter.ts";
+import { type Dialogs, dialogAmong, footerOf } from "../dialogs.ts";
 import { parseOrNull, tailReader } from "../transcript.ts";
 import { withChoices } from "./arguments.ts";
 import { choicesIn } from "./choices.ts";
@@ -19,7 +20,7 @@ const Status = ProcessStatus.extend({
 /** A dialog takes the place of the input box, and names its keys in its last lines. */
 const FOOTER_LINES = 3;
 const FOOTER = /\b(Esc to (cancel|exit|reject)|Enter to (select|confirm|continue))\b/i;
-const TURN_DIALOGS: readonly (readonly [name: string, shown: RegExp])[] = [
+const TURN_DIALOGS: Dialogs = [
   ["question", /^\s*(Ask ·|\W*\d+\. Type something)/m],
   ["permission prompt", /^\W*Do you want to .*\?/m],
 ];
@@ -49,10 +50,8 @@ export const claudeDetector: Detector = {
   },
 
   dialogOn(screen) {
-    const lines = screen.split("\n").filter((line) => line.trim() !== "");
-    if (!FOOTER.test(lines.slice(-FOOTER_LINES).join("\n"))) return null;
-    const inTurn = TURN_DIALOGS.find(([, shown]) => shown.test(screen))?.[0];
-    return inTurn ?? startupDialogOn(screen) ?? "dialog";
+    if (!FOOTER.test(footerOf(screen, FOOTER_LINES))) return null;
+    return dialogAmong(TURN_DIALOGS, screen) ?? startupDialogOn(screen) ?? "dialog";
   },
 };
 
@@ -61,7 +60,7 @@ function statusPath(env: NodeJS.ProcessEnv, pid: number): string {
 }
 
 /** No hook fires while one of these is open, so the screen is the only way to know. */
-const STARTUP_DIALOGS: readonly (readonly [name: string, shown: RegExp])[] = [
+const STARTUP_DIALOGS: Dialogs = [
   ["Trust this folder?", /trust this folder/i],
   ["Trust this repository?", /trust this repository/i],
   ["Choose the text style", /Choose the text style/],
@@ -74,7 +73,7 @@ const STARTUP_DIALOGS: readonly (readonly [name: string, shown: RegExp])[] = [
 ];
 
 export function startupDialogOn(screen: string): string | null {
-  return STARTUP_DIALOGS.find(([, shown]) => shown.test(screen))?.[0] ?? null;
+  return dialogAmong(STARTUP_DIALOGS, screen);
 }
 
 const UNSAVED: Detail = { saved: false, usingTool: false };

@@ -44,7 +44,7 @@ const Request = z.discriminatedUnion("method", [
       )
       .min(1),
   }),
-  // One with no fields to fill in asks for leave, as to call an MCP server's tool.
+  // One with no fields to fill in asks for permission, as to call an MCP server's tool.
   request("mcpServer/elicitation/request", {
     serverName: z.string(),
     message: z.string(),

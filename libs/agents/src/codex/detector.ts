@@ -1,5 +1,6 @@
 import { AgentInfo } from "@bestir/protocol";
 import type { Detail, Detector } from "../adapter.ts";
+import { type Dialogs, dialogAmong, footerOf } from "../dialogs.ts";
 import { parseOrNull, tailReader } from "../transcript.ts";
 import { withoutChoices } from "./arguments.ts";
 import { codexCli } from "./cli.ts";
@@ -101,8 +102,6 @@ function newsIn(row: RolloutRow): Partial<Tail> {
   }
 }
 
-type Dialogs = readonly (readonly [name: string, shown: RegExp])[];
-
 /** No conversation is open behind one of these, so the screen is the only way to know. */
 const STARTUP_DIALOGS: Dialogs = [
   ["Trust this folder?", /Trust this folder\?/],
@@ -123,20 +122,17 @@ const FOOTER_LINES = 2;
 const FOOTER = /Press enter to (confirm|continue)|\benter (to submit|continue|confirm|select)\b/;
 
 export function startupDialogOn(screen: string): string | null {
-  return nameIn(STARTUP_DIALOGS, screen) ?? (endsInDialog(screen) ? "a start-up question" : null);
+  return (
+    dialogAmong(STARTUP_DIALOGS, screen) ?? (endsInDialog(screen) ? "a start-up question" : null)
+  );
 }
 
 /** The name of the dialog that a screen ends in. */
 export function dialogOn(screen: string): string | null {
   if (!endsInDialog(screen)) return null;
-  return nameIn(TURN_DIALOGS, screen) ?? nameIn(STARTUP_DIALOGS, screen) ?? "dialog";
+  return dialogAmong(TURN_DIALOGS, screen) ?? dialogAmong(STARTUP_DIALOGS, screen) ?? "dialog";
 }
 
 function endsInDialog(screen: string): boolean {
-  const lines = screen.split("\n").filter((line) => line.trim() !== "");
-  return FOOTER.test(lines.slice(-FOOTER_LINES).join("\n"));
-}
-
-function nameIn(dialogs: Dialogs, screen: string): string | null {
-  return dialogs.find(([, shown]) => shown.test(screen))?.[0] ?? null;
+  return FOOTER.test(footerOf(screen, FOOTER_LINES));
 }

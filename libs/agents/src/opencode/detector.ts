@@ -4,6 +4,7 @@ import { type Environment, type Home, ifPresent, writeDurably } from "@bestir/ma
 import { AgentInfo } from "@bestir/protocol";
 import * as z from "zod";
 import type { Detail, Detector } from "../adapter.ts";
+import { type Dialogs, dialogAmong } from "../dialogs.ts";
 import { readNote } from "../launch.ts";
 import { opencodeCli } from "./cli.ts";
 import { PLUGIN_ONLY } from "./config.ts";
@@ -14,7 +15,7 @@ import { processFolder, type Status } from "./plugin/notes.ts";
 /** Stands for the conversation that opencode will name at the first prompt. It is never resumed. */
 const UNNAMED = "ses_unnamed";
 
-const DIALOGS: readonly (readonly [name: string, shown: RegExp])[] = [
+const DIALOGS: Dialogs = [
   ["permission prompt", /Allow once +Allow always +Reject|△ (Always allow|Reject permission)/],
   ["question", /enter (submit|confirm|toggle) +esc dismiss/],
 ];
@@ -50,7 +51,7 @@ export const opencodeDetector: Detector = {
     return async () => detailIn((await inDatabaseOf(env, conversation, read))?.messages ?? []);
   },
 
-  dialogOn: (screen) => DIALOGS.find(([, shown]) => shown.test(screen))?.[0] ?? null,
+  dialogOn: (screen) => dialogAmong(DIALOGS, screen),
 };
 
 function statusPath(env: NodeJS.ProcessEnv, pid: number): string {

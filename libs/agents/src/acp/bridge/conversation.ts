@@ -14,9 +14,9 @@ import {
 import { joinParts, messageIdsIn } from "@bestir/core";
 import { VERSION } from "@bestir/machine";
 import * as z from "zod";
-import { writeWhole } from "../../approvals/files.ts";
 import { BRIEFING } from "../../briefing.ts";
 import { takeLetter } from "../../mailbox.ts";
+import { writeWhole } from "../../write-whole.ts";
 import { PermissionRequest } from "../approvals.ts";
 import { DIALECTS, type Dialect } from "../dialects.ts";
 import { needsLogin, wordsOfError } from "../faults.ts";

@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { take } from "../../mailbox.ts";
+import { writeWhole } from "../../write-whole.ts";
 
 // What the plugin, which runs inside opencode, and the adapter leave for each other on disk.
 
@@ -70,10 +71,7 @@ export class StatusFiles {
     const told = JSON.stringify(status);
     if (this.#closed || told === this.#last) return;
     const whole: Status = { ...status, since: Date.now(), cwd: process.cwd() };
-    for (const path of this.#paths) {
-      fs.writeFileSync(`${path}.new`, JSON.stringify(whole), { mode: 0o600 });
-      fs.renameSync(`${path}.new`, path);
-    }
+    for (const path of this.#paths) writeWhole(path, whole);
     this.#last = told;
   }
 
