@@ -46,6 +46,11 @@ export function verdictOf(results: readonly CheckResult[]): CheckResult["result"
   return results.every(({ result }) => result === "pass") ? "pass" : "unknown";
 }
 
+/** Whether the check could not be read at all, as opposed to being read and still undecided. */
+export function isUnreadable({ result, pending }: CheckResult): boolean {
+  return result === "unknown" && !pending;
+}
+
 export function describeResult({ check, summary }: CheckResult): string {
   return `${JSON.stringify(oneLine(check, CHECK_SHOWN_LENGTH_MAX))}: ${summary}`;
 }

@@ -2,6 +2,7 @@ import type { CheckEntry, CheckResult, Finding } from "@bestir/protocol";
 import { headerFor, type Session } from "../ledger/state.ts";
 import { hasHeardAll } from "../sessions/outcomes.ts";
 import { type DoneClaim, isCommand, uncheckedDone } from "../sessions/session.ts";
+import { isUnreadable } from "./results.ts";
 
 const RECHECK_DELAY_MIN_MS = 1_000;
 /** A check that cannot be read at all is tried this many times less often than one that is pending. */
@@ -37,7 +38,7 @@ export function recheckDelayMs(
   looks: number,
   pollMs: number,
 ): number {
-  const unreadable = results.some(({ result, pending }) => result === "unknown" && !pending);
+  const unreadable = results.some(isUnreadable);
   const delayMaxMs = pollMs * (unreadable ? UNREADABLE_PATIENCE : 1);
   return Math.min(RECHECK_DELAY_MIN_MS * 2 ** (looks - 1), delayMaxMs);
 }

@@ -9,7 +9,7 @@ export function targetName({ remote, branch }: Target): string {
   return remote === null ? branch : `${remote}/${branch}`;
 }
 
-/** Whether a backlog's `land:` says that a task is not to. */
+/** Whether a backlog's `land:` says that the task lands nowhere. */
 export function isNowhere(land: string | undefined): boolean {
   return /^(none|no|false)$/i.test(land ?? "");
 }

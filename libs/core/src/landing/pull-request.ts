@@ -12,7 +12,7 @@ const BODY_LENGTH_MAX = 12_000;
 export const UNREADABLE_CHECKS =
   "The token that gh uses may not read checks, and no fine-grained one may. Log in with `gh auth login`, or use a classic token.";
 
-/** The latest that Bestir has opened for the session. */
+/** The latest pull request that Bestir has opened for the session. */
 export function pullRequestOf({ items }: Session): PullRequestEntry | null {
   return items.flatMap(({ pullRequests }) => [...pullRequests.values()]).at(-1) ?? null;
 }
@@ -23,7 +23,7 @@ export function awaitsPullRequest(session: Session): boolean {
   return claim?.item.pullRequests.has(claim.report.id) ?? false;
 }
 
-/** Whether it was for work that has since ended, so that its closing says nothing of the work in hand. */
+/** Whether that pull request was for work that has ended. Its closing then says nothing of the current work. */
 export function isForEndedWork({ items }: Session, number: number): boolean {
   const opener =
     items.findLast(({ pullRequests }) =>

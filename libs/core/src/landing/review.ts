@@ -46,11 +46,7 @@ export function reviewDue(session: Session): Review | null {
   return finding.result === "unknown" ? { ...claim, reviewer, submission } : null;
 }
 
-export function reviewerOf(
-  session: Session,
-  report: string,
-  reviewer: string,
-): Session | undefined {
+function reviewerOf(session: Session, report: string, reviewer: string): Session | undefined {
   return session.children.find(
     ({ spec: { reviews } }) => reviews?.report === report && reviews.reviewer === reviewer,
   );

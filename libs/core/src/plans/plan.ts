@@ -37,9 +37,9 @@ export function tasksOf(plan: Session): PlanTask[] {
 /** The entries that the plan calls for now, in order. */
 export function planEntries(plan: Session, at: number): Entry[] {
   const item = latestItem(plan);
-  if (!isPlan(plan) || item.outcome !== null) return [];
+  if (!isPlan(plan) || item.outcome !== null || isAborted(plan, item)) return [];
   const missing = missingTasks(plan, at);
-  if (missing.length > 0 || isAborted(plan, item)) return isAborted(plan, item) ? [] : missing;
+  if (missing.length > 0) return missing;
   const say = (id: string, kind: ReportEntry["kind"], text: string): ReportEntry[] =>
     item.reports.some((report) => report.id === id)
       ? []

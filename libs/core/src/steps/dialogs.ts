@@ -1,10 +1,10 @@
-import { headerFor, type Session } from "../ledger/state.ts";
+import type { Session } from "../ledger/state.ts";
 import { openApprovals } from "../sessions/approvals.ts";
 import { isAbout, nextItem, openItem, standingBlock } from "../sessions/session.ts";
 import { excerpt, oneLine } from "../text.ts";
 import { DIALOG_SETTLE_MS } from "./approvals.ts";
 import type { ObservedState } from "./observed-state.ts";
-import { record, type Step, speakAgain, type Timing } from "./step.ts";
+import { type Step, speakAgain, type Timing, unblock } from "./step.ts";
 
 /** How long an agent may still seem to be at a dialog that has been answered. */
 const CLOSING_MS = 5_000;
@@ -84,6 +84,5 @@ export function liftBlock(session: Session, { agent, terminal, now }: ObservedSt
       terminal?.exit !== null ||
       openApprovals(session).length > 0
     : agent.state === "thinking" && agent.since > block.at;
-  const header = { ...headerFor(session, now), item: block.item };
-  return lifted ? record({ ...header, type: "unblock", report: block.id }) : null;
+  return lifted ? unblock(session, block, now) : null;
 }

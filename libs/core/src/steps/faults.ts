@@ -8,8 +8,8 @@ import {
 } from "../sessions/session.ts";
 import { oneLine } from "../text.ts";
 import { noticeId } from "../wakes/notices.ts";
-import type { ApiFault, ObservedState } from "./observed-state.ts";
-import { record, type Step, speakAgain, type Timing } from "./step.ts";
+import { type ApiFault, isInTurn, type ObservedState } from "./observed-state.ts";
+import { record, type Step, speakAgain, type Timing, unblock } from "./step.ts";
 
 /** With the longest delay, this is more than a day of trying. */
 export const FAULTS_IN_A_ROW_MAX = 60;
@@ -63,14 +63,8 @@ export function liftFault(
 ): Step | null {
   const fault = standingFault(session);
   if (fault === null || agent === null) return null;
-  const inTurn = agent.state === "thinking" || agent.state === "tool_use";
-  if (!reading.turnEnd?.byModel && !(inTurn && agent.since > fault.at)) return null;
-  return record({
-    ...headerFor(session, now),
-    item: fault.item,
-    type: "unblock",
-    report: fault.id,
-  });
+  if (!reading.turnEnd?.byModel && !(isInTurn(agent) && agent.since > fault.at)) return null;
+  return unblock(session, fault, now);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { headerFor, type Launch, type Session } from "../ledger/state.ts";
+import type { Launch, Session } from "../ledger/state.ts";
 import {
   hasEnded,
   isAbout,
@@ -11,7 +11,7 @@ import {
 import { oneLine } from "../text.ts";
 import { nextTurn } from "../wakes/turn.ts";
 import type { ObservedState } from "./observed-state.ts";
-import { record, rest, type Step, speakAgain, type Timing } from "./step.ts";
+import { rest, type Step, speakAgain, type Timing, unblock } from "./step.ts";
 
 const LOOK_INTERVAL_MS = 1_000;
 const CAUSE_LENGTH_MAX = 500;
@@ -28,9 +28,7 @@ export function aboutIllegible(
 ): Step | null {
   const block = standingBlock(session);
   if (illegible === undefined) {
-    if (block === null || !isAbout(block, "illegible")) return null;
-    const header = { ...headerFor(session, now), item: block.item };
-    return record({ ...header, type: "unblock", report: block.id });
+    return block !== null && isAbout(block, "illegible") ? unblock(session, block, now) : null;
   }
   // A process can be ended without reading its record.
   const nothingOwed = openAttempt(session) === null && nextTurn(session).length === 0;

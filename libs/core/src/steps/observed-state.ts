@@ -68,7 +68,7 @@ export interface ObservedState {
    * `silentMs` outlast a restart of the runner, and do not run while a laptop sleeps.
    */
   readonly unchangedMs: number;
-  /** How long the agent's state and its record have. */
+  /** How long the agent's state and its record have stayed the same. */
   readonly silentMs: number;
   /** The dialog that keeps a starting agent from its first turn. */
   readonly dialog: string | null;
@@ -90,6 +90,11 @@ export interface ObservedState {
   readonly record: RecordReading;
   /** Why the record could not be read. `record` then says nothing. */
   readonly illegible?: string | undefined;
+}
+
+/** Whether the model or a tool is at work. An agent at a dialog is neither in a turn nor between turns. */
+export function isInTurn(agent: AgentState | null): boolean {
+  return agent?.state === "thinking" || agent?.state === "tool_use";
 }
 
 /** A task of its own in the background never holds up a wake. */

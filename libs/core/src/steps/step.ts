@@ -102,6 +102,15 @@ export function miss(
   return record({ ...headerFor(session, now), type: "miss", attempt, counts, reason });
 }
 
+/** Lifts a `blocked` report or a fault. */
+export function unblock(
+  session: Session,
+  { id, item }: { id: string; item: string },
+  now: number,
+): Step {
+  return record({ ...headerFor(session, now), item, type: "unblock", report: id });
+}
+
 export function record(entry: Entry): Step {
   return { do: "record", entry };
 }

@@ -11,7 +11,7 @@ import {
 import { armedWaits, childrenAtWork, isWaiting } from "../sessions/waiting.ts";
 import { isHalted, nextTurn } from "../wakes/turn.ts";
 import { lastMessageIn } from "./gate.ts";
-import type { ObservedState } from "./observed-state.ts";
+import { isInTurn, type ObservedState } from "./observed-state.ts";
 import { type Policy, record, rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 /** How often one item's agent is replaced for going silent before the item fails. */
@@ -29,8 +29,7 @@ export function aboutStall(
   const { terminal: id } = launch;
   const end: Step = { do: "end", terminal: id, force: false, orphans: true, reason: "stalled" };
   if (launch.stalled) return end;
-  const inTurn = agent?.state === "thinking" || agent?.state === "tool_use";
-  if (!inTurn || terminal?.viewers !== 0 || silentMs < timing.stallAfterMs) return null;
+  if (!isInTurn(agent) || terminal?.viewers !== 0 || silentMs < timing.stallAfterMs) return null;
   if (childrenAtWork(session).length + armedWaits(session).length > 0) return null;
   // With no open item there is nothing to resume, but the process must make way for the next one.
   const item = openItem(session);

@@ -24,7 +24,7 @@ import { aboutDialog, dialogOf, liftBlock, START_PATIENCE_MS } from "./dialogs.t
 import { afterFault, liftFault, noteFault } from "./faults.ts";
 import { afterStop, challenge, lastMessageIn, markerReport } from "./gate.ts";
 import { giveUp } from "./give-up.ts";
-import { isBetweenTurns, type ObservedState } from "./observed-state.ts";
+import { isBetweenTurns, isInTurn, type ObservedState } from "./observed-state.ts";
 import { isHeld, miss, type Policy, rest, type Step, type Timing } from "./step.ts";
 import { aboutBackground, aboutStall } from "./watchdogs.ts";
 
@@ -83,8 +83,7 @@ export function whileRunning(
   if (isBetweenTurns(observed.agent))
     return betweenTurns(session, messages, terminal, observed, policy);
 
-  const isAtWork = observed.agent?.state === "thinking" || observed.agent?.state === "tool_use";
-  const canHear = isAtWork && !halted && !observed.hearsOnlyBetweenTurns;
+  const canHear = isInTurn(observed.agent) && !halted && !observed.hearsOnlyBetweenTurns;
   const told = canHear ? messagesForNextStep(session) : [];
   if (told.length > 0) return { do: "send", terminal: terminal.id, messages: told, inTurn: true };
   // Holding the turn until the agent is free is what lets wakes pile up into one.

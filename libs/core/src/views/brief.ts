@@ -1,5 +1,5 @@
 import type { SessionDetail } from "@bestir/protocol";
-import { describeResult } from "../checks/results.ts";
+import { describeResult, isUnreadable } from "../checks/results.ts";
 import { labelOf, listOf, oneLine, quote } from "../text.ts";
 
 const QUOTE_LENGTH_MAX = 600;
@@ -36,7 +36,7 @@ function awaitedOf({ waitingOn, waits, checks, awaited }: SessionDetail): string
 }
 
 function unknownsOf({ status, host, checks, outcome, deadWakes }: SessionDetail): string[] {
-  const unreadable = checks.filter(({ result, pending }) => result === "unknown" && !pending);
+  const unreadable = checks.filter(isUnreadable);
   return [
     ...(status === "unknown"
       ? [

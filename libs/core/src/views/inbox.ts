@@ -5,7 +5,7 @@ import {
   Refusal,
   type TerminalView,
 } from "@bestir/protocol";
-import { describeResult, resultsFor } from "../checks/results.ts";
+import { describeResult, isUnreadable, resultsFor } from "../checks/results.ts";
 import { isLandingCheck } from "../landing/gate.ts";
 import { PERSON, reviewDue, reviewId } from "../landing/review.ts";
 import type { Ledger } from "../ledger/ledger.ts";
@@ -131,9 +131,7 @@ function unreadableChecks(session: Session): Need[] {
   const claim = uncheckedDone(session);
   if (claim === null) return [];
   const { id, at } = claim.report;
-  const stuck = resultsFor(claim.item, id).filter(
-    ({ result, pending }) => result === "unknown" && !pending,
-  );
+  const stuck = resultsFor(claim.item, id).filter(isUnreadable);
   if (stuck.length === 0) return [];
   const text = stuck
     .map(
