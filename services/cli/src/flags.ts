@@ -20,7 +20,7 @@ export function withCheckFlag(command: Command): Command {
   return command.option(
     "--check <check>",
     `what must hold before done is accepted; repeat it for each: ${CHECK_FORMS}`,
-    (check: string, earlier: string[] = []) => [...earlier, check],
+    repeatable,
   );
 }
 
@@ -165,6 +165,11 @@ export function command(parent: Command, name: string, description: string): Com
     .command(name)
     .description(description)
     .option(...JSON_FLAG);
+}
+
+/** Reads a flag that may be repeated, and whose values may hold commas. */
+export function repeatable(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, text];
 }
 
 /** Reads a flag that may be repeated, or given a list with commas. */

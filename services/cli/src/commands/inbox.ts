@@ -3,7 +3,7 @@ import { excerpt, labelOf, oneLine } from "@bestir/core";
 import { CHOICE_LENGTH_MAX, type InboxEntry, REPORT_SIZE_MAX_BYTES } from "@bestir/protocol";
 import type { Command } from "commander";
 import { UsageError } from "../exit.ts";
-import { command, duration, JSON_FLAG, keyOption } from "../flags.ts";
+import { command, duration, JSON_FLAG, keyOption, repeatable } from "../flags.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 import { age, styled } from "../output/style.ts";
 import { readText, textIn } from "../read-text.ts";
@@ -19,11 +19,7 @@ export function addInboxCommands(program: Command): void {
     .command("ask")
     .description("ask a person a question; the answer will wake this session")
     .argument("[question...]", "the question, or - to read it from standard input")
-    .option(
-      "--choice <text>",
-      "an answer to choose from; repeat it for each",
-      (choice: string, earlier: string[] = []) => [...earlier, choice],
-    )
+    .option("--choice <text>", "an answer to choose from; repeat it for each", repeatable)
     .option("--timeout <duration>", "wake it unanswered after this long (default: 7d)", duration)
     .addOption(keyOption())
     .option(...JSON_FLAG)

@@ -18,14 +18,14 @@ import {
   withLandingFlags,
   withPullRequestFlags,
 } from "../flags.ts";
-import { type OutputFlags, print, tell } from "../output/print.ts";
+import { HALTED, type OutputFlags, print, tell } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import { readText } from "../read-text.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
 import { warnOutsideAgent } from "./run.ts";
 
 const OBSTACLE_LENGTH_MAX = 1_000;
-const HALTED = "The fleet is halted, so it waits for `bestir halt off`.";
+
 const AT_DIALOG =
   "A task that has started meanwhile is in `bestir inbox`, and needs its own answer.";
 

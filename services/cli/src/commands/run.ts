@@ -12,6 +12,7 @@ import {
   count,
   envOption,
   keyOption,
+  repeatable,
   several,
   type TermFlags,
   termsIn,
@@ -21,10 +22,10 @@ import {
   worktreeIn,
   worktreeOption,
 } from "../flags.ts";
-import { type OutputFlags, print, tell } from "../output/print.ts";
+import { HALTED, type OutputFlags, print, tell } from "../output/print.ts";
 import { promptAndArguments, readText } from "../read-text.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
-import { attach } from "./screens.ts";
+import { attach, requireTerminalToAttach } from "./screens.ts";
 import { quoted } from "./show.ts";
 
 const START_POLL_MS = 100;
@@ -53,7 +54,7 @@ export function addRunCommand(program: Command): void {
     .option(
       "--after <id>",
       "start once this session is done, with its work and its report; repeat it for each",
-      (id: string, earlier: string[] = []) => [...earlier, id],
+      repeatable,
     );
   withWorkFlags(declared)
     .option("--host <host>", "the host that runs it (default: this one)")
@@ -104,9 +105,7 @@ interface RunFlags
 
 async function run(words: string[], flags: RunFlags): Promise<void> {
   const { argument, args } = promptAndArguments(words);
-  if (flags.attach && !process.stdin.isTTY) {
-    throw new UsageError("--attach needs a terminal. Leave it out, and attach later.");
-  }
+  if (flags.attach) requireTerminalToAttach();
   const source = { what: "prompt", argument, file: flags.file, limitBytes: PROMPT_SIZE_MAX_BYTES };
   const prompt = (await readText(source)) ?? null;
   if (prompt === null && !flags.attach) {
@@ -142,7 +141,7 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
       );
       return session;
     }
-    if (session.held) tell("The fleet is halted, so it waits for `bestir halt off`.");
+    if (session.held) tell(HALTED);
     const label = labelOf(session.name, session.id);
     // With no key, a repeat is only this command's own retry.
     if (repeated && flags.key !== undefined) {

@@ -3,6 +3,7 @@
 import type { AttachEnd, Client } from "@bestir/client";
 import { type SessionDetail, TerminalSize, Unavailable } from "@bestir/protocol";
 import type { Command } from "commander";
+import { UsageError } from "../exit.ts";
 import { command, ID } from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
@@ -41,6 +42,12 @@ const FAREWELLS: Record<AttachEnd, string> = {
   behind: "This terminal fell too far behind. Attach again.",
   lost: "pty-host has stopped, or its host is out of reach.",
 };
+
+/** For a command with `--attach`, before it starts anything. */
+export function requireTerminalToAttach(): void {
+  if (process.stdin.isTTY) return;
+  throw new UsageError("--attach needs a terminal. Leave it out, and attach later.");
+}
 
 export async function attach(id: string): Promise<void> {
   const { stdin } = process;

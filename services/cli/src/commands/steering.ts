@@ -13,7 +13,7 @@ import {
   withCheckFlag,
   withTermFlags,
 } from "../flags.ts";
-import { type OutputFlags, print, tell } from "../output/print.ts";
+import { HALTED, type OutputFlags, print, tell } from "../output/print.ts";
 import { readText, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
 
@@ -50,8 +50,6 @@ export function addSteeringCommands(program: Command): void {
     .addOption(keyOption())
     .action(tellSession);
 }
-
-const HALTED = "The fleet is halted, so it waits for `bestir halt off`.";
 
 async function textFrom(what: string, words: string[], file: string | undefined): Promise<string> {
   const text = await readText({

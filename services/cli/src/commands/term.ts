@@ -9,14 +9,14 @@ import {
   type TerminalView,
 } from "@bestir/protocol";
 import type { Command } from "commander";
-import { UsageError, untilInterrupted } from "../exit.ts";
+import { untilInterrupted } from "../exit.ts";
 import { command, keyOption, ONE_VALUE } from "../flags.ts";
 import { complain, type OutputFlags, print } from "../output/print.ts";
 import { age } from "../output/style.ts";
 import { table } from "../output/table.ts";
 import { shownPath, terminalTable } from "../output/terminals.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
-import { attach } from "./screens.ts";
+import { attach, requireTerminalToAttach } from "./screens.ts";
 
 const TERMINAL_ID = "a terminal's id, or a unique prefix of it";
 
@@ -67,9 +67,7 @@ export function addTerminalCommands(program: Command): void {
 }
 
 async function open(flags: OutputFlags & OpenOptions & { attach?: boolean }): Promise<void> {
-  if (flags.attach && !process.stdin.isTTY) {
-    throw new UsageError("--attach needs a terminal. Leave it out, and attach later.");
-  }
+  if (flags.attach) requireTerminalToAttach();
   const options = { env: process.env, start: startIfNeeded };
   const opened = await withClient((client) => client.terminals.open(flags), options);
   const { id, state, snapshot } = opened;

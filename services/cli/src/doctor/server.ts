@@ -40,18 +40,7 @@ export async function serverFindings(home: Home, env: NodeJS.ProcessEnv): Promis
       ...(await attempt("durability", async () =>
         durabilityFindings(server, server.embedded ? await config() : null),
       )),
-      ...(await attempt("stores", async () =>
-        bus.address.joined
-          ? [
-              found(
-                "unknown",
-                "stores",
-                "A joined host cannot see them.",
-                "Run `bestir doctor` at the centre.",
-              ),
-            ]
-          : storeFindings(await storeFacts(bus), clustered),
-      )),
+      ...(await attempt("stores", async () => storeFindings(await storeFacts(bus), clustered))),
     ];
   } finally {
     await bus.close();

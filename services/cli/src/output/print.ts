@@ -1,5 +1,8 @@
 import { plainText } from "@bestir/core";
 
+/** Told for new work or a message that a halt holds back. */
+export const HALTED = "The fleet is halted, so it waits for `bestir halt off`.";
+
 export interface OutputFlags {
   readonly json?: boolean;
 }
