@@ -37,7 +37,7 @@ export async function gatherStats(connection: Connection, root: string | null): 
 
 type Usage = Pick<SessionReading, "tokens" | "cost" | "effects">;
 
-/** Of sessions that share a host. */
+/** The usage of sessions that share a host, read in batches. */
 async function usageOf(connection: Connection, ids: string[]): Promise<[string, Usage][]> {
   const found: [string, Usage][] = [];
   const readOn = async (session: string, first: UsagePage): Promise<void> => {

@@ -1,13 +1,12 @@
 import { HOSTED_KINDS } from "@bestir/catalog";
 import type { Client } from "@bestir/client";
 import { invoke } from "@bestir/client";
-import { excerpt, parseDuration } from "@bestir/core";
+import { excerpt, hasOutcome, parseDuration } from "@bestir/core";
 import {
   type Declaration,
   declarations,
   inputOf,
   Key,
-  OutcomeKind,
   operations,
   Question,
   Refusal,
@@ -171,7 +170,7 @@ const ADJUSTMENTS: Readonly<Record<string, Partial<Tool>>> = {
       const client = await identity.forLooking();
       const only = parent === undefined ? null : (await client.show(parent)).id;
       const all = (await client.list()).filter((one) => only === null || one.parent === only);
-      const rank = ({ status }: SessionView): number => +OutcomeKind.safeParse(status).success;
+      const rank = ({ status }: SessionView): number => Number(hasOutcome(status));
       const sessions = all
         .sort((a, b) => rank(a) - rank(b) || b.createdAt - a.createdAt)
         .slice(0, LISTED_SESSIONS_MAX)

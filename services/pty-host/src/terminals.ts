@@ -9,6 +9,7 @@ import {
 } from "@bestir/machine";
 import {
   type Fence,
+  FORMAT_VERSION,
   messageOf,
   type ProcessExit,
   type PtyEvent,
@@ -103,7 +104,7 @@ export class Terminals {
       ...earlier,
       ending: undefined,
       exitedAt: undefined,
-      v: 1,
+      v: FORMAT_VERSION,
       id,
       fence,
       session,

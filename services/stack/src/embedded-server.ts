@@ -133,12 +133,7 @@ export function admitToEmbeddedServer(
     });
     process.kill(server.pid, "SIGHUP");
     const probe = { ...embeddedAddress(access), credentials: { seed } };
-    await untilReady(
-      home,
-      "nats-server",
-      () => busAnswers(probe),
-      async () => null,
-    );
+    await untilReady(home, "nats-server", () => busAnswers(probe));
   });
 }
 

@@ -20,7 +20,7 @@ export type CallerEnvironment = Omit<z.infer<typeof CallerEnvironment>, "v">;
 
 /**
  * Carries callers' environments to this host's runner. They hold keys, so each is a private file,
- * and a request names only its id. An id starts with `session-`, `schedule-` or `terminal-`.
+ * and a request names only its id. An id starts with `session-`, `plan-`, `schedule-` or `terminal-`.
  */
 export class CallerEnvironments {
   readonly #folder: string;

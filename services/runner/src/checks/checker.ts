@@ -65,7 +65,7 @@ export class Checker {
   async reconcile(id: string): Promise<number | null> {
     const { replica, claims, context } = this.#parts;
     const session = replica.ledger.sessions.get(id);
-    // Once only its landing is left, that queue has it.
+    // The lander takes over once only the landing is left.
     const claim = session && landingOf(session) === null && checksDue(session);
     if (!session || !claim) {
       this.#watched.delete(id);

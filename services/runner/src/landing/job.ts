@@ -22,8 +22,8 @@ export interface Job extends LandingParts, Landing {
   readonly env: Environment;
   readonly worktree: Worktree;
   readonly git: Git;
-  /** Once the target may have moved, what git says is stored even if the `done` has been withdrawn. */
-  readonly witness: Git;
+  /** A withdrawal does not stop this one: once the target may have moved, git's answer must be stored. */
+  readonly gitWithoutSignal: Git;
 }
 
 export async function jobFor(parts: LandingParts, landing: Landing): Promise<Job> {
@@ -31,7 +31,14 @@ export async function jobFor(parts: LandingParts, landing: Landing): Promise<Job
   const env = await sessionEnvironment(parts.context, landing.session);
   const [top, timeoutMs] = [topOf(worktree.repository), SLOW_GIT_TIMEOUT_MS];
   const git = new Git(top, env, { timeoutMs, signal: parts.signal });
-  return { ...parts, ...landing, env, worktree, git, witness: new Git(top, env, { timeoutMs }) };
+  return {
+    ...parts,
+    ...landing,
+    env,
+    worktree,
+    git,
+    gitWithoutSignal: new Git(top, env, { timeoutMs }),
+  };
 }
 
 /** Stores the commit that a branch is about to be moved to. Null if the `done` has been withdrawn. */

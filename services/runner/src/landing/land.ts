@@ -21,10 +21,10 @@ import { finish, type Job, stopped, storeCandidate } from "./job.ts";
 const BUILDS_MAX = 3;
 
 export async function land(job: Job): Promise<Finding> {
-  const { item, report, target, worktree, env, git, witness } = job;
+  const { item, report, target, worktree, env, git, gitWithoutSignal } = job;
   let refused: { onto: string; objection: string | null } | undefined;
   for (let builds = 0; ; builds++) {
-    const onto: string = await readTarget(refused ? witness : git, target);
+    const onto: string = await readTarget(refused ? gitWithoutSignal : git, target);
     const landed = await findLanded(job, onto);
     if (landed !== null) return landed;
     if (refused?.onto === onto) {
@@ -52,14 +52,14 @@ export async function land(job: Job): Promise<Finding> {
 
 /** Asks git whether a landing whose `done` has been withdrawn got there first. */
 export async function stopLanding(job: Job): Promise<Finding> {
-  const { item, report, witness, target } = job;
+  const { item, report, gitWithoutSignal, target } = job;
   if (item.landed?.report === report.id) return finish(job, item.landed.commit, "landed as");
-  return (await findLanded(job, await readTarget(witness, target))) ?? stopped();
+  return (await findLanded(job, await readTarget(gitWithoutSignal, target))) ?? stopped();
 }
 
 async function findLanded(job: Job, tip: string): Promise<Finding | null> {
   for (const { report, commit } of job.item.candidates) {
-    const isThere = report === job.report.id && (await job.witness.contains(tip, commit));
+    const isThere = report === job.report.id && (await job.gitWithoutSignal.contains(tip, commit));
     if (isThere) return finish(job, commit, "landed as");
   }
   return null;

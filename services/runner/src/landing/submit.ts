@@ -2,6 +2,7 @@ import {
   checksOf,
   type DoneClaim,
   headerFor,
+  isCommand,
   isReviewCheck,
   oneLine,
   plainText,
@@ -31,8 +32,7 @@ export async function submissionFor(
   env: Environment,
 ): Promise<SubmissionEntry | { obstacle: string }> {
   const { path, base } = worktreeOf(session) as Worktree;
-  const body =
-    session.spec.agent === "exec" ? "" : plainText(report.text).slice(0, BODY_LENGTH_MAX);
+  const body = isCommand(session) ? "" : plainText(report.text).slice(0, BODY_LENGTH_MAX);
   const message = `${oneLine(session.spec.name, SUBJECT_LENGTH_MAX)}\n\n${body}`;
   const left = await commitWork(session, env, message);
   if ("obstacle" in left) return left;

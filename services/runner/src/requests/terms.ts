@@ -78,7 +78,7 @@ function asksForApprovals(home: Home, agent: string | undefined): boolean {
   );
 }
 
-/** It can only deny, so it needs no trust. */
+/** The repository's permission timeout. It can only deny, so the file need not be trusted. */
 async function timeoutFor(cwd: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
   const checkout = await ownCheckoutOf(cwd, env);
   return checkout === null ? undefined : readRepositorySettings(checkout)?.permission_timeout;

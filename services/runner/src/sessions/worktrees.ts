@@ -58,7 +58,7 @@ export class Worktrees {
     this.#removals = new Reconciler(() => this.#removeSpent(), context.log);
   }
 
-  /** For a launch that is due. It says "pending" until `onMade` is called, or if the item has failed by it. */
+  /** For a launch that is due. Gives "pending" until `onMade` is called, and when a failed set-up has failed the item. */
   async prepare(session: Session): Promise<Prepared | "pending"> {
     if (session.spec.worktree === undefined) return undefined;
     const setting = await launchSettings(this.#context, session);

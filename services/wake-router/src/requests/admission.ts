@@ -19,10 +19,8 @@ import {
   treeOf,
 } from "@bestir/core";
 import { refuseIfDiskIsLow } from "@bestir/machine";
-import { PLAN_TASKS_MAX, Refusal, type RequestOf, type RouterOperations } from "@bestir/protocol";
-import type { RequestContext } from "./context.ts";
-
-type Dispatch = RequestOf<RouterOperations["dispatch"]>;
+import { PLAN_TASKS_MAX, Refusal } from "@bestir/protocol";
+import type { Dispatch, RequestContext } from "./context.ts";
 
 /** Where a new session goes in its tree. */
 export interface Position {

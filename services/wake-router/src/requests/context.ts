@@ -1,6 +1,6 @@
 import type { Bus, Replica } from "@bestir/bus";
 import type { Home } from "@bestir/machine";
-import type { Handlers, RouterOperations } from "@bestir/protocol";
+import type { Handlers, RequestOf, RouterOperations } from "@bestir/protocol";
 import type { Router } from "../routing/router.ts";
 import type { SpendingMeter } from "../routing/spending-meter.ts";
 import type { AgentStates } from "./agent-states.ts";
@@ -19,3 +19,5 @@ export type HandlersOf<Name extends keyof RouterOperations> = Pick<
   Handlers<RouterOperations>,
   Name
 >;
+
+export type Dispatch = RequestOf<RouterOperations["dispatch"]>;

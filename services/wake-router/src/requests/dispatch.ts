@@ -46,10 +46,9 @@ import {
   positionOf,
   refuseIfOverBudget,
 } from "./admission.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
+import type { Dispatch, HandlersOf, RequestContext } from "./context.ts";
 import { resolveWork } from "./work.ts";
 
-type Dispatch = RequestOf<RouterOperations["dispatch"]>;
 type Send = RequestOf<RouterOperations["send"]>;
 type Dispatched = ReplyOf<RouterOperations["send"]>;
 

@@ -12,10 +12,10 @@ import type { HandlersOf, RequestContext } from "./context.ts";
 
 /** Adds, changes, removes and lists hosts. */
 export function hostRequests(
-  parts: RequestContext,
+  context: RequestContext,
   { abort }: HandlersOf<"abort">,
 ): HandlersOf<"host-add" | "host-set" | "host-remove" | "host-list"> {
-  const { bus, replica, router } = parts;
+  const { bus, replica, router } = context;
 
   function listable(name: string, record: HostRecord): HostRecord {
     const others = hostNames(router.control).filter((other) => other !== name);
@@ -37,7 +37,7 @@ export function hostRequests(
       const record = await changeHost(bus, name, (stored) => {
         return listable(name, { ...withInvitation(name, stored, key), labels, allow });
       });
-      return hostView(parts, name, record);
+      return hostView(context, name, record);
     },
 
     async "host-set"({ name, ...asked }) {
@@ -47,7 +47,7 @@ export function hostRequests(
         return listable(name, { ...known, labels, allow, draining });
       });
       await replica.catchUp();
-      return hostView(parts, name, record);
+      return hostView(context, name, record);
     },
 
     async "host-remove"({ id, name, force }) {
@@ -77,7 +77,7 @@ export function hostRequests(
       return { name, confined: revoked.length > 0, aborted };
     },
 
-    "host-list": () => hostViews(parts),
+    "host-list": () => hostViews(context),
   };
 }
 

@@ -54,7 +54,7 @@ export async function sessionsOrListed(
   return (await Promise.all(found)).filter((one) => one !== undefined);
 }
 
-/** Of these wakes, whose sessions are in memory. */
+/** Up to a page and one more of these wakes, from the place `from`. Only sessions in memory count. */
 export function wakesFrom(ledger: Ledger, wakes: readonly Wake[], from: number): ListedWake[] {
   const rows: ListedWake[] = [];
   for (const wake of wakes) {
@@ -64,7 +64,7 @@ export function wakesFrom(ledger: Ledger, wakes: readonly Wake[], from: number):
   return rows;
 }
 
-/** Of the fleet's wakes. With `isWanted`, the groups of the archive that fail it are passed over. */
+/** A page of the fleet's wakes. With `isWanted`, the groups of the archive that fail it are passed over. */
 export async function wakePage(
   { bus, replica: { ledger } }: Parts,
   from: number,

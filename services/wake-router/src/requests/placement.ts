@@ -19,12 +19,11 @@ import {
 } from "@bestir/protocol";
 import { SerialQueues } from "@bestir/runtime";
 import { hostViews, type Presence, recordOf } from "../hosts.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
+import type { Dispatch, HandlersOf, RequestContext } from "./context.ts";
 
 /** How long a host that has answered is taken to be up, with the same cap. */
 const PRESENCE_KEPT_MS = 10_000;
 
-type Dispatch = RequestOf<RouterOperations["dispatch"]>;
 type Plan = RequestOf<RouterOperations["plan"]>;
 type Placeable = Pick<
   Dispatch,
@@ -33,10 +32,10 @@ type Placeable = Pick<
 
 /** Settles which host a new session goes to, and that it may, before `dispatch` opens it. */
 export function placing<Handlers extends HandlersOf<"dispatch" | "plan">>(
-  parts: RequestContext,
+  context: RequestContext,
   handlers: Handlers,
 ): Handlers {
-  const { bus, replica, router } = parts;
+  const { bus, replica, router } = context;
   const seenUp = new Map<string, { presence: Presence; at: number }>();
   /** One choice at a time, so that each sees the room that the one before it took. */
   const choices = new SerialQueues();
@@ -73,7 +72,7 @@ export function placing<Handlers extends HandlersOf<"dispatch" | "plan">>(
     if ((await presenceOf(bus, host)) !== null) return host;
     // Others may have gone with it.
     seenUp.clear();
-    const others = (await hostViews(parts, recentPresence)).map((one) =>
+    const others = (await hostViews(context, recentPresence)).map((one) =>
       one.name === host ? { ...one, state: "unknown" as const } : one,
     );
     return chooseHost(others, labels, open);
@@ -117,7 +116,7 @@ export function placing<Handlers extends HandlersOf<"dispatch" | "plan">>(
     async dispatch(request: Dispatch) {
       if (request.labels === undefined) return handlers.dispatch(await place(request, []));
       // Before its turn, so that a silent host holds up each choice once and not all in a row.
-      const hosts = await hostViews(parts, recentPresence);
+      const hosts = await hostViews(context, recentPresence);
       return choices.run("", async () => handlers.dispatch(await place(request, hosts)));
     },
   };

@@ -1,4 +1,4 @@
-import { isInChargeOf, nameOf, resolveSession } from "@bestir/core";
+import { isCommand, isInChargeOf, nameOf, resolveSession } from "@bestir/core";
 import {
   hostSubject,
   type Operations,
@@ -39,7 +39,7 @@ export function viewing({ bus, replica }: RequestContext): HandlersOf<Viewing> {
         await replica.catchUp();
         const session = resolveSession(replica.ledger, target, caller);
         // Keys that reach an agent answer its dialogs and pass for the user's own words.
-        if (session.spec.agent !== "exec" || !isInChargeOf(caller, session)) {
+        if (!isCommand(session) || !isInChargeOf(caller, session)) {
           throw new Refusal(
             `Only a person may attach to ${nameOf(session)}. Use \`bestir screen\` or \`bestir send\`.`,
           );

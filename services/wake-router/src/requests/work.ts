@@ -10,16 +10,11 @@ import {
   type Session,
   targetName,
 } from "@bestir/core";
-import {
-  type Gate,
-  Refusal,
-  type RequestOf,
-  type RouterOperations,
-  type SessionSpec,
-} from "@bestir/protocol";
+import { type Gate, Refusal, type SessionSpec } from "@bestir/protocol";
 import { askHost, preflight } from "../hosts.ts";
+import type { Dispatch } from "./context.ts";
 
-type Work = Omit<RequestOf<RouterOperations["dispatch"]>, "item" | "parent" | "prompt" | "after">;
+type Work = Omit<Dispatch, "item" | "parent" | "prompt" | "after">;
 
 interface Circumstances {
   readonly parent: Session | null;

@@ -60,10 +60,10 @@ export async function storePullRequest(
 /** It has landed only once the fetched target has it, so that what comes after starts from there. */
 export async function merged(job: PullRequestJob, pull: PullRequestHead): Promise<Finding> {
   const { number, url, base, mergeCommit } = pull;
-  const { witness, target } = job;
-  const tip = await readTarget(witness, target);
+  const { gitWithoutSignal, target } = job;
+  const tip = await readTarget(gitWithoutSignal, target);
   const commit = mergeCommit ?? (base === target.branch ? tip : null);
-  if (commit !== null && (await witness.contains(tip, commit))) {
+  if (commit !== null && (await gitWithoutSignal.contains(tip, commit))) {
     return finish(job, commit, `pull request #${number} was merged as`);
   }
   const cause = `It was merged into ${base}, and ${targetName(target)} lacks it so far.\n${url}`;

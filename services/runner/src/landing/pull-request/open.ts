@@ -46,7 +46,10 @@ export async function open(job: PullRequestJob): Promise<Finding | null> {
   return null;
 }
 
-/** Others may have pushed on top of it. A later commit of the author's own is one that it has taken back. */
+/**
+ * Whether the pull request contains the work, perhaps under others' commits. If its head is another
+ * commit that Bestir pushed, the author has since dropped that commit, so the work must be pushed.
+ */
 export async function holdsWork(
   job: PullRequestJob,
   { headSha }: PullRequestHead,
@@ -60,7 +63,10 @@ function wasPushedHere({ session }: PullRequestJob, commit: string): boolean {
   return session.items.some(({ candidates }) => candidates.some((one) => one.commit === commit));
 }
 
-/** Only the author's own commits, as after a rebase, and what a finished pull request still holds. */
+/**
+ * Whether a push may overwrite `tip`. It may overwrite only the author's own commits, as after a
+ * rebase, or commits that a merged or closed pull request still holds.
+ */
 async function mayReplace(
   job: PullRequestJob,
   pull: PullRequestHead | null,
