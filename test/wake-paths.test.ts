@@ -174,14 +174,12 @@ describe("grants", () => {
     await fleet.service("wake-router");
     const runner = await fleet.service("runner");
     runner.kill("SIGSTOP");
-    const asked = new Promise((resolve) =>
-      fleet.bus().then((bus) => bus.listen("host.*.preflight", resolve)),
-    );
-    await (await fleet.bus()).nats.flush();
+    const bus = await fleet.bus();
+    let asked = 0;
+    // The first question has gone unanswered by the time of the second.
+    bus.listen("host.*.preflight", () => ++asked === 2 && runner.kill("SIGCONT"));
+    await bus.nats.flush();
     const started = fleet.client.run({ agent: "exec", prompt: "true", cwd: fleet.cwd });
-    await asked;
-    await fleet.kill(runner.pid);
-    await fleet.service("runner");
     await fleet.until((await started).id, { status: "done" });
   });
 });

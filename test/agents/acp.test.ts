@@ -54,6 +54,15 @@ test.each([gemini, copilot])(
   },
 );
 
+test("a Gemini CLI does not start while another in its folder has a conversation with no prompt", async () => {
+  const { fleet, start } = await fleetFor(gemini);
+  wrap(fleet, "gemini", 'ls "$BESTIR_MAILBOX"/../*/status.json 2>/dev/null | wc -l >>open-before');
+  await fleet.up();
+  await Promise.all(["ann", "bob"].map((name) => start(name, "Hello.")));
+  for (const name of ["ann", "bob"]) await fleet.until(name, { status: "idle" });
+  expect(fleet.read("open-before").match(/\d+/g)).toEqual(["0", "1"]);
+});
+
 test("a wake that Gemini CLI has stored, and not begun to answer, is found in its history after a kill", async () => {
   const { fleet, model, start, tell, copiesOf, inputsOf } = await fleetFor(gemini);
   const stored = deferred();

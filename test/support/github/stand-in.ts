@@ -5,6 +5,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { removeWhileInUse } from "../fleet.ts";
 import { GIT_IDENTITY } from "../repository.ts";
 import { serve } from "./server.ts";
 
@@ -42,10 +43,10 @@ export class GitHubStandIn {
     /** All that `gh` needs to reach it, and nothing else of this machine's. */
     this.env = { PATH: `${this.bin}:/usr/bin:/bin`, HOME: this.folder, GH_CONFIG_DIR: config };
     const server = serve(this).listen(socket);
-    whenOver(() => {
+    whenOver(async () => {
       server.closeAllConnections();
       server.close();
-      fs.rmSync(this.folder, { recursive: true, force: true });
+      await removeWhileInUse(this.folder);
     });
   }
 

@@ -16,6 +16,11 @@ export interface Dialect {
   readonly keepsFailedTurns?: boolean;
   /** Whether it counts tokens from the start of its process, and not for each turn. */
   readonly countsFromStart?: boolean;
+  /**
+   * Whether it deletes, as it starts, each conversation of the folder that has no prompt yet. That
+   * of a copy which has just started could then never be loaded, so starts there take turns.
+   */
+  readonly startsAlone?: boolean;
   /** The variable that names its model, where the protocol does not. */
   readonly modelVariable?: string;
   /** What it says itself as if its model had. `error` is for a turn that has failed. */
@@ -29,6 +34,7 @@ export const DIALECTS = {
     args: ["--acp"],
     howToLogIn: "Run `gemini` and sign in, or set GEMINI_API_KEY.",
     titleIsCommand: true,
+    startsAlone: true,
     asides: { notice: /^\[MODE_UPDATE\] / },
     variables: geminiVariables,
   },

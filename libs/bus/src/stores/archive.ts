@@ -3,9 +3,9 @@
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { FORMAT_VERSION, newerFormatIn, Refusal } from "@bestir/protocol";
+import type { JetStreamClient, JetStreamManager } from "@nats-io/jetstream";
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import type { DirectStores } from "./direct.ts";
 import { jsonIn } from "./jetstream.ts";
 import { ARCHIVE } from "./stores.ts";
 
@@ -20,11 +20,17 @@ const Part = z.object({ v: z.literal(FORMAT_VERSION), parts: z.number(), data: z
 /** `sessions` is written first, so every group that has begun to be written has it. */
 export type Table = "sessions" | "wakes" | "log";
 
+/** As much of the direct stores as the archive needs. */
+interface JetStream {
+  readonly client: JetStreamClient;
+  manager(): Promise<JetStreamManager>;
+}
+
 export class Archive {
-  readonly #stores: DirectStores;
+  readonly #stores: JetStream;
   readonly #recent = new LRUCache<string, readonly unknown[]>(CACHE);
 
-  constructor(stores: DirectStores) {
+  constructor(stores: JetStream) {
     this.#stores = stores;
   }
 
@@ -75,13 +81,16 @@ export class Archive {
 
   async keys(): Promise<string[]> {
     const subjects_filter = "archive.*.*.sessions.0";
-    const { state } = await this.#stores.info(ARCHIVE.name, { subjects_filter });
+    const { state } = await (await this.#stores.manager()).streams.info(ARCHIVE.name, {
+      subjects_filter,
+    });
     return Object.keys(state.subjects ?? {}).map((subject) =>
       subject.split(".").slice(1, 3).join("."),
     );
   }
 
-  remove(key: string): Promise<void> {
-    return this.#stores.purge(ARCHIVE, `archive.${key}.>`);
+  async remove(key: string): Promise<void> {
+    const { streams } = await this.#stores.manager();
+    await streams.purge(ARCHIVE.name, { filter: `archive.${key}.>` });
   }
 }

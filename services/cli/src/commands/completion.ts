@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { oneLine } from "@bestir/core";
+import { LISTED_FOR_MS, oneLine } from "@bestir/core";
 import { profileNames, settingsFileOf } from "@bestir/settings";
 import type { Command } from "commander";
 import bash from "../completion/bash.sh";
@@ -48,7 +48,7 @@ async function list({ source, typed }: Slot): Promise<Candidate[]> {
     const terminals = await withClient((client) => client.terminals.list());
     return terminals.map(({ id, snapshot }) => ({ word: id, about: snapshot.cwd }));
   }
-  const sessions = await withClient((client) => client.list());
+  const sessions = await withClient((client) => client.list({ since: Date.now() - LISTED_FOR_MS }));
   // Sessions may share a name, which is offered only once.
   const byWord = sessions.map(({ id, name, status }): [string, Candidate] =>
     isPlain(name) && name.startsWith(typed)

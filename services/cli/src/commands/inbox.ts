@@ -88,7 +88,7 @@ async function answer(
 async function inbox(flags: OutputFlags): Promise<void> {
   await withClient(async (client) => {
     const entries = await client.inbox();
-    const sessions = flags.json ? [] : await client.list();
+    const sessions = flags.json ? [] : await client.list({ since: Date.now() });
     const unmerged = await client.unmerged({ among: sessions });
     const parts = [
       ...entries.map(describe),

@@ -1,5 +1,5 @@
 import type { Client } from "@bestir/client";
-import { oneLine } from "@bestir/core";
+import { LISTED_FOR_MS, oneLine } from "@bestir/core";
 import {
   LABEL_LENGTH_MAX,
   type SessionView,
@@ -45,7 +45,10 @@ export async function watch(flags: OutputFlags): Promise<void> {
 }
 
 async function look(client: Client): Promise<Fleet> {
-  const [sessions, terminals] = await Promise.all([client.list(), client.terminals.list()]);
+  const [sessions, terminals] = await Promise.all([
+    client.list({ since: Date.now() - LISTED_FOR_MS }),
+    client.terminals.list(),
+  ]);
   return { sessions, terminals };
 }
 

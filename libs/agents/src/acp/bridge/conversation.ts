@@ -13,6 +13,7 @@ import {
 } from "@agentclientprotocol/sdk";
 import { joinParts, messageIdsIn } from "@bestir/core";
 import { VERSION } from "@bestir/machine";
+import pWaitFor from "p-wait-for";
 import * as z from "zod";
 import { BRIEFING } from "../../briefing.ts";
 import { takeLetter } from "../../mailbox.ts";
@@ -29,6 +30,8 @@ import { Permissions } from "./permissions.ts";
 import type { Screen } from "./screen.ts";
 import { Turn, textIn, Update } from "./turn.ts";
 
+/** No message says that a prompt has been stored, which is done before the model is asked. */
+const STORING_MAX_MS = 3_000;
 const BRIEFING_OPENING = BRIEFING.slice(0, 40);
 /** How many turns one process is given to hear that a request timed out. After those, the gate asks for a report. */
 const TIMEOUT_TURNS_MAX = 3;
@@ -99,6 +102,12 @@ export class Conversation {
     this.#isBusy = false;
     if (fresh) this.#start(fresh);
     this.advance();
+  }
+
+  /** Settles once the agent has had the turn that `open` began, if any, long enough to store its prompt. */
+  async firstPromptTaken(): Promise<void> {
+    const isOver = (): boolean => !this.#isBusy;
+    await pWaitFor(isOver, { timeout: { milliseconds: STORING_MAX_MS, fallback: () => {} } });
   }
 
   /** Starts the next turn if it can, hands on any decision, and says how things then stand. */

@@ -14,6 +14,7 @@ import { exitCodeOf } from "../../signal-exit.ts";
 import { Conversation } from "./conversation.ts";
 import { ORDERS_FILE, type Orders } from "./notes.ts";
 import { Screen } from "./screen.ts";
+import { turnToStart } from "./turn-to-start.ts";
 
 /** Only in case a watch has missed a file. */
 const POLL_MS = 2_000;
@@ -30,6 +31,7 @@ interface End {
   readonly words?: string;
 }
 
+const letNextStart = await turnToStart(orders);
 const screen = new Screen();
 const agent = spawn(orders.program, orders.args);
 const exited = once(agent, "exit") as Promise<[number | null, NodeJS.Signals]>;
@@ -59,6 +61,7 @@ const { code, words } = await new Promise<End>((end) => {
 
   conversation.open().then(() => {
     isOpen = true;
+    void conversation.firstPromptTaken().then(letNextStart);
     screen.listen({
       line: (text) => conversation.takeTyped(text),
       interrupt: () => conversation.cancel(),
