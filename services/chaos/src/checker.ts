@@ -5,7 +5,15 @@
 // names the process that wrote it. Two have run at once if the process table shows both, or if
 // their rows interleave.
 import { spawnSync } from "node:child_process";
-import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import {
+  closeSync,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  statSync,
+} from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 
@@ -98,6 +106,7 @@ export class Checker {
         if (!name.endsWith(".jsonl")) continue;
         const conversation = name.slice(0, -".jsonl".length);
         const offset = watched.offsets.get(conversation) ?? 0;
+        if (statSync(join(folder, name)).size === offset) continue;
         const lines = wholeLines(join(folder, name), offset);
         watched.offsets.set(conversation, offset + lines.length);
         for (const row of lines.toString().split("\n").flatMap(rowIn)) {

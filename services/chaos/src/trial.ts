@@ -12,6 +12,8 @@ import { Saboteur } from "./saboteur.ts";
 import { Workload } from "./workload.ts";
 
 const LOOK_INTERVAL_MS = 20;
+/** At one look in so many, the services are looked at as well as the transcripts. */
+const LOOKS_PER_ROLL_CALL = 10;
 /** After this long with no news for any agent, or none of the plan, faults hold off, so that they are not the cause. */
 const LULL_MS = 10_000;
 /** After this long the fleet has stalled. With the lull, it outlasts a service's longest backoff. */
@@ -63,12 +65,12 @@ export async function trial(home: Home, rig: Rig, options: TrialOptions): Promis
   };
 
   const watch = async (): Promise<void> => {
-    while (!abandoned.signal.aborted) {
+    for (let looks = 0; !abandoned.signal.aborted; looks++) {
       for (const one of checkers) one.look();
       if (endsAt === Infinity && checker.agents().length > 0) {
         endsAt = performance.now() + durationMs;
       }
-      const casualty = await rig.replaceCasualty();
+      const casualty = looks % LOOKS_PER_ROLL_CALL === 0 ? await rig.replaceCasualty() : null;
       if (casualty !== null) troubles.add(casualty);
       const isFound = workload.findings.length + troubles.size > 0;
       if (isFound || performance.now() > endsAt) over.abort();

@@ -154,7 +154,9 @@ export async function startMissing(
     // If the bus cannot give the count, the services get the usual time to start.
     const entries = bus === null ? 0 : await entriesToReplay(bus).catch(() => 0);
     if (entries > LONG_LOG_ENTRIES && missing.includes("wake-router")) {
-      progress(`Reading ${entries} stored entries. \`bestir prune\` makes the next start quicker.`);
+      progress(
+        `Reading ${entries} stored entries. Those of finished work will be archived, so the next start is quicker.`,
+      );
     }
     const ready = async (name: Member, daemon: Daemon | false, answers: () => Promise<boolean>) => {
       if (isRestart && !missing.includes(name)) return;
