@@ -1,11 +1,10 @@
 // `npm run bench:claude`: from a child's report to its parent's model call, in the real Claude Code,
 // beside the same CLI with no Bestir. They take turns, so that a busy moment of the machine hits both.
 //
-// The wake itself is about a third of the 24 ms by which a warm one is slower. In a trace on a busy
-// machine, over half of the difference arose after delivery, where Claude Code sends Bestir's
-// briefing and runs two `UserPromptSubmit` hooks that the bare CLI lacks. One leaves a listener,
-// because Esc ends a turn with no hook. The other notes that a turn has begun, and is waited for so
-// that it cannot overwrite the note of the turn's end.
+// After delivery, Claude Code sends Bestir's briefing, and runs a hooks module and two
+// `UserPromptSubmit` hooks that the bare CLI lacks. One leaves a listener, because Esc ends a turn
+// with no hook. The other notes that a turn has begun, and is waited for so that it cannot overwrite
+// the note of the turn's end.
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";

@@ -2,23 +2,20 @@
 // the supervisor's own process. Supervisors are scripted agents in real PTYs. Children are pull
 // sessions, which report through the SDK, and are given their items before the clock starts.
 //
-// Where the time of a wake goes, in milliseconds. These are medians over 300 wakes, from the times
-// of each process's socket writes.
+// Where the time of a wake goes, in milliseconds. These are medians over 150 wakes, from the times
+// of each process's socket reads and writes, in a run in which the floor took 4.0.
 //
-// - The request reaches the wake-router, which tests it: 0.5.
-// - The report is stored, read back and judged: 1.0.
-// - The outcome is stored and read back: 0.8.
-// - The wake is stored, and the runner reads it and looks at the agent: 1.4.
-// - The runner asks the bus whether the fleet has been halted: 0.4.
-// - The attempt is stored, and the transcript is searched for the wake: 1.1.
-// - pty-host checks the epoch and posts the text: 0.9.
+// - Waiting for the report, the outcome, the wake and the attempt to be stored: 4.9.
+// - The client, and the hops to the wake-router and to pty-host: about 1.2.
+// - pty-host posts the text and the agent takes it: about 2.5.
+// - The services' own work, in five steps of 0.5 to 1.3: about 3.9.
 //
-// The rest of the time goes to the client's reading its item, and to the agent's taking the text.
+// So with services that took no time, a wake would take about 2.2x the floor. An atomic batch does
+// not help: with sync on, one of two messages took 6.1, two writes in a row 2.7, and one write 1.6.
 //
-// In a burst, the process that holds the services is the limit. Under a profiler it spends 1.2 ms
-// of processor time on a wake, and nats-server 0.4 ms. The profile is flat: the largest entries are
-// stack traces that the NATS client takes for each request and garbage collection, at 5% each. The
-// runner's rules take 6%, and zod 4%.
+// In a burst, the process that holds the services is the limit, at about twice the processor time
+// of nats-server. Its profile is flat: the largest entries are garbage collection, socket writes,
+// and stack traces that the NATS client takes for each request, at 4% to 7% each.
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { IN_FLIGHT, inLanes, now, perSecond, range, rest, until } from "./measure.mjs";
