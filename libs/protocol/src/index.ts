@@ -64,7 +64,7 @@ export {
   Via,
   WaitEntry,
 } from "./entries.ts";
-export { AddedVariables } from "./environment.ts";
+export { AddedVariables, isReservedVariable, isSessionVariable } from "./environment.ts";
 export { Failed, isOutOfSpace, messageOf, NotFound, Refusal, Unavailable } from "./errors.ts";
 export { FORMAT_VERSION, newerFormatIn, withUnknownFields } from "./format.ts";
 export { GITHUB_HINT_NAMES_MAX, GitHubHint } from "./github.ts";

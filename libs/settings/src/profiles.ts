@@ -1,5 +1,5 @@
 import { oneLine } from "@bestir/core";
-import { NAME_LENGTH_MAX } from "@bestir/protocol";
+import { isReservedVariable, NAME_LENGTH_MAX } from "@bestir/protocol";
 import * as z from "zod";
 import { likelyWord, SettingsFault, type SettingsFile } from "./file.ts";
 import { SETTINGS } from "./table.ts";
@@ -7,8 +7,6 @@ import { SETTINGS } from "./table.ts";
 export const PROFILES_KEY = "profiles";
 
 const NAME = new RegExp(`^[A-Za-z0-9][\\w-]{0,${NAME_LENGTH_MAX - 1}}$`);
-/** What tells a process which session it is. */
-const RESERVED = /^BESTIR_(HOME|SESSION|CREDENTIAL|TERMINAL|MAILBOX)$/;
 
 const Word = z.string().regex(/^[^\0]*$/);
 const Variable = z.union([Word, z.number(), z.boolean()]).transform(String);
@@ -46,7 +44,7 @@ export function readProfile(file: SettingsFile, name: string): Profile | null {
   }
   const { data, error } = Fields.safeParse(tables[name]);
   if (data === undefined) throw new SettingsFault(`${where} ${faultIn(error.issues[0])}`);
-  const reserved = Object.keys(data.env).find((variable) => RESERVED.test(variable));
+  const reserved = Object.keys(data.env).find(isReservedVariable);
   if (reserved === undefined) return { ...data, name, agent: data.agent ?? name };
   throw new SettingsFault(`${where} sets ${reserved}, which Bestir sets itself. Leave it out.`);
 }

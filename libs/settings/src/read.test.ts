@@ -61,6 +61,7 @@ test.each([
   ['[profiles.a]\narguments = ["x"]', /Did you mean args\?/],
   ['[profiles.a]\nargs = "--model x"', /wrong args. It takes a list/],
   ['[profiles.a]\nenv = { BESTIR_SESSION = "x" }', /Bestir sets itself/],
+  ['[profiles.a]\nenv = { BESTIR_RELAYED = "1" }', /Bestir sets itself/],
   ['[profiles]\nagent = "claude"', /is not a table/],
   ['[[profiles]]\nagent = "claude"', /Begin each profile/],
 ])("the mistake in %j is named, with its remedy", (content, message) => {

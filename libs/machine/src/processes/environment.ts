@@ -1,4 +1,5 @@
 import { HOSTED_CLIS } from "@bestir/catalog";
+import { isSessionVariable } from "@bestir/protocol";
 
 export type Environment = Record<string, string>;
 
@@ -6,16 +7,12 @@ export type Environment = Record<string, string>;
  * Variables that say "you are inside an agent, a session or another terminal". An agent that
  * inherits them takes itself for a subprocess, and may then save no transcript.
  */
-const NESTING_MARKERS = new RegExp(
-  `^(${[
-    "BESTIR_(SESSION|CREDENTIAL|TERMINAL|MAILBOX|CHECK|RELAY|RELAYED)",
-    "AI_AGENT",
-    "TMUX(_PANE)?|STY|WINDOW|COLUMNS|LINES|TERMCAP",
-  ].join("|")})$`,
-);
-
 function isNestingMarker(name: string): boolean {
-  return NESTING_MARKERS.test(name) || HOSTED_CLIS.some((cli) => cli.nestingMarkers.test(name));
+  return (
+    isSessionVariable(name) ||
+    /^(AI_AGENT|TMUX(_PANE)?|STY|WINDOW|COLUMNS|LINES|TERMCAP)$/.test(name) ||
+    HOSTED_CLIS.some((cli) => cli.nestingMarkers.test(name))
+  );
 }
 
 export function withoutNestingMarkers(env: NodeJS.ProcessEnv): Environment {
