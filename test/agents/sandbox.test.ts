@@ -26,13 +26,16 @@ test("bestir works from inside Claude Code's sandbox, and opens it no further", 
   const { fleet, model } = await fleetFor(claude);
   const global = installGlobally(fleet);
   const secret = join(fleet.folder, "secret");
-  fs.writeFileSync(secret, "HIDDEN");
+  fs.writeFileSync(secret, "## HIDDEN\nagent: exec\ntrue\n");
+  fs.writeFileSync(join(fleet.cwd, "evening.md"), "## OPEN-TASK\nagent: exec\ntrue\n");
   fs.mkdirSync(join(fleet.cwd, "sub"));
   fs.writeFileSync(join(fleet.cwd, "sub/task"), 'echo RESULT-$((6 * 7))-"$https_proxy"-');
   fs.writeFileSync(
     join(fleet.cwd, "probe"),
     `for path in outside "$BESTIR_MAILBOX/x" "$BESTIR_MAILBOX/replies/x"; do (cd "$BESTIR_HOME"; touch "$path"); done
     ${global} halt stop
+    bestir plan --parallel 2 evening.md --dry-run --json
+    bestir plan --parallel 2 ${secret} --dry-run
     bestir report pending --file ${secret}
     bestir report pending --file /dev/null --file ${secret}; true`,
   );
@@ -48,6 +51,8 @@ test("bestir works from inside Claude Code's sandbox, and opens it no further", 
   expect(probed.match(/touch.*(Read-only file system|not permitted)/g)).toHaveLength(3);
   expect(probed).toContain('"halt" is not passed on');
   expect(probed).toContain("No file is read on behalf of a sandbox");
+  expect(probed).toMatch(/"name": ?"evening".*"name": ?"OPEN-TASK"/s);
+  expect(probed).not.toContain("HIDDEN");
   expect(JSON.stringify(await fleet.client.why("boss"))).not.toContain("HIDDEN");
   expect((await fleet.client.show("child")).cwd).toBe(join(fleet.cwd, "sub"));
 });

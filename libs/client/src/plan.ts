@@ -25,6 +25,8 @@ import { refuseBadHostName } from "./hosts.ts";
 export interface PlanOptions extends EnvironmentOptions, LandingOptions {
   /** The backlog's path. Running the same file again adds its new tasks to the same plan. */
   readonly file?: string | undefined;
+  /** @internal What `file` holds, from a caller that has read it where it alone can. */
+  readonly fileText?: string | undefined;
   /** In place of `file`. The same plan is added to if `name` is the same, or else if the text is. */
   readonly text?: string | undefined;
   /** In place of either: a label. Each open issue with it that has no task yet gets one, which closes it. */
@@ -134,25 +136,28 @@ function defaultsIn({ agent, checks, land, pr, autoMerge }: PlanOptions): TaskFl
 
 async function backlogIn({
   file,
-  text = "",
+  fileText,
+  text: given = "",
 }: PlanOptions): Promise<{ text: string; source: string; path: string | null }> {
-  if (file === undefined) {
-    if (encodedSize(text) > PROMPT_SIZE_MAX_BYTES) throw new Refusal(`The backlog ${TOO_LARGE}`);
-    return { text, source: "The backlog", path: null };
+  const source = file ?? "The backlog";
+  const text = file === undefined ? given : (fileText ?? (await readUnlessHuge(file)));
+  if (text === null || encodedSize(text) > PROMPT_SIZE_MAX_BYTES) {
+    throw new Refusal(`${source} ${TOO_LARGE}`);
   }
+  // A sandbox may have folders that are not there outside it.
+  const path = file === undefined ? null : await realpath(file).catch(() => wholePath(file));
+  return { text, source, path };
+}
+
+async function readUnlessHuge(file: string): Promise<string | null> {
   try {
-    const path = await realpath(wholePath(file));
-    const stats = await stat(path);
+    const stats = await stat(wholePath(file));
     if (!stats.isFile()) throw new Error("it is not a file");
     // UTF-16 takes two bytes for a character.
-    const read = stats.size > 2 * PROMPT_SIZE_MAX_BYTES ? null : decodeText(await readFile(path));
-    if (read !== null && encodedSize(read) <= PROMPT_SIZE_MAX_BYTES) {
-      return { text: read, source: file, path };
-    }
+    return stats.size > 2 * PROMPT_SIZE_MAX_BYTES ? null : decodeText(await readFile(file));
   } catch (error) {
     throw new Refusal(`Cannot read ${file} (${messageOf(error)}). Name a Markdown file.`);
   }
-  throw new Refusal(`${file} ${TOO_LARGE}`);
 }
 
 function kindOf(flags: BacklogTask["flags"], cwd: string): PlanRequest["kinds"][number] {

@@ -6,6 +6,7 @@ import { quoteWord } from "@bestir/core";
 import { Home, isWorkingFolderGone, WORKING_FOLDER_GONE } from "@bestir/machine";
 import { isOutOfSpace, messageOf, Unavailable } from "@bestir/protocol";
 import { type Command, CommanderError } from "commander";
+import { backlogNamedIn } from "./commands/plan.ts";
 import { EXIT, UsageError } from "./exit.ts";
 import { complain } from "./output/print.ts";
 import { createProgram } from "./program.ts";
@@ -15,9 +16,9 @@ async function obey(program: Command): Promise<void> {
   process.stdout.on("error", () => process.exit());
 
   try {
-    const relay = findRelay(process.env);
+    const [relay, args] = [findRelay(process.env), process.argv.slice(2)];
     if (relay === null) await program.parseAsync();
-    else process.exitCode = await runByRelay(relay, process.argv.slice(2));
+    else process.exitCode = await runByRelay(relay, args, backlogNamedIn(program, args));
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;

@@ -26,10 +26,17 @@ export function findRelay(env: NodeJS.ProcessEnv): string | null {
   return isCutOff || !isWritable(home) ? folder : null;
 }
 
-/** Has the relay run `bestir` with `args`. Prints what that printed, and gives its exit code. */
-export async function runByRelay(folder: string, args: readonly string[]): Promise<number> {
+/**
+ * Has the relay run `bestir` with `args`. Prints what that printed, and gives its exit code.
+ * `backlog` is the file that the arguments name, if they are those of `plan`.
+ */
+export async function runByRelay(
+  folder: string,
+  args: readonly string[],
+  backlog: string | undefined,
+): Promise<number> {
   const { requests, replies, bell } = relayPaths(folder);
-  const { words, input } = await withInput(args);
+  const { words, input } = await withInput(args, backlog);
   const id = newId();
   const [request, reply] = [join(requests, id), join(replies, id)];
   const header = [process.cwd(), words.length, ...words, ""].join("\0");
@@ -57,14 +64,17 @@ export async function runByRelay(folder: string, args: readonly string[]): Promi
   return Number(fs.readFileSync(`${reply}.code`, "utf8"));
 }
 
-/** A `--file` is read in here and sent as input, so the sandbox decides what may be read. */
-async function withInput(args: readonly string[]): Promise<{ words: string[]; input: Buffer }> {
+/** A `--file` or a backlog is read in here and sent as input, so the sandbox decides what may be read. */
+async function withInput(
+  args: readonly string[],
+  backlog: string | undefined,
+): Promise<{ words: string[]; input: Buffer }> {
   const end = args.includes("--") ? args.indexOf("--") : args.length;
   const words = args.flatMap((word, index) =>
     index < end && word.startsWith("--file=") ? ["--file", word.slice("--file=".length)] : word,
   );
   const flag = words.findIndex((word) => word === "--file" || word === "--");
-  const [file = "-"] = words[flag] === "--file" ? words.splice(flag + 1, 1, "-") : [];
+  const [file = backlog ?? "-"] = words[flag] === "--file" ? words.splice(flag + 1, 1, "-") : [];
   if (file === "-" || file === "/dev/stdin") {
     return { words, input: words.includes("-") ? await buffer(process.stdin) : Buffer.alloc(0) };
   }

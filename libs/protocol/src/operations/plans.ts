@@ -97,6 +97,7 @@ export const plans = {
     joinedHosts: { inCode: true },
     method: {
       name: "plan",
+      extras: ["fileText"],
       input: z.object({
         file: z.string().optional().describe("The backlog's path. Give this, text or issues."),
         text: z.string().optional().describe("The backlog itself."),

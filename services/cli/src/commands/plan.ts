@@ -1,4 +1,5 @@
 // Taking a repository's backlog to its branch: plan, land, init and trust.
+import { RELAYED_VARIABLE } from "@bestir/agents/relay";
 import type { Planned, PlanOptions } from "@bestir/client";
 import { labelOf, listOf, oneLine, plainText } from "@bestir/core";
 import { NAME_LENGTH_MAX, PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
@@ -86,13 +87,7 @@ async function plan(
   if ((file === undefined) === (flags.issues === undefined)) {
     throw new UsageError("Give a plan either a backlog's file or --issues LABEL.");
   }
-  const fromInput = {
-    what: "backlog",
-    argument: file,
-    file: undefined,
-    limitBytes: PROMPT_SIZE_MAX_BYTES,
-  };
-  const source = file === "-" ? { text: await readText(fromInput) } : { file };
+  const source = await sourceOf(file);
   await withClient(
     async (client) => {
       const planned = await client.plan({
@@ -116,6 +111,26 @@ async function plan(
     },
     { env: process.env, start: startIfNeeded },
   );
+}
+
+/** The file that a command line gives to `plan`, if it does. */
+export function backlogNamedIn(program: Command, [name, ...words]: string[]): string | undefined {
+  if (name !== "plan") return undefined;
+  return program.commands.find((one) => one.name() === name)?.parseOptions(words).operands[0];
+}
+
+/** From a sandbox, a file's text comes as input, and the file itself is never opened. */
+async function sourceOf(file: string | undefined): Promise<PlanOptions> {
+  const readInput = (): Promise<string | undefined> =>
+    readText({
+      what: "backlog",
+      argument: "-",
+      file: undefined,
+      limitBytes: PROMPT_SIZE_MAX_BYTES,
+    });
+  if (file === "-") return { text: await readInput() };
+  const isRelayed = file !== undefined && process.env[RELAYED_VARIABLE];
+  return isRelayed ? { file, fileText: await readInput() } : { file };
 }
 
 function preview({ tasks, parallel, obstacles }: Planned): string {
