@@ -84,6 +84,7 @@ test("an archived tree reads as it did, is reopened by a follow-up, and is prune
   await stale.catchUp();
   expect(stale.ledger.sessions.size).toBe(0);
   expect(await client.list({ since: Date.now() })).toEqual([]);
+  expect(await client.listRecent(Date.now())).toMatchObject({ oldTrees: 1, oldSessions: 2 });
   await restart(fleet, AT_ONCE);
   expect(await readAll()).toEqual(before);
   expect(await client.run(run)).toMatchObject({ id, repeated: true });

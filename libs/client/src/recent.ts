@@ -1,10 +1,11 @@
-import type { Operations, ReplyOf, SessionView } from "@bestir/protocol";
+import type { SessionView } from "@bestir/protocol";
 import type { Connection } from "./connection.ts";
 
 export interface RecentSessions {
   readonly sessions: SessionView[];
-  /** How many trees were left out. */
+  /** How many trees were left out, and how many sessions those have. */
   readonly oldTrees: number;
+  readonly oldSessions: number;
 }
 
 /**
@@ -13,11 +14,15 @@ export interface RecentSessions {
  */
 export async function listRecent(connection: Connection, since: number): Promise<RecentSessions> {
   const sessions: SessionView[] = [];
-  let oldTrees = 0;
-  for (let from: number | null = 0; from !== null; ) {
-    const page: ReplyOf<Operations["list"]> = await connection.ask("list", { from, since });
-    sessions.push(...page.rows);
-    [from, oldTrees] = [page.next, page.oldTrees ?? 0];
+  for (let from = 0; ; ) {
+    const {
+      rows,
+      next,
+      oldTrees = 0,
+      oldSessions = 0,
+    } = await connection.ask("list", { from, since });
+    sessions.push(...rows);
+    if (next === null) return { sessions, oldTrees, oldSessions };
+    from = next;
   }
-  return { sessions, oldTrees };
 }

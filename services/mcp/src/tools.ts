@@ -1,7 +1,7 @@
 import { HOSTED_KINDS } from "@bestir/catalog";
 import type { Client } from "@bestir/client";
 import { invoke } from "@bestir/client";
-import { excerpt, hasOutcome, parseDuration } from "@bestir/core";
+import { excerpt, hasOutcome, LISTED_FOR_MS, parseDuration } from "@bestir/core";
 import {
   type Declaration,
   declarations,
@@ -168,8 +168,9 @@ const ADJUSTMENTS: Readonly<Record<string, Partial<Tool>>> = {
     }),
     async call({ parent }, identity) {
       const client = await identity.forLooking();
-      const only = parent === undefined ? null : (await client.show(parent)).id;
-      const all = (await client.list()).filter((one) => only === null || one.parent === only);
+      const only = parent === undefined ? null : await client.show(parent);
+      const recent = await client.listRecent(only?.createdAt ?? Date.now() - LISTED_FOR_MS);
+      const all = recent.sessions.filter((one) => only === null || one.parent === only.id);
       const rank = ({ status }: SessionView): number => Number(hasOutcome(status));
       const sessions = all
         .sort((a, b) => rank(a) - rank(b) || b.createdAt - a.createdAt)
@@ -177,7 +178,8 @@ const ADJUSTMENTS: Readonly<Record<string, Partial<Tool>>> = {
         .map(({ id, name, status, parent, agent, summary }) => {
           return { id, name, status, parent, agent, summary };
         });
-      return { you: await client.caller(), sessions, omitted: all.length - sessions.length };
+      const omitted = all.length - sessions.length + (only === null ? recent.oldSessions : 0);
+      return { you: await client.caller(), sessions, omitted };
     },
   }),
 

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { retirementSubject, type StreamPlaces } from "@bestir/protocol";
 import type { Bus } from "../connection/bus.ts";
-import { CONTROL, ITEMS, type StreamName, WAKES } from "../stores/stores.ts";
+import { CONTROL, ITEMS, type StreamName, streamOf, WAKES } from "../stores/stores.ts";
 import { Follower } from "./follower.ts";
 
 /** For each stream. A reader that is further behind is told to read everything afresh. */
@@ -13,7 +13,7 @@ export type Written = Record<Kind, Set<string>>;
 const SOURCES: readonly (readonly [StreamName, Kind])[] = [
   [ITEMS, "sessions"],
   [WAKES, "sessions"],
-  [{ name: "KV_terminals", subjects: "$KV.terminals.>" }, "terminals"],
+  [streamOf("terminals"), "terminals"],
   [CONTROL, "controls"],
 ];
 

@@ -38,7 +38,10 @@ export const queries = {
           "Old finished trees may be left out, if last active before this Unix time in ms.",
         ),
     }),
-    reply: page(SessionView).extend({ oldTrees: z.number().optional() }),
+    reply: page(SessionView).extend({
+      oldTrees: z.number().optional(),
+      oldSessions: z.number().optional(),
+    }),
     pagedBy: "from",
     joinedHosts: { rows: { session: "id" }, inCode: true },
     method: { name: "list" },

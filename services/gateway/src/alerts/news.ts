@@ -46,7 +46,7 @@ export class News {
       const ids = all || sessions.size > PAGE_ROWS_MAX ? undefined : [...sessions];
       if (ids?.length === 0) return;
       const horizon = Math.max(this.#since, Date.now() - ALERT_AGE_MAX_MS);
-      const recent = (await this.#client.list({ ids })).filter(
+      const recent = (await this.#client.list({ ids, since: horizon })).filter(
         ({ parent, lastActivityAt }) => parent === null && lastActivityAt >= horizon,
       );
       const kept = new Set(recent.map(({ id }) => id));

@@ -47,7 +47,12 @@ export function queries(context: RequestContext): Queries {
       const leftOut = new Set(old.map(({ row }) => row.id));
       const { rows, next } = sessionPage(ledger, from, ({ id }) => !leftOut.has(id));
       const oldTrees = old.filter(({ row }) => row.parent === null).length;
-      return { rows: await viewsOf(rows.map(({ id }) => id)), next, oldTrees };
+      return {
+        rows: await viewsOf(rows.map(({ id }) => id)),
+        next,
+        oldTrees,
+        oldSessions: old.length,
+      };
     },
 
     async wakes({ target, caller, from }) {

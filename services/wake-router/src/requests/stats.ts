@@ -3,7 +3,7 @@ import { usageOf } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
 import { sessionPage, sessionsOrListed, wakePage } from "./listings.ts";
 
-/** The facts behind `stats`. A page is cut before it is filtered, so it may be short or empty. */
+/** The facts behind `stats`. A page of wakes is cut before it is filtered, so it may be short or empty. */
 export function statsRequests(
   context: RequestContext,
 ): HandlersOf<"stats-wakes" | "stats-sessions" | "stats-usage"> {
