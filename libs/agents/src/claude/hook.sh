@@ -113,8 +113,10 @@ tool)
 prompt)
   note
   # What this prints, the model reads beside the prompt. See slash-command.ts.
-  [ -f heading ] && grep -q '"prompt":"/' event.json && cat heading
-  rm -f heading
+  if [ -f heading ]; then
+    grep -q '"prompt":"/' event.json && cat heading
+    rm -f heading
+  fi
   show_letter
   # A person's prompt waits behind a hook that holds the turn, so the hold gives way.
   [ "$2" = release ] && rm -f listener && ring

@@ -176,6 +176,9 @@ export async function forget(repository: Git, path: string, ...flags: string[]):
 
 /** Removes a worktree that holds nobody's work, even if git has it locked. */
 export async function discard(repository: Git, path: string): Promise<void> {
+  // Git is far quicker at it, but refuses a folder that is damaged or that it does not know.
+  const removal = repository.attempt("worktree", "remove", "--force", "--force", path);
+  if ((await removal.catch(() => null))?.code === 0) return;
   await rm(path, { recursive: true, force: true });
   await forget(repository, path, "--force", "--force");
 }
