@@ -4,7 +4,8 @@
 // After delivery, Claude Code sends Bestir's briefing, and runs a hooks module and two
 // `UserPromptSubmit` hooks that the bare CLI lacks. One leaves a listener, because Esc ends a turn
 // with no hook. The other notes that a turn has begun, and is waited for so that it cannot overwrite
-// the note of the turn's end.
+// the note of the turn's end. The third contender shows what that alone costs: it has the briefing
+// and the module, and those two hooks do nothing.
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
@@ -14,6 +15,8 @@ import { Client } from "@bestir/client";
 import xterm from "@xterm/headless";
 import { spawn } from "node-pty";
 import { expect, onTestFinished, test } from "vitest";
+import { BRIEFING } from "../../libs/agents/src/briefing.ts";
+import { writeUnwrapPlugin } from "../../libs/agents/src/claude/unwrap.ts";
 import { claudeFleet } from "../support/claude.ts";
 import { isRunning } from "../support/fleet.ts";
 import { deferred } from "../support/model.ts";
@@ -24,18 +27,34 @@ const WARM_UP_ROUNDS = 2;
 const REST_MS = 600;
 const SIZE = { cols: 120, rows: 40 };
 
-/** Claude Code in a terminal, with only the one hook that a warm wake needs. */
-async function bare({ fleet, model }, via) {
+/** What Bestir adds to a launch, less all that its hooks do. */
+async function emptyAdditions({ fleet }) {
+  const nothing = { type: "command", command: ":" };
+  return {
+    hooks: { UserPromptSubmit: [{ hooks: [nothing, { ...nothing, asyncRewake: true }] }] },
+    flags: [
+      ...["--plugin-dir", await writeUnwrapPlugin(fleet.folder)],
+      ...["--append-system-prompt", BRIEFING],
+    ],
+  };
+}
+
+/** Claude Code in a terminal, with the one hook that a warm wake needs, and what is `added`. */
+async function bare({ fleet, model }, via, mark, added = { hooks: {}, flags: [] }) {
   const conversation = randomUUID();
-  const [fifo, listening] = ["wakes", "listening"].map((name) => join(fleet.folder, name));
+  const [fifo, listening] = ["wakes", "listening"].map((name) => join(fleet.folder, mark + name));
   execFileSync("mkfifo", [fifo]);
   const command = `: >${listening}; read -r text <${fifo}; echo "$text" >&2; exit 2`;
-  const hooks = { Stop: [{ hooks: [{ type: "command", command, asyncRewake: true }] }] };
+  const hooks = {
+    Stop: [{ hooks: [{ type: "command", command, asyncRewake: true }] }],
+    ...added.hooks,
+  };
   const env = { ...fleet.env, TERM: "xterm-256color", CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: "0" };
 
   let agent = null;
   const start = (flag, text) => {
-    const args = [flag, conversation, "--settings", JSON.stringify({ hooks }), "--", text];
+    const settings = ["--settings", JSON.stringify({ hooks })];
+    const args = [flag, conversation, ...settings, ...added.flags, "--", text];
     const pty = spawn(join(fleet.bin, "claude"), args, { ...SIZE, cwd: fleet.cwd, env });
     // Claude Code asks its terminal what it can do.
     const screen = new xterm.Terminal(SIZE);
@@ -48,7 +67,7 @@ async function bare({ fleet, model }, via) {
     await expect.poll(() => isRunning(agent.pid)).toBe(false);
   };
   onTestFinished(end);
-  start("--session-id", "BARE Wait.");
+  start("--session-id", `${mark} Wait.`);
   return {
     async prepare() {
       await expect.poll(() => fs.existsSync(listening)).toBe(true);
@@ -60,7 +79,7 @@ async function bare({ fleet, model }, via) {
     },
     wake: (text) =>
       via === "warm" ? fs.promises.writeFile(fifo, `${text}\n`) : start("--resume", text),
-    check: (count) => expect(model.callsOf("BARE")).toHaveLength(1 + count),
+    check: (count) => expect(model.callsOf(mark)).toHaveLength(1 + count),
   };
 }
 
@@ -97,8 +116,10 @@ test.for([
   const harness = await claudeFleet({ BESTIR_PARK_AFTER: parkAfter });
   let call = deferred();
   harness.model.on(/NEWS/, () => call.resolve(performance.now()));
+  const added = await emptyAdditions(harness);
   const contenders = [
-    { name: "bare CLI", samples: [], ...(await bare(harness, via)) },
+    { name: "bare CLI", samples: [], ...(await bare(harness, via, "BARE")) },
+    { name: "empty hooks", samples: [], ...(await bare(harness, via, "EMPTY", added)) },
     { name: "Bestir", samples: [], ...(await underBestir(harness, via)) },
   ];
   for (const { prepare } of contenders) await prepare(0);
@@ -114,13 +135,13 @@ test.for([
   }
   for (const { check } of contenders) await check(WARM_UP_ROUNDS + rounds);
 
-  const [bareMs, bestirMs] = contenders.map(({ samples }) => percentile(samples, 50));
+  const [bareMs, emptyMs, bestirMs] = contenders.map(({ samples }) => percentile(samples, 50));
   const rowOf = ({ name, samples }) => [
     name,
     { "p50 ms": rounded(percentile(samples, 50)), "p90 ms": rounded(percentile(samples, 90)) },
   ];
   console.table(Object.fromEntries(contenders.map(rowOf)));
   console.log(
-    `Over ${rounds} ${via} wakes, Bestir takes ${(bestirMs / bareMs).toFixed(2)}x the bare CLI's time.\n`,
+    `Over ${rounds} ${via} wakes, Bestir takes ${(bestirMs / bareMs).toFixed(2)}x the bare CLI's time, and the empty hooks ${(emptyMs / bareMs).toFixed(2)}x.\n`,
   );
 });

@@ -1,7 +1,8 @@
-// `npm run bench:plan`: one backlog through `bestir plan` and through a plain script, in turns.
+// `npm run bench:plan`: one backlog through `bestir plan` and through two plain scripts, in turns.
+// One runs the same git commands as Bestir, and the other as few as it can.
 //
-// For each task, both sides make a worktree, run the task, commit, run the check, land one at a
-// time with the check again, and clean up. The script's clock runs from the first task to the last
+// For each task, each side makes a worktree, runs the task, commits, runs the check, lands one at a
+// time with the check again, and cleans up. A script's clock runs from the first task to the last
 // clean-up. Bestir's runs from the start of `bestir plan`, with the stack up already, through
 // `bestir wait`, until the last worktree and branch have gone.
 import * as fs from "node:fs";
@@ -10,10 +11,11 @@ import { parseArgs } from "node:util";
 import { percentile, range, rounded, until, withCleanup } from "../wakes/measure.mjs";
 import { Stack } from "../wakes/stack.mjs";
 import { backlogOf, expectLanded, isCleanedUp, makeRepository, PARALLEL } from "./backlog.mjs";
-import { runScript } from "./script.mjs";
+import { fewestCommands, runScript, sameCommands } from "./script.mjs";
 
 const RATIO_MAX = 1.3;
 const GROWTH_MAX = 11;
+const TRACED_TASKS = 10;
 
 const { values: flags } = parseArgs({
   options: {
@@ -56,17 +58,28 @@ async function modelTurns(client) {
   return others.length + (await client.wakes()).filter(({ via }) => via !== null).length;
 }
 
+/** The script must not flatter Bestir by running any git command more often than Bestir does. */
+function refusePadding(ofScript, ofBestir) {
+  const timesIn = (names, name) => names.filter((one) => one === name).length;
+  // Work that is already on top of the target needs no merge and no reset.
+  const spare = TRACED_TASKS / 2;
+  const extra = ofScript.find((name) => timesIn(ofScript, name) > timesIn(ofBestir, name) + spare);
+  if (extra === undefined && ofScript.length <= ofBestir.length) return;
+  throw new Error(`The script runs more git commands than Bestir (${extra}). Take those out.`);
+}
+
 await withCleanup(async (defer) => {
   const stack = await Stack.open(defer);
   Object.assign(stack.env, { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" });
   const { env } = stack;
   const sides = {
-    script: (folder, backlog) => runScript(folder, env, backlog),
+    fewest: (folder, backlog) => runScript(folder, fewestCommands(folder, env), backlog),
+    script: (folder, backlog) => runScript(folder, sameCommands(folder, env), backlog),
     bestir: (folder, backlog) => runPlan(stack, folder, backlog),
   };
   let runs = 0;
-  const seconds = async (side, tasks) => {
-    const [folder, backlog] = [join(stack.home, `repository-${++runs}`), backlogOf(tasks, times)];
+  const seconds = async (side, tasks, lengths = times) => {
+    const [folder, backlog] = [join(stack.home, `repository-${++runs}`), backlogOf(tasks, lengths)];
     makeRepository(folder, env);
     const began = performance.now();
     await sides[side](folder, backlog);
@@ -76,16 +89,26 @@ await withCleanup(async (defer) => {
     return took;
   };
 
-  const samples = { script: [], bestir: [] };
+  const gitCommandsOf = async (side) => {
+    env.GIT_TRACE = join(stack.home, `${side}.trace`);
+    await seconds(side, TRACED_TASKS, { taskSeconds: 0, checkSeconds: 0 });
+    const trace = fs.readFileSync(env.GIT_TRACE, "utf8");
+    delete env.GIT_TRACE;
+    return [...trace.matchAll(/trace: built-in: git (\S+)/g)].map(([, name]) => name);
+  };
+  refusePadding(await gitCommandsOf("script"), await gitCommandsOf("bestir"));
+
+  const samples = { fewest: [], script: [], bestir: [] };
   for (const _ of range(rounds)) {
     for (const side of Object.keys(sides)) samples[side].push(await seconds(side, count));
   }
-  const [script, bestir] = [samples.script, samples.bestir].map((all) => percentile(all, 50));
+  const [fewest, script, bestir] = Object.values(samples).map((all) => percentile(all, 50));
   const large = flags.scale ? await seconds("bestir", count * 10) : null;
   const result = {
     ...{ tasks: count, parallel: PARALLEL, ...times },
     ...{ scriptSeconds: rounded(script), bestirSeconds: rounded(bestir) },
     ratio: rounded(bestir / script),
+    ...{ fewestSeconds: rounded(fewest), ratioToFewest: rounded(bestir / fewest) },
     addedMsPerTask: rounded(((bestir - script) * 1000) / count),
     modelTurns: await modelTurns(await stack.client()),
     scale: large && { tasks: count * 10, seconds: rounded(large), ratio: rounded(large / bestir) },
@@ -93,6 +116,7 @@ await withCleanup(async (defer) => {
   if (flags.json) return console.log(JSON.stringify(result));
   const against = (ratio, max) => `${ratio}x (target ${max}x: ${ratio <= max ? "met" : "missed"})`;
   console.log(`${count} tasks: Bestir ${result.bestirSeconds} s, the script ${result.scriptSeconds} s, ${against(result.ratio, RATIO_MAX)}
+With the fewest git commands the script takes ${result.fewestSeconds} s, which makes it ${result.ratioToFewest}x.
 Bestir adds ${result.addedMsPerTask} ms for each task, and ${result.modelTurns} model turns in all.`);
   const { scale } = result;
   if (scale)

@@ -17,7 +17,8 @@ const RESTARTS = 3;
 const WAKES_AT_ONCE = 100_000;
 /** The default of `archive_above`, and some room for the marks and the open sessions. */
 const ARCHIVED_BELOW = 10_500;
-const SETTLING_MS = 20_000;
+/** V8 compacts its heap once, about 40 s after the replay. */
+const SETTLING_MS = 90_000;
 const IDLE_MS = 60_000;
 
 const { values: flags } = parseArgs({
