@@ -247,7 +247,8 @@ function entryFor(
   const header = earlier
     ? headerFor(earlier, at)
     : ({ v: FORMAT_VERSION, host, session: id, at } as const);
-  const prompt = `${plan.tasks.length} ${earlier ? "more " : ""}from ${request.source}`;
+  const { length } = plan.tasks;
+  const prompt = `${request.source}: ${length} ${earlier ? "more " : ""}task${length === 1 ? "" : "s"}`;
   const entry = { ...header, type: "dispatch", item, prompt, from: caller, plan } as const;
   if (earlier !== undefined) return entry;
   const grant = { ...grantFor({}, parent, caller !== null), sessions: RETIRED_SESSIONS_MAX - 1 };
