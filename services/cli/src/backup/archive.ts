@@ -118,9 +118,10 @@ async function openText(path: string): Promise<Readable> {
     const file = await open(path);
     await file.read(start).finally(() => file.close());
   } catch (error) {
-    throw new Refusal(
-      `Cannot read ${path} (${errorCode(error)}). Name a file that \`bestir backup\` wrote.`,
-    );
+    const code = errorCode(error);
+    const remedy =
+      code === "EACCES" ? "Let this user read it." : "Name a file that `bestir backup` wrote.";
+    throw new Refusal(`Cannot read ${path} (${code}). ${remedy}`);
   }
   if (start.toString() === OPENING) return createReadStream(path);
   if (!start.subarray(0, GZIP_MAGIC.length).equals(GZIP_MAGIC)) throw notABackup(path);
