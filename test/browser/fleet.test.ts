@@ -77,3 +77,33 @@ test("the tree finds, folds, aborts and prunes as the fleet does, and a banner n
   await page.goto("about:blank");
   board.expectErrors(/net::ERR_|503/);
 });
+
+test("an old tree of the archive is read only for a search, a link or the stats", async () => {
+  const fleet = new Fleet({ BESTIR_ARCHIVE_ABOVE: "0", BESTIR_ARCHIVE_AFTER: "1ms" });
+  await fleet.up();
+  const { client } = fleet;
+  const old = await fleet.run("exec", "ancient", "true");
+  await addPulled(fleet, "current");
+  const later = Date.now() + 2 * 24 * 3_600_000;
+  await expect.poll(() => client.list({ since: later })).toMatchObject([{ name: "current" }]);
+  expect((await client.stats(null, { since: later })).sessions).toMatchObject([
+    { name: "current" },
+  ]);
+
+  const visit = async (look) => {
+    const board = await open(fleet, { prepare: (page) => page.clock.setSystemTime(later) });
+    await expect.poll(() => board.names()).toEqual(["current"]);
+    await look(board, board.page);
+  };
+  await visit(async (board, page) => {
+    await page.getByRole("searchbox").fill("ancient");
+    await expect.poll(() => board.names()).toEqual(["ancient"]);
+  });
+  await visit(async (_, page) => {
+    const whole = page.waitForResponse("**/api/stats");
+    await page.getByRole("link", { name: "Stats" }).click();
+    expect((await (await whole).json()).sessions).toHaveLength(2);
+    await page.getByText(/^Read /).waitFor();
+  });
+  await visit((board) => board.visit(old));
+});

@@ -198,11 +198,14 @@ test("of a thousand sessions, only the rows in view are in the document, and onl
   );
   expect(row.y + row.height).toBeCloseTo(tree.y + tree.height, 0);
 
+  // A search has it read the archive too, once.
+  const whole = page.waitForResponse("**/api/sessions");
   await board.press("/");
   await board.type("team-13-member-42");
+  await whole;
   await expect.poll(() => board.names()).toEqual(["team-13", "team-13-member-42"]);
   await fleet.client.abort("team-13-member-42");
   await board.shows(board.row("team-13-member-42"), "aborted");
   expect(lists).toContainEqual(expect.stringContaining("?ids="));
-  expect(lists).not.toContainEqual(expect.stringMatching(/sessions$/));
+  expect(lists.filter((url) => !url.includes("?ids="))).toHaveLength(1);
 });

@@ -251,9 +251,13 @@ export class Client {
     return attach(this.#connection, target, options);
   }
 
-  /** The figures of a session and all below it, or of the fleet. */
-  async stats(target: string | null = null): Promise<Stats> {
-    return gatherStats(this.#connection, target === null ? null : (await this.show(target)).id);
+  /** The figures of a session and all below it, or of the fleet. `since` is as for `list`. */
+  async stats(
+    target: string | null = null,
+    { since }: { since?: number | undefined } = {},
+  ): Promise<Stats> {
+    const root = target === null ? null : (await this.show(target)).id;
+    return gatherStats(this.#connection, { root, since });
   }
 
   /** What producers observe in the fleet's terminals, frame by frame, until the loop is left. */

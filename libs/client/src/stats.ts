@@ -15,10 +15,13 @@ const HOSTS_AT_ONCE_MAX = 8;
 type UsagePage = ReplyOf<Operations["stats-usage"]>;
 
 /** The figures of the tree below `root`, or with null, of the fleet. */
-export async function gatherStats(connection: Connection, root: string | null): Promise<Stats> {
+export async function gatherStats(
+  connection: Connection,
+  scope: { root: string | null; since: number | undefined },
+): Promise<Stats> {
   // In this order, every wake's session is listed, and its receipt is in the record that is read.
-  const wakes = await connection.call("stats-wakes", { root });
-  const rows = await connection.call("stats-sessions", { root });
+  const wakes = await connection.call("stats-wakes", scope);
+  const rows = await connection.call("stats-sessions", scope);
 
   const answering = rows.filter(({ hostAnswers }) => hostAnswers);
   const hosts = [...new Set(answering.map(({ host }) => host))];

@@ -153,6 +153,7 @@ export {
   allRows,
   archivedGroups,
   groupsOutOfMemory,
+  isOlderThan,
   outOfMemory,
   rowOf,
   type SessionRow,

@@ -15,6 +15,11 @@ export function outOfMemory(ledger: Ledger): Archived[] {
   return [...ledger.archived.values()].filter(({ group }) => !isInMemory(group));
 }
 
+/** Whether a listing of what is recent may leave out this part of the archive. */
+export function isOlderThan(since: number, group: Group): boolean {
+  return !isInMemory(group) && (group.activeAt ?? since) < since;
+}
+
 export function archivedGroups(ledger: Ledger): Group[] {
   return [...new Set([...ledger.archived.values()].map(({ group }) => group))];
 }

@@ -18,7 +18,11 @@ const ofOneSession = {
   joinedHosts: { sessions: ["target"] },
 } as const;
 /** `root` is the tree to count, or null for the fleet. */
-const Scope = z.object({ root: SessionId.nullable(), from: Cursor });
+const since = z
+  .number()
+  .optional()
+  .describe("Old finished trees may be left out, if last active before this Unix time in ms.");
+const Scope = z.object({ root: SessionId.nullable(), from: Cursor, since });
 
 export const queries = {
   list: {
@@ -31,12 +35,7 @@ export const queries = {
         .max(PAGE_ROWS_MAX, `Name ${PAGE_ROWS_MAX} sessions at most, or list them all.`)
         .optional()
         .describe("Only those of these that exist."),
-      since: z
-        .number()
-        .optional()
-        .describe(
-          "Old finished trees may be left out, if last active before this Unix time in ms.",
-        ),
+      since,
     }),
     reply: page(SessionView).extend({
       oldTrees: z.number().optional(),
@@ -132,7 +131,10 @@ export const queries = {
   stats: {
     description: "Wakes, wasted turns, latency and tokens",
     answeredBy: "client",
-    request: z.object({ session: z.string().optional().describe("Only the tree below it.") }),
+    request: z.object({
+      session: z.string().optional().describe("Only the tree below it."),
+      since,
+    }),
     reply: StatsView,
     effect: "reads",
     method: { name: "stats", args: ["session"] },

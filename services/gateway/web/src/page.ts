@@ -33,7 +33,7 @@ export class Page {
   readonly startDraft = new StartDraft();
 
   constructor() {
-    const { clock, fleet, figures, health, layout, token, unread } = this;
+    const { address, api, clock, fleet, figures, health, layout, token, unread } = this;
     let following = new AbortController();
     token.current.subscribe(() => {
       following.abort();
@@ -52,6 +52,14 @@ export class Page {
     });
     effect(() => {
       if (fleet.isKnown.value) unread.beginWith(fleet.sessions.peek());
+    });
+    effect(() => {
+      const { view, open } = address.place.value;
+      const isListed = fleet.members.value.some(({ key }) => open === null || key === open);
+      const isSearching = layout.search.value.trim() !== "";
+      if (view === "stats" || isSearching || (fleet.isKnown.value && !isListed)) {
+        api.wantsPast.value = true;
+      }
     });
     effect(() => {
       const { now, visible } = clock;

@@ -5,6 +5,8 @@ import {
   allRows,
   type Group,
   groupsOutOfMemory,
+  isOlderThan,
+  isWithin,
   type Ledger,
   listedWake,
   type Session,
@@ -28,12 +30,20 @@ interface Parts {
   readonly replica: Replica;
 }
 
+/** A page of the sessions at or below `root`, less the archived ones that are older than `since`. */
 export function sessionPage(
   ledger: Ledger,
-  from: number,
-  keep: (row: SessionRow) => boolean = () => true,
+  {
+    from,
+    root = null,
+    since = 0,
+  }: { from: number; root?: string | null; since?: number | undefined },
 ): Page<SessionRow> {
-  return pageByPlace(allRows(ledger).filter(keep), from, ({ seq }) => seq);
+  const rows = allRows(ledger).filter(({ id }) => {
+    const group = ledger.archived.get(id)?.group;
+    return !(group && isOlderThan(since, group)) && isWithin(ledger, id, root);
+  });
+  return pageByPlace(rows, from, ({ seq }) => seq);
 }
 
 /** For each id that is a session's: the session if it is in memory, or else what the archive lists. */

@@ -1,5 +1,6 @@
 import {
   explain,
+  isOlderThan,
   outOfMemory,
   resolveSession,
   resolveSessionOrMessage,
@@ -43,9 +44,8 @@ export function queries(context: RequestContext): Queries {
     async list({ from, ids, since = 0 }) {
       await replica.catchUp();
       if (ids !== undefined) return { rows: await viewsOf(ids), next: null };
-      const old = outOfMemory(ledger).filter(({ group }) => (group.activeAt ?? since) < since);
-      const leftOut = new Set(old.map(({ row }) => row.id));
-      const { rows, next } = sessionPage(ledger, from, ({ id }) => !leftOut.has(id));
+      const old = outOfMemory(ledger).filter(({ group }) => isOlderThan(since, group));
+      const { rows, next } = sessionPage(ledger, { from, since });
       const oldTrees = old.filter(({ row }) => row.parent === null).length;
       return {
         rows: await viewsOf(rows.map(({ id }) => id)),

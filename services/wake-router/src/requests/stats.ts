@@ -1,4 +1,4 @@
-import { isWithin, resolveSession, sessionFacts } from "@bestir/core";
+import { isOlderThan, isWithin, resolveSession, sessionFacts } from "@bestir/core";
 import { usageOf } from "../hosts.ts";
 import type { HandlersOf, RequestContext } from "./context.ts";
 import { sessionPage, sessionsOrListed, wakePage } from "./listings.ts";
@@ -10,12 +10,14 @@ export function statsRequests(
   const { bus, replica } = context;
   const { ledger } = replica;
   return {
-    async "stats-wakes"({ root, from }) {
+    async "stats-wakes"({ root, from, since = 0 }) {
       await replica.catchUp();
       const { rows, next } = await wakePage(
         context,
         from,
-        (group) => root === null || ledger.archived.get(root)?.group === group,
+        (group) =>
+          !isOlderThan(since, group) &&
+          (root === null || ledger.archived.get(root)?.group === group),
       );
       const facts = rows.flatMap((row) =>
         isWithin(ledger, row.facts.session, root) ? row.facts : [],
@@ -23,9 +25,9 @@ export function statsRequests(
       return { rows: facts, next };
     },
 
-    async "stats-sessions"({ root, from }) {
+    async "stats-sessions"(scope) {
       await replica.catchUp();
-      const { rows, next } = sessionPage(ledger, from, ({ id }) => isWithin(ledger, id, root));
+      const { rows, next } = sessionPage(ledger, scope);
       const found = await sessionsOrListed(
         context,
         rows.map(({ id }) => id),

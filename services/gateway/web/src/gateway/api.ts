@@ -1,3 +1,4 @@
+import { LISTED_FOR_MS } from "@bestir/core";
 import {
   Checkout,
   DiffPage,
@@ -16,7 +17,7 @@ import {
   TerminalView,
   WakeView,
 } from "@bestir/protocol";
-import type { ReadonlySignal } from "@preact/signals";
+import { type ReadonlySignal, signal } from "@preact/signals";
 import * as z from "zod";
 
 /** Longer than an abort waits for processes to end. */
@@ -54,6 +55,8 @@ export interface RunRequest {
 
 /** The routes of docs/reference/http-api.md that the page uses. A failure's message is one for a person. */
 export class Api {
+  /** Until this is set, the sessions and the stats leave out the old trees of the archive. */
+  readonly wantsPast = signal(false);
   readonly #token: ReadonlySignal<string | null>;
 
   constructor(token: ReadonlySignal<string | null>) {
@@ -61,11 +64,11 @@ export class Api {
   }
 
   sessions = (ids?: readonly string[]) =>
-    this.#get(ids ? `sessions?ids=${ids.join()}` : "sessions", z.array(SessionView));
+    this.#get(`sessions${ids ? `?ids=${ids.join()}` : this.#span()}`, z.array(SessionView));
   terminals = () => this.#get("terminals", z.array(TerminalView));
   inbox = () => this.#get("inbox", z.array(InboxEntry));
   halt = () => this.#get("halt", operations.halt.reply);
-  stats = () => this.#get("stats", StatsView, STATS_TIMEOUT_MS);
+  stats = () => this.#get(`stats${this.#span()}`, StatsView, STATS_TIMEOUT_MS);
   show = (id: string) => this.#get(`sessions/${id}`, SessionDetail);
   why = (id: string) => this.#get(`sessions/${id}/why`, Explanation);
   wakes = (id: string) => this.#get(`sessions/${id}/wakes`, z.array(WakeView));
@@ -94,6 +97,10 @@ export class Api {
     this.#post(`terminals/${host}/${id}/wake`, {}, Anything);
 
   events = (signal: AbortSignal) => this.#fetch("events", { signal });
+
+  #span(): string {
+    return this.wantsPast.peek() ? "" : query({ since: Date.now() - LISTED_FOR_MS });
+  }
 
   async #get<T>(path: string, reply: z.ZodType<T>, timeoutMs = REPLY_TIMEOUT_MS): Promise<T> {
     return read(await this.#fetch(path, { signal: AbortSignal.timeout(timeoutMs) }), reply);

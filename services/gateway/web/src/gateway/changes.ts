@@ -26,6 +26,12 @@ export async function* changesFrom(api: Api, stop: AbortSignal): AsyncGenerator<
     ends.push(error);
     onArrival();
   });
+  const wantedPast = api.wantsPast.peek();
+  const unsubscribe = api.wantsPast.subscribe((wantsPast) => {
+    if (wantsPast === wantedPast) return;
+    batch.push({ type: "reset" });
+    onArrival();
+  });
   try {
     for (;;) {
       if (batch.length + ends.length === 0)
@@ -35,6 +41,7 @@ export async function* changesFrom(api: Api, stop: AbortSignal): AsyncGenerator<
       yield batch.splice(0);
     }
   } finally {
+    unsubscribe();
     left.abort();
   }
 }

@@ -10,9 +10,16 @@ const READ_INTERVAL_MIN_MS = 15_000;
  */
 const REST_FACTOR = 30;
 
+interface Reading {
+  readonly stats: Stats;
+  readonly at: number;
+  /** Whether it counts the old trees of the archive. */
+  readonly hasPast: boolean;
+}
+
 /** The fleet's stats, which are too costly to read again on every change. */
 export class Figures {
-  readonly reading = signal<{ readonly stats: Stats; readonly at: number } | null>(null);
+  readonly reading = signal<Reading | null>(null);
   readonly error = signal<string | null>(null);
   readonly busy = signal(false);
   readonly bySession = computed(
@@ -42,8 +49,9 @@ export class Figures {
     if (this.busy.peek()) return;
     this.busy.value = true;
     const began = performance.now();
+    const hasPast = this.#api.wantsPast.peek();
     try {
-      this.reading.value = { stats: await this.#api.stats(), at: Date.now() };
+      this.reading.value = { stats: await this.#api.stats(), at: Date.now(), hasPast };
       this.error.value = null;
     } catch (error) {
       this.error.value = messageOf(error);
@@ -52,5 +60,6 @@ export class Figures {
     const ended = performance.now();
     this.#dueAt = ended + Math.max((ended - began) * REST_FACTOR, READ_INTERVAL_MIN_MS);
     this.busy.value = false;
+    if (this.#api.wantsPast.peek() !== hasPast) await this.read();
   }
 }

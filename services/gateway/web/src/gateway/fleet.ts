@@ -28,6 +28,8 @@ export class Fleet {
   readonly link = signal<Link>({ is: "connecting" });
   /** False until the first whole reading. Before it, an empty list says nothing. */
   readonly isKnown = signal(false);
+  /** Whether the old trees of the archive are among the sessions. */
+  readonly hasPast = signal(false);
   readonly sessions = signal<readonly SessionView[]>([]);
   readonly terminals = signal<readonly TerminalView[]>([]);
   readonly inbox = signal<readonly InboxEntry[]>([]);
@@ -87,6 +89,7 @@ export class Fleet {
 
     const ids = new Set(named.flatMap(({ sessions }) => sessions));
     const readsAll = isReset || ids.size > PAGE_ROWS_MAX;
+    const readsPast = readsAll && this.#api.wantsPast.peek();
     const inboxIsStale =
       named.some(({ inbox }) => inbox.length > 0) ||
       this.inbox.value.some(({ session }) => ids.has(session?.id ?? ""));
@@ -99,6 +102,7 @@ export class Fleet {
     if (stop.aborted) return;
     batch(() => {
       if (sessions) this.sessions.value = sessions;
+      if (readsPast) this.hasPast.value = true;
       if (terminals) this.terminals.value = terminals;
       if (inbox) this.inbox.value = inbox;
       if (halt) this.halt.value = halt.mode;

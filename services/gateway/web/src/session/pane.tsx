@@ -47,9 +47,11 @@ export function Pane({ open }: { open: string }): VNode {
         </button>
       </header>
       {member === undefined ? (
-        <Empty title="It is not in the fleet">
-          <p>A terminal goes when it is closed, and a session when it is pruned.</p>
-        </Empty>
+        fleet.hasPast.value && (
+          <Empty title="It is not in the fleet">
+            <p>A terminal goes when it is closed, and a session when it is pruned.</p>
+          </Empty>
+        )
       ) : member.session === null ? (
         <PlainTerminal key={open} terminal={member.terminal} checkout={member.checkout} />
       ) : (

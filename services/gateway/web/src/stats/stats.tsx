@@ -26,7 +26,7 @@ import { type Bar, Chart } from "./chart.tsx";
 /** `bestir stats` as charts. */
 export function Stats(): VNode {
   const { figures } = usePage();
-  const reading = figures.reading.value;
+  const reading = figures.reading.value?.hasPast ? figures.reading.value : null;
   useEffect(() => void figures.read(), []);
   return (
     <main class="stats">
