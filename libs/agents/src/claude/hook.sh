@@ -47,7 +47,7 @@ listen() {
   while [ -f listener ] && read -r newest _ <listener && [ "$newest" = "$$" ]; do
     for letter in *.letter; do
       if [ -f "$letter" ] && mv "$letter" "taken.$$" 2>/dev/null; then
-        { rm -f listener stops. "taken.$$"; cat >&2; } <"taken.$$"
+        { rm -f listener stops. "taken.$$" & cat >&2; wait; } <"taken.$$"
         exit 2
       fi
     done
@@ -92,7 +92,7 @@ withdraw() {
 
 # The screen would say only that a message has come. The closing tag is there if unwrap.ts did not run.
 show_letter() {
-  sed -nE -e 's/\\n<.system-reminder>"/"/' \
+  LC_ALL=C sed -nE -e 's/\\n<.system-reminder>"/"/' \
     -e 's/.*"prompt":"<task-notification>.n<summary>Message from Bestir<[^B]*Bestir: (([^"\\]|\\.)*)".*/{"systemMessage":"\1"}/p' event.json
 }
 
