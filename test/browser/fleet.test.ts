@@ -78,11 +78,13 @@ test("the tree finds, folds, aborts and prunes as the fleet does, and a banner n
   board.expectErrors(/net::ERR_|503/);
 });
 
-test("an old tree of the archive is read only for a search, a link or the stats", async () => {
+test("an old tree of the archive is read only for a search, a link, the stats or more work", async () => {
   const fleet = new Fleet({ BESTIR_ARCHIVE_ABOVE: "0", BESTIR_ARCHIVE_AFTER: "1ms" });
   await fleet.up();
   const { client } = fleet;
   const old = await fleet.run("exec", "ancient", "true");
+  await fleet.until(old, { status: "done" });
+  await fleet.until(await fleet.run("exec", "below", "true", "--parent", old), { status: "done" });
   await addPulled(fleet, "current");
   const later = Date.now() + 2 * 24 * 3_600_000;
   await expect.poll(() => client.list({ since: later })).toMatchObject([{ name: "current" }]);
@@ -97,13 +99,17 @@ test("an old tree of the archive is read only for a search, a link or the stats"
   };
   await visit(async (board, page) => {
     await page.getByRole("searchbox").fill("ancient");
-    await expect.poll(() => board.names()).toEqual(["ancient"]);
+    await expect.poll(() => board.names()).toContain("ancient");
   });
   await visit(async (_, page) => {
     const whole = page.waitForResponse("**/api/stats");
     await page.getByRole("link", { name: "Stats" }).click();
-    expect((await (await whole).json()).sessions).toHaveLength(2);
+    expect((await (await whole).json()).sessions).toHaveLength(3);
     await page.getByText(/^Read /).waitFor();
   });
   await visit((board) => board.visit(old));
+  await visit(async (board) => {
+    await client.send(old, "sleep 600");
+    await expect.poll(() => board.names()).toContain("below");
+  });
 });

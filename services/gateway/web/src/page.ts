@@ -51,7 +51,11 @@ export class Page {
       if (fleet.link.peek().is === "live") void health.refresh();
     });
     effect(() => {
-      if (fleet.isKnown.value) unread.beginWith(fleet.sessions.peek());
+      const { isKnown, hasPast, sessions } = fleet;
+      // With nothing recent, the archive is yet to be read.
+      if (isKnown.value && (hasPast.value || sessions.peek().length > 0)) {
+        unread.beginWith(sessions.peek());
+      }
     });
     effect(() => {
       const { view, open } = address.place.value;

@@ -1,4 +1,4 @@
-import { membersOf } from "@bestir/core";
+import { LISTED_FOR_MS, membersOf } from "@bestir/core";
 import {
   type Change,
   HALT_KEY,
@@ -115,6 +115,11 @@ export class Fleet {
   /** The sessions, with these read again. One that the reply leaves out has been pruned. */
   async #withFresh(ids: ReadonlySet<string>): Promise<SessionView[]> {
     const fresh = new Map((await this.#api.sessions([...ids])).map((view) => [view.id, view]));
+    const known = new Set(this.sessions.value.map(({ id }) => id));
+    // An old tree that has been reopened comes back whole, and the event names only a part of it.
+    const isReopened = ({ id, createdAt }: SessionView): boolean =>
+      !known.has(id) && createdAt < Date.now() - LISTED_FOR_MS;
+    if ([...fresh.values()].some(isReopened)) return this.#api.sessions();
     const kept = this.sessions.value.filter(({ id }) => fresh.has(id) || !ids.has(id));
     return [...new Map([...kept.map((view) => [view.id, view] as const), ...fresh]).values()];
   }
