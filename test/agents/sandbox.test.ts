@@ -35,6 +35,8 @@ test("bestir works from inside Claude Code's sandbox, and opens it no further", 
     `for path in outside "$BESTIR_MAILBOX/x" "$BESTIR_MAILBOX/replies/x"; do (cd "$BESTIR_HOME"; touch "$path"); done
     ${global} halt stop
     bestir plan --parallel 2 evening.md --dry-run --json
+    printf '## PIPED-TASK\\nagent: exec\\ntrue\\n' | bestir plan /dev/stdin --dry-run
+    bestir plan missing.md --help | head -n 1
     bestir plan --parallel 2 ${secret} --dry-run
     bestir report pending --file ${secret}
     bestir report pending --file /dev/null --file ${secret}; true`,
@@ -52,6 +54,7 @@ test("bestir works from inside Claude Code's sandbox, and opens it no further", 
   expect(probed).toContain('"halt" is not passed on');
   expect(probed).toContain("No file is read on behalf of a sandbox");
   expect(probed).toMatch(/"name": ?"evening".*"name": ?"OPEN-TASK"/s);
+  expect(probed).toMatch(/PIPED-TASK +new.*Usage: bestir plan/s);
   expect(probed).not.toContain("HIDDEN");
   expect(JSON.stringify(await fleet.client.why("boss"))).not.toContain("HIDDEN");
   expect((await fleet.client.show("child")).cwd).toBe(join(fleet.cwd, "sub"));

@@ -76,7 +76,8 @@ async function withInput(
   const flag = words.findIndex((word) => word === "--file" || word === "--");
   const [file = backlog ?? "-"] = words[flag] === "--file" ? words.splice(flag + 1, 1, "-") : [];
   if (file === "-" || file === "/dev/stdin") {
-    return { words, input: words.includes("-") ? await buffer(process.stdin) : Buffer.alloc(0) };
+    const isPiped = words.includes("-") || file === backlog;
+    return { words, input: isPiped ? await buffer(process.stdin) : Buffer.alloc(0) };
   }
   const input = await buffer(fs.createReadStream(file, { end: TEXT_SIZE_MAX_BYTES })).catch(
     (error: unknown) => {

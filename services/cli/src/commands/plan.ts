@@ -116,7 +116,9 @@ async function plan(
 /** The file that a command line gives to `plan`, if it does. */
 export function backlogNamedIn(program: Command, [name, ...words]: string[]): string | undefined {
   if (name !== "plan") return undefined;
-  return program.commands.find((one) => one.name() === name)?.parseOptions(words).operands[0];
+  const parsed = program.commands.find((one) => one.name() === name)?.parseOptions(words);
+  // With `--help` or a mistaken flag, the file is not read.
+  return parsed?.unknown.length === 0 ? parsed.operands[0] : undefined;
 }
 
 /** From a sandbox, a file's text comes as input, and the file itself is never opened. */
