@@ -169,7 +169,9 @@ const ADJUSTMENTS: Readonly<Record<string, Partial<Tool>>> = {
     async call({ parent }, identity) {
       const client = await identity.forLooking();
       const only = parent === undefined ? null : await client.show(parent);
-      const recent = await client.listRecent(only?.createdAt ?? Date.now() - LISTED_FOR_MS);
+      let recent = await client.listRecent(only?.createdAt ?? Date.now() - LISTED_FOR_MS);
+      const hasRoom = only === null && recent.sessions.length < LISTED_SESSIONS_MAX;
+      if (hasRoom && recent.oldSessions > 0) recent = await client.listRecent(0);
       const all = recent.sessions.filter((one) => only === null || one.parent === only.id);
       const rank = ({ status }: SessionView): number => Number(hasOutcome(status));
       const sessions = all
