@@ -95,9 +95,11 @@ describe("one server", () => {
   test("after the bus's volume is lost, a backup brings the fleet back", async () => {
     const before = (await stack.bestir("ls")).map(({ id }) => id);
     const { file } = await stack.bestir("backup", "/home/node");
+    const backup = Buffer.from(await stack.sh("gateway", `base64 ${file} && rm ${file}`), "base64");
     await stack.compose("down");
     await stack.docker("volume", "rm", `${stack.project}_nats-data`);
-    await stack.compose("run", "--rm", "--no-TTY", "gateway", "bestir", "restore", file);
+    const restore = "cat > ~/copy && bestir restore ~/copy && rm ~/copy";
+    await stack.compose("run", "--rm", "-T", "gateway", "sh", "-c", restore, backup);
     await stack.up();
     expect((await stack.bestir("ls")).map(({ id }) => id)).toEqual(before);
     await stack.bestir("send", "kill", "report done again");

@@ -34,10 +34,17 @@ export class Stack {
     return this.compose("logs", "--tail", "25", "--no-color");
   }
 
+  /** A buffer among the arguments is its input. */
   async docker(...args) {
     const env = { ...process.env, BESTIR_GATEWAY_PORT: String(this.port || 1), AGENT_PACKAGES: "" };
     const options = { cwd: ROOT, env, maxBuffer: 64 * 1024 * 1024 };
-    const { stdout } = await promisify(execFile)("docker", args, options).catch((error) => {
+    const running = promisify(execFile)(
+      "docker",
+      args.filter((arg) => !Buffer.isBuffer(arg)),
+      options,
+    );
+    running.child.stdin.end(args.find(Buffer.isBuffer));
+    const { stdout } = await running.catch((error) => {
       throw new Error(`${error.message}\n${error.stdout.slice(-4_000)}`);
     });
     return stdout;
