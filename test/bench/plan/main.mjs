@@ -61,11 +61,13 @@ async function modelTurns(client) {
 /** The script must not flatter Bestir by running any git command more often than Bestir does. */
 function refusePadding(ofScript, ofBestir) {
   const timesIn = (names, name) => names.filter((one) => one === name).length;
-  // Work that is already on top of the target needs no merge and no reset.
-  const spare = TRACED_TASKS / 2;
-  const extra = ofScript.find((name) => timesIn(ofScript, name) > timesIn(ofBestir, name) + spare);
-  if (extra === undefined && ofScript.length <= ofBestir.length) return;
-  throw new Error(`The script runs more git commands than Bestir (${extra}). Take those out.`);
+  // Bestir checks out work that is already on top of the target, in place of one each of these.
+  const spared = (name) =>
+    /^(merge|commit|status|reset)$/.test(name) ? timesIn(ofBestir, "checkout") : 0;
+  const extra = ofScript.find(
+    (name) => timesIn(ofScript, name) > timesIn(ofBestir, name) + spared(name),
+  );
+  if (extra !== undefined) throw new Error(`The script runs git ${extra} more often than Bestir.`);
 }
 
 await withCleanup(async (defer) => {
