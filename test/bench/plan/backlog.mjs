@@ -6,17 +6,21 @@ import { range } from "../wakes/measure.mjs";
 
 export const PARALLEL = 4;
 const FILES = 100;
+/** Tasks share this many files, so that a longer backlog has no larger repository. Those of a file come after each other. */
+const OUTPUTS = 54;
+
+const fileOf = (at) => `out/${at % OUTPUTS}`;
 
 /** The first six are free to start. Each later one comes after one or two from the six before it. */
 export function backlogOf(count, { taskSeconds, checkSeconds }) {
   const sleep = (seconds) => (seconds > 0 ? `sleep ${seconds} && ` : "");
   const tasks = range(count).map((at) => {
-    const after = at < 6 ? [] : [`t${at - 6}`, ...(at % 3 === 0 ? [`t${at - 4}`] : [])];
-    const needs = after.map((name) => `test -f out/${name} && `).join("");
+    const after = at < 6 ? [] : [at - 6, ...(at % 3 === 0 ? [at - 4] : [])];
+    const needs = after.map((one) => `grep -qx ${one} ${fileOf(one)} && `).join("");
     return {
       name: `t${at}`,
-      after,
-      command: `${needs}${sleep(taskSeconds)}echo ${at} > out/t${at}`,
+      after: after.map((one) => `t${one}`),
+      command: `${needs}${sleep(taskSeconds)}echo ${at} >> ${fileOf(at)}`,
     };
   });
   return { tasks, check: `${sleep(checkSeconds)}! grep -rq broken out` };
@@ -44,7 +48,8 @@ export function isCleanedUp(folder, env) {
 /** Throws unless main has one commit for each task, and the checkout has the work of all. */
 export function expectLanded(folder, env, { tasks }) {
   const commits = Number(git(folder, env, "rev-list", "--count", "main")) - 1;
-  const missing = tasks.filter(({ name }) => !fs.existsSync(join(folder, "out", name)));
+  const written = git(folder, env, "grep", "-h", ".", "out").split("\n");
+  const missing = range(tasks.length).filter((at) => !written.includes(String(at)));
   if (commits === tasks.length && missing.length === 0 && isCleanedUp(folder, env)) return;
   throw new Error(`${tasks.length} tasks left ${commits} commits, with ${missing.length} missing.`);
 }
