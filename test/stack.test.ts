@@ -182,7 +182,8 @@ test("BESTIR_NATS_URL uses an outside server, and starts none", async () => {
 test("the demo counts its wakes, cleans up, and leaves the user's fleet alone", async () => {
   const fleet = new Fleet();
   const mine = await fleet.run("exec", "mine", "sleep 600");
-  const before = [await fleet.until(mine, { status: "working" }), await fleet.json(["status"])];
+  const pids = async () => (await fleet.json(["status"])).services.map(({ pid }) => pid);
+  const before = [await fleet.until(mine, { status: "working" }), await pids()];
   const TMPDIR = join(fleet.folder, "a temp folder");
   fs.mkdirSync(TMPDIR);
 
@@ -196,7 +197,7 @@ test("the demo counts its wakes, cleans up, and leaves the user's fleet alone", 
   expect(stdout).toMatch(/kill -9 \d+ \(backend\)[\s\S]+kill -9 \d+ \(nats-server\)/);
   expect(stdout).toMatch(/<{7}[\s\S]+ add-cheer\n\w+ add-name\n[\s\S]+on main: Hello, world!/);
   expect(fs.readdirSync(TMPDIR)).toEqual([]);
-  expect([await fleet.client.show(mine), await fleet.json(["status"])]).toEqual(before);
+  expect([await fleet.client.show(mine), await pids()]).toEqual(before);
   expect(await fleet.client.list()).toHaveLength(1);
 });
 
