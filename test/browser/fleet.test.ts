@@ -84,7 +84,11 @@ test("an old tree of the archive is read only for a search, a link, the stats or
   const { client } = fleet;
   const old = await fleet.run("exec", "ancient", "true");
   await fleet.until(old, { status: "done" });
-  await fleet.until(await fleet.run("exec", "below", "true", "--parent", old), { status: "done" });
+  const other = await fleet.run("exec", "dormant", "true");
+  await fleet.until(other, { status: "done" });
+  await fleet.until(await fleet.run("exec", "below", "true", "--parent", other), {
+    status: "done",
+  });
   await addPulled(fleet, "current");
   const later = Date.now() + 2 * 24 * 3_600_000;
   await expect.poll(() => client.list({ since: later })).toMatchObject([{ name: "current" }]);
@@ -104,12 +108,13 @@ test("an old tree of the archive is read only for a search, a link, the stats or
   await visit(async (_, page) => {
     const whole = page.waitForResponse("**/api/stats");
     await page.getByRole("link", { name: "Stats" }).click();
-    expect((await (await whole).json()).sessions).toHaveLength(3);
+    expect((await (await whole).json()).sessions).toHaveLength(4);
     await page.getByText(/^Read /).waitFor();
   });
-  await visit((board) => board.visit(old));
   await visit(async (board) => {
-    await client.send(old, "sleep 600");
+    await client.send(other, "sleep 600");
     await expect.poll(() => board.names()).toContain("below");
+    expect(await board.names()).not.toContain("ancient");
+    await board.visit(old);
   });
 });
