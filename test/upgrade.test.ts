@@ -1,7 +1,8 @@
+import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Fleet } from "./support/fleet.ts";
+import { Fleet, ROOT } from "./support/fleet.ts";
 
 test("services that an upgrade left running take old work, and refuse what they would ignore", async () => {
   const fleet = new Fleet();
@@ -26,4 +27,25 @@ test("services that an upgrade left running take old work, and refuse what they 
   }
   await run({});
   expect((await fleet.bestir(["up", "-d"])).stderr).toContain("from another build");
+});
+
+test("an agent's bestir waits until npm has unpacked all of the new package", async () => {
+  const fleet = new Fleet();
+  await fleet.up();
+  const root = join(fleet.folder, "bestir-package");
+  const dist = join(root, "services/cli/dist");
+  for (const folder of [dist, join(fleet.folder, ".bestir-old")])
+    fs.mkdirSync(folder, { recursive: true });
+  fs.writeFileSync(join(dist, "main.js"), 'require("./last.js")');
+  const script = fs
+    .readFileSync(join(fleet.home.bin, "bestir"), "utf8")
+    .replaceAll(ROOT, root)
+    .replace(/^for old in .*?\/\.bestir-/m, `for old in ${fleet.folder}/.bestir-`);
+  // A file arrives during each of its pauses, and the third is the one that it needs.
+  const unpack = `sleep() {
+    if [ -e ${dist}/b ]; then echo 'console.log("whole")' > ${dist}/last.js
+    elif [ -e ${dist}/a ]; then : > ${dist}/b
+    else : > ${dist}/a; fi
+  }`;
+  expect(execFileSync("sh", ["-c", `${unpack}\n${script}`], { encoding: "utf8" })).toBe("whole\n");
 });

@@ -1,4 +1,4 @@
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { chooseAgent, environmentFor, findAdapter } from "@bestir/agents";
 import { planOver, quoteWord, type Session } from "@bestir/core";
 import { withPortsOf } from "@bestir/git";
@@ -27,6 +27,7 @@ type Host = Pick<ServiceContext, "home" | "env">;
 /** Writes the `bestir` that agents find on their PATH: this installation, under this Node. */
 export function installCommand(home: Home): Promise<void> {
   const program = quoteWord(programPath("cli"));
+  const root = join(programPath("cli"), "../../../..");
   const script = `#!/bin/sh
 waited=0
 until [ -e ${program} ] || [ $waited -ge ${UPGRADE_WAIT_MAX_SECONDS} ]; do
@@ -34,8 +35,15 @@ until [ -e ${program} ] || [ $waited -ge ${UPGRADE_WAIT_MAX_SECONDS} ]; do
   waited=$((waited + 1))
   sleep 1
 done
-# The files beside it may still be on their way.
-[ $waited -eq 0 ] || sleep 3
+# npm sets the old package aside while it unpacks the new one, whose files come in any order.
+for old in ${quoteWord(dirname(root))}/.bestir-*; do [ ! -e "$old" ] || waited=$((waited + 1)); done
+before=
+while [ $waited -gt 0 ] && [ $waited -lt ${UPGRADE_WAIT_MAX_SECONDS} ]; do
+  files=$(ls -R ${quoteWord(root)} 2>&1 | cksum)
+  [ "$files" != "$before" ] || break
+  before=$files waited=$((waited + 3))
+  sleep 3
+done
 exec ${quoteWord(process.execPath)} ${program} "$@"
 `;
   return writeDurably(join(home.bin, "bestir"), script, EXECUTABLE_MODE);
