@@ -182,8 +182,11 @@ test("BESTIR_NATS_URL uses an outside server, and starts none", async () => {
 test("the demo counts its wakes, cleans up, and leaves the user's fleet alone", async () => {
   const fleet = new Fleet();
   const mine = await fleet.run("exec", "mine", "sleep 600");
-  const pids = async () => (await fleet.json(["status"])).services.map(({ pid }) => pid);
-  const before = [await fleet.until(mine, { status: "working" }), await pids()];
+  // A probe's detail has its place in a store, which moves by itself.
+  const withoutDetails = (key, value) => (key === "detail" ? undefined : value);
+  const status = async () =>
+    JSON.parse(JSON.stringify(await fleet.json(["status"]), withoutDetails));
+  const before = [await fleet.until(mine, { status: "working" }), await status()];
   const TMPDIR = join(fleet.folder, "a temp folder");
   fs.mkdirSync(TMPDIR);
 
@@ -197,7 +200,7 @@ test("the demo counts its wakes, cleans up, and leaves the user's fleet alone", 
   expect(stdout).toMatch(/kill -9 \d+ \(backend\)[\s\S]+kill -9 \d+ \(nats-server\)/);
   expect(stdout).toMatch(/<{7}[\s\S]+ add-cheer\n\w+ add-name\n[\s\S]+on main: Hello, world!/);
   expect(fs.readdirSync(TMPDIR)).toEqual([]);
-  expect([await fleet.client.show(mine), await pids()]).toEqual(before);
+  expect([await fleet.client.show(mine), await status()]).toEqual(before);
   expect(await fleet.client.list()).toHaveLength(1);
 });
 
