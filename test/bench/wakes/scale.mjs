@@ -17,7 +17,7 @@ const RESTARTS = 3;
 const WAKES_AT_ONCE = 100_000;
 /** The default of `archive_above`, and some room for the marks and the open sessions. */
 const ARCHIVED_BELOW = 10_500;
-/** V8 compacts its heap once, about 40 s after the replay. */
+/** About 40 s after a long replay comes one burst of work, probably V8 compacting its heap. */
 const SETTLING_MS = 90_000;
 const IDLE_MS = 60_000;
 

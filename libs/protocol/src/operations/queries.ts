@@ -17,11 +17,11 @@ const ofOneSession = {
   request: z.object({ caller, target: Reference }),
   joinedHosts: { sessions: ["target"] },
 } as const;
-/** `root` is the tree to count, or null for the fleet. */
 const since = z
   .number()
   .optional()
   .describe("Old finished trees may be left out, if last active before this Unix time in ms.");
+/** `root` is the tree to count, or null for the fleet. */
 const Scope = z.object({ root: SessionId.nullable(), from: Cursor, since });
 
 export const queries = {
