@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { dirname } from "node:path";
 import { build, transform } from "esbuild";
 
-const { programsIn, commonJs } = JSON.parse(readFileSync("package.json", "utf8"));
+const { programsIn = [], commonJs } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const TARGET = { platform: "node", target: "node20.20", logLevel: "warning" };
 const SHARED = {
@@ -21,11 +21,13 @@ rmSync("dist", { recursive: true, force: true });
 await (commonJs === undefined ? bundleModules() : bundleCommonJs(commonJs));
 
 function bundleModules() {
-  // Each program.ts below `programsIn` is a further program, named for its folders: a/b gives a-b.js.
+  // Each program.ts below one of `programsIn` is a further program, named for its folders: a/b gives a-b.js.
   const programs = Object.fromEntries(
-    (programsIn === undefined ? [] : readdirSync(programsIn, { recursive: true }))
-      .filter((path) => path.endsWith("/program.ts"))
-      .map((path) => [dirname(path).replaceAll("/", "-"), `${programsIn}/${path}`]),
+    programsIn.flatMap((top) =>
+      readdirSync(top, { recursive: true })
+        .filter((path) => path.endsWith("/program.ts"))
+        .map((path) => [dirname(path).replaceAll("/", "-"), `${top}/${path}`]),
+    ),
   );
   return build({
     ...SHARED,

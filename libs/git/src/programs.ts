@@ -5,10 +5,13 @@ import {
   type ProgramResult,
   runCommand,
   runProgram,
+  Spawner,
 } from "@bestir/machine";
 
 /** Messages are matched in English, a reader takes no lock against the user, and nobody is there to ask. */
 const GIT_UNATTENDED = { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0" };
+
+const spawner = new Spawner();
 
 /** Runs git for its answer. Never rejects. */
 export function runGit(
@@ -16,7 +19,7 @@ export function runGit(
   { index, ...options }: ProgramOptions & { index?: string },
 ): Promise<ProgramResult> {
   const env = { ...options.env, ...GIT_UNATTENDED, GIT_INDEX_FILE: index };
-  return runProgram("git", args, { ...options, env });
+  return spawner.run("git", args, { ...options, env });
 }
 
 const GH_UNATTENDED = { GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1", NO_COLOR: "1" };

@@ -72,6 +72,7 @@ export {
   processReader,
   variablesOf,
 } from "./processes/processes.ts";
+export { failureOf } from "./processes/program-failure.ts";
 export {
   type CommandOptions,
   type CommandResult,
@@ -79,7 +80,6 @@ export {
   runCommand,
 } from "./processes/run-command.ts";
 export {
-  failureOf,
   type ProgramOptions,
   type ProgramResult,
   runProgram,
@@ -88,3 +88,4 @@ export { type Attachment, type AttachOptions, attachHere } from "./sockets/attac
 export { LineCutter, linesOf, readJsonLines, writeJsonLine } from "./sockets/json-lines.ts";
 export { PtyClient } from "./sockets/pty-client.ts";
 export { withSocketPath } from "./sockets/socket-path.ts";
+export { Spawner } from "./spawner/spawner.ts";

@@ -3,7 +3,7 @@
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type Environment, errorCode, type Home, makeFolder } from "@bestir/machine";
-import getPort from "get-port";
+import getPort, { clearLockedPorts } from "get-port";
 import { readRecord } from "./records.ts";
 
 /** Below the range from which systems pick ports themselves. */
@@ -28,6 +28,8 @@ export async function leasePorts(home: Home, owner: string): Promise<number | un
       if ((await readFile(path, "utf8").catch(() => "")) === owner) return port;
       continue;
     }
+    // The lease decides. Left to itself, get-port would refuse for 30 s any port that it has given.
+    clearLockedPorts();
     if ((await getPort({ port, host: "127.0.0.1" })) === port) return port;
     await releasePorts(home, port);
   }

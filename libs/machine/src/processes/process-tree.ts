@@ -1,4 +1,5 @@
 import { isSharedDaemon } from "@bestir/core";
+import { noteVariables, thoseThatMayHave } from "./known-marks.ts";
 import {
   endProcesses,
   isAlive,
@@ -8,7 +9,6 @@ import {
   processReader,
   readEach,
 } from "./processes.ts";
-import { noteVariables, withoutStrangers } from "./strangers.ts";
 
 /** Time for an agent to finish writing its transcript. */
 const END_GRACE_MS = 3_000;
@@ -42,7 +42,7 @@ async function membersOf(
   root: ProcessIdentity | null,
 ): Promise<ProcessIdentity[]> {
   const { pids: all, commandLineOf, variablesOf } = await processReader();
-  const pids = await withoutStrangers(all, marks);
+  const pids = await thoseThatMayHave(all, marks);
   const isMarked = async (pid: number): Promise<boolean> => {
     const variables = await variablesOf(pid);
     noteVariables(pid, variables);

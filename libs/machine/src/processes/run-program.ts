@@ -1,5 +1,4 @@
 import { type ExecFileException, execFile } from "node:child_process";
-import { LABEL_LENGTH_MAX } from "@bestir/protocol";
 
 const OUTPUT_BYTES_MAX = 8 * 1024 * 1024;
 /** A service started from a git hook inherits these, and they would override every folder. */
@@ -54,15 +53,4 @@ function mishapOf(error: ExecFileException | null): string {
   if (error?.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") return "printed too much";
   if (error?.code === "ABORT_ERR") return "was stopped";
   return error?.signal ? `was ended by ${error.signal}` : `could not be started: ${error?.code}`;
-}
-
-/** One line on why a run failed, fit to be stored. */
-export function failureOf(result: ProgramResult): string {
-  const text =
-    result.kind === "exited" ? result.stderr.trim() || `exit code ${result.code}` : result.message;
-  const [line = ""] = text.split("\n", 1);
-  return line
-    .replace(/:\/\/[^/\s]*@/g, "://")
-    .replace(/\p{Cc}/gu, " ")
-    .slice(0, LABEL_LENGTH_MAX);
 }

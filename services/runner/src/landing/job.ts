@@ -16,6 +16,8 @@ export interface LandingParts {
   readonly signal: AbortSignal;
   /** False once the `done` has been withdrawn, as by an abort or a follow-up. */
   stands(): boolean;
+  /** Lets the next landing of its queue begin, while this one tidies up. */
+  leaveQueue(): void;
 }
 
 export interface Job extends LandingParts, Landing {
@@ -66,6 +68,7 @@ export async function finish(job: Job, commit: string, words: string): Promise<F
     report: report.id,
     commit,
   });
+  job.leaveQueue();
   await followLanding(worktree.path, env, work, commit);
   return found("pass", `${words} ${commit.slice(0, 10)}`);
 }

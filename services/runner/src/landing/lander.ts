@@ -23,6 +23,8 @@ interface Place {
   tries: number;
   /** A landing that cannot go on steps aside until then, so that it holds up no other. */
   dueAt: number;
+  /** Of the try that is under way. */
+  stop?: AbortController | undefined;
 }
 
 /** Works through this host's landing queues. Each lands one item at a time, and stores how it went. */
@@ -30,7 +32,8 @@ export class Lander {
   readonly #parts: LanderParts;
   readonly #watch: PullRequestWatch;
   readonly #places = new Map<Session, Place>();
-  readonly #running = new Map<string, { landing: Landing; stop: AbortController }>();
+  /** The tries that have left their queue, and are not over. Their sessions wait for them. */
+  readonly #tidying = new Map<Session, Promise<void>>();
   readonly #queues: Reconciler;
 
   constructor(parts: LanderParts, watch: PullRequestWatch) {
@@ -44,8 +47,7 @@ export class Lander {
     const landing = landingDue(session);
     const before = this.#places.get(session);
     if (isSame(landing, before?.landing)) return;
-    const running = this.#running.get(before?.landing.queue ?? "");
-    if (running?.landing.session === session) running.stop.abort();
+    before?.stop?.abort();
     before?.pullRequest?.stop();
     if (landing === null) return void this.#places.delete(session);
     const hurry = (): void => {
@@ -60,13 +62,18 @@ export class Lander {
 
   async stop(): Promise<void> {
     const stopped = this.#queues.stop();
-    for (const { stop } of this.#running.values()) stop.abort();
-    for (const { pullRequest } of this.#places.values()) pullRequest?.stop();
+    for (const { stop, pullRequest } of this.#places.values()) {
+      stop?.abort();
+      pullRequest?.stop();
+    }
     await stopped;
+    await Promise.all(this.#tidying.values());
   }
 
   async #next(queue: string): Promise<number | null> {
-    const places = [...this.#places.values()].filter(({ landing }) => landing.queue === queue);
+    const places = [...this.#places.values()].filter(
+      ({ landing }) => landing.queue === queue && !this.#tidying.has(landing.session),
+    );
     const now = performance.now();
     const [place] = places
       .filter(({ dueAt }) => dueAt <= now)
@@ -74,20 +81,36 @@ export class Lander {
     if (place === undefined) {
       return places.length === 0 ? null : Math.min(...places.map(({ dueAt }) => dueAt)) - now;
     }
-    const stop = new AbortController();
-    this.#running.set(queue, { landing: place.landing, stop });
-    try {
-      // Another runner of this host has the same queue.
-      await withLock(this.#parts.context.home, `landing-${derivedId(queue)}`, () =>
-        this.#try(place, stop.signal),
-      );
-    } finally {
-      this.#running.delete(queue);
-    }
+    place.stop = new AbortController();
+    const { signal } = place.stop;
+    // Another runner of this host has the same queue.
+    await withLock(this.#parts.context.home, `landing-${derivedId(queue)}`, () =>
+      this.#takeTurn(place, signal),
+    );
     return 0;
   }
 
-  async #try(place: Place, signal: AbortSignal): Promise<void> {
+  /** Returns when the try is over, or has left the queue. */
+  #takeTurn(place: Place, signal: AbortSignal): Promise<void> {
+    return new Promise((endTurn, fail) => {
+      const trying: Promise<void> = this.#try(place, signal, () => {
+        this.#tidying.set(place.landing.session, this.#seeOut(place.landing, trying));
+        endTurn();
+      });
+      trying.then(endTurn, fail);
+    });
+  }
+
+  /** If its result cannot be stored, it still has its place, and so is tried again. */
+  async #seeOut({ session, queue }: Landing, trying: Promise<void>): Promise<void> {
+    await trying.catch((error: unknown) => {
+      this.#parts.context.log.warn({ session: session.id, cause: messageOf(error) }, "will retry");
+    });
+    this.#tidying.delete(session);
+    this.#queues.touch(queue);
+  }
+
+  async #try(place: Place, signal: AbortSignal, leaveQueue: () => void): Promise<void> {
     const { replica, context } = this.#parts;
     const { landing } = place;
     const { session, target, results } = landing;
@@ -96,7 +119,7 @@ export class Lander {
     if (!stands()) return void this.note(session);
     // Until the try is over, only news of its pull request brings the next one forward.
     place.dueAt = Infinity;
-    const finding = await jobFor({ ...this.#parts, signal, stands }, landing)
+    const finding = await jobFor({ ...this.#parts, signal, stands, leaveQueue }, landing)
       .then((job) => stepOf(place, job))
       .catch((error: unknown) => findingAfter(place, messageOf(error)));
 

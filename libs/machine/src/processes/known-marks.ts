@@ -1,9 +1,9 @@
-// Most of a machine's processes have none of Bestir's variables, and never will have. On Linux they
-// are remembered, so that a search for a mark reads only the fleet's own processes and the new ones.
+// A process gets Bestir's variables when it starts, or never. On Linux they are remembered, so that a
+// search for a mark reads only the processes that had it, and the new ones.
 import { readFile } from "node:fs/promises";
 
 const OWN_PREFIX = "BESTIR_";
-/** Between its fork and its exec, a process that is about to have a mark may show none. */
+/** Between its fork and its exec, a process that is about to have a mark shows its parent's. */
 const SETTLED_AFTER_MS = 1_000;
 /** Far fewer than there are pids, so that those handed out since the last search are known. */
 const FORKS_MAX = 10_000;
@@ -13,8 +13,8 @@ interface Counters {
   readonly lastPid: number;
 }
 
-/** By pid: when it was first seen to be a stranger, and whether it still was once it had settled. */
-const strangers = new Map<number, { since: number; isSettled: boolean }>();
+/** By pid: when it was first read, and which of Bestir's variables it had once it had settled. */
+const known = new Map<number, { since: number; marks: readonly string[] | null }>();
 let counters: Counters = { forks: 0, lastPid: 0 };
 
 /** Zeros where the system does not say. */
@@ -29,7 +29,7 @@ async function readCounters(): Promise<Counters> {
 }
 
 /** Those of these pids, all that there are, which could have one of the marks. */
-export async function withoutStrangers(
+export async function thoseThatMayHave(
   pids: readonly number[],
   marks: readonly string[],
 ): Promise<readonly number[]> {
@@ -43,17 +43,18 @@ export async function withoutStrangers(
       ? pid > before.lastPid && pid <= now.lastPid
       : pid > before.lastPid || pid <= now.lastPid;
   const living = new Set(pids);
-  for (const pid of strangers.keys()) {
-    if (!isKnown || isNew(pid) || !living.has(pid)) strangers.delete(pid);
+  for (const pid of known.keys()) {
+    if (!isKnown || isNew(pid) || !living.has(pid)) known.delete(pid);
   }
   if (!marks.every((mark) => mark.startsWith(OWN_PREFIX))) return pids;
-  return pids.filter((pid) => !strangers.get(pid)?.isSettled);
+  return pids.filter((pid) => known.get(pid)?.marks?.some((mark) => marks.includes(mark)) ?? true);
 }
 
 /** Takes in what has just been read of a process. A read that failed says nothing. */
 export function noteVariables(pid: number, variables: readonly string[] | null): void {
+  if (variables === null) return void known.delete(pid);
   const now = performance.now();
-  const { since = now } = strangers.get(pid) ?? {};
-  if (variables?.some((variable) => variable.startsWith(OWN_PREFIX)) ?? true) strangers.delete(pid);
-  else strangers.set(pid, { since, isSettled: now - since >= SETTLED_AFTER_MS });
+  const { since = now } = known.get(pid) ?? {};
+  const marks = variables.filter((variable) => variable.startsWith(OWN_PREFIX));
+  known.set(pid, { since, marks: now - since >= SETTLED_AFTER_MS ? marks : null });
 }

@@ -18,7 +18,7 @@ async function sleeper(env) {
   return child;
 }
 
-test("a process with none of Bestir's variables is soon read no more, and one with them always is", async () => {
+test("a process is soon read only in a search for a mark that it has", async () => {
   const mark = newId();
   const [stranger, own] = [await sleeper({}), await sleeper({ BESTIR_CHECK: mark })];
   const isRead = async ({ pid }) => {
@@ -28,6 +28,7 @@ test("a process with none of Bestir's variables is soon read no more, and one wi
   };
   expect(await isRead(stranger)).toBe(process.platform === "linux");
   await expect.poll(() => isRead(stranger), { timeout: 20_000 }).toBe(false);
+  await expect.poll(() => isRead(own), { timeout: 20_000 }).toBe(false);
 
   const later = await sleeper({ BESTIR_CHECK: mark });
   const exits = [own, later].map((child) => once(child, "exit"));
