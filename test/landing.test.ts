@@ -165,6 +165,24 @@ describe("--land", () => {
     expect([log(), fs.readFileSync(runs, "utf8")]).toEqual([["start", "once"], "\n\n"]);
   });
 
+  test("the next landing does not wait while an author's worktree is brought up to date", async () => {
+    const { fleet, client, sh, write, run, ends, log } = await project();
+    const [slow, reached] = [fleet.gate("slow"), join(fleet.folder, "reached")];
+    const hook = ".git/hooks/reference-transaction";
+    const isFollowing = "grep -q bestir/first && git cat-file -e main:b.txt 2>/dev/null";
+    write(hook, `#!/bin/sh\nif ${isFollowing}; then touch ${reached}; ${slow.wait}; fi\n`);
+    sh(`chmod +x ${hook}`);
+    const first = await run("first", "git commit -q --allow-empty -m first; echo b > b.txt", LAND);
+    await expect.poll(() => fs.existsSync(reached)).toBe(true);
+
+    await ends(await run("second", "echo c > c.txt", LAND));
+    expect((await client.show(first)).outcome).toBeNull();
+    slow.open();
+    await ends(first);
+    expect(log()).toEqual(["start", "first", "second"]);
+    await expect.poll(() => sh("git worktree list | wc -l; git branch")).toBe("1\n* main");
+  });
+
   test("an abort during the move leaves the item done, and one of a landing that is held up stops it", async () => {
     const { fleet, client, sh, run, ends, log } = await project();
     const gate = fleet.gate("moved");

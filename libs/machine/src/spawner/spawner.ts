@@ -6,7 +6,7 @@ import { programPath } from "../installation.ts";
 import { type ProgramOptions, type ProgramResult, runProgram } from "../processes/run-program.ts";
 
 /** With fewer runs than this in a period, the spawner is not worth its start and its memory. */
-export const BUSY_RUNS = 20;
+const BUSY_RUNS = 20;
 const PERIOD_MS = 5_000;
 /** A spawner that has not answered this long after a program's own limit has hung. */
 const ANSWER_GRACE_MS = 10_000;
@@ -25,11 +25,6 @@ export class Spawner {
   #lastId = 0;
   #runsInPeriod = 0;
   #period: NodeJS.Timeout | null = null;
-
-  /** Null unless programs are being started by a process apart. */
-  get pid(): number | null {
-    return (this.#isReady && this.#child?.pid) || null;
-  }
 
   /** As `runProgram`. */
   async run(program: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
