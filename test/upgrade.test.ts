@@ -48,4 +48,10 @@ test("an agent's bestir waits until npm has unpacked all of the new package", as
     else : > ${dist}/a; fi
   }`;
   expect(execFileSync("sh", ["-c", `${unpack}\n${script}`], { encoding: "utf8" })).toBe("whole\n");
+
+  // No test can set a folder's time of change, so the age that counts as long is made none.
+  const muchLater = `sleep() { echo waited; }\n${script.replace(/-cmin \+\d+/, "-cmin +0")}`;
+  await expect
+    .poll(() => execFileSync("sh", ["-c", muchLater], { encoding: "utf8" }))
+    .toBe("whole\n");
 });

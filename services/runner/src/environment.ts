@@ -36,7 +36,10 @@ until [ -e ${program} ] || [ $waited -ge ${UPGRADE_WAIT_MAX_SECONDS} ]; do
   sleep 1
 done
 # npm sets the old package aside while it unpacks the new one, whose files come in any order.
-for old in ${quoteWord(dirname(root))}/.bestir-*; do [ ! -e "$old" ] || waited=$((waited + 1)); done
+# One that has lain there for long was left by an npm that died.
+for old in ${quoteWord(dirname(root))}/.bestir-*; do
+  [ ! -e "$old" ] || [ -n "$(find "$old" -prune -cmin +${UPGRADE_WAIT_MAX_SECONDS / 60})" ] || waited=$((waited + 1))
+done
 before=
 while [ $waited -gt 0 ] && [ $waited -lt ${UPGRADE_WAIT_MAX_SECONDS} ]; do
   files=$(ls -R ${quoteWord(root)} 2>&1 | cksum)
