@@ -19,7 +19,6 @@ import {
   type WaitView,
   withAbsolutePaths,
 } from "@bestir/protocol";
-import { followChanges } from "./changes.ts";
 import {
   CHANGE_PATIENCE_MS,
   type ClientOptions,
@@ -28,11 +27,9 @@ import {
   type Keyed,
   withKey,
 } from "./connection.ts";
-import { gatherDigest } from "./digest.ts";
 import { type AdoptOptions, type Dispatched, dispatch, type RunOptions } from "./dispatch.ts";
-import { eventsOf, type FleetEvent, type FollowOptions } from "./events.ts";
+import { eventsOf, type FleetEvent, type FollowOptions, followChanges } from "./events.ts";
 import { Hosts } from "./hosts.ts";
-import { readInbox } from "./inbox.ts";
 import {
   addDeclaredMethods,
   type DeclaredMethods,
@@ -41,17 +38,22 @@ import {
   warnOfUnknownOptions,
 } from "./methods.ts";
 import { type Planned, type PlanOptions, plan } from "./plan.ts";
-import { listRecent, type RecentSessions } from "./recent.ts";
 import { type ReportResult, report } from "./report.ts";
-import { init, type RepositoryOptions, trust } from "./repository.ts";
+import {
+  type CleanOptions,
+  clean,
+  init,
+  type RepositoryOptions,
+  trust,
+  unmergedAmong,
+} from "./repositories.ts";
 import { Schedules } from "./schedules.ts";
 import { type Attachment, type AttachOptions, attach, readScreen, type Screen } from "./screens.ts";
 import { needsStart } from "./stack/members.ts";
 import { Stack } from "./stack/stack.ts";
-import { gatherStats } from "./stats.ts";
 import { Terminals } from "./terminals.ts";
+import { gatherDigest, gatherStats, listRecent, type RecentSessions, readInbox } from "./views.ts";
 import { type Abortable, pullTurn, unlessAborted, untilSession } from "./waiting.ts";
-import { type CleanOptions, clean, unmergedAmong } from "./worktrees.ts";
 
 const PROCESS_END_WAIT_MS = 15_000;
 
@@ -78,7 +80,7 @@ export class Client {
     const connection = new Connection(options);
     this.#connection = connection;
     this.home = connection.home;
-    this.stack = new Stack(connection, this.home, options.env);
+    this.stack = new Stack(connection);
     this.terminals = new Terminals(connection);
     this.hosts = new Hosts(connection);
     this.schedules = new Schedules(connection);
@@ -91,7 +93,7 @@ export class Client {
   }
 
   run(options: RunOptions): Promise<Dispatched> {
-    return dispatch(this.#connection, options);
+    return withKey(options.key, (key) => dispatch(this.#connection, options, key));
   }
 
   /** Stores a Markdown backlog as a plan, whole or not at all. Run again, it adds what is new. */
@@ -106,8 +108,8 @@ export class Client {
   async adopt(terminal: string, options: AdoptOptions = {}): Promise<Dispatched> {
     const view = await this.terminals.get(terminal);
     const { adopts, ...launch } = adopteeIn(view);
-    const prompt = options.prompt ?? null;
-    return dispatch(this.#connection, { ...options, ...launch, host: view.host, prompt }, adopts);
+    const run = { ...options, ...launch, host: view.host, prompt: options.prompt ?? null };
+    return withKey(options.key, (key) => dispatch(this.#connection, run, key, adopts));
   }
 
   /**
@@ -262,7 +264,7 @@ export class Client {
 
   /** What producers observe in the fleet's terminals, frame by frame, until the loop is left. */
   events(options: FollowOptions = {}): AsyncIterableIterator<FleetEvent> {
-    return eventsOf(this.home, this.#connection.env, options, this.#connection.closing);
+    return eventsOf(this.#connection, options);
   }
 
   /**

@@ -6,9 +6,10 @@ import {
   firstIssue,
   Refusal,
   type ReplyOf,
-  type RequestOf,
   type RouterOperation,
   type RouterOperations,
+  type RouterReply,
+  type RouterRequest,
   requestSubject,
   routerOperations,
   Unavailable,
@@ -149,12 +150,12 @@ export class Connection {
     name: N,
     given: Request<N>,
     patienceMs?: number,
-  ): Promise<ReplyOf<RouterOperations[N]>> {
+  ): Promise<RouterReply<N>> {
     const request = check(name, given);
     if (isNewerThanFirstRelease(name, request)) await requireUpgradedServices(this.home);
     const { timeoutMs = 0 }: RouterOperation = routerOperations[name];
     let reminders: NodeJS.Timeout | undefined;
-    return new Promise<ReplyOf<RouterOperations[N]>>((resolve, reject) => {
+    return new Promise<RouterReply<N>>((resolve, reject) => {
       const send = (): void => void this.#persist(name, request, patienceMs).then(resolve, reject);
       if (timeoutMs > SLOW_REQUEST_MS) reminders = setInterval(send, REMINDER_INTERVAL_MS);
       send();
@@ -163,9 +164,9 @@ export class Connection {
 
   async #persist<N extends Name>(
     name: N,
-    request: RequestOf<RouterOperations[N]>,
+    request: RouterRequest<N>,
     givenMs: number | undefined,
-  ): Promise<ReplyOf<RouterOperations[N]>> {
+  ): Promise<RouterReply<N>> {
     const operation = routerOperations[name];
     const patienceMs = givenMs ?? PATIENCE_MS;
     const restartMs = givenMs === undefined ? RESTART_WAIT_MS[operation.effect] : 0;
@@ -244,11 +245,8 @@ function isNewerThanFirstRelease(name: Name, request: object): boolean {
 }
 
 /** Refuses here, at once, what the wake-router would refuse or the bus could not carry. */
-export function check<N extends Name>(
-  name: N,
-  request: Request<N>,
-): RequestOf<RouterOperations[N]> {
+export function check<N extends Name>(name: N, request: Request<N>): RouterRequest<N> {
   const parsed = routerOperations[name].request.safeParse(request);
   if (!parsed.success) throw new Refusal(firstIssue(parsed.error));
-  return parsed.data as RequestOf<RouterOperations[N]>;
+  return parsed.data as RouterRequest<N>;
 }

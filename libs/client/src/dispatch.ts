@@ -1,8 +1,10 @@
-import { derivedId, newId, wholePath } from "@bestir/machine";
+import { CallerEnvironments, derivedId, inheritedFrom, newId, wholePath } from "@bestir/machine";
 import {
+  AddedVariables,
+  firstIssue,
   type Grant,
-  type ReplyOf,
-  type RouterOperations,
+  Refusal,
+  type RouterReply,
   type SessionSpec,
   type Subscription,
   type Terms,
@@ -10,10 +12,9 @@ import {
   type WorktreeRequest,
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
-import type { Connection } from "./connection.ts";
-import { check, withKey } from "./connection.ts";
-import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
+import { type Connection, check } from "./connection.ts";
 import { refuseBadHostName } from "./hosts.ts";
+import { requireUpgradedServices } from "./stack/members.ts";
 
 export interface LandingOptions {
   /** It is done once its work is checked and on this branch, such as `main` or `origin/main`. */
@@ -30,10 +31,6 @@ export interface WorkOptions extends LandingOptions {
   readonly setup?: string | undefined;
   /** How often it is started afresh after failing. */
   readonly retries?: number | undefined;
-}
-
-export function workIn({ land, pr, autoMerge, setup, retries }: WorkOptions): WorkOptions {
-  return { land, pr, autoMerge, setup, retries };
 }
 
 export interface RunOptions extends Readonly<Terms>, EnvironmentOptions, WorkOptions {
@@ -70,53 +67,38 @@ export interface AdoptOptions
   readonly prompt?: string | null;
 }
 
-export type Dispatched = ReplyOf<RouterOperations["dispatch"]>;
+export type Dispatched = RouterReply<"dispatch">;
 
 /** Asks for a new session. The stack is started only once the request is known to be valid. */
-export function dispatch(
+export async function dispatch(
   connection: Connection,
   options: RunOptions,
+  key: string,
   adopts?: SessionSpec["adopts"],
-): Promise<Dispatched> {
-  return withKey(options.key, (key) => dispatchOnce(connection, { ...options, key }, adopts));
-}
-
-async function dispatchOnce(
-  connection: Connection,
-  options: RunOptions & { key: string },
-  adopts: SessionSpec["adopts"],
 ): Promise<Dispatched> {
   const { home, env } = connection;
   const caller = await connection.caller();
-  const { key, parent = null, host = await home.hostName() } = options;
+  const { parent = null, host = await home.hostName() } = options;
   refuseBadHostName(host, "run");
   const id = derivedId("session", caller, parent, key);
-  const request = {
+  // Checking drops the options that are no part of the request, such as `env`.
+  const request = check("dispatch", {
+    ...options,
     id,
     item: derivedId("item", id),
     caller,
     host,
     parent,
-    prompt: options.prompt,
     agent: options.agent ?? readSetting(env, "agent"),
     args: [...(options.args ?? [])],
     name: options.name ?? null,
     cwd: wholePath(options.cwd ?? "."),
     subscribe: options.subscribe ?? "results",
-    grant: options.grant,
-    checks: options.checks,
-    exits: options.exits,
-    maxTokens: options.maxTokens,
-    maxCostUsd: options.maxCostUsd,
-    conversation: options.conversation,
-    supersedes: options.supersedes,
-    worktree: options.worktree,
     after: options.after && [...options.after],
-    ...workIn(options),
     adopts,
     labels: options.labels && [...options.labels],
-  };
-  check("dispatch", request);
+    among: undefined,
+  });
   // An id of its own for each call, so that a repeated key cannot replace the first call's variables.
   return askWithEnvironment(connection, `session-${newId()}`, { ...options, host }, (environment) =>
     connection.ask("dispatch", { ...request, environment }),
@@ -124,5 +106,52 @@ async function dispatchOnce(
     if (!(error instanceof Unavailable) || host === (await home.hostName())) throw error;
     // It is no refusal, since the dispatch may have been stored.
     throw Object.assign(error, { remedy: `See \`bestir host ls\` for host ${host}.` });
+  });
+}
+
+export interface EnvironmentOptions {
+  /** Variables to add to the caller's own. Only for work on the caller's host. */
+  readonly env?: Readonly<Record<string, string>> | undefined;
+}
+
+interface Destination extends EnvironmentOptions {
+  readonly host: string;
+  /** With labels, the host is yet to be chosen. */
+  readonly labels?: readonly string[] | undefined;
+}
+
+/**
+ * Starts the stack if need be, leaves the caller's environment under `id` for this host's runner,
+ * and makes the request. Work for another host gets nothing, and then `ask` is given no id.
+ */
+export async function askWithEnvironment<Reply>(
+  connection: Connection,
+  id: string,
+  { env: added = {}, host, labels }: Destination,
+  ask: (environment: string | undefined) => Promise<Reply>,
+): Promise<Reply> {
+  const { home, env, passesEnvironment } = connection;
+  const { error } = AddedVariables.safeParse(added);
+  if (error !== undefined) throw new Refusal(firstIssue(error));
+  const isHere = host === (await home.hostName());
+  const adds = Object.keys(added).length > 0;
+  if (adds && (!isHere || labels !== undefined)) {
+    throw new Refusal(
+      "--env is only for work on this host, since variables never go over the bus. For another host, set them in a profile there.",
+    );
+  }
+  if (adds) await requireUpgradedServices(home);
+  await connection.start?.();
+  if (!isHere || !(passesEnvironment || adds)) return ask(undefined);
+
+  const environments = new CallerEnvironments(home);
+  const inherited = passesEnvironment
+    ? await inheritedFrom(home, await connection.caller(), env)
+    : {};
+  await environments.save(id, { inherited, added });
+  return ask(id).catch(async (failure: unknown) => {
+    // After any other failure the request may yet take effect. If it does not, the runner tidies up.
+    if (failure instanceof Refusal) await environments.remove(id);
+    throw failure;
   });
 }

@@ -1,3 +1,4 @@
+// Following the fleet: the frames that hosts publish, and the names of what has changed.
 import { Readable } from "node:stream";
 import {
   Bus,
@@ -7,13 +8,25 @@ import {
   type PlacedFrame,
   type StreamPlace,
 } from "@bestir/bus";
-import type { Home } from "@bestir/machine";
-import { Refusal } from "@bestir/protocol";
+import {
+  bucketKey,
+  CHANGES_HEARTBEAT_MS,
+  type Change,
+  type ChangeCursor,
+  type InboxEntry,
+  Refusal,
+  Unavailable,
+} from "@bestir/protocol";
 import { pause, whenAborted } from "@bestir/runtime";
+import type { Connection } from "./connection.ts";
+import { type Abortable, unlessAborted } from "./waiting.ts";
 
 const RECONNECT_DELAY_MS = 250;
 /** More than the bus holds, so that a replay alone never reaches it. */
 const UNREAD_EVENTS_MAX = 500_000;
+/** Changes that follow one another more closely than this come as one. */
+const COALESCE_MS = 200;
+const RETRY_INTERVAL_MS = 250;
 
 export type FleetEvent = Pick<PlacedFrame, "host" | "terminal" | "at"> & PlacedFrame["frame"];
 
@@ -37,18 +50,16 @@ export interface FollowOptions {
 
 /** `readEvents` for a `for await`. Its connection lasts from the first step until the loop is left. */
 export async function* eventsOf(
-  home: Home,
-  env: NodeJS.ProcessEnv,
+  connection: Connection,
   { follow = true, replay = !follow, signal }: FollowOptions,
-  closing: AbortSignal,
 ): AsyncIterableIterator<FleetEvent> {
   const left = new AbortController();
-  const endings = [left.signal, closing, ...(signal ? [signal] : [])];
+  const endings = [left.signal, connection.closing, ...(signal ? [signal] : [])];
   const hasEnded = (): boolean => endings.some(({ aborted }) => aborted);
   if (hasEnded()) return;
   const unread = new Readable({ objectMode: true, read() {} });
   const followUntil = follow ? AbortSignal.any(endings) : null;
-  const reading = readEvents(home, env, { replay, followUntil, onTrouble() {} }, (event) => {
+  const reading = readEvents(connection, { replay, followUntil, onTrouble() {} }, (event) => {
     if (unread.readableLength < UNREAD_EVENTS_MAX) unread.push(event);
     else unread.destroy(new Refusal(`${UNREAD_EVENTS_MAX} events are unread. Read them faster.`));
   }).then(
@@ -67,8 +78,7 @@ export async function* eventsOf(
 }
 
 export async function readEvents(
-  home: Home,
-  env: NodeJS.ProcessEnv,
+  { home, env }: Connection,
   { replay, followUntil, onTrouble }: EventOptions,
   onEvent: (event: FleetEvent) => void,
 ): Promise<void> {
@@ -102,5 +112,57 @@ export async function readEvents(
       if (!hasConnected || error instanceof Refusal) throw error;
     });
     await pause(RECONNECT_DELAY_MS, followUntil);
+  }
+}
+
+/** Nothing is fetched until it is asked for, so a slow reader has no backlog: only a larger change. */
+export async function* followChanges(
+  connection: Connection,
+  readInbox: () => Promise<InboxEntry[]>,
+  options: Abortable,
+): AsyncGenerator<Change, void, void> {
+  const signal = AbortSignal.any([connection.closing, ...(options.signal ? [options.signal] : [])]);
+  let after: ChangeCursor | null = null;
+  /** The ids in the inbox, by the session or terminal that they are about. */
+  const held = new Map<string, readonly string[]>();
+
+  async function look(): Promise<Change> {
+    const { cursor, changed } = await connection.ask("changes", { after }, 0);
+    after = cursor;
+    if (changed === null) {
+      held.clear();
+      for (const { id, session, host, terminal } of await readInbox()) {
+        const owner = session?.id ?? bucketKey(host, terminal ?? "");
+        held.set(owner, [...(held.get(owner) ?? []), id]);
+      }
+      return { type: "reset" };
+    }
+    const { needs, ...named } = changed;
+    if (Object.values(named).every(({ length }) => length === 0)) return { type: "heartbeat" };
+    const inbox = [...named.sessions, ...named.terminals].flatMap((owner) => {
+      const [was, is] = [held.get(owner) ?? [], needs[owner] ?? []];
+      if (is.length > 0) held.set(owner, is);
+      else held.delete(owner);
+      return [...was, ...is].filter((id) => was.includes(id) !== is.includes(id));
+    });
+    return { type: "change", ...named, inbox };
+  }
+
+  let told = { at: -Infinity, lost: false };
+  for (;;) {
+    const change = await unlessAborted(signal, look).catch((error: unknown): Change | null => {
+      if (signal.aborted) return null;
+      if (!(error instanceof Unavailable)) throw error;
+      after = null;
+      return { type: "lost", reason: error.message };
+    });
+    if (change === null) return;
+    const lost = change.type === "lost";
+    const isRepeat = change.type === "heartbeat" || (lost && told.lost);
+    if (!isRepeat || performance.now() - told.at >= CHANGES_HEARTBEAT_MS) {
+      told = { at: performance.now(), lost };
+      yield change;
+    }
+    await pause(lost ? RETRY_INTERVAL_MS : COALESCE_MS, signal);
   }
 }

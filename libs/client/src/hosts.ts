@@ -1,10 +1,4 @@
-import {
-  HostName,
-  type HostView,
-  Refusal,
-  type ReplyOf,
-  type RouterOperations,
-} from "@bestir/protocol";
+import { HostName, type HostView, Refusal, type RouterReply } from "@bestir/protocol";
 import type { Connection } from "./connection.ts";
 import type { DeclaredMethods } from "./methods.ts";
 
@@ -43,7 +37,7 @@ export class Hosts {
   remove(
     name: string,
     { force = false }: { force?: boolean } = {},
-  ): Promise<ReplyOf<RouterOperations["host-remove"]>> {
+  ): Promise<RouterReply<"host-remove">> {
     return this.#connection.call("host-remove", { name, force });
   }
 }

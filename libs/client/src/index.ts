@@ -4,7 +4,7 @@
 export { Client, type ConnectOptions, connect, type WaitOptions } from "./client.ts";
 export type { ClientOptions } from "./connection.ts";
 export type { AdoptOptions, Dispatched, RunOptions } from "./dispatch.ts";
-export type { EventOptions, FleetEvent, FollowOptions } from "./events.ts";
+export type { FleetEvent, FollowOptions } from "./events.ts";
 export type { HostTerms } from "./hosts.ts";
 export { invoke } from "./methods.ts";
 export type { Planned, PlanOptions } from "./plan.ts";
@@ -25,8 +25,7 @@ export {
   STACK,
 } from "./stack/members.ts";
 export { isKeptUp, readOutages, setKeptUp, writeOutages } from "./stack/outages.ts";
-export type { Started } from "./stack/stack.ts";
+export { stopIdlePtyHost, stopServices, stopStack } from "./stack/stack.ts";
 export { isOtherBuild, NEED_PTY_HOST, type StackStatus } from "./stack/status.ts";
-export { stopIdlePtyHost, stopServices, stopStack } from "./stack/stop.ts";
 export type { OpenOptions } from "./terminals.ts";
 export type { Abortable } from "./waiting.ts";

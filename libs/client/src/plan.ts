@@ -12,14 +12,12 @@ import {
   PLAN_SIZE_MAX_BYTES,
   PROMPT_SIZE_MAX_BYTES,
   Refusal,
-  type ReplyOf,
-  type RequestOf,
-  type RouterOperations,
+  type RouterReply,
+  type RouterRequest,
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
 import { type Connection, check } from "./connection.ts";
-import type { LandingOptions } from "./dispatch.ts";
-import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
+import { askWithEnvironment, type EnvironmentOptions, type LandingOptions } from "./dispatch.ts";
 import { refuseBadHostName } from "./hosts.ts";
 
 export interface PlanOptions extends EnvironmentOptions, LandingOptions {
@@ -48,8 +46,8 @@ export interface PlanOptions extends EnvironmentOptions, LandingOptions {
   readonly dryRun?: boolean | undefined;
 }
 
-export type Planned = ReplyOf<RouterOperations["plan"]>;
-type PlanRequest = RequestOf<RouterOperations["plan"]>;
+export type Planned = RouterReply<"plan">;
+type PlanRequest = RouterRequest<"plan">;
 
 const TOO_LARGE = `is over the limit of ${PROMPT_SIZE_MAX_BYTES / 1024} KiB. Split it, or move long texts to files that the tasks name.`;
 
@@ -65,7 +63,7 @@ export async function plan(connection: Connection, options: PlanOptions): Promis
     spelt.push(JSON.stringify({ ...defaultsIn(options), pr: true }));
   const distinct = [...new Set(spelt)];
   const flagSets = distinct.map((one) => JSON.parse(one) as BacklogTask["flags"]);
-  const request: PlanRequest = {
+  const request = check("plan", {
     id: derivedId("plan", caller, host, cwd, options.name ?? null, origin),
     name: options.name ?? (oneLine(backlog.title ?? "", NAME_LENGTH_MAX) || "plan"),
     ...{ caller, host, cwd, source, dryRun, shared: backlog.shared, issues: options.issues },
@@ -78,8 +76,7 @@ export async function plan(connection: Connection, options: PlanOptions): Promis
       ...task,
       kind: distinct.indexOf(spelt[at] as string),
     })),
-  };
-  check("plan", request);
+  });
   if (encodedSize(JSON.stringify(request)) > PLAN_SIZE_MAX_BYTES) {
     throw new Refusal(`${source} is too large to store as one plan. Split it.`);
   }
@@ -160,27 +157,16 @@ async function readUnlessHuge(file: string): Promise<string | null> {
   }
 }
 
+/** Checking the request keeps only those of the flags that belong in each place. */
 function kindOf(flags: BacklogTask["flags"], cwd: string): PlanRequest["kinds"][number] {
-  const {
-    agent,
-    args = [],
-    checks,
-    land,
-    setup,
-    retries,
-    maxTokens,
-    maxCostUsd,
-    base,
-    worktree,
-  } = flags;
-  const { idleMs, blockedMs, lifetimeMs, nudges, revivals, checkRetries, permissionMs } = flags;
+  const { args = [], land, base, worktree } = flags;
   return {
-    ...{ agent, args, checks, setup, retries, maxTokens, maxCostUsd },
+    ...flags,
+    args,
     cwd: resolve(cwd, flags.cwd?.replace(/^~(?=\/|$)/, () => homedir()) ?? "."),
     land: isNowhere(land) ? null : land,
-    ...{ pr: flags.pr, autoMerge: flags.autoMerge },
     worktree: worktree || base !== undefined ? { base } : undefined,
-    exits: { idleMs, blockedMs, lifetimeMs, nudges, revivals, checkRetries, permissionMs },
+    exits: flags,
     grant: { depth: flags.maxDepth, children: flags.maxChildren, sessions: flags.maxSessions },
   };
 }

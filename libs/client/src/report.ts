@@ -1,7 +1,7 @@
 import { newId, SessionFiles, Spool } from "@bestir/machine";
 import {
   FORMAT_VERSION,
-  type OutcomeKind,
+  type Operations,
   operations,
   Refusal,
   type ReportEntry,
@@ -9,19 +9,10 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import { SettingsFault } from "@bestir/settings";
+import type * as z from "zod";
 import { type Connection, check } from "./connection.ts";
 
-export interface ReportResult {
-  readonly id: string;
-  readonly item: string;
-  readonly kind: ReportKind;
-  /** True if it waits on this host's disk for the bus. It is as safe there as on the bus. */
-  readonly spooled: boolean;
-  /** Null if the report is not final, or has not been decided yet. */
-  readonly outcome: OutcomeKind | null;
-  /** True for a `done` that its checks will decide. One that fails comes back as a wake. */
-  readonly checking?: boolean;
-}
+export type ReportResult = Readonly<z.infer<Operations["report"]["method"]["output"]>>;
 
 /** Reports on the item that the session was last given. It needs no bus, and never loses one. */
 export async function report(

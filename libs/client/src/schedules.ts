@@ -9,8 +9,7 @@ import {
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
 import { type Connection, check, type Keyed, withKey } from "./connection.ts";
-import { type WorkOptions, workIn } from "./dispatch.ts";
-import { askWithEnvironment, type EnvironmentOptions } from "./environment.ts";
+import { askWithEnvironment, type EnvironmentOptions, type WorkOptions } from "./dispatch.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import type { DeclaredMethods } from "./methods.ts";
 
@@ -47,22 +46,17 @@ export class Schedules {
     const { name, host = await this.#connection.home.hostName() } = options;
     refuseBadHostName(host, "run");
     const plan = {
+      ...options,
       cadence: cadenceOf(options.when),
       host,
       agent: options.agent ?? readSetting(this.#connection.env, "agent"),
       args: [...(options.args ?? [])],
       cwd: wholePath(options.cwd ?? "."),
       prompt: options.prompt ?? (options.issues === undefined ? "" : ISSUES_PROMPT),
-      issues: options.issues,
-      ...workIn(options),
-      checks: options.checks,
-      exits: options.exits,
-      maxTokens: options.maxTokens,
-      maxCostUsd: options.maxCostUsd,
-      worktree: options.worktree,
     };
     const request = { caller: await this.#connection.caller(), id: newId(), name, plan };
-    check("schedule-add", request);
+    // Checking drops the options that are no part of the request, such as `env`.
+    const checked = check("schedule-add", request);
     const fault = faultOfCadence(plan.cadence, Date.now());
     if (fault !== null) throw new Refusal(fault);
     return withKey(options.key, (key) =>
@@ -74,7 +68,7 @@ export class Schedules {
           this.#connection.ask("schedule-add", {
             ...request,
             id: derivedId("schedule", name, key),
-            plan: { ...plan, environment },
+            plan: { ...checked.plan, environment },
           }),
       ),
     );

@@ -11,7 +11,7 @@ import {
   Unavailable,
 } from "@bestir/protocol";
 import { type Connection, check, type Keyed, withKey } from "./connection.ts";
-import { askWithEnvironment } from "./environment.ts";
+import { askWithEnvironment } from "./dispatch.ts";
 import { type EventOptions, type FleetEvent, readEvents } from "./events.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import type { DeclaredMethods } from "./methods.ts";
@@ -154,7 +154,7 @@ export class Terminals {
    * @internal
    */
   events(options: EventOptions, onEvent: (event: FleetEvent) => void): Promise<void> {
-    return readEvents(this.#connection.home, this.#connection.env, options, onEvent);
+    return readEvents(this.#connection, options, onEvent);
   }
 
   async #plain(target: string): Promise<TerminalView> {

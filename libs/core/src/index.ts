@@ -284,7 +284,7 @@ export {
   whyCostIsUnknown,
 } from "./stats/cost.ts";
 export { effectsOf, onlyLooks, type TurnEvent } from "./stats/effects.ts";
-export { conversationsOf, isWithin, sessionFacts, wakeFacts } from "./stats/facts.ts";
+export { conversationsOf, isWithin, sessionFacts } from "./stats/facts.ts";
 export {
   describeChangedNothing,
   describeLatency,
@@ -301,7 +301,6 @@ export {
   describeCount,
   describeTokens,
   NO_TOKENS,
-  type TokenSum,
   tokenFloor,
 } from "./stats/tokens.ts";
 export { bidFor, type ClaimPurpose, type Revival } from "./steps/claims.ts";

@@ -1,7 +1,7 @@
 // What an agent stops to ask through its own interface: permission for a tool, a plan's approval, or a
 // multiple-choice question. Bestir answers these by program, never by keystroke.
 import * as z from "zod";
-import { header } from "./format.ts";
+import { entry } from "./format.ts";
 import { EntryId, TerminalId } from "./ids.ts";
 
 /** All the texts of one approval together. `show` gives them whole, and the inbox their ends. */
@@ -33,10 +33,8 @@ export const AskedApproval = z.object({
 export type AskedApproval = z.infer<typeof AskedApproval>;
 
 /** It belongs to one process, so no answer to it can reach a later one. */
-export const ApprovalEntry = z.object({
-  ...header,
+export const ApprovalEntry = entry("approval", {
   ...AskedApproval.shape,
-  type: z.literal("approval"),
   id: EntryId,
   terminal: TerminalId,
   /** What it is called in the terminal's mailbox. */
@@ -56,10 +54,8 @@ export const Decision = z.object({
 export type Decision = z.infer<typeof Decision>;
 
 /** Decides one part. Its subject is written once, so the first decision stands. */
-export const DecisionEntry = z.object({
-  ...header,
+export const DecisionEntry = entry("decision", {
   ...Decision.shape,
-  type: z.literal("decision"),
   approval: EntryId,
   part: z.int().nonnegative(),
   /** `earlier` repeats a person's `allow-session` for a process that has not heard it. */
@@ -70,9 +66,7 @@ export const DecisionEntry = z.object({
 export type DecisionEntry = z.infer<typeof DecisionEntry>;
 
 /** The agent no longer waits for Bestir's answer. */
-export const ClosingEntry = z.object({
-  ...header,
-  type: z.literal("closing"),
+export const ClosingEntry = entry("closing", {
   approval: EntryId,
   /** It took the decision, it was dealt with in the terminal, or it never took the decision. */
   how: z.enum(["taken", "terminal", "lost"]),

@@ -44,7 +44,7 @@
 import * as z from "zod";
 import { ApprovalEntry, ClosingEntry, DecisionEntry } from "./approvals.ts";
 import { CheckResult } from "./checks.ts";
-import { header } from "./format.ts";
+import { entry } from "./format.ts";
 import { EntryId, SessionId, TerminalId } from "./ids.ts";
 import {
   CandidateEntry,
@@ -61,9 +61,7 @@ export const Via = z.enum(["warm", "cold"]);
 export type Via = z.infer<typeof Via>;
 
 /** Opens an item. The first one of a session carries its spec. */
-export const DispatchEntry = z.object({
-  ...header,
-  type: z.literal("dispatch"),
+export const DispatchEntry = entry("dispatch", {
   /** Null when a person will do the talking. */
   prompt: z.string().nullable(),
   /** The session that sent it, or null for a person. */
@@ -83,9 +81,7 @@ export const DispatchEntry = z.object({
 export type DispatchEntry = z.infer<typeof DispatchEntry>;
 
 /** Ends the session's unfinished work and its process. */
-export const AbortEntry = z.object({
-  ...header,
-  type: z.literal("abort"),
+export const AbortEntry = entry("abort", {
   id: EntryId,
   from: SessionId.nullable(),
   force: z.boolean(),
@@ -99,9 +95,7 @@ export const AbortEntry = z.object({
 export type AbortEntry = z.infer<typeof AbortEntry>;
 
 /** Turns down a stored `done`, which leaves its item open. */
-export const VerdictEntry = z.object({
-  ...header,
-  type: z.literal("verdict"),
+export const VerdictEntry = entry("verdict", {
   report: EntryId,
   result: z.literal("fail"),
   reason: z.string(),
@@ -109,18 +103,14 @@ export const VerdictEntry = z.object({
 export type VerdictEntry = z.infer<typeof VerdictEntry>;
 
 /** How an item's checks stand for one `done`. A later round is stored only if it differs. */
-export const CheckEntry = z.object({
-  ...header,
-  type: z.literal("check"),
+export const CheckEntry = entry("check", {
   report: EntryId,
   round: z.number().int().positive(),
   results: z.array(CheckResult),
 });
 export type CheckEntry = z.infer<typeof CheckEntry>;
 
-export const OutcomeEntry = z.object({
-  ...header,
-  type: z.literal("outcome"),
+export const OutcomeEntry = entry("outcome", {
   kind: OutcomeKind,
   text: z.string(),
   /** The report, abort or later item that decided it. */
@@ -135,9 +125,7 @@ export type OutcomeEntry = z.infer<typeof OutcomeEntry>;
 const AttemptNumber = z.number().int().positive();
 
 /** Written before anything is sent, so that whoever comes after a crash knows to look first. */
-export const AttemptEntry = z.object({
-  ...header,
-  type: z.literal("attempt"),
+export const AttemptEntry = entry("attempt", {
   attempt: AttemptNumber,
   via: Via,
   epoch: z.number().int(),
@@ -156,18 +144,14 @@ export const AttemptEntry = z.object({
 export type AttemptEntry = z.infer<typeof AttemptEntry>;
 
 /** The attempt's messages stand in the agent's own record. */
-export const ReceiptEntry = z.object({
-  ...header,
-  type: z.literal("receipt"),
+export const ReceiptEntry = entry("receipt", {
   attempt: AttemptNumber,
   conversation: z.string().nullable(),
 });
 export type ReceiptEntry = z.infer<typeof ReceiptEntry>;
 
 /** The attempt's messages are not in the agent's record and can no longer get there. */
-export const MissEntry = z.object({
-  ...header,
-  type: z.literal("miss"),
+export const MissEntry = entry("miss", {
   attempt: AttemptNumber,
   /** False when the runner stopped before it sent anything, or the machine was short of something. */
   counts: z.boolean(),
@@ -176,17 +160,10 @@ export const MissEntry = z.object({
 export type MissEntry = z.infer<typeof MissEntry>;
 
 /** The agent's record shows a reply after the attempt's messages. */
-export const AnswerEntry = z.object({
-  ...header,
-  type: z.literal("answer"),
-  attempt: AttemptNumber,
-});
-export type AnswerEntry = z.infer<typeof AnswerEntry>;
+export const AnswerEntry = entry("answer", { attempt: AttemptNumber });
 
 /** Ends the delivery of messages that will never be sent again. */
-export const DropEntry = z.object({
-  ...header,
-  type: z.literal("drop"),
+export const DropEntry = entry("drop", {
   id: EntryId,
   messages: z.array(EntryId).min(1),
   state: z.enum(["suppressed", "dead"]),
@@ -194,17 +171,9 @@ export const DropEntry = z.object({
 });
 export type DropEntry = z.infer<typeof DropEntry>;
 
-export const StartEntry = z.object({
-  ...header,
-  type: z.literal("start"),
-  terminal: TerminalId,
-  pid: z.number().int(),
-});
-export type StartEntry = z.infer<typeof StartEntry>;
+export const StartEntry = entry("start", { terminal: TerminalId, pid: z.number().int() });
 
-export const ExitEntry = z.object({
-  ...header,
-  type: z.literal("exit"),
+export const ExitEntry = entry("exit", {
   terminal: TerminalId,
   /** Both are null when nobody saw the process end, or when it never began. */
   code: z.number().int().nullable(),
@@ -217,13 +186,11 @@ export const ExitEntry = z.object({
 export type ExitEntry = z.infer<typeof ExitEntry>;
 
 /** Whatever the session's processes had left running, up to this attempt, has been ended. */
-export const SweepEntry = z.object({ ...header, type: z.literal("sweep"), attempt: AttemptNumber });
+export const SweepEntry = entry("sweep", { attempt: AttemptNumber });
 export type SweepEntry = z.infer<typeof SweepEntry>;
 
 /** The model's service cut a turn short. The session is left alone until `resumeAt`. */
-export const FaultEntry = z.object({
-  ...header,
-  type: z.literal("fault"),
+export const FaultEntry = entry("fault", {
   id: EntryId,
   kind: z.enum(["usage-limit", "outage"]),
   /** On the clock of the session's host. */
@@ -233,32 +200,20 @@ export const FaultEntry = z.object({
 export type FaultEntry = z.infer<typeof FaultEntry>;
 
 /** The agent has gone on since this `blocked` or fault, with nothing sent to it. */
-export const UnblockEntry = z.object({ ...header, type: z.literal("unblock"), report: EntryId });
+export const UnblockEntry = entry("unblock", { report: EntryId });
 
 /** The process in this terminal was silent for too long, and is to be replaced. */
-export const StallEntry = z.object({ ...header, type: z.literal("stall"), terminal: TerminalId });
+export const StallEntry = entry("stall", { terminal: TerminalId });
 
 /** Gives dead wakes their tries back. */
-export const RetryEntry = z.object({
-  ...header,
-  type: z.literal("retry"),
-  id: EntryId,
-  messages: z.array(EntryId).min(1),
-});
+export const RetryEntry = entry("retry", { id: EntryId, messages: z.array(EntryId).min(1) });
 
 /** The session's grant refused it something, which its parent is to know. */
-export const DenialEntry = z.object({
-  ...header,
-  type: z.literal("denial"),
-  id: EntryId,
-  reason: z.string(),
-});
+export const DenialEntry = entry("denial", { id: EntryId, reason: z.string() });
 export type DenialEntry = z.infer<typeof DenialEntry>;
 
 /** Arms a wait. It lasts until it is settled, or the session ends. */
-export const WaitEntry = z.object({
-  ...header,
-  type: z.literal("wait"),
+export const WaitEntry = entry("wait", {
   id: EntryId,
   on: WaitCondition,
   deadline: z.number(),
@@ -268,9 +223,7 @@ export const WaitEntry = z.object({
 export type WaitEntry = z.infer<typeof WaitEntry>;
 
 /** Why a wait on GitHub is getting nowhere, such as a branch with no pull request. The latest counts. */
-export const HoldUpEntry = z.object({
-  ...header,
-  type: z.literal("hold-up"),
+export const HoldUpEntry = entry("hold-up", {
   wait: EntryId,
   number: z.number().int().positive(),
   /** Null once it has passed. */
@@ -279,9 +232,7 @@ export const HoldUpEntry = z.object({
 });
 export type HoldUpEntry = z.infer<typeof HoldUpEntry>;
 
-export const SettleEntry = z.object({
-  ...header,
-  type: z.literal("settle"),
+export const SettleEntry = entry("settle", {
   wait: EntryId,
   result: z.enum(["met", "expired"]),
   /** What happened, in Bestir's own words. */
@@ -296,9 +247,7 @@ export const SettleEntry = z.object({
 export type SettleEntry = z.infer<typeof SettleEntry>;
 
 /** Words for the session that open no item and supersede none. They reach it as a wake. */
-export const MessageEntry = z.object({
-  ...header,
-  type: z.literal("message"),
+export const MessageEntry = entry("message", {
   id: EntryId,
   text: z.string(),
   /** Null for a person. */
@@ -307,7 +256,7 @@ export const MessageEntry = z.object({
 export type MessageEntry = z.infer<typeof MessageEntry>;
 
 /** A person has seen the entry of the inbox that has this id, and needs to see it no more. */
-export const DismissEntry = z.object({ ...header, type: z.literal("dismiss"), id: EntryId });
+export const DismissEntry = entry("dismiss", { id: EntryId });
 
 /** One fact in the `ITEMS` stream. */
 export const Entry = z.discriminatedUnion("type", [

@@ -36,3 +36,11 @@ export class Unavailable extends Error {
 
 /** The service is there, and has answered that it cannot do this just now. */
 export class Failed extends Unavailable {}
+
+/** For a `catch`: gives `fallback` if nobody answered, and throws anything else. */
+export function ifUnavailable<const T>(fallback: T): (error: unknown) => T {
+  return (error) => {
+    if (error instanceof Unavailable) return fallback;
+    throw error;
+  };
+}

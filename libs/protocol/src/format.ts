@@ -34,7 +34,7 @@ export function withUnknownFields<T>(parsed: T, stored: unknown): T {
 }
 
 /** The fields that every entry has. */
-export const header = {
+const header = {
   v: z.literal(FORMAT_VERSION),
   host: HostName,
   session: SessionId,
@@ -43,3 +43,11 @@ export const header = {
   /** The writer's clock, in Unix milliseconds. Order comes from the stream, never from this. */
   at: z.number(),
 };
+
+/** The schema of one type of entry. */
+export function entry<Type extends string, Fields extends z.ZodRawShape>(
+  type: Type,
+  fields: Fields,
+) {
+  return z.object({ ...header, type: z.literal(type), ...fields });
+}

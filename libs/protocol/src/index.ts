@@ -65,7 +65,15 @@ export {
   WaitEntry,
 } from "./entries.ts";
 export { AddedVariables, isReservedVariable, isSessionVariable } from "./environment.ts";
-export { Failed, isOutOfSpace, messageOf, NotFound, Refusal, Unavailable } from "./errors.ts";
+export {
+  Failed,
+  ifUnavailable,
+  isOutOfSpace,
+  messageOf,
+  NotFound,
+  Refusal,
+  Unavailable,
+} from "./errors.ts";
 export { FORMAT_VERSION, newerFormatIn, withUnknownFields } from "./format.ts";
 export { GITHUB_HINT_NAMES_MAX, GitHubHint } from "./github.ts";
 export { HALT_KEY, Halt, HaltMode, haltModeOf } from "./halt.ts";
@@ -153,6 +161,8 @@ export {
   type Operations,
   operations,
   type RouterOperations,
+  type RouterReply,
+  type RouterRequest,
   routerOperation,
   routerOperations,
 } from "./operations/index.ts";
@@ -230,6 +240,7 @@ export {
   SessionFacts,
   StatsView,
   TokenCounts,
+  type TokenSum,
   Tokens,
   WakeEffect,
   WakeFacts,

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { Checks } from "./checks.ts";
-import { header } from "./format.ts";
+import { entry } from "./format.ts";
 import { EntryId } from "./ids.ts";
 import { PLAN_TASKS_MAX } from "./limits.ts";
 
@@ -57,13 +57,21 @@ export const Issue = z.object({
 });
 export type Issue = z.infer<typeof Issue>;
 
-export const Retries = z.int().min(0).max(RETRIES_MAX, `--retries is ${RETRIES_MAX} at most.`);
+const Retries = z.int().min(0).max(RETRIES_MAX, `--retries is ${RETRIES_MAX} at most.`);
 
-export const Setup = z
+const Setup = z
   .string()
   .trim()
   .min(1, "The set-up is empty. Give a command, or leave it out.")
   .max(SETUP_LENGTH_MAX, `A set-up is at most ${SETUP_LENGTH_MAX} characters. Put it in a script.`);
+
+/** What a run, a plan's task and a schedule all take for work in a repository. */
+export const work = {
+  land: TargetName.optional().describe("It is done once its work is checked and on this branch."),
+  ...byPullRequest,
+  setup: Setup.optional().describe("A shell command that makes its worktree ready."),
+  retries: Retries.optional().describe("How often it is started afresh after failing."),
+};
 
 /** What a repository's `.bestir.toml` may say. */
 export const RepositoryDefaults = z
@@ -81,9 +89,7 @@ export const RepositoryDefaults = z
 export type RepositoryDefaults = z.infer<typeof RepositoryDefaults>;
 
 /** Fixes the commit that a `done` stands for. That commit is what is reviewed, and what lands. */
-export const SubmissionEntry = z.object({
-  ...header,
-  type: z.literal("submission"),
+export const SubmissionEntry = entry("submission", {
   report: EntryId,
   commit: z.string(),
   /** Of an item with a review: what the commit changes. `patch` is the same after a clean rebase. */
@@ -92,9 +98,7 @@ export const SubmissionEntry = z.object({
 export type SubmissionEntry = z.infer<typeof SubmissionEntry>;
 
 /** A person's verdict on a submission. */
-export const ReviewEntry = z.object({
-  ...header,
-  type: z.literal("review"),
+export const ReviewEntry = entry("review", {
   report: EntryId,
   approved: z.boolean(),
   text: z.string(),
@@ -104,9 +108,7 @@ export const ReviewEntry = z.object({
 export type ReviewEntry = z.infer<typeof ReviewEntry>;
 
 /** A commit that has passed its checks. It is stored before the target is moved to it from `onto`, or before it is pushed for a pull request, for which `onto` is where it leaves the target. */
-export const CandidateEntry = z.object({
-  ...header,
-  type: z.literal("candidate"),
+export const CandidateEntry = entry("candidate", {
   report: EntryId,
   number: z.number().int().positive(),
   onto: z.string(),
@@ -115,9 +117,7 @@ export const CandidateEntry = z.object({
 export type CandidateEntry = z.infer<typeof CandidateEntry>;
 
 /** GitHub has shown this pull request to hold the work of a `done`, or has since been asked to merge it. */
-export const PullRequestEntry = z.object({
-  ...header,
-  type: z.literal("pull-request"),
+export const PullRequestEntry = entry("pull-request", {
   report: EntryId,
   step: z.enum(["open", "merge"]),
   number: z.int(),
@@ -126,10 +126,5 @@ export const PullRequestEntry = z.object({
 export type PullRequestEntry = z.infer<typeof PullRequestEntry>;
 
 /** Git has shown this commit, which holds the item's work, to be on the target. */
-export const LandedEntry = z.object({
-  ...header,
-  type: z.literal("landed"),
-  report: EntryId,
-  commit: z.string(),
-});
+export const LandedEntry = entry("landed", { report: EntryId, commit: z.string() });
 export type LandedEntry = z.infer<typeof LandedEntry>;

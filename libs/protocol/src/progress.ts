@@ -2,7 +2,6 @@ import * as z from "zod";
 
 /** `unknown` means that the probe could not run, which is neither health nor a fault. */
 export const ProgressState = z.enum(["advancing", "stuck", "unknown"]);
-export type ProgressState = z.infer<typeof ProgressState>;
 
 /** One thing that a service must keep up with: a stream that it reads, or work that it owes. */
 export const ProbeResult = z.object({ name: z.string(), state: ProgressState, detail: z.string() });

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { header } from "./format.ts";
+import { entry } from "./format.ts";
 import { EntryId } from "./ids.ts";
 
 export const ReportKind = z.enum(["done", "failed", "aborted", "skipped", "blocked", "pending"]);
@@ -22,9 +22,7 @@ export const LimitName = z.enum([
 ]);
 export type LimitName = z.infer<typeof LimitName>;
 
-export const ReportEntry = z.object({
-  ...header,
-  type: z.literal("report"),
+export const ReportEntry = entry("report", {
   id: EntryId,
   kind: ReportKind,
   text: z.string(),

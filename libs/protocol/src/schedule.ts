@@ -2,7 +2,7 @@ import * as z from "zod";
 import { launch, Prompt } from "./fields.ts";
 import { FORMAT_VERSION } from "./format.ts";
 import { EntryId, HostName, SessionId } from "./ids.ts";
-import { byPullRequest, IssueLabel, Retries, Setup, TargetName } from "./landing.ts";
+import { IssueLabel, work } from "./landing.ts";
 import { NAME_LENGTH_MAX, PAGE_ROWS_MAX } from "./limits.ts";
 import { Exits, Terms } from "./terms.ts";
 import { SessionStatus } from "./views.ts";
@@ -47,10 +47,7 @@ export const ScheduleRequest = z.object({
   host: HostName,
   ...launch,
   worktree: WorktreeRequest.optional(),
-  land: TargetName.optional(),
-  ...byPullRequest,
-  setup: Setup.optional(),
-  retries: Retries.optional(),
+  ...work,
   /** Each tick makes a plan of the new issues with this label, and the prompt goes to all its tasks. */
   issues: IssueLabel.optional(),
   prompt: Prompt,

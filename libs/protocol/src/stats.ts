@@ -57,12 +57,15 @@ export type SessionFacts = z.infer<typeof SessionFacts>;
 export const WakeEffect = z.object({ wake: EntryId, changed: z.boolean() });
 export type WakeEffect = z.infer<typeof WakeEffect>;
 
-const TokenSum = z.discriminatedUnion("is", [
+/** The tokens of several sessions. If any of theirs are unknown, the counts are only a floor. */
+const Sum = z.discriminatedUnion("is", [
   z.object({ is: z.literal("none") }),
   TokenCounts.extend({ is: z.literal("known") }),
   z.object({ is: z.literal("unknown"), unknownSessions: Count, atLeast: TokenCounts }),
 ]);
+export type TokenSum = z.infer<typeof Sum>;
 
+/** The same figures are given for the whole, and for each path and edge. */
 const Figures = z.object({
   minted: Count,
   delivered: Count,
@@ -70,6 +73,7 @@ const Figures = z.object({
   suppressed: Count,
   dead: Count,
   suppressedRelays: Count,
+  /** Of the delivered wakes. `share` leaves out the unknown ones, and is null if all are. */
   changedNothing: z.object({
     count: Count,
     of: Count,
@@ -84,20 +88,22 @@ export const StatsView = z.object({
   wakes: Figures,
   paths: z.object({ warm: Figures, cold: Figures }),
   kinds: z.array(Figures.extend({ kind: z.string() })),
+  /** From the session that the news is about, to the one that it is for. The busiest is first. */
   edges: z.array(Figures.extend({ from: WakeFacts.shape.about, to: WakeFacts.shape.about })),
   suppressions: z.array(z.object({ reason: z.string(), count: Count })),
   gateTurns: Count,
   nudges: Count,
-  tokens: TokenSum,
+  tokens: Sum,
   costUsd: Cost.shape.costUsd,
   cost: Cost,
   sessions: z.array(
     SessionFacts.extend({
       tokens: Tokens,
-      treeTokens: TokenSum,
+      treeTokens: Sum,
       costUsd: Cost.shape.costUsd,
       cost: Cost,
       treeCost: Cost,
     }),
   ),
 });
+export type StatsView = z.infer<typeof StatsView>;

@@ -199,7 +199,6 @@ export const AgentMemory = stored({
   /** The last launch, without its prompt or secrets. */
   lastAgentCommand: Command.optional(),
 });
-export type AgentMemory = z.infer<typeof AgentMemory>;
 
 export const RestoreTarget = z.discriminatedUnion("kind", [
   stored({ kind: z.literal("none") }),

@@ -1,6 +1,8 @@
+import { isIP } from "node:net";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { parseDuration } from "@bestir/core";
+import { AlertKind } from "@bestir/protocol";
 
 /** What sort of value a setting takes. */
 export interface Kind<Value> {
@@ -11,18 +13,6 @@ export interface Kind<Value> {
    * value, and the folder that it lies in.
    */
   read(given: unknown, folder?: string): Value | null;
-}
-
-export interface Declaration {
-  /** Its name in the settings file. */
-  readonly key: string;
-  readonly variable: string;
-  readonly kind: Kind<unknown>;
-  /** Spelt as in a variable. With null, the setting's value is null until somebody sets it. */
-  readonly default: string | null;
-  readonly about: string;
-  /** A secret's value is never printed, in an error either. */
-  readonly secret?: true;
 }
 
 /** In milliseconds. */
@@ -88,4 +78,39 @@ export const flag: Kind<boolean> = {
     if (/^(true|yes|on|1)$/i.test(word)) return true;
     return /^(false|no|off|0)$/i.test(word) ? false : null;
   },
+};
+
+export const ipAddress: Kind<string> = {
+  takes: 'an IP address, such as "127.0.0.1" or "0.0.0.0"',
+  read(given) {
+    const address = String(given).trim().replace("localhost", "127.0.0.1");
+    return isIP(address) === 0 ? null : address;
+  },
+};
+
+/** It must pass as it is in a link, a header and the name of a subprotocol. */
+export const token: Kind<string> = {
+  takes: "16 or more letters, digits, dashes and underscores",
+  read: (given) => (typeof given === "string" && /^[\w-]{16,}$/.test(given) ? given : null),
+};
+
+export const webAddress: Kind<URL> = {
+  takes: "a URL that begins with https:// or http://",
+  read(given) {
+    const url = typeof given === "string" ? URL.parse(given) : null;
+    return url?.protocol === "https:" || url?.protocol === "http:" ? url : null;
+  },
+};
+
+export const origins: Kind<readonly string[]> = {
+  takes: 'a list of URLs, such as ["https://fleet.example.com"]',
+  read(given) {
+    const members = list.read(given)?.map((member) => webAddress.read(member)?.origin);
+    return members?.every((member) => member !== undefined) ? members : null;
+  },
+};
+
+export const alertKinds: Kind<readonly AlertKind[]> = {
+  takes: `a list of some of: ${AlertKind.options.join(", ")}`,
+  read: (given) => AlertKind.array().safeParse(list.read(given)).data ?? null,
 };

@@ -2,10 +2,10 @@ import { dirname } from "node:path";
 import { oneLine } from "@bestir/core";
 import { Home } from "@bestir/machine";
 import { likelyWord, SettingsFault, SettingsFile } from "./file.ts";
-import type { Declaration } from "./kinds.ts";
+
 import { PRICES_KEY, readPrices } from "./prices.ts";
 import { PROFILES_KEY, profileFaults } from "./profiles.ts";
-import { SETTINGS, type SettingName, type Settings } from "./table.ts";
+import { SETTINGS, type Setting, type SettingName, type Settings } from "./table.ts";
 
 const SHOWN_LENGTH_MAX = 80;
 const NAMES = Object.keys(SETTINGS) as SettingName[];
@@ -22,7 +22,7 @@ export function settingsFileOf(env: NodeJS.ProcessEnv): SettingsFile {
 
 /** A setting's value, and how it came by it. */
 export interface Resolved {
-  readonly setting: Declaration;
+  readonly setting: Setting;
   readonly source: "environment" | "file" | "default";
   /** As it was written. Null for a setting that has no default and was not given. */
   readonly given: unknown;
@@ -31,7 +31,7 @@ export interface Resolved {
   readonly fault: string | null;
 }
 
-function resolve(env: NodeJS.ProcessEnv, setting: Declaration): Resolved {
+function resolve(env: NodeJS.ProcessEnv, setting: Setting): Resolved {
   const { key, variable, kind, secret } = setting;
   const file = settingsFileOf(env);
   const source = env[variable] ? "environment" : file.get(key) === undefined ? "default" : "file";

@@ -1,7 +1,7 @@
 import { stringify } from "smol-toml";
 import * as z from "zod";
 import { SettingsFault, type SettingsFile } from "./file.ts";
-import type { Declaration } from "./kinds.ts";
+
 import { PRICES_KEY } from "./prices.ts";
 import { PROFILES_KEY, profileNames, readProfile } from "./profiles.ts";
 import { SETTINGS } from "./table.ts";
@@ -22,8 +22,9 @@ export interface SafeSettings {
  */
 export function withoutSecrets(file: SettingsFile): SafeSettings {
   if (file.fault !== null) throw new SettingsFault(file.fault);
-  const declared: Declaration[] = Object.values(SETTINGS);
-  const open = declared.filter((one) => !one.secret && one !== SETTINGS.alertCommand);
+  const open = Object.values(SETTINGS).filter(
+    (one) => !one.secret && one !== SETTINGS.alertCommand,
+  );
   const isOpen = (key: string): boolean =>
     key === PRICES_KEY || open.some((one) => one.key === key);
   const keys = file.keys.filter((key) => key !== PROFILES_KEY);

@@ -1,6 +1,6 @@
 import { Bus, type BusAddress } from "@bestir/bus";
 import { type Home, membershipOf, PtyClient, type Registration, registered } from "@bestir/machine";
-import { Refusal, Unavailable } from "@bestir/protocol";
+import { ifUnavailable, Refusal } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
 
 /** The services that `up` runs together in one process. */
@@ -85,11 +85,7 @@ export function ptyHostAnswers(home: Home): Promise<boolean> {
 }
 
 async function answers(connecting: Promise<{ close(): unknown }>): Promise<boolean> {
-  try {
-    await (await connecting).close();
-    return true;
-  } catch (error) {
-    if (error instanceof Unavailable) return false;
-    throw error;
-  }
+  const connection = await connecting.catch(ifUnavailable(null));
+  await connection?.close();
+  return connection !== null;
 }

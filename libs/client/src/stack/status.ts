@@ -1,17 +1,11 @@
 import { Bus, busAddress } from "@bestir/bus";
 import type { Outage } from "@bestir/core";
-import { COMMIT, type Home, registered, VERSION } from "@bestir/machine";
-import { type Progress, type SelfReport, type SetAside, Unavailable } from "@bestir/protocol";
+import { COMMIT, registered, VERSION } from "@bestir/machine";
+import { ifUnavailable, type Operations, type ReplyOf, type SelfReport } from "@bestir/protocol";
 
 import type { Connection } from "../connection.ts";
 
-import {
-  BUS_SERVICES,
-  membersOf,
-  ptyHostAnswers,
-  type RunningService,
-  runningServices,
-} from "./members.ts";
+import { BUS_SERVICES, membersOf, ptyHostAnswers, runningServices } from "./members.ts";
 import { readOutages } from "./outages.ts";
 
 /** One of each serves the whole fleet, from any machine. */
@@ -19,35 +13,13 @@ const CENTRAL: readonly string[] = ["fold", "wake-router", "gateway"];
 /** These stand still while pty-host does, through no fault of their own. */
 export const NEED_PTY_HOST: readonly string[] = ["producer", "runner"];
 
-export interface StackStatus {
-  readonly home: string;
-  /** The build that asked. */
-  readonly version: string;
-  readonly commit: string | null;
-  /** What runs elsewhere, such as an outside server, has no pid here. */
-  readonly services: readonly (Omit<RunningService, "pid"> & { pid: number | null })[];
-  readonly missing: readonly string[];
-  /** Those whose process lives, and that do not answer on the bus or do not advance. */
-  readonly stuck: readonly string[];
-  /** Those from another build than the one that asked. */
-  readonly mismatched: readonly string[];
-  /** By service, for each that answered. */
-  readonly progress: Readonly<Record<string, Progress>>;
-  /** Null when the wake-router could not be asked. */
-  readonly setAside: readonly SetAside[] | null;
+export interface StackStatus extends Readonly<Omit<ReplyOf<Operations["status"]>, "outages">> {
   /** The latest times that a process died or hung, oldest first. */
   readonly outages: readonly Outage[];
-  /** The pid of the shell that watches the services. Null if none does, or it cannot be seen. */
-  readonly watchdog: number | null;
-  /** The stack runs in another PID namespace than the asker, and its pids are of that one. */
-  readonly otherNamespace: boolean;
 }
 
-export async function readStatus(
-  connection: Connection,
-  home: Home,
-  env: NodeJS.ProcessEnv,
-): Promise<StackStatus> {
+export async function readStatus(connection: Connection): Promise<StackStatus> {
+  const { home, env } = connection;
   const running = await runningServices(home);
   const isHere = (name: string): boolean => running.some((service) => service.name === name);
   const processes = await registered(home);
@@ -60,7 +32,7 @@ export async function readStatus(
     );
   const bus = await busAddress(home, env)
     .then((address) => Bus.connect(address, "bestir"))
-    .catch(nullIfUnavailable);
+    .catch(ifUnavailable(null));
   const members = new Set(["nats", ...(await membersOf(home))]);
   const expected = BUS_SERVICES.filter((name) => members.has(name));
   const reports = bus
@@ -88,7 +60,7 @@ export async function readStatus(
       : onBus;
   const setAside =
     bus !== null && (reports.has("wake-router") || !members.has("wake-router"))
-      ? await connection.ask("set-aside", {}, 0).catch(nullIfUnavailable)
+      ? await connection.ask("set-aside", {}, 0).catch(ifUnavailable(null))
       : null;
   return {
     home: home.root,
@@ -129,9 +101,4 @@ async function selfReports(
 export function isOtherBuild({ name, version, commit }: StackStatus["services"][number]): boolean {
   const otherCommit = commit !== null && COMMIT !== null && commit !== COMMIT;
   return name !== "nats" && (version !== VERSION || otherCommit);
-}
-
-function nullIfUnavailable(error: unknown): null {
-  if (error instanceof Unavailable) return null;
-  throw error;
 }

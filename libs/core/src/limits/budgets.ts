@@ -1,9 +1,9 @@
 // How a tree stands against its top's `--max-tokens` and `--max-cost`.
-import type { Cost } from "@bestir/protocol";
+import type { Cost, TokenSum } from "@bestir/protocol";
 import type { Session } from "../ledger/state.ts";
 import { nameOf } from "../sessions/session.ts";
 import { canBePriced, describeDollars, whyCostIsUnknown } from "../stats/cost.ts";
-import { type TokenSum, tokenFloor } from "../stats/tokens.ts";
+import { tokenFloor } from "../stats/tokens.ts";
 
 export interface Spending {
   readonly tokens: TokenSum;

@@ -1,6 +1,13 @@
-import type { Cost, SessionFacts, Tokens, Via, WakeEffect, WakeFacts } from "@bestir/protocol";
+import type {
+  Cost,
+  SessionFacts,
+  StatsView,
+  Tokens,
+  WakeEffect,
+  WakeFacts,
+} from "@bestir/protocol";
 import { NO_COST, sumOfCosts } from "./cost.ts";
-import { addSums, describeCount, sumOfOne, type TokenSum } from "./tokens.ts";
+import { addSums, describeCount, sumOfOne } from "./tokens.ts";
 
 /** A session with what its own records say. */
 export interface SessionReading extends SessionFacts {
@@ -9,44 +16,8 @@ export interface SessionReading extends SessionFacts {
   readonly effects: readonly WakeEffect[];
 }
 
-/** The same figures are given for the whole, and for each path and edge. */
-export interface WakeFigures {
-  readonly minted: number;
-  readonly delivered: number;
-  readonly queued: number;
-  readonly suppressed: number;
-  readonly dead: number;
-  readonly suppressedRelays: number;
-  /** Of the delivered wakes. `share` leaves out the unknown ones, and is null if all are. */
-  readonly changedNothing: { count: number; of: number; unknown: number; share: number | null };
-  readonly latencyMs: { p50: number; p99: number } | null;
-}
-
-interface Named {
-  readonly id: string;
-  readonly name: string;
-}
-
-export interface Stats {
-  readonly wakes: WakeFigures;
-  readonly paths: Record<Via, WakeFigures>;
-  readonly kinds: (WakeFigures & { kind: string })[];
-  /** From the session that the news is about, to the one that it is for. The busiest is first. */
-  readonly edges: (WakeFigures & { from: Named; to: Named })[];
-  readonly suppressions: { reason: string; count: number }[];
-  readonly gateTurns: number;
-  readonly nudges: number;
-  readonly tokens: TokenSum;
-  readonly costUsd: number | null;
-  readonly cost: Cost;
-  readonly sessions: (SessionFacts & {
-    tokens: Tokens;
-    treeTokens: TokenSum;
-    costUsd: number | null;
-    cost: Cost;
-    treeCost: Cost;
-  })[];
-}
+export type Stats = StatsView;
+export type WakeFigures = Stats["wakes"];
 
 /** Sums up the facts about a tree or a fleet. Each session must come before its children. */
 export function summarise(sessions: readonly SessionReading[], wakes: readonly WakeFacts[]): Stats {

@@ -1,12 +1,6 @@
-import type { TokenCounts, Tokens } from "@bestir/protocol";
+import type { TokenCounts, TokenSum, Tokens } from "@bestir/protocol";
 
 export const NO_TOKENS: TokenCounts = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-
-/** The tokens of several sessions. If any of theirs are unknown, the counts are only a floor. */
-export type TokenSum =
-  | { is: "none" }
-  | ({ is: "known" } & TokenCounts)
-  | { is: "unknown"; unknownSessions: number; atLeast: TokenCounts };
 
 /** Combines two counts field by field, by default as their sum. */
 export function combineCounts(

@@ -240,15 +240,23 @@ export const fleet = {
     request: Nothing,
     reply: z.object({
       home: z.string(),
+      /** The build that asked. */
       ...build,
+      /** What runs elsewhere, such as an outside server, has no pid here. */
       services: z.array(z.object({ name: z.string(), pid: z.int().nullable(), ...build })),
       missing: names,
+      /** Those whose process lives, and that do not answer on the bus or do not advance. */
       stuck: names,
+      /** Those from another build than the one that asked. */
       mismatched: names,
+      /** By service, for each that answered. */
       progress: z.record(z.string(), Progress),
+      /** Null when the wake-router could not be asked. */
       setAside: z.array(SetAside).nullable(),
       outages: z.array(z.looseObject({})),
+      /** The pid of the shell that watches the services. Null if none does, or it cannot be seen. */
       watchdog: z.int().nullable(),
+      /** The stack runs in another PID namespace than the asker, and its pids are of that one. */
       otherNamespace: z.boolean(),
     }),
     effect: "reads",

@@ -1,5 +1,6 @@
 // Every operation of a fleet. `declaration.ts` says what each holds, and docs/internals/development.md how to add one.
 
+import type { ReplyOf, RequestOf } from "../requests.ts";
 import type { Declaration, RouterOperation } from "./declaration.ts";
 import { fleet } from "./fleet.ts";
 import { history } from "./history.ts";
@@ -32,6 +33,8 @@ export type RouterOperations = {
     ? never
     : Name]: Operations[Name];
 };
+export type RouterRequest<Name extends keyof RouterOperations> = RequestOf<RouterOperations[Name]>;
+export type RouterReply<Name extends keyof RouterOperations> = ReplyOf<RouterOperations[Name]>;
 export const routerOperations = Object.fromEntries(
   [...declarations].filter(([, { answeredBy }]) => answeredBy !== "client"),
 ) as RouterOperations;

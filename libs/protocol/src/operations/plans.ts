@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Checks } from "../checks.ts";
 import { caller, launch, Name, Prompt, Reference } from "../fields.ts";
 import { EntryId, HostName, SessionId } from "../ids.ts";
-import { byPullRequest, IssueLabel, RepositoryDefaults, TargetName } from "../landing.ts";
+import { byPullRequest, IssueLabel, RepositoryDefaults, TargetName, work } from "../landing.ts";
 import { PLAN_TASKS_MAX } from "../limits.ts";
 import { Grant } from "../session-spec.ts";
 import { Exits, Terms } from "../terms.ts";
@@ -24,11 +24,9 @@ const TaskKind = z.object({
   agent: launch.agent.optional(),
   grant: Grant.partial().optional(),
   worktree: run.worktree,
+  ...work,
   /** Null for none, whatever the repository says. */
   land: TargetName.nullable().optional(),
-  ...byPullRequest,
-  setup: run.setup,
-  retries: run.retries,
 });
 
 const Planned = z.object({

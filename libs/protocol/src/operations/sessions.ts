@@ -6,7 +6,7 @@ import { AddedVariables } from "../environment.ts";
 import { caller, launch, Name, Nothing, Prompt, Reference } from "../fields.ts";
 import { EntryId, HostName, ItemId, Labels, SessionId } from "../ids.ts";
 import { MessageText, Question, QuestionView } from "../inbox.ts";
-import { byPullRequest, DEPENDENCIES_MAX, Retries, Setup, TargetName } from "../landing.ts";
+import { DEPENDENCIES_MAX, work } from "../landing.ts";
 import { encodedSize, REPORT_SIZE_MAX_BYTES } from "../limits.ts";
 import { OutcomeKind, ReportEntry, ReportKind } from "../report.ts";
 import { tooLarge } from "../requests.ts";
@@ -54,10 +54,7 @@ export const run = {
     .max(DEPENDENCIES_MAX)
     .optional()
     .describe("Sessions that must be done first. It starts with their work and their reports."),
-  land: TargetName.optional().describe("It is done once its work is checked and on this branch."),
-  ...byPullRequest,
-  setup: Setup.optional().describe("A shell command that makes its worktree ready."),
-  retries: Retries.optional().describe("How often it is started afresh after failing."),
+  ...work,
   host: HostName.optional().describe("The machine that runs it. Default: this one."),
   labels: Labels.optional().describe("In place of host: the freest machine with all these labels."),
   ...Terms.shape,
@@ -99,10 +96,7 @@ export const sessions = {
       ...Terms.shape,
       worktree: run.worktree,
       after: run.after,
-      land: run.land,
-      ...byPullRequest,
-      setup: run.setup,
-      retries: run.retries,
+      ...work,
       supersedes: run.supersedes,
       adopts: SessionSpec.shape.adopts,
       conversation: run.conversation,
@@ -262,8 +256,11 @@ export const sessions = {
         id: EntryId,
         item: ItemId,
         kind: ReportKind,
+        /** True if it waits on this host's disk for the bus. It is as safe there as on the bus. */
         spooled: z.boolean(),
+        /** Null if the report is not final, or has not been decided yet. */
         outcome: OutcomeKind.nullable(),
+        /** True for a `done` that its checks will decide. One that fails comes back as a wake. */
         checking: z.boolean().optional(),
       }),
     },

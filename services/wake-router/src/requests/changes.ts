@@ -14,13 +14,12 @@ import {
   HALT_KEY,
   hostSubject,
   type InboxEntry,
-  type Operations,
-  type ReplyOf,
+  type RouterReply,
   SCHEDULE_KEY_PREFIX,
 } from "@bestir/protocol";
 import type { HandlersOf, RequestContext } from "./context.ts";
 
-type Changed = NonNullable<ReplyOf<Operations["changes"]>["changed"]>;
+type Changed = NonNullable<RouterReply<"changes">["changed"]>;
 
 /** Tells a caller what to read again. It costs nothing until somebody first asks. */
 export async function changeRequests({

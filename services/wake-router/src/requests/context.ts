@@ -1,6 +1,6 @@
 import type { Bus, Replica } from "@bestir/bus";
 import type { Home } from "@bestir/machine";
-import type { Handlers, RequestOf, RouterOperations } from "@bestir/protocol";
+import type { Handlers, RouterOperations, RouterRequest } from "@bestir/protocol";
 import type { Router } from "../routing/router.ts";
 import type { SpendingMeter } from "../routing/spending-meter.ts";
 import type { AgentStates } from "./agent-states.ts";
@@ -20,4 +20,4 @@ export type HandlersOf<Name extends keyof RouterOperations> = Pick<
   Name
 >;
 
-export type Dispatch = RequestOf<RouterOperations["dispatch"]>;
+export type Dispatch = RouterRequest<"dispatch">;

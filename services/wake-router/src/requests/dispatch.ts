@@ -34,9 +34,8 @@ import {
   FORMAT_VERSION,
   type Gate,
   Refusal,
-  type ReplyOf,
-  type RequestOf,
-  type RouterOperations,
+  type RouterReply,
+  type RouterRequest,
 } from "@bestir/protocol";
 import { askHost, recordOf, refuseIfAttached } from "../hosts.ts";
 import {
@@ -49,8 +48,8 @@ import {
 import type { Dispatch, HandlersOf, RequestContext } from "./context.ts";
 import { resolveWork } from "./work.ts";
 
-type Send = RequestOf<RouterOperations["send"]>;
-type Dispatched = ReplyOf<RouterOperations["send"]>;
+type Send = RouterRequest<"send">;
+type Dispatched = RouterReply<"send">;
 
 /** Every session and every follow-up starts here, whichever client asked for it. */
 export function dispatching(context: RequestContext): HandlersOf<"dispatch" | "send"> {

@@ -10,13 +10,7 @@ import {
   resolveSession,
   type Session,
 } from "@bestir/core";
-import {
-  ALL_HOSTS,
-  type HostView,
-  Refusal,
-  type RequestOf,
-  type RouterOperations,
-} from "@bestir/protocol";
+import { ALL_HOSTS, type HostView, Refusal, type RouterRequest } from "@bestir/protocol";
 import { SerialQueues } from "@bestir/runtime";
 import { hostViews, type Presence, recordOf } from "../hosts.ts";
 import type { Dispatch, HandlersOf, RequestContext } from "./context.ts";
@@ -24,7 +18,7 @@ import type { Dispatch, HandlersOf, RequestContext } from "./context.ts";
 /** How long a host that has answered is taken to be up, with the same cap. */
 const PRESENCE_KEPT_MS = 10_000;
 
-type Plan = RequestOf<RouterOperations["plan"]>;
+type Plan = RouterRequest<"plan">;
 type Placeable = Pick<
   Dispatch,
   "id" | "caller" | "host" | "among" | "labels" | "grant" | "supersedes"

@@ -29,10 +29,9 @@ import {
   type PlanTask,
   RETIRED_SESSIONS_MAX,
   Refusal,
-  type ReplyOf,
   type RepositoryDefaults,
-  type RequestOf,
-  type RouterOperations,
+  type RouterReply,
+  type RouterRequest,
   type StoredPlan,
 } from "@bestir/protocol";
 import { askHost } from "../hosts.ts";
@@ -40,11 +39,11 @@ import { admitTasks } from "./admission.ts";
 import type { RequestContext } from "./context.ts";
 import { resolveWork } from "./work.ts";
 
-type Sent = RequestOf<RouterOperations["plan"]>;
+type Sent = RouterRequest<"plan">;
 /** One that was made of an issue stands on no line. */
 type Task = Omit<Sent["tasks"][number], "line"> & { line?: number; issue?: Issue | undefined };
 export type PlanRequest = Omit<Sent, "tasks"> & { tasks: Task[] };
-export type Planned = ReplyOf<RouterOperations["plan"]>;
+export type Planned = RouterReply<"plan">;
 
 /** A plan that is being put together. */
 interface Draft {

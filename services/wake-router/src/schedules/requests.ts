@@ -9,8 +9,7 @@ import {
 import {
   NotFound,
   Refusal,
-  type RequestOf,
-  type RouterOperations,
+  type RouterRequest,
   SCHEDULE_KEY_PREFIX,
   SCHEDULES_MAX,
   type Schedule,
@@ -129,7 +128,7 @@ async function refuseIfNoRunCouldStart(
   bus: Bus,
   id: string,
   name: string,
-  asked: RequestOf<RouterOperations["schedule-add"]>["plan"],
+  asked: RouterRequest<"schedule-add">["plan"],
 ): Promise<void> {
   const { host, cwd, environment, issues: label } = asked;
   const work = { ...asked, id, name, caller: null, subscribe: "results" } as const;

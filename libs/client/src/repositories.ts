@@ -1,14 +1,25 @@
-// This host's worktrees, as the fleet sees them: which hold work that is merged nowhere, and cleaning up.
-import { hasOutcome, labelOf } from "@bestir/core";
+// This host's repositories: their `.bestir.toml`, which worktrees hold unmerged work, and cleaning up.
+
+import { readdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { hasOutcome, labelOf, proposeDefaults } from "@bestir/core";
 import {
   type Cleaned,
   cleanWorktrees,
+  Git,
   type CleanOptions as GitCleanOptions,
   holdsUnmergedWork,
   type Occupant,
+  ownCheckoutOf,
 } from "@bestir/git";
-import { membershipOf } from "@bestir/machine";
-import { Refusal, type SessionDetail, type SessionView } from "@bestir/protocol";
+import { errorCode, membershipOf, wholePath } from "@bestir/machine";
+import {
+  Refusal,
+  type RepositoryDefaults,
+  type SessionDetail,
+  type SessionView,
+} from "@bestir/protocol";
+import { REPOSITORY_FILE, repositoryFileText, trustRepository } from "@bestir/settings";
 import pLimit from "p-limit";
 import type { Connection } from "./connection.ts";
 
@@ -90,4 +101,58 @@ async function occupantsOf(connection: Connection, except?: string): Promise<Occ
       "cwd" in row ? { host: row.host, who: `schedule ${row.name}`, folder: row.cwd } : [],
     ),
   ].filter(({ host }) => host === here);
+}
+
+export interface RepositoryOptions {
+  /** A folder in the repository. By default, the current one. */
+  readonly cwd?: string | undefined;
+}
+
+export async function init(
+  connection: Connection,
+  options: RepositoryOptions,
+): Promise<{ path: string; text: string }> {
+  const checkout = await checkoutFor(connection, options, "init");
+  const read = (name: string): Promise<string> =>
+    readFile(join(checkout, name), "utf8").catch(() => "");
+  const text = repositoryFileText(
+    proposeDefaults({
+      files: await readdir(checkout),
+      packageJson: await read("package.json"),
+      makefile: await read("Makefile"),
+      branch: await new Git(checkout, connection.env).branch(),
+    }),
+  );
+  const path = join(checkout, REPOSITORY_FILE);
+  await writeFile(path, text, { flag: "wx" }).catch((error: unknown) => {
+    if (errorCode(error) !== "EEXIST") throw error;
+    throw new Refusal(`${path} is there already. Edit it, then run \`bestir trust\`.`);
+  });
+  return { path, text };
+}
+
+export async function trust(
+  connection: Connection,
+  options: RepositoryOptions,
+): Promise<{ path: string; settings: RepositoryDefaults }> {
+  const checkout = await checkoutFor(connection, options, "trust");
+  return {
+    path: join(checkout, REPOSITORY_FILE),
+    settings: await trustRepository(connection.home, checkout),
+  };
+}
+
+async function checkoutFor(
+  connection: Connection,
+  { cwd = "." }: RepositoryOptions,
+  command: string,
+): Promise<string> {
+  if ((await connection.caller()) !== null) {
+    throw new Refusal(
+      `Only a person may ${command} a repository's settings. Ask the user to run this.`,
+    );
+  }
+  const checkout = await ownCheckoutOf(wholePath(cwd), connection.env);
+  if (checkout !== null) return checkout;
+  throw new Refusal(`${wholePath(cwd)} is in no git repository. Run \`bestir ${command}\` in one.`);
 }
