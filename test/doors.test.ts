@@ -87,7 +87,7 @@ function doorsOf(fleet, model) {
 test("through every door a session is claimed, watched and held to its checks", async () => {
   const { fleet, model } = await claudeFleet();
   await fleet.up();
-  const claims = await Bucket.open(await fleet.bus(), "claims", Claim);
+  const claims = new Bucket(await fleet.bus(), "claims", Claim);
 
   for (const [door, enter] of Object.entries(doorsOf(fleet, model))) {
     expect(await enter(door, "git:clean"), door).toMatch(/cannot be evaluated.*'pr:REF merged'/);

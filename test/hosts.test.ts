@@ -202,7 +202,7 @@ test("a host's credential is refused on another's subjects, and on all once it i
       /Host a may not write/,
     );
   }
-  const claims = await Bucket.open(bus, "claims", Claim);
+  const claims = new Bucket(bus, "claims", Claim);
   const claim = { v: 1, owner: "o", epoch: 9, expiresAt: 0, revivals: 0 };
   await expect(claims.get(`centre.${theirs.id}`)).rejects.toThrow(/another host's key/);
   await expect(claims.replace("centre.x", claim, 0)).rejects.toThrow(/another host's key/);

@@ -24,7 +24,7 @@ function linesOf(fleet, name) {
 
 /** Changes a stored schedule, which lets a test make hours pass. */
 async function rewrite(fleet, name, change) {
-  const bucket = await Bucket.open(await fleet.bus(), "control", Schedule);
+  const bucket = new Bucket(await fleet.bus(), "control", Schedule);
   const write = async () => {
     const { value, revision } = await bucket.get(`schedule.${name}`);
     return bucket.replace(`schedule.${name}`, change(value), revision);

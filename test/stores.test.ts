@@ -56,7 +56,7 @@ test("what a newer version stored survives each read-modify-write, at any depth"
   const checks = [];
   await fleet.until("worker", { status: "working" });
   for (const [name, key, deep] of keys) {
-    const bucket = await Bucket.open(bus, name, z.unknown());
+    const bucket = new Bucket(bus, name, z.unknown());
     const mark = () =>
       bucket.get(key).then(({ value, revision }) => bucket.replace(key, marked(value), revision));
     let revision = null;

@@ -31,7 +31,7 @@ test("Claude Code at a usage limit is resumed once, after the reset, at no cost 
   expect(times.resumed).toBeGreaterThanOrEqual(times.reset);
   const inputs = inputsOf(fleet, worker);
   expect(["THE-TASK", "[bestir notice"].map((text) => copiesOf(text, inputs))).toEqual([1, 1]);
-  const claims = await Bucket.open(await fleet.bus(), "claims", Claim);
+  const claims = new Bucket(await fleet.bus(), "claims", Claim);
   expect((await claims.get(`${host}.${id}`)).value.revivals).toBe(0);
 });
 

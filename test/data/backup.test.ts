@@ -141,7 +141,7 @@ test("a backup is of one moment, a prune cannot halve it, and a newer bus is ref
   expect(await readOn(late)).toMatch(/^(?!.*late).*\.outcome/);
   await expect(readOn(() => fleet.client.prune({ olderThanMs: 0 }))).rejects.toThrow("pruned");
 
-  const control = await Bucket.open(bus, "control", z.any());
+  const control = new Bucket(bus, "control", z.any());
   const upgrade = async () =>
     control.replace("stores", { v: 2 }, (await control.get("stores")).revision);
   await expect.poll(upgrade).not.toBeNull();

@@ -22,7 +22,7 @@ test("clocks a year ahead and a year behind reorder nothing, end nothing and exp
     return joinHost(centre, name, ["--allow-host", "all"], machine);
   };
   const [ahead, behind] = await Promise.all([skewed("ahead", YEAR_MS), skewed("behind", -YEAR_MS)]);
-  const claims = await Bucket.open(await centre.bus(), "claims", Claim);
+  const claims = new Bucket(await centre.bus(), "claims", Claim);
 
   for (const [host, other, skewMs] of [
     [ahead, behind, YEAR_MS],

@@ -67,7 +67,7 @@ export async function term(fleet, verb, ...args) {
 }
 
 export async function storeOf(fleet) {
-  return TerminalStore.open(await fleet.bus());
+  return new TerminalStore(await fleet.bus());
 }
 
 export function folderIn(fleet, name) {

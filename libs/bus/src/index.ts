@@ -22,7 +22,6 @@ export {
   joinedAddress,
 } from "./connection/address.ts";
 export { Bus } from "./connection/bus.ts";
-export { FAILOVER_MS, leaseOn, leaveIfStranded } from "./connection/failover.ts";
 export {
   authorisationWarning,
   authorisesSoundly,
@@ -30,10 +29,23 @@ export {
   SERVER_VERSION_MIN,
   survivesPowerLoss,
 } from "./connection/server-version.ts";
-export { stayConnected } from "./connection/stay-connected.ts";
-export { centreUserFor, keyIdOf, newKeyPair, publicKeyOf, serverUserFor } from "./hosts/keys.ts";
-export { presenceOf, takeHostName } from "./hosts/names.ts";
-export { Relay } from "./hosts/relay.ts";
+export {
+  FAILOVER_MS,
+  leaseOn,
+  leaveIfStranded,
+  stayConnected,
+} from "./connection/stay-connected.ts";
+export { Feeds } from "./hosts/feeds.ts";
+export {
+  centreUserFor,
+  keyIdOf,
+  newKeyPair,
+  presenceOf,
+  publicKeyOf,
+  serverUserFor,
+  takeHostName,
+} from "./hosts/identity.ts";
+export { relayHandlers } from "./hosts/relay.ts";
 export { ChangeLog, type Written } from "./readers/change-log.ts";
 export { Control } from "./readers/control.ts";
 export { entriesToReplay, Replica } from "./readers/replica.ts";

@@ -79,7 +79,6 @@ export {
   unfinishedOn,
 } from "./hosts/placement.ts";
 export {
-  type Arrival,
   requireValidKey,
   withArrival,
   withInvitation,
@@ -150,7 +149,6 @@ export {
 } from "./ledger/reference.ts";
 export { nextToRetire, prunableGroups, prunableTrees, type Tree } from "./ledger/retention.ts";
 export {
-  allRows,
   archivedGroups,
   groupsOutOfMemory,
   isOlderThan,
@@ -170,6 +168,7 @@ export {
 } from "./limits/grants.ts";
 export {
   abortAtLimit,
+  abortEntry,
   abortForHalt,
   abortForLifetime,
   abortForSuccessor,

@@ -38,7 +38,7 @@ export class Unavailable extends Error {
 export class Failed extends Unavailable {}
 
 /** For a `catch`: gives `fallback` if nobody answered, and throws anything else. */
-export function ifUnavailable<const T>(fallback: T): (error: unknown) => T {
+export function ifUnavailable<T>(fallback: T): (error: unknown) => T {
   return (error) => {
     if (error instanceof Unavailable) return fallback;
     throw error;

@@ -31,7 +31,7 @@ export const fold: Service = {
   serve: (context) =>
     stayConnected(context, async ({ bus, defer, monitor }) => {
       const { log } = context;
-      const store = await TerminalStore.open(bus);
+      const store = new TerminalStore(bus);
       const queues = new SerialQueues();
       const folds = new Map<string, TerminalFold>();
 

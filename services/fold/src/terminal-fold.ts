@@ -1,5 +1,4 @@
 import {
-  type Bucket,
   type Bus,
   type PlacedFrame,
   purgeFrames,
@@ -16,7 +15,7 @@ import {
   terminalNameIn,
   touchRecent,
 } from "@bestir/core";
-import { hostSubject, type RecentLists, type TerminalState, Unavailable } from "@bestir/protocol";
+import { hostSubject, type RecentLists, type TerminalState } from "@bestir/protocol";
 import type { SerialQueues } from "@bestir/runtime";
 
 /** Past this many, the oldest frame is dropped. That leaves a hole, which a snapshot mends. */
@@ -103,7 +102,9 @@ export class TerminalFold {
       if (touched.length > 0) await this.#touchRecent(touched);
       // After a fresh read the record is checked too, in case a write of it was late or is missing.
       if (cached === null || restoreChanged(before.value ?? undefined, state)) {
-        await this.#remember(state);
+        await this.#store.records.update(this.#key, (record) =>
+          nextRestoreRecord(record ?? undefined, state),
+        );
       }
       if (state !== before.value || revision === 0) {
         revision = await this.#store.states.replace(this.#key, state, revision);
@@ -113,22 +114,14 @@ export class TerminalFold {
     return this.#stored;
   }
 
-  #remember(state: TerminalState): Promise<void> {
-    return update(this.#store.records, this.#key, (record) =>
-      nextRestoreRecord(record ?? undefined, state),
-    );
-  }
-
-  #touchRecent(touched: readonly Touched[]): Promise<void> {
-    const change = (stored: RecentLists | null): RecentLists | null => {
-      const lists = touched.reduce(
+  #touchRecent(touched: readonly Touched[]): Promise<unknown> {
+    const change = (stored: RecentLists | null): RecentLists =>
+      touched.reduce(
         (earlier, { touches, at }) => touchRecent(earlier, touches, { host: this.#host, at }),
         stored ?? emptyRecentLists(),
       );
-      return lists === stored ? null : lists;
-    };
     // All terminals share the one key, and would only lose races to each other.
-    return this.#queues.run(RECENT_KEY, () => update(this.#store.recent, RECENT_KEY, change));
+    return this.#queues.run(RECENT_KEY, () => this.#store.recent.update(RECENT_KEY, change));
   }
 
   /** The frames go first and the state last, so a crash in between leaves it closed. */
@@ -142,20 +135,4 @@ export class TerminalFold {
     this.#stored = { value: null, revision: 0 };
     return null;
   }
-}
-
-const UPDATE_TRIES_MAX = 8;
-
-/** Replaces a value by compare-and-set with what `change` makes of it, unless that is null. */
-export async function update<T>(
-  bucket: Bucket<T>,
-  key: string,
-  change: (stored: T | null) => T | null,
-): Promise<void> {
-  for (let tries = 0; tries < UPDATE_TRIES_MAX; tries++) {
-    const { value, revision } = await bucket.get(key);
-    const next = change(value);
-    if (next === null || (await bucket.replace(key, next, revision)) !== null) return;
-  }
-  throw new Unavailable(`${key} could not be written in ${UPDATE_TRIES_MAX} tries`);
 }

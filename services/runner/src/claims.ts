@@ -32,7 +32,7 @@ export class Claims {
   readonly #leaseMs: number;
 
   static async open(bus: Bus, pty: PtyClient, leaseMs: number): Promise<Claims> {
-    return new Claims(await Bucket.open(bus, "claims", Claim), pty, leaseOn(bus, leaseMs));
+    return new Claims(new Bucket(bus, "claims", Claim), pty, leaseOn(bus, leaseMs));
   }
 
   private constructor(bucket: Bucket<Claim>, pty: PtyClient, leaseMs: number) {

@@ -1,12 +1,13 @@
 import { groupsOutOfMemory, inboxOf, outOfMemory, statusOf, wakeView } from "@bestir/core";
 import { InboxKind, SessionStatus, WakeState } from "@bestir/protocol";
 import type { Sample } from "@bestir/runtime";
-import type { RequestContext } from "./requests/context.ts";
+import type { Context } from "./context.ts";
+import { agentStatesOf } from "./hosts.ts";
 
 /** The fleet in numbers. A state that nothing is in is given too, as zero. */
-export async function fleetGauges({ replica, agentStates }: RequestContext): Promise<Sample[]> {
+export async function fleetGauges({ bus, replica }: Context): Promise<Sample[]> {
   const sessions = [...replica.ledger.sessions.values()];
-  const agentOf = await agentStates.of(sessions);
+  const agentOf = await agentStatesOf(bus, sessions);
   const statuses = [
     ...sessions.map((session) => statusOf(session, agentOf(session))),
     ...outOfMemory(replica.ledger).map(({ row }) => row.status),

@@ -1,27 +1,23 @@
-import { type Bus, type Control, presenceOf, type Replica } from "@bestir/bus";
-import { currentLaunch, loadOfHosts, nameOf, type Session } from "@bestir/core";
+import { Bucket, type Bus, type Control } from "@bestir/bus";
+import { currentLaunch, type KnownAgent, nameOf, type Session } from "@bestir/core";
 import {
+  bucketKey,
   HOST_KEY_PREFIX,
   HostRecord,
-  type HostView,
   hostSubject,
+  ifUnavailable,
   type Operation,
   producerOperations,
   Refusal,
   type ReplyOf,
   type RequestOf,
   runnerOperations,
+  TerminalState,
   Unavailable,
 } from "@bestir/protocol";
 
 /** Shorter than a caller waits for the whole of its own request. */
 const HOST_TIMEOUT_MS = 3_000;
-
-interface HostsContext {
-  readonly bus: Bus;
-  readonly replica: Replica;
-  readonly router: { readonly control: Control };
-}
 
 const operations = { ...runnerOperations, ...producerOperations };
 type Operations = typeof operations;
@@ -59,72 +55,16 @@ export function recordOf(control: Control, host: string): HostRecord | null {
   throw new Unavailable(`the record of host ${host} is damaged, or from a newer Bestir`);
 }
 
-/** Sorted, and without those that were removed. */
-export function hostNames(control: Control): string[] {
-  return [...control.values.keys()]
-    .filter((key) => key.startsWith(HOST_KEY_PREFIX))
-    .map((key) => key.slice(HOST_KEY_PREFIX.length))
-    .filter((host) => !recordOf(control, host)?.removed)
-    .sort();
-}
-
-export type Presence = Awaited<ReturnType<typeof presenceOf>>;
-
-/** `presence` says how a host is to be asked whether it is up. */
-export async function hostViews(
-  { bus, replica, router: { control } }: HostsContext,
-  presence: (host: string) => Promise<Presence> = (host) => presenceOf(bus, host),
-): Promise<HostView[]> {
-  await Promise.all([replica.catchUp(), control.catchUp()]);
-  const load = loadOfHosts(replica.ledger);
-  const viewOf = async (name: string, record: HostRecord): Promise<HostView> =>
-    describe(name, record, record.machine === null ? null : await presence(name), load);
-  return Promise.all(
-    hostNames(control).flatMap((host) => {
-      const record = recordOf(control, host);
-      return record === null ? [] : [viewOf(host, record)];
-    }),
-  );
-}
-
-export async function hostView(
-  { bus, replica }: HostsContext,
-  name: string,
-  record: HostRecord,
-): Promise<HostView> {
-  const presence = record.machine === null ? null : await presenceOf(bus, name);
-  return describe(name, record, presence, loadOfHosts(replica.ledger));
-}
-
-function describe(
-  name: string,
-  { machine, key, draining, labels, allow }: HostRecord,
-  presence: Presence,
-  load: ReadonlyMap<string, number>,
-): HostView {
-  return {
-    name,
-    state: machine === null ? "invited" : presence === null ? "unknown" : "up",
-    draining,
-    confined: key !== null,
-    labels,
-    allow,
-    sessions: load.get(name) ?? 0,
-    capacity: presence?.capacity ?? null,
-  };
-}
-
 /** What a session's own records say. A host that is silent makes its tokens unknown. */
 export function usageOf(
   bus: Bus,
   host: string,
   request: RequestOf<Operations["usage"]>,
 ): Promise<ReplyOf<Operations["usage"]>> {
-  return askHost(bus, host, "usage", request).catch((error: unknown) => {
-    if (!(error instanceof Unavailable)) throw error;
-    const reason = `host ${host} did not answer in time`;
-    return { tokens: { is: "unknown", reason } as const, rows: [], next: null };
-  });
+  const tokens = { is: "unknown", reason: `host ${host} did not answer in time` } as const;
+  return askHost(bus, host, "usage", request).catch(
+    ifUnavailable({ tokens, rows: [], next: null }),
+  );
 }
 
 /** Refuses to end a process that a person is looking at, or may be. `remedy` is a sentence. */
@@ -137,4 +77,43 @@ export async function refuseIfAttached(bus: Bus, session: Session, remedy: strin
     );
   });
   if (viewers > 0) throw new Refusal(`A person is attached to ${nameOf(session)}. ${remedy}`);
+}
+
+/** A terminal's stored state counts only while the services that would change it are at work. */
+export async function watchedAmong(bus: Bus, hosts: readonly string[]): Promise<Set<string>> {
+  const [folding, observing] = await Promise.all([
+    hosts.length > 0 && bus.answers("fold"),
+    bus.answering("producer", hosts),
+  ]);
+  return folding ? observing : new Set();
+}
+
+/** Reads from the fold's state what the agents of running sessions are doing. */
+export async function agentStatesOf(
+  bus: Bus,
+  sessions: readonly Session[],
+): Promise<(session: Session) => KnownAgent> {
+  const running = sessions.flatMap((session) => {
+    const launch = currentLaunch(session);
+    return launch === null ? [] : [{ host: session.host, terminal: launch.terminal }];
+  });
+  const hosts = [...new Set(running.map(({ host }) => host))];
+  const watched = await watchedAmong(bus, hosts);
+
+  const states = new Bucket(bus, "terminals", TerminalState);
+  const seen = new Map<string, KnownAgent>();
+  await Promise.all(
+    running.map(async ({ host, terminal }) => {
+      if (!watched.has(host)) return;
+      const stored = await states.get(bucketKey(host, terminal)).catch(() => null);
+      const isKnown = stored !== null && stored.value?.state !== "unknown";
+      seen.set(terminal, isKnown ? { value: stored.value?.snapshot.agent ?? null } : "unknown");
+    }),
+  );
+  return (session) => {
+    // A launch that began during the reads is starting, whatever its agent is doing.
+    const fallback = hosts.includes(session.host) && !watched.has(session.host);
+    const terminal = currentLaunch(session)?.terminal ?? "";
+    return seen.get(terminal) ?? (fallback ? "unknown" : { value: null });
+  };
 }

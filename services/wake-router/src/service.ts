@@ -1,9 +1,9 @@
 // The wake-router makes every decision about the fleet. Start at `routing/router.ts`, which stores
 // outcomes and mints wakes. `requests/` answers clients, `relay/` reads and writes for joined hosts,
 // `schedules/` starts sessions by the clock, and `retention/` archives and prunes.
-import { Bucket, Control, Replica, stayConnected } from "@bestir/bus";
+import { Control, Replica, stayConnected } from "@bestir/bus";
 import { affectedBy, graceMsFor, hasBudget, lineageOf } from "@bestir/core";
-import { HALT_KEY, StoredSchedule } from "@bestir/protocol";
+import { HALT_KEY } from "@bestir/protocol";
 import {
   Reconciler,
   SerialQueues,
@@ -14,16 +14,14 @@ import {
 import { readSetting } from "@bestir/settings";
 import { fleetGauges } from "./gauges.ts";
 import { serveJoinedHosts } from "./relay/joined-hosts.ts";
-import { AgentStates } from "./requests/agent-states.ts";
 import { serveRequests } from "./requests/serve.ts";
 import { startArchiver } from "./retention/archiver.ts";
 import { startProgressNotes } from "./retention/progress-notes.ts";
-import { Pruner } from "./retention/pruner.ts";
+import { sweep } from "./retention/pruner.ts";
 import { watchLimits } from "./routing/limit-watcher.ts";
 import { Router } from "./routing/router.ts";
 import { SpendingMeter } from "./routing/spending-meter.ts";
 import { waitKeysOf, watchWait } from "./routing/wait-watcher.ts";
-import { scheduleRequests } from "./schedules/requests.ts";
 import { startScheduler } from "./schedules/scheduler.ts";
 
 export const wakeRouter: Service = {
@@ -46,7 +44,8 @@ async function serve(context: ServiceContext): Promise<void> {
     // Apart from the rulings, so that a slow host holds up no wake.
     const waits = new Reconciler((key) => watchWait(bus, replica, key, graceMs), log);
     const meter = new SpendingMeter(bus, readSetting(context.env, "tokenPollMs"));
-    const limits = new Reconciler((id) => watchLimits({ replica, router, meter, clock }, id), log);
+    const parts = { ...context, bus, replica, router, meter, clock, markTurns: new SerialQueues() };
+    const limits = new Reconciler((id) => watchLimits(parts, id), log);
     defer(() => Promise.all([rulings.stop(), waits.stop(), limits.stop()]));
     defer(clock.onWaking(() => waits.touchWaiting()));
     monitor("rulings", rulings);
@@ -65,31 +64,15 @@ async function serve(context: ServiceContext): Promise<void> {
       if (key === HALT_KEY) for (const id of replica.ledger.sessions.keys()) rulings.touch(id);
     });
 
-    const parts = {
-      bus,
-      home: context.home,
-      replica,
-      router,
-      meter,
-      agentStates: await AgentStates.open(bus),
-    };
-    const bucket = await Bucket.open(bus, "control", StoredSchedule);
-    const retention = { bus, replica, control, turns: new SerialQueues(), log };
-    const pruner = new Pruner(retention, readSetting(context.env, "retentionMs"));
-    const handlers = await serveRequests(parts, {
-      ...scheduleRequests(parts, control, bucket),
-      prune: (request) => pruner.prune(request),
-    });
+    const handlers = serveRequests(parts);
     serveJoinedHosts(parts);
     defer(context.meters.add(() => fleetGauges(parts)));
-    defer(startScheduler(control, { bucket, replica, handlers, log }));
+    defer(startScheduler(parts, handlers));
 
-    const sweeps = new Reconciler(() => pruner.sweep(), log);
+    const sweeps = new Reconciler(() => sweep(parts), log);
     defer(() => sweeps.stop());
     sweeps.touch("retention");
-    const archiveAbove = readSetting(context.env, "archiveAbove");
-    const archiveAfterMs = readSetting(context.env, "archiveAfterMs");
-    defer(startArchiver(retention, { archiveAbove, archiveAfterMs }));
-    defer(startProgressNotes(context, { bus, replica, control }));
+    defer(startArchiver(parts));
+    defer(startProgressNotes(parts));
   });
 }

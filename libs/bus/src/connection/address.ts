@@ -1,6 +1,5 @@
 import { readFile } from "node:fs/promises";
-import type { Home } from "@bestir/machine";
-import { decodeText, membershipOf, membershipPath, readJson } from "@bestir/machine";
+import { decodeText, type Home, membershipOf, membershipPath, readJson } from "@bestir/machine";
 import { FORMAT_VERSION, type Invitation, messageOf, Refusal, Unavailable } from "@bestir/protocol";
 import { readSetting, SETTINGS, SettingsFault } from "@bestir/settings";
 import * as z from "zod";

@@ -3,6 +3,7 @@ import {
   answer,
   answerToError,
   type Handlers,
+  ifUnavailable,
   joinedRequestSubject,
   messageOf,
   type Operation,
@@ -177,12 +178,19 @@ export class Bus {
     );
   }
 
+  /** Those of the hosts on which the service answers. Each is pinged once, however often it is named. */
+  async answering(service: string, hosts: readonly string[]): Promise<Set<string>> {
+    const asked = [...new Set(hosts)];
+    const answers = await Promise.all(asked.map((host) => this.answers(service, host)));
+    return new Set(asked.filter((_, index) => answers[index]));
+  }
+
   /** What a service says of its build and its progress. Null means silent. */
   selfReportOf(service: string, host?: string): Promise<SelfReport | null> {
     const subject = pingSubject(service, host);
     const timeoutMs = PROBE_TIMEOUT_MS + PING_TIMEOUT_MS;
     return this.request(subject, pingOperation, { progress: true }, timeoutMs).catch(
-      (error: unknown) => (error instanceof Unavailable ? null : Promise.reject(error)),
+      ifUnavailable(null),
     );
   }
 

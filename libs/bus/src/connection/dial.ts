@@ -37,10 +37,19 @@ export function dial(address: BusAddress, name: string): Promise<NatsConnection>
 
 /** A server that reloads its users refuses whoever is in mid-handshake, so one refusal is not believed. */
 async function connectPatiently(address: BusAddress, name: string): Promise<NatsConnection> {
+  const servers = address.server.split(",");
   for (let tries = 1; ; tries++) {
     try {
-      return await connect({
-        ...(await connectOptionsFor(address)),
+      const tls = address.tls && { tls: await tlsOptions(address, servers) };
+      // As the client's `connect`, but an attempt that is given up leaves nothing behind.
+      setTransportFactory({ factory: () => new ClosingTransport(), dnsResolveFn: nodeResolveHost });
+      return await NatsConnectionImpl.connect({
+        servers,
+        // A server's word on its peers may name addresses that only the peers can reach.
+        ignoreClusterUpdates: true,
+        ...credentialOptions(address),
+        ...tls,
+        ...(address.joined && { inboxPrefix: replyPrefix(address.joined.host) }),
         name,
         reconnect: false,
         // Or the client takes a stack trace for every request.
@@ -53,19 +62,6 @@ async function connectPatiently(address: BusAddress, name: string): Promise<Nats
       await sleep(REDIAL_DELAY_MS);
     }
   }
-}
-
-/** Where to connect, whom to trust there, and whom to be. */
-async function connectOptionsFor(address: BusAddress): Promise<ConnectionOptions> {
-  const servers = address.server.split(",");
-  return {
-    servers,
-    // A server's word on its peers may name addresses that only the peers can reach.
-    ignoreClusterUpdates: true,
-    ...credentialOptions(address),
-    ...(address.tls && { tls: await tlsOptions(address, servers) }),
-    ...(address.joined && { inboxPrefix: replyPrefix(address.joined.host) }),
-  };
 }
 
 function credentialOptions({ credentials }: BusAddress): ConnectionOptions {
@@ -120,10 +116,4 @@ class ClosingTransport extends NodeTransport {
     if (!this.connected) this.#dialled?.destroy();
     return super.close(error);
   }
-}
-
-/** As the client's `connect`, but an attempt that is given up leaves nothing behind. */
-function connect(options: ConnectionOptions): Promise<NatsConnection> {
-  setTransportFactory({ factory: () => new ClosingTransport(), dnsResolveFn: nodeResolveHost });
-  return NatsConnectionImpl.connect(options);
 }

@@ -1,15 +1,21 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { COMMIT, PtyClient, VERSION } from "@bestir/machine";
 import { messageOf, Refusal, Unavailable } from "@bestir/protocol";
-import { pause, type Reconciler, type ServiceContext } from "@bestir/runtime";
+import { type Logger, pause, type Reconciler, type ServiceContext } from "@bestir/runtime";
 import { readSetting } from "@bestir/settings";
-import { takeHostName } from "../hosts/names.ts";
+import { takeHostName } from "../hosts/identity.ts";
+import { ITEMS } from "../stores/stores.ts";
 import { ensureStores } from "../upkeep/provision.ts";
 import { busAddress } from "./address.ts";
 import { Bus } from "./bus.ts";
-import { leaveIfStranded } from "./failover.ts";
 
 const RECONNECT_DELAY_MIN_MS = 50;
 const RECONNECT_DELAY_MAX_MS = 1_000;
+/** Longer than a cluster takes to elect new leaders, and a service to move to another server. */
+export const FAILOVER_MS = 25_000;
+/** Longer than an election, so that one is sat out. */
+const FAULT_BORNE_MAX_MS = 10_000;
+const PROBE_INTERVAL_MS = 2_000;
 
 /** What lasts as long as one connection to the bus. */
 export interface Connection {
@@ -107,5 +113,37 @@ async function serveOneConnection(
     signal.removeEventListener("abort", close);
     await bus.close();
     for (const cleanup of cleanups.reverse()) await cleanup();
+  }
+}
+
+/** No claim can be renewed during a failover, so on a cluster a lease lasts at least that long. */
+export function leaseOn(bus: Bus, leaseMs: number): number {
+  return bus.isClustered ? Math.max(leaseMs, FAILOVER_MS) : leaseMs;
+}
+
+/**
+ * A server that is cut off from the rest of its cluster keeps its clients, and does nothing for
+ * them. So a connection that cannot reach a leader, or whose readers stand still, is given up.
+ */
+export async function leaveIfStranded(bus: Bus, log?: Logger): Promise<void> {
+  let faultySince: number | null = null;
+  while (bus.isClustered && !bus.isClosed) {
+    await sleep(PROBE_INTERVAL_MS, undefined, { ref: false });
+    const askedAt = performance.now();
+    const cause = await whyStranded(bus);
+    faultySince = cause === null ? null : (faultySince ?? askedAt);
+    if (faultySince === null || performance.now() - faultySince < FAULT_BORNE_MAX_MS) continue;
+    if (!bus.isClosed) log?.warn({ cause }, "moving to another server");
+    await bus.close();
+  }
+}
+
+async function whyStranded(bus: Bus): Promise<string | null> {
+  try {
+    const probes = [...bus.readers.values()].map((probe) => probe());
+    const [readings] = await Promise.all([Promise.all(probes), bus.stores.endOf(ITEMS)]);
+    return readings.find(({ state }) => state === "stuck")?.detail ?? null;
+  } catch (error) {
+    return messageOf(error);
   }
 }

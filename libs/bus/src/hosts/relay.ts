@@ -11,8 +11,6 @@ import {
 } from "@bestir/protocol";
 import * as z from "zod";
 import type { Bus } from "../connection/bus.ts";
-import type { Control } from "../readers/control.ts";
-import type { Replica } from "../readers/replica.ts";
 import { publishFrame } from "../readers/terminals.ts";
 import { Bucket, changeHost } from "../stores/bucket.ts";
 import {
@@ -23,7 +21,7 @@ import {
   TERMINAL_EVENTS,
   WAKES,
 } from "../stores/stores.ts";
-import { type Batch, Feeds } from "./feeds.ts";
+import type { Batch, Feeds } from "./feeds.ts";
 
 const FED: readonly StreamName[] = [ITEMS, WAKES, CONTROL];
 /** Those in which every key begins with a host's name. */
@@ -33,81 +31,74 @@ const PAGE_SIZE_BYTES = 128 * 1024;
 /** No valid entry is as large. One that is goes on without its value, and is set aside. */
 const VALUE_SIZE_MAX_BYTES = 800 * 1024;
 
-/** Reads and writes the stores for joined hosts, each within its own share. */
-export class Relay {
-  readonly #bus: Bus;
-  readonly #feeds: Feeds;
+/** Reads and writes the stores for a joined host, within its share. The server vouches for `host` and `key`. */
+export function relayHandlers(
+  bus: Bus,
+  feeds: Feeds,
+  host: string,
+  key: string,
+): Handlers<RelayOperations> {
+  const refuse = (what: string): never => {
+    throw new Refusal(`Host ${host} may not ${what}.`);
+  };
+  const streamNamed = (name: string, among: readonly StreamName[] = FED): StreamName =>
+    among.find((stream) => stream.name === name) ?? refuse("read that stream");
+  const own = (name: string): string =>
+    new RegExp(`^${host}\\.[a-z0-9-]+$`).test(name) ? name : refuse("use another host's key");
 
-  constructor(bus: Bus, replica: Replica, control: Control) {
-    this.#bus = bus;
-    this.#feeds = new Feeds(bus, replica, control);
-  }
+  return {
+    async "relay-enrol"({ machine }) {
+      const arrival = { host, machine, key, ownsBus: false };
+      await changeHost(bus, host, (record) => withArrival(record, arrival));
+      return {};
+    },
 
-  /** `host` and `key` are those that the server vouches for. */
-  handlersFor(host: string, key: string): Handlers<RelayOperations> {
-    const bus = this.#bus;
-    const refuse = (what: string): never => {
-      throw new Refusal(`Host ${host} may not ${what}.`);
-    };
-    const streamNamed = (name: string, among: readonly StreamName[] = FED): StreamName =>
-      among.find((stream) => stream.name === name) ?? refuse("read that stream");
-    const own = (name: string): string =>
-      new RegExp(`^${host}\\.[a-z0-9-]+$`).test(name) ? name : refuse("use another host's key");
+    "relay-read": async ({ stream, after, skip }) => {
+      const { batches, through } = await feeds.after(host, streamNamed(stream), after);
+      return replyWith(host, batches, through, skip);
+    },
 
-    return {
-      async "relay-enrol"({ machine }) {
-        const arrival = { host, machine, key, ownsBus: false };
-        await changeHost(bus, host, (record) => withArrival(record, arrival));
-        return {};
-      },
+    async "relay-archive"({ key: name, from }) {
+      const messages = await bus.stores.archived(name);
+      if (messages === null) return null;
+      const isOwn = ({ subject }: StoredMessage): boolean => subject.split(".")[1] === host;
+      if (!messages.some(isOwn)) refuse("read that part of the archive");
+      const { rows, taken } = pageFor(host, messages.slice(from));
+      return { rows, next: from + taken < messages.length ? from + taken : null };
+    },
 
-      "relay-read": async ({ stream, after, skip }) => {
-        const { batches, through } = await this.#feeds.after(host, streamNamed(stream), after);
-        return replyWith(host, batches, through, skip);
-      },
+    "relay-end": ({ stream }) => bus.stores.endOf(streamNamed(stream, [...FED, TERMINAL_EVENTS])),
 
-      async "relay-archive"({ key: name, from }) {
-        const messages = await bus.stores.archived(name);
-        if (messages === null) return null;
-        const isOwn = ({ subject }: StoredMessage): boolean => subject.split(".")[1] === host;
-        if (!messages.some(isOwn)) refuse("read that part of the archive");
-        const { rows, taken } = pageFor(host, messages.slice(from));
-        return { rows, next: from + taken < messages.length ? from + taken : null };
-      },
+    "relay-last": async ({ stream, subject }) => {
+      const named = streamNamed(stream);
+      if (subject === named.subjects) return { seq: await feeds.last(host, named) };
+      if (!subject.startsWith(`item.${host}.`)) refuse("read that subject");
+      return { seq: await bus.stores.lastSeqOn(named, subject) };
+    },
 
-      "relay-end": ({ stream }) => bus.stores.endOf(streamNamed(stream, [...FED, TERMINAL_EVENTS])),
+    async "relay-append"({ entry: given, after }) {
+      const { data: entry, error } = Entry.safeParse(given);
+      if (entry === undefined) throw new Refusal(firstIssue(error));
+      if (!mayWrite(host, entry)) refuse(`write a ${entry.type} for host ${entry.host}`);
+      // As it was given, so that a newer host's fields are kept.
+      return { seq: await bus.stores.append(entrySubject(entry), given, after) };
+    },
 
-      "relay-last": async ({ stream, subject }) => {
-        const named = streamNamed(stream);
-        if (subject === named.subjects) return { seq: await this.#feeds.last(host, named) };
-        if (!subject.startsWith(`item.${host}.`)) refuse("read that subject");
-        return { seq: await bus.stores.lastSeqOn(named, subject) };
-      },
+    async "relay-frame"({ terminal, frame }) {
+      await publishFrame(bus, host, terminal, frame);
+      return {};
+    },
 
-      async "relay-append"({ entry: given, after }) {
-        const { data: entry, error } = Entry.safeParse(given);
-        if (entry === undefined) throw new Refusal(firstIssue(error));
-        if (!mayWrite(host, entry)) refuse(`write a ${entry.type} for host ${entry.host}`);
-        // As it was given, so that a newer host's fields are kept.
-        return { seq: await bus.stores.append(entrySubject(entry), given, after) };
-      },
+    async "relay-get"({ bucket, key: name }) {
+      const known = HOSTS_BUCKETS.find((one) => one === bucket) ?? refuse("read that bucket");
+      return new Bucket(bus, known, z.json()).get(own(name));
+    },
 
-      async "relay-frame"({ terminal, frame }) {
-        await publishFrame(bus, host, terminal, frame);
-        return {};
-      },
-
-      async "relay-get"({ bucket, key: name }) {
-        const known = HOSTS_BUCKETS.find((one) => one === bucket) ?? refuse("read that bucket");
-        return (await Bucket.open(bus, known, z.json())).get(own(name));
-      },
-
-      async "relay-claim"({ key: name, value, revision }) {
-        const claims = await Bucket.open(bus, "claims", z.unknown());
-        return { seq: await claims.replace(own(name), value, revision) };
-      },
-    };
-  }
+    async "relay-claim"({ key: name, value, revision }) {
+      const claims = new Bucket(bus, "claims", z.unknown());
+      return { seq: await claims.replace(own(name), value, revision) };
+    },
+  };
 }
 
 /** As many whole batches as fit. Only a first one that is too large by itself is sent in parts. */

@@ -116,7 +116,11 @@ export class OnceLog<T> {
         if (among !== undefined) await follower.reach(end);
         const value = await decide();
         if (value === null) return;
-        const seq = await this.#bus.direct.appendAtEnd(subjectOf(value), value, end, among);
+        const expect =
+          among === undefined
+            ? { lastSequence: end, lastSubjectSequence: 0 }
+            : { lastSubjectSequence: end, lastSubjectSequenceSubject: among };
+        const seq = await this.#bus.direct.appendIf(subjectOf(value), value, expect);
         if (seq === null) continue;
         this.#written(subjectOf(value), seq, value);
         return follower.reach(seq);

@@ -78,22 +78,10 @@ export class TerminalStore {
   readonly records: Bucket<RestoreRecord>;
   readonly recent: Bucket<RecentLists>;
 
-  static async open(bus: Bus): Promise<TerminalStore> {
-    return new TerminalStore(
-      await Bucket.open(bus, "terminals", TerminalState),
-      await Bucket.open(bus, "restore", RestoreRecord),
-      await Bucket.open(bus, "restore", RecentLists),
-    );
-  }
-
-  private constructor(
-    states: Bucket<TerminalState>,
-    records: Bucket<RestoreRecord>,
-    recent: Bucket<RecentLists>,
-  ) {
-    this.states = states;
-    this.records = records;
-    this.recent = recent;
+  constructor(bus: Bus) {
+    this.states = new Bucket(bus, "terminals", TerminalState);
+    this.records = new Bucket(bus, "restore", RestoreRecord);
+    this.recent = new Bucket(bus, "restore", RecentLists);
   }
 
   /** Sorted. Those on disk count too, so that a bus that has just restarted does not look empty. */

@@ -9,6 +9,7 @@ import {
 import type * as z from "zod";
 import { type BucketName, type Revised, type Stores, streamOf } from "./stores.ts";
 
+/** A schedule's tick writes twice, so a change seldom loses more races than this. */
 const WRITE_TRIES_MAX = 8;
 
 /** A key-value bucket whose every read comes from the leader and every write is compare-and-set. */
@@ -17,16 +18,8 @@ export class Bucket<T> {
   readonly #name: BucketName;
   readonly #schema: z.ZodType<T>;
 
-  static async open<T>(
-    bus: { stores: Stores },
-    name: BucketName,
-    schema: z.ZodType<T>,
-  ): Promise<Bucket<T>> {
-    return new Bucket(bus.stores, name, schema);
-  }
-
-  private constructor(stores: Stores, name: BucketName, schema: z.ZodType<T>) {
-    this.#stores = stores;
+  constructor(bus: { stores: Stores }, name: BucketName, schema: z.ZodType<T>) {
+    this.#stores = bus.stores;
     this.#name = name;
     this.#schema = schema;
   }
@@ -46,6 +39,24 @@ export class Bucket<T> {
     return this.#stores.replace(this.#name, key, value, revision);
   }
 
+  /**
+   * Stores what `decide` makes of a value, by compare-and-set, and gives that. Nothing is written if
+   * it gives null or the same value. `what` is the key's name in an error.
+   */
+  async update<Next extends T | null>(
+    key: string,
+    decide: (stored: T | null) => Next | Promise<Next>,
+    what: string = key,
+  ): Promise<Next> {
+    for (let tries = 0; tries < WRITE_TRIES_MAX; tries++) {
+      const { value, revision } = await this.get(key);
+      const next = await decide(value);
+      if (next === null || next === value) return next;
+      if ((await this.replace(key, next, revision)) !== null) return next;
+    }
+    throw new Unavailable(`${what} could not be written in ${WRITE_TRIES_MAX} tries`);
+  }
+
   /** Removes a key without trace. A delete would leave a marker, and markers pile up too. */
   erase(key: string): Promise<void> {
     return this.#stores.purge(streamOf(this.#name), `$KV.${this.#name}.${key}`);
@@ -57,17 +68,14 @@ export class Bucket<T> {
 }
 
 /** Stores what `decide` makes of a host's record, and gives that. */
-export async function changeHost(
+export function changeHost(
   bus: { stores: Stores },
   host: string,
   decide: (record: HostRecord | null) => HostRecord,
 ): Promise<HostRecord> {
-  const bucket = await Bucket.open(bus, "control", HostRecord);
-  const key = HOST_KEY_PREFIX + host;
-  for (let tries = 0; tries < WRITE_TRIES_MAX; tries++) {
-    const { value, revision } = await bucket.get(key);
-    const next = decide(value);
-    if (next === value || (await bucket.replace(key, next, revision)) !== null) return next;
-  }
-  throw new Unavailable(`host ${host} could not be written in ${WRITE_TRIES_MAX} tries`);
+  return new Bucket(bus, "control", HostRecord).update(
+    HOST_KEY_PREFIX + host,
+    decide,
+    `host ${host}`,
+  );
 }

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Arrival, withArrival } from "@bestir/core";
+import { withArrival } from "@bestir/core";
 import { type TerminalFrame, terminalSubject, Unavailable } from "@bestir/protocol";
 import {
   type ConsumerMessages,
   type JetStreamClient,
   type JetStreamManager,
+  type JetStreamPublishOptions,
   type JsMsg,
   jetstream,
   type StoredMsg,
@@ -156,23 +157,21 @@ export class DirectStores implements Stores {
   }
 
   append(subject: string, value: unknown, after: number): Promise<number | null> {
-    return this.#publishIf(subject, value, { lastSubjectSequence: after });
+    return this.appendIf(subject, value, { lastSubjectSequence: after });
   }
 
-  /** As `append`, but only if the whole stream ends at `end`, or with `among`, those subjects do. */
-  appendAtEnd(
+  /** As `append`, but on any condition. */
+  async appendIf(
     subject: string,
     value: unknown,
-    end: number,
-    among?: string,
+    expect: JetStreamPublishOptions["expect"],
   ): Promise<number | null> {
-    return this.#publishIf(
-      subject,
-      value,
-      among === undefined
-        ? { lastSequence: end, lastSubjectSequence: 0 }
-        : { lastSubjectSequence: end, lastSubjectSequenceSubject: among },
-    );
+    try {
+      return (await this.client.publish(subject, JSON.stringify(value), { expect })).seq;
+    } catch (error) {
+      if (isLostRace(error)) return null;
+      throw isFull(error) ? new LogFull() : error;
+    }
   }
 
   async publishFrame(host: string, terminal: string, frame: TerminalFrame): Promise<void> {
@@ -207,30 +206,13 @@ export class DirectStores implements Stores {
   }
 
   async enrol(host: string, machine: string): Promise<void> {
-    const arrival: Arrival = { host, machine, key: null, ownsBus: this.#ownsBus };
+    const arrival = { host, machine, key: null, ownsBus: this.#ownsBus };
     await changeHost({ stores: this }, host, (record) => withArrival(record, arrival));
   }
 
   /** A handle from `open` asks the leader. One from `create` may get a replica's stale answer. */
   #open(bucket: BucketName): Promise<KV> {
     return new Kvm(this.client).open(bucket);
-  }
-
-  async #publishIf(
-    subject: string,
-    value: unknown,
-    expect: {
-      lastSubjectSequence: number;
-      lastSequence?: number;
-      lastSubjectSequenceSubject?: string;
-    },
-  ): Promise<number | null> {
-    try {
-      return (await this.client.publish(subject, JSON.stringify(value), { expect })).seq;
-    } catch (error) {
-      if (isLostRace(error)) return null;
-      throw isFull(error) ? new LogFull() : error;
-    }
   }
 
   /** The client can replace a silent consumer by itself, but may take a minute and a half over it. */

@@ -77,7 +77,7 @@ export class RelayedStores implements Stores {
         from,
       });
       if (page === null) return null;
-      for (const { value, ...place } of page.rows) messages.push({ ...place, value });
+      messages.push(...page.rows);
       from = page.next;
     }
     return messages;
@@ -129,10 +129,7 @@ export class RelayedStores implements Stores {
     for (let from = { after: afterSeq, skip: 0 }; !this.#line.isClosed; ) {
       try {
         const { messages, through, skip = 0 } = await this.#ask("relay-read", { stream, ...from });
-        reader.take(
-          messages.map(({ value, ...place }) => ({ ...place, value })),
-          through,
-        );
+        reader.take(messages, through);
         from = { after: through, skip };
       } catch (error) {
         // Starting over on a new connection meets the same refusal, where it can be told.

@@ -35,7 +35,7 @@ export interface StoredMessage {
   /** When the server stored it, in milliseconds on the server's clock. */
   readonly at: number;
   /** Undefined if it is not JSON. */
-  readonly value: unknown;
+  readonly value?: unknown;
 }
 
 /** A value, or its absence, as of a revision that a write can be made to depend on. */

@@ -6,8 +6,10 @@ import type { Bus } from "../connection/bus.ts";
 import {
   ARCHIVE,
   DISK_BUCKETS,
+  DISK_STREAMS,
   ITEMS,
   type StreamName,
+  streamOf,
   TERMINAL_EVENTS,
   WAKES,
 } from "../stores/stores.ts";
@@ -86,8 +88,7 @@ async function createLog(
 
 async function replicate(bus: Bus, replicas: number): Promise<void> {
   const { streams } = await bus.direct.manager();
-  const buckets = [...DISK_BUCKETS, "terminals"].map((name) => `KV_${name}`);
-  for (const name of [ITEMS.name, WAKES.name, ARCHIVE.name, TERMINAL_EVENTS.name, ...buckets]) {
+  for (const { name } of [...DISK_STREAMS, TERMINAL_EVENTS, streamOf("terminals")]) {
     const { config } = await streams.info(name);
     if (config.num_replicas < replicas) await streams.update(name, { num_replicas: replicas });
   }

@@ -1,8 +1,9 @@
-import { archivedGroups, type Group, hasEnded, headerFor, latestItem } from "@bestir/core";
+import { abortEntry, archivedGroups, type Group, hasEnded } from "@bestir/core";
 import { type Home, newId } from "@bestir/machine";
 import { FORMAT_VERSION, RETIRED_SESSIONS_MAX } from "@bestir/protocol";
 import type { Bus } from "../connection/bus.ts";
 import { Replica } from "../readers/replica.ts";
+import type { Table } from "../stores/archive.ts";
 import { ARCHIVE, CLAIMS, CONTROL, ITEMS, WAKES } from "../stores/stores.ts";
 import { countsOf, findLosses } from "./integrity.ts";
 import { newManifest, readManifest, writeManifest } from "./manifest.ts";
@@ -43,8 +44,7 @@ export async function salvageStores(bus: Bus, home: Home): Promise<Salvaged> {
   const sessions = [...replica.ledger.sessions.values()];
   const aborted = sessions.filter((session) => isInDoubt && !hasEnded(session));
   for (const session of aborted) {
-    const header = headerFor(session, Date.now(), latestItem(session));
-    await replica.append({ ...header, type: "abort", id: newId(), from: null, force: true });
+    await replica.append(abortEntry(session, Date.now(), { id: newId(), force: true }));
   }
   const buckets = {
     [CLAIMS.name]: await countsOf(bus, CLAIMS),
@@ -68,11 +68,8 @@ export async function salvageStores(bus: Bus, home: Home): Promise<Salvaged> {
 async function lostFromArchive(bus: Bus, { ledger }: Replica): Promise<string[]> {
   const lost = new Set<Group>();
   for (const group of archivedGroups(ledger)) {
-    for (const table of [
-      "sessions",
-      "log",
-      ...(group.wakes ? (["wakes"] as const) : []),
-    ] as const) {
+    const tables: Table[] = group.wakes ? ["sessions", "log", "wakes"] : ["sessions", "log"];
+    for (const table of tables) {
       if ((await bus.direct.archive.bytesOf(group.key, table)) === null) lost.add(group);
     }
   }

@@ -16,7 +16,7 @@ import { resultsFor } from "../checks/results.ts";
 import { checksDue } from "../checks/rounds.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { headerFor, type Item, type Session } from "../ledger/state.ts";
-import { deadlineOf } from "../limits/limits.ts";
+import { abortEntry, deadlineOf } from "../limits/limits.ts";
 import { type DoneClaim, hasEnded, nameOf, uncheckedDone, workOf } from "../sessions/session.ts";
 import { placeLike } from "../sessions/worktrees.ts";
 import { listOf, oneLine, quote } from "../text.ts";
@@ -102,15 +102,7 @@ export function reviewerEntries(author: Session, at: number): Entry[] {
   const aborts = author.children
     .filter((child) => child.spec.reviews && child.spec.reviews.report !== current)
     .filter((child) => !hasEnded(child) && child.abort === null && child.items.length === 1)
-    .map(
-      (child): Entry => ({
-        ...headerFor(child, at),
-        type: "abort",
-        id: "withdrawn",
-        from: author.id,
-        force: false,
-      }),
-    );
+    .map((child) => abortEntry(child, at, { id: "withdrawn", from: author.id }));
   const dispatch = reviewerDispatch(author, at);
   return dispatch === null ? aborts : [...aborts, dispatch];
 }

@@ -13,6 +13,16 @@ import {
 } from "../sessions/session.ts";
 import { spanOf } from "../text.ts";
 
+/** Aborts the session's latest item. By default it is on nobody's word, and without force. */
+export function abortEntry(
+  session: Session,
+  at: number,
+  abort: Pick<AbortEntry, "id"> & Partial<AbortEntry>,
+): AbortEntry {
+  const header = headerFor(session, at, latestItem(session));
+  return { ...header, type: "abort", from: null, force: false, ...abort };
+}
+
 /** Ends the session's work and its processes because of a limit. Null if that work is over. */
 export function abortAtLimit(
   session: Session,
@@ -22,8 +32,7 @@ export function abortAtLimit(
 ): AbortEntry | null {
   const item = latestItem(session);
   if (hasEnded(session) || isAborted(session, item)) return null;
-  const abort = { id: `${limit}-${item.id}`, from: null, force: false, reached: { limit, text } };
-  return { ...headerFor(session, at, item), type: "abort", ...abort };
+  return abortEntry(session, at, { id: `${limit}-${item.id}`, reached: { limit, text } });
 }
 
 /** Ends a session whose place another has taken. A later follow-up may still reopen it. */
@@ -32,8 +41,7 @@ export function abortForSuccessor(session: Session, at: number): AbortEntry | nu
   const item = latestItem(session);
   const since = Math.max(item.dispatch.seq, session.abort?.seq ?? 0);
   if (successor === null || successor.first.dispatch.seq < since) return null;
-  const abort = { id: successor.id, from: null, force: false, successor: successor.id };
-  return { ...headerFor(session, at, item), type: "abort", ...abort };
+  return abortEntry(session, at, { id: successor.id, successor: successor.id });
 }
 
 /**
@@ -72,8 +80,7 @@ export function abortForHalt(session: Session, halt: HaltMode, at: number): Abor
   const item = latestItem(session);
   if (halt !== "stop" || item.outcome !== null || isAborted(session, item)) return null;
   if (isPlan(session) || (openItem(session) === null && openAttempt(session) === null)) return null;
-  const abort = { id: `halt-${item.id}`, from: null, force: false, halt: true };
-  return { ...headerFor(session, at, item), type: "abort", ...abort };
+  return abortEntry(session, at, { id: `halt-${item.id}`, halt: true });
 }
 
 /** A stretch of the wall clock in which a machine did not run. */

@@ -20,7 +20,7 @@ export class Adoptions {
   readonly #store: TerminalStore;
 
   static async open(context: ServiceContext, bus: Bus, pty: PtyClient): Promise<Adoptions> {
-    return new Adoptions(context, pty, await TerminalStore.open(bus));
+    return new Adoptions(context, pty, new TerminalStore(bus));
   }
 
   private constructor(context: ServiceContext, pty: PtyClient, store: TerminalStore) {

@@ -66,7 +66,7 @@ export class PlainTerminals {
   readonly #upkeep: Reconciler;
 
   static async start(parts: PlainParts): Promise<PlainTerminals> {
-    return new PlainTerminals(parts, await TerminalStore.open(parts.bus));
+    return new PlainTerminals(parts, new TerminalStore(parts.bus));
   }
 
   private constructor(parts: PlainParts, store: TerminalStore) {

@@ -1,4 +1,4 @@
-import { Relay } from "@bestir/bus";
+import { Feeds, relayHandlers } from "@bestir/bus";
 import { confine, requireValidKey } from "@bestir/core";
 import { derivedId } from "@bestir/machine";
 import {
@@ -10,8 +10,8 @@ import {
   routerOperation,
 } from "@bestir/protocol";
 import * as z from "zod";
+import type { Context } from "../context.ts";
 import { recordOf } from "../hosts.ts";
-import type { RequestContext } from "../requests/context.ts";
 
 /** The handler parses the request, and the caller the reply. */
 const PASSED_ON: Operation = { request: z.unknown(), reply: z.unknown() };
@@ -20,8 +20,8 @@ const NoNews = z.object({ messages: z.tuple([]) });
 const PASS_ON_TIMEOUT_MS = 30_000;
 
 /** All that a joined host asks comes in here, and goes on to the stores or a handler if it may. */
-export function serveJoinedHosts({ bus, replica, router: { control } }: RequestContext): void {
-  const relay = new Relay(bus, replica, control);
+export function serveJoinedHosts({ bus, replica, router: { control } }: Context): void {
+  const feeds = new Feeds(bus, replica, control);
 
   bus.serveJoined(async ({ host, key, operation, request }) => {
     // So a removal, or a grant that was taken back, holds from the moment it was acknowledged.
@@ -33,13 +33,8 @@ export function serveJoinedHosts({ bus, replica, router: { control } }: RequestC
     const allow = record?.allow ?? [];
 
     if (Object.hasOwn(relayOperations, operation)) {
-      const result = await answer(
-        relayOperations,
-        relay.handlersFor(host, key),
-        operation,
-        request,
-      );
-      const reply = replyIn(PASSED_ON, result);
+      const handlers = relayHandlers(bus, feeds, host, key);
+      const reply = replyIn(PASSED_ON, await answer(relayOperations, handlers, operation, request));
       if (isRead && !NoNews.safeParse(reply).success) await control.catchUp();
       // A read waits for news, and the host may have been removed meanwhile.
       requireValidKey(host, recordOf(control, host), key);

@@ -20,7 +20,7 @@ import {
 } from "@bestir/core";
 import { refuseIfDiskIsLow } from "@bestir/machine";
 import { PLAN_TASKS_MAX, Refusal } from "@bestir/protocol";
-import type { Dispatch, RequestContext } from "./context.ts";
+import type { Context, Dispatch } from "../context.ts";
 
 /** Where a new session goes in its tree. */
 export interface Position {
@@ -46,7 +46,7 @@ function predecessorOf(ledger: Ledger, request: Dispatch): Session | null {
 
 /** Refuses a session that the tree, as it is now, has no place for. */
 export async function admitSession(
-  context: RequestContext,
+  context: Context,
   request: Dispatch,
   { parent, predecessor }: Position,
 ): Promise<void> {
@@ -67,7 +67,7 @@ export async function admitSession(
 
 /** Refuses to add this many tasks to a plan. `earlier` is the plan, if it has been stored before. */
 export async function admitTasks(
-  context: RequestContext,
+  context: Context,
   { earlier, parent }: { earlier: Session | undefined; parent: Session | null },
   added: number,
 ): Promise<void> {
@@ -100,7 +100,7 @@ function refuseIfAborted(parent: Session): void {
 
 /** Refuses the caller now, and stores the denial, so that its parent is told by a wake. */
 export async function enforce(
-  { replica }: RequestContext,
+  { replica }: Context,
   caller: Session,
   denial: Denial | null,
 ): Promise<void> {
@@ -111,7 +111,7 @@ export async function enforce(
 
 /** Applies to people as well as sessions. If the usage cannot be read, refuse: it may be over. */
 export async function refuseIfOverBudget(
-  { meter }: RequestContext,
+  { meter }: Context,
   session: Session | null,
 ): Promise<void> {
   for (const top of session === null ? [] : lineageOf(session)) {

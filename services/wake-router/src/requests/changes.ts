@@ -17,17 +17,14 @@ import {
   type RouterReply,
   SCHEDULE_KEY_PREFIX,
 } from "@bestir/protocol";
-import type { HandlersOf, RequestContext } from "./context.ts";
+import type { Context, HandlersOf } from "../context.ts";
 
 type Changed = NonNullable<RouterReply<"changes">["changed"]>;
 
 /** Tells a caller what to read again. It costs nothing until somebody first asks. */
-export async function changeRequests({
-  bus,
-  replica,
-}: RequestContext): Promise<HandlersOf<"changes">> {
+export function changeRequests({ bus, replica }: Context): HandlersOf<"changes" | "github-hint"> {
   const { ledger } = replica;
-  const store = await TerminalStore.open(bus);
+  const store = new TerminalStore(bus);
   let opening: Promise<ChangeLog> | null = null;
   let lastLook: { at: number; names: Promise<string> } | null = null;
 
@@ -50,11 +47,11 @@ export async function changeRequests({
   async function findSilentHosts(): Promise<string> {
     const keys = await store.keys();
     const hosts = [...new Set(keys.map((key) => terminalNameIn(key).host))];
-    const [folding, ...observing] = await Promise.all([
+    const [folding, observing] = await Promise.all([
       bus.answers("fold"),
-      ...hosts.map((host) => bus.answers("producer", host)),
+      bus.answering("producer", hosts),
     ]);
-    return folding ? derivedId("silent", ...hosts.filter((_, index) => !observing[index])) : "*";
+    return folding ? derivedId("silent", ...hosts.filter((host) => !observing.has(host))) : "*";
   }
 
   /** A session also changes with its terminal, and with a child that it waits on. */
@@ -105,14 +102,10 @@ export async function changeRequests({
         await log.nextWrite(heartbeat);
       }
     },
-  };
-}
 
-export function gitHubRequests({ bus, replica }: RequestContext): HandlersOf<"github-hint"> {
-  return {
     async "github-hint"(hint) {
-      const terminals = await (await TerminalStore.open(bus)).keys();
-      const open = [...replica.ledger.sessions.values()].filter((session) => !hasEnded(session));
+      const terminals = await store.keys();
+      const open = [...ledger.sessions.values()].filter((session) => !hasEnded(session));
       const hosts = new Set([...open, ...terminals.map(terminalNameIn)].map(({ host }) => host));
       // A host that misses it finds the same at its next poll.
       for (const host of hosts) bus.notify(hostSubject(host, "github"), hint);

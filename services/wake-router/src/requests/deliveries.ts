@@ -3,7 +3,9 @@ import {
   handoutOf,
   hasEnded,
   headerFor,
+  isHalted,
   isPulled,
+  messageEntry,
   nameOf,
   openAttempt,
   pullAttempt,
@@ -13,16 +15,16 @@ import {
   staleHandout,
 } from "@bestir/core";
 import { Refusal } from "@bestir/protocol";
-import type { HandlersOf, RequestContext } from "./context.ts";
+import type { Context, HandlersOf } from "../context.ts";
 
 const CARRY_ON =
   "You could not be reached for a while, so your last task was closed as failed. The news that you missed is above. Carry on with that task, and report on it again.";
 
-/** Delivery where no runner does it: to pull sessions, and of dead wakes at a person's word. */
+/** Words for a session, and delivery where no runner does it: to pull sessions, and of dead wakes. */
 export function deliveries({
   replica,
   router,
-}: RequestContext): HandlersOf<"next" | "ack" | "retry"> {
+}: Context): HandlersOf<"tell" | "next" | "ack" | "retry"> {
   const { ledger } = replica;
 
   async function pulled(target: string, caller: string | null): Promise<Session> {
@@ -38,6 +40,19 @@ export function deliveries({
   }
 
   return {
+    async tell({ caller, id, target, text }) {
+      await replica.catchUp();
+      const session = resolveSession(ledger, target, caller);
+      const sender = caller === null ? null : resolveSession(ledger, caller, null);
+      await router.record(session.id, () =>
+        session.messages.some((message) => message.id === id)
+          ? null
+          : messageEntry(session, sender, { id, text }, Date.now()),
+      );
+      const held = isHalted(session, router.halt);
+      return { id: session.id, name: session.spec.name, wake: `${id}-message`, held };
+    },
+
     async next({ target, caller }) {
       const session = await pulled(target, caller);
       await router.settle(session.id, async () => {
@@ -77,16 +92,10 @@ export function deliveries({
       }
       const header = headerFor(session, Date.now());
       // A wake launches nothing for a session that has ended, so a follow-up reopens it.
+      const followUp = { item: id, prompt: CARRY_ON, from: caller, retry: messages };
       await replica.append(
         hasEnded(session)
-          ? {
-              ...header,
-              type: "dispatch",
-              item: id,
-              prompt: CARRY_ON,
-              from: caller,
-              retry: messages,
-            }
+          ? { ...header, type: "dispatch", ...followUp }
           : { ...header, type: "retry", id, messages },
       );
       return { session: session.id, wakes: messages };

@@ -37,7 +37,8 @@ import {
   type RouterReply,
   type RouterRequest,
 } from "@bestir/protocol";
-import { askHost, recordOf, refuseIfAttached } from "../hosts.ts";
+import type { Context, Dispatch } from "../context.ts";
+import { agentStatesOf, askHost, recordOf, refuseIfAttached } from "../hosts.ts";
 import {
   admitSession,
   enforce,
@@ -45,21 +46,13 @@ import {
   positionOf,
   refuseIfOverBudget,
 } from "./admission.ts";
-import type { Dispatch, HandlersOf, RequestContext } from "./context.ts";
 import { resolveWork } from "./work.ts";
 
 type Send = RouterRequest<"send">;
 type Dispatched = RouterReply<"send">;
 
-/** Every session and every follow-up starts here, whichever client asked for it. */
-export function dispatching(context: RequestContext): HandlersOf<"dispatch" | "send"> {
-  return {
-    dispatch: (request) => dispatch(context, request),
-    send: (request) => send(context, request),
-  };
-}
-
-async function dispatch(context: RequestContext, request: Dispatch): Promise<Dispatched> {
+/** Every session starts here, whichever client asked for it. */
+export async function dispatch(context: Context, request: Dispatch): Promise<Dispatched> {
   const { replica, router } = context;
   const { ledger } = replica;
   const { id, item, name } = request;
@@ -73,7 +66,7 @@ async function dispatch(context: RequestContext, request: Dispatch): Promise<Dis
 }
 
 /** The slow questions come first, so that little can change between checking the limits and the write. */
-async function openSession(context: RequestContext, request: Dispatch): Promise<void> {
+async function openSession(context: Context, request: Dispatch): Promise<void> {
   const { bus, home, replica } = context;
   await refuseIfDiskIsLow(home);
   // Said first, since the host would only find that some process has it open.
@@ -103,7 +96,7 @@ async function openSession(context: RequestContext, request: Dispatch): Promise<
 
 /** An entry that takes something scarce, such as a tree's last place, goes in by compare-and-set. */
 async function store(
-  { replica }: RequestContext,
+  { replica }: Context,
   decide: () => Promise<DispatchEntry | null>,
   hasRivals: boolean,
 ): Promise<void> {
@@ -167,15 +160,15 @@ async function firstEntry(
   };
 }
 
-async function send(context: RequestContext, request: Send): Promise<Dispatched> {
-  const { home, replica, router, agentStates } = context;
+export async function send(context: Context, request: Send): Promise<Dispatched> {
+  const { bus, home, replica, router } = context;
   const { to, item, text, caller, ifBusy } = request;
   await replica.catchUp();
   const session = resolveSession(replica.ledger, to, caller);
   if (session.itemsById.has(item)) return { ...replyFor(context, session, item), repeated: true };
   const gate = await admitFollowUp(context, session, request);
   await refuseIfDiskIsLow(home);
-  const agentStateOf = ifBusy === "reject" ? await agentStates.of([session]) : null;
+  const agentStateOf = ifBusy === "reject" ? await agentStatesOf(bus, [session]) : null;
 
   const decide = async (): Promise<DispatchEntry | null> => {
     if (session.itemsById.has(item)) return null;
@@ -199,7 +192,7 @@ async function send(context: RequestContext, request: Send): Promise<Dispatched>
 }
 
 async function admitFollowUp(
-  context: RequestContext,
+  context: Context,
   session: Session,
   { caller, checks: asked = [], keepChecks }: Send,
 ): Promise<Gate> {
@@ -250,7 +243,7 @@ async function admitFollowUp(
   return gate;
 }
 
-function replyFor({ router }: RequestContext, session: Session, item: string): Dispatched {
+function replyFor({ router }: Context, session: Session, item: string): Dispatched {
   const { name, worktree } = session.spec;
   const held = isHalted(session, router.halt);
   const sent = session.itemsById.get(item);

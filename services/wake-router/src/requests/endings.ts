@@ -1,25 +1,24 @@
 import { Bucket } from "@bestir/bus";
 import {
+  abortEntry,
   checksOf,
   hasEnded,
   hasProcesses,
-  headerFor,
-  latestItem,
   refusalOf,
   resolveSession,
   type Session,
   treeOf,
 } from "@bestir/core";
 import { FORMAT_VERSION, HALT_KEY, Halt, Refusal, Unavailable } from "@bestir/protocol";
+import type { Context, HandlersOf } from "../context.ts";
 import { refuseIfAttached } from "../hosts.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
 
 /** The requests that end work, or hold it. */
 export function endings({
   bus,
   replica,
   router,
-}: RequestContext): HandlersOf<"report" | "abort" | "halt"> {
+}: Context): HandlersOf<"report" | "abort" | "halt"> {
   const { ledger } = replica;
 
   return {
@@ -67,10 +66,9 @@ export function endings({
         const session = targets().find((candidate) => !aborted.has(candidate.id));
         if (session === undefined) return { sessions: [...aborted] };
         aborted.add(session.id);
-        await router.settle(session.id, () => {
-          const header = headerFor(session, Date.now(), latestItem(session));
-          return replica.append({ ...header, type: "abort", id, from: caller, force });
-        });
+        await router.record(session.id, () =>
+          abortEntry(session, Date.now(), { id, from: caller, force }),
+        );
       }
     },
 
@@ -79,7 +77,7 @@ export function endings({
       await replica.catchUp();
       const unfinished = [...ledger.sessions.values()].filter((session) => !hasEnded(session));
       if (mode !== null) {
-        const control = await Bucket.open(bus, "control", Halt);
+        const control = new Bucket(bus, "control", Halt);
         const { value, revision } = await control.get(HALT_KEY);
         const next = { ...value, v: FORMAT_VERSION, mode } as const;
         if ((await control.replace(HALT_KEY, next, revision)) === null) {

@@ -9,15 +9,15 @@ import {
   UNREAD_COST,
 } from "@bestir/core";
 import { type Cost, Refusal, Unavailable } from "@bestir/protocol";
+import type { Context, HandlersOf } from "../context.ts";
 import { askHost } from "../hosts.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
 
 /** What was said, what changed and what it cost. All of it lies on the sessions' hosts. */
 export function historyRequests({
   bus,
   replica,
   meter,
-}: RequestContext): HandlersOf<"log" | "diff" | "cost" | "cost-sum"> {
+}: Context): HandlersOf<"log" | "diff" | "cost" | "cost-sum"> {
   const { ledger } = replica;
 
   async function hosted(target: string, caller: string | null): Promise<Session> {

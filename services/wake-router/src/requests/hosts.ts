@@ -1,21 +1,26 @@
-import { changeHost } from "@bestir/bus";
-import { unfinishedOn, withInvitation, withRemoval } from "@bestir/core";
+import { type Control, changeHost, presenceOf } from "@bestir/bus";
+import { loadOfHosts, unfinishedOn, withInvitation, withRemoval } from "@bestir/core";
 import {
   encodedSize,
+  HOST_KEY_PREFIX,
   HOST_TERMS_SIZE_MAX_BYTES,
   HOSTS_MAX,
   type HostRecord,
+  type HostView,
   Refusal,
 } from "@bestir/protocol";
-import { hostNames, hostView, hostViews, recordOf } from "../hosts.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
+import type { Context, HandlersOf } from "../context.ts";
+import { recordOf } from "../hosts.ts";
 
 /** Adds, changes, removes and lists hosts. */
 export function hostRequests(
-  context: RequestContext,
+  context: Context,
   { abort }: HandlersOf<"abort">,
 ): HandlersOf<"host-add" | "host-set" | "host-remove" | "host-list"> {
   const { bus, replica, router } = context;
+
+  const viewOf = (name: string, record: HostRecord): Promise<HostView> =>
+    hostView(name, record, (host) => presenceOf(bus, host), loadOfHosts(replica.ledger));
 
   function listable(name: string, record: HostRecord): HostRecord {
     const others = hostNames(router.control).filter((other) => other !== name);
@@ -34,10 +39,10 @@ export function hostRequests(
       if (!names.includes(name) && names.length >= HOSTS_MAX) {
         throw new Refusal(`There are ${HOSTS_MAX} hosts, which is the limit. Remove one.`);
       }
-      const record = await changeHost(bus, name, (stored) => {
-        return listable(name, { ...withInvitation(name, stored, key), labels, allow });
-      });
-      return hostView(context, name, record);
+      const record = await changeHost(bus, name, (stored) =>
+        listable(name, { ...withInvitation(name, stored, key), labels, allow }),
+      );
+      return viewOf(name, record);
     },
 
     async "host-set"({ name, ...asked }) {
@@ -47,7 +52,7 @@ export function hostRequests(
         return listable(name, { ...known, labels, allow, draining });
       });
       await replica.catchUp();
-      return hostView(context, name, record);
+      return viewOf(name, record);
     },
 
     async "host-remove"({ id, name, force }) {
@@ -84,4 +89,49 @@ export function hostRequests(
 function existing(name: string, record: HostRecord | null): HostRecord {
   if (record !== null && !record.removed) return record;
   throw new Refusal(`There is no host ${name}. \`bestir host ls\` lists them.`);
+}
+
+export type Presence = Awaited<ReturnType<typeof presenceOf>>;
+
+/** `presence` says how a host is to be asked whether it is up. */
+export async function hostViews(
+  { bus, replica, router: { control } }: Context,
+  presence: (host: string) => Promise<Presence> = (host) => presenceOf(bus, host),
+): Promise<HostView[]> {
+  await Promise.all([replica.catchUp(), control.catchUp()]);
+  const load = loadOfHosts(replica.ledger);
+  return Promise.all(
+    hostNames(control).flatMap((host) => {
+      const record = recordOf(control, host);
+      return record === null ? [] : [hostView(host, record, presence, load)];
+    }),
+  );
+}
+
+async function hostView(
+  name: string,
+  { machine, key, draining, labels, allow }: HostRecord,
+  ask: (host: string) => Promise<Presence>,
+  load: ReadonlyMap<string, number>,
+): Promise<HostView> {
+  const presence = machine === null ? null : await ask(name);
+  return {
+    name,
+    state: machine === null ? "invited" : presence === null ? "unknown" : "up",
+    draining,
+    confined: key !== null,
+    labels,
+    allow,
+    sessions: load.get(name) ?? 0,
+    capacity: presence?.capacity ?? null,
+  };
+}
+
+/** Sorted, and without those that were removed. */
+function hostNames(control: Control): string[] {
+  return [...control.values.keys()]
+    .filter((key) => key.startsWith(HOST_KEY_PREFIX))
+    .map((key) => key.slice(HOST_KEY_PREFIX.length))
+    .filter((host) => !recordOf(control, host)?.removed)
+    .sort();
 }

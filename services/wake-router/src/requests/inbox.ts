@@ -29,29 +29,29 @@ import {
   Refusal,
   Unavailable,
 } from "@bestir/protocol";
-import type { HandlersOf, RequestContext } from "./context.ts";
+import type { Context, HandlersOf } from "../context.ts";
 
-/** After this, a decision is given as stored. Its runner hands it on when it can. */
-const TAKING_WAIT_MAX_MS = 3_000;
+/** After these, a decision is given as stored. Its runner hands it on when it can. */
+const TAKING_POLLS_MAX = 120;
 const TAKING_POLL_MS = 25;
 
 /** The requests about what needs a person. */
 export function inboxRequests({
   replica,
   router,
-}: RequestContext): HandlersOf<"ask" | "answer" | "inbox" | "dismiss"> {
+}: Context): HandlersOf<"ask" | "answer" | "inbox" | "dismiss"> {
   const { ledger } = replica;
   return {
     async ask({ session: caller, id, question, timeoutMs }) {
       await replica.catchUp();
       const session = resolveSession(ledger, caller, null);
       const standing = (): Asked | null => askedAlready(session, id, question);
-      await router.settle(session.id, async () => {
-        if (standing() !== null) return;
+      await router.record(session.id, () => {
+        if (standing() !== null) return null;
         const now = Date.now();
         const deadline = now + (timeoutMs ?? QUESTION_TIMEOUT_DEFAULT_MS);
         const on = { kind: "answer", ...question } as const;
-        await replica.append(waitEntry(session, now, { id, on, deadline }));
+        return waitEntry(session, now, { id, on, deadline });
       });
       const asked = standing();
       if (asked === null) throw new Unavailable("the question was not stored");
@@ -68,11 +68,7 @@ export function inboxRequests({
         // The terminal may have been first, which only the session's runner can see.
         const isUntaken = (): boolean =>
           openApprovals(session).includes(approval) && decisionsOf(approval) !== null;
-        for (
-          let waitedMs = 0;
-          isUntaken() && waitedMs < TAKING_WAIT_MAX_MS;
-          waitedMs += TAKING_POLL_MS
-        )
+        for (let polls = 0; isUntaken() && polls < TAKING_POLLS_MAX; polls++)
           await sleep(TAKING_POLL_MS);
         const refusal = refusalOfDecision(part, id);
         if (refusal !== null) throw new Refusal(refusal);
@@ -86,10 +82,9 @@ export function inboxRequests({
         throw new Refusal("That review has been given, and its first verdict stands.");
       }
       const asked = resolveQuestion(ledger, target);
-      await router.settle(asked.session.id, async () => {
-        if (closureOf(asked) === null)
-          await replica.append(answerEntry(asked, text, id, Date.now()));
-      });
+      await router.record(asked.session.id, () =>
+        closureOf(asked) === null ? answerEntry(asked, text, id, Date.now()) : null,
+      );
       if (asked.wait.settle?.request === id) return questionView(asked);
       throw new Refusal(closureOf(asked) ?? "The answer was not stored. Give it again.");
     },

@@ -1,22 +1,13 @@
-// `plan`, whose tasks come from a backlog or from the issues that have a label.
+// A plan whose tasks come from the issues that have a label.
 import { plannedIssues, taskForIssue, tasksOf } from "@bestir/core";
 import { PLAN_PARALLEL_DEFAULT, PLAN_TASKS_MAX } from "@bestir/protocol";
+import type { Context } from "../context.ts";
 import { askHost } from "../hosts.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
 import { type Planned, type PlanRequest, planIdFor, storePlan } from "./plans.ts";
 
-export function planRequests(context: RequestContext): HandlersOf<"plan"> {
-  return {
-    plan: (request) =>
-      request.issues === undefined
-        ? storePlan(context, request)
-        : planIssues(context, request, request.issues),
-  };
-}
-
 /** Adds as many as one entry holds, until none is left or the plan is full. The rest wait for another plan. */
-async function planIssues(
-  context: RequestContext,
+export async function planIssues(
+  context: Context,
   request: PlanRequest,
   label: string,
 ): Promise<Planned> {

@@ -11,11 +11,11 @@ import {
   targetOf,
 } from "@bestir/core";
 import { Refusal, type Target, type Worktree } from "@bestir/protocol";
+import type { Context, HandlersOf } from "../context.ts";
 import { askHost } from "../hosts.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
 
 /** `bestir land`: an item that asks nothing of the agent, and is done when its work has landed. */
-export function landRequests({ bus, replica, router }: RequestContext): HandlersOf<"land"> {
+export function landRequests({ bus, replica, router }: Context): HandlersOf<"land"> {
   return {
     async land({ caller, id: item, target, into, checks = [], ...own }) {
       const session = resolveSession(replica.ledger, target, caller);
@@ -41,18 +41,18 @@ export function landRequests({ bus, replica, router }: RequestContext): Handlers
           );
         }
         if (caller !== null) refuseOwnTarget(session.parent, worktree.repository, gate.land);
-        await router.settle(id, async () => {
-          if (session.itemsById.has(item)) return;
+        await router.record(id, () => {
+          if (session.itemsById.has(item)) return null;
           landableWorktree(session);
           const header = { ...headerFor(session, Date.now()), item };
-          await replica.append({
+          return {
             ...header,
             type: "dispatch",
             prompt: null,
             from: caller,
             landsOnly: true,
             ...gate,
-          });
+          };
         });
       }
       const landsOn = session.itemsById.get(item)?.dispatch.land as Target;

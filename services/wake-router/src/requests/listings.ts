@@ -1,14 +1,15 @@
 // Pages of all sessions and of all wakes, whether in memory or in the archive. A cursor is a place in
 // a log, so a listing skips nothing when trees are archived or pruned between pages.
-import type { Bus, Replica } from "@bestir/bus";
+import type { Bus } from "@bestir/bus";
 import {
-  allRows,
   type Group,
   groupsOutOfMemory,
   isOlderThan,
   isWithin,
   type Ledger,
   listedWake,
+  outOfMemory,
+  rowOf,
   type Session,
   type SessionRow,
 } from "@bestir/core";
@@ -22,15 +23,11 @@ import {
   type Wake,
 } from "@bestir/protocol";
 import * as z from "zod";
+import type { Context } from "../context.ts";
 
 const Placed = z.object({ seq: z.number() });
 
-interface Parts {
-  readonly bus: Bus;
-  readonly replica: Replica;
-}
-
-/** A page of the sessions at or below `root`, less the archived ones that are older than `since`. */
+/** A page of the sessions at or below `root`. `old` has the archived ones that `since` leaves out. */
 export function sessionPage(
   ledger: Ledger,
   {
@@ -38,17 +35,18 @@ export function sessionPage(
     root = null,
     since = 0,
   }: { from: number; root?: string | null; since?: number | undefined },
-): Page<SessionRow> {
-  const rows = allRows(ledger).filter(({ id }) => {
-    const group = ledger.archived.get(id)?.group;
-    return !(group && isOlderThan(since, group)) && isWithin(ledger, id, root);
-  });
-  return pageByPlace(rows, from, ({ seq }) => seq);
+): Page<SessionRow> & { old: SessionRow[] } {
+  const recent = [...ledger.sessions.values()].map(rowOf);
+  const old: SessionRow[] = [];
+  for (const { row, group } of outOfMemory(ledger))
+    (isOlderThan(since, group) ? old : recent).push(row);
+  const rows = recent.filter(({ id }) => isWithin(ledger, id, root)).sort((a, b) => a.seq - b.seq);
+  return { ...pageByPlace(rows, from, ({ seq }) => seq), old };
 }
 
 /** For each id that is a session's: the session if it is in memory, or else what the archive lists. */
 export async function sessionsOrListed(
-  { bus, replica: { ledger } }: Parts,
+  { bus, replica: { ledger } }: Context,
   ids: readonly string[],
 ): Promise<(Session | ListedSession)[]> {
   const tables = new Map<Group, Promise<readonly unknown[]>>();
@@ -76,7 +74,7 @@ export function wakesFrom(ledger: Ledger, wakes: readonly Wake[], from: number):
 
 /** A page of the fleet's wakes. With `isWanted`, the groups of the archive that fail it are passed over. */
 export async function wakePage(
-  { bus, replica: { ledger } }: Parts,
+  { bus, replica: { ledger } }: Context,
   from: number,
   isWanted: (group: Group) => boolean = () => true,
 ): Promise<Page<ListedWake>> {

@@ -10,25 +10,25 @@ import {
   resolveSession,
   type Session,
 } from "@bestir/core";
-import { ALL_HOSTS, type HostView, Refusal, type RouterRequest } from "@bestir/protocol";
+import { ALL_HOSTS, type HostView, Refusal } from "@bestir/protocol";
 import { SerialQueues } from "@bestir/runtime";
-import { hostViews, type Presence, recordOf } from "../hosts.ts";
-import type { Dispatch, HandlersOf, RequestContext } from "./context.ts";
+import type { Context, Dispatch, HandlersOf } from "../context.ts";
+import { recordOf } from "../hosts.ts";
+import { dispatch } from "./dispatch.ts";
+import { hostViews, type Presence } from "./hosts.ts";
+import { planIssues } from "./issue-plans.ts";
+import { storePlan } from "./plans.ts";
 
 /** How long a host that has answered is taken to be up, with the same cap. */
 const PRESENCE_KEPT_MS = 10_000;
 
-type Plan = RouterRequest<"plan">;
 type Placeable = Pick<
   Dispatch,
   "id" | "caller" | "host" | "among" | "labels" | "grant" | "supersedes"
 >;
 
 /** Settles which host a new session goes to, and that it may, before `dispatch` opens it. */
-export function placing<Handlers extends HandlersOf<"dispatch" | "plan">>(
-  context: RequestContext,
-  handlers: Handlers,
-): Handlers {
+export function placing(context: Context): HandlersOf<"dispatch" | "plan"> {
   const { bus, replica, router } = context;
   const seenUp = new Map<string, { presence: Presence; at: number }>();
   /** One choice at a time, so that each sees the room that the one before it took. */
@@ -105,13 +105,18 @@ export function placing<Handlers extends HandlersOf<"dispatch" | "plan">>(
   }
 
   return {
-    ...handlers,
-    plan: async (request: Plan) => handlers.plan(await place(request, [])),
-    async dispatch(request: Dispatch) {
-      if (request.labels === undefined) return handlers.dispatch(await place(request, []));
+    async plan(asked) {
+      const request = await place(asked, []);
+      const { issues } = request;
+      return issues === undefined
+        ? storePlan(context, request)
+        : planIssues(context, request, issues);
+    },
+    async dispatch(request) {
+      if (request.labels === undefined) return dispatch(context, await place(request, []));
       // Before its turn, so that a silent host holds up each choice once and not all in a row.
       const hosts = await hostViews(context, recentPresence);
-      return choices.run("", async () => handlers.dispatch(await place(request, hosts)));
+      return choices.run("", async () => dispatch(context, await place(request, hosts)));
     },
   };
 }

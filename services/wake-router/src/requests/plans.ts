@@ -34,9 +34,9 @@ import {
   type RouterRequest,
   type StoredPlan,
 } from "@bestir/protocol";
+import type { Context } from "../context.ts";
 import { askHost } from "../hosts.ts";
 import { admitTasks } from "./admission.ts";
-import type { RequestContext } from "./context.ts";
 import { resolveWork } from "./work.ts";
 
 type Sent = RouterRequest<"plan">;
@@ -66,7 +66,7 @@ export function planIdFor({ retired }: Ledger, { id }: PlanRequest): string {
   return current;
 }
 
-export async function storePlan(context: RequestContext, request: PlanRequest): Promise<Planned> {
+export async function storePlan(context: Context, request: PlanRequest): Promise<Planned> {
   const { replica, router } = context;
   const { ledger } = replica;
   for (;;) {
@@ -128,7 +128,7 @@ async function noting<T>(
   }
 }
 
-async function storedPlan(context: RequestContext, draft: Draft): Promise<StoredPlan> {
+async function storedPlan(context: Context, draft: Draft): Promise<StoredPlan> {
   const { request, earlier, parent } = draft;
   const { host, cwd } = request;
   const present = new Set(earlier ? tasksOf(earlier).map(({ id }) => id) : []);
@@ -193,7 +193,7 @@ function outsider(ledger: Ledger, draft: Draft, name: string): string {
 }
 
 async function kindFor(
-  { bus }: RequestContext,
+  { bus }: Context,
   draft: Draft,
   task: Task,
   defaults: RepositoryDefaults,
@@ -267,7 +267,7 @@ function entryFor(
 }
 
 function replyFor(
-  { replica, router }: RequestContext,
+  { replica, router }: Context,
   draft: Draft,
   { parallel, tasks, kinds }: StoredPlan,
 ): Planned {

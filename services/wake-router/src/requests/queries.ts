@@ -1,29 +1,33 @@
 import {
   explain,
   isOlderThan,
-  outOfMemory,
+  isWithin,
   resolveSession,
   resolveSessionOrMessage,
   resolveWakeOrSession,
   sessionDetail,
+  sessionFacts,
   sessionView,
   slotOf,
 } from "@bestir/core";
 import { PAGE_ROWS_MAX, pageByPlace, type SessionView } from "@bestir/protocol";
-import { askHost } from "../hosts.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
+import type { Context, HandlersOf } from "../context.ts";
+import { agentStatesOf, askHost, usageOf } from "../hosts.ts";
 import { sessionPage, sessionsOrListed, wakePage, wakesFrom } from "./listings.ts";
 
 type Queries = HandlersOf<"show" | "checkout" | "list" | "wakes" | "why" | "set-aside">;
 
 /** The requests that read. Each sees every write that was acknowledged before it came. */
-export function queries(context: RequestContext): Queries {
-  const { bus, replica, router, agentStates } = context;
+export function queries(context: Context): Queries {
+  const { bus, replica, router } = context;
   const { ledger } = replica;
 
   async function viewsOf(ids: readonly string[]): Promise<SessionView[]> {
     const found = await sessionsOrListed(context, ids);
-    const agentOf = await agentStates.of(found.flatMap((one) => ("view" in one ? [] : one)));
+    const agentOf = await agentStatesOf(
+      bus,
+      found.flatMap((one) => ("view" in one ? [] : one)),
+    );
     return found.map((one) => ("view" in one ? one.view : sessionView(one, agentOf(one))));
   }
 
@@ -31,7 +35,7 @@ export function queries(context: RequestContext): Queries {
     async show({ target, caller }) {
       await replica.catchUp();
       const { session, message } = resolveSessionOrMessage(ledger, target, caller);
-      const agentOf = await agentStates.of([session]);
+      const agentOf = await agentStatesOf(bus, [session]);
       return { ...sessionDetail(session, agentOf(session)), message };
     },
 
@@ -44,15 +48,10 @@ export function queries(context: RequestContext): Queries {
     async list({ from, ids, since = 0 }) {
       await replica.catchUp();
       if (ids !== undefined) return { rows: await viewsOf(ids), next: null };
-      const old = outOfMemory(ledger).filter(({ group }) => isOlderThan(since, group));
-      const { rows, next } = sessionPage(ledger, { from, since });
-      const oldTrees = old.filter(({ row }) => row.parent === null).length;
-      return {
-        rows: await viewsOf(rows.map(({ id }) => id)),
-        next,
-        oldTrees,
-        oldSessions: old.length,
-      };
+      const { rows, next, old } = sessionPage(ledger, { from, since });
+      const oldTrees = old.filter(({ parent }) => parent === null).length;
+      const views = await viewsOf(rows.map(({ id }) => id));
+      return { rows: views, next, oldTrees, oldSessions: old.length };
     },
 
     async wakes({ target, caller, from }) {
@@ -70,7 +69,7 @@ export function queries(context: RequestContext): Queries {
       const { session, wake } = resolveWakeOrSession(ledger, target, caller);
       const involved = [session, session.parent ?? session];
       const [agentOf, ...answers] = await Promise.all([
-        agentStates.of(involved),
+        agentStatesOf(bus, involved),
         ...involved.map(({ host }) => bus.answers("runner", host)),
       ]);
       const inLine =
@@ -88,6 +87,50 @@ export function queries(context: RequestContext): Queries {
     async "set-aside"() {
       await replica.catchUp();
       return replica.setAside.slice(-PAGE_ROWS_MAX);
+    },
+  };
+}
+
+/** The facts behind `stats`. A page of wakes is cut before it is filtered, so it may be short or empty. */
+export function statsRequests(
+  context: Context,
+): HandlersOf<"stats-wakes" | "stats-sessions" | "stats-usage"> {
+  const { bus, replica } = context;
+  const { ledger } = replica;
+  return {
+    async "stats-wakes"({ root, from, since = 0 }) {
+      await replica.catchUp();
+      const { rows, next } = await wakePage(
+        context,
+        from,
+        (group) =>
+          !isOlderThan(since, group) &&
+          (root === null || ledger.archived.get(root)?.group === group),
+      );
+      const facts = rows.flatMap((row) =>
+        isWithin(ledger, row.facts.session, root) ? row.facts : [],
+      );
+      return { rows: facts, next };
+    },
+
+    async "stats-sessions"(scope) {
+      await replica.catchUp();
+      const { rows, next } = sessionPage(ledger, scope);
+      const ids = rows.map(({ id }) => id);
+      const found = await sessionsOrListed(context, ids);
+      const facts = found.map((one) => ("facts" in one ? one.facts : sessionFacts(one)));
+      // One ping for each host spares the caller a timeout for each session of a silent one.
+      const hosts = facts.map(({ host }) => host);
+      const answering = await bus.answering("runner", hosts);
+      return { rows: facts.map((row) => ({ ...row, hostAnswers: answering.has(row.host) })), next };
+    },
+
+    async "stats-usage"(request) {
+      // A session stays on its host, so only one that is not known yet needs the latest of the log.
+      if (!ledger.knows(request.session)) await replica.catchUp();
+      const { host } =
+        ledger.archived.get(request.session)?.row ?? resolveSession(ledger, request.session, null);
+      return usageOf(bus, host, request);
     },
   };
 }

@@ -6,37 +6,30 @@ import {
   routerOperation,
   routerOperations,
 } from "@bestir/protocol";
-import { awaiting } from "./awaiting.ts";
-import { changeRequests, gitHubRequests } from "./changes.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
+import type { Context } from "../context.ts";
+import { prune } from "../retention/pruner.ts";
+import { awaiting } from "../routing/wait-watcher.ts";
+import { scheduleRequests } from "../schedules/requests.ts";
+import { changeRequests } from "./changes.ts";
 import { deliveries } from "./deliveries.ts";
-import { dispatching } from "./dispatch.ts";
+import { send } from "./dispatch.ts";
 import { endings } from "./endings.ts";
 import { historyRequests } from "./history.ts";
 import { hostRequests } from "./hosts.ts";
 import { inboxRequests } from "./inbox.ts";
-import { planRequests } from "./issue-plans.ts";
 import { landRequests } from "./land.ts";
 import { placing } from "./placement.ts";
-import { queries } from "./queries.ts";
-import { statsRequests } from "./stats.ts";
-import { telling } from "./telling.ts";
-import { terminalRequests } from "./terminals.ts";
-import { viewing } from "./viewing.ts";
+import { queries, statsRequests } from "./queries.ts";
+import { terminalRequests, viewing } from "./terminals.ts";
 
 type AllHandlers = Handlers<RouterOperations>;
 
-/**
- * Answers every declared operation. `others` are the handlers that belong to another job's folder.
- * Returns all handlers, for the wake-router's own use.
- */
-export async function serveRequests(
-  context: RequestContext,
-  others: HandlersOf<"schedule-add" | "schedule-remove" | "schedule-list" | "prune">,
-): Promise<AllHandlers> {
+/** Answers every declared operation. Returns the handlers, for the wake-router's own use. */
+export function serveRequests(context: Context): AllHandlers {
   const ending = endings(context);
   const handlers: AllHandlers = {
-    ...placing(context, { ...dispatching(context), ...planRequests(context) }),
+    ...placing(context),
+    send: (request) => send(context, request),
     ...landRequests(context),
     ...ending,
     ...awaiting(context),
@@ -45,13 +38,12 @@ export async function serveRequests(
     ...queries(context),
     ...historyRequests(context),
     ...statsRequests(context),
-    ...telling(context),
-    ...(await changeRequests(context)),
-    ...gitHubRequests(context),
-    ...(await terminalRequests(context)),
+    ...changeRequests(context),
+    ...terminalRequests(context),
     ...viewing(context),
     ...hostRequests(context, ending),
-    ...others,
+    ...scheduleRequests(context),
+    prune: (request) => prune(context, request),
   };
   context.bus.serve(
     routerOperations,
@@ -62,7 +54,7 @@ export async function serveRequests(
 }
 
 /** The same handlers, each behind the check of its declared `callers`. One that needs an archived session is run again with it. */
-function guarded({ replica }: RequestContext, handlers: AllHandlers): AllHandlers {
+function guarded({ replica }: Context, handlers: AllHandlers): AllHandlers {
   const entries = Object.entries(handlers).map(([name, handle]) => {
     const operation = routerOperation(name);
     const checked = async (request: never): Promise<unknown> => {

@@ -4,6 +4,8 @@ import {
   covers,
   emptyRecentLists,
   hostsOpenTo,
+  isCommand,
+  isInChargeOf,
   nameOf,
   resolveSession,
   soleTerminal,
@@ -12,24 +14,33 @@ import {
 } from "@bestir/core";
 import {
   bucketKey,
+  hostSubject,
+  type Operations,
+  operations,
   PAGE_ROWS_MAX,
   Refusal,
+  type ReplyOf,
+  type RequestOf,
   type TerminalView,
   Unavailable,
+  VIEWER_WAIT_MS,
+  viewerOperationName,
 } from "@bestir/protocol";
-import { askHost, recordOf } from "../hosts.ts";
-import type { HandlersOf, RequestContext } from "./context.ts";
+import type { Context, HandlersOf } from "../context.ts";
+import { askHost, recordOf, watchedAmong } from "../hosts.ts";
 
 /** Half of a bus message. One row stays below the other half, however many checks its PR has. */
 const PAGE_SIZE_MAX_BYTES = 512 * 1024;
+/** Shorter than the caller waits, so that it learns which host is silent. */
+const HOST_TIMEOUT_MS = VIEWER_WAIT_MS + 2_500;
 
 /** The requests about terminals. Reads come from the fold's state, and orders go to the host. */
-export async function terminalRequests({
+export function terminalRequests({
   bus,
   replica,
   router,
-}: RequestContext): Promise<HandlersOf<"terminals" | "terminal" | "terminal-order" | "recent">> {
-  const store = await TerminalStore.open(bus);
+}: Context): HandlersOf<"terminals" | "terminal" | "terminal-order" | "recent"> {
+  const store = new TerminalStore(bus);
 
   /** By key, for each terminal that a session has had. */
   function owners(): Map<string, TerminalView["session"]> {
@@ -41,18 +52,15 @@ export async function terminalRequests({
   }
 
   async function viewsOf(keys: readonly string[]): Promise<TerminalView[]> {
-    const hosts = [...new Set(keys.map((key) => terminalNameIn(key).host))];
-    const [folding, observing] = await Promise.all([
-      bus.answers("fold"),
-      Promise.all(hosts.map((host) => bus.answers("producer", host))),
-    ]);
+    const hosts = keys.map((key) => terminalNameIn(key).host);
+    const watchedHosts = await watchedAmong(bus, hosts);
     const stored = await Promise.all(keys.map((key) => store.read(key)));
     await replica.catchUp();
     const sessions = owners();
     return keys.flatMap((key, index) => {
       const state = stored[index]?.value;
       if (!state || state.state === "closed") return [];
-      const watched = folding && observing[hosts.indexOf(terminalNameIn(key).host)] === true;
+      const watched = watchedHosts.has(terminalNameIn(key).host);
       return [terminalView(key, state, { session: sessions.get(key) ?? null, watched })];
     });
   }
@@ -95,5 +103,41 @@ export async function terminalRequests({
     },
 
     recent: async () => (await store.recent.get(RECENT_KEY)).value ?? emptyRecentLists(),
+  };
+}
+
+type Viewing = "screen" | "attach" | "viewer";
+
+/** Passes screens and keys between a viewer and a terminal's host. It keeps nothing of them. */
+export function viewing({ bus, replica }: Context): HandlersOf<Viewing> {
+  function passOn<Name extends Viewing>(
+    name: Name,
+    request: RequestOf<Operations[Name]> & { host: string },
+    as: string = name,
+  ): Promise<ReplyOf<Operations[Name]>> {
+    const { host } = request;
+    return bus
+      .request(hostSubject(host, as), operations[name], request, HOST_TIMEOUT_MS)
+      .catch((error: unknown) => {
+        throw error instanceof Unavailable ? new Unavailable(`host ${host} is silent`) : error;
+      });
+  }
+  return {
+    screen: (request) => passOn("screen", request),
+    async attach(request) {
+      const { caller, session: target } = request;
+      if (caller !== null && target !== null) {
+        await replica.catchUp();
+        const session = resolveSession(replica.ledger, target, caller);
+        // Keys that reach an agent answer its dialogs and pass for the user's own words.
+        if (!isCommand(session) || !isInChargeOf(caller, session)) {
+          throw new Refusal(
+            `Only a person may attach to ${nameOf(session)}. Use \`bestir screen\` or \`bestir send\`.`,
+          );
+        }
+      }
+      return passOn("attach", request);
+    },
+    viewer: (request) => passOn("viewer", request, viewerOperationName(request.viewer)),
   };
 }

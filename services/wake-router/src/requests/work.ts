@@ -11,8 +11,8 @@ import {
   targetName,
 } from "@bestir/core";
 import { type Gate, Refusal, type SessionSpec } from "@bestir/protocol";
+import type { Dispatch } from "../context.ts";
 import { askHost, preflight } from "../hosts.ts";
-import type { Dispatch } from "./context.ts";
 
 type Work = Omit<Dispatch, "item" | "parent" | "prompt" | "after">;
 

@@ -1,12 +1,12 @@
 // Moves closed trees to the archive once the logs hold more of them than the settings allow.
 import { archiveGroups, purgeMarked, serverTime } from "@bestir/bus";
 import { closedGroups, type Linked, messagesIn, nextToArchive, type Session } from "@bestir/core";
-import { Unavailable } from "@bestir/protocol";
+import { ifUnavailable } from "@bestir/protocol";
 import { pause, Reconciler } from "@bestir/runtime";
-import type { Settings } from "@bestir/settings";
+import { readSetting } from "@bestir/settings";
+import type { Context } from "../context.ts";
 import { askHost } from "../hosts.ts";
-import { neededSessions, removedHosts } from "./needed.ts";
-import type { RetentionParts } from "./pruner.ts";
+import { neededSessions, removedHosts } from "./pruner.ts";
 
 /** A look goes through every session in memory, so a busy fleet has one only this often. */
 const LOOK_INTERVAL_MIN_MS = 500;
@@ -14,21 +14,17 @@ const LOOK_INTERVAL_MAX_MS = 10_000;
 /** With the longest ids, they fit a bus message. */
 const SESSIONS_ASKED_MAX = 10_000;
 
-type Policy = Pick<Settings, "archiveAbove" | "archiveAfterMs">;
-
 /** Looks soon after each write, and for as long as anything is left over. Gives the way to stop. */
-export function startArchiver(parts: RetentionParts, policy: Policy): () => Promise<void> {
-  const { replica, turns, log } = parts;
-  const intervalMs = Math.min(
-    Math.max(policy.archiveAfterMs, LOOK_INTERVAL_MIN_MS),
-    LOOK_INTERVAL_MAX_MS,
-  );
+export function startArchiver(context: Context): () => Promise<void> {
+  const { env, replica, markTurns, log } = context;
+  const afterMs = readSetting(env, "archiveAfterMs");
+  const intervalMs = Math.min(Math.max(afterMs, LOOK_INTERVAL_MIN_MS), LOOK_INTERVAL_MAX_MS);
   const stopping = new AbortController();
   const looks = new Reconciler(async () => {
     await pause(intervalMs, stopping.signal);
     while (!stopping.signal.aborted) {
-      const result = await turns.run("", () => archiveSome(parts, policy));
-      if (result !== "archived") return result === "later" ? policy.archiveAfterMs : null;
+      const result = await markTurns.run("", () => archiveSome(context, afterMs));
+      if (result !== "archived") return result === "later" ? afterMs : null;
     }
     return null;
   }, log);
@@ -42,17 +38,19 @@ export function startArchiver(parts: RetentionParts, policy: Policy): () => Prom
 }
 
 async function archiveSome(
-  parts: RetentionParts,
-  { archiveAbove, archiveAfterMs }: Policy,
+  context: Context,
+  afterMs: number,
 ): Promise<"archived" | "later" | "none due"> {
-  const { bus, replica, control, log } = parts;
+  const { bus, env, replica, log } = context;
+  const { control } = context.router;
+  const archiveAbove = readSetting(env, "archiveAbove");
   const closed = (): Linked[] => closedGroups(replica.ledger, removedHosts(control));
   const sessions = closed().flat();
   if (messagesIn(sessions) <= archiveAbove) return "none due";
 
-  const cutoff = (await serverTime(bus)) - archiveAfterMs;
+  const cutoff = (await serverTime(bus)) - afterMs;
   const tidy = await tidyAmong(
-    parts,
+    context,
     sessions.filter(({ storedAt }) => storedAt <= cutoff),
   );
   await control.catchUp();
@@ -71,7 +69,7 @@ async function archiveSome(
  * is silent may have something, and one from before the archive would not find them there.
  */
 async function tidyAmong(
-  { bus, control }: RetentionParts,
+  { bus, router: { control } }: Context,
   sessions: readonly Session[],
 ): Promise<Map<Session, number>> {
   const tidy = new Map(sessions.map((session) => [session, session.seq]));
@@ -81,10 +79,7 @@ async function tidyAmong(
     const own = sessions.filter((session) => session.host === host);
     const asked = own.slice(0, SESSIONS_ASKED_MAX).map(({ id }) => id);
     const reply = await askHost(bus, host, "tidying", { sessions: asked }).catch(
-      (error: unknown) => {
-        if (error instanceof Unavailable) return { sessions: asked };
-        throw error;
-      },
+      ifUnavailable({ sessions: asked }),
     );
     const busy = new Set(reply.sessions);
     for (const [index, session] of own.entries()) {

@@ -1,5 +1,6 @@
-import { type Bus, type Control, noteReached, type Replica } from "@bestir/bus";
-import { pause, Reconciler, type ServiceContext } from "@bestir/runtime";
+import { noteReached } from "@bestir/bus";
+import { pause, Reconciler } from "@bestir/runtime";
+import type { Context } from "../context.ts";
 
 /** After a crash, a store that loses only what it gained in this time is not found out. */
 const NOTE_DELAY_MS = 500;
@@ -7,10 +8,13 @@ const NOTE_DELAY_MS = 500;
 const NOTE_INTERVAL_MS = 60_000;
 
 /** Notes how far the stores have come, soon after each write. Gives the way to stop. */
-export function startProgressNotes(
-  { home, log }: ServiceContext,
-  { bus, replica, control }: { bus: Bus; replica: Replica; control: Control },
-): () => Promise<void> {
+export function startProgressNotes({
+  bus,
+  home,
+  log,
+  replica,
+  router,
+}: Context): () => Promise<void> {
   const stopping = new AbortController();
   const notes = new Reconciler(async () => {
     await pause(NOTE_DELAY_MS, stopping.signal);
@@ -19,7 +23,7 @@ export function startProgressNotes(
   }, log);
   const touch = (): void => notes.touch("the ends of the stores");
   replica.watchLogs(touch);
-  control.onChange(touch);
+  router.control.onChange(touch);
   touch();
   return () => {
     stopping.abort();

@@ -10,7 +10,7 @@
 //
 // A prune that finds `ITEMS` full raises its limit by 100 messages, to make room for the mark. Ages
 // go by the bus's clock.
-import { type Bus, type Control, purgeMarked, type Replica, serverTime } from "@bestir/bus";
+import { type Control, purgeMarked, type Replica, serverTime } from "@bestir/bus";
 import {
   nextToRetire,
   prunableGroups,
@@ -22,100 +22,105 @@ import {
 import { newId } from "@bestir/machine";
 import {
   FORMAT_VERSION,
-  type Operations,
+  HOST_KEY_PREFIX,
+  HostRecord,
   RETIRED_SESSIONS_MAX,
-  type ReplyOf,
-  type RequestOf,
+  type RouterReply,
+  type RouterRequest,
+  SCHEDULE_KEY_PREFIX,
+  Schedule,
 } from "@bestir/protocol";
-import type { Logger, SerialQueues } from "@bestir/runtime";
-import { neededSessions, removedHosts } from "./needed.ts";
+import { readSetting } from "@bestir/settings";
+import type { Context } from "../context.ts";
 
 const SWEEP_INTERVAL_MIN_MS = 1_000;
 const SWEEP_INTERVAL_MAX_MS = 60 * 60_000;
 
-type Prune = Operations["prune"];
-
-export interface RetentionParts {
-  readonly bus: Bus;
-  readonly replica: Replica;
-  readonly control: Control;
-  /** Pruning and archiving take turns, since each one's mark would undo the other's decision. */
-  readonly turns: SerialQueues;
-  readonly log: Logger;
+/** Prunes by the setting. Returns how soon to do so again. */
+export async function sweep(context: Context): Promise<number> {
+  const { olderThanMs } = await prune(context, { caller: null, olderThanMs: null, dryRun: false });
+  return Math.min(Math.max(olderThanMs, SWEEP_INTERVAL_MIN_MS), SWEEP_INTERVAL_MAX_MS);
 }
 
 /** Retires closed trees that are old enough, then removes them. Any number of routers may at once. */
-export class Pruner {
-  readonly #parts: RetentionParts;
-  readonly #retentionMs: number;
+export async function prune(
+  context: Context,
+  request: RouterRequest<"prune">,
+): Promise<RouterReply<"prune">> {
+  const { bus, env, replica, router, markTurns } = context;
+  const olderThanMs = request.olderThanMs ?? readSetting(env, "retentionMs");
+  const rows = await markTurns.run("", async () => {
+    await Promise.all([replica.catchUp(), router.control.catchUp()]);
+    // Ages are on the bus's clock alone, since a host's may be a year out.
+    const cutoff = (await serverTime(bus)) - olderThanMs;
+    if (!request.dryRun) return remove(context, cutoff);
+    const { trees, groups } = prunable(context, cutoff);
+    return [...trees.flat().map(rowOf), ...groups.flat()];
+  });
+  return { ...countsOf(rows), olderThanMs };
+}
 
-  constructor(parts: RetentionParts, retentionMs: number) {
-    this.#parts = parts;
-    this.#retentionMs = retentionMs;
+/** What could go, as the ledger stands now. */
+function prunable(
+  { replica, router: { control } }: Context,
+  cutoff: number,
+): { trees: Tree[]; groups: SessionRow[][] } {
+  const needed = neededSessions(replica, control);
+  const isSpare = ({ id, storedAt }: { id: string; storedAt: number }): boolean =>
+    storedAt <= cutoff && !needed.has(id);
+  return {
+    trees: prunableTrees(replica.ledger, isSpare, removedHosts(control)),
+    groups: prunableGroups(replica.ledger, isSpare),
+  };
+}
+
+/** As much of that as one mark holds. */
+function forOneMark(context: Context, cutoff: number): SessionRow[] {
+  const { trees, groups } = prunable(context, cutoff);
+  const rows = nextToRetire(context.replica.ledger, trees).flat().map(rowOf);
+  for (const group of groups) {
+    if (rows.length + group.length <= RETIRED_SESSIONS_MAX) rows.push(...group);
   }
+  return rows;
+}
 
-  /** Prunes by the setting. Returns how soon to do so again. */
-  async sweep(): Promise<number> {
-    const { olderThanMs } = await this.prune({ caller: null, olderThanMs: null, dryRun: false });
-    return Math.min(Math.max(olderThanMs, SWEEP_INTERVAL_MIN_MS), SWEEP_INTERVAL_MAX_MS);
-  }
-
-  async prune(request: RequestOf<Prune>): Promise<ReplyOf<Prune>> {
-    const { replica, control, bus, turns } = this.#parts;
-    const olderThanMs = request.olderThanMs ?? this.#retentionMs;
-    const rows = await turns.run("", async () => {
-      await Promise.all([replica.catchUp(), control.catchUp()]);
-      // Ages are on the bus's clock alone, since a host's may be a year out.
-      const cutoff = (await serverTime(bus)) - olderThanMs;
-      if (!request.dryRun) return this.#remove(cutoff);
-      const { trees, groups } = this.#prunable(cutoff);
-      return [...trees.flat().map(rowOf), ...groups.flat()];
+async function remove(context: Context, cutoff: number): Promise<SessionRow[]> {
+  const { bus, replica, log } = context;
+  const retired: SessionRow[] = [];
+  for (;;) {
+    let rows: SessionRow[] = [];
+    await replica.mark(() => {
+      rows = forOneMark(context, cutoff);
+      const sessions = rows.map(({ id }) => id);
+      const header = { v: FORMAT_VERSION, id: newId(), at: Date.now() } as const;
+      return sessions.length === 0 ? null : { ...header, type: "retirement", sessions };
     });
-    return { ...countsOf(rows), olderThanMs };
+    if (rows.length === 0) break;
+    log.info(countsOf(rows), "retired");
+    retired.push(...rows);
   }
-
-  /** What could go, as the ledger stands now. */
-  #prunable(cutoff: number): { trees: Tree[]; groups: SessionRow[][] } {
-    const { replica, control } = this.#parts;
-    const needed = neededSessions(replica, control);
-    const isSpare = ({ id, storedAt }: { id: string; storedAt: number }): boolean =>
-      storedAt <= cutoff && !needed.has(id);
-    return {
-      trees: prunableTrees(replica.ledger, isSpare, removedHosts(control)),
-      groups: prunableGroups(replica.ledger, isSpare),
-    };
-  }
-
-  /** As much of that as one mark holds. */
-  #next(cutoff: number): SessionRow[] {
-    const { trees, groups } = this.#prunable(cutoff);
-    const rows = nextToRetire(this.#parts.replica.ledger, trees).flat().map(rowOf);
-    for (const group of groups) {
-      if (rows.length + group.length <= RETIRED_SESSIONS_MAX) rows.push(...group);
-    }
-    return rows;
-  }
-
-  async #remove(cutoff: number): Promise<SessionRow[]> {
-    const { bus, replica, log } = this.#parts;
-    const retired: SessionRow[] = [];
-    for (;;) {
-      let rows: SessionRow[] = [];
-      await replica.mark(() => {
-        rows = this.#next(cutoff);
-        const sessions = rows.map(({ id }) => id);
-        const header = { v: FORMAT_VERSION, id: newId(), at: Date.now() } as const;
-        return sessions.length === 0 ? null : { ...header, type: "retirement", sessions };
-      });
-      if (rows.length === 0) break;
-      log.info(countsOf(rows), "retired");
-      retired.push(...rows);
-    }
-    await purgeMarked(bus, replica);
-    return retired;
-  }
+  await purgeMarked(bus, replica);
+  return retired;
 }
 
 function countsOf(rows: readonly SessionRow[]): { trees: number; sessions: number } {
   return { trees: rows.filter(({ parent }) => parent === null).length, sessions: rows.length };
+}
+
+/** The sessions that must stay in the logs, closed or not. */
+export function neededSessions(replica: Replica, control: Control): Set<string | undefined> {
+  const runs = [...control.values].flatMap(([key, value]) => {
+    const schedule = key.startsWith(SCHEDULE_KEY_PREFIX) ? Schedule.safeParse(value).data : null;
+    return schedule?.plan ? [schedule.starting?.session, schedule.lastRun?.session] : [];
+  });
+  // A message that cannot be read here may be live work to a newer Bestir.
+  const unread = replica.setAside.map(({ subject }) => subject.split(".")[2]);
+  return new Set([...runs, ...unread]);
+}
+
+export function removedHosts(control: Control): Set<string> {
+  const removed = [...control.values].filter(
+    ([key, value]) => key.startsWith(HOST_KEY_PREFIX) && HostRecord.safeParse(value).data?.removed,
+  );
+  return new Set(removed.map(([key]) => key.slice(HOST_KEY_PREFIX.length)));
 }

@@ -1,4 +1,3 @@
-import type { Replica } from "@bestir/bus";
 import {
   abortAtLimit,
   abortForLifetime,
@@ -8,60 +7,41 @@ import {
   type Session,
   treeOf,
 } from "@bestir/core";
-import type { AbortEntry } from "@bestir/protocol";
-import type { SleepLog } from "@bestir/runtime";
-import type { Router } from "./router.ts";
-import type { SpendingMeter } from "./spending-meter.ts";
-
-export interface LimitParts {
-  readonly replica: Replica;
-  readonly router: Router;
-  readonly meter: SpendingMeter;
-  readonly clock: SleepLog;
-}
+import type { Context } from "../context.ts";
 
 /** Ends work at its hard lifetime, and a tree at its budget. Returns how soon to look again. */
-export async function watchLimits(parts: LimitParts, id: string): Promise<number | null> {
-  const session = parts.replica.ledger.sessions.get(id);
+export async function watchLimits(context: Context, id: string): Promise<number | null> {
+  const session = context.replica.ledger.sessions.get(id);
   if (session === undefined) return null;
   const soonestMs = Math.min(
-    await watchLifetime(parts, session),
-    await watchBudget(parts, session),
+    await watchLifetime(context, session),
+    await watchBudget(context, session),
   );
   return Number.isFinite(soonestMs) ? soonestMs : null;
 }
 
-async function watchLifetime(parts: LimitParts, session: Session): Promise<number> {
+async function watchLifetime(context: Context, session: Session): Promise<number> {
   if (hasEnded(session)) return Infinity;
   const leftMs = (): number => {
-    const { now, sleeps } = parts.clock.read();
+    const { now, sleeps } = context.clock.read();
     return lifetimeLeftMs(session, now, sleeps);
   };
   if (leftMs() > 0) return leftMs();
-  await end(parts, session, () => (leftMs() > 0 ? null : abortForLifetime(session, Date.now())));
+  await context.router.record(session.id, () =>
+    leftMs() > 0 ? null : abortForLifetime(session, Date.now()),
+  );
   return Infinity;
 }
 
-async function watchBudget(parts: LimitParts, top: Session): Promise<number> {
+async function watchBudget(context: Context, top: Session): Promise<number> {
   if (!hasBudget(top) || treeOf(top).every(hasEnded)) return Infinity;
-  const standing = await parts.meter.standingOf(top);
-  if (standing.is !== "spent") return parts.meter.pollMs;
+  const standing = await context.meter.standingOf(top);
+  if (standing.is !== "spent") return context.meter.pollMs;
   // Parents go first, so that none is woken to hear that its children went with it.
   for (const session of treeOf(top)) {
-    await end(parts, session, () =>
+    await context.router.record(session.id, () =>
       abortAtLimit(session, standing.limit, standing.reason, Date.now()),
     );
   }
   return Infinity;
-}
-
-function end(
-  { replica, router }: LimitParts,
-  { id }: Session,
-  decide: () => AbortEntry | null,
-): Promise<void> {
-  return router.settle(id, async () => {
-    const abort = decide();
-    if (abort !== null) await replica.append(abort);
-  });
 }

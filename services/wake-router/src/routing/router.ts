@@ -3,14 +3,25 @@ import {
   abortForHalt,
   abortForSuccessor,
   nextRuling,
+  oneLine,
   planEntries,
   reviewerEntries,
   type Session,
   wakesDue,
 } from "@bestir/core";
-import { type Entry, HALT_KEY, type HaltMode, haltModeOf } from "@bestir/protocol";
+import {
+  type Entry,
+  HALT_KEY,
+  type HaltMode,
+  haltModeOf,
+  messageOf,
+  OutcomeKind,
+  type Wake,
+} from "@bestir/protocol";
 import { type Logger, SerialQueues } from "@bestir/runtime";
-import { withWorktreeNews } from "./worktree-news.ts";
+import { askHost } from "../hosts.ts";
+
+const CAUSE_LENGTH_MAX = 200;
 
 /** Writes the outcomes and wakes that the log calls for. Any number of routers may do so at once. */
 export class Router {
@@ -47,6 +58,14 @@ export class Router {
     });
   }
 
+  /** As `settle`, with the entry that `decide` gives, if any, as its write. */
+  record(id: string, decide: () => Entry | null): Promise<void> {
+    return this.settle(id, async () => {
+      const entry = decide();
+      if (entry !== null) await this.#replica.append(entry);
+    });
+  }
+
   /** One entry may call for the next, so this asks until nothing is due or nothing more is stored. */
   async #store(due: () => Entry[]): Promise<void> {
     for (let isNews = true; isNews; ) {
@@ -77,4 +96,21 @@ export class Router {
       this.#log.info({ wake: id, session: wake.session, suppressed }, "minted");
     }
   }
+}
+
+/** A wake that tells of an outcome says what is in the child's worktree, or that this is unknown. */
+async function withWorktreeNews(bus: Bus, child: Session, wake: Wake): Promise<Wake> {
+  const { worktree } = child.spec;
+  const isOutcome = OutcomeKind.safeParse(wake.kind).success;
+  // A child that never had a launch has no worktree to tell of.
+  if (!worktree || !isOutcome || wake.suppressed !== null || child.launch === null) return wake;
+  // Work that has landed is named by its commit in the evidence, and its worktree is about to go.
+  if (child.itemsById.get(wake.source)?.landed) return wake;
+  const news = await askHost(bus, child.host, "worktree-news", { session: child.id }).catch(
+    (error: unknown) => ({
+      branch: worktree.branch,
+      changes: `Its commits are unknown: ${oneLine(messageOf(error), CAUSE_LENGTH_MAX)}`,
+    }),
+  );
+  return { ...wake, worktree: news };
 }

@@ -56,11 +56,11 @@ export class SpendingMeter {
 
   /** The cost of each as it is now, at the prices that are set now. A silent host is asked once. */
   async costsOf(sessions: readonly Session[]): Promise<Cost[]> {
-    const hosts = [...new Set(sessions.filter(hasRecord).map(({ host }) => host))];
-    const answers = await Promise.all(hosts.map((host) => this.#bus.answers("runner", host)));
+    const hosts = sessions.filter(hasRecord).map(({ host }) => host);
+    const answering = await this.#bus.answering("runner", hosts);
     return pLimit(READS_AT_ONCE_MAX).map(sessions, async (session) => {
       if (!hasRecord(session)) return NO_COST;
-      return answers[hosts.indexOf(session.host)] ? (await this.#fresh(session)).cost : UNREAD_COST;
+      return answering.has(session.host) ? (await this.#fresh(session)).cost : UNREAD_COST;
     });
   }
 

@@ -1,5 +1,7 @@
 // The wake-router's side of each kind of wait: what it stores when one is armed, and what it asks a
 // host while one lasts. When a wait is over is for `settlementOf` to say.
+
+import { isDeepStrictEqual } from "node:util";
 import type { Bus, Replica } from "@bestir/bus";
 import {
   armedWaits,
@@ -8,20 +10,26 @@ import {
   liveChildren,
   nameOf,
   type Observation,
+  refuseIfUnwakeable,
   resolveSession,
   type Session,
   settlementOf,
+  waitEntry,
+  waitView,
 } from "@bestir/core";
 import { derivedId } from "@bestir/machine";
 import {
   type Checkout,
   HOLD_MAX_MS,
+  ifUnavailable,
   Refusal,
   Unavailable,
+  WAIT_TIMEOUT_DEFAULT_MS,
   WAIT_TIMEOUT_MAX_MS,
   type WaitEntry,
   type WaitRequest,
 } from "@bestir/protocol";
+import type { Context, HandlersOf } from "../context.ts";
 import { askHost } from "../hosts.ts";
 
 /** A host that is silent, or too old to hold an answer back, is asked no more often than this. */
@@ -30,7 +38,7 @@ const HOST_POLL_MS = 500;
 const CLOCK_POLL_MS = 60 * 60_000;
 
 /** What to store for a request. One that could never be met is refused now, not at its deadline. */
-export async function conditionFor(
+async function conditionFor(
   bus: Bus,
   ledger: Ledger,
   session: Session,
@@ -60,12 +68,8 @@ export async function conditionFor(
     }
     case "ci":
     case "pr": {
-      const on = {
-        ...asked,
-        branch: branchOf(
-          await askHost(bus, session.host, "checkout", { ...asked, isAwaited: true }),
-        ),
-      };
+      const checkout = await askHost(bus, session.host, "checkout", { ...asked, isAwaited: true });
+      const on = { ...asked, branch: branchOf(checkout) };
       if (on.kind === "pr") return { on };
       return { on, staleCommits: (await askHost(bus, session.host, "earlier-pushes", on)).commits };
     }
@@ -146,10 +150,7 @@ export async function watchWait(
   const askedAt = Date.now();
   const holdMs = Math.max(Math.min(HOLD_MAX_MS, deadline - askedAt, graceMs / 2), 0);
   const asking = observe(bus, session, wait.entry, holdMs);
-  const seen = await asking?.catch((error: unknown) => {
-    if (error instanceof Unavailable) return null;
-    throw error;
-  });
+  const seen = await asking?.catch(ifUnavailable(null));
   if (!armedWaits(session).includes(wait)) return null;
   const now = Date.now();
   // What would have met the wait in time may be in the log, and not yet read here.
@@ -161,4 +162,33 @@ export async function watchWait(
   const dueAt = "at" in on ? Math.min(on.at, deadline) : deadline;
   const pauseMs = Math.min(Math.max(askedAt + HOST_POLL_MS - now, 0), HOST_POLL_MS);
   return Math.min(dueAt - now, asking === null ? CLOCK_POLL_MS : pauseMs);
+}
+
+export function awaiting({ bus, replica, router }: Context): HandlersOf<"await"> {
+  const { ledger } = replica;
+
+  return {
+    async await({ session: caller, id, on: asked, timeoutMs }) {
+      await replica.catchUp();
+      const session = resolveSession(ledger, caller, null);
+      refuseIfUnwakeable(session);
+      const { on, staleCommits } = await conditionFor(bus, ledger, session, asked);
+      const defaultDeadline = "at" in on ? on.at : Date.now() + WAIT_TIMEOUT_DEFAULT_MS;
+      const deadline = timeoutMs === null ? defaultDeadline : Date.now() + timeoutMs;
+
+      // Waiting twice for one thing would be two wakes for one event.
+      const standing = () =>
+        session.waits.find(({ entry }) => entry.id === id) ??
+        armedWaits(session).find(({ entry }) => isDeepStrictEqual(entry.on, on));
+      let wait = standing();
+      await router.settle(session.id, async () => {
+        wait = standing();
+        if (wait !== undefined) return;
+        await replica.append(waitEntry(session, Date.now(), { id, on, deadline, staleCommits }));
+        wait = standing();
+      });
+      if (wait === undefined) throw new Unavailable("the wait was not stored");
+      return waitView(wait);
+    },
+  };
 }

@@ -1,4 +1,4 @@
-import type { Bucket, Bus, Control } from "@bestir/bus";
+import { Bucket, type Bus } from "@bestir/bus";
 import {
   faultOfCadence,
   refuseIssuesForShell,
@@ -16,22 +16,19 @@ import {
   type ScheduleRow,
   type SessionStatus,
   StoredSchedule,
-  Unavailable,
 } from "@bestir/protocol";
-import { askHost } from "../hosts.ts";
-import type { HandlersOf, RequestContext } from "../requests/context.ts";
+import type { Context, HandlersOf } from "../context.ts";
+import { agentStatesOf, askHost } from "../hosts.ts";
 import { resolveWork } from "../requests/work.ts";
 
-/** A tick writes its schedule twice, so a change seldom loses more races than that. */
-const WRITE_TRIES_MAX = 8;
-
 /** Adds, removes and lists schedules. */
-export function scheduleRequests(
-  { bus, replica, agentStates }: RequestContext,
-  control: Control,
-  bucket: Bucket<StoredSchedule>,
-): HandlersOf<"schedule-add" | "schedule-remove" | "schedule-list"> {
+export function scheduleRequests({
+  bus,
+  replica,
+  router: { control },
+}: Context): HandlersOf<"schedule-add" | "schedule-remove" | "schedule-list"> {
   const { ledger } = replica;
+  const bucket = new Bucket(bus, "control", StoredSchedule);
 
   /** The schedules that have not been removed, by name. */
   async function current(): Promise<Map<string, StoredSchedule>> {
@@ -47,26 +44,26 @@ export function scheduleRequests(
   }
 
   /** Stores what `decide` makes of a schedule, unless the request `id` has had its effect. */
-  async function change(
+  function change(
     name: string,
     id: string,
     decide: (stored: StoredSchedule | null) => Schedule,
   ): Promise<Schedule> {
-    const key = SCHEDULE_KEY_PREFIX + name;
-    for (let tries = 0; tries < WRITE_TRIES_MAX; tries++) {
-      const { value, revision } = await bucket.get(key);
-      if (value !== "unreadable" && value?.change === id) return value;
+    const once = async (stored: StoredSchedule | null): Promise<Schedule> => {
+      if (stored !== "unreadable" && stored?.change === id) return stored;
       await replica.catchUp();
-      const changed = decide(value);
-      if ((await bucket.replace(key, changed, revision)) !== null) return changed;
-    }
-    throw new Unavailable(`schedule ${name} could not be written in ${WRITE_TRIES_MAX} tries`);
+      return decide(stored);
+    };
+    return bucket.update(SCHEDULE_KEY_PREFIX + name, once, `schedule ${name}`);
   }
 
   async function statusesOf(all: StoredSchedule[]): Promise<(id: string) => SessionStatus> {
     await replica.catchUp();
     const ids = all.flatMap((one) => (one === "unreadable" ? [] : (one.lastRun?.session ?? [])));
-    const agentOf = await agentStates.of(ids.flatMap((id) => ledger.sessions.get(id) ?? []));
+    const agentOf = await agentStatesOf(
+      bus,
+      ids.flatMap((id) => ledger.sessions.get(id) ?? []),
+    );
     return (id) => {
       const session = ledger.sessions.get(id);
       return session === undefined ? "unknown" : statusOf(session, agentOf(session));
