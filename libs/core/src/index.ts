@@ -10,8 +10,7 @@ export {
   isSharedDaemon,
   recogniseAgentCommand,
 } from "./awareness/agent-command.ts";
-export { RECENCY_THROTTLE_MS } from "./awareness/fold-event.ts";
-export { foldFrame } from "./awareness/fold-frame.ts";
+export { foldFrame, RECENCY_THROTTLE_MS } from "./awareness/fold.ts";
 export {
   type Framed,
   type Framer,
@@ -129,6 +128,14 @@ export {
   reviewView,
 } from "./landing/review.ts";
 export { type Group, isInMemory, NotInMemory, REPEAT } from "./ledger/archived.ts";
+export { newToHost } from "./ledger/followers.ts";
+export { Ledger, type Logged } from "./ledger/ledger.ts";
+export {
+  prunedRefusal,
+  resolveSession,
+  resolveWakeOrSession,
+  sessionCalled,
+} from "./ledger/reference.ts";
 export {
   archivedGroup,
   closedGroups,
@@ -138,16 +145,11 @@ export {
   listedWake,
   messagesIn,
   nextToArchive,
-} from "./ledger/archiving.ts";
-export { newToHost } from "./ledger/followers.ts";
-export { Ledger, type Logged } from "./ledger/ledger.ts";
-export {
-  prunedRefusal,
-  resolveSession,
-  resolveWakeOrSession,
-  sessionCalled,
-} from "./ledger/reference.ts";
-export { nextToRetire, prunableGroups, prunableTrees, type Tree } from "./ledger/retention.ts";
+  nextToRetire,
+  prunableGroups,
+  prunableTrees,
+  type Tree,
+} from "./ledger/retention.ts";
 export {
   archivedGroups,
   groupsOutOfMemory,

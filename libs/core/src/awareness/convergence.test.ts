@@ -11,7 +11,7 @@ import {
   typed,
   unknownAgent,
 } from "./fold.testlib.ts";
-import { foldFrame } from "./fold-frame.ts";
+import { foldFrame } from "./fold.ts";
 import { type Framed, frameDelta, frameGap, frameSnapshot, startFramer } from "./framer.ts";
 import { restoreRecordOf, seedFromRestore } from "./restore.ts";
 

@@ -17,8 +17,7 @@ import {
   typed,
   unknownAgent,
 } from "./fold.testlib.ts";
-import { foldEvent, RECENCY_THROTTLE_MS } from "./fold-event.ts";
-import { foldFrame } from "./fold-frame.ts";
+import { foldEvent, foldFrame, RECENCY_THROTTLE_MS } from "./fold.ts";
 import { frameDelta, frameGap, frameSnapshot, startFramer } from "./framer.ts";
 import { emptyRecentLists, RECENT_AGENTS_MAX, touchRecent } from "./recent.ts";
 

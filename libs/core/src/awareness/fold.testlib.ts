@@ -7,7 +7,7 @@ import {
   TerminalFrame,
   TerminalState,
 } from "@bestir/protocol";
-import { type FrameResult, foldFrame } from "./fold-frame.ts";
+import { type FrameResult, foldFrame } from "./fold.ts";
 import { type Framed, frameDelta, frameEnd, frameSnapshot, startFramer } from "./framer.ts";
 import { restoreRecordOf, seedFromRestore } from "./restore.ts";
 

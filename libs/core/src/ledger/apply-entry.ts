@@ -1,29 +1,13 @@
-import type { AttemptEntry, DispatchEntry, Entry, MissEntry, ReceiptEntry } from "@bestir/protocol";
 import { denialMessage } from "../text.ts";
 import { followAwaited } from "./followers.ts";
-import type { Approval, Attempt, Delivery, Item, Placed, Session } from "./state.ts";
-
-export function newItem(dispatch: Placed<DispatchEntry>, previous: Item | null): Item {
-  return {
-    id: dispatch.item,
-    dispatch,
-    position: previous === null ? 0 : previous.position + 1,
-    previous,
-    reports: [],
-    verdicts: new Map(),
-    rounds: new Map(),
-    unblocked: new Set(),
-    denials: [],
-    submissions: new Map(),
-    reviews: new Map(),
-    candidates: [],
-    pullRequests: new Map(),
-    landed: null,
-    stalls: 0,
-    abortedAt: null,
-    outcome: null,
-  };
-}
+import {
+  type Approval,
+  type Attempt,
+  type Delivery,
+  Item,
+  type Placed,
+  type Session,
+} from "./state.ts";
 
 function deliveryOf(session: Session, message: string): Delivery {
   const delivery = session.deliveries.get(message) ?? { attempt: null, misses: 0, drop: null };
@@ -35,12 +19,12 @@ function deliveryOf(session: Session, message: string): Delivery {
 export function apply(
   sessions: ReadonlyMap<string, Session>,
   session: Session,
-  entry: Placed<Entry>,
+  entry: Placed,
 ): string | null {
   const item = session.itemsById.get(entry.item);
   if (entry.type === "dispatch") {
     if (item !== undefined) return "the item exists already";
-    const added = newItem(entry, session.items.at(-1) ?? null);
+    const added = new Item(entry, session.items.at(-1) ?? null);
     session.items.push(added);
     session.itemsById.set(added.id, added);
     giveTriesBack(session, entry.retry ?? []);
@@ -157,7 +141,7 @@ export function apply(
 function applyToLaunch(
   session: Session,
   item: Item,
-  entry: Placed<Extract<Entry, { type: "start" | "stall" | "exit" }>>,
+  entry: Placed<"start" | "stall" | "exit">,
 ): string | null {
   const { launch } = session;
   if (launch?.terminal !== entry.terminal) return "not the session's latest terminal";
@@ -175,7 +159,7 @@ function applyToLaunch(
 
 function applyToApproval(
   session: Session,
-  entry: Placed<Extract<Entry, { type: "approval" | "decision" | "closing" }>>,
+  entry: Placed<"approval" | "decision" | "closing">,
 ): string | null {
   const { approvals, launch } = session;
   if (entry.type === "approval") {
@@ -208,7 +192,7 @@ function giveTriesBack(session: Session, messages: readonly string[]): void {
   }
 }
 
-function applyAttempt(session: Session, entry: Placed<AttemptEntry>): string | null {
+function applyAttempt(session: Session, entry: Placed<"attempt">): string | null {
   if (entry.attempt !== session.attempts.length + 1) return "not the session's next attempt";
   const attempt: Attempt = { entry, result: null, answer: null };
   session.attempts.push(attempt);
@@ -227,7 +211,7 @@ function applyAttempt(session: Session, entry: Placed<AttemptEntry>): string | n
   return null;
 }
 
-function applyResult(session: Session, entry: Placed<ReceiptEntry | MissEntry>): string | null {
+function applyResult(session: Session, entry: Placed<"receipt" | "miss">): string | null {
   const attempt = session.attempts[entry.attempt - 1];
   if (attempt === undefined || attempt.result !== null) return "no such open attempt";
   attempt.result = entry;

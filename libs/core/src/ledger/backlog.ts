@@ -1,11 +1,7 @@
 // An index of what is still open for a session, so that no rule has to read its whole history. It may
 // hold too much but never too little, so each rule tests whatever it takes from it.
 import type { Entry, Wake } from "@bestir/protocol";
-import type { Backlog, Item, Session } from "./state.ts";
-
-export function emptyBacklog(): Backlog {
-  return { undecided: new Set(), unminted: new Map(), undelivered: new Set(), unheard: new Map() };
-}
+import type { Item, Session } from "./state.ts";
 
 /** Takes in an entry about `item` that has just been applied. */
 export function fileEntry(session: Session, item: Item, entry: Entry): void {

@@ -1,13 +1,12 @@
 import {
   type ArchiveMark,
-  type DispatchEntry,
   type Entry,
   entrySubject,
   type SessionSpec,
   type Wake,
 } from "@bestir/protocol";
-import { onCentreClock } from "../hosts/clock.ts";
-import { apply, newItem } from "./apply-entry.ts";
+import { onCentreClock } from "../hosts/share.ts";
+import { apply } from "./apply-entry.ts";
 import {
   type Archived,
   type Group,
@@ -17,9 +16,9 @@ import {
   namedIn,
   REPEAT,
 } from "./archived.ts";
-import { emptyBacklog, fileEntry, fileWake } from "./backlog.ts";
+import { fileEntry, fileWake } from "./backlog.ts";
 import { followOpened } from "./followers.ts";
-import { broughtConversation, type Placed, type Session } from "./state.ts";
+import { Item, type Placed, Session } from "./state.ts";
 
 /** A value as a log had it: with its place there, and when it was stored on the bus's clock. */
 export interface Logged<T> {
@@ -173,57 +172,21 @@ export class Ledger {
     return named.find((id) => id && this.retired.has(id)) || null;
   }
 
-  #open(dispatch: Placed<DispatchEntry>, spec: SessionSpec, storedAt: number): void {
-    const first = newItem(dispatch, null);
+  #open(dispatch: Placed<"dispatch">, spec: SessionSpec, storedAt: number): void {
+    const first = new Item(dispatch, null);
     // Only an earlier session can be a parent, so the sessions always form trees.
-    const parent = spec.parent === null ? undefined : this.sessions.get(spec.parent);
-    const session: Session = {
-      id: dispatch.session,
-      host: dispatch.host,
-      spec: { ...spec, parent: parent?.id ?? null },
-      first,
-      items: [first],
-      itemsById: new Map([[first.id, first]]),
-      parent: parent ?? null,
-      children: [],
-      dependencies: (spec.after ?? [])
-        .flatMap((id) => this.sessions.get(id) ?? [])
-        .map((earlier) => ({ session: earlier, from: earlier.items.length - 1 })),
-      dependents: [],
-      wakes: this.#wakesOf(dispatch.host, dispatch.session),
-      wakesById: new Map(),
-      backlog: emptyBacklog(),
-      deliveries: new Map(),
-      attempts: [],
-      waits: [],
-      messages: [],
-      approvals: [],
-      waiters: new Set(),
-      followers: new Map(),
-      dismissed: new Set(),
-      wake: null,
-      launch: null,
-      abort: null,
-      receipt: null,
-      conversation: broughtConversation(spec),
-      fault: null,
-      faults: { total: 0, inARow: 0 },
-      successor: this.sessions.get(this.#earlySuccessors.get(dispatch.session) ?? "") ?? null,
-      sweptThrough: 0,
-      answeredThrough: 0,
-      detachedBefore: 0,
-      revision: 0,
-      seq: dispatch.seq,
-      firstStoredAt: storedAt,
-      storedAt,
-    };
+    const parent = this.sessions.get(spec.parent ?? "") ?? null;
+    const wakes = this.#wakesOf(dispatch.host, dispatch.session);
+    const session = new Session(first, spec, parent, wakes, storedAt);
+    session.successor = this.sessions.get(this.#earlySuccessors.get(session.id) ?? "") ?? null;
     parent?.children.push(session);
     const predecessor = this.sessions.get(spec.supersedes ?? "");
     if (predecessor !== undefined) predecessor.successor = session;
     else if (spec.supersedes !== undefined) this.#earlySuccessors.set(spec.supersedes, session.id);
     session.dependents.push(...(predecessor?.dependents ?? []));
-    for (const dependency of session.dependencies) {
-      for (let one: Session | null = dependency.session; one !== null; one = one.successor) {
+    for (const earlier of (spec.after ?? []).flatMap((id) => this.sessions.get(id) ?? [])) {
+      session.dependencies.push({ session: earlier, from: earlier.items.length - 1 });
+      for (let one: Session | null = earlier; one !== null; one = one.successor) {
         one.dependents.push(session);
       }
     }

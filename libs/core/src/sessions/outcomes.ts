@@ -156,12 +156,12 @@ function triesSpentBy({ verdicts, rounds }: Item): number {
   );
 }
 
-export function hasHeardAll(session: Session, report: Placed<ReportEntry>): boolean {
+export function hasHeardAll(session: Session, report: Placed<"report">): boolean {
   return acceptanceOf(session, report).is === "accepted";
 }
 
 /** No `done` is accepted from a session that had yet to hear a child or a message when it spoke. */
-function acceptanceOf(session: Session, report: Placed<ReportEntry>): Acceptance {
+function acceptanceOf(session: Session, report: Placed<"report">): Acceptance {
   if (report.kind !== "done" || report.detach) return { is: "accepted" };
   const told = session.messages
     .filter(({ seq }) => seq < report.seq && report.by === "agent")

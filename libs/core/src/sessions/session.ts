@@ -1,5 +1,5 @@
 // The state of one session, read from its own entries: its items, reports, deliveries and processes.
-import type { FaultEntry, ReportEntry, ReportKind, Wake, WakeState } from "@bestir/protocol";
+import type { ReportEntry, ReportKind, Wake, WakeState } from "@bestir/protocol";
 import { resultsFor, verdictOf } from "../checks/results.ts";
 import type { Attempt, Item, Launch, Placed, Session } from "../ledger/state.ts";
 import { labelOf } from "../text.ts";
@@ -138,11 +138,11 @@ export function deadWakes(session: Session): Wake[] {
   return [...session.backlog.undelivered].filter((wake) => wakeState(session, wake) === "dead");
 }
 
-export type FinalReport = Placed<ReportEntry> & {
+export type FinalReport = Placed<"report"> & {
   kind: Exclude<ReportKind, "blocked" | "pending">;
 };
 
-export function isFinal(report: Placed<ReportEntry>): report is FinalReport {
+export function isFinal(report: Placed<"report">): report is FinalReport {
   return report.kind !== "blocked" && report.kind !== "pending";
 }
 
@@ -168,7 +168,7 @@ function isUnchecked(item: Item, { id, kind }: ReportEntry): boolean {
 
 export interface DoneClaim {
   readonly item: Item;
-  readonly report: Placed<ReportEntry>;
+  readonly report: Placed<"report">;
 }
 
 /** The `done` that its checks have yet to settle. It is an armed wait like any other. */
@@ -180,7 +180,7 @@ export function uncheckedDone(session: Session): DoneClaim | null {
 }
 
 /** The usage limit or outage that the open item is waiting out. */
-export function standingFault(session: Session): Placed<FaultEntry> | null {
+export function standingFault(session: Session): Placed<"fault"> | null {
   return session.fault !== null && openItem(session) !== null ? session.fault : null;
 }
 
@@ -199,7 +199,7 @@ export function hasProcesses(session: Session): boolean {
 }
 
 /** The `blocked` that still holds: the latest report, with nothing delivered to the agent since. */
-export function standingBlock(session: Session): Placed<ReportEntry> | null {
+export function standingBlock(session: Session): Placed<"report"> | null {
   const item = openItem(session) ?? nextItem(session);
   const report = item?.reports.at(-1);
   if (report?.kind !== "blocked" || item?.unblocked.has(report.id)) return null;

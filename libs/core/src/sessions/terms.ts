@@ -4,6 +4,7 @@ import {
   isAboutChild,
   parseCheck,
   Refusal,
+  type RouterRequest,
   type Terms,
 } from "@bestir/protocol";
 import type { Ledger } from "../ledger/ledger.ts";
@@ -37,15 +38,12 @@ export function predecessorFor(
     supersedes,
     parent,
     caller,
-  }: { supersedes: string; parent: string | null; caller: string | null },
-): Session {
+  }: Pick<RouterRequest<"dispatch">, "supersedes" | "parent" | "caller">,
+): Session | null {
+  if (supersedes === undefined) return null;
   const old = resolveSession(ledger, supersedes, caller);
-  if (
-    caller !== null &&
-    !lineageOf(old)
-      .slice(1)
-      .some(({ id }) => id === caller)
-  ) {
+  const above = lineageOf(old).slice(1);
+  if (caller !== null && !above.some(({ id }) => id === caller)) {
     throw new Refusal(`${nameOf(old)} is not below this session. Leave --supersedes out.`);
   }
   if (old.successor !== null) {

@@ -1,7 +1,7 @@
 import { Entry, entrySubject, Wake, wakeSubject } from "@bestir/protocol";
 import { REPEAT } from "../ledger/archived.ts";
-import { archivedGroup, closedGroups } from "../ledger/archiving.ts";
 import { Ledger } from "../ledger/ledger.ts";
+import { archivedGroup, closedGroups } from "../ledger/retention.ts";
 import { affectedBy } from "../sessions/waiting.ts";
 
 /** The two logs, in which each subject is written once, and the archive. */

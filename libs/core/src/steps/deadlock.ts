@@ -1,4 +1,3 @@
-import type { ReportEntry, WaitEntry } from "@bestir/protocol";
 import type { Placed, Session } from "../ledger/state.ts";
 import {
   isAbout,
@@ -15,7 +14,7 @@ import { rest, type Step, speakAgain, type Timing } from "./step.ts";
 
 interface Deadlock {
   /** The entry that completed it. */
-  readonly closedBy: Placed<WaitEntry | ReportEntry>;
+  readonly closedBy: Placed<"wait" | "report">;
   readonly text: string;
 }
 

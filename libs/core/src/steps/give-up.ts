@@ -10,8 +10,7 @@ import {
   queuedWakes,
   wasGivenUp,
 } from "../sessions/session.ts";
-import { whyOutdated } from "../wakes/outdated.ts";
-import { whyUnwanted } from "../wakes/wakes.ts";
+import { whyOutdated, whyUnwanted } from "../wakes/wakes.ts";
 import { record, type Step, speakFor } from "./step.ts";
 
 /** How often a message may miss before it is dead. */
@@ -84,14 +83,8 @@ function unwantedWakes(session: Session): Wake[] {
 /** Fails the item before any agent is started for it. */
 export function setupFailed(session: Session, text: string, now: number): ReportEntry {
   const item = latestItem(session);
-  const report = {
-    type: "report",
-    id: `setup-${item.id}`,
-    kind: "failed",
-    by: "runner",
-    text,
-  } as const;
-  return { ...headerFor(session, now, item), ...report };
+  const header = headerFor(session, now, item);
+  return { ...header, type: "report", id: `setup-${item.id}`, kind: "failed", by: "runner", text };
 }
 
 /** For a runner whose claim says that the session has had all its revivals. */

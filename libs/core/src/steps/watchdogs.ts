@@ -2,22 +2,28 @@ import { headerFor, type Launch, type Session } from "../ledger/state.ts";
 import {
   finalReports,
   hasEnded,
+  isAbout,
+  isLaunchAborted,
   isSilent,
   latestItem,
+  nextItem,
   openAttempt,
   openItem,
   standingBlock,
 } from "../sessions/session.ts";
 import { armedWaits, childrenAtWork, isWaiting } from "../sessions/waiting.ts";
+import { oneLine } from "../text.ts";
 import { isHalted, nextTurn } from "../wakes/turn.ts";
 import { lastMessageIn } from "./gate.ts";
 import { isInTurn, type ObservedState } from "./observed-state.ts";
-import { type Policy, record, rest, type Step, speakAgain, type Timing } from "./step.ts";
+import { type Policy, record, rest, type Step, speakAgain, type Timing, unblock } from "./step.ts";
 
 /** How often one item's agent is replaced for going silent before the item fails. */
 const STALL_REFIRES_MAX = 3;
 /** A pull session is blocked after one stall period of silence, and fails after this many more. */
 const PULL_SILENCES_MAX = 2;
+const LOOK_INTERVAL_MS = 1_000;
+const CAUSE_LENGTH_MAX = 500;
 
 /** For an agent that is silent in mid-turn. Never for one that waits, is blocked or cannot be seen. */
 export function aboutStall(
@@ -91,4 +97,29 @@ export function whilePulled(
   return (
     speakAgain(session, item, now, "silent", warned ? "failed" : "blocked", text) ?? rest(null)
   );
+}
+
+/**
+ * While an agent's record cannot be read, as when a new version has changed its form, nothing is
+ * sent, sent again or concluded. If that lasts, it is said once. Null when the usual rules apply.
+ */
+export function aboutIllegible(
+  session: Session,
+  launch: Launch,
+  { illegible, silentMs, now }: ObservedState,
+  timing: Timing,
+): Step | null {
+  const block = standingBlock(session);
+  if (illegible === undefined) {
+    return block !== null && isAbout(block, "illegible") ? unblock(session, block, now) : null;
+  }
+  // A process can be ended without reading its record.
+  const nothingOwed = openAttempt(session) === null && nextTurn(session).length === 0;
+  if (isLaunchAborted(session, launch) || (hasEnded(session) && nothingOwed)) return null;
+
+  const item = openItem(session) ?? nextItem(session);
+  const due = item !== null && block === null && silentMs >= timing.patienceMs;
+  const text = `Bestir cannot tell what this agent has heard, and sends it nothing until it can. \`bestir doctor\` says whether its version is a tested one. ${oneLine(illegible, CAUSE_LENGTH_MAX)}`;
+  const report = due ? speakAgain(session, item, now, "illegible", "blocked", text) : null;
+  return report ?? rest(LOOK_INTERVAL_MS);
 }

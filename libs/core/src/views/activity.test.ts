@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { family } from "../ledger/history.testlib.ts";
-import { awaitedBy, lastActivityOf } from "./activity.ts";
+import { awaitedBy, lastActivityOf } from "./sessions.ts";
 
 test("a parent awaits a child until it has heard from it", () => {
   const history = family();

@@ -23,8 +23,7 @@ import { armedWaits, childrenAtWork } from "../sessions/waiting.ts";
 import { listOf, oneLine } from "../text.ts";
 import { describeWait } from "../waits/waits.ts";
 import { areHeld, isHalted } from "../wakes/turn.ts";
-import { unarmedWaits } from "./activity.ts";
-import { wakeView } from "./sessions.ts";
+import { unarmedWaits, wakeView } from "./sessions.ts";
 import { itemTrail, wakeTrail } from "./trail.ts";
 
 const REASON_LENGTH_MAX = 400;

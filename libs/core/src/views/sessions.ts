@@ -7,12 +7,14 @@ import type {
   Wake,
   WakeView,
 } from "@bestir/protocol";
-import { latestResults } from "../checks/results.ts";
+import { describeResult, latestResults, resultsFor } from "../checks/results.ts";
 import { landedOf, targetName, targetOf, worktreeOf } from "../landing/gate.ts";
 import { pullRequestOf } from "../landing/pull-request.ts";
 import { landingOf } from "../landing/queue.ts";
+import { withdrawnDone } from "../landing/withdrawn.ts";
 import type { Item, Session } from "../ledger/state.ts";
 import { deadlineOf } from "../limits/limits.ts";
+import { unmetDependencies } from "../plans/dependencies.ts";
 import { textOf, undecidedParts } from "../sessions/approvals.ts";
 import { openQuestions } from "../sessions/questions.ts";
 import {
@@ -25,14 +27,15 @@ import {
   isDelivered,
   latestItem,
   standingBlock,
+  standingFault,
+  uncheckedDone,
   wakeState,
 } from "../sessions/session.ts";
 import { type KnownAgent, statusOf } from "../sessions/status.ts";
 import { armedWaits, liveChildren } from "../sessions/waiting.ts";
 import { dialogNotice } from "../steps/dialogs.ts";
-import { excerpt, oneLine } from "../text.ts";
-import { waitView } from "../waits/waits.ts";
-import { awaitedBy, lastActivityOf, unarmedWaits } from "./activity.ts";
+import { excerpt, listOf, oneLine } from "../text.ts";
+import { describeWait, waitView } from "../waits/waits.ts";
 
 const SUMMARY_LENGTH_MAX = 200;
 const QUEUE_LENGTH_MAX = 100;
@@ -40,6 +43,7 @@ const ITEM_TEXT_LENGTH_MAX = 1_000;
 const ITEMS_SHOWN_MAX = 20;
 const CHILDREN_SHOWN_MAX = 500;
 const DEPENDENCIES_LISTED_MAX = 20;
+const AWAITED_LENGTH_MAX = 200;
 
 export function sessionView(session: Session, knownAgent: KnownAgent): SessionView {
   const launch = currentLaunch(session);
@@ -179,4 +183,43 @@ export function wakeView(session: Session, wake: Wake): WakeView {
     reason: reason ? oneLine(reason, SUMMARY_LENGTH_MAX) : null,
     at,
   };
+}
+
+/** In one line, the children and the waits that the session has yet to hear of. */
+export function awaitedBy(session: Session): string | null {
+  const awaited = [
+    ...[...unmetDependencies(session), ...liveChildren(session)].map(({ spec }) => spec.name),
+    ...armedWaits(session).map(describeWait),
+    ...unarmedWaits(session),
+  ];
+  return oneLine(listOf(awaited), AWAITED_LENGTH_MAX) || null;
+}
+
+/** What it waits for without having asked to: its checks, or the model's service. */
+export function unarmedWaits(session: Session): string[] {
+  const claim = uncheckedDone(session);
+  const results = claim === null ? [] : resultsFor(claim.item, claim.report.id);
+  const checks = results
+    .filter(({ result }) => result === "unknown")
+    .map((one) => `check ${describeResult(one)}`);
+  if (!hasEnded(session) && withdrawnDone(session) !== null) {
+    checks.push(`host ${session.host} to say whether its work has landed`);
+  }
+  const fault = standingFault(session);
+  if (fault === null) return checks;
+  const cause = fault.kind === "outage" ? "an outage of the model's service" : "a usage limit";
+  return [
+    ...checks,
+    `the end of ${cause}, to be tried at ${new Date(fault.resumeAt).toISOString()}`,
+  ];
+}
+
+/** When it was last given something, or said something. The end of its process does not count. */
+export function lastActivityOf({ items, attempts, receipt }: Session): number {
+  const ofItems = items.map(({ dispatch, reports, outcome }) =>
+    Math.max(dispatch.at, reports.at(-1)?.at ?? 0, outcome?.at ?? 0),
+  );
+  // The turn that reported is often seen to be answered only after the report.
+  const answeredAt = items.at(-1)?.outcome ? 0 : (attempts.at(-1)?.answer?.at ?? 0);
+  return ofItems.reduce((a, b) => Math.max(a, b), Math.max(receipt?.at ?? 0, answeredAt));
 }

@@ -52,17 +52,18 @@ export function settlementOf(
   graceMs: number = Infinity,
 ): SettleEntry | null {
   const { entry } = wait;
-  const head = {
-    ...headerFor(session, now),
-    item: entry.item,
-    type: "settle",
-    wait: entry.id,
-  } as const;
+  const head = { ...headerFor(session, now), item: entry.item, wait: entry.id };
   const ending = endingOf(session, wait, seen, { now, graceMs });
-  if (ending !== null) return { ...head, result: "met", ...ending };
+  if (ending !== null) return { ...head, type: "settle", result: "met", ...ending };
   if (now < entry.deadline) return null;
   const text = `You were waiting for ${describeWait(wait)}.`;
-  return { ...head, result: "expired", headline: "Your wait reached its deadline.", text };
+  return {
+    ...head,
+    type: "settle",
+    result: "expired",
+    headline: "Your wait reached its deadline.",
+    text,
+  };
 }
 
 function endingOf(

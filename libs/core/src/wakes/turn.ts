@@ -18,8 +18,8 @@ import {
 import { armedWaits, childrenOwing } from "../sessions/waiting.ts";
 import { labelOf, oneLine, quote, withoutMentions } from "../text.ts";
 import { noticeText } from "./notices.ts";
-import { currentWakes } from "./outdated.ts";
 import { isSlashCommand } from "./slash-command.ts";
+import { currentWakes } from "./wakes.ts";
 
 /**
  * The longest turn that goes in warm. Claude Code cuts what a Stop hook says at about 50,000

@@ -1,33 +1,29 @@
-import { FORMAT_VERSION, type ReportEntry, type Wake, type WakeKind } from "@bestir/protocol";
+import { FORMAT_VERSION, OutcomeKind, type Wake } from "@bestir/protocol";
 import type { Item, Placed, Session } from "../ledger/state.ts";
 import {
   arrivalOf,
   isAborted,
   isAbout,
   isCommand,
+  isFinal,
   isPlan,
   latestItem,
   lineageOf,
+  queuedWakes,
   wasGivenUp,
 } from "../sessions/session.ts";
 import { childrenOwing, isDetached, outlivesItsWork } from "../sessions/waiting.ts";
 import { excerpt } from "../text.ts";
-import { whyPauseIsOver } from "./outdated.ts";
 
 /** The most of a child's words that a wake carries. `bestir show` has the rest. */
 export const WAKE_TEXT_LENGTH_MAX = 8_000;
+const FINISHED = "the item had finished";
 
-interface News {
+interface News
+  extends Pick<Wake, "source" | "kind" | "headline" | "text" | "saidBy" | "evidence" | "exitCode"> {
   readonly to: Session;
-  readonly source: string;
-  readonly kind: WakeKind;
-  readonly headline?: string;
-  readonly text: string;
-  readonly saidBy?: Wake["saidBy"];
   /** By default, the session whose entry it is. */
   readonly about?: Wake["about"] | undefined;
-  readonly evidence?: string | undefined;
-  readonly exitCode?: number | undefined;
   /** Why the news itself is not worth a turn, or null if it is. */
   readonly quiet: string | null;
 }
@@ -98,7 +94,7 @@ function newsOf(session: Session, item: Item): News[] {
 }
 
 /** Why a `blocked` or `pending` should wake nobody, or null if it should wake the parent. */
-function quietPause(session: Session, item: Item, report: Placed<ReportEntry>): string | null {
+function quietPause(session: Session, item: Item, report: Placed<"report">): string | null {
   const over = whyPauseIsOver(session, item, report);
   if (over !== null) return over;
   const previous = item.reports.findLast(({ seq }) => seq < report.seq);
@@ -158,4 +154,48 @@ function isReviewers(item: Item): boolean {
   return item.previous === null
     ? item.dispatch.spec?.reviews !== undefined
     : isReviewers(item.previous);
+}
+
+// News that describes a passing state can stop being true before it is delivered. The router asks
+// here before it mints such a wake, and the runner asks again before it sends one.
+
+/** Why a child's `blocked` or `pending` is no news for its parent any more, or null if it may be. */
+export function whyPauseIsOver(
+  child: Session,
+  item: Item,
+  report: Placed<"report">,
+): string | null {
+  // The two logs are read side by side, so the wake of an outcome may be known before the outcome.
+  if (item.outcome !== null || child.parent?.wakes.has(item.id)) return FINISHED;
+  if (isAborted(child, item)) return FINISHED;
+  if (item.reports.some((later) => later.seq > report.seq && isFinal(later))) {
+    return "the child has made a final report since";
+  }
+  return isAbout(report, "dialog") ? "only a person can answer a dialog" : null;
+}
+
+/** Why a wake that is still queued for the session should not be sent, or null if it should. */
+export function whyOutdated(session: Session, wake: Wake): string | null {
+  if (wake.kind === "refused") {
+    // A follow-up inherits the checks of the item that it supersedes, so their failure is still news.
+    const item = session.items.findLast(({ verdicts }) => verdicts.has(wake.source));
+    if (item && session.items[item.position + 1]?.dispatch.afresh) return FINISHED;
+    const outcome = item?.outcome;
+    return outcome && outcome.kind !== "superseded" ? FINISHED : null;
+  }
+  if (wake.kind !== "blocked" && wake.kind !== "pending") return null;
+  const child = session.children.findLast(({ id }) => id === wake.about.id);
+  const item = child?.items.findLast(({ reports }) => reports.some(({ id }) => id === wake.source));
+  const report = item?.reports.findLast(({ id }) => id === wake.source);
+  if (child && item && report) return whyPauseIsOver(child, item, report);
+  // Its report has not been read yet, so only the order of the wakes can tell.
+  const queued = queuedWakes(session);
+  const isOutcome = ({ about, kind }: Wake): boolean =>
+    about.id === wake.about.id && OutcomeKind.safeParse(kind).success;
+  return queued.slice(queued.indexOf(wake)).some(isOutcome) ? FINISHED : null;
+}
+
+/** The queued wakes that are still true. */
+export function currentWakes(session: Session): Wake[] {
+  return queuedWakes(session).filter((wake) => whyOutdated(session, wake) === null);
 }

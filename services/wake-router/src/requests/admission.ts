@@ -31,17 +31,12 @@ export interface Position {
 
 export function positionOf(ledger: Ledger, request: Dispatch): Position {
   const { caller } = request;
-  const predecessor = predecessorOf(ledger, request);
+  const predecessor = predecessorFor(ledger, request);
   const reference = predecessor === null ? (request.parent ?? caller) : predecessor.spec.parent;
   return {
     parent: reference === null ? null : resolveSession(ledger, reference, caller),
     predecessor,
   };
-}
-
-function predecessorOf(ledger: Ledger, request: Dispatch): Session | null {
-  const { supersedes } = request;
-  return supersedes === undefined ? null : predecessorFor(ledger, { ...request, supersedes });
 }
 
 /** Refuses a session that the tree, as it is now, has no place for. */
@@ -51,7 +46,7 @@ export async function admitSession(
   { parent, predecessor }: Position,
 ): Promise<void> {
   const { ledger } = context.replica;
-  if (predecessorOf(ledger, request) !== predecessor) {
+  if (predecessorFor(ledger, request) !== predecessor) {
     throw new Refusal("That name has just passed to another session. Use the id.");
   }
   const conversation = broughtConversation(request);
