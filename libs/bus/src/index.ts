@@ -60,7 +60,7 @@ export {
 } from "./readers/terminals.ts";
 export { Bucket, changeHost } from "./stores/bucket.ts";
 export type { Revised, StreamPlace } from "./stores/stores.ts";
-export { archiveGroups } from "./upkeep/archiving.ts";
+export { archiveGroups, purgeMarked } from "./upkeep/archiving.ts";
 export {
   type DumpedMessage,
   dumpStores,
@@ -77,5 +77,4 @@ export {
 } from "./upkeep/health.ts";
 export { checkStores, noteReached } from "./upkeep/integrity.ts";
 export { ensureStores } from "./upkeep/provision.ts";
-export { purgeMarked } from "./upkeep/purge.ts";
 export { salvageStores } from "./upkeep/salvage.ts";

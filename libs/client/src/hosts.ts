@@ -1,15 +1,15 @@
-import { HostName, type HostView, Refusal, type RouterReply } from "@bestir/protocol";
+import {
+  HostName,
+  type HostView,
+  Refusal,
+  type RouterReply,
+  type RouterRequest,
+} from "@bestir/protocol";
 import type { Connection } from "./connection.ts";
 import type { DeclaredMethods } from "./methods.ts";
 
 /** What is left out stays as it is. */
-export interface HostTerms {
-  readonly labels?: string[] | undefined;
-  /** The other hosts on which it and its sessions may act, or `all`. */
-  readonly allow?: string[] | undefined;
-  /** A draining host takes no new sessions, except the children of its own. */
-  readonly draining?: boolean | undefined;
-}
+export type HostTerms = Readonly<Omit<RouterRequest<"host-set">, "caller" | "name">>;
 
 export interface Hosts extends DeclaredMethods<"hosts."> {}
 

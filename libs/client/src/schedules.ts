@@ -9,13 +9,18 @@ import {
 } from "@bestir/protocol";
 import { readSetting } from "@bestir/settings";
 import { type Connection, check, type Keyed, withKey } from "./connection.ts";
-import { askWithEnvironment, type EnvironmentOptions, type WorkOptions } from "./dispatch.ts";
+import { askWithEnvironment, type RunOptions, type WorkOptions } from "./dispatch.ts";
 import { refuseBadHostName } from "./hosts.ts";
 import type { DeclaredMethods } from "./methods.ts";
 
 const ISSUES_PROMPT = "Keep to what the issue asks for.";
 
-export interface ScheduleOptions extends Readonly<Terms>, EnvironmentOptions, Keyed, WorkOptions {
+export interface ScheduleOptions
+  extends Pick<
+      RunOptions,
+      keyof Terms | keyof WorkOptions | "agent" | "args" | "cwd" | "host" | "env"
+    >,
+    Keyed {
   readonly name: string;
   /** A cron expression is read in this machine's time zone, unless it names another. */
   readonly when: { everyMs: number } | { cron: string; timezone?: string };
@@ -23,10 +28,6 @@ export interface ScheduleOptions extends Readonly<Terms>, EnvironmentOptions, Ke
   readonly prompt?: string | undefined;
   /** A label. Each tick makes a plan of the open issues with it that have no task yet. */
   readonly issues?: string | undefined;
-  readonly agent?: string;
-  readonly args?: readonly string[];
-  readonly cwd?: string;
-  readonly host?: string;
   /** Each run gets a worktree of its own, from the base as it is at that tick. */
   readonly worktree?: WorktreeRequest | undefined;
 }

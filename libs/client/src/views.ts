@@ -85,18 +85,13 @@ export interface RecentSessions {
  * wake nor work that did not land. So it costs the same however long the fleet's past is.
  */
 export async function listRecent(connection: Connection, since: number): Promise<RecentSessions> {
-  const sessions: SessionView[] = [];
-  for (let from = 0; ; ) {
-    const {
-      rows,
-      next,
-      oldTrees = 0,
-      oldSessions = 0,
-    } = await connection.ask("list", { from, since });
-    sessions.push(...rows);
-    if (next === null) return { sessions, oldTrees, oldSessions };
-    from = next;
-  }
+  let old = { oldTrees: 0, oldSessions: 0 };
+  const sessions = await allPages(async (from) => {
+    const page = await connection.ask("list", { from, since });
+    old = { oldTrees: page.oldTrees ?? 0, oldSessions: page.oldSessions ?? 0 };
+    return page;
+  });
+  return { sessions, ...old };
 }
 
 type UsagePage = RouterReply<"stats-usage">;

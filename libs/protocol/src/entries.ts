@@ -1,43 +1,5 @@
-// The entries of the `ITEMS` log, by the last token of their subjects, each with its writer and
-// what it says. A message here is an item, a wake or a notice of Bestir's own.
-//
-// - `dispatch`: wake-router. An item was opened. The first one holds the session's agent, flags and
-//   folder.
-// - `report-ID`: The agent, by way of the wake-router or the spool; the runner on its behalf. How
-//   the item went.
-// - `abort-ID`: wake-router; the runner at a limit that only it can see. The work is to end.
-// - `check-REPORT-N`: runner. How the checks stand for that `done`.
-// - `verdict-REPORT`: wake-router. A stored `done` was turned down.
-// - `outcome`: wake-router. The item's final result.
-// - `wait-ID`, `settle-WAIT`: wake-router. A wait began, or is over. A question is a wait that its
-//   answer settles.
-// - `submission-REPORT`: runner. The commit that a `done` stands for, if it is to be reviewed or
-//   landed.
-// - `review-REPORT`: wake-router. A person's verdict on that commit.
-// - `candidate-N`: runner. A commit that passed its checks. The target is moved to it next.
-// - `pull-request-REPORT-STEP`: runner. A pull request holds that work, or GitHub has been asked to
-//   merge it.
-// - `hold-up-WAIT-N`: wake-router. Why a wait on GitHub is getting nowhere.
-// - `landed-REPORT`: runner. Git has shown the work to be on the target.
-// - `message-ID`: wake-router. Somebody told the session something.
-// - `approval-ID`: runner. The agent asks for permission, for a plan's approval, or a question of
-//   its own.
-// - `decision-APPROVAL-PART`: wake-router for a person; the runner at a timeout. The answer. The
-//   subject is written once, so the first stands.
-// - `closing-APPROVAL`: runner. The agent took the decision, was answered in its terminal, or never
-//   took it.
-// - `dismiss-ID`: wake-router. A person took an entry out of the inbox.
-// - `denial-ID`: wake-router. The session's grant refused it something.
-// - `retry-ID`: wake-router. Dead wakes are to be tried again.
-// - `attempt-N`: runner. These messages are about to be sent.
-// - `receipt-N`: runner. They are in the transcript (a receipt), or never will be (a miss).
-// - `answer-N`: runner. The model replied after them.
-// - `drop-ID`: runner. These messages will not be sent.
-// - `fault-ID`: runner. The model's service cut a turn short.
-// - `unblock-REPORT`: runner. The agent has gone on since that `blocked` or fault.
-// - `sweep-N`: runner. What a finished session left running has been ended.
-// - `start-TERMINAL`, `stall-TERMINAL`, `exit-TERMINAL`: runner. A process began, went silent, or
-//   ended.
+// The entries of the `ITEMS` log. `KINDS`, at the end, has each one's subject and writer. A message
+// here is an item, a wake or a notice of Bestir's own.
 //
 // The runner's entries about a session as a whole are filed under its first item. No runner
 // delivers to a `pull` session, so the wake-router writes its attempts, receipts and answers.
@@ -110,6 +72,7 @@ export const CheckEntry = entry("check", {
 });
 export type CheckEntry = z.infer<typeof CheckEntry>;
 
+/** The item's final result. */
 export const OutcomeEntry = entry("outcome", {
   kind: OutcomeKind,
   text: z.string(),
@@ -148,7 +111,6 @@ export const ReceiptEntry = entry("receipt", {
   attempt: AttemptNumber,
   conversation: z.string().nullable(),
 });
-export type ReceiptEntry = z.infer<typeof ReceiptEntry>;
 
 /** The attempt's messages are not in the agent's record and can no longer get there. */
 export const MissEntry = entry("miss", {
@@ -197,7 +159,6 @@ export const FaultEntry = entry("fault", {
   resumeAt: z.number(),
   text: z.string(),
 });
-export type FaultEntry = z.infer<typeof FaultEntry>;
 
 /** The agent has gone on since this `blocked` or fault, with nothing sent to it. */
 export const UnblockEntry = entry("unblock", { report: EntryId });
@@ -232,6 +193,7 @@ export const HoldUpEntry = entry("hold-up", {
 });
 export type HoldUpEntry = z.infer<typeof HoldUpEntry>;
 
+/** A wait is over. A question is a wait that its answer settles. */
 export const SettleEntry = entry("settle", {
   wait: EntryId,
   result: z.enum(["met", "expired"]),
@@ -258,41 +220,82 @@ export type MessageEntry = z.infer<typeof MessageEntry>;
 /** A person has seen the entry of the inbox that has this id, and needs to see it no more. */
 export const DismissEntry = entry("dismiss", { id: EntryId });
 
+interface Kind<Schema> {
+  readonly schema: Schema;
+  /** What opens work, decides it or spans hosts is the wake-router's, at the centre. The rest is a runner's. */
+  readonly writer: "centre" | "host";
+  /** The last token of its subject is its type and the values of these fields, joined by dashes. */
+  readonly key: readonly string[];
+}
+
+function kind<Schema extends z.ZodObject>(
+  schema: Schema,
+  writer: Kind<Schema>["writer"],
+  ...key: (keyof Schema["shape"] & string)[]
+): Kind<Schema> {
+  return { schema, writer, key };
+}
+
+const KINDS = [
+  kind(DispatchEntry, "centre"),
+  // By the agent, through the wake-router or the spool, or by the runner on its behalf.
+  kind(ReportEntry, "host", "id"),
+  kind(AbortEntry, "centre", "id"),
+  kind(VerdictEntry, "centre", "report"),
+  kind(OutcomeEntry, "centre"),
+  kind(AttemptEntry, "host", "attempt"),
+  kind(ReceiptEntry, "host", "attempt"),
+  kind(MissEntry, "host", "attempt"),
+  kind(AnswerEntry, "host", "attempt"),
+  kind(DropEntry, "host", "id"),
+  kind(StartEntry, "host", "terminal"),
+  kind(ExitEntry, "host", "terminal"),
+  kind(UnblockEntry, "host", "report"),
+  kind(StallEntry, "host", "terminal"),
+  kind(RetryEntry, "centre", "id"),
+  kind(DenialEntry, "centre", "id"),
+  kind(WaitEntry, "centre", "id"),
+  kind(HoldUpEntry, "centre", "wait", "number"),
+  kind(SettleEntry, "centre", "wait"),
+  kind(CheckEntry, "host", "report", "round"),
+  kind(SweepEntry, "host", "attempt"),
+  kind(FaultEntry, "host", "id"),
+  kind(DismissEntry, "centre", "id"),
+  kind(MessageEntry, "centre", "id"),
+  kind(ApprovalEntry, "host", "id"),
+  // By the runner at a timeout, or by the wake-router for a person.
+  kind(DecisionEntry, "host", "approval", "part"),
+  kind(ClosingEntry, "host", "approval"),
+  kind(SubmissionEntry, "host", "report"),
+  kind(ReviewEntry, "centre", "report"),
+  kind(CandidateEntry, "host", "number"),
+  kind(PullRequestEntry, "host", "report", "step"),
+  kind(LandedEntry, "host", "report"),
+];
+type EntrySchema = (typeof KINDS)[number]["schema"];
+
 /** One fact in the `ITEMS` stream. */
-export const Entry = z.discriminatedUnion("type", [
-  DispatchEntry,
-  ReportEntry,
-  AbortEntry,
-  VerdictEntry,
-  OutcomeEntry,
-  AttemptEntry,
-  ReceiptEntry,
-  MissEntry,
-  AnswerEntry,
-  DropEntry,
-  StartEntry,
-  ExitEntry,
-  UnblockEntry,
-  StallEntry,
-  RetryEntry,
-  DenialEntry,
-  WaitEntry,
-  HoldUpEntry,
-  SettleEntry,
-  CheckEntry,
-  SweepEntry,
-  FaultEntry,
-  DismissEntry,
-  MessageEntry,
-  ApprovalEntry,
-  DecisionEntry,
-  ClosingEntry,
-  SubmissionEntry,
-  ReviewEntry,
-  CandidateEntry,
-  PullRequestEntry,
-  LandedEntry,
-]);
+export const Entry = z.discriminatedUnion(
+  "type",
+  KINDS.map(({ schema }) => schema) as [EntrySchema, ...EntrySchema[]],
+);
 export type Entry = z.infer<typeof Entry>;
 
 export type EntryHeader = Pick<Entry, "v" | "host" | "session" | "item" | "at">;
+
+const KIND_OF = Object.fromEntries(
+  KINDS.map((one) => [one.schema.shape.type.value, one]),
+) as Record<Entry["type"], Kind<EntrySchema>>;
+
+/** Every subject is written once. A miss and a receipt must exclude each other, so they share one. */
+export function entrySubject(entry: Entry): string {
+  const values = KIND_OF[entry.type].key.map((field) => Reflect.get(entry, field));
+  const token = [entry.type === "miss" ? "receipt" : entry.type, ...values].join("-");
+  return `item.${entry.host}.${entry.session}.${entry.item}.${token}`;
+}
+
+export function isHostsToWrite(entry: Entry): boolean {
+  // Only its host can see that a session has been idle, blocked or nudged to its limit.
+  const atLimit = entry.type === "abort" && entry.reached !== undefined;
+  return KIND_OF[entry.type].writer === "host" || atLimit;
+}

@@ -12,16 +12,6 @@ export {
   Decision,
   DecisionEntry,
 } from "./approvals.ts";
-export {
-  ARCHIVE_MARK_SIZE_MAX_BYTES,
-  ArchivedGroup,
-  ArchivedSession,
-  ArchiveMark,
-  archiveKey,
-  archiveMarkSubject,
-  ListedSession,
-  ListedWake,
-} from "./archive.ts";
 export { CHANGES_HEARTBEAT_MS, Change, ChangeCursor, StreamPlaces } from "./changes.ts";
 export {
   CHECK_FORMS,
@@ -48,8 +38,10 @@ export {
   Entry,
   type EntryHeader,
   ExitEntry,
+  entrySubject,
   FaultEntry,
   HoldUpEntry,
+  isHostsToWrite,
   MessageEntry,
   MissEntry,
   OutcomeEntry,
@@ -137,6 +129,19 @@ export {
   REPORT_SIZE_MAX_BYTES,
 } from "./limits.ts";
 export {
+  ARCHIVE_MARK_SIZE_MAX_BYTES,
+  ArchivedGroup,
+  ArchivedSession,
+  ArchiveMark,
+  archiveKey,
+  archiveMarkSubject,
+  ListedSession,
+  ListedWake,
+  RETIRED_SESSIONS_MAX,
+  Retirement,
+  retirementSubject,
+} from "./marks.ts";
+export {
   type Declaration,
   extrasOf,
   inputOf,
@@ -147,7 +152,6 @@ export {
   type RouterOperation,
   strictly,
 } from "./operations/declaration.ts";
-export { Digest } from "./operations/history.ts";
 export {
   HOLD_MAX_MS,
   ObservingNotice,
@@ -166,6 +170,7 @@ export {
   routerOperation,
   routerOperations,
 } from "./operations/index.ts";
+export { Digest } from "./operations/queries.ts";
 export {
   RELAY_WAIT_MS,
   RelayedMessage,
@@ -214,7 +219,6 @@ export {
   replyIn,
   tooLarge,
 } from "./requests.ts";
-export { RETIRED_SESSIONS_MAX, Retirement, retirementSubject } from "./retirement.ts";
 export {
   Cadence,
   SCHEDULE_KEY_PREFIX,
@@ -247,7 +251,6 @@ export {
 } from "./stats.ts";
 export {
   bucketKey,
-  entrySubject,
   hostSubject,
   joinedRequestSubject,
   pingSubject,

@@ -127,4 +127,3 @@ export type PullRequestEntry = z.infer<typeof PullRequestEntry>;
 
 /** Git has shown this commit, which holds the item's work, to be on the target. */
 export const LandedEntry = entry("landed", { report: EntryId, commit: z.string() });
-export type LandedEntry = z.infer<typeof LandedEntry>;

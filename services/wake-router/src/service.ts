@@ -44,7 +44,13 @@ async function serve(context: ServiceContext): Promise<void> {
     // Apart from the rulings, so that a slow host holds up no wake.
     const waits = new Reconciler((key) => watchWait(bus, replica, key, graceMs), log);
     const meter = new SpendingMeter(bus, readSetting(context.env, "tokenPollMs"));
-    const parts = { ...context, bus, replica, router, meter, clock, markTurns: new SerialQueues() };
+    const retention = {
+      retentionMs: readSetting(context.env, "retentionMs"),
+      archiveAbove: readSetting(context.env, "archiveAbove"),
+      archiveAfterMs: readSetting(context.env, "archiveAfterMs"),
+    };
+    const markTurns = new SerialQueues();
+    const parts = { ...context, bus, replica, router, meter, clock, retention, markTurns };
     const limits = new Reconciler((id) => watchLimits(parts, id), log);
     defer(() => Promise.all([rulings.stop(), waits.stop(), limits.stop()]));
     defer(clock.onWaking(() => waits.touchWaiting()));

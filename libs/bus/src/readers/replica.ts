@@ -1,6 +1,13 @@
 import { EventEmitter } from "node:events";
 import { isDeepStrictEqual } from "node:util";
-import { archivedGroups, Ledger, NotInMemory, prunedRefusal, type Session } from "@bestir/core";
+import {
+  archivedGroups,
+  Ledger,
+  NotInMemory,
+  prunedRefusal,
+  resolveSession,
+  type Session,
+} from "@bestir/core";
 import {
   ArchiveMark,
   archiveMarkSubject,
@@ -141,6 +148,12 @@ export class Replica {
   /** The session, from the archive if need be. */
   find(id: string): Promise<Session | undefined> {
     return this.recalling(() => this.ledger.find(id));
+  }
+
+  /** The session that an ID stands for, by every write that was acknowledged before this call. */
+  async resolve(reference: string, caller: string | null): Promise<Session> {
+    await this.catchUp();
+    return resolveSession(this.ledger, reference, caller);
   }
 
   /** The logs that lack a message which no mark accounts for. */

@@ -5,6 +5,7 @@ import {
   Entry,
   EntryId,
   HALT_KEY,
+  isHostsToWrite,
   retirementSubject,
   Wake,
 } from "@bestir/protocol";
@@ -16,48 +17,6 @@ const WITHHELD = "(withheld)";
 const OPEN_FIELDS = new Set(["name", "agent"]);
 /** Clocks that are this close count as agreeing. */
 const SKEW_MAX_MS = 2_000;
-
-/** Who may write each type of entry. What opens work, decides it or spans hosts is the centre's. */
-const WRITER: Record<Entry["type"], "host" | "centre"> = {
-  dispatch: "centre",
-  abort: "centre",
-  verdict: "centre",
-  outcome: "centre",
-  retry: "centre",
-  denial: "centre",
-  wait: "centre",
-  "hold-up": "centre",
-  settle: "centre",
-  dismiss: "centre",
-  message: "centre",
-  approval: "host",
-  decision: "host",
-  closing: "host",
-  report: "host",
-  attempt: "host",
-  receipt: "host",
-  miss: "host",
-  answer: "host",
-  drop: "host",
-  start: "host",
-  exit: "host",
-  unblock: "host",
-  stall: "host",
-  check: "host",
-  fault: "host",
-  sweep: "host",
-  review: "centre",
-  submission: "host",
-  candidate: "host",
-  "pull-request": "host",
-  landed: "host",
-};
-
-export function isHostsToWrite(entry: Entry): boolean {
-  // Only its host can see that a session has been idle, blocked or nudged to its limit.
-  const atLimit = entry.type === "abort" && entry.reached !== undefined;
-  return WRITER[entry.type] === "host" || atLimit;
-}
 
 export function mayWrite(host: string, entry: Entry): boolean {
   return entry.host === host && isHostsToWrite(entry);

@@ -6,6 +6,7 @@ import {
   parseCheck,
   RETRIES_MAX,
   Refusal,
+  type RouterRequest,
 } from "@bestir/protocol";
 import { distance } from "fastest-levenshtein";
 import { commandsIn } from "../awareness/shell-words.ts";
@@ -14,24 +15,17 @@ import { parseDollars, parseDuration, parseTokens } from "../quantities.ts";
 import { oneLine } from "../text.ts";
 import { type Line, outlineOf, type Section } from "./backlog-text.ts";
 
+type TaskKind = RouterRequest<"plan">["kinds"][number];
+
 /** What the `key: value` lines stand for: the flags of `bestir run`. */
-export interface TaskFlags extends Partial<Exits> {
-  agent?: string;
-  args?: string[];
-  cwd?: string;
+export interface TaskFlags
+  extends Partial<Exits & Omit<TaskKind, "worktree" | "land" | "grant" | "exits" | "environment">> {
   worktree?: boolean;
   base?: string;
   land?: string;
-  pr?: boolean;
-  autoMerge?: boolean;
-  setup?: string;
-  retries?: number;
-  maxTokens?: number;
-  maxCostUsd?: number;
   maxDepth?: number;
   maxChildren?: number;
   maxSessions?: number;
-  checks?: string[];
   env?: string[];
   after?: string[];
   parallel?: number;

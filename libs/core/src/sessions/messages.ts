@@ -32,20 +32,16 @@ export function messageEntry(
   if (isPlan(session)) throw new Refusal(`${name} is a plan. Tell one of its tasks.`);
   if (isCommand(session)) throw new Refusal(`${name} is a shell command, which hears nothing.`);
   const item = latestItem(session);
-  if (hasEnded(session) || isAborted(session, item)) {
-    const mayReopen = isInChargeOf(sender?.id ?? null, session);
-    const remedy = mayReopen
-      ? `\`bestir send ${session.id} TEXT\` reopens it.`
-      : "Put it in your report.";
-    throw new Refusal(`${name} has ended, so nothing was said. ${remedy}`);
-  }
-  if (uncheckedDone(session) !== null) {
+  const refusal = (state: string, sendDoes: string): Refusal => {
     const remedy = isInChargeOf(sender?.id ?? null, session)
-      ? `\`bestir send ${session.id} TEXT\` gives it more work, and \`bestir abort\` stops it.`
+      ? `\`bestir send ${session.id} TEXT\` ${sendDoes}.`
       : "Put it in your report.";
-    throw new Refusal(
-      `${name} has reported done, and that is being checked, so nothing was said. ${remedy}`,
-    );
+    return new Refusal(`${name} ${state}, so nothing was said. ${remedy}`);
+  };
+  if (hasEnded(session) || isAborted(session, item)) throw refusal("has ended", "reopens it");
+  if (uncheckedDone(session) !== null) {
+    const sendDoes = "gives it more work, and `bestir abort` stops it";
+    throw refusal("has reported done, and that is being checked", sendDoes);
   }
   const from = sender && { id: sender.id, name: sender.spec.name };
   return { ...headerFor(session, at, item), type: "message", id, text, from };

@@ -83,20 +83,11 @@ export function whyCostIsUnknown({ models, unreadSessions, uncountedTurns }: Cos
   const unpriced = models.filter(({ costUsd }) => costUsd === null).map(({ model }) => model);
   const table = `[prices.${JSON.stringify(unpriced[0])}]`;
   return [
-    ...(unpriced.length > 0
-      ? [
-          `No price is known for ${listOf(unpriced)}. Add ${table} to settings.toml, and below it input, output, cache_read and cache_write, in dollars a million tokens. If it is there, \`bestir config\` says what is wrong with it.`,
-        ]
-      : []),
-    ...(unreadSessions > 0
-      ? [
-          `The records or prices of ${unreadSessions} of the sessions cannot be read. \`bestir stats\` or \`bestir config\` says why.`,
-        ]
-      : []),
-    ...(uncountedTurns
-      ? [
-          `It lacks ${uncountedTurns} of the turns, since some agents count a turn only when it ends.`,
-        ]
-      : []),
-  ];
+    unpriced.length > 0 &&
+      `No price is known for ${listOf(unpriced)}. Add ${table} to settings.toml, and below it input, output, cache_read and cache_write, in dollars a million tokens. If it is there, \`bestir config\` says what is wrong with it.`,
+    unreadSessions > 0 &&
+      `The records or prices of ${unreadSessions} of the sessions cannot be read. \`bestir stats\` or \`bestir config\` says why.`,
+    uncountedTurns &&
+      `It lacks ${uncountedTurns} of the turns, since some agents count a turn only when it ends.`,
+  ].filter((line) => typeof line === "string");
 }

@@ -9,7 +9,7 @@ import type {
 } from "@bestir/protocol";
 import { type Attempt, headerFor, type Item, type Session } from "../ledger/state.ts";
 import { unmetDependencies } from "../plans/dependencies.ts";
-import { type Occasion, reportIdFor } from "../sessions/session.ts";
+import type { Occasion } from "../sessions/session.ts";
 import { isHalted } from "../wakes/turn.ts";
 
 export interface Timing {
@@ -89,7 +89,8 @@ export function speakAgain(
   kind: ReportEntry["kind"],
   text: string,
 ): Step | null {
-  return speakFor(session, item, now, reportIdFor(occasion, item), kind, text);
+  // The id is the only place where the occasion is stored.
+  return speakFor(session, item, now, `${occasion}-${item.id}-${item.reports.length}`, kind, text);
 }
 
 export function miss(

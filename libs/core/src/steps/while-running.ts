@@ -45,13 +45,7 @@ export function whileRunning(
 ): Step {
   const { abort } = session;
   if (abort !== null && isLaunchAborted(session, launch)) {
-    return {
-      do: "end",
-      terminal: terminal.id,
-      force: abort.force,
-      orphans: true,
-      reason: "aborted",
-    };
+    return { ...end(terminal, "aborted"), force: abort.force, orphans: true };
   }
   const halted = isHeld(session, policy);
   const attempt = openAttempt(session);

@@ -38,16 +38,11 @@ function awaitedOf({ waitingOn, waits, checks, awaited }: SessionDetail): string
 function unknownsOf({ status, host, checks, outcome, deadWakes }: SessionDetail): string[] {
   const unreadable = checks.filter(isUnreadable);
   return [
-    ...(status === "unknown"
-      ? [
-          `what it is doing, since nothing is heard of it from host ${host}. That does not mean that it has died.`,
-        ]
-      : []),
+    status === "unknown" &&
+      `what it is doing, since nothing is heard of it from host ${host}. That does not mean that it has died.`,
     ...(outcome === null
       ? unreadable.map((check) => `whether a check holds. ${describeResult(check)}.`)
       : []),
-    ...(deadWakes > 0
-      ? [`it has not heard ${deadWakes} of its wakes, which could not be delivered.`]
-      : []),
-  ];
+    deadWakes > 0 && `it has not heard ${deadWakes} of its wakes, which could not be delivered.`,
+  ].filter((line) => typeof line === "string");
 }

@@ -32,6 +32,7 @@ const HostTerms = z.object({
   caller,
   name: NewHostName,
   labels: Labels.optional(),
+  /** The other hosts on which it and its sessions may act, or `all`. */
   allow: HostList.optional(),
 });
 

@@ -3,7 +3,6 @@
 import type { ReplyOf, RequestOf } from "../requests.ts";
 import type { Declaration, RouterOperation } from "./declaration.ts";
 import { fleet } from "./fleet.ts";
-import { history } from "./history.ts";
 import { plans } from "./plans.ts";
 import { queries } from "./queries.ts";
 import { sessions } from "./sessions.ts";
@@ -12,14 +11,12 @@ import { terminals } from "./terminals.ts";
 export type Operations = typeof sessions &
   typeof plans &
   typeof queries &
-  typeof history &
   typeof terminals &
   typeof fleet;
 export const operations: Operations = {
   ...sessions,
   ...plans,
   ...queries,
-  ...history,
   ...terminals,
   ...fleet,
 };

@@ -41,8 +41,7 @@ export function deliveries({
 
   return {
     async tell({ caller, id, target, text }) {
-      await replica.catchUp();
-      const session = resolveSession(ledger, target, caller);
+      const session = await replica.resolve(target, caller);
       const sender = caller === null ? null : resolveSession(ledger, caller, null);
       await router.record(session.id, () =>
         session.messages.some((message) => message.id === id)

@@ -163,8 +163,7 @@ async function firstEntry(
 export async function send(context: Context, request: Send): Promise<Dispatched> {
   const { bus, home, replica, router } = context;
   const { to, item, text, caller, ifBusy } = request;
-  await replica.catchUp();
-  const session = resolveSession(replica.ledger, to, caller);
+  const session = await replica.resolve(to, caller);
   if (session.itemsById.has(item)) return { ...replyFor(context, session, item), repeated: true };
   const gate = await admitFollowUp(context, session, request);
   await refuseIfDiskIsLow(home);

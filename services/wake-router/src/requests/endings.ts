@@ -5,7 +5,6 @@ import {
   hasEnded,
   hasProcesses,
   refusalOf,
-  resolveSession,
   type Session,
   treeOf,
 } from "@bestir/core";
@@ -48,8 +47,7 @@ export function endings({
     },
 
     async abort({ id, target, cascade, force, caller }) {
-      await replica.catchUp();
-      const root = resolveSession(ledger, target, caller);
+      const root = await replica.resolve(target, caller);
       const targets = (): Session[] =>
         (cascade ? treeOf(root) : [root]).filter(
           (session) => !hasEnded(session) || hasProcesses(session),

@@ -2,7 +2,6 @@ import {
   isPlan,
   isPulled,
   nameOf,
-  resolveSession,
   type Session,
   sumOfCosts,
   treeOf,
@@ -18,11 +17,8 @@ export function historyRequests({
   replica,
   meter,
 }: Context): HandlersOf<"log" | "diff" | "cost" | "cost-sum"> {
-  const { ledger } = replica;
-
   async function hosted(target: string, caller: string | null): Promise<Session> {
-    await replica.catchUp();
-    const session = resolveSession(ledger, target, caller);
+    const session = await replica.resolve(target, caller);
     if (isPlan(session))
       throw new Refusal(
         `${nameOf(session)} is a plan. Name one of its tasks, which \`bestir ls\` lists.`,
@@ -54,8 +50,7 @@ export function historyRequests({
     },
 
     async cost({ target, caller }) {
-      await replica.catchUp();
-      const session = resolveSession(ledger, target, caller);
+      const session = await replica.resolve(target, caller);
       const costs = await costsOf(treeOf(session));
       const [own, tree] = [sumOfCosts(costs.slice(0, 1)), sumOfCosts(costs)];
       return { costUsd: (isPlan(session) ? tree : own).costUsd, own, tree };

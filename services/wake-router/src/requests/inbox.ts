@@ -18,7 +18,6 @@ import {
   resolveDismissal,
   resolveQuestion,
   resolveReview,
-  resolveSession,
   reviewEntry,
   reviewView,
   waitEntry,
@@ -43,8 +42,7 @@ export function inboxRequests({
   const { ledger } = replica;
   return {
     async ask({ session: caller, id, question, timeoutMs }) {
-      await replica.catchUp();
-      const session = resolveSession(ledger, caller, null);
+      const session = await replica.resolve(caller, null);
       const standing = (): Asked | null => askedAlready(session, id, question);
       await router.record(session.id, () => {
         if (standing() !== null) return null;

@@ -15,7 +15,15 @@ import type { Context, HandlersOf } from "../context.ts";
 import { agentStatesOf, askHost, usageOf } from "../hosts.ts";
 import { sessionPage, sessionsOrListed, wakePage, wakesFrom } from "./listings.ts";
 
-type Queries = HandlersOf<"show" | "checkout" | "list" | "wakes" | "why" | "set-aside">;
+type Queries = HandlersOf<
+  | "show"
+  | "checkout"
+  | "list"
+  | "wakes"
+  | "why"
+  | "set-aside"
+  | `stats-${"wakes" | "sessions" | "usage"}`
+>;
 
 /** The requests that read. Each sees every write that was acknowledged before it came. */
 export function queries(context: Context): Queries {
@@ -40,8 +48,7 @@ export function queries(context: Context): Queries {
     },
 
     async checkout({ target, caller }) {
-      await replica.catchUp();
-      const { host, spec } = resolveSession(ledger, target, caller);
+      const { host, spec } = await replica.resolve(target, caller);
       return askHost(bus, host, "checkout", { cwd: spec.cwd });
     },
 
@@ -88,16 +95,8 @@ export function queries(context: Context): Queries {
       await replica.catchUp();
       return replica.setAside.slice(-PAGE_ROWS_MAX);
     },
-  };
-}
 
-/** The facts behind `stats`. A page of wakes is cut before it is filtered, so it may be short or empty. */
-export function statsRequests(
-  context: Context,
-): HandlersOf<"stats-wakes" | "stats-sessions" | "stats-usage"> {
-  const { bus, replica } = context;
-  const { ledger } = replica;
-  return {
+    // A page of wakes is cut before it is filtered, so it may be short or empty.
     async "stats-wakes"({ root, from, since = 0 }) {
       await replica.catchUp();
       const { rows, next } = await wakePage(

@@ -9,7 +9,7 @@ import {
 import type { Context } from "../context.ts";
 import { prune } from "../retention/pruner.ts";
 import { awaiting } from "../routing/wait-watcher.ts";
-import { scheduleRequests } from "../schedules/requests.ts";
+import { scheduleRequests } from "../schedules/scheduler.ts";
 import { changeRequests } from "./changes.ts";
 import { deliveries } from "./deliveries.ts";
 import { send } from "./dispatch.ts";
@@ -19,7 +19,7 @@ import { hostRequests } from "./hosts.ts";
 import { inboxRequests } from "./inbox.ts";
 import { landRequests } from "./land.ts";
 import { placing } from "./placement.ts";
-import { queries, statsRequests } from "./queries.ts";
+import { queries } from "./queries.ts";
 import { terminalRequests, viewing } from "./terminals.ts";
 
 type AllHandlers = Handlers<RouterOperations>;
@@ -37,7 +37,6 @@ export function serveRequests(context: Context): AllHandlers {
     ...inboxRequests(context),
     ...queries(context),
     ...historyRequests(context),
-    ...statsRequests(context),
     ...changeRequests(context),
     ...terminalRequests(context),
     ...viewing(context),

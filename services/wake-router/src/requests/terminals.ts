@@ -127,8 +127,7 @@ export function viewing({ bus, replica }: Context): HandlersOf<Viewing> {
     async attach(request) {
       const { caller, session: target } = request;
       if (caller !== null && target !== null) {
-        await replica.catchUp();
-        const session = resolveSession(replica.ledger, target, caller);
+        const session = await replica.resolve(target, caller);
         // Keys that reach an agent answer its dialogs and pass for the user's own words.
         if (!isCommand(session) || !isInChargeOf(caller, session)) {
           throw new Refusal(

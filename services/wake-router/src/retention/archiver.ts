@@ -3,7 +3,6 @@ import { archiveGroups, purgeMarked, serverTime } from "@bestir/bus";
 import { closedGroups, type Linked, messagesIn, nextToArchive, type Session } from "@bestir/core";
 import { ifUnavailable } from "@bestir/protocol";
 import { pause, Reconciler } from "@bestir/runtime";
-import { readSetting } from "@bestir/settings";
 import type { Context } from "../context.ts";
 import { askHost } from "../hosts.ts";
 import { neededSessions, removedHosts } from "./pruner.ts";
@@ -16,14 +15,14 @@ const SESSIONS_ASKED_MAX = 10_000;
 
 /** Looks soon after each write, and for as long as anything is left over. Gives the way to stop. */
 export function startArchiver(context: Context): () => Promise<void> {
-  const { env, replica, markTurns, log } = context;
-  const afterMs = readSetting(env, "archiveAfterMs");
+  const { replica, markTurns, log } = context;
+  const afterMs = context.retention.archiveAfterMs;
   const intervalMs = Math.min(Math.max(afterMs, LOOK_INTERVAL_MIN_MS), LOOK_INTERVAL_MAX_MS);
   const stopping = new AbortController();
   const looks = new Reconciler(async () => {
     await pause(intervalMs, stopping.signal);
     while (!stopping.signal.aborted) {
-      const result = await markTurns.run("", () => archiveSome(context, afterMs));
+      const result = await markTurns.run("", () => archiveSome(context));
       if (result !== "archived") return result === "later" ? afterMs : null;
     }
     return null;
@@ -37,18 +36,15 @@ export function startArchiver(context: Context): () => Promise<void> {
   };
 }
 
-async function archiveSome(
-  context: Context,
-  afterMs: number,
-): Promise<"archived" | "later" | "none due"> {
-  const { bus, env, replica, log } = context;
+async function archiveSome(context: Context): Promise<"archived" | "later" | "none due"> {
+  const { bus, replica, log } = context;
   const { control } = context.router;
-  const archiveAbove = readSetting(env, "archiveAbove");
+  const { archiveAbove, archiveAfterMs } = context.retention;
   const closed = (): Linked[] => closedGroups(replica.ledger, removedHosts(control));
   const sessions = closed().flat();
   if (messagesIn(sessions) <= archiveAbove) return "none due";
 
-  const cutoff = (await serverTime(bus)) - afterMs;
+  const cutoff = (await serverTime(bus)) - archiveAfterMs;
   const tidy = await tidyAmong(
     context,
     sessions.filter(({ storedAt }) => storedAt <= cutoff),

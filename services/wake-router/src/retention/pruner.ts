@@ -30,7 +30,6 @@ import {
   SCHEDULE_KEY_PREFIX,
   Schedule,
 } from "@bestir/protocol";
-import { readSetting } from "@bestir/settings";
 import type { Context } from "../context.ts";
 
 const SWEEP_INTERVAL_MIN_MS = 1_000;
@@ -47,8 +46,8 @@ export async function prune(
   context: Context,
   request: RouterRequest<"prune">,
 ): Promise<RouterReply<"prune">> {
-  const { bus, env, replica, router, markTurns } = context;
-  const olderThanMs = request.olderThanMs ?? readSetting(env, "retentionMs");
+  const { bus, retention, replica, router, markTurns } = context;
+  const olderThanMs = request.olderThanMs ?? retention.retentionMs;
   const rows = await markTurns.run("", async () => {
     await Promise.all([replica.catchUp(), router.control.catchUp()]);
     // Ages are on the bus's clock alone, since a host's may be a year out.

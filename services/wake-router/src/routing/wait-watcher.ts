@@ -169,8 +169,7 @@ export function awaiting({ bus, replica, router }: Context): HandlersOf<"await">
 
   return {
     async await({ session: caller, id, on: asked, timeoutMs }) {
-      await replica.catchUp();
-      const session = resolveSession(ledger, caller, null);
+      const session = await replica.resolve(caller, null);
       refuseIfUnwakeable(session);
       const { on, staleCommits } = await conditionFor(bus, ledger, session, asked);
       const defaultDeadline = "at" in on ? on.at : Date.now() + WAIT_TIMEOUT_DEFAULT_MS;

@@ -1,5 +1,5 @@
-// Closed trees are moved from the two logs to the `ARCHIVE` stream, so that no service replays them
-// and the server holds no subject for each of their entries.
+// The two marks that take closed trees out of the logs. Archived ones move to the `ARCHIVE` stream, so
+// that no service replays them and the server holds no subject for each of their entries.
 import * as z from "zod";
 import { EnvironmentId } from "./environment.ts";
 import { FORMAT_VERSION } from "./format.ts";
@@ -9,6 +9,8 @@ import { SessionStatus, SessionView, WakeView } from "./views.ts";
 
 /** The groups of one mark together, as JSON. A group that is larger by itself stays in the logs. */
 export const ARCHIVE_MARK_SIZE_MAX_BYTES = 700 * 1024;
+/** In one mark, which fits a bus message even with the longest ids. A larger tree is never pruned. */
+export const RETIRED_SESSIONS_MAX = 10_000;
 
 /** What stays in memory of an archived session: enough to find it, and to know that it is needed. */
 export const ArchivedSession = z.object({
@@ -72,4 +74,23 @@ export function archiveMarkSubject(id: string): string {
 /** What a group is stored under. */
 export function archiveKey(mark: string, { sessions }: Pick<ArchivedGroup, "sessions">): string {
   return `${mark}.${sessions[0]?.id}`;
+}
+
+/**
+ * The mark in `ITEMS` from which on these sessions are gone for every reader and writer. It is never
+ * removed, so their ids, and the keys behind them, stay taken.
+ */
+export const Retirement = z.object({
+  v: z.literal(FORMAT_VERSION),
+  type: z.literal("retirement"),
+  id: EntryId,
+  at: z.number(),
+  /** Whole trees. */
+  sessions: z.array(SessionId).min(1),
+});
+export type Retirement = z.infer<typeof Retirement>;
+
+/** No host can be called `_`, so no host's credential can write a mark. */
+export function retirementSubject(id: string): string {
+  return `item._.retirement.${id}`;
 }
