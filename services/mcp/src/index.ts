@@ -54,7 +54,14 @@ export async function serveMcp(
 }
 
 async function answer(request: Request, call: () => Promise<object>): Promise<CallToolResult> {
-  const beat = setInterval(signsOfLife(request), PROGRESS_INTERVAL_MS);
+  const progressToken = request._meta?.progressToken;
+  let progress = 0;
+  const beat = setInterval(() => {
+    if (progressToken === undefined) return;
+    const params = { progressToken, progress: ++progress };
+    // It fails only if the client has gone, which ends the call too.
+    request.sendNotification({ method: "notifications/progress", params }).catch(() => {});
+  }, PROGRESS_INTERVAL_MS);
   try {
     const result = { ...(await call()) };
     return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: result };
@@ -67,15 +74,4 @@ async function answer(request: Request, call: () => Promise<object>): Promise<Ca
   } finally {
     clearInterval(beat);
   }
-}
-
-function signsOfLife({ _meta, sendNotification }: Request): () => void {
-  const progressToken = _meta?.progressToken;
-  let progress = 0;
-  return () => {
-    if (progressToken === undefined) return;
-    const params = { progressToken, progress: ++progress };
-    // It fails only if the client has gone, which ends the call too.
-    sendNotification({ method: "notifications/progress", params }).catch(() => {});
-  };
 }

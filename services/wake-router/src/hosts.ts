@@ -34,18 +34,6 @@ export function askHost<Name extends keyof Operations>(
   return bus.request(hostSubject(host, name), operations[name], request, timeoutMs + holdMs);
 }
 
-/** Throws the host's refusal of a launch that could not work there. */
-export async function preflight(
-  bus: Bus,
-  host: string,
-  launch: RequestOf<Operations["preflight"]>,
-): Promise<ReplyOf<Operations["preflight"]>> {
-  return askHost(bus, host, "preflight", launch).catch((error: unknown) => {
-    if (!(error instanceof Unavailable)) throw error;
-    throw new Unavailable(`no runner answers on host ${host} (check --host, if you gave one)`);
-  });
-}
-
 /** Null if the host has none. A record that cannot be read may hold a restriction, so that throws. */
 export function recordOf(control: Control, host: string): HostRecord | null {
   const key = HOST_KEY_PREFIX + host;

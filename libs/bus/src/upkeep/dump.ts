@@ -134,13 +134,11 @@ export async function loadStores(bus: Bus, messages: AsyncIterable<DumpedMessage
   await createDiskStores(bus);
   await writeManifest(bus, { v: FORMAT_VERSION, restoring: true });
   await clearStores(bus);
-  const emptied = async (log: string): Promise<{ end: number; kept: 0 }> => ({
-    end: (await bus.direct.info(log)).state.last_seq,
-    kept: 0,
+  const ofEmptyLogs = async (): Promise<Checkpoint> => ({
+    mark: 0,
+    ITEMS: { end: (await bus.stores.endOf(ITEMS)).streamSeq, kept: 0 },
+    WAKES: { end: (await bus.stores.endOf(WAKES)).streamSeq, kept: 0 },
   });
-  const ofEmptyLogs = async (): Promise<Checkpoint> => {
-    return { mark: 0, ITEMS: await emptied(ITEMS.name), WAKES: await emptied(WAKES.name) };
-  };
   let checkpoint = await ofEmptyLogs();
   const buckets = { [CLAIMS.name]: await countsOf(bus, CLAIMS) };
   const client = bus.direct.client;

@@ -205,7 +205,7 @@ export function isList(rule: FlagRule): boolean {
  * The spellings of those words after a flag that are kept. People put a prompt after a list, as in
  * `--add-dir ../lib "fix the build"`, so it ends at the first later word that has another shape.
  */
-export function rememberedValues(rule: FlagRule, words: ShellWord[]): string[] {
+function rememberedValues(rule: FlagRule, words: ShellWord[]): string[] {
   const end = words.findIndex(
     ({ value, literal }, index) => index > 0 && literal && !LIST_SHAPES[rule]?.test(value),
   );
@@ -214,7 +214,7 @@ export function rememberedValues(rule: FlagRule, words: ShellWord[]): string[] {
 }
 
 /** How a remembered launch spells a flag's value, or null when the value must not be kept. */
-export function rememberedValue(rule: FlagRule, word: ShellWord): string | null {
+function rememberedValue(rule: FlagRule, word: ShellWord): string | null {
   if (!word.literal || word.value.length > COMMAND_LENGTH_MAX) return null;
   const inline = word.value.trimStart().startsWith("{");
   if (inline && rule !== "settings") return null;

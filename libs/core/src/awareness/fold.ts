@@ -121,7 +121,7 @@ export type FoldContext = {
 };
 
 /** A terminal of which nothing is known but its folder. */
-export function initialTerminalState(cwd: string): TerminalState {
+function initialTerminalState(cwd: string): TerminalState {
   return {
     v: TERMINAL_FORMAT_VERSION,
     state: "unknown",

@@ -16,7 +16,7 @@ import type { ObservedState, SeenApproval } from "./observed-state.ts";
 import { record, type Step, speakAgain, type Timing, unblock } from "./step.ts";
 
 /** One of the user's own hooks may answer a dialog a moment after it opens. */
-export const DIALOG_SETTLE_MS = 500;
+const DIALOG_SETTLE_MS = 500;
 /** A person who pressed a key this recently is taken to be at the terminal. */
 const PRESENCE_MS = 60_000;
 const PARTS_MAX = 12;

@@ -89,7 +89,7 @@ function fromRecord(session: Session, { record: { found }, now }: ObservedState)
 }
 
 /** The runner that made the attempt stopped before it launched, and has since been fenced off. */
-export function afterNoLaunch(session: Session, launch: Launch, now: number): Step {
+function afterNoLaunch(session: Session, launch: Launch, now: number): Step {
   const attempt = openAttempt(session);
   if (attempt !== null) return miss(session, attempt, now, "it was never sent", false);
   const unseen = { code: null, signal: null, conversation: null, midTurn: false };
@@ -99,7 +99,7 @@ export function afterNoLaunch(session: Session, launch: Launch, now: number): St
   };
 }
 
-export function afterExit(
+function afterExit(
   session: Session,
   launch: Launch,
   exit: ProcessExit,

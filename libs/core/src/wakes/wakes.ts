@@ -160,11 +160,7 @@ function isReviewers(item: Item): boolean {
 // here before it mints such a wake, and the runner asks again before it sends one.
 
 /** Why a child's `blocked` or `pending` is no news for its parent any more, or null if it may be. */
-export function whyPauseIsOver(
-  child: Session,
-  item: Item,
-  report: Placed<"report">,
-): string | null {
+function whyPauseIsOver(child: Session, item: Item, report: Placed<"report">): string | null {
   // The two logs are read side by side, so the wake of an outcome may be known before the outcome.
   if (item.outcome !== null || child.parent?.wakes.has(item.id)) return FINISHED;
   if (isAborted(child, item)) return FINISHED;

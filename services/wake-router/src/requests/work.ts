@@ -10,9 +10,9 @@ import {
   type Session,
   targetName,
 } from "@bestir/core";
-import { type Gate, Refusal, type SessionSpec } from "@bestir/protocol";
+import { type Gate, Refusal, type SessionSpec, Unavailable } from "@bestir/protocol";
 import type { Dispatch } from "../context.ts";
-import { askHost, preflight } from "../hosts.ts";
+import { askHost } from "../hosts.ts";
 
 type Work = Omit<Dispatch, "item" | "parent" | "prompt" | "after">;
 
@@ -68,7 +68,12 @@ export async function resolveWork(
     conversation,
     prompted: isPrompted,
   };
-  const resolved = await once(launch, () => preflight(bus, host, launch));
+  const resolved = await once(launch, () => askHost(bus, host, "preflight", launch)).catch(
+    (error: unknown) => {
+      if (!(error instanceof Unavailable)) throw error;
+      throw new Unavailable(`no runner answers on host ${host} (check --host, if you gave one)`);
+    },
+  );
   const terms = early ?? (await askTerms());
   if (
     (wish && !resolved.worktree) ||
