@@ -22,7 +22,7 @@ const SETBACKS = /^timeout$|is stale|^There is no terminal/;
 const { current, nothing } = vi.hoisted(() => ({ current: {}, nothing: async () => {} }));
 vi.mock("node:fs/promises", async (real) => ({ ...(await real()), rm: nothing }));
 vi.mock("@bestir/bus", () => ({
-  Bucket: { open: async (bus) => bus.claims },
+  Bucket: new Proxy(class {}, { construct: (_, [bus]) => bus.claims }),
   leaseOn: (_, leaseMs) => leaseMs,
 }));
 vi.mock("@bestir/machine", async (real) => ({
