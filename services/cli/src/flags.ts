@@ -69,13 +69,13 @@ export interface WorktreeFlags {
   readonly base?: string;
 }
 
-export function worktreeOption(): Option {
-  return new Option("--worktree", "work in a new git worktree, on a branch of its own");
-}
-
-export function baseOption(): Option {
+/** The flags that say where a session works, which a run and a schedule both take. */
+export function withPlaceFlags(command: Command): Command {
   const about = "with --worktree: what the branch starts from (default: HEAD)";
-  return new Option("--base <ref>", about).implies({ worktree: true });
+  return command
+    .addOption(envOption())
+    .option("--worktree", "work in a new git worktree, on a branch of its own")
+    .addOption(new Option("--base <ref>", about).implies({ worktree: true }));
 }
 
 export function withPullRequestFlags(command: Command): Command {
@@ -112,39 +112,29 @@ export function worktreeIn({ worktree, base }: WorktreeFlags): WorktreeRequest |
   return worktree ? { base } : undefined;
 }
 
-export function duration(text: string): number {
-  const milliseconds = parseDuration(text);
-  if (milliseconds !== null) return milliseconds;
-  throw new InvalidArgumentError("Write a duration like 90s, 20m or 2h.");
+/** Reads a flag's value. `remedy` is for one of which `parse` makes nothing. */
+function reader(parse: (text: string) => number | null, remedy: string): (text: string) => number {
+  return (text) => {
+    const value = parse(text);
+    if (value !== null) return value;
+    throw new InvalidArgumentError(remedy);
+  };
 }
 
-export function count(text: string): number {
-  if (/^\d{1,9}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Write a whole number.");
-}
-
-export function tokens(text: string): number {
-  const amount = parseTokens(text);
-  if (amount !== null) return amount;
-  throw new InvalidArgumentError("Write a number, like 200000, 500k or 20m.");
-}
-
-export function dollars(text: string): number {
-  const amount = parseDollars(text);
-  if (amount !== null) return amount;
-  throw new InvalidArgumentError("Write dollars, like 5 or 0.50.");
-}
+export const duration = reader(parseDuration, "Write a duration like 90s, 20m or 2h.");
+export const tokens = reader(parseTokens, "Write a number, like 200000, 500k or 20m.");
+export const dollars = reader(parseDollars, "Write dollars, like 5 or 0.50.");
+export const count = reader(
+  (text) => (/^\d{1,9}$/.test(text) ? Number(text) : null),
+  "Write a whole number.",
+);
+const since = reader(
+  (text) => parseSince(text, Date.now()),
+  "Write how long ago, like 12h, or a time, like 18:00 or 2027-01-31T09:00.",
+);
 
 export function sinceOption(about: string): Option {
-  return new Option("--since <time>", `${about}, like 12h, 18:00 or 2027-01-31`).argParser(
-    (text) => {
-      const at = parseSince(text, Date.now());
-      if (at !== null) return at;
-      throw new InvalidArgumentError(
-        "Write how long ago, like 12h, or a time, like 18:00 or 2027-01-31T09:00.",
-      );
-    },
-  );
+  return new Option("--since <time>", `${about}, like 12h, 18:00 or 2027-01-31`).argParser(since);
 }
 
 export function keyOption(): Option {
@@ -152,19 +142,18 @@ export function keyOption(): Option {
 }
 
 export const ONE_VALUE = "print one JSON value";
-
-/** The arguments of `option` for the flag that nearly every command takes. */
-export const JSON_FLAG = ["--json", ONE_VALUE] as const;
-
 export const ID = "a session's id, a unique prefix of it, or its name";
 export const FROM_FILE = "read the text from a file";
 
-/** Adds a command that takes `--json`. */
+/** Adds a command that takes `--json`. A subcommand has it too if it was given to its parent. */
 export function command(parent: Command, name: string, description: string): Command {
   return parent
     .command(name)
     .description(description)
-    .option(...JSON_FLAG);
+    .option("--json", ONE_VALUE)
+    .hook("preAction", (self, acting) => {
+      if (self.opts().json) acting.setOptionValue("json", true);
+    });
 }
 
 /** Reads a flag that may be repeated, and whose values may hold commas. */

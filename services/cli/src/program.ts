@@ -3,13 +3,11 @@
 import { VERSION } from "@bestir/machine";
 import { Command } from "commander";
 import { addDashboardCommand } from "./commands/dashboard.ts";
-import { addDataCommands } from "./commands/data.ts";
 import { addEndingCommands } from "./commands/ending.ts";
 import { addHistoryCommands } from "./commands/history.ts";
 import { addHostCommands } from "./commands/host.ts";
 import { addSessionCommands } from "./commands/in-session.ts";
 import { addInboxCommands } from "./commands/inbox.ts";
-import { addMcpCommand } from "./commands/mcp.ts";
 import { addOverviewCommands } from "./commands/overview.ts";
 import { addPlanCommands } from "./commands/plan.ts";
 import { addRunCommand } from "./commands/run.ts";
@@ -30,7 +28,6 @@ const ADDERS = [
   addSessionCommands,
   addEndingCommands,
   addScheduleCommands,
-  addMcpCommand,
   addInboxCommands,
   addOverviewCommands,
   addDashboardCommand,
@@ -41,7 +38,6 @@ const ADDERS = [
   addScreenCommands,
   addTerminalCommands,
   addStackCommands,
-  addDataCommands,
   addHostCommands,
 ];
 

@@ -2,36 +2,47 @@ import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
 import { RELAYED_VARIABLE } from "@bestir/agents/relay";
 import { decodeText } from "@bestir/machine";
-import { messageOf, Refusal, tooLarge } from "@bestir/protocol";
+import {
+  messageOf,
+  PROMPT_SIZE_MAX_BYTES,
+  REPORT_SIZE_MAX_BYTES,
+  Refusal,
+  tooLarge,
+} from "@bestir/protocol";
 import { UsageError } from "./exit.ts";
 
-export interface TextSource {
-  /** What the text is, for messages. */
-  readonly what: string;
-  /** As given on the command line. `-` means standard input. */
-  readonly argument: string | undefined;
-  readonly file: string | undefined;
-  readonly limitBytes: number;
-}
+const LIMITS_BYTES = {
+  prompt: PROMPT_SIZE_MAX_BYTES,
+  message: PROMPT_SIZE_MAX_BYTES,
+  backlog: PROMPT_SIZE_MAX_BYTES,
+  report: REPORT_SIZE_MAX_BYTES,
+  question: REPORT_SIZE_MAX_BYTES,
+  answer: REPORT_SIZE_MAX_BYTES,
+  token: 64 * 1024,
+};
+export type TextKind = keyof typeof LIMITS_BYTES;
 
-/** The text from the command line, a file or standard input. Undefined if none was named. */
-export async function readText(source: TextSource): Promise<string | undefined> {
-  const { what, argument, file } = source;
+/**
+ * The text from the command line, a file or standard input, which `-` stands for. Undefined if none
+ * was named. `what` says what the text is, for messages.
+ */
+export async function readText(
+  what: TextKind,
+  argument: string | undefined,
+  file?: string,
+): Promise<string | undefined> {
   if (argument !== undefined && file !== undefined) {
     throw new UsageError(`Give the ${what} as an argument or with --file, not both.`);
   }
-  if (file === "-" || argument === "-") return readStream(process.stdin, "standard input", source);
+  if (file === "-" || argument === "-") return readStream(process.stdin, "standard input", what);
   if (file !== undefined && process.env[RELAYED_VARIABLE]) {
     throw new Refusal(`No file is read on behalf of a sandbox. Give the ${what} as - instead.`);
   }
-  return file === undefined ? argument : readStream(createReadStream(file), file, source);
+  return file === undefined ? argument : readStream(createReadStream(file), file, what);
 }
 
-async function readStream(
-  stream: Readable,
-  origin: string,
-  { what, limitBytes }: TextSource,
-): Promise<string> {
+async function readStream(stream: Readable, origin: string, what: TextKind): Promise<string> {
+  const limitBytes = LIMITS_BYTES[what];
   const chunks: Buffer[] = [];
   let size = 0;
   try {

@@ -4,10 +4,10 @@ import { tell } from "./output/print.ts";
 
 export async function withClient<T>(
   work: (client: Client) => Promise<T>,
-  options: ClientOptions = { env: process.env },
+  start?: ClientOptions["start"],
 ): Promise<T> {
   const { Client } = await import("@bestir/client");
-  const client = new Client(options);
+  const client = new Client({ env: process.env, start });
   try {
     return await work(client);
   } finally {

@@ -1,7 +1,6 @@
 import { Bus, busAddress } from "@bestir/bus";
-import { missingServices, runningServices, stopServices } from "@bestir/client";
-import { callerOf, type Home, withLock } from "@bestir/machine";
-import { Refusal } from "@bestir/protocol";
+import { missingServices, stopServices } from "@bestir/client";
+import { type Home, withLock } from "@bestir/machine";
 import { startEmbeddedServer } from "@bestir/stack";
 import { tell } from "../output/print.ts";
 
@@ -20,16 +19,4 @@ export function withBusAlone<T>(home: Home, work: (bus: Bus) => Promise<T>): Pro
       if (isDown) await stopServices(home, ["nats"]);
     }
   });
-}
-
-export async function refuseSessions(home: Home, action: string): Promise<void> {
-  if ((await callerOf(home, process.env)) === null) return;
-  throw new Refusal(`Only a person may ${action}. Ask the user to run this.`);
-}
-
-export async function refuseIfRunning(bus: Bus, home: Home, action: string): Promise<void> {
-  const isRunning = (await runningServices(home)).some(({ name }) => name !== "nats");
-  if (isRunning || (await bus.answers("wake-router"))) {
-    throw new Refusal(`The fleet is running. Stop it with \`bestir down --all\`, then ${action}.`);
-  }
 }

@@ -7,10 +7,9 @@ import { SplitRig, trial, WatchedRig } from "@bestir/chaos";
 import { spanOf } from "@bestir/core";
 import { Home } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
-import { hasGit } from "../demo/landing.ts";
-import { EXIT } from "../exit.ts";
-import { type OutputFlags, print, tell } from "../output/print.ts";
-import { styled } from "../output/style.ts";
+import { hasGit } from "../demo/plot.ts";
+import { EXIT, interruptionOf } from "../exit.ts";
+import { type OutputFlags, print, styled, tell } from "../output/print.ts";
 
 const DURATION_DEFAULT_MS = 20_000;
 const SEED_MAX = 1_000_000;
@@ -24,13 +23,7 @@ export interface ChaosFlags extends OutputFlags {
 /** Runs a fleet of its own in a temp folder under faults. The folder is kept if anything is found. */
 export async function chaos(flags: ChaosFlags): Promise<void> {
   const { seed = randomInt(SEED_MAX), duration: durationMs = DURATION_DEFAULT_MS } = flags;
-  const interrupt = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort());
-  // A reader that leaves must not keep the fleet from being cleaned up.
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.removeAllListeners("error").on("error", () => interrupt.abort());
-  }
-
+  const interrupt = interruptionOf(process.stdout, process.stderr);
   const home = new Home(await mkdtemp(join(tmpdir(), "bestir-chaos-")));
   const rig = new (flags.selfRestart ? WatchedRig : SplitRig)(home, process.env, tell);
   const note = (line: string): void => {
@@ -48,16 +41,9 @@ export async function chaos(flags: ChaosFlags): Promise<void> {
     if (gitPath === null)
       tell("No plan is run, since git does not work here. Install it to try landing too.");
     await rig.open();
-    const verdict = await trial(home, rig, {
-      seed,
-      durationMs,
-      gitPath,
-      interrupt: interrupt.signal,
-      note,
-    });
+    const verdict = await trial(home, rig, { seed, durationMs, gitPath, interrupt, note });
     // Wakes that were on their way would count as lost.
-    if (interrupt.signal.aborted)
-      throw new Refusal("The run was interrupted, and has been cleaned up.");
+    if (interrupt.aborted) throw new Refusal("The run was interrupted, and has been cleaned up.");
 
     const { findings, ...counts } = verdict;
     const { wakes, faults, lost, duplicated, doubleRevivals } = counts;

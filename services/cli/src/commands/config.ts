@@ -11,20 +11,10 @@ import {
   settingsFileOf,
 } from "@bestir/settings";
 import { EXIT } from "../exit.ts";
-import { complain, type OutputFlags, print } from "../output/print.ts";
-import { table } from "../output/table.ts";
+import { complain, type OutputFlags, print, table } from "../output/print.ts";
 
 const MASK = "********";
 const VALUE_LENGTH_MAX = 200;
-
-interface Config {
-  readonly home: string;
-  readonly file: { path: string; exists: boolean };
-  readonly settings: readonly ReturnType<typeof rowOf>[];
-  /** The names of the profile's variables. Their values may be secrets. */
-  readonly profiles: readonly (Omit<Profile, "env"> & { env: string[] })[];
-  readonly faults: readonly string[];
-}
 
 export function config(flags: OutputFlags): void {
   const home = Home.of(process.env);
@@ -32,14 +22,15 @@ export function config(flags: OutputFlags): void {
   const file = settingsFileOf(process.env);
   const profiles = profilesIn(home, file);
   const faults = [...new Set([...settings.faults, ...profiles.faults])];
-  const result: Config = {
+  const result = {
     home: home.root,
     file: { path: file.path, exists: file.exists },
     settings: settings.all.map(rowOf),
+    // Only the names of a profile's variables, since their values may be secrets.
     profiles: profiles.sound.map((profile) => ({ ...profile, env: Object.keys(profile.env) })),
     faults,
   };
-  print(flags, result, describe);
+  print(flags, result, () => describe(file, settings.all, profiles.sound));
   for (const fault of faults) complain(fault);
   if (faults.length > 0) process.exitCode = EXIT.refused;
 }
@@ -65,18 +56,22 @@ function profilesIn(home: Home, file: SettingsFile): { sound: Profile[]; faults:
   return { sound, faults };
 }
 
-function describe({ file, settings, profiles }: Config): string {
+function describe(file: SettingsFile, settings: readonly Resolved[], profiles: Profile[]): string {
   const shown = (value: unknown): string =>
     oneLine(typeof value === "string" ? value : JSON.stringify(value), VALUE_LENGTH_MAX);
-  const values = settings.map(({ key, variable, value, source }) => [
-    key,
-    source === "environment" ? `$${variable}` : source,
-    value === null ? "" : shown(value),
-  ]);
+  const values = settings
+    .map(rowOf)
+    .map(({ key, variable, value, source }) => [
+      key,
+      source === "environment" ? `$${variable}` : source,
+      value === null ? "" : shown(value),
+    ]);
   const ways = profiles.map(({ name, agent, command = [], args, env }) => [
     name,
     shown(agent),
-    shown([...env.map((variable) => `${variable}=${MASK}`), ...command, ...args].join(" ")),
+    shown(
+      [...Object.keys(env).map((variable) => `${variable}=${MASK}`), ...command, ...args].join(" "),
+    ),
   ]);
   return [
     `${file.path} ${file.exists ? "is the settings file." : "would be the settings file. There is none."}`,

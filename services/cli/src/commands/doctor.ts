@@ -6,8 +6,7 @@ import { diskFindings, settingsFindings } from "../doctor/machine.ts";
 import { serverFindings } from "../doctor/server.ts";
 import { messageFindings, serviceFindings } from "../doctor/services.ts";
 import { EXIT } from "../exit.ts";
-import { type OutputFlags, print } from "../output/print.ts";
-import { styled } from "../output/style.ts";
+import { type OutputFlags, print, styled } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
 const LINE_LENGTH_MAX = 600;

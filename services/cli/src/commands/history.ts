@@ -1,13 +1,17 @@
 // Looking back at one session: log and diff.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "@bestir/client";
 import { visibleText } from "@bestir/core";
+import { errorCode } from "@bestir/machine";
 import { type DiffPage, type LogRow, Unavailable } from "@bestir/protocol";
 import type { Command } from "commander";
 import { command, ID } from "../flags.ts";
-import { askGit, writePaged } from "../output/pager.ts";
-import { type OutputFlags, print, tell } from "../output/print.ts";
-import { styled } from "../output/style.ts";
+import { type OutputFlags, print, styled, tell } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
 const FOLLOW_INTERVAL_MS = 500;
@@ -175,4 +179,44 @@ async function* coloured(texts: AsyncIterable<string>, isStat: boolean): AsyncIt
   };
   for await (const text of texts)
     yield visibleText(text.replaceAll("\r\n", "\n")).split("\n").map(paintLine).join("\n");
+}
+
+/** One of git's own answers about the user's settings, or null if it has none. */
+async function askGit(...args: string[]): Promise<string | null> {
+  const { runGit } = await import("@bestir/git");
+  const result = await runGit(args, { env: process.env, timeoutMs: 5_000 });
+  return result.kind === "exited" && result.code === 0 ? result.stdout.replace(/\n$/, "") : null;
+}
+
+/** Writes text as it comes, no faster than it is read. At a terminal, that is through git's pager. */
+async function writePaged(texts: AsyncIterable<string>, isPaged: boolean): Promise<void> {
+  const source = Readable.from(texts, { highWaterMark: 1 });
+  // An agent has a terminal too, but nobody there to leave a pager.
+  const isPerson = process.stdout.isTTY && !process.env.BESTIR_SESSION;
+  const command = isPaged && isPerson ? await pagerCommand() : null;
+  if (command === null) return pipeline(source, process.stdout, { end: false });
+
+  const env = { LESS: "FRX", LV: "-c", ...process.env };
+  const pager = spawn(command, { shell: true, env, stdio: ["pipe", "inherit", "inherit"] });
+  const closed = once(pager, "close");
+  // Ctrl-C is for the pager.
+  process.on("SIGINT", () => {});
+  try {
+    await pipeline(source, pager.stdin);
+  } catch (error) {
+    // The reader has left before the end.
+    if (!["EPIPE", "ERR_STREAM_PREMATURE_CLOSE"].includes(errorCode(error) ?? "")) throw error;
+  } finally {
+    await closed;
+  }
+}
+
+async function pagerCommand(): Promise<string | null> {
+  const command = await askGit("var", "GIT_PAGER");
+  if (!command || command === "cat") return null;
+  const { default: which } = await import("which");
+  // git names its default whether that is installed or not.
+  return /^[\w-]+$/.test(command) && (await which(command, { nothrow: true })) === null
+    ? null
+    : command;
 }

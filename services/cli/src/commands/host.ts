@@ -4,8 +4,7 @@ import type { HostView } from "@bestir/protocol";
 import type { Command } from "commander";
 import { UsageError } from "../exit.ts";
 import { command, several } from "../flags.ts";
-import { type OutputFlags, print } from "../output/print.ts";
-import { table } from "../output/table.ts";
+import { type OutputFlags, print, table } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
 export function addHostCommands(program: Command): void {
@@ -26,33 +25,26 @@ export function addHostCommands(program: Command): void {
 
   withTerms("add", "print the token with which a new machine joins")
     .option("--address <address>", "where that machine reaches the bus, if not as here", several)
-    .action(async (name, _, self) => {
-      const flags = self.optsWithGlobals();
-      await (await import("./host-tokens.ts")).add(name, termsIn(flags), flags);
-    });
-  command(host, "ls", "list the hosts, with their state and load").action((_, self) =>
-    ls(self.optsWithGlobals()),
-  );
-  withTerms("set", "replace a host's labels or its grant; '' clears one").action((name, _, self) =>
-    set(name, self.optsWithGlobals()),
-  );
+    .action(async (name, flags) =>
+      (await import("./host-tokens.ts")).add(name, termsIn(flags), flags),
+    );
+  command(host, "ls", "list the hosts, with their state and load").action(ls);
+  withTerms("set", "replace a host's labels or its grant; '' clears one").action(set);
   command(host, "drain", "give a host no new sessions; those that it has go on")
     .argument("<name>", "the host's name")
     .option("--off", "give it sessions again")
-    .action((name, _, self) => drain(name, self.optsWithGlobals()));
+    .action(drain);
   command(host, "remove", "revoke a host's token at once")
     .alias("rm")
     .argument("<name>", "the host's name")
     .option("--force", "abort its unfinished sessions")
-    .action(async (name, _, self) =>
-      (await import("./host-tokens.ts")).remove(name, self.optsWithGlobals()),
-    );
+    .action(async (name, flags) => (await import("./host-tokens.ts")).remove(name, flags));
 
   command(program, "join", "make this machine a host of another's fleet, and start it")
     .argument("[token]", "what `host add` printed (default: ask, or read standard input)")
     .option("--file <path>", "read the token from a file")
     .option("--no-start", "only keep the token, for a later `bestir up`")
-    .action(async (token, flags) => (await import("./join.ts")).join(token, flags));
+    .action(async (token, flags) => (await import("./host-tokens.ts")).join(token, flags));
 
   const bus = program.command("bus").description("set up NATS servers that you run yourself");
   command(bus, "init", "write configurations, a certificate, keys and join tokens into a folder")

@@ -1,9 +1,8 @@
-// The commands with which an agent speaks for its own session: report, await and next.
+// The commands with which an agent speaks for its own session: report, await, next and mcp.
 import { parseDuration, plainText } from "@bestir/core";
 import {
   type Handout,
   messageOf,
-  REPORT_SIZE_MAX_BYTES,
   ReportKind,
   WAIT_HELP,
   WAIT_KIND_NAMES,
@@ -13,9 +12,9 @@ import {
   waitForm,
 } from "@bestir/protocol";
 import { Argument, type Command } from "commander";
-import { EXIT, UsageError } from "../exit.ts";
+import { EXIT, UsageError, untilInterrupted } from "../exit.ts";
 import { command, count, duration, FROM_FILE, ID, keyOption } from "../flags.ts";
-import { type OutputFlags, print } from "../output/print.ts";
+import { complain, type OutputFlags, print } from "../output/print.ts";
 import { readText, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
 
@@ -40,6 +39,11 @@ export function addSessionCommands(program: Command): void {
     .option("--wait", "block until there is something")
     .option("--timeout <duration>", "with --wait, give up with exit code 124", duration)
     .action(next);
+  program
+    .command("mcp")
+    .description("run an MCP server on standard input and output")
+    .option("--session <name>", "supervise as this pull session, also after a restart")
+    .action(mcp);
 }
 
 async function report(
@@ -48,9 +52,7 @@ async function report(
   flags: OutputFlags & { file?: string; detach?: boolean },
 ): Promise<void> {
   const kind = word === "complete" ? "done" : word;
-  const argument = textIn(words);
-  const limitBytes = REPORT_SIZE_MAX_BYTES;
-  const text = await readText({ what: "report", argument, file: flags.file, limitBytes });
+  const text = await readText("report", textIn(words), flags.file);
   const result = await withClient((client) => client.report(kind, text ?? "", flags));
   print(flags, result, ({ spooled, checking }) => {
     if (spooled) {
@@ -112,4 +114,9 @@ async function next(id: string | undefined, flags: NextFlags): Promise<void> {
 function describeNext({ session, delivery, text, ended }: Handout): string {
   if (delivery === null) return ended ? "The session has ended." : "Nothing new.";
   return `${plainText(text ?? "")}\n\nWhen you have it, acknowledge it: bestir next ${session} --ack ${delivery}`;
+}
+
+async function mcp({ session }: { session?: string }): Promise<void> {
+  const { serveMcp } = await import("@bestir/mcp");
+  await serveMcp(session, untilInterrupted(), complain);
 }

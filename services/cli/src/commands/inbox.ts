@@ -1,12 +1,11 @@
 // What needs a person: ask, inbox and answer.
 import { excerpt, labelOf, oneLine } from "@bestir/core";
-import { CHOICE_LENGTH_MAX, type InboxEntry, REPORT_SIZE_MAX_BYTES } from "@bestir/protocol";
+import { CHOICE_LENGTH_MAX, type InboxEntry } from "@bestir/protocol";
 import type { Command } from "commander";
 import { UsageError } from "../exit.ts";
-import { command, duration, JSON_FLAG, keyOption, repeatable } from "../flags.ts";
-import { type OutputFlags, print } from "../output/print.ts";
-import { age, styled } from "../output/style.ts";
-import { readText, textIn } from "../read-text.ts";
+import { command, duration, keyOption, ONE_VALUE, repeatable } from "../flags.ts";
+import { age, type OutputFlags, print, styled } from "../output/print.ts";
+import { readText, type TextKind, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
 import { unmergedLine } from "./overview.ts";
 import { quoted } from "./show.ts";
@@ -22,16 +21,17 @@ export function addInboxCommands(program: Command): void {
     .option("--choice <text>", "an answer to choose from; repeat it for each", repeatable)
     .option("--timeout <duration>", "wake it unanswered after this long (default: 7d)", duration)
     .addOption(keyOption())
-    .option(...JSON_FLAG)
+    .option("--json", ONE_VALUE)
     .allowUnknownOption()
     .action(ask);
-  command(program, "inbox", "list what needs you: questions, approvals and failures")
-    .action(inbox)
-    .command("dismiss")
-    .description("take a failure, a block or a dead wake out of the inbox")
+  const group = command(
+    program,
+    "inbox",
+    "list what needs you: questions, approvals and failures",
+  ).action(inbox);
+  command(group, "dismiss", "take a failure, a block or a dead wake out of the inbox")
     .argument("<id>", "an entry's id, or a session for all of its entries")
-    .option(...JSON_FLAG)
-    .action((id, _, self) => dismiss(id, self.optsWithGlobals()));
+    .action(dismiss);
   program
     .command("answer")
     .description("answer a question, a review or a request for permission")
@@ -44,14 +44,13 @@ export function addInboxCommands(program: Command): void {
       "--reason <text>",
       "with deny: what the agent is told, so that it can go on another way",
     )
-    .option(...JSON_FLAG)
+    .option("--json", ONE_VALUE)
     .allowUnknownOption()
     .action(answer);
 }
 
-async function required(what: string, words: string[]): Promise<string> {
-  const source = { what, argument: textIn(words), file: undefined };
-  const text = await readText({ ...source, limitBytes: REPORT_SIZE_MAX_BYTES });
+async function required(what: TextKind, words: string[]): Promise<string> {
+  const text = await readText(what, textIn(words));
   if (text !== undefined) return text;
   throw new UsageError(`Give the ${what}: as an argument, or as - for standard input.`);
 }
@@ -75,13 +74,12 @@ async function answer(
   flags: OutputFlags & { reason?: string },
 ): Promise<void> {
   const text = await required("answer", words);
-  const { reason } = flags;
+  const answered = await withClient((client) => client.answer(id, text, { reason: flags.reason }));
   print(
     flags,
-    await withClient((client) => client.answer(id, text, { reason })),
-    ({ session, answer }) => {
-      return `Answered ${labelOf(session.name, session.id)}: ${oneLine(answer ?? "", CHOICE_LENGTH_MAX)}`;
-    },
+    answered,
+    ({ session, answer }) =>
+      `Answered ${labelOf(session.name, session.id)}: ${oneLine(answer ?? "", CHOICE_LENGTH_MAX)}`,
   );
 }
 

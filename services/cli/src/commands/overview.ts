@@ -10,8 +10,8 @@ import {
 import { SessionStatus, type SessionView } from "@bestir/protocol";
 import { type Command, InvalidArgumentError } from "commander";
 import { command, several, sinceOption } from "../flags.ts";
+import { fleetTree } from "../output/fleet.ts";
 import { type OutputFlags, print } from "../output/print.ts";
-import { fleetTree } from "../output/tree.ts";
 import { withClient } from "../with-client.ts";
 
 export function addOverviewCommands(program: Command): void {

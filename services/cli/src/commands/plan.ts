@@ -2,7 +2,7 @@
 import { RELAYED_VARIABLE } from "@bestir/agents/relay";
 import type { Planned, PlanOptions } from "@bestir/client";
 import { labelOf, listOf, oneLine, plainText } from "@bestir/core";
-import { NAME_LENGTH_MAX, PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
+import { NAME_LENGTH_MAX } from "@bestir/protocol";
 import type { Command } from "commander";
 import { EXIT, UsageError } from "../exit.ts";
 import {
@@ -19,8 +19,7 @@ import {
   withLandingFlags,
   withPullRequestFlags,
 } from "../flags.ts";
-import { HALTED, type OutputFlags, print, tell } from "../output/print.ts";
-import { table } from "../output/table.ts";
+import { HALTED, type OutputFlags, print, table, tell } from "../output/print.ts";
 import { readText } from "../read-text.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
 import { warnOutsideAgent } from "./run.ts";
@@ -88,29 +87,26 @@ async function plan(
     throw new UsageError("Give a plan either a backlog's file or --issues LABEL.");
   }
   const source = await sourceOf(file);
-  await withClient(
-    async (client) => {
-      const planned = await client.plan({
-        ...flags,
-        ...source,
-        checks,
-        maxCostUsd: maxCost,
-        permissionMs: permissionTimeout,
-      });
-      const isWoken = (await client.caller()) !== null;
-      if (planned.held) tell(HALTED);
-      if (!isWoken && planned.id !== null) warnOutsideAgent(planned.id);
-      print({ json }, planned, () => {
-        const isIdle = flags.issues !== undefined && !planned.tasks.some(({ added }) => added);
-        if (isIdle) return "Nothing is new: any open issue with that label has a task already.";
-        return planned.id === null ? preview(planned) : receipt(planned, planned.id, isWoken);
-      });
-      if (planned.obstacles.length === 0) return;
-      if (planned.id === null) process.exitCode = EXIT.refused;
-      else tell([...planned.obstacles.map(shown), AT_DIALOG].join("\n"));
-    },
-    { env: process.env, start: startIfNeeded },
-  );
+  await withClient(async (client) => {
+    const planned = await client.plan({
+      ...flags,
+      ...source,
+      checks,
+      maxCostUsd: maxCost,
+      permissionMs: permissionTimeout,
+    });
+    const isWoken = (await client.caller()) !== null;
+    if (planned.held) tell(HALTED);
+    if (!isWoken && planned.id !== null) warnOutsideAgent(planned.id);
+    print({ json }, planned, () => {
+      const isIdle = flags.issues !== undefined && !planned.tasks.some(({ added }) => added);
+      if (isIdle) return "Nothing is new: any open issue with that label has a task already.";
+      return planned.id === null ? preview(planned) : receipt(planned, planned.id, isWoken);
+    });
+    if (planned.obstacles.length === 0) return;
+    if (planned.id === null) process.exitCode = EXIT.refused;
+    else tell([...planned.obstacles.map(shown), AT_DIALOG].join("\n"));
+  }, startIfNeeded);
 }
 
 /** The file that a command line gives to `plan`, if it does. */
@@ -123,16 +119,9 @@ export function backlogNamedIn(program: Command, [name, ...words]: string[]): st
 
 /** From a sandbox, a file's text comes as input, and the file itself is never opened. */
 async function sourceOf(file: string | undefined): Promise<PlanOptions> {
-  const readInput = (): Promise<string | undefined> =>
-    readText({
-      what: "backlog",
-      argument: "-",
-      file: undefined,
-      limitBytes: PROMPT_SIZE_MAX_BYTES,
-    });
-  if (file === "-") return { text: await readInput() };
+  if (file === "-") return { text: await readText("backlog", "-") };
   const isRelayed = file !== undefined && process.env[RELAYED_VARIABLE];
-  return isRelayed ? { file, fileText: await readInput() } : { file };
+  return isRelayed ? { file, fileText: await readText("backlog", "-") } : { file };
 }
 
 function preview({ tasks, parallel, obstacles }: Planned): string {

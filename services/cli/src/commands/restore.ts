@@ -1,11 +1,19 @@
-import { type Bus, type DumpedMessage, ensureStores, holdsLiveData, loadStores } from "@bestir/bus";
+// Mending a fleet that is not running: restore and salvage.
+import {
+  type Bus,
+  type DumpedMessage,
+  ensureStores,
+  holdsLiveData,
+  loadStores,
+  salvageStores,
+} from "@bestir/bus";
+import { runningServices } from "@bestir/client";
 import { listOf, plainText } from "@bestir/core";
-import { Home } from "@bestir/machine";
+import { callerOf, Home } from "@bestir/machine";
 import { HostRecord, Refusal } from "@bestir/protocol";
 import { type Header, readArchive } from "../backup/archive.ts";
-import { restoreFile } from "../backup/host-files.ts";
-import { restoreSettings, type StoredSettings } from "../backup/settings.ts";
-import { refuseIfRunning, refuseSessions, withBusAlone } from "../backup/with-bus.ts";
+import { restoreFile, restoreSettings, type StoredSettings } from "../backup/host-files.ts";
+import { withBusAlone } from "../backup/with-bus.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 
 export async function restore(file: string, flags: OutputFlags): Promise<void> {
@@ -84,4 +92,38 @@ async function refuseIfInUse(bus: Bus, home: Home): Promise<void> {
     throw new Refusal(`This fleet has data, which a restore never overwrites. ${remedy}`);
   }
   await refuseIfRunning(bus, home, "restore");
+}
+
+export async function salvage(flags: OutputFlags): Promise<void> {
+  const home = Home.of(process.env);
+  await refuseSessions(home, "salvage the stores");
+  const salvaged = await withBusAlone(home, async (bus) => {
+    await refuseIfRunning(bus, home, "salvage");
+    return salvageStores(bus, home);
+  });
+  print(flags, salvaged, ({ stores, aborted }) => {
+    if (stores.length === 0) return "Nothing has been lost, so nothing was changed.";
+    return [
+      `Kept what is left of ${stores.join(" and ")}.`,
+      aborted.length > 0 &&
+        `Aborted ${aborted.join(", ")}, which may have finished already. \`bestir send\` reopens a session.`,
+      stores.includes("KV_control") &&
+        "Check the halt, the schedules and the hosts: some may be gone.",
+      "`bestir up --detach` starts the fleet.",
+    ]
+      .filter(Boolean)
+      .join("\n");
+  });
+}
+
+async function refuseSessions(home: Home, action: string): Promise<void> {
+  if ((await callerOf(home, process.env)) === null) return;
+  throw new Refusal(`Only a person may ${action}. Ask the user to run this.`);
+}
+
+async function refuseIfRunning(bus: Bus, home: Home, action: string): Promise<void> {
+  const isRunning = (await runningServices(home)).some(({ name }) => name !== "nats");
+  if (isRunning || (await bus.answers("wake-router"))) {
+    throw new Refusal(`The fleet is running. Stop it with \`bestir down --all\`, then ${action}.`);
+  }
 }

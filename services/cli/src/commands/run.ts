@@ -3,24 +3,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { HOSTED_CLIS, HOSTED_KINDS } from "@bestir/catalog";
 import type { Client, RunOptions } from "@bestir/client";
 import { labelOf } from "@bestir/core";
-import { PROMPT_SIZE_MAX_BYTES, Subscription } from "@bestir/protocol";
+import { Subscription } from "@bestir/protocol";
 import { type Command, Option } from "commander";
 import { UsageError } from "../exit.ts";
 import {
-  baseOption,
   command,
   count,
-  envOption,
   keyOption,
   repeatable,
   several,
   type TermFlags,
   termsIn,
   type WorktreeFlags,
+  withPlaceFlags,
   withTermFlags,
   withWorkFlags,
   worktreeIn,
-  worktreeOption,
 } from "../flags.ts";
 import { HALTED, type OutputFlags, print, tell } from "../output/print.ts";
 import { promptAndArguments, readText } from "../read-text.ts";
@@ -47,15 +45,12 @@ export function addRunCommand(program: Command): void {
       `${HOSTED_KINDS}, exec (PROMPT is a shell command), scripted, pull, or a profile (default: claude, or the agent setting)`,
     )
     .option("--name <name>", "a name to call it by")
-    .option("--cwd <folder>", "where it works (default: here)")
-    .addOption(envOption())
-    .addOption(worktreeOption())
-    .addOption(baseOption())
-    .option(
-      "--after <id>",
-      "start once this session is done, with its work and its report; repeat it for each",
-      repeatable,
-    );
+    .option("--cwd <folder>", "where it works (default: here)");
+  withPlaceFlags(declared).option(
+    "--after <id>",
+    "start once this session is done, with its work and its report; repeat it for each",
+    repeatable,
+  );
   withWorkFlags(declared)
     .option("--host <host>", "the host that runs it (default: this one)")
     .addOption(
@@ -106,15 +101,13 @@ interface RunFlags
 async function run(words: string[], flags: RunFlags): Promise<void> {
   const { argument, args } = promptAndArguments(words);
   if (flags.attach) requireTerminalToAttach();
-  const source = { what: "prompt", argument, file: flags.file, limitBytes: PROMPT_SIZE_MAX_BYTES };
-  const prompt = (await readText(source)) ?? null;
+  const prompt = (await readText("prompt", argument, flags.file)) ?? null;
   if (prompt === null && !flags.attach) {
     throw new UsageError(
       "Give a prompt: as an argument, with --file, or as - for standard input. Or add --attach to talk to the agent yourself.",
     );
   }
 
-  const options = { env: process.env, start: startIfNeeded };
   const started = await withClient(async (client) => {
     const grant = {
       depth: flags.maxDepth,
@@ -132,25 +125,19 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
       args,
       grant,
     });
-    if (session.pruned) {
-      print(
-        flags,
-        session,
-        () =>
-          `Nothing was started: session ${session.id} had this key, ended, and has been pruned.`,
-      );
-      return session;
-    }
-    if (session.held) tell(HALTED);
+    if (session.held && !session.pruned) tell(HALTED);
     const label = labelOf(session.name, session.id);
     // With no key, a repeat is only this command's own retry.
-    if (repeated && flags.key !== undefined) {
-      const sentence = `Nothing was started: ${label} has this key. See \`bestir show ${session.id}\`.`;
-      print(flags, session, () => sentence);
+    if (session.pruned || (repeated && flags.key !== undefined)) {
+      const why = session.pruned
+        ? `session ${session.id} had this key, ended, and has been pruned.`
+        : `${label} has this key. See \`bestir show ${session.id}\`.`;
+      print(flags, session, () => `Nothing was started: ${why}`);
       return session;
     }
+    const isPerson = (await client.caller()) === null;
     const hint =
-      (await client.caller()) !== null && flags.parent === undefined
+      !isPerson && flags.parent === undefined
         ? "You will be woken with its result, so end your turn when you have nothing else to do."
         : flags.agent === "pull"
           ? `Its agent gets the work with \`BESTIR_SESSION=${session.id} bestir next\`.`
@@ -158,15 +145,15 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
     const branch = session.branch === undefined ? "" : ` on branch ${session.branch}`;
     const sentence = `Started ${label}${branch}.`;
     print(flags, session, () => (flags.attach ? sentence : `${sentence} ${hint}`));
-    const isUnheard = (await client.caller()) === null && flags.parent === undefined;
-    if (isUnheard && flags.agent !== "pull") warnOutsideAgent(session.id);
+    if (isPerson && flags.parent === undefined && flags.agent !== "pull")
+      warnOutsideAgent(session.id);
     // A dialog is no news for a session, and a person who attaches sees it.
-    if (!flags.attach && !session.held && (await client.caller()) === null) {
+    if (!flags.attach && !session.held && isPerson) {
       const trouble = await troubleAtStart(client, session.id).catch(() => null);
       if (trouble !== null) tell(trouble);
     }
     return session;
-  }, options);
+  }, startIfNeeded);
   if (flags.attach) await attach(started.id);
 }
 

@@ -2,32 +2,23 @@
 
 import type { ScheduleOptions } from "@bestir/client";
 import { oneLine } from "@bestir/core";
-import {
-  type Cadence,
-  NAME_LENGTH_MAX,
-  PROMPT_SIZE_MAX_BYTES,
-  type ScheduleRow,
-} from "@bestir/protocol";
+import { type Cadence, NAME_LENGTH_MAX, type ScheduleRow } from "@bestir/protocol";
 import { type Command, Option } from "commander";
 import ms from "ms";
 import { UsageError } from "../exit.ts";
 import {
-  baseOption,
   command,
   duration,
-  envOption,
   keyOption,
   type TermFlags,
   termsIn,
   type WorktreeFlags,
+  withPlaceFlags,
   withTermFlags,
   withWorkFlags,
   worktreeIn,
-  worktreeOption,
 } from "../flags.ts";
-import { type OutputFlags, print } from "../output/print.ts";
-import { age, styledState } from "../output/style.ts";
-import { table } from "../output/table.ts";
+import { age, type OutputFlags, print, styledState, table } from "../output/print.ts";
 import { promptAndArguments, readText } from "../read-text.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
 
@@ -47,7 +38,7 @@ export function addScheduleCommands(program: Command): void {
       await ls(flags);
     });
 
-  withWorkFlags(withTermFlags(command(schedule, "add", "add a schedule")))
+  const declared = withWorkFlags(withTermFlags(command(schedule, "add", "add a schedule")))
     .usage("NAME (--every T | --cron EXPR) [options] PROMPT [-- AGENT_ARGS...]")
     .argument("<name>", "what the schedule and its sessions are called")
     .argument("[words...]", "the task, or - to read it from standard input")
@@ -63,21 +54,17 @@ export function addScheduleCommands(program: Command): void {
       "at each tick, make a plan of the new GitHub issues with this label",
     )
     .option("--agent <agent>", "as for run")
-    .option("--cwd <folder>", "where its sessions work (default: here)")
-    .addOption(envOption())
-    .addOption(worktreeOption())
-    .addOption(baseOption())
+    .option("--cwd <folder>", "where its sessions work (default: here)");
+  withPlaceFlags(declared)
     .option("--host <host>", "the host that runs them (default: this one)")
     .option("--file <path>", "read the task from a file, now and not at each tick")
     .addOption(keyOption())
     .allowUnknownOption()
-    .action((name, words, _, self) => add(name, words, self.optsWithGlobals()));
-  command(schedule, "ls", "list the schedules, with their next ticks and last runs").action(
-    (_, self) => ls(self.optsWithGlobals()),
-  );
+    .action(add);
+  command(schedule, "ls", "list the schedules, with their next ticks and last runs").action(ls);
   command(schedule, "rm", "remove a schedule; a run that has started goes on")
     .argument("<name>", "the schedule's name")
-    .action((name, _, self) => rm(name, self.optsWithGlobals()));
+    .action(rm);
 }
 
 interface AddFlags
@@ -94,26 +81,22 @@ interface AddFlags
 async function add(name: string, words: string[], flags: AddFlags): Promise<void> {
   const when = whenOf(flags);
   const { argument, args } = promptAndArguments(words);
-  const source = { what: "prompt", argument, file: flags.file, limitBytes: PROMPT_SIZE_MAX_BYTES };
-  const prompt = await readText(source);
+  const prompt = await readText("prompt", argument, flags.file);
   if (prompt === undefined && flags.issues === undefined) {
     throw new UsageError(
       "Give a name and then a prompt: as an argument, with --file, or as - for standard input.",
     );
   }
-  const added = await withClient(
-    (client) =>
-      client.schedules.add({
-        ...flags,
-        ...termsIn(flags),
-        worktree: worktreeIn(flags),
-        name,
-        when,
-        prompt,
-        args,
-      }),
-    { env: process.env, start: startIfNeeded },
-  );
+  const options = {
+    ...flags,
+    ...termsIn(flags),
+    worktree: worktreeIn(flags),
+    name,
+    when,
+    prompt,
+    args,
+  };
+  const added = await withClient((client) => client.schedules.add(options), startIfNeeded);
   print(flags, added, ({ cadence, nextTick }) => {
     return `Scheduled ${name}: ${cadenceText(cadence)}. Its first tick is ${tickText(nextTick)}.`;
   });

@@ -3,7 +3,7 @@
 import type { AttachEnd, Client } from "@bestir/client";
 import { type SessionDetail, TerminalSize, Unavailable } from "@bestir/protocol";
 import type { Command } from "commander";
-import { UsageError } from "../exit.ts";
+import { STOP_SIGNALS, UsageError } from "../exit.ts";
 import { command, ID } from "../flags.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
@@ -11,7 +11,6 @@ import { withClient } from "../with-client.ts";
 /** Ctrl-] as a plain byte, and as terminals send it once a program has asked for key reports. */
 const DETACH_KEYS = ["\x1d", "\x1b[93;5u", "\x1b[27;5;93~"];
 
-const SIGNALS = ["SIGTERM", "SIGHUP", "SIGINT"];
 const RESUME_WAIT_MAX_MS = 15_000;
 
 export function addScreenCommands(program: Command): void {
@@ -118,12 +117,12 @@ async function relay(
     const now = size();
     if (now !== null) void attachment.resize(now);
   };
-  for (const signal of SIGNALS) process.on(signal, attachment.detach);
+  for (const signal of STOP_SIGNALS) process.on(signal, attachment.detach);
   stdin.on("data", onKeys);
   stdout.on("resize", onResize);
 
   const ended = await attachment.ended;
-  for (const signal of SIGNALS) process.off(signal, attachment.detach);
+  for (const signal of STOP_SIGNALS) process.off(signal, attachment.detach);
   stdin.off("data", onKeys);
   stdout.off("resize", onResize);
   if (stdin.isTTY) stdin.setRawMode(false);

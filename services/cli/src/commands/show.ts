@@ -24,9 +24,7 @@ import {
 } from "@bestir/protocol";
 import type { Command } from "commander";
 import { command, ID } from "../flags.ts";
-import { type OutputFlags, print } from "../output/print.ts";
-import { age, styledState } from "../output/style.ts";
-import { table } from "../output/table.ts";
+import { age, type OutputFlags, print, styledState, table } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
 const LINE_LENGTH_MAX = 400;

@@ -15,8 +15,7 @@ import {
 import { NAME_LENGTH_MAX, type TokenCounts } from "@bestir/protocol";
 import type { Command } from "commander";
 import { command, ID } from "../flags.ts";
-import { type OutputFlags, print } from "../output/print.ts";
-import { table } from "../output/table.ts";
+import { type OutputFlags, print, table } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
 /** Rows in each table. `--json` has them all. */

@@ -1,8 +1,7 @@
 import type { StackStatus } from "@bestir/client";
 import { oneLine, outageText } from "@bestir/core";
 import { serviceFindings } from "../doctor/services.ts";
-import { type OutputFlags, print } from "../output/print.ts";
-import { table } from "../output/table.ts";
+import { type OutputFlags, print, table } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
 const SET_ASIDE_SHOWN_MAX = 5;

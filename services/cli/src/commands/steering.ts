@@ -1,6 +1,6 @@
 // Giving work or words to an agent that exists: adopt, send and tell.
 import { labelOf, listOf, plainText } from "@bestir/core";
-import { IfBusy, PROMPT_SIZE_MAX_BYTES } from "@bestir/protocol";
+import { IfBusy } from "@bestir/protocol";
 import { type Command, Option } from "commander";
 import { UsageError } from "../exit.ts";
 import {
@@ -14,7 +14,7 @@ import {
   withTermFlags,
 } from "../flags.ts";
 import { HALTED, type OutputFlags, print, tell } from "../output/print.ts";
-import { readText, textIn } from "../read-text.ts";
+import { readText, type TextKind, textIn } from "../read-text.ts";
 import { withClient } from "../with-client.ts";
 
 export function addSteeringCommands(program: Command): void {
@@ -51,13 +51,8 @@ export function addSteeringCommands(program: Command): void {
     .action(tellSession);
 }
 
-async function textFrom(what: string, words: string[], file: string | undefined): Promise<string> {
-  const text = await readText({
-    what,
-    argument: textIn(words),
-    file,
-    limitBytes: PROMPT_SIZE_MAX_BYTES,
-  });
+async function textFrom(what: TextKind, words: string[], file?: string): Promise<string> {
+  const text = await readText(what, textIn(words), file);
   if (text !== undefined) return text;
   throw new UsageError("Give the text: as an argument, with --file, or as - for standard input.");
 }
@@ -123,13 +118,8 @@ interface AdoptFlags extends OutputFlags, TermFlags {
 
 async function adopt(terminal: string, words: string[], flags: AdoptFlags): Promise<void> {
   const { name, parent, key, file } = flags;
-  const source = {
-    what: "prompt",
-    argument: textIn(words),
-    file,
-    limitBytes: PROMPT_SIZE_MAX_BYTES,
-  };
-  const options = { ...termsIn(flags), name, parent, key, prompt: await readText(source) };
+  const prompt = await readText("prompt", textIn(words), file);
+  const options = { ...termsIn(flags), name, parent, key, prompt };
   print(flags, await withClient((client) => client.adopt(terminal, options)), ({ id, name }) => {
     return `Adopted ${labelOf(name, id)}. Once its turn has ended and nobody is attached, its conversation moves to a terminal of its own: \`bestir attach ${id}\`.`;
   });

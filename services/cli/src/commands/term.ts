@@ -11,10 +11,8 @@ import {
 import type { Command } from "commander";
 import { untilInterrupted } from "../exit.ts";
 import { command, keyOption, ONE_VALUE } from "../flags.ts";
-import { complain, type OutputFlags, print } from "../output/print.ts";
-import { age } from "../output/style.ts";
-import { table } from "../output/table.ts";
-import { shownPath, terminalTable } from "../output/terminals.ts";
+import { shownPath, terminalTable } from "../output/fleet.ts";
+import { age, complain, type OutputFlags, print, table } from "../output/print.ts";
 import { startIfNeeded, withClient } from "../with-client.ts";
 import { attach, requireTerminalToAttach } from "./screens.ts";
 
@@ -68,8 +66,7 @@ export function addTerminalCommands(program: Command): void {
 
 async function open(flags: OutputFlags & OpenOptions & { attach?: boolean }): Promise<void> {
   if (flags.attach) requireTerminalToAttach();
-  const options = { env: process.env, start: startIfNeeded };
-  const opened = await withClient((client) => client.terminals.open(flags), options);
+  const opened = await withClient((client) => client.terminals.open(flags), startIfNeeded);
   const { id, state, snapshot } = opened;
   if (state === "exited") {
     throw new Refusal(`The shell of terminal ${id} exited at once. See \`bestir screen ${id}\`.`);

@@ -3,9 +3,7 @@ import { labelOf, oneLine } from "@bestir/core";
 import { type Explanation, NAME_LENGTH_MAX, type WakeView } from "@bestir/protocol";
 import type { Command } from "commander";
 import { command, ID } from "../flags.ts";
-import { type OutputFlags, print } from "../output/print.ts";
-import { age, styledState } from "../output/style.ts";
-import { table } from "../output/table.ts";
+import { age, type OutputFlags, print, styledState, table } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
 export function addWakeCommands(program: Command): void {
@@ -14,7 +12,7 @@ export function addWakeCommands(program: Command): void {
     .action(wakes);
   command(group, "retry", "send a dead wake again")
     .argument("<id>", "a wake's id, or a session for all of its dead wakes")
-    .action((id, _, self) => retry(id, self.optsWithGlobals()));
+    .action(retry);
   command(
     program,
     "why",

@@ -8,10 +8,8 @@ import {
 } from "@bestir/protocol";
 import { pause } from "@bestir/runtime";
 import { untilInterrupted } from "../exit.ts";
-import type { OutputFlags } from "../output/print.ts";
-import { styled } from "../output/style.ts";
-import { terminalTable } from "../output/terminals.ts";
-import { fleetTree } from "../output/tree.ts";
+import { fleetTree, terminalTable } from "../output/fleet.ts";
+import { type OutputFlags, styled } from "../output/print.ts";
 import { withClient } from "../with-client.ts";
 
 const REFRESH_MS = 500;

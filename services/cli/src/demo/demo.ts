@@ -7,13 +7,21 @@ import { Refusal, type SessionView } from "@bestir/protocol";
 import { pause } from "@bestir/runtime";
 import { serverEnvironment, startStack } from "@bestir/stack";
 import pWaitFor from "p-wait-for";
-import { EXIT } from "../exit.ts";
-import { type OutputFlags, print, tell } from "../output/print.ts";
-import { styled } from "../output/style.ts";
-import { fleetTree } from "../output/tree.ts";
-import { backlog, FILE, hasGit, type Landed, landedIn, makeRepository } from "./landing.ts";
-import { gateOf, releaseScript } from "./plot.ts";
-import { type Tally, tally } from "./tally.ts";
+import { EXIT, interruptionOf } from "../exit.ts";
+import { fleetTree } from "../output/fleet.ts";
+import { type OutputFlags, print, styled, tell } from "../output/print.ts";
+import {
+  backlog,
+  FILE,
+  gateOf,
+  hasGit,
+  type Landed,
+  landedIn,
+  makeRepository,
+  releaseScript,
+  type Tally,
+  tally,
+} from "./plot.ts";
 
 const POLL_INTERVAL_MS = 50;
 const STEP_WAIT_MAX_MS = 30_000;
@@ -27,11 +35,7 @@ const PLAIN_GIT = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
 
 /** Runs a fleet of its own in a temp folder, on the real services and a real server. */
 export async function demo(flags: OutputFlags): Promise<void> {
-  const interrupt = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort());
-  // A reader that leaves must not keep the fleet from being cleaned up.
-  process.stdout.removeAllListeners("error").on("error", () => interrupt.abort());
-
+  const interrupt = interruptionOf(process.stdout);
   const home = new Home(await mkdtemp(join(tmpdir(), "bestir-demo-")));
   const inherited = Object.entries(withoutNestingMarkers(serverEnvironment(process.env))).filter(
     ([name]) => !OF_THE_USER.test(name),
@@ -45,7 +49,7 @@ export async function demo(flags: OutputFlags): Promise<void> {
   };
   const client = new Client({ env });
   try {
-    const result = await play(client, env, flags.json ? tell : console.log, interrupt.signal);
+    const result = await play(client, env, flags.json ? tell : console.log, interrupt);
     print(flags, result, ({ expected, seen, warm, cold, lost, duplicated }) =>
       styled(
         "bold",

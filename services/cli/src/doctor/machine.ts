@@ -1,3 +1,4 @@
+import type { StatsFs } from "node:fs";
 import { stat, statfs } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Home, ifPresent, listFolder } from "@bestir/machine";
@@ -42,13 +43,7 @@ export async function diskFindings(home: Home): Promise<Finding[]> {
   return findings;
 }
 
-interface Space {
-  readonly bavail: number;
-  readonly bsize: number;
-  /** Zero on a file system that has no fixed number of inodes. */
-  readonly files: number;
-  readonly ffree: number;
-}
+type Space = Pick<StatsFs, "bavail" | "bsize" | "files" | "ffree">;
 
 export function spaceFinding(path: string, { bavail, bsize, files, ffree }: Space): Finding {
   const free = bavail * bsize;
@@ -56,6 +51,7 @@ export function spaceFinding(path: string, { bavail, bsize, files, ffree }: Spac
     free < 1024 * MIB ? `${Math.floor(free / MIB)} MiB` : `${(free / 1024 / MIB).toFixed(1)} GiB`;
   const detail = `${size} is free for ${path}.`;
   const fix = "Free some. `bestir prune` and `bestir clean` remove what finished work has left.";
+  // `files` is zero on a file system that has no fixed number of inodes.
   if (files > 0 && ffree < INODES_FREE_MIN) {
     return found("fail", "disk", `Only ${ffree} more files can be made in ${path}.`, fix);
   }
