@@ -5,7 +5,7 @@ import { PRIVATE_FILE_MODE, quickly, writeDurably } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
 import which from "which";
 import type * as z from "zod";
-import { parseOrNull } from "./transcript.ts";
+import { jsonAs } from "./transcript.ts";
 
 /** Writes a file for one launch and gives its path. */
 export async function writeLaunchFile(
@@ -25,7 +25,7 @@ export async function readNote<T>(
   schema: z.ZodType<T>,
 ): Promise<{ value: T; writtenAt: number } | null> {
   const note = await quickly(() => readWithTime(path));
-  const value = note === null ? undefined : schema.safeParse(parseOrNull(note.text)).data;
+  const value = note === null ? undefined : jsonAs(schema, note.text);
   return value === undefined || note === null ? null : { value, writtenAt: note.writtenAt };
 }
 

@@ -1,3 +1,5 @@
+// Taking from a terminal's mailbox, and leaving notes there.
+// opencode's plugin loads this file, so it imports nothing but Node's own modules.
 import * as fs from "node:fs";
 import { join } from "node:path";
 
@@ -19,4 +21,10 @@ export function take(mailbox: string, name: string): string | null {
   const text = fs.readFileSync(taken, "utf8");
   fs.rmSync(taken);
   return text;
+}
+
+/** Writes JSON by rename, so that a reader never sees half of it. It is not synced to disk. */
+export function writeWhole(path: string, value: unknown): void {
+  fs.writeFileSync(`${path}.new`, JSON.stringify(value), { mode: 0o600 });
+  fs.renameSync(`${path}.new`, path);
 }

@@ -1,5 +1,5 @@
 import { type FileHandle, open, stat } from "node:fs/promises";
-import { type ApiFault, messageIdsIn, type TurnEnd } from "@bestir/core";
+import { type ApiFault, messageIdsIn, type TurnEnd, type TurnEvent } from "@bestir/core";
 import { ifPresent } from "@bestir/machine";
 import { firstIssue } from "@bestir/protocol";
 import type * as z from "zod";
@@ -16,6 +16,15 @@ export function kindOfStatus(status: number): ApiFault["kind"] | undefined {
   if (status === 429) return "usage-limit";
   if (status === 401 || status === 403) return "auth";
   return status >= 500 ? "outage" : undefined;
+}
+
+/** What a row did to its turn. `hasActed` says whether a reply called a tool that may change things. */
+export function turnEventsIn(row: Row | null, hasActed: boolean): TurnEvent[] {
+  if (row === null) return [];
+  if (row.is === "halt") return [{ is: "halted" }];
+  if (row.is === "input") return [{ is: "heard", messages: messageIdsIn(row.text) }];
+  if (hasActed) return [{ is: "acted" }];
+  return row.endsTurn ? [{ is: "ended" }] : [];
 }
 
 export interface TranscriptReading {
@@ -54,16 +63,13 @@ const OVERLAP_BYTES = 256;
 const NEWLINE = 0x0a;
 const MESSAGE_OPENING = "[bestir ";
 
-interface Progress {
-  /** Just past the last whole line. */
-  offset: number;
+type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
+
+/** Its `offset` is just past the last whole line. */
+interface Progress extends Writable<TranscriptReading> {
   overlap: Buffer;
   messages: Map<string, boolean>;
   unanswered: string[];
-  begun: boolean;
-  midTurn: boolean;
-  turnEnd: TurnEnd | null;
-  toolCalls: number;
   toolCallsBefore: Map<string, number>;
   /** Why the reading cannot be trusted. One about a message of Bestir's lasts, as it may be a receipt. */
   doubt?: { cause: string; lasts: boolean };
@@ -169,12 +175,8 @@ export class Transcript implements ConversationRecord {
 }
 
 async function bytesAt(file: FileHandle, position: number, lengthMax: number): Promise<Buffer> {
-  const { buffer, bytesRead } = await file.read(
-    Buffer.allocUnsafe(lengthMax),
-    0,
-    lengthMax,
-    position,
-  );
+  const buffer = Buffer.allocUnsafe(lengthMax);
+  const { bytesRead } = await file.read({ buffer, position });
   return buffer.subarray(0, bytesRead);
 }
 
@@ -216,6 +218,11 @@ export function parseOrNull(text: string): unknown {
   }
 }
 
+/** Undefined for a text that is absent, torn or of another shape. */
+export function jsonAs<T>(schema: z.ZodType<T>, text: string | null | undefined): T | undefined {
+  return schema.safeParse(parseOrNull(text ?? "")).data;
+}
+
 /** A record can run to hundreds of megabytes, and only its end says what is happening now. */
 const TAIL_SIZE_BYTES = 256 * 1024;
 
@@ -243,9 +250,5 @@ export function tailReader<T>(
 async function tailOf(path: string, size: number): Promise<string> {
   const length = Math.min(size, TAIL_SIZE_BYTES);
   const file = await open(path, "r");
-  try {
-    return (await bytesAt(file, size - length, length)).toString();
-  } finally {
-    await file.close();
-  }
+  return String(await bytesAt(file, size - length, length).finally(() => file.close()));
 }

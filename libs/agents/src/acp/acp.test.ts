@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
-import { approvalOf, isOwnCommand, needsNoAsking } from "./approvals.ts";
+import { approvalOf, commandOf, isOwnCommand, needsNoAsking } from "./approvals.ts";
 import { Meter } from "./bridge/meter.ts";
-import { faultOf } from "./faults.ts";
-import { isBlank, takenBack } from "./history.ts";
-import { commandOf } from "./tools.ts";
+import { faultOf } from "./bridge/turn.ts";
+import { isBlank, takenBack } from "./journal.ts";
 
 test.each([
   ["bestir report done 'It is $5; `ok`'", true],

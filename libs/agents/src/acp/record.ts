@@ -1,9 +1,15 @@
 // A journal as the runner reads it: for receipts, for `bestir log`, and for tokens.
-import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
+import { effectsOf, onlyLooks, type TurnEvent } from "@bestir/core";
 import type { Environment } from "@bestir/machine";
 import type { ConversationUsage, ReplyUsage } from "../adapter.ts";
 import { type ConversationLog, fileLog, inputRow, type LoggedRow, toolRow } from "../log.ts";
-import { type ConversationRecord, parseOrNull, type Row, Transcript } from "../transcript.ts";
+import {
+  type ConversationRecord,
+  parseOrNull,
+  type Row,
+  Transcript,
+  turnEventsIn,
+} from "../transcript.ts";
 import { type JournalRow, journalPath, journalRow, readJournal } from "./journal.ts";
 
 const LOOKING_KINDS = new Set(["read", "search", "think", "fetch"]);
@@ -63,7 +69,7 @@ export async function journalUsage(
     if (turn && (row.type === "tool" || row.type === "said")) turn.hasActed = true;
     if (turn && row.type === "usage") turn.isCounted = true;
     hasEndedTurn ||= row.type === "end";
-    events.push(...eventsIn(row));
+    events.push(...turnEventsIn(meaningOf(row), mayChangeThings(row)));
   });
   if (events.length === 0) return null;
   if (hasEndedTurn && counted.length === 0) throw new Error("its agent reports no tokens");
@@ -76,10 +82,7 @@ export async function journalUsage(
   return { replies: new Map(replies), charges, uncountedTurns, effects: effectsOf(events) };
 }
 
-function eventsIn(row: JournalRow): TurnEvent[] {
-  if (row.type === "input") return [{ is: "heard", messages: messageIdsIn(row.text) }];
-  if (row.type === "end" || row.type === "halt")
-    return [{ is: row.type === "end" ? "ended" : "halted" }];
-  if (row.type !== "tool" || LOOKING_KINDS.has(row.kind)) return [];
-  return row.command !== undefined && onlyLooks(row.command) ? [] : [{ is: "acted" }];
+function mayChangeThings(row: JournalRow): boolean {
+  if (row.type !== "tool" || LOOKING_KINDS.has(row.kind)) return false;
+  return row.command === undefined || !onlyLooks(row.command);
 }

@@ -6,7 +6,7 @@
 // no package but Node's own.
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { writeWhole } from "../write-whole.ts";
+import { writeWhole } from "../mailbox.ts";
 
 export function approvalFile(
   mailbox: string,

@@ -5,8 +5,8 @@ import { open, readFile, rm } from "node:fs/promises";
 import type { AgentState, SeenApproval } from "@bestir/core";
 import { ifPresent, isPresent, listFolderQuickly } from "@bestir/machine";
 import type { AskedApproval, Decision } from "@bestir/protocol";
+import { writeWhole } from "../mailbox.ts";
 import { parseOrNull } from "../transcript.ts";
-import { writeWhole } from "../write-whole.ts";
 import { approvalFile } from "./files.ts";
 
 /** Reads what one kind of agent asks. Null for anything that only its terminal can answer. */

@@ -16,21 +16,24 @@
 // - `CLAUDE_CODE_RESUME_THRESHOLD_MINUTES`, at a resume: Turns off the offer to resume from a
 //   summary.
 import { randomUUID } from "node:crypto";
+import { rm, symlink } from "node:fs/promises";
+import { join } from "node:path";
 import { slashCommandIn } from "@bestir/core";
+import { Home, makeFolder, programPath } from "@bestir/machine";
+import type { Command } from "@bestir/protocol";
+import { readSetting } from "@bestir/settings";
 import type { Adapter } from "../adapter.ts";
 import { BRIEFING, UNASKED_COMMANDS } from "../briefing.ts";
 import { findProgram, writeLaunchFile } from "../launch.ts";
+import { relayPaths } from "../relay/layout.ts";
 import { readApproval } from "./approvals.ts";
-import { readArguments, withChoices } from "./arguments.ts";
-import { choicesIn } from "./choices.ts";
+import { choicesIn, readArguments, withChoices } from "./arguments.ts";
 import { claudeCli } from "./cli.ts";
 import { claudeDetector, startupDialogOn } from "./detector.ts";
-import { wakeModeIn, writePlugin } from "./hooks.ts";
+import { writePlugin } from "./hooks.ts";
 import { claudeLog } from "./log.ts";
 import { holderOf, observe } from "./observe.ts";
-import { withRelay } from "./sandbox.ts";
-import { isUnknown, noteSlashCommand } from "./slash-command.ts";
-import { claudeTranscript, subagentsActiveAt } from "./transcript.ts";
+import { claudeTranscript, isUnknown, noteSlashCommand, subagentsActiveAt } from "./transcript.ts";
 import { asksForTrust } from "./trust.ts";
 import { writeUnwrapPlugin } from "./unwrap.ts";
 import { claudeUsage } from "./usage.ts";
@@ -61,7 +64,7 @@ export const claude: Adapter = {
   async check({ args, cwd, env }) {
     await findProgram(claudeCli, env);
     await readArguments(args, cwd);
-    wakeModeIn(env);
+    readSetting(env, "claudeWake");
   },
 
   async prepare({ args, cwd, env, folder, conversation, resume, text }) {
@@ -71,7 +74,7 @@ export const claude: Adapter = {
     // Each is synced, and a cold wake waits for them all.
     const [plugin, unwrapPlugin, briefingFile, turnFile, choices] = await Promise.all([
       writePlugin(folder, env),
-      wakeModeIn(env) === "rewake" ? writeUnwrapPlugin(folder) : null,
+      readSetting(env, "claudeWake") === "rewake" ? writeUnwrapPlugin(folder) : null,
       writeLaunchFile(folder, "briefing", [...own.systemPrompt, BRIEFING].join("\n\n")),
       text === null || command !== null ? undefined : writeLaunchFile(folder, "turn", text),
       choicesIn(env, conversation),
@@ -95,3 +98,37 @@ export const claude: Adapter = {
     });
   },
 };
+
+/**
+ * Most sessions have no sandbox, so only a shell waits, at a FIFO, and it starts the relay's server
+ * when a client opens that. It is in the agent's process group, and so ends with the terminal.
+ */
+const SERVER_ON_DEMAND = `bell=$1 node=$2 server=$3 folder=$4
+shift 4
+(
+  mkfifo -m 600 "$bell"
+  while [ -p "$bell" ]; do : <"$bell"; "$node" "$server" "$folder"; done
+) </dev/null >/dev/null 2>&1 &
+exec "$@"`;
+
+/**
+ * `command` with a relay beside it, in case its sandbox is on. Only `--settings` could let that
+ * sandbox write another folder, and it would displace the user's own. But it may always write
+ * Claude Code's temporary folder. So the session gets one to itself, and the requests go there.
+ */
+async function withRelay(folder: string, command: Command): Promise<Command> {
+  const { env } = command;
+  const { requests, replies, bell } = relayPaths(folder);
+  const temporary = join(Home.of(env).session(env.BESTIR_SESSION ?? ""), "tmp");
+  const writable = join(temporary, `claude-${process.getuid?.()}`, ".bestir");
+  await rm(writable, { recursive: true, force: true });
+  await Promise.all([writable, replies].map(makeFolder));
+  await symlink(writable, requests);
+  const server = [bell, process.execPath, programPath("runner", "relay"), folder];
+  return {
+    ...command,
+    file: "/bin/sh",
+    args: ["-c", SERVER_ON_DEMAND, "sh", ...server, command.file, ...command.args],
+    env: { ...env, CLAUDE_CODE_TMPDIR: temporary },
+  };
+}

@@ -2,7 +2,7 @@
 import type { ApprovalPart } from "@bestir/protocol";
 import * as z from "zod";
 import type { ReadApproval } from "../approvals/mailbox.ts";
-import { commandPart, permissionPart, questionPart, signed } from "../approvals/words.ts";
+import { commandPart, permissionPart, Question, questionPart, signed } from "../approvals/words.ts";
 
 /** What the dialog would offer for "don't ask again". None of these turns all asking off. */
 const Suggestion = z.discriminatedUnion("type", [
@@ -25,17 +25,7 @@ const Request = z.object({
 });
 type Request = z.infer<typeof Request>;
 
-const Questions = z
-  .array(
-    z.object({
-      question: z.string(),
-      options: z
-        .array(z.object({ label: z.string(), description: z.string().optional() }))
-        .optional(),
-      multiSelect: z.boolean().optional(),
-    }),
-  )
-  .min(1);
+const Questions = z.array(Question.extend({ multiSelect: z.boolean().optional() })).min(1);
 /** These are strict, so that an input with anything else in it is shown whole. */
 const Command = z.strictObject({
   command: z.string(),

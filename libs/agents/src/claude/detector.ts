@@ -5,9 +5,8 @@ import { AgentInfo } from "@bestir/protocol";
 import * as z from "zod";
 import type { Detail, Detector } from "../adapter.ts";
 import { type Dialogs, dialogAmong, footerOf } from "../dialogs.ts";
-import { parseOrNull, tailReader } from "../transcript.ts";
-import { withChoices } from "./arguments.ts";
-import { choicesIn } from "./choices.ts";
+import { jsonAs, parseOrNull, tailReader } from "../transcript.ts";
+import { choicesIn, withChoices } from "./arguments.ts";
 import { claudeCli } from "./cli.ts";
 import { ProcessStatus, STATE_OF_STATUS } from "./observe.ts";
 import { configFolder, meaningOf, transcriptLocator } from "./transcript.ts";
@@ -29,7 +28,8 @@ const TURN_DIALOGS: Dialogs = [
 export const claudeDetector: Detector = {
   cli: claudeCli,
   statusPath,
-  follow: followTail,
+  follow: (env, conversation) =>
+    tailReader(transcriptLocator(env, conversation), UNSAVED, detailIn),
 
   async resumeFlags(flags, env, conversation) {
     const { mode, ...others } = await choicesIn(env, conversation);
@@ -40,7 +40,7 @@ export const claudeDetector: Detector = {
 
   async detect(env, pid, notBefore) {
     const text = await ifPresent(readFile(statusPath(env, pid), "utf8"));
-    const status = Status.safeParse(parseOrNull(text ?? "")).data;
+    const status = jsonAs(Status, text);
     // A killed process leaves its file behind, and its pid may be given out again.
     if (status?.pid !== pid || status.startedAt < notBefore) return null;
     const { sessionId, cwd, waitingFor } = status;
@@ -92,10 +92,6 @@ const Reply = z.object({
       .optional(),
   }),
 });
-
-function followTail(env: NodeJS.ProcessEnv, conversation: string): () => Promise<Detail> {
-  return tailReader(transcriptLocator(env, conversation), UNSAVED, detailIn);
-}
 
 /** A line that is cut, at either end of the tail, is not JSON and is passed over. */
 function detailIn(lines: readonly string[], earlier: Detail): Detail {

@@ -12,13 +12,6 @@ const STOP_BLOCKS_MAX = 8;
 /** Its own count takes in wakes. After this many in a row with no tool call, the next goes in cold. */
 const BLOCKS_AND_WAKES_MAX = 100;
 
-/** `rewake` leaves the agent idle and starts a new turn. `hold` keeps the last turn open. */
-export type WakeMode = "rewake" | "hold";
-
-export function wakeModeIn(env: NodeJS.ProcessEnv): WakeMode {
-  return readSetting(env, "claudeWake");
-}
-
 /** Writes the plugin into a launch's folder. Gives its path, and the variables that it needs. */
 export async function writePlugin(
   folder: string,
@@ -27,10 +20,9 @@ export async function writePlugin(
   const given = env.CLAUDE_CODE_STOP_HOOK_BLOCK_CAP ?? "";
   const blocksMax = /^\d+$/.test(given) ? Number(given) : STOP_BLOCKS_MAX;
   const path = join(folder, "plugin");
-  const hooks = Object.entries(hooksFor(wakeModeIn(env), blocksMax)).map(([event, handlers]) => [
-    event,
-    [{ hooks: handlers }],
-  ]);
+  const hooks = Object.entries(hooksFor(readSetting(env, "claudeWake"), blocksMax)).map(
+    ([event, handlers]) => [event, [{ hooks: handlers }]],
+  );
   await Promise.all([
     writeLaunchFile(folder, "hook", hookScript),
     writeLaunchFile(path, ".claude-plugin/plugin.json", JSON.stringify({ name: "bestir" })),
@@ -41,7 +33,8 @@ export async function writePlugin(
   return { path, variables: { CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: String(cap) } };
 }
 
-function hooksFor(mode: WakeMode, blocksMax: number): Record<string, object[]> {
+/** `rewake` leaves the agent idle and starts a new turn. `hold` keeps the last turn open. */
+function hooksFor(mode: "rewake" | "hold", blocksMax: number): Record<string, object[]> {
   const run = (words: string): object => ({
     type: "command",
     // Without `exec`, the shell that Claude Code starts would sleep beside each listener.

@@ -8,7 +8,7 @@ import {
   timeOf,
   toolRow,
 } from "../log.ts";
-import { parseOrNull } from "../transcript.ts";
+import { jsonAs } from "../transcript.ts";
 import { findTranscript } from "./transcript.ts";
 
 const Text = z.union([
@@ -51,7 +51,7 @@ export async function claudeLog(
 }
 
 function rowsIn(line: string): LoggedRow[] {
-  const { data: row } = Row.safeParse(parseOrNull(line));
+  const row = jsonAs(Row, line);
   if (row === undefined) return [];
   const at = timeOf(row.timestamp);
   return (row.message?.content ?? row.attachment?.prompt ?? []).flatMap(

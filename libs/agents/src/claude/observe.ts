@@ -6,7 +6,7 @@ import * as z from "zod";
 import type { Running } from "../adapter.ts";
 import { approvalsIn } from "../approvals/mailbox.ts";
 import { readNote } from "../launch.ts";
-import { parseOrNull } from "../transcript.ts";
+import { jsonAs } from "../transcript.ts";
 import { isFromSubagent } from "./approvals.ts";
 import { configFolder, stopsInMidTurn } from "./transcript.ts";
 
@@ -160,5 +160,5 @@ async function statusesIn(env: NodeJS.ProcessEnv): Promise<ProcessStatus[]> {
 
 async function readStatus(env: NodeJS.ProcessEnv, name: string): Promise<ProcessStatus | null> {
   const text = await ifPresent(readFile(join(configFolder(env), "sessions", name), "utf8"));
-  return ProcessStatus.safeParse(parseOrNull(text ?? "")).data ?? null;
+  return jsonAs(ProcessStatus, text) ?? null;
 }

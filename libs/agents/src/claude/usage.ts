@@ -1,18 +1,10 @@
-import { open, readdir } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import {
-  combineCounts,
-  effectsOf,
-  messageIdsIn,
-  NO_TOKENS,
-  onlyLooks,
-  type TurnEvent,
-} from "@bestir/core";
-import { type Environment, ifPresent, linesOf } from "@bestir/machine";
+import { createReadStream } from "node:fs";
+import { combineCounts, effectsOf, NO_TOKENS, onlyLooks, type TurnEvent } from "@bestir/core";
+import { type Environment, linesOf } from "@bestir/machine";
 import * as z from "zod";
 import type { ConversationUsage, ReplyUsage } from "../adapter.ts";
-import { parseOrNull } from "../transcript.ts";
-import { findTranscript, meaningOf } from "./transcript.ts";
+import { parseOrNull, turnEventsIn } from "../transcript.ts";
+import { findTranscript, meaningOf, subagentFiles } from "./transcript.ts";
 
 const LOOKING_TOOLS = new Set([
   ...["Read", "Glob", "Grep", "WebFetch", "WebSearch"],
@@ -73,10 +65,11 @@ export async function claudeUsage(
     if (timestamp > upTo) upTo = timestamp;
     const state = type === "cost-state" ? CostState.safeParse(row).data : undefined;
     if (state !== undefined) total = { ...state, upTo };
-    events.push(...eventsIn(row, reply));
+    const hasActed = reply?.message.content.some(mayChangeThings) ?? false;
+    events.push(...turnEventsIn(meaningOf(row), hasActed));
   }
-  const subagents = join(dirname(transcript), conversation, "subagents");
-  for (const path of await transcriptsBelow(subagents)) {
+  for (const path of await subagentFiles(transcript, conversation)) {
+    if (!path.endsWith(".jsonl")) continue;
     for await (const { reply } of rowsOf(path)) if (reply !== null) count(reply, replies);
   }
   return events.length === 0 ? null : { ...charged(replies, total), effects: effectsOf(events) };
@@ -98,23 +91,13 @@ function charged(
   return { replies, charges: models.map(([model, { costUSD }]) => ({ model, costUsd: costUSD })) };
 }
 
-async function transcriptsBelow(folder: string): Promise<string[]> {
-  const names = (await ifPresent(readdir(folder, { recursive: true }))) ?? [];
-  return names.filter((name) => name.endsWith(".jsonl")).map((name) => join(folder, name));
-}
-
 async function* rowsOf(path: string): AsyncIterable<{ row: unknown; reply: Reply | null }> {
-  const file = await open(path, "r");
-  try {
-    for await (const line of linesOf(file.createReadStream())) {
-      const row = parseOrNull(line);
-      const reply = AnyReply.safeParse(row).success ? Reply.safeParse(row).data : null;
-      // Passing over it would give a total that is too low, and say nothing.
-      if (reply === undefined) throw new Error(`${path} has a reply in a form that is not known`);
-      yield { row, reply };
-    }
-  } finally {
-    await file.close();
+  for await (const line of linesOf(createReadStream(path))) {
+    const row = parseOrNull(line);
+    const reply = AnyReply.safeParse(row).success ? Reply.safeParse(row).data : null;
+    // Passing over it would give a total that is too low, and say nothing.
+    if (reply === undefined) throw new Error(`${path} has a reply in a form that is not known`);
+    yield { row, reply };
   }
 }
 
@@ -131,15 +114,6 @@ function count(
   };
   const tokens = combineCounts(replies.get(id)?.tokens ?? NO_TOKENS, counts, Math.max);
   replies.set(id, { model, tokens, at: timestamp });
-}
-
-function eventsIn(row: unknown, reply: Reply | null): TurnEvent[] {
-  const meaning = meaningOf(row);
-  if (meaning === null) return [];
-  if (meaning.is === "halt") return [{ is: "halted" }];
-  if (meaning.is === "input") return [{ is: "heard", messages: messageIdsIn(meaning.text) }];
-  if (reply?.message.content.some(mayChangeThings)) return [{ is: "acted" }];
-  return meaning.endsTurn ? [{ is: "ended" }] : [];
 }
 
 function mayChangeThings({ type, name = "", input }: z.infer<typeof Block>): boolean {

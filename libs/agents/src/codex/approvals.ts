@@ -2,7 +2,7 @@
 import type { ApprovalPart, Decision } from "@bestir/protocol";
 import * as z from "zod";
 import type { ReadApproval } from "../approvals/mailbox.ts";
-import { commandPart, permissionPart, questionPart } from "../approvals/words.ts";
+import { commandPart, permissionPart, Question, questionPart } from "../approvals/words.ts";
 import type { ApprovalReply } from "./bridge/notes.ts";
 
 const reason = z.string().nullish();
@@ -11,6 +11,8 @@ const Change = z.object({
   kind: z.object({ type: z.string(), move_path: z.string().nullish() }),
   diff: z.string(),
 });
+/** A secret must not be stored, so only the terminal takes one. */
+const OpenQuestion = Question.extend({ id: z.string(), isSecret: z.literal(false).optional() });
 const request = <Method extends string, Params extends z.ZodRawShape>(
   method: Method,
   params: Params,
@@ -32,17 +34,7 @@ const Request = z.discriminatedUnion("method", [
     permissions: z.record(z.string(), z.unknown()),
   }),
   request("item/tool/requestUserInput", {
-    questions: z
-      .array(
-        z.object({
-          id: z.string(),
-          question: z.string(),
-          // A secret must not be stored, so only the terminal takes one.
-          isSecret: z.literal(false).optional(),
-          options: z.array(z.object({ label: z.string(), description: z.string() })).nullish(),
-        }),
-      )
-      .min(1),
+    questions: z.array(OpenQuestion).min(1),
   }),
   // One with no fields to fill in asks for permission, as to call an MCP server's tool.
   request("mcpServer/elicitation/request", {

@@ -8,7 +8,7 @@ import {
   timeOf,
   toolRow,
 } from "../log.ts";
-import { parseOrNull, type Row, UnknownForm } from "../transcript.ts";
+import { jsonAs, parseOrNull, type Row, UnknownForm } from "../transcript.ts";
 import { findRollout, isToolCall, kindOf, RolloutRow, rolloutReader } from "./rollout.ts";
 
 const Output = z.union([
@@ -24,7 +24,7 @@ export async function codexLog(
 ): Promise<ConversationLog | null> {
   const meaningOf = rolloutReader();
   return fileLog(await findRollout(env, conversation), false, (line) => {
-    const { data: row } = RolloutRow.safeParse(parseOrNull(line));
+    const row = jsonAs(RolloutRow, line);
     try {
       return row === undefined ? [] : rowsIn(row, meaningOf(row));
     } catch (error) {
@@ -38,22 +38,12 @@ function rowsIn(row: RolloutRow, meaning: Row | null): LoggedRow[] {
   const [kind, at, { payload }] = [kindOf(row), timeOf(row.timestamp), row];
   if (isToolCall(kind)) {
     const { name = payload.type, arguments: args, input, action } = payload;
-    return [
-      toolRow(
-        String(name),
-        typeof args === "string" ? (parseOrNull(args) ?? args) : (input ?? action),
-        at,
-      ),
-    ];
+    const given = typeof args === "string" ? (parseOrNull(args) ?? args) : (input ?? action);
+    return [toolRow(String(name), given, at)];
   }
   if (kind.endsWith("_call_output")) {
-    return [
-      {
-        kind: "result",
-        at,
-        text: Output.safeParse(payload.output).data ?? JSON.stringify(payload.output ?? ""),
-      },
-    ];
+    const text = Output.safeParse(payload.output).data ?? JSON.stringify(payload.output ?? "");
+    return [{ kind: "result", at, text }];
   }
   if (!meaning?.text) return [];
   if (meaning.is === "input") return [inputRow(meaning.text, at)];

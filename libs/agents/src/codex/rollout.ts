@@ -2,13 +2,13 @@ import { createReadStream } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { ApiFault } from "@bestir/core";
-import { listFolder } from "@bestir/machine";
+import { linesOf, listFolder } from "@bestir/machine";
 import * as z from "zod";
 import { actualEnvironment } from "../actual-environment.ts";
 import {
   inKnownForm,
+  jsonAs,
   kindOfStatus,
-  parseOrNull,
   type Row,
   Transcript,
   tailReader,
@@ -113,7 +113,7 @@ const ModelRow = z.union([
 export function lastModelFlag(env: NodeJS.ProcessEnv, conversation: string): Promise<string[]> {
   const flagIn = (lines: readonly string[]): string[] =>
     lines
-      .flatMap((line) => ModelRow.safeParse(parseOrNull(line)).data ?? [])
+      .flatMap((line) => jsonAs(ModelRow, line) ?? [])
       .slice(-1)
       .map(({ model }) => `--model=${model}`);
   return tailReader(() => findRollout(env, conversation), [], flagIn)();
@@ -175,12 +175,10 @@ const Opening = z.object({
 });
 
 export async function openingOf(path: string): Promise<z.infer<typeof Opening>["payload"] | null> {
-  let text = "";
-  for await (const chunk of createReadStream(path, "utf8")) {
-    text += chunk;
-    if (chunk.includes("\n")) break;
+  for await (const line of linesOf(createReadStream(path))) {
+    return jsonAs(Opening, line)?.payload ?? null;
   }
-  return Opening.safeParse(parseOrNull(text.split("\n", 1)[0] ?? "")).data?.payload ?? null;
+  return null;
 }
 
 const KINDS: readonly (readonly [ApiFault["kind"], RegExp])[] = [

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { parseOrNull } from "../transcript.ts";
+import { jsonAs } from "../transcript.ts";
 
 /** A request, a reply or a notification of the app-server's JSON-RPC. Unknown fields are kept. */
 export const Message = z.looseObject({
@@ -12,7 +12,7 @@ export const Message = z.looseObject({
 export type Message = z.infer<typeof Message>;
 
 export function messageIn(text: string): Message | null {
-  return Message.safeParse(parseOrNull(text)).data ?? null;
+  return jsonAs(Message, text) ?? null;
 }
 
 /** Numbers the requests to one app-server, whoever makes them, and hands each its reply. */

@@ -1,9 +1,9 @@
-import { open } from "node:fs/promises";
-import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
+import { createReadStream } from "node:fs";
+import { effectsOf, onlyLooks, type TurnEvent } from "@bestir/core";
 import { type Environment, linesOf } from "@bestir/machine";
 import * as z from "zod";
 import type { ConversationUsage, ReplyUsage } from "../adapter.ts";
-import { parseOrNull, type Row } from "../transcript.ts";
+import { jsonAs, parseOrNull, type Row, turnEventsIn } from "../transcript.ts";
 import {
   findRollout,
   kindOf,
@@ -48,7 +48,9 @@ export async function codexUsage(
   for await (const path of rolloutsSince(env, conversation)) {
     if (path !== own && (await openingOf(path))?.session_id !== conversation) continue;
     let model = "unnamed";
-    for await (const row of rowsOf(path)) {
+    for await (const line of linesOf(createReadStream(path))) {
+      const row = jsonAs(RolloutRow, line);
+      if (row === undefined) continue;
       if (row.type === "turn_context" && typeof row.payload.model === "string")
         model = row.payload.model;
       if (kindOf(row) === "token_usage_record") replies.set(...countIn(row, path, model));
@@ -59,18 +61,6 @@ export async function codexUsage(
     throw new Error(`${own} has replies, but no count of tokens in a form that is known`);
   }
   return events.length === 0 ? null : { replies, charges: [], effects: effectsOf(events) };
-}
-
-async function* rowsOf(path: string): AsyncIterable<RolloutRow> {
-  const file = await open(path, "r");
-  try {
-    for await (const line of linesOf(file.createReadStream())) {
-      const { data: row } = RolloutRow.safeParse(parseOrNull(line));
-      if (row !== undefined) yield row;
-    }
-  } finally {
-    await file.close();
-  }
 }
 
 function countIn(
@@ -88,11 +78,9 @@ function countIn(
 }
 
 function eventsIn({ payload }: RolloutRow, meaning: Row | null): TurnEvent[] {
-  if (meaning?.is === "halt" || payload.type === "turn_aborted") return [{ is: "halted" }];
-  if (meaning?.is === "input") return [{ is: "heard", messages: messageIdsIn(meaning.text) }];
-  if (meaning?.is !== "reply") return [];
-  if (meaning.endsTurn) return [{ is: "ended" }];
-  return meaning.toolCalls > 0 && mayChangeThings(payload) ? [{ is: "acted" }] : [];
+  if (payload.type === "turn_aborted") return [{ is: "halted" }];
+  const isCall = meaning?.is === "reply" && meaning.toolCalls > 0;
+  return turnEventsIn(meaning, isCall && mayChangeThings(payload));
 }
 
 function mayChangeThings(call: RolloutRow["payload"]): boolean {

@@ -18,15 +18,19 @@ import { withApprovals } from "../approvals/mailbox.ts";
 import { BRIEFING } from "../briefing.ts";
 import { findProgram, readNote, writeLaunchFile } from "../launch.ts";
 import { readApproval } from "./approvals.ts";
-import { NEEDS_PLUGIN, readArguments } from "./arguments.ts";
 import { opencodeCli } from "./cli.ts";
-import { BRIEFING_FILE, configWith, tuiConfigFor } from "./config.ts";
 import { holdDatabases } from "./database.ts";
-import { opencodeDetector, StatusNote } from "./detector.ts";
-import { holderOf } from "./holder.ts";
+import { holderOf, opencodeDetector, StatusNote } from "./detector.ts";
+import {
+  BRIEFING_FILE,
+  configWith,
+  lostRaceToStart,
+  NEEDS_PLUGIN,
+  readArguments,
+  tuiConfigFor,
+} from "./launch.ts";
 import { opencodeLog } from "./log.ts";
 import { ORDERS_FILE, type Orders, STATUS_FILE } from "./plugin/notes.ts";
-import { lostRaceToStart } from "./race.ts";
 import { opencodeRecord, subagentsActiveAt } from "./record.ts";
 import { opencodeUsage } from "./usage.ts";
 

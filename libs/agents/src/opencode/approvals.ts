@@ -2,7 +2,7 @@
 import type { ApprovalPart } from "@bestir/protocol";
 import * as z from "zod";
 import type { ReadApproval } from "../approvals/mailbox.ts";
-import { commandPart, permissionPart, questionPart } from "../approvals/words.ts";
+import { commandPart, permissionPart, Question, questionPart } from "../approvals/words.ts";
 import type { ApprovalReply } from "./plugin/notes.ts";
 
 const Permission = z.object({
@@ -15,15 +15,7 @@ const Permission = z.object({
   cwd: z.string(),
 });
 const Questions = z.object({
-  questions: z
-    .array(
-      z.object({
-        question: z.string(),
-        options: z.array(z.object({ label: z.string(), description: z.string().optional() })),
-        multiple: z.boolean().optional(),
-      }),
-    )
-    .min(1),
+  questions: z.array(Question.extend({ multiple: z.boolean().optional() })).min(1),
 });
 
 export function readApproval(asked: unknown): ReadApproval | null {

@@ -150,7 +150,7 @@ export interface Database {
  * Opens a file with these URI parameters. It prepares no statement: the library frees one only when
  * it is garbage collected, and until then a closed connection keeps its files and its locks.
  */
-export async function connect(path: string, parameters: string): Promise<Database> {
+async function connect(path: string, parameters: string): Promise<Database> {
   // It is native code, which only those who use opencode need to load.
   const { DatabaseSync } = await import("@photostructure/sqlite");
   const sqlite = new DatabaseSync(`${pathToFileURL(path)}?${parameters}`, { readOnly: true });

@@ -1,14 +1,20 @@
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
-import { type Environment, type Home, ifPresent, writeDurably } from "@bestir/machine";
+import { readFile, readlink } from "node:fs/promises";
+import { basename, join } from "node:path";
+import {
+  type Environment,
+  type Home,
+  ifPresent,
+  processReader,
+  writeDurably,
+} from "@bestir/machine";
 import { AgentInfo } from "@bestir/protocol";
 import * as z from "zod";
 import type { Detail, Detector } from "../adapter.ts";
 import { type Dialogs, dialogAmong } from "../dialogs.ts";
 import { readNote } from "../launch.ts";
 import { opencodeCli } from "./cli.ts";
-import { PLUGIN_ONLY } from "./config.ts";
 import { holdDatabases, inDatabaseOf } from "./database.ts";
+import { PLUGIN_ONLY } from "./launch.ts";
 import { historyReader, type Message } from "./messages.ts";
 import { processFolder, type Status } from "./plugin/notes.ts";
 
@@ -79,3 +85,30 @@ export const StatusNote: z.ZodType<Status> = z.object({
   asking: AgentInfo.shape.dialog,
   cwd: z.string(),
 });
+
+/**
+ * An opencode that has the conversation open, or may have. One without Bestir's plugin does not say
+ * what it shows, so it counts if it was started on that conversation or runs in its folder.
+ */
+export async function holderOf(env: Environment, conversation: string): Promise<number | null> {
+  const folder = await inDatabaseOf(
+    env,
+    conversation,
+    (database) =>
+      database.select(["directory"], "select directory from session where id = ?", conversation)[0]
+        ?.directory,
+  );
+  const processes = await processReader();
+  for (const pid of processes.pids) {
+    const [program = "", ...args] = await processes.commandLineOf(pid);
+    if (!/^\.?opencode(\.exe)?$/.test(basename(program))) continue;
+    const shown = await opencodeDetector.detect(env, pid, 0, async () => "");
+    const mayHold =
+      shown === null
+        ? args.some((word) => word.endsWith(conversation)) ||
+          (await readlink(`/proc/${pid}/cwd`).catch(() => "")) === folder
+        : shown.sessionId === conversation;
+    if (mayHold) return pid;
+  }
+  return null;
+}

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { readArguments } from "./arguments.ts";
-import { BRIEFING_FILE, configWith } from "./config.ts";
+import { BRIEFING_FILE, configWith, readArguments } from "./launch.ts";
 import { isAskedFor, isOwnCommand } from "./plugin/hosted.ts";
 
 test.each([

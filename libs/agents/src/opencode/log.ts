@@ -1,7 +1,7 @@
 import type { Environment } from "@bestir/machine";
 import * as z from "zod";
 import { type ConversationLog, inputRow, type LoggedRow, toolRow } from "../log.ts";
-import { parseOrNull } from "../transcript.ts";
+import { jsonAs } from "../transcript.ts";
 import { type Database, inDatabaseOf } from "./database.ts";
 
 /** Each read opens the database anew, and holds this many messages at once. */
@@ -46,14 +46,9 @@ export async function opencodeLog(
   conversation: string,
   isFinal: boolean,
 ): Promise<ConversationLog | null> {
+  const sql = "select count(*) as n from message where session_id = ?";
   const count = await inDatabaseOf(env, conversation, (database) =>
-    Number(
-      database.select(
-        ["n"],
-        "select count(*) as n from message where session_id = ?",
-        conversation,
-      )[0]?.n,
-    ),
+    Number(database.select(["n"], sql, conversation)[0]?.n),
   );
   if (count === null) return null;
   return {
@@ -84,10 +79,10 @@ function messagesFrom(database: Database, conversation: string, from: number): S
   return database
     .select(["id", "data", "passed"], sql, conversation)
     .map(({ id, data, passed }) => ({
-      info: Info.safeParse(parseOrNull(String(data))).data,
+      info: jsonAs(Info, String(data)),
       parts: database
         .select(["data"], "select data from part where message_id = ? order by id", String(id))
-        .flatMap((part) => Part.safeParse(parseOrNull(String(part.data))).data ?? []),
+        .flatMap((part) => jsonAs(Part, String(part.data)) ?? []),
       isPassed: passed === 1,
     }));
 }

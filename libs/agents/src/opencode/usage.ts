@@ -1,6 +1,7 @@
-import { effectsOf, messageIdsIn, onlyLooks, type TurnEvent } from "@bestir/core";
+import { effectsOf, onlyLooks, type TurnEvent } from "@bestir/core";
 import type { Environment } from "@bestir/machine";
 import type { ConversationUsage, ReplyUsage } from "../adapter.ts";
+import { turnEventsIn } from "../transcript.ts";
 import { inDatabaseOf } from "./database.ts";
 import { historyReader, type Message, type Part, subagentsOf } from "./messages.ts";
 import { rowsOf, wasInterrupted } from "./record.ts";
@@ -22,27 +23,24 @@ export async function opencodeUsage(
   for (const message of histories.flatMap(({ messages }) => messages)) {
     if (message.role !== "assistant") continue;
     const { input, output, reasoning, cache } = message.tokens;
-    const counts = { input, cacheRead: cache.read, cacheWrite: cache.write };
+    const tokens = {
+      input,
+      cacheRead: cache.read,
+      cacheWrite: cache.write,
+      output: output + reasoning,
+    };
     const { modelID: model = "unnamed", cost: costUsd = 0 } = message;
     // opencode writes 0 for a model whose price it does not know.
     const isCharged = costUsd > 0;
     if (isCharged) charges.push({ model, costUsd });
-    replies.set(message.id, {
-      model,
-      tokens: { ...counts, output: output + reasoning },
-      isCharged,
-    });
+    replies.set(message.id, { model, tokens, isCharged });
   }
   return { replies, charges, effects: effectsOf(events) };
 }
 
 function eventsIn(message: Message): TurnEvent[] {
-  const events = rowsOf(message).flatMap((row): TurnEvent[] => {
-    if (row.is === "halt") return [{ is: "halted" }];
-    if (row.is === "input") return [{ is: "heard", messages: messageIdsIn(row.text) }];
-    if (message.parts.some(mayChangeThings)) return [{ is: "acted" }];
-    return row.endsTurn ? [{ is: "ended" }] : [];
-  });
+  const hasActed = message.parts.some(mayChangeThings);
+  const events = rowsOf(message).flatMap((row) => turnEventsIn(row, hasActed));
   const cutShort = message.role === "assistant" && wasInterrupted(message);
   return cutShort ? [...events, { is: "halted" }] : events;
 }

@@ -6,7 +6,7 @@ import * as z from "zod";
 import type { Adapter } from "../adapter.ts";
 import { readNote, writeLaunchFile } from "../launch.ts";
 import { fileLog, inputRow, type LoggedRow, toolRow } from "../log.ts";
-import { parseOrNull, type Row, Transcript } from "../transcript.ts";
+import { jsonAs, type Row, Transcript } from "../transcript.ts";
 import { STATE_FILE, transcriptPath } from "./script.ts";
 
 const State = z.object({ state: z.enum(["thinking", "waiting"]), conversation: z.string() });
@@ -30,7 +30,7 @@ function meaningOf(value: unknown): Row | null {
 }
 
 function logRowsIn(line: string): LoggedRow[] {
-  const { data: row } = TranscriptRow.safeParse(parseOrNull(line));
+  const row = jsonAs(TranscriptRow, line);
   if (!row?.text) return [];
   const at = row.at === undefined ? null : Math.round(row.at);
   if (row.type === "input") return [inputRow(row.text, at)];

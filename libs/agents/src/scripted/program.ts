@@ -3,6 +3,7 @@
 import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { writeWhole } from "../mailbox.ts";
 import {
   parseScript,
   type ScriptedRow,
@@ -45,9 +46,7 @@ function record(row: ScriptedRow): void {
 }
 
 function setState(state: "thinking" | "waiting"): void {
-  const path = join(mailbox, STATE_FILE);
-  fs.writeFileSync(`${path}.new`, JSON.stringify({ state, conversation }));
-  fs.renameSync(`${path}.new`, path);
+  writeWhole(join(mailbox, STATE_FILE), { state, conversation });
 }
 
 function run(file: string, args: string[], input = ""): boolean {

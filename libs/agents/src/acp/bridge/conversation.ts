@@ -16,19 +16,23 @@ import { VERSION } from "@bestir/machine";
 import pWaitFor from "p-wait-for";
 import * as z from "zod";
 import { BRIEFING } from "../../briefing.ts";
-import { takeLetter } from "../../mailbox.ts";
-import { writeWhole } from "../../write-whole.ts";
-import { PermissionRequest } from "../approvals.ts";
+import { takeLetter, writeWhole } from "../../mailbox.ts";
+import { commandOf, PermissionRequest } from "../approvals.ts";
 import { DIALECTS, type Dialect } from "../dialects.ts";
-import { needsLogin, wordsOfError } from "../faults.ts";
-import { givenIn, isBlank, type Replay, takenBack } from "../history.ts";
-import { addToJournal, type Fact, journalPath } from "../journal.ts";
-import { commandOf } from "../tools.ts";
+import {
+  addToJournal,
+  type Fact,
+  givenIn,
+  isBlank,
+  journalPath,
+  type Replay,
+  takenBack,
+} from "../journal.ts";
 import { Meter } from "./meter.ts";
 import { type Orders, STATUS_FILE, type Status } from "./notes.ts";
 import { Permissions } from "./permissions.ts";
 import type { Screen } from "./screen.ts";
-import { Turn, textIn, Update } from "./turn.ts";
+import { needsLogin, Turn, textIn, Update, wordsOfError } from "./turn.ts";
 
 /** No message says that a prompt has been stored, which is done before the model is asked. */
 const STORING_MAX_MS = 3_000;

@@ -3,23 +3,26 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ndJsonStream } from "@agentclientprotocol/sdk";
 import { excerpt } from "@bestir/core";
-import { watchFolder } from "@bestir/machine";
+import { derivedId, Home, lockFile, watchFolder } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { exitCodeOf } from "../../signal-exit.ts";
+import { DIALECTS, type Dialect } from "../dialects.ts";
 import { Conversation } from "./conversation.ts";
 import { ORDERS_FILE, type Orders } from "./notes.ts";
 import { Screen } from "./screen.ts";
-import { turnToStart } from "./turn-to-start.ts";
 
 /** Only in case a watch has missed a file. */
 const POLL_MS = 2_000;
 /** Time for the agent to finish its own record. */
 const END_GRACE_MS = 2_000;
+/** Well within the time that a launch is given. One that has waited so long takes its chance. */
+const TURN_WAIT_MAX_MS = 40_000;
 const COMPLAINTS_LENGTH_MAX = 64 * 1024;
 const LAST_WORDS_LENGTH_MAX = 1_500;
 
@@ -78,3 +81,13 @@ if (words) screen.show("error", words);
 agent.kill();
 await Promise.race([exited.catch(() => {}), sleep(END_GRACE_MS)]);
 process.exit(code);
+
+/** Waits until no other copy is starting in the same folder, if that matters. Gives the way to let the next one go. */
+async function turnToStart({ kind, cwd }: Orders): Promise<() => Promise<void>> {
+  const { startsAlone }: Dialect = DIALECTS[kind];
+  const path = join(Home.of(process.env).run, `${kind}-${derivedId(cwd)}.flock`);
+  const lock = startsAlone ? await lockFile(path, TURN_WAIT_MAX_MS) : null;
+  return async () => {
+    if (lock !== null) await rm(path, { force: true }).finally(() => lock.close());
+  };
+}

@@ -40,7 +40,8 @@ export class Threads {
   #latest: string | null = null;
   /** The interface has let go of the current thread, and the next that it opens takes over. */
   #left = false;
-  #starting = false;
+  /** Covers the moment between asking for a turn and hearing that it has begun. */
+  starting = false;
 
   /** Takes the result of a request that opens a thread. */
   opened(result: unknown): void {
@@ -72,21 +73,12 @@ export class Threads {
     if (method !== "thread/status/changed") return;
     const { threadId, status } = inKnownForm("a thread's status", Changed, params);
     this.#note(threadId, status);
-    if (threadId === this.#current) this.#starting = false;
+    if (threadId === this.#current) this.starting = false;
   }
 
   isSubagent(params: unknown): boolean {
     const thread = About.safeParse(params).data?.threadId;
     return thread !== undefined && !this.#opened.has(thread);
-  }
-
-  /** Covers the moment between asking for a turn and hearing that it has begun. */
-  get starting(): boolean {
-    return this.#starting;
-  }
-
-  set starting(starting: boolean) {
-    this.#starting = starting;
   }
 
   get status(): Omit<Status, "since"> | null {
@@ -98,7 +90,7 @@ export class Threads {
       .map((flag) => DIALOG_OF_FLAG.get(flag))
       .find((name) => name !== undefined);
     if (asking !== undefined) return { conversation, state: "awaiting_user", asking };
-    if (this.#starting || this.#busy.has(conversation)) return { conversation, state: "thinking" };
+    if (this.starting || this.#busy.has(conversation)) return { conversation, state: "thinking" };
     return { conversation, state: ours.length > 0 ? "running_background" : "waiting" };
   }
 
@@ -108,7 +100,7 @@ export class Threads {
   }
 
   #moveTo(thread: string): void {
-    if (thread !== this.#current) this.#starting = false;
+    if (thread !== this.#current) this.starting = false;
     this.#current = thread;
     this.#latest = thread;
     this.#left = false;

@@ -1,10 +1,20 @@
+import { randomUUID } from "node:crypto";
+import { type SlashCommand, slashCommandIn } from "@bestir/core/slash-command";
 import { PostedApprovals } from "../../approvals/files.ts";
 import { UNASKED_COMMANDS } from "../../briefing.ts";
 import { takeLetter } from "../../mailbox.ts";
-import { type Api, OR_THROW, type PermissionRequest, type Rule } from "./api.ts";
-import type { ApprovalReply, Orders, Status } from "./notes.ts";
+import {
+  type Api,
+  type Client,
+  type Events,
+  type Model,
+  OR_THROW,
+  type PermissionRequest,
+  type Retry,
+  type Rule,
+} from "./api.ts";
+import { type ApprovalReply, type Orders, RESET_KEY, type Status } from "./notes.ts";
 import type { Observer } from "./observer.ts";
-import { checkChoices, isLongWait, runTurn, yieldToLimit } from "./turns.ts";
 
 interface Parts {
   readonly api: Api;
@@ -65,7 +75,7 @@ export class Hosted {
       this.#conversation = shown;
       this.#spokenIn.clear();
     }
-    const requests = observer.activity.requestsOf(this.#conversation).map((request) => {
+    const requests = observer.requestsOf(this.#conversation).map((request) => {
       const isSubagent = request.sessionID !== this.#conversation;
       return [request.id, { ...request, isSubagent, cwd: process.cwd() }] as const;
     });
@@ -77,7 +87,7 @@ export class Hosted {
   }
 
   #activity(): Pick<Status, "state" | "asking"> {
-    const activity = this.#parts.observer.activity.of(this.#conversation);
+    const activity = this.#parts.observer.activityOf(this.#conversation);
     return this.#lettersInTurn > 0 && activity.state !== "awaiting_user"
       ? { state: "thinking" }
       : activity;
@@ -104,7 +114,7 @@ export class Hosted {
   async #permit(request: PermissionRequest): Promise<void> {
     const { api, observer, changed } = this.#parts;
     const { id, sessionID } = request;
-    observer.activity.answered(id);
+    observer.answered(id);
     try {
       const { data: agents } = await api.client.app.agents({}, OR_THROW);
       if (!agents.some(({ permission }) => isAskedFor(request, permission))) {
@@ -115,7 +125,7 @@ export class Hosted {
       // Either it has been answered already, as under `--auto`, or the dialog stays for a person.
     }
     if (api.state.session.permission(sessionID).some((open) => open.id === id)) {
-      observer.activity.asked(request, "permission prompt");
+      observer.asked(request, "permission prompt");
       changed();
     }
   }
@@ -142,4 +152,76 @@ export function isAskedFor({ patterns }: PermissionRequest, rules: readonly Rule
 function wildcard(pattern: string): RegExp {
   const escaped = pattern.replace(/[.+^${}()|[\]\\]/g, "\\$&").replaceAll("?", ".");
   return new RegExp(`^${escaped.replaceAll("*", ".*").replace(/ \.\*$/, "( .*)?")}$`, "s");
+}
+
+/** opencode's own back-off stays under this. A longer wait is one that the provider asked for. */
+const RETRY_WAIT_MAX_MS = 60_000;
+
+/** Given a name that it does not know, opencode only flashes a message and stays idle. */
+async function checkChoices(client: Client, orders: Orders): Promise<void> {
+  const { data: agents } = await client.app.agents({}, OR_THROW);
+  if (orders.agent !== undefined && !agents.some(({ name }) => name === orders.agent)) {
+    throw new Error(`opencode has no agent "${orders.agent}". \`opencode agent list\` names them.`);
+  }
+  const name = orders.model ?? (await client.config.get({}, OR_THROW)).data.model;
+  if (name === undefined) return;
+  const { providerID, modelID } = modelNamed(name);
+  const { providers } = (await client.config.providers({}, OR_THROW)).data;
+  if (providers.some(({ id, models }) => id === providerID && modelID in models)) return;
+  throw new Error(`opencode has no model "${name}". \`opencode models\` names them.`);
+}
+
+/**
+ * Runs a turn with the agent and model of the one before. Left to itself, opencode would take its
+ * default agent, and so let a wake write files in a conversation that is only to plan.
+ */
+async function runTurn(
+  client: Client,
+  sessionID: string,
+  text: string,
+  orders: Orders,
+): Promise<void> {
+  const { agent, model: last } = (await client.session.get({ sessionID }, OR_THROW)).data;
+  const chosen = orders.model === undefined ? undefined : modelNamed(orders.model);
+  const model = last ? { providerID: last.providerID, modelID: last.id } : chosen;
+  const variant = last?.variant === "default" ? undefined : last?.variant;
+  const turn = { sessionID, agent: agent ?? orders.agent, variant };
+  const command = await knownCommandIn(client, text);
+  // A command has to be a message of its own, so the line that names its item goes in before it.
+  const parts = [{ type: "text", text: command?.heading ?? text }] as const;
+  await client.session.prompt({ ...turn, model, parts, noReply: command !== null }, OR_THROW);
+  if (command === null) return;
+  const call = { command: command.name, arguments: command.arguments };
+  const modelName = model && `${model.providerID}/${model.modelID}`;
+  await client.session.command({ ...turn, ...call, model: modelName }, OR_THROW);
+}
+
+async function knownCommandIn(client: Client, text: string): Promise<SlashCommand | null> {
+  const command = slashCommandIn(text);
+  if (command === null) return null;
+  const { data: known } = await client.command.list({}, OR_THROW);
+  return known.some(({ name }) => name === command.name) ? command : null;
+}
+
+function isLongWait(status: Events["session.status"]["status"]): status is Retry {
+  return status.type === "retry" && status.next > Date.now() + RETRY_WAIT_MAX_MS;
+}
+
+/** Ends a turn that would sleep until a limit lifts, and notes in its record when that is. */
+async function yieldToLimit(client: Client, sessionID: string, retry: Retry): Promise<void> {
+  const [latest] = (await client.session.messages({ sessionID, limit: 1 }, OR_THROW)).data;
+  if (latest === undefined) return;
+  const place = { sessionID, messageID: latest.info.id };
+  const id = `prt_${randomUUID().replaceAll("-", "")}`;
+  const metadata = { [RESET_KEY]: String(retry.next) };
+  const error = { name: "APIError", data: { message: retry.message, isRetryable: true, metadata } };
+  const time = { created: Date.now() };
+  const part = { id, ...place, type: "retry", attempt: retry.attempt, error, time };
+  await client.part.update({ ...place, partID: id, part }, OR_THROW);
+  await client.session.abort({ sessionID }, OR_THROW);
+}
+
+function modelNamed(name: string): Model {
+  const [providerID = "", ...rest] = name.split("/");
+  return { providerID, modelID: rest.join("/") };
 }

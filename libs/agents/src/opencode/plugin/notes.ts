@@ -1,8 +1,7 @@
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { take } from "../../mailbox.ts";
-import { writeWhole } from "../../write-whole.ts";
+import { take, writeWhole } from "../../mailbox.ts";
 
 // What the plugin, which runs inside opencode, and the adapter leave for each other on disk.
 

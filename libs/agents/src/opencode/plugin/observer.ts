@@ -6,9 +6,13 @@ const NESTING_MAX = 32;
 
 type Request = Events["permission.asked" | "question.asked"];
 
-/** Follows opencode's events and its screen, and calls `onChange` after each event. */
+/**
+ * Follows opencode's events and its screen, and calls `onChange` after each event. Subagents count
+ * towards their root.
+ */
 export class Observer {
-  readonly activity: Activity = new Activity((id) => this.rootOf(id));
+  readonly #busy = new Set<string>();
+  readonly #asks = new Map<string, { request: Request; name: string }>();
   readonly #api: Api;
   readonly #onChange: () => void;
   #shown: string | null = null;
@@ -16,16 +20,18 @@ export class Observer {
   constructor(api: Api, onChange: () => void) {
     this.#api = api;
     this.#onChange = onChange;
-    const { activity } = this;
     this.on("session.status", ({ sessionID, status }) => {
       // A status that is new to us is never taken for rest.
-      if (status.type === "idle") activity.ended(sessionID);
-      else activity.began(sessionID);
+      if (status.type !== "idle") return void this.#busy.add(sessionID);
+      this.#busy.delete(sessionID);
+      // A dialog that an interrupted turn leaves behind closes with no event of its own.
+      for (const [id, ask] of this.#asks)
+        if (ask.request.sessionID === sessionID) this.answered(id);
     });
-    this.on("permission.asked", (request) => activity.asked(request, "permission prompt"));
-    this.on("question.asked", (request) => activity.asked(request, "question"));
+    this.on("permission.asked", (request) => this.asked(request, "permission prompt"));
+    this.on("question.asked", (request) => this.asked(request, "question"));
     for (const type of ["permission.replied", "question.replied", "question.rejected"] as const) {
-      this.on(type, ({ requestID }) => activity.answered(requestID));
+      this.on(type, ({ requestID }) => this.answered(requestID));
     }
   }
 
@@ -55,28 +61,6 @@ export class Observer {
     }
     return root;
   }
-}
-
-/** What is going on in one opencode process, by its events. Subagents count towards their root. */
-class Activity {
-  readonly #busy = new Set<string>();
-  readonly #asks = new Map<string, { request: Request; name: string }>();
-  readonly #rootOf: (conversation: string) => string;
-
-  constructor(rootOf: (conversation: string) => string) {
-    this.#rootOf = rootOf;
-  }
-
-  began(conversation: string): void {
-    this.#busy.add(conversation);
-  }
-
-  /** A dialog that an interrupted turn leaves behind closes with no event of its own. */
-  ended(conversation: string): void {
-    this.#busy.delete(conversation);
-    for (const [id, ask] of this.#asks)
-      if (ask.request.sessionID === conversation) this.answered(id);
-  }
 
   asked(request: Request, name: string): void {
     this.#asks.set(request.id, { request, name });
@@ -85,15 +69,15 @@ class Activity {
   /** What a conversation and its subagents wait for a person to answer. */
   requestsOf(root: string): Request[] {
     const requests = [...this.#asks.values()].map(({ request }) => request);
-    return requests.filter(({ sessionID }) => this.#rootOf(sessionID) === root);
+    return requests.filter(({ sessionID }) => this.rootOf(sessionID) === root);
   }
 
   answered(request: string): void {
     this.#asks.delete(request);
   }
 
-  of(root: string | null): Pick<Status, "state" | "asking"> {
-    const belongs = (conversation: string): boolean => this.#rootOf(conversation) === root;
+  activityOf(root: string | null): Pick<Status, "state" | "asking"> {
+    const belongs = (conversation: string): boolean => this.rootOf(conversation) === root;
     const ask = [...this.#asks.values()].find(({ request }) => belongs(request.sessionID));
     if (ask !== undefined) return { state: "awaiting_user", asking: ask.name };
     if (root !== null && this.#busy.has(root)) return { state: "thinking" };

@@ -33,7 +33,7 @@ function follow(api: Api): void {
   const files = new StatusFiles(null);
   const changed = guarded(api, () => {
     const conversation = observer.shown;
-    files.tell({ conversation, ...observer.activity.of(conversation) });
+    files.tell({ conversation, ...observer.activityOf(conversation) });
   });
   const observer: Observer = new Observer(api, changed);
   keepLooking(api, files, changed);
