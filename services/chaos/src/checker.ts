@@ -32,14 +32,14 @@ export interface Writer {
   readonly conversation: string;
 }
 
-interface Watched {
+class Watched {
   /** By conversation: how much of its transcript has been read. */
-  readonly offsets: Map<string, number>;
-  readonly copies: Map<string, number>;
+  readonly offsets = new Map<string, number>();
+  readonly copies = new Map<string, number>();
   /** Every process that has written, by its pid and birth, in the order of their first rows. */
-  readonly writers: Map<string, Writer>;
-  readonly doubles: Set<string>;
-  readonly owed: Set<string>;
+  readonly writers = new Map<string, Writer>();
+  readonly doubles = new Set<string>();
+  readonly owed = new Set<string>();
 }
 
 const Row = z.object({
@@ -73,13 +73,7 @@ export class Checker {
   }
 
   watch(session: string): void {
-    const sets = { doubles: new Set<string>(), owed: new Set<string>() };
-    this.#watched.set(session, {
-      offsets: new Map(),
-      copies: new Map(),
-      writers: new Map(),
-      ...sets,
-    });
+    this.#watched.set(session, new Watched());
   }
 
   /** The fleet has accepted this job, and so owes its result to the supervisor. */

@@ -6,25 +6,18 @@ import { promisify } from "node:util";
 
 const run = promisify(execFile);
 
-export interface LandingCounts {
+export const NO_LANDINGS = {
   /** Tasks whose work is on the target. */
-  readonly landed: number;
-  /** Tasks that got there only after a return to their author, or a retry. */
-  readonly reworked: number;
-  /** Further commits of a task that had landed. */
-  readonly landedTwice: number;
-  readonly doneNotLanded: number;
-  /** Commits of the target that fail the check. */
-  readonly failingCommits: number;
-}
-
-export const NO_LANDINGS: LandingCounts = {
   landed: 0,
+  /** Tasks that got there only after a return to their author, or a retry. */
   reworked: 0,
+  /** Further commits of a task that had landed. */
   landedTwice: 0,
   doneNotLanded: 0,
+  /** Commits of the target that fail the check. */
   failingCommits: 0,
 };
+export type LandingCounts = Readonly<typeof NO_LANDINGS>;
 
 /** Judges repositories in which each try of a task writes something new to `tasks/NAME`. */
 export class History {

@@ -1,6 +1,6 @@
 // Puts a throwaway fleet under seeded faults, and counts what is lost or doubled. Start at
-// `trial.ts`. `rig.ts` or `watched-rig.ts` runs the services, `saboteur.ts` breaks them, `workload.ts` keeps them busy,
+// `trial.ts`. `rig.ts` runs the services, `saboteur.ts` breaks them, `workload.ts` keeps them busy,
 // and `checker.ts` and `history.ts` judge from the outside, by transcripts and by git.
-export { SplitRig } from "./rig.ts";
+
+export { SplitRig, WatchedRig } from "./rig.ts";
 export { trial } from "./trial.ts";
-export { WatchedRig } from "./watched-rig.ts";
