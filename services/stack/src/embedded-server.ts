@@ -202,11 +202,8 @@ export async function stopSpentServer(
   const isWritable = await busAddress(home, env)
     .then((address) => Bus.connect(address, "bestir"))
     .then(async (bus) => {
-      try {
-        return !bus.address.embedded || (await takesWrites(bus));
-      } finally {
-        await bus.close();
-      }
+      const answer = bus.address.embedded ? takesWrites(bus) : Promise.resolve(true);
+      return answer.finally(() => bus.close());
     })
     .catch(() => true);
   if (isWritable) return;

@@ -110,7 +110,7 @@ export async function installUnits(home: Home, env: NodeJS.ProcessEnv): Promise<
     env,
     `Without ${name}, \`bestir up --detach\` still restarts what dies.`,
   );
-  const { theirs } = await takeOver(home, manager, env);
+  const theirs = await takeOver(home, manager, env);
   const earlier = await readJson(markerOf(home), Installed);
 
   const values: NodeJS.ProcessEnv = { ...env, BESTIR_HOME: home.root };
@@ -145,7 +145,7 @@ export async function uninstallUnits(home: Home, env: NodeJS.ProcessEnv): Promis
   if (files.length === 0 && installed === null) {
     return { manager: name, files, environmentFile, warning: null };
   }
-  const { theirs } = await takeOver(home, manager, env);
+  const theirs = await takeOver(home, manager, env);
   for (const file of [...files, markerOf(home)]) await rm(file, { force: true });
   await faultOf(manager.probe, env);
   if (installed?.lingers) await faultOf(["loginctl", "disable-linger"], env);
@@ -157,11 +157,7 @@ export async function uninstallUnits(home: Home, env: NodeJS.ProcessEnv): Promis
 }
 
 /** Stops the stack and any units, unless that would cost something. Gives the user's own variables. */
-async function takeOver(
-  home: Home,
-  manager: Manager,
-  env: NodeJS.ProcessEnv,
-): Promise<{ theirs: string[] }> {
+async function takeOver(home: Home, manager: Manager, env: NodeJS.ProcessEnv): Promise<string[]> {
   const text = (await ifPresent(readFile(manager.environmentFile, "utf8"))) ?? "";
   const lines = text.split("\n").filter((line) => line !== "");
   const hasFiles = filesOf(manager).some((file) => existsSync(file));
@@ -187,7 +183,7 @@ async function takeOver(
   // A unit that is not loaded cannot be disabled, and need not be.
   if (hasFiles) for (const command of manager.disable) await faultOf(command, env);
   const replaced = VARIABLES.filter((key) => key === "BESTIR_HOME" || env[key]);
-  return { theirs: lines.filter((line) => !replaced.some((key) => line.startsWith(`${key}=`))) };
+  return lines.filter((line) => !replaced.some((key) => line.startsWith(`${key}=`)));
 }
 
 function filesOf({ folder, units }: Manager): string[] {

@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { chmod, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { messageOf } from "@bestir/protocol";
 import { extract } from "tar";
 import * as z from "zod";
-import { download } from "./download.ts";
 import type { Search } from "./probe.ts";
 
 const RELEASES_URL = "https://github.com/nats-io/nats-server/releases/download";
@@ -36,16 +36,10 @@ export async function fetchOfficialRelease(
   const releaseUrl = `${releasesUrlOf(search.env)}/v${version}`;
 
   progress(`Fetching nats-server once: ${archiveName} from ${new URL(releaseUrl).host}`);
-  const checksums = await download(`${releaseUrl}/SHA256SUMS`, {
-    sizeMaxBytes: CHECKSUMS_MAX_BYTES,
-    stallTimeoutMs,
-  });
+  const checksums = await download(`${releaseUrl}/SHA256SUMS`, CHECKSUMS_MAX_BYTES, stallTimeoutMs);
   const checksum = checksumOf(archiveName, checksums.toString());
-  const archive = await download(`${releaseUrl}/${archiveName}`, {
-    sizeMaxBytes: ARCHIVE_MAX_BYTES,
-    stallTimeoutMs,
-    onBytes: steppedProgress(progress),
-  });
+  const url = `${releaseUrl}/${archiveName}`;
+  const archive = await download(url, ARCHIVE_MAX_BYTES, stallTimeoutMs, steppedProgress(progress));
   if (createHash("sha256").update(archive).digest("hex") !== checksum) {
     throw new Error(`${archiveName} does not match its checksum in SHA256SUMS`);
   }
@@ -82,9 +76,10 @@ function checksumOf(fileName: string, checksums: string): string {
   throw new Error(`SHA256SUMS has no entry for ${fileName}`);
 }
 
-function steppedProgress(
-  progress: Search["progress"],
-): (receivedBytes: number, totalBytes: number | null) => void {
+/** `totalBytes` is null when the server does not say. */
+type OnBytes = (receivedBytes: number, totalBytes: number | null) => void;
+
+function steppedProgress(progress: Search["progress"]): OnBytes {
   let stepShown = 0;
   return (receivedBytes, totalBytes) => {
     const stepBytes = totalBytes === null ? PROGRESS_STEP_BYTES : totalBytes / 4;
@@ -99,4 +94,51 @@ function steppedProgress(
 
 function megabytesOf(bytes: number): string {
   return (bytes / 1_000_000).toFixed(1);
+}
+
+/**
+ * Downloads into memory, so that nothing reaches the disk before the caller has checked it.
+ * `stallTimeoutMs` is the longest silence: a slow transfer that keeps moving is left to finish.
+ */
+async function download(
+  url: string,
+  sizeMaxBytes: number,
+  stallTimeoutMs: number,
+  onBytes?: OnBytes,
+): Promise<Buffer> {
+  const controller = new AbortController();
+  const stall = setTimeout(
+    () => controller.abort(new Error(`nothing arrived for ${stallTimeoutMs / 1000} s`)),
+    stallTimeoutMs,
+  );
+  try {
+    const response = await fetch(url, { signal: controller.signal });
+    if (!response.ok || response.body === null) throw new Error(`HTTP ${response.status}`);
+    const totalBytes = Number(response.headers.get("content-length")) || null;
+    const chunks: Uint8Array[] = [];
+    let receivedBytes = 0;
+    for await (const chunk of response.body) {
+      stall.refresh();
+      receivedBytes += chunk.length;
+      if (Math.max(receivedBytes, totalBytes ?? 0) > sizeMaxBytes) {
+        throw new Error(`it is larger than ${sizeMaxBytes} bytes`);
+      }
+      chunks.push(chunk);
+      onBytes?.(receivedBytes, totalBytes);
+    }
+    return Buffer.concat(chunks);
+  } catch (error) {
+    throw new Error(`downloading ${url} failed: ${causeOf(error)}`);
+  } finally {
+    clearTimeout(stall);
+    // An unread body would hold its socket, and with it the process, open.
+    controller.abort();
+  }
+}
+
+/** fetch says only "fetch failed" or "terminated", and keeps the reason in `cause`. */
+function causeOf(error: unknown): string {
+  const cause = error instanceof Error ? error.cause : undefined;
+  // When every address of a host fails, the cause is a list with no message of its own.
+  return messageOf((cause instanceof AggregateError ? cause.errors[0] : cause) ?? error);
 }
