@@ -2,16 +2,13 @@ import type { SessionView } from "@bestir/protocol";
 import { effect, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { Address } from "./browser/address.ts";
-import { Clock } from "./browser/clock.ts";
+import { Address, Token } from "./browser/address.ts";
+import { Clock } from "./browser/device.ts";
 import { Drafts, StartDraft } from "./browser/drafts.ts";
-import { Layout } from "./browser/layout.ts";
-import { Token } from "./browser/token.ts";
-import { Unread } from "./browser/unread.ts";
+import { Layout, Unread } from "./browser/kept.ts";
 import { Api } from "./gateway/api.ts";
-import { Figures } from "./gateway/figures.ts";
 import { Fleet } from "./gateway/fleet.ts";
-import { Health } from "./gateway/health.ts";
+import { Figures, Health } from "./gateway/polled.ts";
 import { ShownInbox } from "./inbox/shown.ts";
 
 type OpenModal = { is: "start" | "keys" | "lock" } | { is: "abort"; session: SessionView };
@@ -31,6 +28,10 @@ export class Page {
   readonly shownInbox = new ShownInbox(this.fleet, this.clock);
   readonly drafts = new Drafts();
   readonly startDraft = new StartDraft();
+
+  closeModal = (): void => {
+    this.modal.value = null;
+  };
 
   constructor() {
     const { address, api, clock, fleet, figures, health, layout, token, unread } = this;

@@ -1,11 +1,13 @@
-import { type ShownEntry, visibleText } from "@bestir/core";
+import { approves, type ShownEntry, visibleText } from "@bestir/core";
 import type { SessionView } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Api } from "../gateway/api.ts";
-import { useReading } from "../gateway/hooks.ts";
+import { Left, useDealing } from "../inbox/entry.tsx";
 import { usePage } from "../page.ts";
-import { Empty, Problem } from "../parts/notice.tsx";
+import { Reply } from "../parts/forms.tsx";
+import { useReading } from "../parts/hooks.ts";
+import { Empty, Problem } from "../parts/text.tsx";
 import type { DiffFile } from "./viewer.ts";
 
 /** Pages of 128 KiB: how many are read at first, and at the most. */
@@ -174,5 +176,56 @@ function Tally({ addedLines, deletedLines }: Pick<DiffFile, "addedLines" | "dele
     <span class="tally">
       <span class="good">+{addedLines}</span> <span class="bad">−{deletedLines}</span>
     </span>
+  );
+}
+
+/** The verdict on a `review:me`. It cannot be approved until its diff is shown. */
+export function Review({ entry, hasLeft, isShown }: ShownEntry & { isShown: boolean }): VNode {
+  const { api, drafts, shownInbox } = usePage();
+  const { id } = entry;
+  const action = useDealing(id);
+
+  async function sendBack(comments: string): Promise<unknown> {
+    if (approves(comments))
+      throw new Error(
+        "Those words would approve it. Say what to change, or clear them and press Approve.",
+      );
+    return api.answer(id, comments);
+  }
+
+  const hasComments = drafts.of(id).trim() !== "";
+  return (
+    <footer class="follow-up review" onInput={() => shownInbox.mark(id, "used")}>
+      <Problem error={action.error} />
+      <div class="verdicts">
+        <Reply
+          draft={id}
+          label="What to change"
+          verb="Send back"
+          action={action}
+          send={sendBack}
+          isClosed={hasLeft}
+        />
+        <button
+          type="button"
+          class="primary"
+          disabled={hasLeft || hasComments || !isShown}
+          title={hasComments ? "An approval carries no comments. Clear them first." : undefined}
+          aria-busy={action.busy}
+          onClick={() => action.run(() => api.answer(id, "approve"))}
+        >
+          Approve
+        </button>
+      </div>
+      <p class="notes faint">
+        {hasLeft && !action.busy ? (
+          <span>
+            This review <Left entry={entry} />
+          </span>
+        ) : (
+          "Press a line's number to comment on that line."
+        )}
+      </p>
+    </footer>
   );
 }

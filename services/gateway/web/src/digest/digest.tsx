@@ -3,15 +3,13 @@ import { NAME_LENGTH_MAX, type Digest as Reading } from "@bestir/protocol";
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { linkTo } from "../browser/address.ts";
-import { useReading } from "../gateway/hooks.ts";
-import { matterOf } from "../inbox/dealing.tsx";
-import { lookOf } from "../inbox/entry.tsx";
+import { lookOf, matterOf } from "../inbox/entry.tsx";
 import { usePage } from "../page.ts";
-import { CostByModel } from "../parts/cost.tsx";
-import { SessionLink } from "../parts/member.tsx";
-import { Problem } from "../parts/notice.tsx";
-import { StateIcon } from "../parts/state.tsx";
+import { useReading } from "../parts/hooks.ts";
+import { SessionLink, State } from "../parts/state.tsx";
+import { Problem } from "../parts/text.tsx";
 import { inLocalTime, timeOfDay } from "../parts/time.tsx";
+import { CostByModel } from "../parts/usage.tsx";
 
 const PERIODS_MS = {
   "12 hours": DIGEST_PERIOD_MS / 2,
@@ -75,7 +73,7 @@ function Sections({ digest }: { digest: Reading }): VNode {
         <Section key={list} heading={heading} of={digest[list]}>
           {(session) => (
             <>
-              <StateIcon state={session.status} />
+              <State state={session.status} iconOnly />
               <SessionLink {...session} /> <span class="faint">{inLocalTime(detail(session))}</span>
             </>
           )}

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { type Page, usePage } from "../page.ts";
-import { Modal } from "../parts/modal.tsx";
+import { Modal } from "../parts/forms.tsx";
 
 const TYPING = 'textarea, select, input:not([type="radio"], [type="checkbox"])';
 
@@ -82,9 +82,9 @@ export function useShortcuts(): void {
   }, [page]);
 }
 
-export function Keys({ onClose }: { onClose: () => void }): VNode {
+export function Keys(): VNode {
   return (
-    <Modal title="Keys" onClose={onClose}>
+    <Modal title="Keys">
       <dl class="keys">
         {KEYS.map(({ keys, does }) => (
           <div key={does}>

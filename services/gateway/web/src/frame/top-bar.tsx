@@ -1,8 +1,11 @@
 import type { VNode } from "preact";
 import { linkTo } from "../browser/address.ts";
-import { Theme } from "../browser/layout.ts";
+import { Theme } from "../browser/kept.ts";
 import { usePage } from "../page.ts";
-import { Icon } from "../parts/icon.tsx";
+import { useAction } from "../parts/hooks.ts";
+import { Icon, IconButton } from "../parts/icon.tsx";
+import { Problem, Sentence } from "../parts/text.tsx";
+import { timeOfDay } from "../parts/time.tsx";
 
 const LINK_WORDS = {
   connecting: "Connecting",
@@ -21,6 +24,7 @@ export function TopBar(): VNode {
   const theme = layout.theme.value;
   const nextTheme = Theme.options[Theme.options.indexOf(theme) + 1] ?? "system";
   const themeLabel = `Theme: ${theme}. Change to ${nextTheme}`;
+  const opening = (is: "keys" | "lock" | "start") => () => (modal.value = { is });
   return (
     <header class="top-bar">
       <h1>
@@ -45,41 +49,70 @@ export function TopBar(): VNode {
       <span class={`link-state is-${link}`} role="status">
         <span class="dot" /> <span>{LINK_WORDS[link]}</span>
       </span>
-      <button
-        type="button"
-        class="quiet square with-keyboard"
-        aria-label="Keys"
+      <IconButton
+        icon="keys"
+        label="Keys"
         title="Keys (?)"
-        onClick={() => (modal.value = { is: "keys" })}
-      >
-        <Icon name="keys" />
-      </button>
-      <button
-        type="button"
-        class="quiet square"
-        aria-label={themeLabel}
+        look="with-keyboard"
+        onClick={opening("keys")}
+      />
+      <IconButton
+        icon={theme}
+        label={themeLabel}
         title={themeLabel}
         onClick={() => (layout.theme.value = nextTheme)}
-      >
-        <Icon name={theme} />
-      </button>
-      <button
-        type="button"
-        class="quiet square"
-        aria-label="Lock"
+      />
+      <IconButton
+        icon="lock"
+        label="Lock"
         title="Lock: forget the token in this browser"
-        onClick={() => (modal.value = { is: "lock" })}
-      >
-        <Icon name="lock" />
-      </button>
-      <button
-        type="button"
-        class="primary"
-        aria-label="New session"
-        onClick={() => (modal.value = { is: "start" })}
-      >
+        onClick={opening("lock")}
+      />
+      <button type="button" class="primary" aria-label="New session" onClick={opening("start")}>
         <Icon name="plus" /> <span>New session</span>
       </button>
     </header>
+  );
+}
+
+const HALTS = {
+  pause: "The fleet is paused. New sessions are held.",
+  stop: "The fleet is stopped. Nothing starts, and nothing is delivered.",
+};
+
+/** Notices about the whole fleet, at the top of the page. */
+export function Banners(): VNode {
+  const { api, fleet, health } = usePage();
+  const action = useAction();
+  const [link, halt, troubles] = [fleet.link.value, fleet.halt.value, health.troubles.value];
+  return (
+    <>
+      {link.is === "lost" && (
+        <p class="banner bad" role="alert">
+          <span>
+            <Sentence text={link.reason} />{" "}
+            {fleet.isKnown.value && `This is the fleet as of ${timeOfDay(link.since)}. `}
+            The page keeps trying, and <code>bestir up</code> starts whatever has stopped.
+          </span>
+        </p>
+      )}
+      {link.is === "live" && troubles.length > 0 && (
+        <p class="banner bad" role="alert">
+          <span>
+            {troubles.join(" ")} Work may stand still. <code>bestir status</code> says more, and{" "}
+            <code>bestir up</code> starts whatever has stopped.
+          </span>
+        </p>
+      )}
+      {halt !== "off" && (
+        <div class="banner warn" role="status">
+          <span>{HALTS[halt]}</span>
+          <button type="button" aria-busy={action.busy} onClick={() => action.run(api.liftHalt)}>
+            Lift the halt
+          </button>
+          <Problem error={action.error} />
+        </div>
+      )}
+    </>
   );
 }

@@ -1,7 +1,6 @@
 import { heldInbox, type ShownEntry } from "@bestir/core";
 import { effect, signal } from "@preact/signals";
-import type { Clock } from "../browser/clock.ts";
-import { isTouchScreen } from "../browser/device.ts";
+import { type Clock, isTouchScreen } from "../browser/device.ts";
 import type { Fleet } from "../gateway/fleet.ts";
 
 /** `used`: the person has typed in it or pressed something. `closed`: they are done with it. */

@@ -1,7 +1,9 @@
-import { messageOf } from "@bestir/protocol";
+import { lacksCheckout } from "@bestir/core";
+import { messageOf, type SessionView } from "@bestir/protocol";
 import type { RefObject } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Unanswered } from "../gateway/api.ts";
+import { pause } from "../gateway/fleet.ts";
 import { usePage } from "../page.ts";
 
 export interface Action {
@@ -54,4 +56,64 @@ export function useSize(ref: RefObject<HTMLElement | null>): { width: number; he
     return () => observer.disconnect();
   }, [ref]);
   return size;
+}
+
+const RETRY_DELAY_MS = 5_000;
+
+interface Reading<T> {
+  /** The last that was read. It stays through a failure. */
+  readonly value: T | null;
+  readonly error: string | null;
+}
+
+/**
+ * Reads now, and again after an outage or when one of the sessions in `about` changes, one read at
+ * a time. Another `version` stands for any other cause to read again.
+ */
+export function useReading<T>(
+  about: readonly (string | null)[],
+  read: () => Promise<T>,
+  version = "",
+): Reading<T> {
+  const { fleet } = usePage();
+  const [reading, setReading] = useState<Reading<T>>({ value: null, error: null });
+  useEffect(() => {
+    const state = { stale: false, busy: false, wanted: true };
+    async function refresh(): Promise<void> {
+      state.stale = true;
+      if (state.busy) return;
+      state.busy = true;
+      while (state.stale && state.wanted) {
+        state.stale = false;
+        try {
+          const value = await read();
+          if (state.wanted) setReading({ value, error: null });
+        } catch (error) {
+          if (state.wanted) setReading(({ value }) => ({ value, error: messageOf(error) }));
+          // If the connection is lost, every session counts as changed once it is back.
+          void pause(RETRY_DELAY_MS).then(() => {
+            if (fleet.link.peek().is === "live") void refresh();
+          });
+        }
+      }
+      state.busy = false;
+    }
+    let isFirst = true;
+    const unsubscribe = fleet.changed.subscribe((has) => {
+      if (isFirst || has("") || about.some((id) => id !== null && has(id))) void refresh();
+      isFirst = false;
+    });
+    return () => {
+      state.wanted = false;
+      unsubscribe();
+    };
+  }, [about.join(), version]);
+  return reading;
+}
+
+/** Keeps the session's branch and pull request known for as long as the component shows. */
+export function useCheckout(session: SessionView | null): void {
+  const { checkouts } = usePage().fleet;
+  const lacking = session !== null && lacksCheckout(session) ? session : null;
+  useEffect(() => (lacking === null ? undefined : checkouts.want(lacking)), [lacking?.id]);
 }

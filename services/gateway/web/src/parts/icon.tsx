@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { ComponentProps, VNode } from "preact";
 
 const RING = "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2";
 
@@ -37,5 +37,19 @@ export function Icon({ name }: { name: IconName }): VNode {
     <svg class={`icon icon-${name}`} viewBox="0 0 16 16" aria-hidden="true">
       <path d={STROKES[name]} />
     </svg>
+  );
+}
+
+interface IconButtonProps extends Pick<ComponentProps<"button">, "id" | "title" | "onClick"> {
+  readonly icon: IconName;
+  readonly label: string;
+  readonly look?: string;
+}
+
+export function IconButton({ icon, label, look = "", ...rest }: IconButtonProps): VNode {
+  return (
+    <button type="button" class={`quiet square ${look}`} aria-label={label} {...rest}>
+      <Icon name={icon} />
+    </button>
   );
 }

@@ -2,11 +2,10 @@ import { isEndedStatus, listOf, oneLine } from "@bestir/core";
 import { NAME_LENGTH_MAX, type SessionView } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { linkTo } from "../browser/address.ts";
-import { useReading } from "../gateway/hooks.ts";
 import { usePage } from "../page.ts";
-import { SessionLink } from "../parts/member.tsx";
-import { Problem } from "../parts/notice.tsx";
-import { State, toneOf } from "../parts/state.tsx";
+import { useReading } from "../parts/hooks.ts";
+import { SessionLink, State, toneOf } from "../parts/state.tsx";
+import { Problem } from "../parts/text.tsx";
 
 /** A larger graph is slow to lay out, and too large to read. */
 const TASKS_DRAWN_MAX = 150;

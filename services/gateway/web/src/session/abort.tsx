@@ -2,8 +2,8 @@ import { goingBelow, isEndedStatus, oneLine } from "@bestir/core";
 import { NAME_LENGTH_MAX, type SessionView } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { usePage } from "../page.ts";
+import { FormFooter, Modal } from "../parts/forms.tsx";
 import { useAction } from "../parts/hooks.ts";
-import { FormFooter, Modal } from "../parts/modal.tsx";
 
 export function describeGoing(count: number): string {
   return count === 1
@@ -11,8 +11,8 @@ export function describeGoing(count: number): string {
     : `${count} sessions below it are still going`;
 }
 
-export function Abort({ session, onClose }: { session: SessionView; onClose: () => void }): VNode {
-  const { api, fleet } = usePage();
+export function Abort({ session }: { session: SessionView }): VNode {
+  const { api, closeModal, fleet } = usePage();
   const action = useAction();
   const going = goingBelow(fleet.sessions.value, session.id);
   const isOver = isEndedStatus(session.status) && session.terminal === null;
@@ -21,11 +21,11 @@ export function Abort({ session, onClose }: { session: SessionView; onClose: () 
     event.preventDefault();
     const form = new FormData(event.currentTarget);
     const how = { cascade: isOver || form.has("cascade"), force: form.has("force") };
-    action.run(() => api.abort(session.id, how).then(onClose));
+    action.run(() => api.abort(session.id, how).then(closeModal));
   }
 
   return (
-    <Modal title={`Abort ${oneLine(session.name, NAME_LENGTH_MAX)}?`} onClose={onClose}>
+    <Modal title={`Abort ${oneLine(session.name, NAME_LENGTH_MAX)}?`}>
       <form onSubmit={onSubmit}>
         <p>
           {isOver
@@ -43,7 +43,7 @@ export function Abort({ session, onClose }: { session: SessionView; onClose: () 
         <label class="option">
           <input type="checkbox" name="force" /> Kill at once, with no time to clean up
         </label>
-        <FormFooter action={action} verb="Abort" tone="danger" onCancel={onClose} />
+        <FormFooter action={action} verb="Abort" tone="danger" />
       </form>
     </Modal>
   );

@@ -8,10 +8,9 @@ import {
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { usePage } from "../page.ts";
+import { followUpWords, Option, Reply } from "../parts/forms.tsx";
 import { useAction } from "../parts/hooks.ts";
-import { Problem } from "../parts/notice.tsx";
-import { Option } from "../parts/option.tsx";
-import { followUpWords, Reply } from "../parts/reply.tsx";
+import { Problem } from "../parts/text.tsx";
 
 interface FollowUpProps {
   readonly session: SessionView;

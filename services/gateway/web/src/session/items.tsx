@@ -1,11 +1,10 @@
 import type { ItemView, MessageView, SessionDetail } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { usePage } from "../page.ts";
-import { SessionLink } from "../parts/member.tsx";
-import { Prose } from "../parts/prose.tsx";
-import { State } from "../parts/state.tsx";
+import { SessionLink, State } from "../parts/state.tsx";
+import { Prose } from "../parts/text.tsx";
 import { Age } from "../parts/time.tsx";
-import { Evidence } from "./checks.tsx";
+import { Evidence } from "./facts.tsx";
 
 /** What the session was given and what came of each, newest first. */
 export function Items({ session }: { session: SessionDetail }): VNode {

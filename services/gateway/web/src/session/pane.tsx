@@ -1,11 +1,14 @@
-import { isEndedStatus, type Member } from "@bestir/core";
+import { describeRunning, isEndedStatus, type Member } from "@bestir/core";
+import type { Checkout, TerminalView } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { usePage } from "../page.ts";
-import { Icon } from "../parts/icon.tsx";
-import { MemberState, nameOf } from "../parts/member.tsx";
-import { Empty } from "../parts/notice.tsx";
-import { PlainTerminal } from "./plain-terminal.tsx";
+import { useAction } from "../parts/hooks.ts";
+import { IconButton } from "../parts/icon.tsx";
+import { MemberState, nameOf } from "../parts/state.tsx";
+import { Empty, Problem } from "../parts/text.tsx";
+import { Terminal } from "../terminal/terminal.tsx";
+import { checkoutFacts, Facts } from "./facts.tsx";
 import { Session } from "./session.tsx";
 
 /** The side pane, with one session or one plain terminal. */
@@ -35,16 +38,13 @@ export function Pane({ open }: { open: string }): VNode {
     >
       <header>
         {member && <Title member={member} />}
-        <button
+        <IconButton
           id="close-pane"
-          type="button"
-          class="quiet square"
-          aria-label="Close"
+          icon="close"
+          label="Close"
           title="Close (Esc)"
           onClick={close}
-        >
-          <Icon name="close" />
-        </button>
+        />
       </header>
       {member === undefined ? (
         fleet.hasPast.value && (
@@ -79,6 +79,50 @@ function Title({ member }: { member: Member }): VNode {
           Abort…
         </button>
       )}
+    </>
+  );
+}
+
+function PlainTerminal({
+  terminal,
+  checkout,
+}: {
+  terminal: TerminalView;
+  checkout: Checkout | null;
+}): VNode {
+  const { api } = usePage();
+  const action = useAction();
+  const { host, id, state, snapshot } = terminal;
+  return (
+    <>
+      <div class="summary">
+        <Facts
+          facts={[
+            ["Running", describeRunning(terminal)],
+            ["Host", host],
+            ["Id", <code key="id">{id}</code>],
+            ["Folder", snapshot.cwd],
+            ...checkoutFacts(checkout),
+          ]}
+        />
+      </div>
+      <div class="panel">
+        {state === "active" || state === "unknown" ? (
+          <Terminal host={host} id={id} />
+        ) : (
+          <Empty title="It has no shell running">
+            <p>Waking it starts one in the same folder, and resumes its agent if it had one.</p>
+            <button
+              type="button"
+              aria-busy={action.busy}
+              onClick={() => action.run(() => api.wakeTerminal(terminal))}
+            >
+              Wake
+            </button>
+            <Problem error={action.error} />
+          </Empty>
+        )}
+      </div>
     </>
   );
 }

@@ -1,28 +1,23 @@
 import { describeCost, goingBelow, isEndedStatus, quoteWord } from "@bestir/core";
 import type { Checkout, SessionView } from "@bestir/protocol";
-import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import type { PaneTab } from "../browser/layout.ts";
-import { Changes } from "../changes/changes.tsx";
-import { Review } from "../changes/review.tsx";
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { PaneTab } from "../browser/kept.ts";
+import { Changes, Review } from "../changes/changes.tsx";
 import { Conversation } from "../conversation/conversation.tsx";
-import { useCheckout, useReading } from "../gateway/hooks.ts";
-import { isReview } from "../inbox/dealing.tsx";
+import { isReview } from "../inbox/entry.tsx";
 import { usePage } from "../page.ts";
-import { CostByModel, hasCost } from "../parts/cost.tsx";
-import { SessionLink } from "../parts/member.tsx";
-import { Problem, Sentence } from "../parts/notice.tsx";
-import { toneOf } from "../parts/state.tsx";
+import { useCheckout, useReading } from "../parts/hooks.ts";
+import { SessionLink, toneOf } from "../parts/state.tsx";
+import { Empty, Problem, Sentence } from "../parts/text.tsx";
 import { Age } from "../parts/time.tsx";
-import { Tokens } from "../parts/tokens.tsx";
+import { CostByModel, hasCost, Tokens } from "../parts/usage.tsx";
 import { Plan } from "../plan/plan.tsx";
+import { Terminal } from "../terminal/terminal.tsx";
 import { describeGoing } from "./abort.tsx";
-import { CheckTally } from "./checks.tsx";
-import { checkoutFacts, Facts } from "./facts.tsx";
+import { CheckTally, checkoutFacts, Facts } from "./facts.tsx";
 import { FollowUp } from "./follow-up.tsx";
 import { Items } from "./items.tsx";
-import { SessionTerminal } from "./session-terminal.tsx";
-import { Tabs } from "./tabs.tsx";
 import { Timeline } from "./timeline.tsx";
 
 interface SessionProps {
@@ -104,7 +99,7 @@ export function Session({ session, checkout }: SessionProps): VNode {
         {tab === "timeline" && why && wakes && (
           <Timeline session={session} why={why} wakes={wakes} />
         )}
-        {tab === "terminal" && <SessionTerminal session={session} />}
+        {tab === "terminal" && <SessionTerminal {...session} />}
         {tab === "items" && detail && <Items session={detail} />}
         {tab === "conversation" && <Conversation id={id} />}
         {/* A new review must not be judged by the diff of the last. */}
@@ -168,5 +163,81 @@ function Costs({ id }: { id: string }): VNode | null {
       </summary>
       <CostByModel cost={treeCost} />
     </details>
+  );
+}
+
+interface TabsProps {
+  readonly tabs: readonly PaneTab[];
+  readonly chosen: PaneTab;
+  readonly onChoose: (tab: PaneTab) => void;
+  readonly counts: Partial<Record<PaneTab, number | undefined>>;
+  readonly children: ComponentChildren;
+}
+
+function Tabs({ tabs, chosen, onChoose, counts, children }: TabsProps): VNode {
+  function onKeyDown({ key }: KeyboardEvent): void {
+    const by = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    const next = by && tabs.at((tabs.indexOf(chosen) + by) % tabs.length);
+    if (!next) return;
+    onChoose(next);
+    document.getElementById(`tab-${next}`)?.focus();
+  }
+
+  return (
+    <>
+      <div class="tabs" role="tablist" onKeyDown={onKeyDown}>
+        {tabs.map((tab) => (
+          <button
+            key={tab}
+            id={`tab-${tab}`}
+            type="button"
+            class="bare"
+            role="tab"
+            aria-selected={tab === chosen}
+            tabIndex={tab === chosen ? 0 : -1}
+            onClick={() => onChoose(tab)}
+          >
+            {tab} {(counts[tab] ?? 0) > 0 && <span class="count">{counts[tab]}</span>}
+          </button>
+        ))}
+      </div>
+      <div class="panel" role="tabpanel" aria-labelledby={`tab-${chosen}`}>
+        {children}
+      </div>
+    </>
+  );
+}
+
+/** A session's terminal, through each restart of its agent. With no process, its last screen. */
+function SessionTerminal({ id, host, agent, terminal }: SessionView): VNode {
+  // Once it is there it stays, or keys that were meant for it would become the page's shortcuts.
+  const hadTerminal = useRef(false);
+  hadTerminal.current ||= terminal !== null;
+  if (hadTerminal.current) return <Terminal host={host} id={terminal} />;
+  if (agent !== "pull") return <LastScreen id={id} />;
+  return <NoTerminal why="This agent fetches its own turns, so Bestir runs no process for it." />;
+}
+
+function LastScreen({ id }: { id: string }): VNode | null {
+  const { api } = usePage();
+  const { value, error } = useReading([id], () => api.screen(id));
+  if (value !== null) {
+    return (
+      <div class="console">
+        <pre class="frame">{value.text}</pre>
+        <footer>Its last screen. It has no process now, and a follow-up resumes it.</footer>
+      </div>
+    );
+  }
+  return error === null ? null : <NoTerminal why={error} />;
+}
+
+function NoTerminal({ why }: { why: string }): VNode {
+  return (
+    <Empty title="No terminal to show">
+      <p>
+        <Sentence text={why} />
+      </p>
+    </Empty>
   );
 }

@@ -12,17 +12,17 @@ import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Unanswered } from "../gateway/api.ts";
 import { usePage } from "../page.ts";
+import { FormFooter, Modal } from "../parts/forms.tsx";
 import { useAction } from "../parts/hooks.ts";
-import { FormFooter, Modal } from "../parts/modal.tsx";
-import { Problem } from "../parts/notice.tsx";
+import { Problem } from "../parts/text.tsx";
 
 const SUGGESTIONS_MAX = 20;
 const VERBATIM = { autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
 
 type TextField = Exclude<keyof StartForm, "worktree">;
 
-export function Start({ onClose }: { onClose: () => void }): VNode {
-  const { address, api, fleet, health, startDraft: draft } = usePage();
+export function Start(): VNode {
+  const { address, api, closeModal, fleet, health, startDraft: draft } = usePage();
   const action = useAction();
   const form = draft.form.value;
   const element = useRef<HTMLFormElement>(null);
@@ -67,7 +67,7 @@ export function Start({ onClose }: { onClose: () => void }): VNode {
       );
     }
     draft.clear();
-    onClose();
+    closeModal();
     address.go({ open: started.id });
   }
 
@@ -107,7 +107,7 @@ export function Start({ onClose }: { onClose: () => void }): VNode {
   );
 
   return (
-    <Modal title="New session" onClose={onClose}>
+    <Modal title="New session">
       <form
         ref={element}
         class="start"
@@ -169,7 +169,7 @@ export function Start({ onClose }: { onClose: () => void }): VNode {
             Give it a git worktree and a branch of its own
           </label>
         </Field>
-        <FormFooter action={action} verb="Start" tone="primary" onCancel={onClose} />
+        <FormFooter action={action} verb="Start" tone="primary" />
       </form>
     </Modal>
   );

@@ -7,13 +7,12 @@ import {
 } from "@bestir/protocol";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { useReading } from "../gateway/hooks.ts";
 import { usePage } from "../page.ts";
+import { useReading } from "../parts/hooks.ts";
 import { Icon } from "../parts/icon.tsx";
-import { Problem, Sentence } from "../parts/notice.tsx";
-import { State, toneOf } from "../parts/state.tsx";
-import { timeOfDay } from "../parts/time.tsx";
-import { Waterfall } from "./waterfall.tsx";
+import { State, type Tone, toneOf } from "../parts/state.tsx";
+import { Problem, Sentence } from "../parts/text.tsx";
+import { span, timeOfDay } from "../parts/time.tsx";
 
 const WAKES_AT_ONCE = 30;
 const STRIP_WAKES_MAX = 300;
@@ -115,5 +114,46 @@ function WakeTrail({ wake }: { wake: WakeView }): VNode {
         </p>
       )}
     </div>
+  );
+}
+
+const TONES: Partial<Record<string, Tone>> = {
+  answered: "good",
+  decided: "calm",
+  missed: "bad",
+  refused: "bad",
+  dead: "bad",
+  denied: "warn",
+  expired: "warn",
+  suppressed: "faint",
+};
+
+/** A trail as bars on one axis of time. Each is the time that its step took after the one before. */
+function Waterfall({ trail }: { trail: Explanation["trail"] }): VNode {
+  const times = trail.map(({ at }) => at);
+  const start = Math.min(...times);
+  const wholeMs = Math.max(...times) - start;
+  const share = (ms: number): string => `${(100 * ms) / (wholeMs || 1)}%`;
+  return (
+    <ol class="waterfall">
+      {trail.map(({ at, step, detail }, index) => {
+        // Steps are stamped on different hosts, so one can seem to come before its cause.
+        const from = Math.min(times[index - 1] ?? at, at);
+        return (
+          <li key={index} class={TONES[step] ?? "busy"}>
+            <span class="step">{step}</span>
+            <span class="detail" title={detail}>
+              {detail}
+            </span>
+            <span class="track" aria-hidden="true">
+              <span class="bar" style={{ left: share(from - start), width: share(at - from) }} />
+            </span>
+            <span class="took" title={timeOfDay(at)}>
+              {index === 0 ? timeOfDay(at) : `+${span(at - from)}`}
+            </span>
+          </li>
+        );
+      })}
+    </ol>
   );
 }

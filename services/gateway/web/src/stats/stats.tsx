@@ -13,15 +13,13 @@ import {
   type WakeFigures,
 } from "@bestir/core";
 import { NAME_LENGTH_MAX } from "@bestir/protocol";
-import type { VNode } from "preact";
+import type { ComponentChild, ComponentChildren, VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { usePage } from "../page.ts";
-import { CostByModel, hasCost } from "../parts/cost.tsx";
-import { SessionLink } from "../parts/member.tsx";
-import { Empty, Problem } from "../parts/notice.tsx";
+import { SessionLink } from "../parts/state.tsx";
+import { Empty, Problem } from "../parts/text.tsx";
 import { Age } from "../parts/time.tsx";
-import { compact } from "../parts/tokens.tsx";
-import { type Bar, Chart } from "./chart.tsx";
+import { CostByModel, compact, hasCost } from "../parts/usage.tsx";
 
 /** `bestir stats` as charts. */
 export function Stats(): VNode {
@@ -53,19 +51,15 @@ export function Stats(): VNode {
       )}
       {reading && reading.stats.sessions.length > 0 && (
         <>
-          <Headlines stats={reading.stats} />
-          <Charts stats={reading.stats} />
+          <Headlines {...reading.stats} />
+          <Charts {...reading.stats} />
         </>
       )}
     </main>
   );
 }
 
-function Headlines({
-  stats: { wakes, tokens, cost, gateTurns, nudges },
-}: {
-  stats: Figures;
-}): VNode {
+function Headlines({ wakes, tokens, cost, gateTurns, nudges }: Figures): VNode {
   const { latencyMs, changedNothing } = wakes;
   const headlines = [
     [
@@ -109,11 +103,7 @@ function Headlines({
   );
 }
 
-function Charts({
-  stats: { wakes, paths, kinds, edges, sessions, cost },
-}: {
-  stats: Figures;
-}): VNode {
+function Charts({ wakes, paths, kinds, edges, sessions, cost }: Figures): VNode {
   const name = (text: string): string => oneLine(text, NAME_LENGTH_MAX);
   const byPath = Object.entries(paths);
   const byKind = kinds.map((kind) => [kind.kind, kind] as const);
@@ -232,4 +222,77 @@ function latencyBar([label, { latencyMs }]: readonly [string, WakeFigures]): Bar
   if (latencyMs === null) return [];
   const { p50, p99 } = latencyMs;
   return [{ label, parts: [p50, p99 - p50], text: [p50, p99].map(describeLatency).join(" / ") }];
+}
+
+const BARS_MAX = 12;
+
+interface Bar {
+  readonly label: ComponentChild;
+  /** One for each series, laid end to end. */
+  readonly parts: readonly number[];
+  /** The bar in words. */
+  readonly text: string;
+}
+
+interface ChartProps {
+  readonly title: string;
+  readonly note: string;
+  /** The name and the colour's class of each part of a bar. */
+  readonly series: readonly (readonly [name: string, look: string])[];
+  readonly bars: readonly Bar[];
+  /** What fills the width. By default, the longest bar. */
+  readonly whole?: number;
+  /** Stands in for the bars when there are none. */
+  readonly children: ComponentChildren;
+}
+
+const lengthOf = ({ parts }: Bar): number => parts.reduce((sum, part) => sum + part, 0);
+
+/** Bars from zero on one scale. It is a table underneath, so every figure can also be read. */
+function Chart({ title, note, series, bars, whole, children }: ChartProps): VNode {
+  const shown = bars.slice(0, BARS_MAX);
+  const scale = whole ?? Math.max(...shown.map(lengthOf), 1);
+  return (
+    <section class="chart" aria-label={title}>
+      <h2>{title}</h2>
+      <p class="faint">{note}</p>
+      {bars.length === 0 ? (
+        <p class="no-bars">{children}</p>
+      ) : (
+        <>
+          <table>
+            <tbody>
+              {shown.map(({ label, parts, text }, row) => (
+                <tr key={row}>
+                  <th scope="row">
+                    <div>{label}</div>
+                  </th>
+                  <td class="bars">
+                    {series.map(([name, look], index) => {
+                      const part = parts[index] ?? 0;
+                      const width = `${(100 * part) / scale}%`;
+                      return (
+                        part > 0 && <span key={name} class={look} style={{ width }} title={name} />
+                      );
+                    })}
+                  </td>
+                  <td class="figure">{text}</td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+          <ul class="legend">
+            {series
+              .filter(([name]) => !shown.some(({ label }) => label === name))
+              .map(([name, look]) => (
+                <li key={name}>
+                  <span class={look} /> {name}
+                </li>
+              ))}
+            {bars.length > BARS_MAX && <li>and {bars.length - BARS_MAX} more rows</li>}
+          </ul>
+        </>
+      )}
+    </section>
+  );
 }

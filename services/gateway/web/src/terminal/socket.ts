@@ -1,5 +1,4 @@
 import type { Terminal } from "@xterm/xterm";
-import type { Typing } from "./typing.ts";
 
 const RECONNECT_DELAY_MS = 1_000;
 /** Output that the emulator has yet to show. Past it, a fresh drawing of the screen is quicker. */
@@ -86,4 +85,40 @@ export function attach(
     Object.assign(socket, { onmessage: null, onclose: null, onopen: () => socket.close() });
     if (socket.readyState === WebSocket.OPEN) socket.close();
   };
+}
+
+/** After this long without a key, the next one begins something new. */
+const PAUSE_MS = 3_000;
+const LINE_END = /\r$/;
+const SEQUENCE_START = "\x1b[";
+/** How the sequence of an arrow, a paste or another such key goes on. */
+const KEY_SEQUENCE = /^[\d;]*[A-DFHZ~]/;
+
+/** Whether it is the emulator's own report, such as of the focus, which is no part of a line. */
+function isReport(keys: string): boolean {
+  return keys.startsWith(SEQUENCE_START) && !KEY_SEQUENCE.test(keys.slice(SEQUENCE_START.length));
+}
+
+/**
+ * Passes keys to a terminal while it is attached. Others are dropped, since they were meant for a
+ * screen that may have changed. So is the rest of their line: half a command is another command.
+ */
+export class Typing {
+  /** Null while there is nowhere to send keys. */
+  send: ((keys: string) => void) | null = null;
+  readonly #onFate: (wasDropped: boolean) => void;
+  #dropsUntil = 0;
+
+  constructor(onFate: (wasDropped: boolean) => void) {
+    this.#onFate = onFate;
+  }
+
+  type(keys: string): void {
+    if (isReport(keys)) return void this.send?.(keys);
+    const now = performance.now();
+    const send = now < this.#dropsUntil ? null : this.send;
+    if (send === null) this.#dropsUntil = LINE_END.test(keys) ? 0 : now + PAUSE_MS;
+    else send(keys);
+    this.#onFate(send === null);
+  }
 }

@@ -2,10 +2,9 @@ import type { Terminal as Emulator } from "@xterm/xterm";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { usePage } from "../page.ts";
-import { Sentence } from "../parts/notice.tsx";
+import { Sentence } from "../parts/text.tsx";
 import { openEmulator } from "./emulator.ts";
-import { type Attachment, attach } from "./socket.ts";
-import { Typing } from "./typing.ts";
+import { type Attachment, attach, Typing } from "./socket.ts";
 
 /**
  * Bestir leaves an agent alone while a person is attached: no gate, no watchdog, no parking. So a

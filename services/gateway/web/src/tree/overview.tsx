@@ -2,10 +2,10 @@ import { bestMatch, type Member, overviewRows, searchFor, URGENCIES } from "@bes
 import { useComputed, useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import type { Filter } from "../browser/layout.ts";
+import type { Filter } from "../browser/kept.ts";
 import { usePage } from "../page.ts";
 import { Icon } from "../parts/icon.tsx";
-import { Empty } from "../parts/notice.tsx";
+import { Empty } from "../parts/text.tsx";
 import { Tree } from "./tree.tsx";
 
 /** After the mouse has been still this long, the rows are sorted by urgency again. */

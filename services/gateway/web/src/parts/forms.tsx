@@ -1,8 +1,11 @@
-import type { VNode } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+// What a person fills in: a reply, a box to tick, and a dialog.
+import type { ComponentChildren, VNode } from "preact";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { isTouchScreen } from "../browser/device.ts";
 import { usePage } from "../page.ts";
 import type { Action } from "./hooks.ts";
+import { IconButton } from "./icon.tsx";
+import { Problem } from "./text.tsx";
 
 interface Way {
   readonly verb: string;
@@ -84,4 +87,66 @@ export function followUpWords(
   return agent === "exec"
     ? { label: "Shell command to run next", verb: "Run", isCommand: true }
     : { label: "Send a follow-up", verb: "Send" };
+}
+
+interface OptionProps {
+  readonly checked: boolean;
+  readonly onChange: (checked: boolean) => void;
+  readonly children: ComponentChildren;
+}
+
+export function Option({ checked, onChange, children }: OptionProps): VNode {
+  return (
+    <label class="option">
+      <input
+        type="checkbox"
+        checked={checked}
+        onChange={({ currentTarget }) => onChange(currentTarget.checked)}
+      />
+      {children}
+    </label>
+  );
+}
+
+/** The browser's own dialog, which holds the focus, takes Escape, and gives the focus back. */
+export function Modal({ title, children }: { title: string; children: ComponentChildren }): VNode {
+  const { closeModal } = usePage();
+  const dialog = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    return () => element?.close();
+  }, []);
+  return (
+    <dialog ref={dialog} aria-labelledby={heading} onClose={closeModal}>
+      <h2 id={heading}>{title}</h2>
+      {children}
+      <IconButton icon="close" label="Close" look="close" onClick={closeModal} />
+    </dialog>
+  );
+}
+
+interface FormFooterProps {
+  readonly action: Action;
+  /** The words on the button that submits. */
+  readonly verb: string;
+  readonly tone: "primary" | "danger";
+}
+
+/** The end of a form in a dialog: why its last try failed, and its two buttons. */
+export function FormFooter({ action, verb, tone }: FormFooterProps): VNode {
+  return (
+    <>
+      <Problem error={action.error} />
+      <footer>
+        <button type="button" onClick={usePage().closeModal}>
+          Cancel
+        </button>
+        <button type="submit" class={tone} aria-busy={action.busy}>
+          {verb}
+        </button>
+      </footer>
+    </>
+  );
 }
