@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { spaceFinding } from "./machine.ts";
 import { durabilityFindings, storeFindings, versionFinding } from "./server.ts";
+import { serviceFindings } from "./services.ts";
 
 const levels = (findings) => findings.map(({ level }) => level);
 
@@ -39,4 +40,26 @@ test("a disk is short of bytes or of inodes", () => {
     "fail",
     "fail",
   ]);
+});
+
+test.each([
+  ["a centre in containers", "gateway", "nats fold wake-router", null],
+  ["such a centre with no fold", "gateway", "nats wake-router", "fold"],
+  ["such a centre with no bus", "gateway", "", "nats, fold, wake-router"],
+  [
+    "a host that has lost its runner",
+    "pty-host producer gateway",
+    "nats fold wake-router",
+    "runner",
+  ],
+  ["a host that is down", "", "nats fold wake-router gateway", "pty-host, producer, runner"],
+  ["a stack with its own bus", "nats fold wake-router gateway", "", "pty-host, producer, runner"],
+])("%s is told to start only what it is meant to run", (_, here, outside, wanted) => {
+  const running = (names, pid) => (names.match(/\S+/g) ?? []).map((name) => ({ name, pid }));
+  const services = [...running(here, 7), ...running(outside, null)];
+  const stack = ["nats", "pty-host", "producer", "fold", "wake-router", "runner", "gateway"];
+  const missing = stack.filter((member) => !services.some(({ name }) => name === member));
+  const sound = { mismatched: [], stuck: [], outages: [], progress: {} };
+  const advised = serviceFindings({ ...sound, services, missing }).filter(({ fix }) => fix);
+  expect(advised.map(({ detail }) => detail)).toEqual(wanted ? [`Not running: ${wanted}.`] : []);
 });

@@ -2,13 +2,24 @@ import { NEED_PTY_HOST, type StackStatus } from "@bestir/client";
 import { outageText } from "@bestir/core";
 import { type Finding, found, ok, RESTART } from "./finding.ts";
 
+const HOST_SERVICES = ["pty-host", ...NEED_PTY_HOST];
+
+/** A central service that runs by itself on an outside bus, as in the compose stack, is on no host. */
+function missedHere({ services, missing }: StackStatus): readonly string[] {
+  const here = services.filter(({ pid }) => pid !== null);
+  const isCentreOnly =
+    here.length > 0 && here.every(({ name }) => name !== "nats" && !HOST_SERVICES.includes(name));
+  return isCentreOnly ? missing.filter((name) => !HOST_SERVICES.includes(name)) : missing;
+}
+
 function buildOf({ version, commit }: { version: string; commit: string | null }): string {
   return commit === null ? version : `${version} (${commit})`;
 }
 
 /** What is running, from which build, and whether each consumer advances. */
 export function serviceFindings(status: StackStatus): Finding[] {
-  const { services, missing, mismatched, stuck } = status;
+  const { services, mismatched, stuck } = status;
+  const missing = missedHere(status);
   const up = "Run `bestir up --detach`.";
   const mend = `See ${status.home}/logs and mend the cause. \`bestir up --detach\` then resumes restarts.`;
   const findings = status.outages
