@@ -157,16 +157,16 @@ async function readUnlessHuge(file: string): Promise<string | null> {
   }
 }
 
-/** Checking the request keeps only those of the flags that belong in each place. */
 function kindOf(flags: BacklogTask["flags"], cwd: string): PlanRequest["kinds"][number] {
-  const { args = [], land, base, worktree } = flags;
+  const { agent, args = [], checks, setup, retries, land, pr, autoMerge, base, worktree } = flags;
+  const { idleMs, blockedMs, lifetimeMs, nudges, revivals, checkRetries, permissionMs } = flags;
   return {
-    ...flags,
-    args,
+    ...{ agent, args, checks, setup, retries, pr, autoMerge },
+    ...{ maxTokens: flags.maxTokens, maxCostUsd: flags.maxCostUsd },
     cwd: resolve(cwd, flags.cwd?.replace(/^~(?=\/|$)/, () => homedir()) ?? "."),
     land: isNowhere(land) ? null : land,
     worktree: worktree || base !== undefined ? { base } : undefined,
-    exits: flags,
+    exits: { idleMs, blockedMs, lifetimeMs, nudges, revivals, checkRetries, permissionMs },
     grant: { depth: flags.maxDepth, children: flags.maxChildren, sessions: flags.maxSessions },
   };
 }

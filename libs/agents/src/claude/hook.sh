@@ -112,7 +112,7 @@ tool)
   ;;
 prompt)
   note
-  # What this prints, the model reads beside the prompt. See transcript.ts.
+  # What this prints, the model reads beside the prompt. See slash-command.ts.
   if [ -f heading ]; then
     grep -q '"prompt":"/' event.json && cat heading
     rm -f heading

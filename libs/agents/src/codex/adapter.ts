@@ -32,9 +32,10 @@ import { readApproval } from "./approvals.ts";
 import { readArguments } from "./arguments.ts";
 import { Doubt, ORDERS_FILE, type Orders, STATUS_FILE, Status } from "./bridge/notes.ts";
 import { codexCli } from "./cli.ts";
-import { codexDetector, holderOf, startupDialogOn } from "./detector.ts";
+import { codexDetector, startupDialogOn } from "./detector.ts";
 import { codexLog } from "./log.ts";
 import { codexTranscript, lastModelFlag } from "./rollout.ts";
+import { holderOf } from "./threads-of.ts";
 import { asksForTrust } from "./trust.ts";
 import { codexUsage } from "./usage.ts";
 

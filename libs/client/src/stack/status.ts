@@ -13,7 +13,9 @@ const CENTRAL: readonly string[] = ["fold", "wake-router", "gateway"];
 /** These stand still while pty-host does, through no fault of their own. */
 export const NEED_PTY_HOST: readonly string[] = ["producer", "runner"];
 
-export interface StackStatus extends Readonly<Omit<ReplyOf<Operations["status"]>, "outages">> {
+type Frozen<T> = { readonly [Key in keyof T]: Readonly<T[Key]> };
+
+export interface StackStatus extends Frozen<Omit<ReplyOf<Operations["status"]>, "outages">> {
   /** The latest times that a process died or hung, oldest first. */
   readonly outages: readonly Outage[];
 }

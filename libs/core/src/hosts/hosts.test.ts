@@ -3,10 +3,11 @@ import { describe, expect, test } from "vitest";
 import { History } from "../ledger/history.testlib.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { isWaiting, liveChildren } from "../sessions/waiting.ts";
+import { onCentreClock } from "./clock.ts";
 import { confine } from "./confinement.ts";
 import { chooseHost, narrowed } from "./placement.ts";
 import { requireValidKey, withArrival, withInvitation, withRemoval } from "./record.ts";
-import { mayWrite, onCentreClock, shareOf } from "./share.ts";
+import { mayWrite, shareOf } from "./share.ts";
 
 /** `mine` is on host a, and `below`, its child, on b. `theirs` is on b too. */
 function fleet() {

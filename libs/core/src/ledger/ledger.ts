@@ -5,7 +5,7 @@ import {
   type SessionSpec,
   type Wake,
 } from "@bestir/protocol";
-import { onCentreClock } from "../hosts/share.ts";
+import { onCentreClock } from "../hosts/clock.ts";
 import { apply } from "./apply-entry.ts";
 import {
   type Archived,

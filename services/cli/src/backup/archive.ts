@@ -8,7 +8,8 @@ import { isStoredSubject } from "@bestir/bus";
 import { errorCode, linesOf, PRIVATE_FILE_MODE } from "@bestir/machine";
 import { FORMAT_VERSION, HostName, messageOf, newerFormatIn, Refusal } from "@bestir/protocol";
 import * as z from "zod";
-import { isKeptFile, StoredSettings } from "./host-files.ts";
+import { isKeptFile } from "./host-files.ts";
+import { StoredSettings } from "./settings.ts";
 
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 const OPENING = '{"bestir":"backup"';

@@ -8,9 +8,6 @@ import {
   listSubfolders,
   writeDurably,
 } from "@bestir/machine";
-import { SettingsFault, SettingsFile, withoutSecrets } from "@bestir/settings";
-import * as z from "zod";
-import { tell } from "../output/print.ts";
 
 /**
  * Reports that wait for the bus, last screens, and the records of agents that keep theirs here. A
@@ -18,7 +15,7 @@ import { tell } from "../output/print.ts";
  */
 const KEPT = /^(spool\/[\w-]+\.json|sessions\/[a-z0-9-]+\/(screen\.txt|[\w-]+\.jsonl))$/;
 
-interface HostFile {
+export interface HostFile {
   /** Its path within the home. */
   readonly file: string;
   readonly data: string;
@@ -50,37 +47,4 @@ async function* filesIn(home: Home, folder: string): AsyncGenerator<HostFile> {
     const data = isKeptFile(file) ? await ifPresent(readFile(join(home.root, file), "utf8")) : null;
     if (data !== null) yield { file, data };
   }
-}
-
-// The settings in a backup. They are the user's own file, so a restore replaces none.
-
-export const StoredSettings = z.object({ settings: z.string(), leftOut: z.array(z.string()) });
-export type StoredSettings = z.infer<typeof StoredSettings>;
-
-/** A half-made edit must not cost a night's backup. */
-export function settingsToStore(home: Home): StoredSettings[] {
-  const file = new SettingsFile(home.settings);
-  try {
-    if (!file.exists) return [];
-    const { text, leftOut } = withoutSecrets(file);
-    return [{ settings: text, leftOut }];
-  } catch (error) {
-    if (!(error instanceof SettingsFault)) throw error;
-    tell(`The backup lacks your settings. ${error.message}`);
-    return [];
-  }
-}
-
-/** Gives what the user should know about it. */
-export async function restoreSettings(
-  home: Home,
-  { settings, leftOut }: StoredSettings,
-): Promise<string> {
-  const present = await ifPresent(readFile(home.settings, "utf8"));
-  const path =
-    present === null || present === settings ? home.settings : `${home.settings}.restored`;
-  await writeDurably(path, settings);
-  if (path !== home.settings) return `Your settings stay as they are. The backup's are in ${path}.`;
-  const lacking = ` They lack what may be secret, so set these again: ${leftOut.join(", ")}.`;
-  return `The settings are back in ${path}.${leftOut.length > 0 ? lacking : ""}`;
 }

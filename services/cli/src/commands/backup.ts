@@ -4,7 +4,8 @@ import { type Bus, checkStores, dumpStores, Replica } from "@bestir/bus";
 import { errorCode, Home, VERSION } from "@bestir/machine";
 import { FORMAT_VERSION, Refusal, Unavailable } from "@bestir/protocol";
 import { type Content, writeArchive } from "../backup/archive.ts";
-import { sessionFiles, settingsToStore, spooledFiles } from "../backup/host-files.ts";
+import { sessionFiles, spooledFiles } from "../backup/host-files.ts";
+import { settingsToStore } from "../backup/settings.ts";
 import { withBusAlone } from "../backup/with-bus.ts";
 import { type OutputFlags, print } from "../output/print.ts";
 

@@ -12,7 +12,8 @@ import { listOf, plainText } from "@bestir/core";
 import { callerOf, Home } from "@bestir/machine";
 import { HostRecord, Refusal } from "@bestir/protocol";
 import { type Header, readArchive } from "../backup/archive.ts";
-import { restoreFile, restoreSettings, type StoredSettings } from "../backup/host-files.ts";
+import { restoreFile } from "../backup/host-files.ts";
+import { restoreSettings, type StoredSettings } from "../backup/settings.ts";
 import { withBusAlone } from "../backup/with-bus.ts";
 import { type OutputFlags, print, tell } from "../output/print.ts";
 
