@@ -62,12 +62,21 @@ test("a signal stops its own program and no other", async () => {
   expect(isRunning(other.pid)).toBe(true);
 });
 
-test("if the spawner dies, what it ran has no result, and later programs still run", async () => {
+test("if the spawner dies, no caller goes on beside its program, and later programs still run", async () => {
   const { spawner, pid } = await busy();
-  const { result } = await sleeper(spawner);
+  const lost = { kind: "failed", message: "the process that ran sh has died" };
+  const stoppable = await sleeper(spawner, { signal: new AbortController().signal });
+  const lasting = await sleeper(spawner);
+  const wasRunning = lasting.result.then(() => isRunning(lasting.pid));
+  // The spawner answers in order, so it has told of both by then.
+  await parentOfNext(spawner);
   process.kill(pid, "SIGKILL");
-  expect(await result).toEqual({ kind: "failed", message: "the process that ran sh has died" });
+  expect(await stoppable.result).toEqual(lost);
+  expect([isRunning(stoppable.pid), isRunning(lasting.pid)]).toEqual([false, true]);
+
   expect(await parentOfNext(spawner)).toBe(process.pid);
+  process.kill(lasting.pid, "SIGTERM");
+  expect([await lasting.result, await wasRunning]).toEqual([lost, false]);
   expect((await busy(spawner)).pid).not.toBe(pid);
 });
 

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { newId } from "../new-id.ts";
+import { noteVariables, thoseThatMayHave } from "./known-marks.ts";
 import { endProcessTree } from "./process-tree.ts";
 
 // The real files are read. This only counts which.
@@ -35,4 +36,15 @@ test("a process is soon read only in a search for a mark that it has", async () 
   await endProcessTree(`BESTIR_CHECK=${mark}`, null, true);
   expect(await Promise.all(exits)).toEqual(Array(2).fill([null, "SIGKILL"]));
   expect(stranger.signalCode).toBeNull();
+});
+
+test("a read that finds nothing in the middle of an exec does not hide a marked process", async () => {
+  const [pids, marks] = [[process.pid], ["BESTIR_CHECK=one"]];
+  await thoseThatMayHave(pids, marks);
+  const clock = vi.spyOn(performance, "now").mockReturnValue(0);
+  onTestFinished(() => clock.mockRestore());
+  noteVariables(process.pid, marks);
+  clock.mockReturnValue(60_000);
+  noteVariables(process.pid, []);
+  expect(await thoseThatMayHave(pids, marks)).toEqual(pids);
 });

@@ -1,9 +1,10 @@
 // A process gets Bestir's variables when it starts, or never. On Linux they are remembered, so that a
 // search for a mark reads only the processes that had it, and the new ones.
 import { readFile } from "node:fs/promises";
+import { isDeepStrictEqual } from "node:util";
 
 const OWN_PREFIX = "BESTIR_";
-/** Between its fork and its exec, a process that is about to have a mark shows its parent's. */
+/** Between its fork and its exec, a process that is about to have a mark shows its parent's, or none. */
 const SETTLED_AFTER_MS = 1_000;
 /** Far fewer than there are pids, so that those handed out since the last search are known. */
 const FORKS_MAX = 10_000;
@@ -13,8 +14,8 @@ interface Counters {
   readonly lastPid: number;
 }
 
-/** By pid: when it was first read, and which of Bestir's variables it had once it had settled. */
-const known = new Map<number, { since: number; marks: readonly string[] | null }>();
+/** By pid: which of Bestir's variables it has, since when, and whether that has been seen to last. */
+const known = new Map<number, { marks: readonly string[]; since: number; isSettled: boolean }>();
 let counters: Counters = { forks: 0, lastPid: 0 };
 
 /** Zeros where the system does not say. */
@@ -47,14 +48,18 @@ export async function thoseThatMayHave(
     if (!isKnown || isNew(pid) || !living.has(pid)) known.delete(pid);
   }
   if (!marks.every((mark) => mark.startsWith(OWN_PREFIX))) return pids;
-  return pids.filter((pid) => known.get(pid)?.marks?.some((mark) => marks.includes(mark)) ?? true);
+  return pids.filter((pid) => {
+    const seen = known.get(pid);
+    return !seen?.isSettled || seen.marks.some((mark) => marks.includes(mark));
+  });
 }
 
 /** Takes in what has just been read of a process. A read that failed says nothing. */
 export function noteVariables(pid: number, variables: readonly string[] | null): void {
   if (variables === null) return void known.delete(pid);
   const now = performance.now();
-  const { since = now } = known.get(pid) ?? {};
   const marks = variables.filter((variable) => variable.startsWith(OWN_PREFIX));
-  known.set(pid, { since, marks: now - since >= SETTLED_AFTER_MS ? marks : null });
+  const before = known.get(pid);
+  const since = before && isDeepStrictEqual(before.marks, marks) ? before.since : now;
+  known.set(pid, { marks, since, isSettled: now - since >= SETTLED_AFTER_MS });
 }

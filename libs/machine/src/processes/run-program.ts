@@ -21,6 +21,7 @@ export function runProgram(
   program: string,
   args: string[],
   { timeoutMs, input, ...options }: ProgramOptions,
+  onStart?: (pid: number) => void,
 ): Promise<ProgramResult> {
   const env = { ...options.env };
   for (const name of REPOSITORY_OVERRIDES) delete env[name];
@@ -43,6 +44,7 @@ export function runProgram(
         else resolve({ kind: "failed", message: `${program} ${mishapOf(error)}` });
       },
     );
+    if (child.pid !== undefined) onStart?.(child.pid);
     // A program may leave before it has read it all, and its result says why.
     child.stdin?.on("error", () => {}).end(input);
   }).catch((error: unknown) => ({ kind: "failed", message: String(error) }));

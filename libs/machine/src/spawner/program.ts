@@ -13,7 +13,8 @@ process.on("message", async ({ id, run }: Order) => {
   if (run === undefined) return running.get(id)?.abort();
   const stop = new AbortController();
   running.set(id, stop);
-  const result = await runProgram(run.program, run.args, { ...run.options, signal: stop.signal });
+  const options = { ...run.options, signal: stop.signal };
+  const result = await runProgram(run.program, run.args, options, (pid) => answer({ id, pid }));
   running.delete(id);
   answer({ id, result });
 });

@@ -3,6 +3,7 @@
 // So while they come thick and fast, a small process starts them.
 import { type ChildProcess, fork } from "node:child_process";
 import { programPath } from "../installation.ts";
+import { endProcesses, identify } from "../processes/processes.ts";
 import { type ProgramOptions, type ProgramResult, runProgram } from "../processes/run-program.ts";
 
 /** With fewer runs than this in a period, the spawner is not worth its start and its memory. */
@@ -16,10 +17,17 @@ export interface Order {
   readonly id: number;
   readonly run?: { program: string; args: string[]; options: Omit<ProgramOptions, "signal"> };
 }
-export type Answer = "ready" | { readonly id: number; readonly result: ProgramResult };
+/** A program's pid when it has started, and its result when it has ended. */
+export type Answer = "ready" | { id: number; pid: number } | { id: number; result: ProgramResult };
+
+interface Run {
+  /** Null if the spawner has died. */
+  readonly settle: (result: ProgramResult | null) => void;
+  pid?: number;
+}
 
 export class Spawner {
-  readonly #waiting = new Map<number, (result: ProgramResult | null) => void>();
+  readonly #waiting = new Map<number, Run>();
   #child: ChildProcess | null = null;
   #isReady = false;
   #lastId = 0;
@@ -36,17 +44,24 @@ export class Spawner {
     const id = ++this.#lastId;
     const send = (order: Order): void => void child.send(order, () => {});
     const stop = (): void => send({ id });
-    // This timer also keeps the process alive until the answer comes.
-    const hung = setTimeout(() => child.kill("SIGKILL"), options.timeoutMs + ANSWER_GRACE_MS);
+    const deadline = performance.now() + options.timeoutMs;
+    // In two steps, since it may be this process that stood still. It also keeps this process alive.
+    let hung: NodeJS.Timeout = setTimeout(() => {
+      hung = setTimeout(() => child.kill("SIGKILL"), ANSWER_GRACE_MS);
+    }, options.timeoutMs);
     signal?.addEventListener("abort", stop);
     send({ id, run: { program, args, options: rest } });
     const result = await new Promise<ProgramResult | null>((settle) =>
-      this.#waiting.set(id, settle),
+      this.#waiting.set(id, { settle }),
     );
+    const pid = this.#waiting.get(id)?.pid;
     this.#waiting.delete(id);
     signal?.removeEventListener("abort", stop);
     clearTimeout(hung);
-    return result ?? { kind: "failed", message: `the process that ran ${program} has died` };
+    if (result !== null) return result;
+    // The caller must not go on beside it. One that may be stopped is, and any other has its time.
+    if (pid !== undefined) await outlast(pid, signal ? 0 : deadline - performance.now());
+    return { kind: "failed", message: `the process that ran ${program} has died` };
   }
 
   /** One that cannot start, as in the middle of an upgrade, is never ready and so is given nothing. */
@@ -64,12 +79,15 @@ export class Spawner {
     const forget = (): void => {
       if (this.#child !== child) return;
       [this.#child, this.#isReady] = [null, false];
-      for (const settle of this.#waiting.values()) settle(null);
+      for (const { settle } of this.#waiting.values()) settle(null);
     };
-    child.on("error", forget).on("exit", forget);
+    // Its last messages come before this.
+    child.on("error", forget).on("disconnect", forget);
     child.on("message", (answer: Answer) => {
+      const run = answer === "ready" ? undefined : this.#waiting.get(answer.id);
       if (answer === "ready") this.#isReady = this.#child === child;
-      else this.#waiting.get(answer.id)?.(answer.result);
+      else if ("result" in answer) run?.settle(answer.result);
+      else if (run !== undefined) run.pid = answer.pid;
     });
     child.unref();
     child.channel?.unref();
@@ -84,4 +102,10 @@ export class Spawner {
     this.#runsInPeriod = 0;
     this.#period = this.#child && setTimeout(() => this.#endPeriod(), PERIOD_MS).unref();
   }
+}
+
+/** Waits for a program that has lost its parent, and kills it if it takes longer than this. */
+async function outlast(pid: number, waitMs: number): Promise<void> {
+  const orphan = await identify(pid).catch(() => null);
+  if (orphan !== null) await endProcesses([orphan], waitMs, []).catch(() => {});
 }

@@ -94,7 +94,7 @@ export class Lander {
   #takeTurn(place: Place, signal: AbortSignal): Promise<void> {
     return new Promise((endTurn, fail) => {
       const trying: Promise<void> = this.#try(place, signal, () => {
-        this.#tidying.set(place.landing.session, this.#seeOut(place.landing, trying));
+        this.#tidying.set(place.landing.session, this.#seeOut(place.landing.session, trying));
         endTurn();
       });
       trying.then(endTurn, fail);
@@ -102,12 +102,13 @@ export class Lander {
   }
 
   /** If its result cannot be stored, it still has its place, and so is tried again. */
-  async #seeOut({ session, queue }: Landing, trying: Promise<void>): Promise<void> {
+  async #seeOut(session: Session, trying: Promise<void>): Promise<void> {
     await trying.catch((error: unknown) => {
       this.#parts.context.log.warn({ session: session.id, cause: messageOf(error) }, "will retry");
     });
     this.#tidying.delete(session);
-    this.#queues.touch(queue);
+    const waiting = this.#places.get(session);
+    if (waiting !== undefined) this.#queues.touch(waiting.landing.queue);
   }
 
   async #try(place: Place, signal: AbortSignal, leaveQueue: () => void): Promise<void> {
