@@ -10,7 +10,7 @@ export {
   isSharedDaemon,
   recogniseAgentCommand,
 } from "./awareness/agent-command.ts";
-export { foldFrame, RECENCY_THROTTLE_MS } from "./awareness/fold.ts";
+export { foldFrame, needsSnapshot, RECENCY_THROTTLE_MS } from "./awareness/fold.ts";
 export {
   type Framed,
   type Framer,

@@ -9,6 +9,7 @@ import {
 import {
   emptyRecentLists,
   foldFrame,
+  needsSnapshot,
   nextRestoreRecord,
   type RecentTouch,
   restoreChanged,
@@ -70,15 +71,16 @@ export class TerminalFold {
     this.#frames = this.#frames.filter((placed) => !frames.includes(placed));
 
     const last = frames.at(-1)?.frame;
-    const state = stored.value?.state ?? (last?.phase === "end" ? last.reason : "unknown");
+    const state = stored.value?.state ?? (last?.phase === "end" ? last.reason : null);
     const needsRecheck = this.#needsRecheck;
     this.#needsRecheck = false;
     if (state === "closed") return this.#forgetInTime(stored.value === null);
     this.#closedAt = null;
-    if (state === "unknown" || needsRecheck) {
+    const isUnknown = needsSnapshot(stored.value ?? undefined, last);
+    if (isUnknown || needsRecheck) {
       this.#bus.notify(hostSubject(this.#host, "snapshot"), { terminal: this.#terminal });
     }
-    return state === "unknown" ? SNAPSHOT_RETRY_MS : null;
+    return isUnknown ? SNAPSHOT_RETRY_MS : null;
   }
 
   /**

@@ -11,7 +11,7 @@ import {
   typed,
   unknownAgent,
 } from "./fold.testlib.ts";
-import { foldFrame } from "./fold.ts";
+import { foldFrame, needsSnapshot } from "./fold.ts";
 import { type Framed, frameDelta, frameGap, frameSnapshot, startFramer } from "./framer.ts";
 import { restoreRecordOf, seedFromRestore } from "./restore.ts";
 
@@ -55,7 +55,7 @@ class World {
     const intake = { at: index * 25_000, streamCreated: `${this.streams}`, streamSeq: index + 1 };
     const result = foldFrame(this.state, frame, intake);
     this.state = result.state;
-    this.asked ||= result.needsSnapshot;
+    this.asked ||= needsSnapshot(result.state, frame);
   }
 
   publish({ framer, frame }: Framed<TerminalFrame | null>, isLost: boolean) {

@@ -17,8 +17,8 @@ import {
   typed,
   unknownAgent,
 } from "./fold.testlib.ts";
-import { foldEvent, foldFrame, RECENCY_THROTTLE_MS } from "./fold.ts";
-import { frameDelta, frameGap, frameSnapshot, startFramer } from "./framer.ts";
+import { foldEvent, foldFrame, needsSnapshot, RECENCY_THROTTLE_MS } from "./fold.ts";
+import { frameDelta, frameEnd, frameGap, frameSnapshot, startFramer } from "./framer.ts";
 import { emptyRecentLists, RECENT_AGENTS_MAX, touchRecent } from "./recent.ts";
 
 const WEEK_MS = 7 * 24 * 3_600_000;
@@ -154,31 +154,37 @@ describe("frames", () => {
 
   test("a hole asks for a snapshot until one comes", () => {
     const pipeline = new Pipeline();
-    expect(pipeline.observe(cd("/a")).needsSnapshot).toBe(false);
+    expect(needsSnapshot(pipeline.observe(cd("/a")).state)).toBe(false);
     pipeline.lose(agent(FIRST_ID), unknownAgent);
-    expect(pipeline.observe(cd("/b")).needsSnapshot).toBe(true);
+    expect(needsSnapshot(pipeline.observe(cd("/b")).state)).toBe(true);
     expect(pipeline.observe(cd("/c")).state?.state).toBe("unknown");
     expect(pipeline.snapshot()).toMatchObject({
-      needsSnapshot: false,
       state: { state: "active", snapshot: { cwd: "/c", agent: { sessionId: FIRST_ID } } },
     });
+    expect(needsSnapshot(pipeline.state)).toBe(false);
   });
 
   test("a gap asks for a snapshot", () => {
     const pipeline = new Pipeline();
-    expect(pipeline.send(frameGap(pipeline.framer)).needsSnapshot).toBe(true);
+    expect(needsSnapshot(pipeline.send(frameGap(pipeline.framer)).state)).toBe(true);
   });
 
   test("a new run whose number happens to follow asks for a snapshot", () => {
     const pipeline = new Pipeline();
     pipeline.framer = frameSnapshot(startFramer("other", "/")).framer;
-    expect(pipeline.observe(cd("/a")).needsSnapshot).toBe(true);
+    expect(needsSnapshot(pipeline.observe(cd("/a")).state)).toBe(true);
   });
 
   test("a delta about a terminal never seen asks for a snapshot and invents nothing", () => {
     const frame = TerminalFrame.parse(frameDelta(startFramer("run", "/"), [noAgent]).frame);
     const result = foldFrame(undefined, frame, { at: 0, streamCreated: "", streamSeq: 1 });
-    expect(result).toEqual({ state: undefined, needsSnapshot: true, touches: [] });
+    expect(result).toEqual({ state: undefined, touches: [] });
+    expect(needsSnapshot(result.state, frame)).toBe(true);
+  });
+
+  test("the end of a terminal never seen asks for no snapshot", () => {
+    const { frame } = frameEnd(startFramer("run"), "closed");
+    expect(needsSnapshot(undefined, frame)).toBe(false);
   });
 
   test("git that cannot be read differs from no repository", () => {

@@ -41,7 +41,7 @@ const throughJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value
 export class Pipeline {
   now = 1_000_000;
   framer = startFramer("run-0", "/home");
-  result: FrameResult = { state: undefined, needsSnapshot: false, touches: [] };
+  result: FrameResult = { state: undefined, touches: [] };
   private streamSeq = 0;
   private runs = 0;
 
@@ -92,6 +92,6 @@ export class Pipeline {
   /** Leaves the fold with only what it had on disk. */
   restartBus(): void {
     const record = RestoreRecord.parse(throughJson(restoreRecordOf(this.state)));
-    this.result = { state: seedFromRestore(record), needsSnapshot: true, touches: [] };
+    this.result = { state: seedFromRestore(record), touches: [] };
   }
 }

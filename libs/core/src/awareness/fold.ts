@@ -25,8 +25,6 @@ export type FrameResult = {
    * until a frame names the terminal's folder.
    */
   state: TerminalState | undefined;
-  /** Raised by every new frame until a snapshot comes, so a lost request is made again. */
-  needsSnapshot: boolean;
   touches: RecentTouch[];
 };
 
@@ -37,13 +35,13 @@ export function foldFrame(
   intake: FrameIntake,
 ): FrameResult {
   if (current && wasFolded(current.cursor, frame, intake)) {
-    return { state: current, needsSnapshot: false, touches: [] };
+    return { state: current, touches: [] };
   }
   const events = frame.phase === "gap" ? [] : frame.events;
   const origin = frame.phase === "end" ? frame.origin : undefined;
   const cwd = events.find((event) => event.kind === "cwd")?.cwd ?? origin;
   const before = current ?? (cwd === undefined ? undefined : initialTerminalState(cwd));
-  if (!before) return { state: undefined, needsSnapshot: frame.phase !== "end", touches: [] };
+  if (!before) return { state: undefined, touches: [] };
 
   const { at, streamCreated, streamSeq } = intake;
   const sameRun = before.cursor?.run === frame.run;
@@ -61,7 +59,12 @@ export function foldFrame(
     state = foldEvent(state, event, { live, at });
   }
   if (frame.phase === "end") state = endTerminal(state, frame.reason);
-  return { state, needsSnapshot: state.state === "unknown", touches };
+  return { state, touches };
+}
+
+/** Whether the producer is to be asked for a snapshot, once `last` is folded. It stays so until one comes. */
+export function needsSnapshot(state: TerminalState | undefined, last?: TerminalFrame): boolean {
+  return state ? state.state === "unknown" : last?.phase !== "end";
 }
 
 /** Nothing runs in a terminal that has ended. `lastAgent` stays, for a restore to resume. */

@@ -11,6 +11,7 @@ import {
   typed,
   unknownAgent,
 } from "./fold.testlib.ts";
+import { needsSnapshot } from "./fold.ts";
 import {
   mostRecentTargetOf,
   nextRestoreRecord,
@@ -64,7 +65,7 @@ test("an adopted terminal keeps its target until its agent is read", () => {
 test("the end of a terminal makes up for frames lost just before it", () => {
   const pipeline = new Pipeline();
   pipeline.lose(typed("claude"), agent(FIRST_ID));
-  expect(pipeline.end("lost").needsSnapshot).toBe(false);
+  expect(needsSnapshot(pipeline.end("lost").state)).toBe(false);
   expect(pipeline.state.snapshot.agent).toBeNull();
   expect(wakeLine(pipeline)).toBe(`cd /home && claude --resume ${FIRST_ID}`);
   expect(pipeline.restartProducer().state?.state).toBe("active");
