@@ -1,4 +1,4 @@
-// The runner's own Driver, Claims and Launcher, eight times over, against pty-host's own fence. Only
+// The runner's own Driver, Claims and launch, eight times over, against pty-host's own fence. Only
 // the stores and the processes are simulated, so that a seed decides every interleaving.
 import { setImmediate as settle } from "node:timers/promises";
 import { Ledger, nextRuling } from "@bestir/core";
@@ -7,7 +7,6 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { Terminals } from "../services/pty-host/src/terminals.ts";
 import { Claims } from "../services/runner/src/claims.ts";
 import { Driver } from "../services/runner/src/sessions/driver.ts";
-import { Launcher } from "../services/runner/src/sessions/launcher.ts";
 import { PlanPlaces } from "../services/runner/src/sessions/plan-places.ts";
 
 const SEEDS = 1_000;
@@ -151,21 +150,17 @@ class Runner {
         }),
     };
     const context = { home, log: quiet };
-    this.driver = Claims.open({ claims }, this.pty, LEASE_MS).then(
-      (claims) =>
-        new Driver({
-          ...{ context, replica, claims, pty: this.pty },
-          settings: { revivalBackoffMs: 100, stallAfterMs: Infinity },
-          launcher: new Launcher(context, this.pty, replica),
-          worktrees: { prepare: () => ({}) },
-          places: new PlanPlaces(nothing),
-          observer: { observe: (session) => this.#look(session), noteUnsent: nothing },
-          control: { values: new Map(), catchUp: nothing },
-          spool: { drain: nothing },
-          slots: { isInLine: () => false },
-          adoptions: { makeWayFor: async () => true },
-        }),
-    );
+    this.driver = new Driver({
+      ...{ context, replica, pty: this.pty },
+      claims: new Claims({ claims }, this.pty, LEASE_MS),
+      settings: { revivalBackoffMs: 100, stallAfterMs: Infinity },
+      worktrees: { prepare: () => ({}) },
+      places: new PlanPlaces(nothing),
+      observer: { observe: (session) => this.#look(session), noteUnsent: nothing },
+      control: { values: new Map(), catchUp: nothing },
+      spool: { drain: nothing },
+      slots: { isInLine: () => false },
+    });
   }
 
   /** As its reconciler would: on news, which reaches it late, or on a timer. */
@@ -176,7 +171,7 @@ class Runner {
     if (this.#busy) return;
     this.#busy = true;
     this.driver
-      .then((driver) => driver.drive("s"))
+      .drive("s")
       .catch(({ message }) => SETBACKS.test(message) || this.world.faults.push(message))
       .finally(() => {
         this.#busy = false;
@@ -219,7 +214,7 @@ class Runner {
   #askPty(operation, request) {
     const { terminals, runners } = this.world;
     const { fence, terminal } = request;
-    const fenced = (work) => terminals.fenced(fence, work);
+    const fenced = (work) => terminals.fences.pass(fence, work);
     const operations = {
       connected: () => ({ connected: runners.some(({ id }) => id === request.client) }),
       fence: () => fenced(nothing),

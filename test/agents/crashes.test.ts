@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Replica } from "@bestir/bus";
-import { Spool } from "@bestir/machine";
+import { spoolHoldsReportOf } from "@bestir/machine";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
 import { claudeFleet, copiesOf, inputsOf } from "../support/claude.ts";
@@ -140,7 +140,7 @@ test("a report made while everything but pty-host is dead arrives once after `up
   await fleet.untilWakes("boss", [{ state: "answered", via: "warm" }]);
   expect(copiesOf("RESULT-42", inputsOf(fleet, boss))).toBe(1);
   expect([ptyHost, boss.pid, worker.pid].map(isRunning)).toEqual([true, true, true]);
-  expect(await new Spool(fleet.home).holdsReportOf(worker.id)).toBe(false);
+  expect(await spoolHoldsReportOf(fleet.home, worker.id)).toBe(false);
 });
 
 test("a replay of the whole log, after the Msg-Id window, mints and delivers nothing", async () => {
@@ -203,7 +203,7 @@ test("the link to a child's host is cut while it finishes, and on its return the
   const cut = wire.trip("before", /^req\.far\.report$/);
   gate.open();
   await cut;
-  await expect.poll(() => new Spool(far.home).holdsReportOf(child)).toBe(true);
+  await expect.poll(() => spoolHoldsReportOf(far.home, child)).toBe(true);
   expect(await near.client.show(child)).toMatchObject({ status: "unknown" });
   wire.release();
 

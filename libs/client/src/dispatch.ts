@@ -1,4 +1,11 @@
-import { CallerEnvironments, derivedId, inheritedFrom, newId, wholePath } from "@bestir/machine";
+import {
+  derivedId,
+  inheritedFrom,
+  newId,
+  removeCaller,
+  saveCaller,
+  wholePath,
+} from "@bestir/machine";
 import {
   AddedVariables,
   firstIssue,
@@ -144,14 +151,13 @@ export async function askWithEnvironment<Reply>(
   await connection.start?.();
   if (!isHere || !(passesEnvironment || adds)) return ask(undefined);
 
-  const environments = new CallerEnvironments(home);
   const inherited = passesEnvironment
     ? await inheritedFrom(home, await connection.caller(), env)
     : {};
-  await environments.save(id, { inherited, added });
+  await saveCaller(home, id, { inherited, added });
   return ask(id).catch(async (failure: unknown) => {
     // After any other failure the request may yet take effect. If it does not, the runner tidies up.
-    if (failure instanceof Refusal) await environments.remove(id);
+    if (failure instanceof Refusal) await removeCaller(home, id);
     throw failure;
   });
 }

@@ -1,4 +1,4 @@
-import { newId, SessionFiles, Spool } from "@bestir/machine";
+import { addToSpool, newId, SessionFiles, spoolHoldsReportOf } from "@bestir/machine";
 import {
   FORMAT_VERSION,
   type Operations,
@@ -43,9 +43,8 @@ export async function report(
   };
   check("report", entry);
 
-  const spool = new Spool(home);
   // A report never overtakes an earlier one of the same session.
-  if (!(await spool.holdsReportOf(session))) {
+  if (!(await spoolHoldsReportOf(home, session))) {
     try {
       const { outcome, checking } = await connection.ask("report", entry, 0);
       return { id, item, kind, spooled: false, outcome, ...(checking && { checking }) };
@@ -55,6 +54,6 @@ export async function report(
     }
   }
   // If the request got through after all, its id makes the spooled copy a repeat.
-  await spool.add(entry);
+  await addToSpool(home, entry);
   return { id, item, kind, spooled: true, outcome: null };
 }

@@ -17,8 +17,7 @@ export { findCommit, type Run, readLog, readRun, readRuns } from "./github/runs.
 export { readTalk } from "./github/talk.ts";
 export { PullRequestWatch, type Wish } from "./github/watch.ts";
 export { followLanding, returnToAuthor } from "./landing/author.ts";
-export { buildCandidate, commitsSince } from "./landing/candidate.ts";
-export { changeOf } from "./landing/change.ts";
+export { buildCandidate, commitsSince, withScratchCheckout } from "./landing/candidate.ts";
 export { conflictedFiles } from "./landing/commit.ts";
 export { commitLeftovers } from "./landing/leftovers.ts";
 export {
@@ -29,8 +28,7 @@ export {
   readBranch,
   requireGitHub,
 } from "./landing/pull-request-branch.ts";
-export { withScratchCheckout } from "./landing/scratch.ts";
-export { findTarget, type Move, moveTarget, readTarget, refOf } from "./landing/target.ts";
+export { findTarget, moveTarget, readTarget, refOf } from "./landing/target.ts";
 export { runGit } from "./programs.ts";
 export { noteByProducts, sortChanges } from "./worktrees/by-products.ts";
 export {
@@ -41,11 +39,17 @@ export {
   type Occupant,
   removeSpentWorktree,
 } from "./worktrees/clean.ts";
-export { type Range, rangeOfWorktree, rangeSince, writeDiff } from "./worktrees/diff.ts";
+export {
+  changeOf,
+  type Range,
+  rangeOfWorktree,
+  rangeSince,
+  worktreeNews,
+  writeDiff,
+} from "./worktrees/diff.ts";
 export { furnish } from "./worktrees/furnish.ts";
 export { Git, SLOW_GIT_TIMEOUT_MS, topOf } from "./worktrees/git.ts";
 export { ensureWorktree, type MadeWorktree, type Start } from "./worktrees/make.ts";
-export { worktreeNews } from "./worktrees/news.ts";
 export { ownCheckoutOf, planWorktree } from "./worktrees/plan.ts";
 export { withPortsOf } from "./worktrees/ports.ts";
 export { hasSubmodules, unpushedSubmodules } from "./worktrees/submodules.ts";

@@ -24,15 +24,12 @@ export function runGit(
 
 const GH_UNATTENDED = { GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1", NO_COLOR: "1" };
 
-function unattended(given: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const {
-    GH_FORCE_TTY: _tty,
-    CLICOLOR_FORCE: _colour,
-    GH_DEBUG: _debug,
-    DEBUG: _old,
-    ...env
-  } = given;
-  return { ...env, ...GH_UNATTENDED };
+/** These would change what it prints. */
+const GH_DISPLAY_VARIABLES = ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG"];
+
+function unattended(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const kept = Object.entries(env).filter(([name]) => !GH_DISPLAY_VARIABLES.includes(name));
+  return { ...Object.fromEntries(kept), ...GH_UNATTENDED };
 }
 
 /** Runs GitHub's CLI so that what it prints can be parsed, whatever the user has set. Never rejects. */

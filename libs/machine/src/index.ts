@@ -21,11 +21,14 @@ export {
   writeJson,
 } from "./files/files.ts";
 export { decodeText } from "./files/text-file.ts";
-export { watchFolder } from "./files/watch-folder.ts";
+export { watchFolder, watchNames } from "./files/watch-folder.ts";
 export {
   type CallerEnvironment,
-  CallerEnvironments,
+  callersSavedBefore,
   inheritedFrom,
+  readCaller,
+  removeCaller,
+  saveCaller,
 } from "./home/caller-environment.ts";
 export { callerOf, newCredential, ownerOfTerminal, setOwnerOfTerminal } from "./home/credential.ts";
 export { refuseIfDiskIsLow } from "./home/disk-space.ts";
@@ -53,7 +56,7 @@ export {
   registrations,
 } from "./home/registry.ts";
 export { type SavedEnvironment, SessionFiles } from "./home/session-files.ts";
-export { Spool } from "./home/spool.ts";
+export { addToSpool, drainSpool, spoolHoldsReportOf } from "./home/spool.ts";
 export { COMMIT, programPath, VERSION } from "./installation.ts";
 export { derivedId, newId } from "./new-id.ts";
 export {
@@ -66,11 +69,11 @@ export { endProcessTree, TERMINAL_VARIABLE } from "./processes/process-tree.ts";
 export {
   commandLineOf,
   endProcesses,
+  environmentOfProcess,
   identify,
   isAlive,
   ProcessIdentity,
   processReader,
-  variablesOf,
 } from "./processes/processes.ts";
 export { failureOf } from "./processes/program-failure.ts";
 export {

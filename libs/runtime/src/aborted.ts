@@ -1,10 +1,8 @@
+import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 
-export function whenAborted(signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    if (signal.aborted) resolve();
-    else signal.addEventListener("abort", () => resolve(), { once: true });
-  });
+export async function whenAborted(signal: AbortSignal): Promise<void> {
+  if (!signal.aborted) await once(signal, "abort");
 }
 
 /** Sleeps, but no longer than until the signal is aborted. */

@@ -6,7 +6,7 @@ export { rotateLogs } from "./log-files.ts";
 export { Meters, type Sample } from "./monitor/meters.ts";
 export { HURRIED_GAP_MS, PollTimer } from "./poll-timer.ts";
 export { Reconciler } from "./reconciler.ts";
-export { SerialQueues } from "./serial.ts";
+export { SerialQueues, sharingReads } from "./serial.ts";
 export {
   type Logger,
   runServices,

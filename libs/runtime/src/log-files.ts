@@ -1,7 +1,6 @@
 import { copyFile, rename, rm, stat, truncate } from "node:fs/promises";
 import { join } from "node:path";
-import type { Home } from "@bestir/machine";
-import { ifPresent, listFolder } from "@bestir/machine";
+import { type Home, ifPresent, listFolder } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import type { Logger } from "pino";
 

@@ -12,3 +12,14 @@ export class SerialQueues {
     return result;
   }
 }
+
+/** Callers that come while a read is under way share it. */
+export function sharingReads<T>(read: () => Promise<T>): () => Promise<T> {
+  let running: Promise<T> | undefined;
+  return () => {
+    running ??= read().finally(() => {
+      running = undefined;
+    });
+    return running;
+  };
+}

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, PROBE_TIMEOUT_MS, type ProbeResult, type Progress } from "@bestir/protocol";
+import { sharingReads } from "./serial.ts";
 
 export interface Reading extends Omit<ProbeResult, "name"> {
   /** Set if what is stuck is one piece of work, which is either still `running` or keeps `failing`. */
@@ -10,7 +11,6 @@ type Probe = () => Reading | Promise<Reading>;
 /** Whether one service is really advancing, by the probes that its parts have put in. */
 export class Vitals {
   readonly #probes = new Map<string, Probe>();
-  #reading: Promise<Progress> | null = null;
 
   /** Replaces any probe of that name. Hands back the way to take it out. */
   add(name: string, probe: Probe): () => void {
@@ -26,16 +26,13 @@ export class Vitals {
   }
 
   /** Never throws, and answers within `PROBE_TIMEOUT_MS`. Callers that overlap share one reading. */
-  read(): Promise<Progress> {
-    this.#reading ??= this.readEach().then((probes) => {
-      this.#reading = null;
-      const worst = (["stuck", "unknown"] as const).find((state) =>
-        probes.some((probe) => probe.state === state),
-      );
-      return { state: worst ?? "advancing", probes };
-    });
-    return this.#reading;
-  }
+  readonly read: () => Promise<Progress> = sharingReads(async () => {
+    const probes = await this.readEach();
+    const worst = (["stuck", "unknown"] as const).find((state) =>
+      probes.some((probe) => probe.state === state),
+    );
+    return { state: worst ?? "advancing", probes };
+  });
 }
 
 async function run(name: string, probe: Probe): Promise<Reading & ProbeResult> {

@@ -30,41 +30,34 @@ export interface AgentReading {
   readonly command?: string;
 }
 
-export interface AgentReader {
-  read(foreground: Foreground | null): Promise<AgentReading>;
-}
+export type AgentReader = (foreground: Foreground | null) => Promise<AgentReading>;
+type Describer = (detected: Detected, pid: number) => Promise<AgentReading>;
+type ScreenReader = () => Promise<string>;
 
 function pollFor({ state }: Pick<AgentInfo, "state">): number {
   return state === "thinking" || state === "tool_use" ? WORKING_POLL_MS : RESTING_POLL_MS;
 }
 
 /** Adds what the transcript and the screen say to the state of one agent process. */
-export class AgentDescriber {
-  readonly #detector: Detector;
-  readonly #env: NodeJS.ProcessEnv;
-  readonly #screen: () => Promise<string>;
-  #followed: { sessionId: string; read: ReturnType<Detector["follow"]> } | undefined;
-
-  constructor(detector: Detector, env: NodeJS.ProcessEnv, screen: () => Promise<string>) {
-    this.#detector = detector;
-    this.#env = env;
-    this.#screen = screen;
-  }
-
-  async describe(detected: Detected, pid: number): Promise<AgentReading> {
+export function agentDescriber(
+  detector: Detector,
+  env: NodeJS.ProcessEnv,
+  screen: ScreenReader,
+): Describer {
+  let followed: { sessionId: string; read: ReturnType<Detector["follow"]> } | undefined;
+  return async (detected, pid) => {
     const { sessionId } = detected;
-    if (this.#followed?.sessionId !== sessionId) {
-      this.#followed = { sessionId, read: this.#detector.follow(this.#env, sessionId) };
+    if (followed?.sessionId !== sessionId) {
+      followed = { sessionId, read: detector.follow(env, sessionId) };
     }
     // A transcript that cannot be read costs the detail, and not the state.
-    const detail = await this.#followed.read().catch(() => null);
+    const detail = await followed.read().catch(() => null);
     const state = detected.state === "thinking" && detail?.usingTool ? "tool_use" : detected.state;
     const dialog =
-      state === "awaiting_user" &&
-      (this.#detector.dialogOn(await this.#screen()) ?? detected.dialog);
+      state === "awaiting_user" && (detector.dialogOn(await screen()) ?? detected.dialog);
     const value: AgentInfo = {
       ...detected,
-      kind: this.#detector.cli.kind,
+      kind: detector.cli.kind,
       pid,
       state,
       ...(dialog && { dialog }),
@@ -72,43 +65,36 @@ export class AgentDescriber {
       ...(detail?.contextTokens && { contextTokens: detail.contextTokens }),
       ...(detail?.saved === false && state === "waiting" && { blank: true }),
     };
-    const statusPath = this.#detector.statusPath?.(this.#env, pid);
+    const statusPath = detector.statusPath?.(env, pid);
     const longestMs = statusPath === undefined ? UNWATCHED_POLL_MS : Infinity;
     return { agent: { value }, pollMs: Math.min(pollFor(value), longestMs), statusPath };
-  }
+  };
 }
 
 const STARTING_POLL_MS = 1_000;
 const STARTING: AgentReading = { agent: "unknown", pollMs: STARTING_POLL_MS };
 
 /** The agent that a runner launched in this terminal, read the same way as the runner reads it. */
-export class SessionAgent implements AgentReader {
-  readonly #home: Home;
-  readonly #terminal: TerminalInfo;
-  readonly #screen: () => Promise<string>;
-  #env: Environment | null = null;
-  #describer: AgentDescriber | undefined;
-
-  constructor(home: Home, terminal: TerminalInfo, screen: () => Promise<string>) {
-    this.#home = home;
-    this.#terminal = terminal;
-    this.#screen = screen;
-  }
-
-  async read(): Promise<AgentReading> {
-    const { session, id, pid, startedAt, cwd } = this.#terminal;
+export function sessionAgent(
+  home: Home,
+  terminal: TerminalInfo,
+  screen: ScreenReader,
+): AgentReader {
+  let env: Environment | null = null;
+  let describe: Describer | undefined;
+  return async () => {
+    const { session, id, pid, startedAt, cwd } = terminal;
     const conversations = session && findAdapter(session.agent)?.conversations;
     if (session === null || conversations === undefined) return { agent: "unknown", pollMs: null };
     if (conversations === null) return { agent: { value: null }, pollMs: null };
-    this.#env ??= await new SessionFiles(this.#home, session.id).environment();
-    const env = this.#env;
+    env ??= await new SessionFiles(home, session.id).environment();
     if (env === null) return STARTING;
 
-    const folder = this.#home.terminal(id);
+    const folder = home.terminal(id);
     // The runner, which reads the same, says why it cannot be read.
     const observed = await conversations.observe({ folder, env, pid, startedAt }).catch(() => null);
     if (observed === null) {
-      const startupDialog = conversations.startupDialogOn(await this.#screen()) ?? undefined;
+      const startupDialog = conversations.startupDialogOn(await screen()) ?? undefined;
       return { ...STARTING, startupDialog };
     }
     const seen = { sessionId: observed.conversation, state: observed.state, cwd };
@@ -117,7 +103,7 @@ export class SessionAgent implements AgentReader {
       return { agent: { value: { ...seen, kind: session.agent, pid } }, pollMs: pollFor(seen) };
     }
     const dialog = seen.state === "awaiting_user" && observed.asking?.slice(0, LABEL_LENGTH_MAX);
-    this.#describer ??= new AgentDescriber(detector, env, this.#screen);
-    return this.#describer.describe({ ...seen, ...(dialog && { dialog }) }, pid);
-  }
+    describe ??= agentDescriber(detector, env, screen);
+    return describe({ ...seen, ...(dialog && { dialog }) }, pid);
+  };
 }

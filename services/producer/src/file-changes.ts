@@ -1,51 +1,36 @@
-import { type FSWatcher, watch } from "node:fs";
+import type { FSWatcher } from "node:fs";
 import { basename, dirname } from "node:path";
-
-interface Folder {
-  /** By listener, the name of its file. */
-  readonly listeners: Map<() => void, string>;
-  watcher: FSWatcher | null;
-}
+import { watchNames } from "@bestir/machine";
 
 /**
  * Watches files through one watch on each folder, since all of a user's agents share a folder. A
  * watch can fail or drop an event, so this only makes a poll prompt.
  */
 export class FileChanges {
-  readonly #folders = new Map<string, Folder>();
-  readonly #paths = new Map<() => void, string>();
+  /** By folder. */
+  readonly #watchers = new Map<string, FSWatcher>();
+  readonly #files = new Map<() => void, { folder: string; name: string }>();
 
   /** A listener follows one file. Asking again costs nothing, and retries a watch that failed. */
   follow(path: string, listener: () => void): void {
-    if (this.#paths.get(listener) !== path) this.forget(listener);
-    const folder = this.#folders.get(dirname(path)) ?? { listeners: new Map(), watcher: null };
-    this.#folders.set(dirname(path), folder);
-    this.#paths.set(listener, path);
-    folder.listeners.set(listener, basename(path));
-    folder.watcher ??= open(dirname(path), folder);
+    const folder = dirname(path);
+    if (this.#files.get(listener)?.folder !== folder) this.forget(listener);
+    this.#files.set(listener, { folder, name: basename(path) });
+    if (this.#watchers.has(folder)) return;
+    const watcher = watchNames(folder, (changed) => {
+      for (const [hear, file] of this.#files) {
+        if (file.folder === folder && file.name === (changed ?? file.name)) hear();
+      }
+    })?.on("error", () => this.#watchers.delete(folder));
+    if (watcher) this.#watchers.set(folder, watcher);
   }
 
   forget(listener: () => void): void {
-    const path = this.#paths.get(listener);
-    if (path === undefined) return;
-    this.#paths.delete(listener);
-    const folder = this.#folders.get(dirname(path));
-    folder?.listeners.delete(listener);
-    if (folder?.listeners.size !== 0) return;
-    folder.watcher?.close();
-    this.#folders.delete(dirname(path));
-  }
-}
-
-/** Null while the folder does not exist, or the system is out of watches. */
-function open(path: string, folder: Folder): FSWatcher | null {
-  try {
-    return watch(path, (_event, changed) => {
-      for (const [listener, name] of folder.listeners) if (name === (changed ?? name)) listener();
-    }).on("error", () => {
-      folder.watcher = null;
-    });
-  } catch {
-    return null;
+    const folder = this.#files.get(listener)?.folder;
+    if (folder === undefined) return;
+    this.#files.delete(listener);
+    if ([...this.#files.values()].some((file) => file.folder === folder)) return;
+    this.#watchers.get(folder)?.close();
+    this.#watchers.delete(folder);
   }
 }

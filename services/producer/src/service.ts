@@ -40,9 +40,12 @@ export const producer: Service = {
         foreground: createForegroundSensor(),
         files: new FileChanges(),
       };
-      const watches = new Watches(context, pty, sensors, (terminal, frame) =>
-        publishFrame(bus, host, terminal, frame),
-      );
+      const watches = new Watches({
+        context,
+        pty,
+        sensors,
+        publish: (terminal, frame) => publishFrame(bus, host, terminal, frame),
+      });
       defer(() => watches.stop());
       monitor("observing", watches.looks);
       monitor("publishing", watches.flushes);

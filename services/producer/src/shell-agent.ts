@@ -1,14 +1,14 @@
 import { DETECTORS, type Detector, dialogOn, findDetector } from "@bestir/agents";
 import { type AgentCommand, quoteWord, recogniseAgentCommand, withoutAgent } from "@bestir/core";
+import { commandLineOf, environmentOfProcess } from "@bestir/machine";
 import {
   type Foreground,
   SETTLE_WAIT_MAX_MS,
   type ShellStatus,
   type TerminalInfo,
 } from "@bestir/protocol";
-import { AgentDescriber, type AgentReader, type AgentReading } from "./agent-reading.ts";
+import { type AgentReading, agentDescriber } from "./agent-reading.ts";
 import type { ForegroundSensor } from "./sensors/foreground.ts";
-import { argumentsOf, environmentOf } from "./sensors/process-table.ts";
 
 const EXPECTING_POLL_MS = 250;
 const UNSURE_POLL_MS = 2_000;
@@ -17,7 +17,7 @@ const OTHER_PROGRAM_POLL_MS = 60_000;
 /** An agent is among the first processes of its job, and a build may have hundreds. */
 const PROCESSES_ASKED_MAX = 32;
 
-export interface ShellAgentParts {
+interface ShellAgentParts {
   readonly terminal: TerminalInfo;
   readonly hostEnv: NodeJS.ProcessEnv;
   readonly sensor: ForegroundSensor;
@@ -32,7 +32,7 @@ interface Found {
 }
 
 /** An agent that a person started in a plain terminal. It is the one in the foreground there. */
-export class ShellAgent implements AgentReader {
+export class ShellAgent {
   readonly #parts: ShellAgentParts;
   #shell: ShellStatus;
   /** The agent that the last command launches, until it is found. */
@@ -75,7 +75,7 @@ export class ShellAgent implements AgentReader {
 
   async #search(processes: Foreground[], leader: Foreground): Promise<AgentReading | null> {
     for (const { pid } of processes.slice(0, PROCESSES_ASKED_MAX)) {
-      const env = (await environmentOf(pid)) ?? this.#parts.hostEnv;
+      const env = (await environmentOfProcess(pid)) ?? this.#parts.hostEnv;
       for (const detector of DETECTORS) {
         const read = this.#readerOf(detector, env, pid);
         const reading = await read();
@@ -88,7 +88,7 @@ export class ShellAgent implements AgentReader {
         this.#launch = null;
         // A shell that marks nothing gives no prompt to type a resume at.
         if (!needsCommand || this.#shell.phase === "starting") return reading;
-        const args = (await argumentsOf(pid)).map(quoteWord);
+        const args = (await commandLineOf(pid)).slice(1).map(quoteWord);
         return { ...reading, command: [launch?.launcher ?? detector.cli.kind, ...args].join(" ") };
       }
     }
@@ -97,7 +97,7 @@ export class ShellAgent implements AgentReader {
 
   #readerOf(detector: Detector, env: NodeJS.ProcessEnv, pid: number): Found["read"] {
     const { terminal, screen, hostEnv } = this.#parts;
-    const describer = new AgentDescriber(detector, env, screen);
+    const describe = agentDescriber(detector, env, screen);
     // A wrapper script, or `NAME=value agent`, is not part of the line that resumes it.
     const moved = (detector.cli.homeVariables ?? []).flatMap((name) =>
       env[name] && env[name] !== hostEnv[name] ? [[name, env[name]]] : [],
@@ -105,7 +105,7 @@ export class ShellAgent implements AgentReader {
     const home = moved.length > 0 && { homeVariables: Object.fromEntries(moved) };
     return async () => {
       const detected = await detector.detect(env, pid, terminal.startedAt, screen);
-      return detected && describer.describe({ ...detected, ...home }, pid);
+      return detected && describe({ ...detected, ...home }, pid);
     };
   }
 

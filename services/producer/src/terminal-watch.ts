@@ -5,11 +5,11 @@ import type {
   Foreground,
   ShellStatus,
   TerminalEvent,
+  TerminalFrame,
   TerminalInfo,
 } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
-import type { AgentReader, AgentReading } from "./agent-reading.ts";
-import { SessionAgent } from "./agent-reading.ts";
+import { type AgentReader, type AgentReading, sessionAgent } from "./agent-reading.ts";
 import type { Feed } from "./feed.ts";
 import type { FileChanges } from "./file-changes.ts";
 import { type CheckoutSensors, type CheckoutWatch, followCheckout } from "./sensors/checkout.ts";
@@ -22,15 +22,19 @@ import { ShellAgent } from "./shell-agent.ts";
 const LOOK_INTERVAL_MIN_MS = 25;
 
 /** One of each serves all of a producer's terminals. */
-export interface Sensors extends CheckoutSensors {
+interface Sensors extends CheckoutSensors {
   readonly foreground: ForegroundSensor;
   readonly files: FileChanges;
 }
 
-export interface WatchParts {
+export interface ProducerParts {
   readonly context: ServiceContext;
   readonly pty: PtyClient;
   readonly sensors: Sensors;
+  publish(terminal: string, frame: TerminalFrame): Promise<void>;
+}
+
+interface WatchParts extends ProducerParts {
   readonly feed: Feed;
   /** Asks for a call of `look`. */
   lookSoon(): void;
@@ -66,10 +70,9 @@ export class TerminalWatch {
     this.#processFolder = shell?.cwd ?? terminal.cwd;
     const shellParts = { terminal, hostEnv: context.env, sensor: sensors.foreground, screen };
     this.#shellAgent = shell && new ShellAgent(shellParts, shell);
-    this.#reader = this.#shellAgent ?? new SessionAgent(context.home, terminal, screen);
-    this.#checkout = followCheckout(sensors, shell?.cwd ?? terminal.cwd, (events) =>
-      feed.observe(events),
-    );
+    this.#reader =
+      this.#shellAgent?.read.bind(this.#shellAgent) ?? sessionAgent(context.home, terminal, screen);
+    this.#checkout = followCheckout(sensors, this.#processFolder, (events) => feed.observe(events));
     this.#foregroundWatch = sensors.foreground.watch(
       terminal.pid,
       (foreground) => this.#onForeground(foreground),
@@ -108,7 +111,7 @@ export class TerminalWatch {
     const { feed, pty } = this.#parts;
     const beganAt = performance.now();
     try {
-      const reading = await this.#reader.read(this.#foreground);
+      const reading = await this.#reader(this.#foreground);
       if (reading.agent === "unknown" || !reading.agent.value?.cwd) await this.#readFolder();
       // If the agent has gone because its terminal is being ended, pty-host has announced that
       // before it answers this, and the watch has stopped.

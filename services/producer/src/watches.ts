@@ -1,19 +1,15 @@
 import { endOf } from "@bestir/core";
-import type { PtyClient } from "@bestir/machine";
 import {
   type PtyEvent,
   SETTLE_WAIT_MAX_MS,
   type ShellStatus,
-  type TerminalFrame,
   type TerminalInfo,
 } from "@bestir/protocol";
-import { pause, Reconciler, SerialQueues, type ServiceContext } from "@bestir/runtime";
+import { pause, Reconciler, SerialQueues } from "@bestir/runtime";
 import { Feed } from "./feed.ts";
-import { type Sensors, TerminalWatch } from "./terminal-watch.ts";
+import { type ProducerParts, TerminalWatch } from "./terminal-watch.ts";
 
 const SETTLE_POLL_MS = 20;
-
-export type Publish = (terminal: string, frame: TerminalFrame) => Promise<void>;
 
 /** Keeps a feed for each terminal that pty-host has, and a watch on each that is running. */
 export class Watches {
@@ -22,17 +18,12 @@ export class Watches {
   readonly #feeds = new Map<string, Feed>();
   readonly #watches = new Map<string, TerminalWatch>();
   readonly #publishing = new SerialQueues();
-  readonly #context: ServiceContext;
-  readonly #pty: PtyClient;
-  readonly #sensors: Sensors;
-  readonly #publish: Publish;
+  readonly #parts: ProducerParts;
   readonly #stopListening: () => void;
 
-  constructor(context: ServiceContext, pty: PtyClient, sensors: Sensors, publish: Publish) {
-    this.#context = context;
-    this.#pty = pty;
-    this.#sensors = sensors;
-    this.#publish = publish;
+  constructor(parts: ProducerParts) {
+    const { context, pty } = parts;
+    this.#parts = parts;
     this.looks = new Reconciler(async (id) => this.#watches.get(id)?.look() ?? null, context.log);
     this.flushes = new Reconciler((id) => this.#flush(id).then(() => null), context.log);
     for (const terminal of pty.terminals.values()) this.#follow(terminal);
@@ -41,16 +32,16 @@ export class Watches {
 
   /** A terminal that this host does not have was released while no producer was there to say so. */
   sendSnapshot(id: string): void {
-    if (this.#pty.terminals.has(id)) this.#feeds.get(id)?.askForSnapshot();
+    if (this.#parts.pty.terminals.has(id)) this.#feeds.get(id)?.askForSnapshot();
     else this.#feedOf(id).end("closed");
   }
 
   /** Afterwards, the frames that say which agent is alive in the terminal are on the bus. */
   async settle(id: string): Promise<void> {
-    const { signal } = this.#context;
+    const { signal } = this.#parts.context;
     const deadline = performance.now() + SETTLE_WAIT_MAX_MS;
     // The reply comes behind every mark that pty-host has sent so far.
-    await this.#pty.call("shell", { terminal: id });
+    await this.#parts.pty.call("shell", { terminal: id });
     this.looks.touch(id);
     while (this.#watches.get(id)?.hasSettled === false && performance.now() < deadline) {
       signal.throwIfAborted();
@@ -69,7 +60,7 @@ export class Watches {
     if (event.event === "changed") this.#follow(event.terminal);
     if (event.event === "released") this.#feedOf(event.terminal).end("closed");
     if (event.event !== "shell") return;
-    const terminal = this.#pty.terminals.get(event.terminal);
+    const terminal = this.#parts.pty.terminals.get(event.terminal);
     if (terminal?.exit !== null || terminal.ending !== undefined) return;
     const watch = this.#watches.get(terminal.id) ?? this.#watch(terminal, event.status);
     watch.onShell(event.status, event.replayed);
@@ -88,14 +79,9 @@ export class Watches {
 
   #watch(terminal: TerminalInfo, shell: ShellStatus | null): TerminalWatch {
     const { id } = terminal;
-    const parts = {
-      context: this.#context,
-      pty: this.#pty,
-      sensors: this.#sensors,
-      feed: this.#newFeed(id, shell?.cwd ?? terminal.cwd),
-      lookSoon: () => this.looks.touch(id),
-    };
-    const watch = new TerminalWatch(parts, terminal, shell);
+    const feed = this.#newFeed(id, shell?.cwd ?? terminal.cwd);
+    const lookSoon = (): void => this.looks.touch(id);
+    const watch = new TerminalWatch({ ...this.#parts, feed, lookSoon }, terminal, shell);
     this.#watches.set(id, watch);
     return watch;
   }
@@ -119,7 +105,7 @@ export class Watches {
     return this.#publishing.run(id, async () => {
       const feed = this.#feeds.get(id);
       const isLast = feed?.endedAs === "closed";
-      await feed?.flush((frame) => this.#publish(id, frame));
+      await feed?.flush((frame) => this.#parts.publish(id, frame));
       if (isLast && this.#feeds.get(id) === feed) this.#feeds.delete(id);
     });
   }

@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import { readJsonLines, writeJsonLine } from "@bestir/machine";
 import {
   answer,
+  type Fence,
   type Handlers,
   PTY_PROTOCOL_VERSION,
   type PtyEvent,
@@ -45,6 +46,9 @@ export function serveConnection(
     sizes.set(terminal, size);
   };
 
+  const fenced = (fence: Fence, work: () => Promise<void>): Promise<Record<string, never>> =>
+    terminals.fences.pass(fence, work).then(() => ({}));
+
   const handlers: Handlers<PtyOperations> = {
     hello({ protocol, client }) {
       if (protocol !== PTY_PROTOCOL_VERSION) {
@@ -57,31 +61,17 @@ export function serveConnection(
       return { terminals: terminals.list() };
     },
     connected: ({ client }) => ({ connected: [...clients.values()].includes(client) }),
-    fence: ({ fence }) => terminals.fenced(fence, async () => ({})),
-    launch: (request) => terminals.fenced(request.fence, () => terminals.launch(request)),
+    fence: ({ fence }) => fenced(fence, async () => {}),
+    launch: (request) => terminals.fences.pass(request.fence, () => terminals.launch(request)),
     post: ({ fence, terminal, letter, text }) =>
-      terminals.fenced(fence, async () => {
-        await terminals.running(terminal, fence).mailbox.post(letter, text);
-        return {};
-      }),
+      fenced(fence, () => terminals.running(terminal, fence).mailbox.post(letter, text)),
     letter: ({ terminal, letter }) => ({
       state: terminals.running(terminal).mailbox.stateOf(letter),
     }),
     end: ({ fence, terminal, ...manner }) =>
-      terminals.fenced(fence, async () => {
-        await terminals.end(terminal, fence, manner);
-        return {};
-      }),
-    sweep: ({ fence, credential }) =>
-      terminals.fenced(fence, async () => {
-        await terminals.sweep(fence, credential);
-        return {};
-      }),
-    release: ({ fence, terminal }) =>
-      terminals.fenced(fence, async () => {
-        await terminals.release(terminal, fence);
-        return {};
-      }),
+      fenced(fence, () => terminals.end(terminal, fence, manner)),
+    sweep: ({ fence, credential }) => fenced(fence, () => terminals.sweep(fence, credential)),
+    release: ({ fence, terminal }) => fenced(fence, () => terminals.release(terminal, fence)),
     screen: async ({ terminal, lines }) => ({ text: await terminals.text(terminal, lines) }),
     attach({ terminal, size }) {
       const target = terminals.running(terminal);

@@ -5,7 +5,8 @@ import { SerialQueues } from "@bestir/runtime";
 export class Fences {
   /** In memory is enough: a claim's owner ends with its connection, and so with this process. */
   readonly #epochs = new Map<string, number>();
-  readonly #queues = new SerialQueues();
+  /** By claim. pty-host's own work on a claim's terminals, which has no epoch, takes a turn here too. */
+  readonly turns: SerialQueues = new SerialQueues();
 
   /** Takes note of an epoch that an earlier pty-host had seen. */
   recall({ id, epoch }: Fence): void {
@@ -17,7 +18,7 @@ export class Fences {
    * time a new owner has its reply, all that the old one set in motion has happened.
    */
   pass<T>(fence: Fence, work: () => Promise<T>): Promise<T> {
-    return this.inTurn(fence.id, async () => {
+    return this.turns.run(fence.id, async () => {
       const seen = this.#epochs.get(fence.id) ?? 0;
       if (fence.epoch < seen) {
         throw new Refusal(`Epoch ${fence.epoch} of ${fence.id} is stale: ${seen} has taken over.`);
@@ -27,13 +28,8 @@ export class Fences {
     });
   }
 
-  /** For pty-host's own work on a claim's terminals, which has no epoch. */
-  inTurn<T>(claim: string, work: () => Promise<T>): Promise<T> {
-    return this.#queues.run(claim, work);
-  }
-
   /** Settles once all the work that is under way has finished. */
   async drain(): Promise<void> {
-    await Promise.all([...this.#epochs.keys()].map((claim) => this.inTurn(claim, async () => {})));
+    await Promise.all([...this.#epochs.keys()].map((id) => this.turns.run(id, async () => {})));
   }
 }

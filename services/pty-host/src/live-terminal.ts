@@ -4,7 +4,6 @@ import type { IPty } from "node-pty";
 import { draftLengthAfter } from "./draft.ts";
 import { InputQueue } from "./input-queue.ts";
 import type { Mailbox } from "./mailbox.ts";
-import { outputCopy } from "./output-copy.ts";
 import { openPty, writeToPty } from "./pty.ts";
 import { Screen } from "./screen.ts";
 
@@ -47,11 +46,7 @@ export class LiveTerminal {
       if (this.#viewers.size === 0) this.#input.addReply(reply);
     });
     const env = { ...command.env, [TERMINAL_VARIABLE]: id, BESTIR_MAILBOX: mailbox.folder };
-    const copy = command.outputFile === undefined ? null : outputCopy(command.outputFile);
-    this.#pty = openPty({ ...command, env }, cwd, (data) => {
-      copy?.(data);
-      this.#show(data);
-    });
+    this.#pty = openPty({ ...command, env }, cwd, (data) => this.#show(data));
     this.exited = new Promise((resolve) => {
       this.#pty.onExit(({ exitCode, signal }) => {
         this.#open = false;

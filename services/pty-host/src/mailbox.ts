@@ -19,7 +19,8 @@ export class Mailbox {
     const path = join(folder, "bell");
     // A plain terminal that comes back finds the bell of its earlier life.
     await rm(path, { force: true });
-    await promisify(execFile)("mkfifo", ["-m", "600", path], { env: { PATH: systemPath() } });
+    const env = { PATH: `/usr/bin:/bin:${process.env.PATH ?? ""}` };
+    await promisify(execFile)("mkfifo", ["-m", "600", path], { env });
     // Opened for reading too, so that opening needs no listener and writing cannot break a pipe.
     return new Mailbox(folder, await open(path, constants.O_RDWR | constants.O_NONBLOCK));
   }
@@ -57,8 +58,4 @@ export class Mailbox {
   #pathOf(letter: string): string {
     return join(this.folder, `${letter}.letter`);
   }
-}
-
-function systemPath(): string {
-  return `/usr/bin:/bin:${process.env.PATH ?? ""}`;
 }

@@ -1,7 +1,7 @@
-import { readSync, writeSync } from "node:fs";
+import { appendFileSync, readSync, writeSync } from "node:fs";
 import type { Socket } from "node:net";
 import { StringDecoder } from "node:string_decoder";
-import { errorCode } from "@bestir/machine";
+import { errorCode, PRIVATE_FILE_MODE } from "@bestir/machine";
 import type { Command } from "@bestir/protocol";
 import { type IPty, spawn } from "node-pty";
 import { SCREEN_SIZE } from "./screen.ts";
@@ -9,6 +9,8 @@ import { SCREEN_SIZE } from "./screen.ts";
 /** More than a kernel holds for a PTY, and an end to a survivor that keeps on printing. */
 const LEFTOVER_READS_MAX = 64;
 const READ_SIZE_BYTES = 64 * 1024;
+const COPY_SIZE_MAX_BYTES = 64 * 1024 * 1024;
+const FULL = "\n[Bestir keeps 64 MiB of a command's output. `bestir screen` shows how it ends.]\n";
 
 /** What node-pty's Unix terminal has but does not declare. The version is pinned. */
 interface UnixPty extends IPty {
@@ -16,8 +18,13 @@ interface UnixPty extends IPty {
   readonly _socket: Socket;
 }
 
-/** Starts a command in a new PTY. `onOutput` gets all that it prints, up to the last byte. */
-export function openPty(command: Command, cwd: string, onOutput: (data: string) => void): IPty {
+/** Starts a command in a new PTY. `listener` gets all that it prints, up to the last byte. */
+export function openPty(command: Command, cwd: string, listener: (data: string) => void): IPty {
+  const copy = command.outputFile === undefined ? null : outputCopy(command.outputFile);
+  const onOutput = (data: string): void => {
+    copy?.(data);
+    listener(data);
+  };
   const [file, args] =
     command.stdin === undefined
       ? [command.file, command.args]
@@ -75,4 +82,22 @@ function* leftovers(fd: number): Generator<Buffer> {
     if (size === 0) return;
     yield buffer.subarray(0, size);
   }
+}
+
+/** Gives the way to add a terminal's output to a file. A copy that fails stops, and costs the terminal nothing. */
+function outputCopy(path: string): (data: string) => void {
+  let room = COPY_SIZE_MAX_BYTES;
+  const add = (data: string): void => {
+    if (room < 0) return;
+    room -= Buffer.byteLength(data);
+    try {
+      // At once, so that whoever hears of the exit finds all of it.
+      appendFileSync(path, room < 0 ? FULL : data, { mode: PRIVATE_FILE_MODE });
+    } catch {
+      room = -1;
+    }
+  };
+  // A command that prints nothing has a copy too.
+  add("");
+  return add;
 }

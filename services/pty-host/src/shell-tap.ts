@@ -8,18 +8,13 @@ import {
 } from "@bestir/machine/shell";
 import { Refusal, type ShellStatus, TYPED_LINE_LENGTH_MAX } from "@bestir/protocol";
 import { draftLengthAfter, holdsEnter, holdsKeys } from "./draft.ts";
-import type { Screen } from "./screen.ts";
+import type { LiveTerminal } from "./live-terminal.ts";
 
 /** A program can print marks without end. Past this many in a window, only the last is told. */
 const CHANGES_PER_WINDOW_MAX = 32;
 const CHANGE_WINDOW_MS = 100;
 /** A shell that has not prompted by then is given no first line. */
 const FIRST_PROMPT_WAIT_MS = 60_000;
-
-interface Tapped {
-  readonly screen: Screen;
-  write(data: string): void;
-}
 
 interface ShellStart {
   readonly shell: string;
@@ -29,7 +24,7 @@ interface ShellStart {
 
 /** Follows a plain terminal's shell by its marks, and is the one way that Bestir types into it. */
 export class ShellTap {
-  readonly #terminal: Tapped;
+  readonly #terminal: LiveTerminal;
   readonly #onChange: () => void;
   readonly #isHooked: boolean;
   #status: ShellStatus;
@@ -39,7 +34,7 @@ export class ShellTap {
   #earlyLines = 0;
   #changesInWindow = 0;
 
-  constructor(terminal: Tapped, { shell, cwd, firstLine }: ShellStart, onChange: () => void) {
+  constructor(terminal: LiveTerminal, { shell, cwd, firstLine }: ShellStart, onChange: () => void) {
     this.#terminal = terminal;
     this.#onChange = onChange;
     this.#isHooked = hookedKindOf(shell) !== undefined;

@@ -24,12 +24,12 @@ import { Fences } from "./fences.ts";
 import { LiveTerminal } from "./live-terminal.ts";
 import { Mailbox } from "./mailbox.ts";
 import { readRecord, type TerminalRecord, writeRecord } from "./record.ts";
-import { RecordSaver } from "./record-saver.ts";
 import { SCREEN_SIZE } from "./screen.ts";
 import { ShellTap } from "./shell-tap.ts";
 
 /** How much of an exited terminal's text is kept. */
 const FINAL_TEXT_LINES = 200;
+const SAVE_RETRY_MS = 2_000;
 
 type Manner = Omit<RequestOf<PtyOperations["end"]>, "fence" | "terminal">;
 
@@ -45,17 +45,18 @@ interface Slot {
 /** The terminals of one host, from launch to release. */
 export class Terminals {
   readonly #slots = new Map<string, Slot>();
-  readonly #fences = new Fences();
+  readonly fences: Fences = new Fences();
   readonly #listeners = new Set<(event: PtyEvent) => void>();
   readonly #home: Home;
   readonly #log: Logger;
-  readonly #saver: RecordSaver;
+  /** The terminals whose latest record could not be written. */
+  readonly #unsaved = new Set<string>();
+  #saveTimer: NodeJS.Timeout | null = null;
   #closing = false;
 
   constructor(home: Home, log: Logger) {
     this.#home = home;
     this.#log = log;
-    this.#saver = new RecordSaver(home, log, this.#fences, (id) => this.#slots.get(id)?.record);
   }
 
   /** Takes over from a pty-host that died. What it left running is ended, lest it run twice. */
@@ -70,7 +71,7 @@ export class Terminals {
         await writeRecord(folder, record);
       }
       this.#slots.set(id, { record, live: null, gone: Promise.resolve() });
-      this.#fences.recall(record.fence);
+      this.fences.recall(record.fence);
     };
     await Promise.all((await listSubfolders(this.#home.terminals)).map(recoverOne));
   }
@@ -83,10 +84,6 @@ export class Terminals {
   listen(listener: (event: PtyEvent) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
-  }
-
-  fenced<T>(fence: Fence, work: () => Promise<T>): Promise<T> {
-    return this.#fences.pass(fence, work);
   }
 
   async launch(request: RequestOf<PtyOperations["launch"]>): Promise<TerminalInfo> {
@@ -122,7 +119,7 @@ export class Terminals {
       slot.live = new LiveTerminal(id, cwd, command, mailbox, () => this.#announce(slot));
     } catch (error) {
       await mailbox.close();
-      if (earlier) await this.#saver.save(earlier);
+      if (earlier) await this.#save(earlier);
       else await rm(folder, { recursive: true, force: true });
       throw new Refusal(`No terminal could be opened (${messageOf(error)}).`);
     }
@@ -132,7 +129,7 @@ export class Terminals {
       slot.tap = new ShellTap(live, { shell, cwd, firstLine }, () => this.#announceShell(slot));
     }
     record.process = { pid: live.pid, born: (await identify(live.pid))?.born ?? "" };
-    const saved = this.#saver.save(record);
+    const saved = this.#save(record);
     slot.gone = Promise.all([live.exited, saved]).then(([exit]) => this.#retire(slot, live, exit));
     this.#slots.set(id, slot);
     this.#announce(slot);
@@ -166,12 +163,12 @@ export class Terminals {
     if (isNoted) {
       slot.record = { ...slot.record, ending };
       this.#announce(slot);
-      await this.#saver.save(slot.record);
+      await this.#save(slot.record);
     }
     await endProcessTree(orphans ? markOf(id) : null, slot.record.process, force);
     await slot.gone;
     // At a shutdown the shell is signalled too, and its exit may have been saved in between.
-    if (isNoted) await this.#saver.save(slot.record);
+    if (isNoted) await this.#save(slot.record);
   }
 
   /** Ends what a session's past processes left running, which all have its credential. */
@@ -193,14 +190,14 @@ export class Terminals {
     this.#closing = true;
     const now = Date.now();
     // Launches that are under way finish first.
-    await this.#fences.drain();
+    await this.fences.drain();
     const lost = [...this.#slots.values()].filter(
       (slot) => slot.live !== null || endedByShutdown(infoOf(slot), now),
     );
     await Promise.all(
       lost.map(({ record }) => this.end(record.id, record.fence, { force: false, ending: "lost" })),
     );
-    await this.#saver.saveAgain();
+    await this.#saveAgain();
   }
 
   async #retire(slot: Slot, live: LiveTerminal, exit: ProcessExit): Promise<void> {
@@ -208,12 +205,40 @@ export class Terminals {
     const text = await live.screen.text(FINAL_TEXT_LINES);
     const exitedAt = slot.record.shell === undefined ? undefined : Date.now();
     const record = { ...slot.record, exit, exitedAt, text };
-    await this.#saver.save(record);
+    await this.#save(record);
     slot.record = { ...record, ending: slot.record.ending };
     slot.live = null;
     this.#announce(slot);
     this.#log.info({ terminal: record.id, ...exit }, "exited");
     await live.dispose();
+  }
+
+  /** Never rejects, and tries again later if it cannot write. A full disk must not take down what is running. */
+  async #save(record: TerminalRecord): Promise<void> {
+    const { id } = record;
+    try {
+      await writeRecord(this.#home.terminal(id), record);
+      this.#unsaved.delete(id);
+    } catch (error) {
+      if (!this.#unsaved.has(id)) {
+        this.#log.error({ terminal: id, cause: messageOf(error) }, "record not saved");
+      }
+      this.#unsaved.add(id);
+      this.#saveTimer ??= setTimeout(() => void this.#saveAgain(), SAVE_RETRY_MS).unref();
+    }
+  }
+
+  /** An exit that is only in memory would end with this process, and read as a loss. */
+  async #saveAgain(): Promise<void> {
+    this.#saveTimer = null;
+    for (const id of [...this.#unsaved]) {
+      // In turn with a release, which must not find its folder made again.
+      await this.fences.turns.run(this.#slots.get(id)?.record.fence.id ?? id, async () => {
+        const record = this.#slots.get(id)?.record;
+        if (record === undefined) this.#unsaved.delete(id);
+        else await this.#save(record);
+      });
+    }
   }
 
   #refuseIfRunning({ id }: Fence): void {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { Bucket, type Bus, leaseOn } from "@bestir/bus";
-import { bidFor, type ClaimPurpose, type Revival } from "@bestir/core";
+import { bidFor, type ClaimPurpose, type Session } from "@bestir/core";
 import type { PtyClient } from "@bestir/machine";
 import { bucketKey, Claim, type Fence, Refusal } from "@bestir/protocol";
 
@@ -8,21 +8,13 @@ import { bucketKey, Claim, type Fence, Refusal } from "@bestir/protocol";
 const RESTORED_EPOCH_LEAP = 1_000_000;
 
 /** What a claim is for: a session, or a plain terminal. */
-export interface Claimed {
-  readonly host: string;
-  readonly id: string;
-}
+type Claimed = Pick<Session, "host" | "id">;
 
-export interface Won {
-  readonly fence: Fence;
-  /** A revival was asked for, and the budget had none left. */
-  readonly spent: boolean;
-}
-
-/** A revival was asked for too soon after the last. Nothing was written. */
-export interface Early {
-  readonly earlyByMs: number;
-}
+/**
+ * `spent` says that a revival was asked for, and the budget had none left. `earlyByMs` says that one
+ * was asked for too soon after the last, and nothing was written.
+ */
+type BidResult = { fence: Fence; spent: boolean } | { earlyByMs: number } | null;
 
 /** The claims of one runner. One is taken when there is work, and simply lapses afterwards. */
 export class Claims {
@@ -31,14 +23,10 @@ export class Claims {
   readonly #pty: PtyClient;
   readonly #leaseMs: number;
 
-  static async open(bus: Bus, pty: PtyClient, leaseMs: number): Promise<Claims> {
-    return new Claims(new Bucket(bus, "claims", Claim), pty, leaseOn(bus, leaseMs));
-  }
-
-  private constructor(bucket: Bucket<Claim>, pty: PtyClient, leaseMs: number) {
-    this.#bucket = bucket;
+  constructor(bus: Bus, pty: PtyClient, leaseMs: number) {
+    this.#bucket = new Bucket(bus, "claims", Claim);
     this.#pty = pty;
-    this.#leaseMs = leaseMs;
+    this.#leaseMs = leaseOn(bus, leaseMs);
   }
 
   /** The fence of a claim that this runner won and whose lease still runs. */
@@ -52,17 +40,13 @@ export class Claims {
   }
 
   /** Wins or renews the claim by compare-and-set, and fences pty-host with it. Null if a rival has it. */
-  async win(target: Claimed, purpose: "act" | "launch"): Promise<Won | null> {
-    const result = await this.#bid(target, purpose);
-    return result !== null && "fence" in result ? result : null;
+  async win(target: Claimed, purpose: "act" | "launch"): Promise<Fence | null> {
+    const result = await this.bid(target, purpose);
+    return result !== null && "fence" in result ? result.fence : null;
   }
 
-  /** The same, for a launch that counts against the session's limit of revivals. */
-  winRevival(target: Claimed, revival: Revival): Promise<Won | Early | null> {
-    return this.#bid(target, revival);
-  }
-
-  async #bid(target: Claimed, purpose: ClaimPurpose): Promise<Won | Early | null> {
+  /** The same for any purpose, including a launch that counts against the session's limit of revivals. */
+  async bid(target: Claimed, purpose: ClaimPurpose): Promise<BidResult> {
     this.forget(target);
     // They are in the order of winning, and so of lapsing.
     for (const [id, { expiresAt }] of this.#held) {

@@ -4,11 +4,12 @@ import { planOver, quoteWord, type Session } from "@bestir/core";
 import { withPortsOf } from "@bestir/git";
 import {
   type CallerEnvironment,
-  CallerEnvironments,
   type Environment,
   type Home,
   newCredential,
   programPath,
+  readCaller,
+  removeCaller,
   type SavedEnvironment,
   SessionFiles,
   sharedEnvironment,
@@ -65,7 +66,7 @@ export function environmentOf(
 
 /** The same, for the caller whose environment was left under `id`. */
 export async function environmentById(host: Host, id: string | undefined): Promise<Environment> {
-  return environmentOf(host, await new CallerEnvironments(host.home).read(id));
+  return environmentOf(host, await readCaller(host.home, id));
 }
 
 /** What a session's checks run with. A pull session is never launched, so it has nothing saved. */
@@ -76,7 +77,7 @@ export async function sessionEnvironment(host: Host, { id, spec }: Session): Pro
 }
 
 /** What a session runs with, beyond its spec. */
-export interface LaunchSettings {
+interface LaunchSettings {
   readonly env: Environment;
   /** Its profile's and then its own. */
   readonly args: readonly string[];
@@ -98,8 +99,7 @@ export async function launchSettings(
   if (saved instanceof Refusal) return saved;
   if (earlier === null) await files.saveEnvironment(saved);
   // The tasks of a plan share one, which goes once they have all started.
-  if (planOver(session) === null)
-    await new CallerEnvironments(host.home).remove(session.spec.environment);
+  if (planOver(session) === null) await removeCaller(host.home, session.spec.environment);
   return { env: saved.variables, args: [...(saved.profile?.args ?? []), ...session.spec.args] };
 }
 
@@ -108,7 +108,6 @@ async function firstEnvironment(
   { id, spec }: Session,
   adopted: Environment | undefined,
 ): Promise<Omit<SavedEnvironment, "v"> | Refusal> {
-  const callers = new CallerEnvironments(host.home);
   const source = spec.adopts ? `terminal-${spec.adopts.terminal}` : spec.environment;
   // A reviewer gets what its author's caller gave, and nothing of the author's profile.
   const authors =
@@ -116,7 +115,7 @@ async function firstEnvironment(
   const inherited = adopted ?? authors?.profile?.hostVariables ?? authors?.variables;
   const caller = inherited
     ? { inherited: withoutNestingMarkers(inherited), added: {} }
-    : await callers.read(source);
+    : await readCaller(host.home, source);
   const variables = {
     ...environmentOf(host, caller),
     BESTIR_SESSION: id,

@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
-import { type Ledger, outOfMemory } from "@bestir/core";
-import { CallerEnvironments, type Home, listFolder, type PtyClient } from "@bestir/machine";
+import { outOfMemory } from "@bestir/core";
+import { callersSavedBefore, listFolder, removeCaller } from "@bestir/machine";
+import type { RunnerParts } from "./parts.ts";
 
 /** Far longer than a request takes. An environment that is still unclaimed by then never will be. */
 export const UNCLAIMED_AFTER_MS = 5 * 60_000;
@@ -9,7 +10,9 @@ export const UNCLAIMED_AFTER_MS = 5 * 60_000;
  * Removes what this host keeps for sessions that have been pruned. It goes by the retirement marks:
  * a folder of which the ledger merely knows nothing may be another bus's.
  */
-export async function removeLeftovers(home: Home, pty: PtyClient, ledger: Ledger): Promise<void> {
+export async function removeLeftovers({ context, pty, replica }: RunnerParts): Promise<void> {
+  const { home } = context;
+  const { ledger } = replica;
   // The host may have gone away between storing an exit and releasing its terminal.
   for (const { id, session, exit } of [...pty.terminals.values()]) {
     if (session === null || exit === null || !ledger.retired.has(session.id)) continue;
@@ -19,17 +22,9 @@ export async function removeLeftovers(home: Home, pty: PtyClient, ledger: Ledger
   for (const id of await listFolder(home.sessions)) {
     if (ledger.retired.has(id)) await rm(home.session(id), { recursive: true, force: true });
   }
-  await removeUnclaimedEnvironments(home, pty, ledger);
-}
 
-/** These are left by a repeated key, a request that was lost, or a session pruned before its launch. */
-async function removeUnclaimedEnvironments(
-  home: Home,
-  pty: PtyClient,
-  ledger: Ledger,
-): Promise<void> {
-  const callers = new CallerEnvironments(home);
-  const old = await callers.savedBefore(Date.now() - UNCLAIMED_AFTER_MS);
+  // Environments are left by a repeated key, a request that was lost, or a session pruned before its launch.
+  const old = await callersSavedBefore(home, Date.now() - UNCLAIMED_AFTER_MS);
   const unclaimed = new Set(old.filter((id) => !id.startsWith("schedule-")));
   if (unclaimed.size === 0) return;
   for (const { spec, receipt } of ledger.sessions.values()) {
@@ -37,5 +32,5 @@ async function removeUnclaimedEnvironments(
   }
   for (const { row } of outOfMemory(ledger)) unclaimed.delete(row.environment ?? "");
   for (const id of pty.terminals.keys()) unclaimed.delete(`terminal-${id}`);
-  for (const id of unclaimed) await callers.remove(id);
+  for (const id of unclaimed) await removeCaller(home, id);
 }

@@ -1,10 +1,11 @@
 // The runner does all that a host does for its sessions. This file wires it to the bus and to
 // pty-host. Start at `sessions/driver.ts`, which launches, delivers to and ends each session.
 // `checks/` runs their checks, `landing/` lands their work, `terminals/` keeps plain terminals, and
-// `requests/` answers the wake-router. All of them act under `claims.ts`, with the variables from `environment.ts`.
+// `requests/` answers the wake-router. All of them share `parts.ts`, and act under `claims.ts`
+// with the variables from `environment.ts`.
 
 import { stat } from "node:fs/promises";
-import { Control, Replica, stayConnected } from "@bestir/bus";
+import { Control, Replica, stayConnected, TerminalStore } from "@bestir/bus";
 import {
   hasEnded,
   isReviewCheck,
@@ -15,7 +16,7 @@ import {
   worktreeOf,
 } from "@bestir/core";
 import { GitHub, PullRequestWatch, worktreeNews } from "@bestir/git";
-import { CallerEnvironments, ifPresent } from "@bestir/machine";
+import { ifPresent, removeCaller } from "@bestir/machine";
 import {
   GitHubHint,
   HALT_KEY,
@@ -34,24 +35,22 @@ import {
 } from "@bestir/runtime";
 import { readSettings } from "@bestir/settings";
 import { Checker } from "./checks/checker.ts";
-import { MergeChecks } from "./checks/merged.ts";
+import { MergeChecks } from "./checks/github.ts";
 import { Claims } from "./claims.ts";
 import { installCommand } from "./environment.ts";
 import { Lander } from "./landing/lander.ts";
 import { removeLeftovers, UNCLAIMED_AFTER_MS } from "./leftovers.ts";
+import type { RunnerParts } from "./parts.ts";
 import { diffPage } from "./requests/diff.ts";
 import { newIssues } from "./requests/issues.ts";
 import { logPage } from "./requests/log.ts";
-import { preflight, untrustedFolder } from "./requests/preflight.ts";
-import { checkTerms, defaultsFor } from "./requests/terms.ts";
+import { checkTerms, defaultsFor, preflight, untrustedFolder } from "./requests/preflight.ts";
 import { usagePages } from "./requests/usage.ts";
 import { serveViewing } from "./requests/viewing.ts";
-import { Adoptions } from "./sessions/adoptions.ts";
 import { Driver, Slots } from "./sessions/driver.ts";
-import { Launcher } from "./sessions/launcher.ts";
 import { Observer } from "./sessions/observer.ts";
 import { PlanPlaces } from "./sessions/plan-places.ts";
-import { SpoolDrain } from "./sessions/reports.ts";
+import { startSpoolDrain } from "./sessions/reports.ts";
 import { Worktrees } from "./sessions/worktrees.ts";
 import { PlainTerminals } from "./terminals/plain-terminals.ts";
 
@@ -67,48 +66,43 @@ async function serve(context: ServiceContext): Promise<void> {
   const settings = readSettings(env);
   await installCommand(home);
   const clock = await SleepLog.start(context);
-  const { parkAfterMs, stallAfterMs, backgroundLimitMs, dialogLimitMs } = settings;
-  const saveAfterMs = Math.min(parkAfterMs, stallAfterMs, backgroundLimitMs, dialogLimitMs) / 10;
 
   await stayConnected(context, async ({ bus, defer, monitor, connectToPtyHost }) => {
     const pty = await connectToPtyHost();
     const replica = await Replica.open(bus, log, { neighbours: context.neighbours });
     const control = await Control.open(bus);
-    const spool = await SpoolDrain.start(home, replica, log);
+    const claims = new Claims(bus, pty, settings.leaseMs);
+    const terminalStore = new TerminalStore(bus);
+    const parts: RunnerParts = {
+      context,
+      settings,
+      clock,
+      bus,
+      pty,
+      replica,
+      terminalStore,
+      claims,
+    };
+    const spool = await startSpoolDrain(parts);
     defer(() => spool.stop());
 
-    const observer = new Observer(context, pty, { clock, saveAfterMs });
+    const observer = new Observer(parts);
     const slots = new Slots(settings.workingMax);
-    const claims = await Claims.open(bus, pty, settings.leaseMs);
-    const worktrees = new Worktrees(context, replica, (id) => reconciler.touch(id));
+    const worktrees = new Worktrees(parts, (id) => reconciler.touch(id));
     defer(() => worktrees.stop());
     const gitHub = new GitHub();
     const pulls = new PullRequestWatch(gitHub, settings.pullRequestPollMs);
     const merges = new MergeChecks(pulls, settings.pullRequestPollMs);
     defer(() => merges.stop());
-    const lander = new Lander({ context, settings, replica }, pulls);
+    const lander = new Lander(parts, pulls);
     defer(() => lander.stop());
-    const launcher = new Launcher(context, pty, replica);
-    const driver = new Driver({
-      context,
-      settings,
-      pty,
-      replica,
-      control,
-      spool,
-      observer,
-      claims,
-      worktrees,
-      launcher,
-      slots,
-      places: new PlanPlaces((id) => reconciler.touch(id)),
-      adoptions: await Adoptions.open(context, bus, pty),
-    });
+    const places = new PlanPlaces((id) => reconciler.touch(id));
+    const driver = new Driver({ ...parts, control, spool, observer, worktrees, slots, places });
 
     const reconciler: Reconciler = new Reconciler((id) => driver.drive(id), log);
     defer(() => reconciler.stop());
     monitor("sessions", reconciler);
-    const checker = new Checker({ context, settings, replica, claims, worktrees, gitHub, merges });
+    const checker = new Checker({ ...parts, worktrees, gitHub, merges });
     const checks = new Reconciler((id) => checker.reconcile(id), log);
     defer(() => checks.stop().then(() => checker.stop()));
     monitor("checks", checks);
@@ -150,15 +144,15 @@ async function serve(context: ServiceContext): Promise<void> {
     });
 
     const leftovers = new Reconciler(
-      () => removeLeftovers(home, pty, replica.ledger).then(() => UNCLAIMED_AFTER_MS),
+      () => removeLeftovers(parts).then(() => UNCLAIMED_AFTER_MS),
       log,
     );
     defer(() => leftovers.stop());
     leftovers.touch("leftovers");
     replica.watchRetirements(() => leftovers.touch("leftovers"));
 
-    defer(serveViewing(bus, pty, context));
-    const plain = await PlainTerminals.start({ context, bus, pty, claims });
+    defer(serveViewing(parts));
+    const plain = new PlainTerminals(parts);
     defer(() => plain.stop());
 
     const own = async (id: string): Promise<Session> => {
@@ -166,19 +160,18 @@ async function serve(context: ServiceContext): Promise<void> {
       return replica.recalling(() => resolveSession(replica.ledger, id, null));
     };
     bus.serve(runnerOperations, (operation) => hostSubject(host, operation), {
-      usage: (request) => usagePages({ home, pty, replica }, request),
-      log: async ({ session, ...query }) => logPage(home, pty, await own(session), query),
+      usage: (request) => usagePages(parts, request),
+      log: async ({ session, ...query }) => logPage(parts, await own(session), query),
       diff: async ({ session, ...query }) => diffPage(context, await own(session), query),
       presence: () => ({ client: pty.id, capacity: settings.workingMax }),
       "terminal-order": ({ terminal, action, caller }) => plain.act(terminal, action, caller),
       preflight: (request) => preflight(request, context),
       untrusted: (request) => untrustedFolder(request, context),
-      terms: async (request) =>
-        checkTerms(request, context, await replica.find(request.session ?? ""), settings),
+      terms: (request) => checkTerms(request, parts),
       repository: ({ cwd }) => defaultsFor(home, cwd, env),
       issues: (request) => newIssues(request, context, gitHub),
       "remove-environment": async ({ environment }) => {
-        await new CallerEnvironments(home).remove(environment);
+        await removeCaller(home, environment);
         return {};
       },
       "in-line": ({ session }) => ({ inLine: slots.isInLine({ id: session }) }),

@@ -22,8 +22,9 @@ export interface Repository {
   readonly name: string;
 }
 
-/** A repository, and the environment whose login reaches it. */
+/** A repository, the environment whose login reaches it, and the client to ask through. */
 export interface Access {
+  readonly gitHub: GitHub;
   readonly repository: Repository;
   readonly env: NodeJS.ProcessEnv;
   readonly signal?: AbortSignal | undefined;
@@ -57,7 +58,7 @@ interface Response {
 }
 
 /** The same for two callers who share a quota. */
-export function loginOf({ repository, env }: Access): string {
+export function loginOf({ repository, env }: Omit<Access, "gitHub">): string {
   const variables = Object.entries(env).filter(([name]) => LOGIN_VARIABLES.test(name));
   return derivedId(repository.host, JSON.stringify(variables.sort()));
 }

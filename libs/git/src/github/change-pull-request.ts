@@ -1,7 +1,7 @@
 // All that Bestir ever changes on GitHub, besides pushing. Each change names the commit that it is meant for.
 import type { PullRequestDetails, PullRequestHead } from "@bestir/core";
 import * as z from "zod";
-import type { Access, GitHub } from "./api.ts";
+import type { Access } from "./api.ts";
 import { HEAD, Head } from "./pull-request-fields.ts";
 
 const CREATE = `mutation Open($input: CreatePullRequestInput!) {
@@ -19,51 +19,43 @@ interface NewPullRequest {
 
 /** GitHub refuses a second one that would be open for the same branch. */
 export async function openPullRequest(
-  gitHub: GitHub,
   access: Access,
   input: NewPullRequest,
 ): Promise<PullRequestHead> {
   const Created = z.object({ createPullRequest: z.object({ pullRequest: Head }) });
-  return (await gitHub.query(access, CREATE, { input }, Created)).createPullRequest.pullRequest;
+  return (await access.gitHub.query(access, CREATE, { input }, Created)).createPullRequest
+    .pullRequest;
 }
 
 /** `gh` looks once more, and then merges it, queues it, or leaves it to GitHub's auto-merge. It overrides no rule. */
-export function askToMerge(
-  gitHub: GitHub,
-  access: Access,
-  pull: PullRequestDetails,
-): Promise<void> {
+export function askToMerge(access: Access, pull: PullRequestDetails): Promise<void> {
   // `gh` joins a queue by way of auto-merge, which a repository may have turned off.
   if (pull.hasQueue && !pull.allowsAutoMerge)
-    return change(gitHub, access, "enqueuePullRequest", atHead(pull));
+    return change(access, "enqueuePullRequest", atHead(pull));
   const { host, owner, name } = access.repository;
-  return gitHub.command(access, [
+  return access.gitHub.command(access, [
     ...["pr", "merge", String(pull.number), "--repo", `${host}/${owner}/${name}`, "--auto"],
     ...["--match-head-commit", pull.headSha, ...(pull.hasQueue ? [] : [`--${pull.mergeMethod}`])],
   ]);
 }
 
-export async function stopMerging(
-  gitHub: GitHub,
-  access: Access,
-  pull: PullRequestHead,
-): Promise<void> {
-  if (pull.isQueued) await change(gitHub, access, "dequeuePullRequest", { id: pull.id });
+export async function stopMerging(access: Access, pull: PullRequestHead): Promise<void> {
+  if (pull.isQueued) await change(access, "dequeuePullRequest", { id: pull.id });
   else if (pull.hasAutoMerge)
-    await change(gitHub, access, "disablePullRequestAutoMerge", { pullRequestId: pull.id });
+    await change(access, "disablePullRequestAutoMerge", { pullRequestId: pull.id });
 }
 
 /** Has GitHub merge the base into the branch. */
-export function updateBranch(gitHub: GitHub, access: Access, pull: PullRequestHead): Promise<void> {
-  return change(gitHub, access, "updatePullRequestBranch", atHead(pull));
+export function updateBranch(access: Access, pull: PullRequestHead): Promise<void> {
+  return change(access, "updatePullRequestBranch", atHead(pull));
 }
 
 function atHead({ id, headSha }: PullRequestHead): object {
   return { pullRequestId: id, expectedHeadOid: headSha };
 }
 
-async function change(gitHub: GitHub, access: Access, field: string, input: object): Promise<void> {
+async function change(access: Access, field: string, input: object): Promise<void> {
   const name = field.charAt(0).toUpperCase() + field.slice(1);
   const mutation = `mutation ${name}($input: ${name}Input!) { ${field}(input: $input) { clientMutationId } }`;
-  await gitHub.query(access, mutation, { input }, z.unknown());
+  await access.gitHub.query(access, mutation, { input }, z.unknown());
 }

@@ -1,6 +1,6 @@
 import type { Issue } from "@bestir/protocol";
 import * as z from "zod";
-import type { Access, GitHub } from "./api.ts";
+import type { Access } from "./api.ts";
 import { PageInfo } from "./pull-request-fields.ts";
 
 /** A plan holds a thousand tasks, and earlier plans may hold as many issues that are still open. */
@@ -25,7 +25,6 @@ const Answer = z.object({
 
 /** The open issues with a label, oldest first. Null if the repository has no such label. */
 export async function readIssues(
-  gitHub: GitHub,
   access: Access,
   label: string,
 ): Promise<(Issue & { body: string })[] | null> {
@@ -33,7 +32,7 @@ export async function readIssues(
   let after: string | null = null;
   for (let pages = 0; pages < PAGES_MAX; pages++) {
     const variables: object = { label, after };
-    const { repository } = await gitHub.query(access, QUERY, variables, Answer);
+    const { repository } = await access.gitHub.query(access, QUERY, variables, Answer);
     if (repository.label === null) return null;
     const { nodes, pageInfo } = repository.issues;
     // The address has the repository's name as it is today, which a remote may not.

@@ -151,19 +151,12 @@ export const Jobs = z
 
 /** An app has a suite on every commit, queued for ever if it has nothing to say. Those are no runs. */
 const Runs = nodes(Suite.extend(Progress)).transform((suites) =>
-  suites.flatMap((suite): CiResult[] => {
+  suites.flatMap((suite): CiResult | [] => {
     const { workflowRun: run, status, conclusion } = suite;
     if (run === null || !EVENTS.includes(run.event)) return [];
     const state = ciStateOf(status, conclusion);
-    return [
-      {
-        ...placeIn(suite),
-        name: run.workflow.name,
-        state,
-        order: run.databaseId ?? 0,
-        url: run.url,
-      },
-    ];
+    const order = run.databaseId ?? 0;
+    return { ...placeIn(suite), name: run.workflow.name, state, order, url: run.url };
   }),
 );
 

@@ -7,7 +7,7 @@ import {
   pullRequestOfBranch,
 } from "@bestir/core";
 import * as z from "zod";
-import { type Access, type GitHub, GitHubError, type GraphqlError, parsed } from "./api.ts";
+import { type Access, GitHubError, type GraphqlError, parsed } from "./api.ts";
 import {
   DETAILS,
   Details,
@@ -51,7 +51,6 @@ const Answer = z.object({
 
 /** Finds the pull requests that `refs` mean, and reads the details of those with these numbers. */
 export async function readPullRequests(
-  gitHub: GitHub,
   access: Access,
   refs: readonly PullRef[],
   numbers: readonly number[],
@@ -74,7 +73,7 @@ export async function readPullRequests(
   const found: Record<string, unknown> = {};
   const unreadable = new Set<unknown>();
   for (const batch of batches) {
-    const { data, errors } = await gitHub.queryInPart(access, queryOf(batch));
+    const { data, errors } = await access.gitHub.queryInPart(access, queryOf(batch));
     const failure = errors.find((error) => !isAboutChecks(error) && !isAbsence(error));
     if (failure !== undefined) throw new GitHubError("unknown", failure.message);
     for (const { path } of errors.filter(isAboutChecks)) unreadable.add(path[1]);
@@ -88,7 +87,7 @@ export async function readPullRequests(
   for (const alias of ofNumbers.filter((one) => found[one] !== null)) {
     const [head, rest] = [parsed(Head, found[alias]), parsed(Details, found[alias])];
     const commit = rest.commits?.[0]?.commit;
-    const pages = unreadable.has(alias) ? [] : await allPages(gitHub, access, commit);
+    const pages = unreadable.has(alias) ? [] : await allPages(access, commit);
     points += Math.max(pages.length - 1, 0);
     const jobs = unreadable.has(alias) ? null : pages.flat();
     details.set(head.number, { head, value: detailsOf(head, rest, jobs) });
@@ -152,7 +151,6 @@ const MoreJobs = z.object({
 });
 
 async function allPages(
-  gitHub: GitHub,
   access: Access,
   commit: { oid: string; statusCheckRollup: z.infer<typeof Jobs> } | undefined,
 ): Promise<CiResult[][]> {
@@ -164,7 +162,7 @@ async function allPages(
       throw new GitHubError("unknown", `a commit has more than ${JOB_PAGES_MAX * 100} checks`);
     }
     const variables = { oid: commit?.oid, after: next.page.endCursor };
-    next = (await gitHub.query(access, MORE_JOBS, variables, MoreJobs)).repository.object
+    next = (await access.gitHub.query(access, MORE_JOBS, variables, MoreJobs)).repository.object
       .statusCheckRollup;
   }
   return pages;

@@ -2,7 +2,7 @@
 import { type CiResult, ciStateOf, GITHUBS_OWN_EVENT, plainText } from "@bestir/core";
 import * as z from "zod";
 import { tailOfGh } from "../programs.ts";
-import { type Access, type GitHub, GitHubError, restPath } from "./api.ts";
+import { type Access, GitHubError, restPath } from "./api.ts";
 
 const LOG_TIMEOUT_MS = 60_000;
 /** The steps that tidy up after a failure print too, so this is far more than is shown. */
@@ -22,37 +22,29 @@ const Run = z
     state: ciStateOf(run.status ?? "", run.conclusion),
   }));
 export type Run = z.infer<typeof Run>;
+const Runs = z.object({ workflow_runs: z.array(Run) });
 
 /** Null if there is no such run. */
-export function readRun(gitHub: GitHub, access: Access, id: string): Promise<Run | null> {
-  return orNull(gitHub.get(access, `actions/runs/${id}`, Run));
+export function readRun(access: Access, id: string): Promise<Run | null> {
+  return orNull(access.gitHub.get(access, `actions/runs/${id}`, Run));
 }
 
 /** The runs of the repository's own workflows, on a commit or on the last commit of a branch to have any. */
 export async function readRuns(
-  gitHub: GitHub,
   access: Access,
   of: { head_sha: string } | { branch: string },
 ): Promise<Run[]> {
   const query = new URLSearchParams({ ...of, per_page: "100", exclude_pull_requests: "true" });
-  const listed = await gitHub.get(
-    access,
-    `actions/runs?${query}`,
-    z.object({ workflow_runs: z.array(Run) }),
-  );
+  const listed = await access.gitHub.get(access, `actions/runs?${query}`, Runs);
   const runs = listed.workflow_runs.filter(({ event }) => event !== GITHUBS_OWN_EVENT);
   return runs.filter(({ commit }) => commit === runs[0]?.commit);
 }
 
 /** The whole id of a commit that only GitHub has. Null if it has none that begins so. */
-export async function findCommit(
-  gitHub: GitHub,
-  access: Access,
-  start: string,
-): Promise<string | null> {
+export async function findCommit(access: Access, start: string): Promise<string | null> {
   const commits = z.array(z.object({ sha: z.string() }));
   const [commit] =
-    (await orNull(gitHub.get(access, `commits?sha=${start}&per_page=1`, commits))) ?? [];
+    (await orNull(access.gitHub.get(access, `commits?sha=${start}&per_page=1`, commits))) ?? [];
   return commit?.sha.startsWith(start.toLowerCase()) ? commit.sha : null;
 }
 

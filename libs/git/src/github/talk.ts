@@ -1,7 +1,7 @@
 // What people have said on a pull request.
 import type { Remark, Talk } from "@bestir/core";
 import * as z from "zod";
-import { type Access, type GitHub, GitHubError } from "./api.ts";
+import { type Access, GitHubError } from "./api.ts";
 import { nodes } from "./pull-request-fields.ts";
 
 /** Each costs a request. The latest to speak are asked about first. */
@@ -62,13 +62,12 @@ const Answer = z.object({
 
 /** Nobody's access is asked about for what is `told` already. */
 export async function readTalk(
-  gitHub: GitHub,
   access: Access,
   number: number,
   told: ReadonlySet<string>,
 ): Promise<Talk> {
   const { reviews, comments, timelineItems } = (
-    await gitHub.query(access, QUERY, { number }, Answer)
+    await access.gitHub.query(access, QUERY, { number }, Answer)
   ).repository.pullRequest;
   const asked = new Map<string, boolean>();
   for (const comment of comments
@@ -76,7 +75,7 @@ export async function readTalk(
     .filter((one) => isAnotherPersons(one) && !told.has(one.id))) {
     const login = loginOf(comment);
     if (!asked.has(login) && asked.size < COMMENTERS_MAX)
-      asked.set(login, await canPush(gitHub, access, comment));
+      asked.set(login, await canPush(access, comment));
   }
   const remarkOf = (words: Words, isWriter: boolean): Omit<Remark, "kind" | "comments"> => {
     const { id, url, body, at, viewerDidAuthor } = words;
@@ -118,11 +117,15 @@ function isAnotherPersons(words: Words): boolean {
 }
 
 /** A comment says only that its author is a member or a collaborator, and either may be one who only reads. */
-async function canPush(gitHub: GitHub, access: Access, comment: Words): Promise<boolean> {
+async function canPush(access: Access, comment: Words): Promise<boolean> {
   if (comment.authorAssociation === "OWNER") return true;
   const path = `collaborators/${encodeURIComponent(loginOf(comment))}/permission`;
   try {
-    const { permission } = await gitHub.get(access, path, z.object({ permission: z.string() }));
+    const { permission } = await access.gitHub.get(
+      access,
+      path,
+      z.object({ permission: z.string() }),
+    );
     return permission === "write" || permission === "admin";
   } catch (error) {
     // GitHub tells this only to those who may push themselves.

@@ -16,7 +16,11 @@ const repository = { host: "github.com", owner: "acme", name: "widget" };
 const onBranch = (branch) => ({ branch, owners: ["acme"] });
 
 async function detailsOf({ env }, number = 1) {
-  const { details } = await readPullRequests(new GitHub(), { repository, env }, [], [number]);
+  const { details } = await readPullRequests(
+    { gitHub: new GitHub(), repository, env },
+    [],
+    [number],
+  );
   return details.get(number).value;
 }
 
@@ -73,7 +77,11 @@ test("a branch's name stays text, and a stranger's branch of that name is not it
   github.open({ sha: SHA, branch, owner: "stranger" });
   github.open({ sha: SHA, branch: "main", state: "MERGED" });
   const refs = [onBranch(branch), onBranch("main"), 2, 99];
-  const { heads } = await readPullRequests(new GitHub(), { repository, env: github.env }, refs, []);
+  const { heads } = await readPullRequests(
+    { gitHub: new GitHub(), repository, env: github.env },
+    refs,
+    [],
+  );
   expect(heads.map((head) => head?.number ?? null)).toEqual([1, null, 2, null]);
 });
 
@@ -119,7 +127,7 @@ test.each([
   const github = Object.assign(new GitHubStandIn(), { intercept: () => reply });
   const api = new GitHub();
   const read = () =>
-    readPullRequests(api, { repository, env: github.env }, [1], []).catch((error) => error);
+    readPullRequests({ gitHub: api, repository, env: github.env }, [1], []).catch((error) => error);
   const before = Date.now();
   const [{ code, message }, after] = [await read(), Date.now()];
   const sentAt = Date.parse(/until (.*)/.exec(message)[1]) - seconds * 1_000;

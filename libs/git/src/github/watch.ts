@@ -21,7 +21,7 @@ const BACKOFF_FACTOR_MAX = 16;
 /** Those who begin to follow together, as after a restart, share their first query. */
 const GATHER_MS = 100;
 
-export interface Wish extends Omit<Access, "signal"> {
+export interface Wish extends Pick<Access, "repository" | "env"> {
   readonly pull: PullRef;
   /** Whether something waits for it, or it is only on show. */
   readonly isAwaited: boolean;
@@ -102,8 +102,9 @@ export class PullRequestWatch {
 
   #start({ repository, env }: Wish): Poll {
     const stop = new AbortController();
+    const access = { gitHub: this.gitHub, repository, env, signal: stop.signal };
     const poll: Poll = {
-      ...{ access: { repository, env, signal: stop.signal }, stop, timer: new PollTimer() },
+      ...{ access, stop, timer: new PollTimer() },
       ...{ followers: new Set(), details: new Map(), isGathering: true },
     };
     void this.#run(poll);
@@ -148,12 +149,7 @@ export class PullRequestWatch {
   ): Promise<PullRequestReading<PullRequestHead>[]> {
     const began = performance.now();
     const read = async (refs: readonly PullRef[], numbers: readonly number[]) => {
-      const { heads, details, points } = await readPullRequests(
-        this.gitHub,
-        poll.access,
-        refs,
-        numbers,
-      );
+      const { heads, details, points } = await readPullRequests(poll.access, refs, numbers);
       this.#quota.spend(points, performance.now());
       for (const [number, one] of details) poll.details.set(number, { ...one, at: began });
       return heads;

@@ -1,5 +1,13 @@
 // The commit that a landing would make the target, built in a checkout that is nobody else's.
-import type { Git } from "../worktrees/git.ts";
+
+import { realpath, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Environment, Home } from "@bestir/machine";
+import { endWhatWasStartedIn } from "../worktrees/furnish.ts";
+import { Git } from "../worktrees/git.ts";
+import { discard } from "../worktrees/make.ts";
+import { leasePorts, releasePorts, withPorts } from "../worktrees/ports.ts";
+import { withRepositoryLock } from "../worktrees/records.ts";
 import { asCommitter, merge } from "./commit.ts";
 
 const MESSAGE_LENGTH_MAX = 20_000;
@@ -52,4 +60,38 @@ export async function commitsSince(git: Git, onto: string, work: string): Promis
     const [id = "", ...parents] = ids.trim().split(" ");
     return { id, parents, author, message: message.join("\n").trim() };
   });
+}
+
+interface Scratch {
+  readonly repository: string;
+  /** The same for each landing of a queue, so that what a crash left is found by the next. */
+  readonly name: string;
+  readonly commit: string;
+}
+
+/** Lends `work` a new checkout of a commit, with ports of its own, and throws it away afterwards. */
+export async function withScratchCheckout<T>(
+  home: Home,
+  env: Environment,
+  { repository, name, commit }: Scratch,
+  work: (path: string, env: Environment) => Promise<T>,
+): Promise<T> {
+  const owner = `landing-${name}`;
+  const path = join(await realpath(home.root), "landing", name);
+  const git = Git.slow(repository, env);
+  const port = await leasePorts(home, owner);
+  try {
+    await withRepositoryLock(home, { repository }, async () => {
+      await rm(path, { recursive: true, force: true });
+      // Twice forced, git replaces its note of a checkout that a crash left, even a locked one.
+      const flags = ["--quiet", "--force", "--force", "--no-checkout", "--detach"];
+      await git.text("worktree", "add", ...flags, path, commit);
+    });
+    await Git.slow(path, env).text("reset", "--hard", "--quiet", "--no-recurse-submodules");
+    return await work(path, withPorts(env, port));
+  } finally {
+    await endWhatWasStartedIn(path);
+    await withRepositoryLock(home, { repository }, () => discard(git, path));
+    await releasePorts(home, port);
+  }
 }

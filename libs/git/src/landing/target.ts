@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { targetName } from "@bestir/core";
 import { ifPresent } from "@bestir/machine";
 import { messageOf, Refusal, type Target } from "@bestir/protocol";
-import { Git, gitFolderOf, SLOW_GIT_TIMEOUT_MS, topOf } from "../worktrees/git.ts";
+import { Git, gitFolderOf, topOf } from "../worktrees/git.ts";
 
 /** What `--land` names: a local branch or, failing that, a remote's. */
 export async function findTarget(git: Git, name: string): Promise<Target> {
@@ -40,22 +40,19 @@ export async function readTarget(git: Git, target: Target): Promise<string> {
   return commit;
 }
 
-export interface Move {
-  readonly repository: string;
-  readonly target: Target;
-  readonly from: string;
-  readonly to: string;
-}
-
 /**
  * Moves the target if it is still at `from`. Gives git's objection, or null. Either way only git
  * knows what happened, as a hook can fail after the move, so the caller reads the target again.
  * It takes no signal: a git that is killed in the user's checkout would leave it half updated.
  */
-export async function moveTarget(env: NodeJS.ProcessEnv, move: Move): Promise<string | null> {
-  const { repository, target, from, to } = move;
-  const limits = { timeoutMs: SLOW_GIT_TIMEOUT_MS };
-  const git = new Git(topOf(repository), env, limits);
+export async function moveTarget(
+  env: NodeJS.ProcessEnv,
+  repository: string,
+  target: Target,
+  from: string,
+  to: string,
+): Promise<string | null> {
+  const git = Git.slow(topOf(repository), env);
   const ref = `refs/heads/${target.branch}`;
   if (target.remote !== null) {
     // A push that is not forced is refused unless it only adds to what the remote has.
@@ -83,7 +80,7 @@ export async function moveTarget(env: NodeJS.ProcessEnv, move: Move): Promise<st
     return `${target.branch} is checked out in ${holder.path}, which cannot be read. If it has gone, run \`git worktree prune\`.`;
   }
   if (holder.head !== from) return `${target.branch} has just changed.`;
-  const checkout = new Git(holder.path, env, limits);
+  const checkout = Git.slow(holder.path, env);
   const { code, output } = await checkout.attempt(
     ...["merge", "--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore"],
     ...["--no-verify-signatures", "--no-squash", to],

@@ -20,7 +20,7 @@ const ByProduct = z.object({
 type ByProduct = z.infer<typeof ByProduct>;
 const Note = z.object({ v: z.literal(FORMAT_VERSION), files: z.array(ByProduct) });
 
-export interface SortedStatus extends Status {
+interface SortedStatus extends Status {
   /** The changes that are the author's, or may be. */
   readonly own: readonly Change[];
   readonly byProducts: readonly Change[];

@@ -5,8 +5,8 @@ import { type Home, isPresent } from "@bestir/machine";
 import { messageOf } from "@bestir/protocol";
 import { sortChanges } from "./by-products.ts";
 import { endWhatWasStartedIn } from "./furnish.ts";
-import { Git, SLOW_GIT_TIMEOUT_MS } from "./git.ts";
-import { hasUnmerged, type Inspection, inspect, isHeldElsewhere } from "./inspect.ts";
+import { Git } from "./git.ts";
+import { hasUnmerged, type Inspection, inspect, refsHolding } from "./inspect.ts";
 import { discard, forget } from "./make.ts";
 import { releasePorts } from "./ports.ts";
 import {
@@ -98,7 +98,7 @@ async function removeIfClear(
   const { reasons, head, hasByProducts } = await judge(env, record, occupants, options);
   if (reasons.length > 0) return reasons;
   const { worktree } = record;
-  const git = new Git(worktree.repository, env, { timeoutMs: SLOW_GIT_TIMEOUT_MS });
+  const git = Git.slow(worktree.repository, env);
   const last = head ?? record.last;
   await writeRecord(home, session, { ...record, last });
   await withRepositoryLock(home, worktree, async () => {
@@ -113,7 +113,7 @@ async function removeIfClear(
   return [];
 }
 
-export interface Removal {
+interface Removal {
   env(): Promise<NodeJS.ProcessEnv>;
   /** True for a reviewer's, in which nothing is anybody's work. */
   readonly isThrowaway: boolean;
@@ -147,13 +147,11 @@ export async function removeSpentWorktree(
       });
       if (reasons.length > 0) return reasons;
     }
-    const tip = await git.commitOf(`refs/heads/${branch}`);
-    if (
-      tip !== null &&
-      !removal.isThrowaway &&
-      !(await isHeldElsewhere(git, record.worktree, tip))
-    ) {
-      return [`${branch} has commits that have not landed`];
+    const ref = `refs/heads/${branch}`;
+    const tip = await git.commitOf(ref);
+    if (tip !== null && !removal.isThrowaway) {
+      const isHeldElsewhere = (await refsHolding(git, tip)).some((holder) => holder !== ref);
+      if (!isHeldElsewhere) return [`${branch} has commits that have not landed`];
     }
     // Git refuses if someone has the branch checked out.
     if (tip !== null)

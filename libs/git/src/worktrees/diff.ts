@@ -1,12 +1,19 @@
 // What a session has changed, as git shows it. Its checkout's index and files are only read.
+
+import { createHash } from "node:crypto";
 import { cp, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { excerpt, oneLine } from "@bestir/core";
 import { ifPresent, isPresent } from "@bestir/machine";
-import type { Worktree } from "@bestir/protocol";
+import type { SubmissionEntry } from "@bestir/protocol";
+import { WORKTREE_NEWS_LENGTH_MAX, type Worktree, type WorktreeNews } from "@bestir/protocol";
 import { sortChanges } from "./by-products.ts";
 import { Git, gitFolderOf } from "./git.ts";
 
 const STAT_WIDTH = 100;
+const COMMITS_SHOWN_MAX = 10;
+const FILES_SHOWN_MAX = 10;
+const LINE_LENGTH_MAX = 80;
 /** Whatever the user has set, it is a patch that `git apply` takes. */
 const PLAIN = [
   "--no-color",
@@ -98,4 +105,50 @@ export async function writeDiff(
   } finally {
     await rm(index, { force: true });
   }
+}
+
+/** What has been done in a worktree since its base. */
+export async function worktreeNews(
+  env: NodeJS.ProcessEnv,
+  { path, base }: Worktree,
+): Promise<WorktreeNews> {
+  const git = Git.at(path, env);
+  const stat = `--stat=${LINE_LENGTH_MAX},,${FILES_SHOWN_MAX}`;
+  const [branch, commits, diffstat, uncommitted] = await Promise.all([
+    git.branch(),
+    git.lines("log", "--no-show-signature", "--no-color", "--format=%h %s", `${base}..HEAD`, "--"),
+    git.lines("diff", "--no-color", "--stat-graph-width=10", stat, base, "HEAD", "--"),
+    git.lines("status", "--porcelain", "--untracked-files=normal"),
+  ]);
+  const counted = (count: number, noun: string): string =>
+    `${count} ${noun}${count === 1 ? "" : "s"}`;
+  const lines = [
+    `${counted(commits.length, "commit")} since ${base.slice(0, 10)}`,
+    ...commits.slice(0, COMMITS_SHOWN_MAX),
+    ...(commits.length > COMMITS_SHOWN_MAX ? ["..."] : []),
+    ...diffstat,
+    ...(uncommitted.length > 0 ? [`Not committed: ${counted(uncommitted.length, "path")}`] : []),
+  ];
+  const changes = lines.map((line) => oneLine(line, LINE_LENGTH_MAX)).join("\n");
+  return { branch, changes: excerpt(changes, WORKTREE_NEWS_LENGTH_MAX) };
+}
+
+type Change = NonNullable<SubmissionEntry["change"]>;
+
+/** What `commit` changes since it left `base`, as a reviewer is shown it. */
+export async function changeOf(git: Git, base: string, commit: string): Promise<Change> {
+  const from = await git.text("merge-base", base, commit);
+  const range = ["--no-color", "--no-ext-diff", "--no-textconv", from, commit, "--"];
+  const stat = await git.text("diff", `--stat=${STAT_WIDTH}`, ...range);
+  const [diff, bare] = await Promise.all([
+    git.text("diff", ...range),
+    git.text("diff", "--unified=0", "--binary", ...range),
+    // A diff past what can be read is known by its commit alone, and is reviewed again after any change.
+  ]).catch(() => ["(The diff is too large to show.)", commit]);
+  const gist = (bare ?? "").replace(/^(@@|index) .*$/gm, "$1");
+  return {
+    patch: createHash("sha256").update(gist).digest("hex"),
+    from,
+    diff: `${stat}\n\n${diff}`,
+  };
 }

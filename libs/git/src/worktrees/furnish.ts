@@ -38,10 +38,10 @@ export async function furnish(
   const submodules = await checkOutSubmodules(path, options);
   await copyIncluded(worktree, options);
   const hook = await runCheckoutHook(worktree, options);
-  const failure = setup === undefined ? null : await runSetup(path, setup, options);
+  const how = setup === undefined ? null : await runShell("set-up", ["-c", setup], path, options);
   return {
     warning: [submodules, hook?.warning].filter(Boolean).join("\n") || undefined,
-    failure: failure ?? undefined,
+    failure: how === null ? undefined : `The set-up ${JSON.stringify(setup)} ${how}`,
     hasRun: hook !== null || setup !== undefined,
   };
 }
@@ -105,19 +105,10 @@ async function runCheckoutHook(
 
     const commit = await Git.at(path, options.env).text("rev-parse", "HEAD");
     const args = ["-c", AS_GIT_RUNS_IT, hook, "0".repeat(commit.length), commit, "1"];
-    const { end, output } = await runCommand("/bin/sh", args, {
-      ...options,
-      cwd: path,
-      mark: `hook in ${path}`,
-      outputLengthMax: CHECK_OUTPUT_LENGTH_MAX,
-      leftovers: "keep",
-    });
-    const how = failureIn(end, options);
-    if (how === null) return {};
-    return {
-      warning:
-        `The worktree is checked out, but its post-checkout hook ${how}.\n${output}`.trimEnd(),
-    };
+    const failure = await runShell("hook", args, path, options);
+    return failure
+      ? { warning: `The worktree is checked out, but its post-checkout hook ${failure}` }
+      : {};
   } catch (error) {
     return {
       warning: `The worktree is checked out, but its post-checkout hook could not be run: ${messageOf(error)}`,
@@ -132,21 +123,22 @@ function isExecutable(path: string): Promise<boolean> {
   );
 }
 
-/** Runs the set-up command at the top of the checkout. Gives its failure, with its output, or null. */
-async function runSetup(
+/** Runs the hook or the set-up at the top of the checkout. Gives how it failed, with its output, or null. */
+async function runShell(
+  what: "hook" | "set-up",
+  args: string[],
   path: string,
-  command: string,
   options: FurnishOptions,
 ): Promise<string | null> {
-  const { end, output } = await runCommand("/bin/sh", ["-c", command], {
+  const { end, output } = await runCommand("/bin/sh", args, {
     ...options,
     cwd: path,
-    mark: `set-up in ${path}`,
+    mark: `${what} in ${path}`,
     outputLengthMax: CHECK_OUTPUT_LENGTH_MAX,
     leftovers: "keep",
   });
   const how = failureIn(end, options);
-  return how && `The set-up ${JSON.stringify(command)} ${how}.\n${output}`.trimEnd();
+  return how && `${how}.\n${output}`.trimEnd();
 }
 
 /** How a command ended, if not well. */

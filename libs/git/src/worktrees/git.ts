@@ -32,6 +32,11 @@ export class Git {
     return new Git(top, { ...env, GIT_CEILING_DIRECTORIES: dirname(top) }, options);
   }
 
+  /** For commands that may check files out, use the network or run hooks. */
+  static slow(folder: string, env: NodeJS.ProcessEnv, signal?: AbortSignal): Git {
+    return new Git(folder, env, { timeoutMs: SLOW_GIT_TIMEOUT_MS, signal });
+  }
+
   /** The same, with this on its standard input. */
   fed(input: string): Git {
     return new Git(this.#folder, this.#env, { ...this.#options, input });
@@ -45,8 +50,7 @@ export class Git {
   }
 
   async text(...args: string[]): Promise<string> {
-    const text = await this.#run(args, false);
-    return text ?? "";
+    return outputOf(await this.#exit(args));
   }
 
   async lines(...args: string[]): Promise<string[]> {
@@ -54,8 +58,9 @@ export class Git {
   }
 
   /** For a `--quiet` question, which git answers "none" by exiting 1 without a word. */
-  textOrNull(...args: string[]): Promise<string | null> {
-    return this.#run(args, true);
+  async textOrNull(...args: string[]): Promise<string | null> {
+    const result = await this.#exit(args);
+    return result.code === 1 && result.stderr === "" ? null : outputOf(result);
   }
 
   commitOf(ref: string): Promise<string | null> {
@@ -88,15 +93,13 @@ export class Git {
     if (result.kind !== "exited") throw new Error(failureOf(result));
     return result;
   }
+}
 
-  async #run(args: string[], mayBeNone: boolean): Promise<string | null> {
-    const result = await this.#exit(args);
-    if (result.code === 0) return result.stdout.replace(/\n$/, "");
-    if (mayBeNone && result.code === 1 && result.stderr === "") return null;
-    // Progress and warnings come ahead of the cause.
-    const stderr = /^(fatal|error): .*/m.exec(result.stderr)?.[0] ?? result.stderr;
-    throw new Error(failureOf({ ...result, stderr }));
-  }
+function outputOf(result: ProgramResult & { kind: "exited" }): string {
+  if (result.code === 0) return result.stdout.replace(/\n$/, "");
+  // Progress and warnings come ahead of the cause.
+  const stderr = /^(fatal|error): .*/m.exec(result.stderr)?.[0] ?? result.stderr;
+  throw new Error(failureOf({ ...result, stderr }));
 }
 
 /** Where the user runs git. A relative remote or `core.hooksPath`, as husky sets, is meant from there. */

@@ -144,15 +144,7 @@ async function unmergedIn(git: Git, worktree: Worktree, head: Line): Promise<Lin
   return unmerged;
 }
 
-export async function isHeldElsewhere(
-  git: Git,
-  { branch }: Worktree,
-  commit: string,
-): Promise<boolean> {
-  return (await refsHolding(git, commit)).some((ref) => ref !== `refs/heads/${branch}`);
-}
-
-function refsHolding(git: Git, commit: string): Promise<string[]> {
+export function refsHolding(git: Git, commit: string): Promise<string[]> {
   const among = ["refs/heads", "refs/remotes"];
   return git.lines("for-each-ref", "--format=%(refname)", `--contains=${commit}`, ...among);
 }

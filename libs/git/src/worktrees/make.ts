@@ -29,7 +29,7 @@ export interface Start {
   readonly merges: readonly { name: string; commit: string }[];
 }
 
-export interface WorktreeOrder {
+interface WorktreeOrder {
   readonly id: string;
   readonly name: string;
   readonly cwd: string;
@@ -73,7 +73,7 @@ export function ensureWorktree(home: Home, order: WorktreeOrder): Promise<MadeWo
 async function ensure(home: Home, order: WorktreeOrder): Promise<MadeWorktree> {
   const { id, name, env, signal, timeoutMs = SLOW_GIT_TIMEOUT_MS } = order;
   const { path, repository, branch } = order.worktree;
-  const git = new Git(topOf(repository), env, { timeoutMs: SLOW_GIT_TIMEOUT_MS, signal });
+  const git = Git.slow(topOf(repository), env, signal);
   const earlier = await readRecord(home, id);
   let record: WorktreeRecord = earlier ?? {
     ...{ v: FORMAT_VERSION, name, worktree: order.worktree, state: "ready", try: order.try },
@@ -110,7 +110,7 @@ async function ensure(home: Home, order: WorktreeOrder): Promise<MadeWorktree> {
   });
 
   // The slow steps are outside the repository's lock, so that they hold up no other session.
-  const own = new Git(path, env, { timeoutMs: SLOW_GIT_TIMEOUT_MS, signal });
+  const own = Git.slow(path, env, signal);
   await own.text("reset", "--hard", "--quiet", "--no-recurse-submodules");
   const conflict = await mergeAll(own, start?.merges ?? []);
   if (conflict !== null) return { base: worktree.base, warning: undefined, failure: conflict };

@@ -5,7 +5,7 @@ import type { Home } from "@bestir/machine";
 import { messageOf, Refusal, type Worktree, type WorktreeRequest } from "@bestir/protocol";
 import { Git } from "./git.ts";
 
-export interface WorktreeWish extends WorktreeRequest {
+interface WorktreeWish extends WorktreeRequest {
   readonly session: string;
   readonly name: string | null;
 }

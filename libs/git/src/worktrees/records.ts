@@ -1,6 +1,5 @@
 import { join } from "node:path";
-import type { Home } from "@bestir/machine";
-import { derivedId, listFolder, readJson, withLock, writeJson } from "@bestir/machine";
+import { derivedId, type Home, listFolder, readJson, withLock, writeJson } from "@bestir/machine";
 import { FORMAT_VERSION, Worktree } from "@bestir/protocol";
 import { SerialQueues } from "@bestir/runtime";
 import * as z from "zod";

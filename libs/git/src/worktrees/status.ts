@@ -42,21 +42,19 @@ export async function readStatus(git: Git, ...flags: string[]): Promise<Status> 
   };
 }
 
-function changeIn(line: string): Change[] {
+function changeIn(line: string): Change | [] {
   const [kind, fields] = LINES[line.charAt(0)] ?? [];
   if (kind === undefined) return [];
   const words = line.split(" ");
   const [, states = ".?", submodule = "N"] = fields === 1 ? [] : words;
-  return [
-    {
-      path: words.slice(fields).join(" "),
-      kind,
-      isStaged: states[0] !== ".",
-      isUnstaged: states[1] !== ".",
-      submodule:
-        submodule[0] === "S"
-          ? { hasMoved: submodule[1] === "C", isEdited: submodule[2] === "M" }
-          : null,
-    },
-  ];
+  return {
+    path: words.slice(fields).join(" "),
+    kind,
+    isStaged: states[0] !== ".",
+    isUnstaged: states[1] !== ".",
+    submodule:
+      submodule[0] === "S"
+        ? { hasMoved: submodule[1] === "C", isEdited: submodule[2] === "M" }
+        : null,
+  };
 }

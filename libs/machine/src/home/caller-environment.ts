@@ -1,3 +1,5 @@
+// Carries callers' environments to this host's runner. They hold keys, so each is a private file,
+// and a request names only its id. An id starts with `session-`, `plan-`, `schedule-` or `terminal-`.
 import { rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { FORMAT_VERSION } from "@bestir/protocol";
@@ -18,42 +20,28 @@ const CallerEnvironment = z.object({
 });
 export type CallerEnvironment = Omit<z.infer<typeof CallerEnvironment>, "v">;
 
-/**
- * Carries callers' environments to this host's runner. They hold keys, so each is a private file,
- * and a request names only its id. An id starts with `session-`, `plan-`, `schedule-` or `terminal-`.
- */
-export class CallerEnvironments {
-  readonly #folder: string;
+const pathOf = (home: Home, id: string = ""): string => join(home.root, "environments", id);
 
-  constructor(home: Home) {
-    this.#folder = join(home.root, "environments");
-  }
+export function saveCaller(home: Home, id: string, environment: CallerEnvironment): Promise<void> {
+  return writeJson(pathOf(home, id), { v: FORMAT_VERSION, ...environment });
+}
 
-  save(id: string, environment: CallerEnvironment): Promise<void> {
-    return writeJson(this.#path(id), { v: FORMAT_VERSION, ...environment });
-  }
+/** Null if there is none, as when the caller is on another host. */
+export async function readCaller(home: Home, id?: string): Promise<CallerEnvironment | null> {
+  return id === undefined ? null : readJson(pathOf(home, id), CallerEnvironment);
+}
 
-  /** Null if there is none, as when the caller is on another host. */
-  async read(id: string | undefined): Promise<CallerEnvironment | null> {
-    return id === undefined ? null : readJson(this.#path(id), CallerEnvironment);
-  }
+export async function removeCaller(home: Home, id: string | undefined): Promise<void> {
+  if (id !== undefined) await rm(pathOf(home, id), { force: true });
+}
 
-  async remove(id: string | undefined): Promise<void> {
-    if (id !== undefined) await rm(this.#path(id), { force: true });
+export async function callersSavedBefore(home: Home, time: number): Promise<string[]> {
+  const ids: string[] = [];
+  for (const id of await listFolder(pathOf(home))) {
+    const stats = await ifPresent(stat(pathOf(home, id)));
+    if (stats?.isFile() && stats.mtimeMs < time) ids.push(id);
   }
-
-  async savedBefore(time: number): Promise<string[]> {
-    const ids: string[] = [];
-    for (const id of await listFolder(this.#folder)) {
-      const stats = await ifPresent(stat(this.#path(id)));
-      if (stats?.isFile() && stats.mtimeMs < time) ids.push(id);
-    }
-    return ids;
-  }
-
-  #path(id: string): string {
-    return join(this.#folder, id);
-  }
+  return ids;
 }
 
 /**

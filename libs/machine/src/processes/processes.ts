@@ -112,10 +112,11 @@ async function living(targets: readonly ProcessIdentity[]): Promise<ProcessIdent
   );
 }
 
-/** The `NAME=value`s that a process was started with. Null where they cannot be read. */
-export async function variablesOf(pid: number): Promise<string[] | null> {
-  const variables = hasProc() ? await visibleVariablesOf(pid) : null;
-  return variables?.length ? variables : null;
+/** What a process was started with, as set by an rc file or `NAME=value agent`. Null if it cannot be read. */
+export async function environmentOfProcess(pid: number): Promise<NodeJS.ProcessEnv | null> {
+  const variables = await visibleVariablesOf(pid);
+  if (!variables?.length) return null;
+  return Object.fromEntries(variables.map((variable) => variable.split(/=(.*)/s, 2)));
 }
 
 /** None for another user's process, or the kernel's. Null if the read failed, and might not again. */
@@ -133,7 +134,7 @@ export async function commandLineOf(pid: number): Promise<string[]> {
 }
 
 /** How to read the arguments and the variables of many processes. */
-export interface ProcessReader {
+interface ProcessReader {
   readonly pids: readonly number[];
   commandLineOf(pid: number): Promise<string[]>;
   variablesOf(pid: number): Promise<string[] | null>;

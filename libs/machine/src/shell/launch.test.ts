@@ -165,5 +165,5 @@ describe("zsh", () => {
 test("any other shell starts as it is", () => {
   const env = { A: "1" };
   const launch = prepareShell({ shell: "/bin/dash", env, folder: "unused" });
-  expect(launch).toEqual({ command: "/bin/dash", args: [], env });
+  expect(launch).toEqual({ file: "/bin/dash", args: [], env });
 });

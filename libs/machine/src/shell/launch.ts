@@ -1,13 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
+import type { Command } from "@bestir/protocol";
 import writeFileAtomic from "write-file-atomic";
 import bashHooks from "./bash-hooks.sh";
 import fishHooks from "./fish-hooks.sh";
 import zshHooks from "./zsh-hooks.sh";
 
-export type ShellLaunch = { command: string; args: string[]; env: Record<string, string> };
-
-export type ShellOptions = {
+type ShellOptions = {
   shell: string;
   env: Record<string, string>;
   /** Where the hooks are written. Any number of terminals may share it. */
@@ -34,16 +33,16 @@ export function hookedKindOf(shell: string): (typeof HOOKED_KINDS)[number] | und
  * How to start a shell in a PTY so that it reports its folder at each prompt and each command line
  * before it runs. A shell other than bash, zsh or fish starts as it is, and reports nothing.
  */
-export function prepareShell(options: ShellOptions): ShellLaunch {
-  const { shell: command, returnTo, login = process.platform === "darwin" } = options;
-  const env: ShellLaunch["env"] =
+export function prepareShell(options: ShellOptions): Command {
+  const { shell: file, returnTo, login = process.platform === "darwin" } = options;
+  const env: Command["env"] =
     returnTo === undefined ? options.env : { ...options.env, BESTIR_RETURN_TO: returnTo };
   const folder = resolve(options.folder);
   const flags = login ? ["-l", "-i"] : ["-i"];
-  switch (hookedKindOf(command)) {
+  switch (hookedKindOf(file)) {
     case "bash":
       return {
-        command,
+        file,
         args: ["--rcfile", write(folder, "bashrc", bashHooks), "-i"],
         env: { ...env, ...(login && { BESTIR_LOGIN_SHELL: "1" }) },
       };
@@ -51,16 +50,16 @@ export function prepareShell(options: ShellOptions): ShellLaunch {
       const ZDOTDIR = join(folder, "zsh");
       write(ZDOTDIR, ".zshenv", zshHooks);
       const own = env.ZDOTDIR !== undefined && { BESTIR_USER_ZDOTDIR: env.ZDOTDIR };
-      return { command, args: flags, env: { ...env, ...own, ZDOTDIR } };
+      return { file, args: flags, env: { ...env, ...own, ZDOTDIR } };
     }
     case "fish":
       return {
-        command,
+        file,
         args: [...flags, "--init-command", "source $BESTIR_FISH_HOOKS"],
         env: { ...env, BESTIR_FISH_HOOKS: write(folder, "hooks.fish", fishHooks) },
       };
     case undefined:
-      return { command, args: [], env: options.env };
+      return { file, args: [], env: options.env };
   }
 }
 

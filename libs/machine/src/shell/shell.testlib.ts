@@ -29,7 +29,7 @@ export async function startShell(shell: string, { files = {}, env, login = false
     folder: join(home, "it's hooks"),
     login,
   });
-  const pty = spawn(launch.command, launch.args, { cwd: home, env: launch.env, cols: 200 });
+  const pty = spawn(launch.file, launch.args, { cwd: home, env: launch.env, cols: 200 });
   const exited = new Promise((resolve) => pty.onExit(resolve));
   onTestFinished(async () => {
     pty.kill("SIGKILL");

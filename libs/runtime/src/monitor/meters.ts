@@ -1,8 +1,3 @@
-interface Metric {
-  readonly help: string;
-  readonly labels: readonly string[];
-}
-
 /** Each has the prefix `bestir_` and the label `service`. A name that ends in `_total` is a counter. */
 export const METRICS = {
   build_info: { help: "Always 1", labels: ["version", "commit"] },
@@ -22,9 +17,9 @@ export const METRICS = {
   messages_set_aside: { help: "Stored messages that could not be used", labels: [] },
   http_requests_total: { help: "Requests answered", labels: ["route", "status"] },
   alerts_total: { help: "Tries to send an alert", labels: ["channel", "result"] },
-} as const satisfies Record<string, Metric>;
+} as const satisfies Record<string, { help: string; labels: readonly string[] }>;
 
-export type MetricName = keyof typeof METRICS;
+type MetricName = keyof typeof METRICS;
 type CounterName = Extract<MetricName, `${string}_total`>;
 type LabelsOf<Name extends MetricName> = Record<(typeof METRICS)[Name]["labels"][number], string>;
 

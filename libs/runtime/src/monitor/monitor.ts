@@ -1,6 +1,7 @@
 import { restartCanMend } from "@bestir/core";
 import { COMMIT, VERSION } from "@bestir/machine";
 import type { Progress } from "@bestir/protocol";
+import { sharingReads } from "../serial.ts";
 import { Vitals } from "../vitals.ts";
 import { Meters, type Sample } from "./meters.ts";
 
@@ -12,7 +13,7 @@ export interface Instruments {
   readonly meters: Meters;
 }
 
-export interface MonitorPage {
+interface MonitorPage {
   readonly status: 200 | 503;
   readonly type: string;
   readonly body: string;
@@ -24,7 +25,6 @@ export interface MonitorPage {
  */
 export class Monitor {
   readonly #services = new Map<string, Instruments>();
-  #scraping: Promise<MonitorPage> | null = null;
 
   instrumentsFor(service: string): Instruments {
     const instruments = { vitals: new Vitals(), meters: new Meters() };
@@ -57,20 +57,13 @@ export class Monitor {
   }
 
   /** Scrapes that overlap share one reading. */
-  metrics(): Promise<MonitorPage> {
-    this.#scraping ??= this.#scrape().finally(() => {
-      this.#scraping = null;
-    });
-    return this.#scraping;
-  }
-
-  async #scrape(): Promise<MonitorPage> {
+  readonly metrics: () => Promise<MonitorPage> = sharingReads(async () => {
     const { exposition } = await import("./exposition.ts");
     const read = [...this.#services].map(async ([name, instruments]) => {
       return [name, await samplesOf(instruments)] as const;
     });
     return { status: 200, ...(await exposition(new Map(await Promise.all(read)))) };
-  }
+  });
 }
 
 async function samplesOf({ vitals, meters }: Instruments): Promise<Sample[]> {

@@ -2,7 +2,7 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Client, runningServices, stopStack } from "@bestir/client";
-import { Home, Spool, withoutNestingMarkers } from "@bestir/machine";
+import { Home, spoolHoldsReportOf, withoutNestingMarkers } from "@bestir/machine";
 import { Refusal, type SessionView } from "@bestir/protocol";
 import { pause } from "@bestir/runtime";
 import { serverEnvironment, startStack } from "@bestir/stack";
@@ -130,7 +130,7 @@ async function play(
   const migration = await client.show("migration");
   kill("nats-server", (await runningServices(home)).find(({ name }) => name === "nats")?.pid);
   await finish("migration");
-  await until("the report", () => new Spool(home).holdsReportOf(migration.id));
+  await until("the report", () => spoolHoldsReportOf(home, migration.id));
   say("The report of migration is safe in the host's spool.");
 
   await step("5. `bestir up` brings the bus back, and the tree finishes.");

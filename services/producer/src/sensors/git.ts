@@ -1,6 +1,7 @@
-import { type FSWatcher, watch } from "node:fs";
+import type { FSWatcher } from "node:fs";
 import { stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { watchNames } from "@bestir/machine";
 import pLimit from "p-limit";
 import { type GitLook, type GitReading, readGit } from "./read-git.ts";
 import { type Listener, type Stop, type Subscribe, shareWatches } from "./shared-watch.ts";
@@ -49,6 +50,10 @@ function watchFolder(
     nudged = true;
   }
 
+  function hear(name: string | null): void {
+    if (name === null || WATCHED_NAMES.has(name)) nudge();
+  }
+
   async function look(): Promise<void> {
     [looking, nudged] = [true, false];
     // Taken before the read, so that a change during the read shows at the next look.
@@ -59,7 +64,8 @@ function watchFolder(
       if (stopped) return;
       for (const watcher of watchers) watcher.close();
       const folders = new Set(last.folders ? Object.values(last.folders) : [folder]);
-      watchers = [...folders].flatMap((path) => watchNames(path, nudge) ?? []);
+      // The poll covers a folder that cannot be watched.
+      watchers = [...folders].flatMap((path) => watchNames(path, hear)?.on("error", nudge) ?? []);
       publish(last.reading);
     }
     looking = false;
@@ -72,17 +78,6 @@ function watchFolder(
     clearTimeout(timer);
     for (const watcher of watchers) watcher.close();
   };
-}
-
-/** Null when the folder is gone or the system is out of watches. The poll covers both. */
-function watchNames(folder: string, onChange: () => void): FSWatcher | null {
-  try {
-    return watch(folder, (_event, name) => {
-      if (name === null || WATCHED_NAMES.has(name)) onChange();
-    }).on("error", onChange);
-  } catch {
-    return null;
-  }
 }
 
 /** The paths of which one must change before git's answer for this folder can. */

@@ -1,7 +1,8 @@
 import { readdir, readFile, realpath } from "node:fs/promises";
 import { basename } from "node:path";
-import { commandLineOf, failureOf, runProgram } from "@bestir/machine";
+import { failureOf, runProgram } from "@bestir/machine";
 import { PATH_LENGTH_MAX } from "@bestir/protocol";
+import { sharingReads } from "@bestir/runtime";
 import * as z from "zod";
 
 const PS_TIMEOUT_MS = 5000;
@@ -20,6 +21,7 @@ export type ProcessRow = z.infer<typeof ProcessRow>;
 /** Both reject when the table cannot be read, and leave out processes that have ended. */
 export type ProcessTable = {
   one(pid: number): Promise<ProcessRow | undefined>;
+  /** Callers that overlap share one reading, so a fleet costs one listing. */
   all(): Promise<ProcessRow[]>;
 };
 
@@ -43,7 +45,7 @@ export function procTable(): ProcessTable {
       throw error;
     }
   }
-  const all = oneAtATime(async () => {
+  const all = sharingReads(async () => {
     const rows: ProcessRow[] = [];
     for (const name of await readdir("/proc")) {
       const row = /^\d+$/.test(name) ? await one(Number(name)) : undefined;
@@ -60,7 +62,7 @@ const PS_LINE =
 /** For macOS and the BSDs. */
 export function psTable(env: NodeJS.ProcessEnv = process.env): ProcessTable {
   const columns = ["pid", "pgid", "tpgid", "stat", "comm"].flatMap((name) => ["-o", `${name}=`]);
-  const all = oneAtATime(async () => {
+  const all = sharingReads(async () => {
     const result = await runProgram("ps", ["-A", "-ww", ...columns], {
       env,
       timeoutMs: PS_TIMEOUT_MS,
@@ -74,32 +76,6 @@ export function psTable(env: NodeJS.ProcessEnv = process.env): ProcessTable {
       .map((row) => ({ ...row, name: basename(row.name).replace(/^-/, "") }));
   });
   return { all, one: async (pid) => (await all()).find((row) => row.pid === pid) };
-}
-
-/** Callers that come while a read is under way share it, so a fleet costs one listing. */
-function oneAtATime<T>(read: () => Promise<T>): () => Promise<T> {
-  let running: Promise<T> | undefined;
-  return () => {
-    running ??= read().finally(() => {
-      running = undefined;
-    });
-    return running;
-  };
-}
-
-/** What an rc file or `NAME=value agent` has set shows only here. Null if it cannot be read. */
-export async function environmentOf(pid: number): Promise<NodeJS.ProcessEnv | null> {
-  const text = await readFile(`/proc/${pid}/environ`, "utf8").catch(() => "");
-  const pairs = text
-    .split("\0")
-    .filter(Boolean)
-    .map((word) => word.split(/=(.*)/s, 2));
-  return pairs.length === 0 ? null : Object.fromEntries(pairs);
-}
-
-/** They may hold secrets. */
-export async function argumentsOf(pid: number): Promise<string[]> {
-  return (await commandLineOf(pid)).slice(1);
 }
 
 /** The folder that a process is in, if that can be read and is not `known` under another name. */

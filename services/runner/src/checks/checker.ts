@@ -1,6 +1,6 @@
-import type { Replica } from "@bestir/bus";
 import {
   checksDue,
+  currentLaunch,
   type DoneClaim,
   isLandingCheck,
   isReviewCheck,
@@ -9,7 +9,10 @@ import {
   recheckDelayMs,
   resultsFor,
   type Session,
+  wasDecided,
 } from "@bestir/core";
+import { noteByProducts, sortChanges } from "@bestir/git";
+import type { Environment } from "@bestir/machine";
 import {
   type CheckResult,
   checksClaimId,
@@ -18,25 +21,20 @@ import {
   parseCheck,
   Refusal,
 } from "@bestir/protocol";
-import { HURRIED_GAP_MS, pause, type ServiceContext } from "@bestir/runtime";
-import type { Settings } from "@bestir/settings";
-import type { Claims } from "../claims.ts";
+import { HURRIED_GAP_MS, pause } from "@bestir/runtime";
 import { sessionEnvironment } from "../environment.ts";
 import { submissionFor } from "../landing/submit.ts";
+import type { RunnerParts } from "../parts.ts";
 import type { Worktrees } from "../sessions/worktrees.ts";
-import { notingByProducts } from "./by-products.ts";
-import { evaluate, type GitHubParts } from "./evaluate.ts";
+import { type Checked, evaluate } from "./evaluate.ts";
 import { found, pending } from "./programs.ts";
 
 /** How soon a check that is running is stopped, once its `done` no longer stands. */
 const SUPERVISE_INTERVAL_MS = 250;
 const STANDBY_INTERVAL_MS = 1_000;
+const FILES_NAMED_MAX = 20;
 
-export interface CheckerParts extends GitHubParts {
-  readonly context: ServiceContext;
-  readonly settings: Settings;
-  readonly replica: Replica;
-  readonly claims: Claims;
+interface CheckerParts extends RunnerParts, Pick<Checked, "gitHub" | "merges"> {
   readonly worktrees: Worktrees;
 }
 
@@ -207,4 +205,27 @@ export class Checker {
 /** A review and a landing are about one commit, and come only once all before them have passed. */
 function isAboutCommit(check: string): boolean {
   return isReviewCheck(check) || isLandingCheck(check);
+}
+
+/** Runs a command check, and notes what it changes in the session's worktree as nobody's work. */
+async function notingByProducts(
+  session: Session,
+  { item, report }: DoneClaim,
+  env: Environment,
+  run: () => Promise<Finding>,
+): Promise<Finding> {
+  const path = session.spec.worktree?.path;
+  if (path === undefined) return run();
+  // Once the work is committed, nothing that is left is part of it.
+  const before = item.submissions.has(report.id)
+    ? { own: [] }
+    : await sortChanges(path, env, (id) => wasDecided(session, id)).catch(() => null);
+  // Where git cannot list the changes it cannot commit them either, and the check is still of use.
+  if (before === null) return run();
+  const wasRunning = currentLaunch(session) !== null;
+  const { length: attempts } = session.attempts;
+  const finding = await run();
+  const during = wasRunning || session.attempts.length > attempts ? report.id : undefined;
+  const leftOut = await noteByProducts(path, env, { own: before.own, during }).catch(() => []);
+  return leftOut.length > 0 ? { ...finding, leftOut: leftOut.slice(0, FILES_NAMED_MAX) } : finding;
 }

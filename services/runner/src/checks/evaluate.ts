@@ -19,8 +19,7 @@ import {
   Refusal,
 } from "@bestir/protocol";
 import which from "which";
-import { runGreen } from "./green.ts";
-import type { MergeChecks } from "./merged.ts";
+import { type MergeChecks, runGreen } from "./github.ts";
 import {
   type CheckOptions,
   commandSucceeds,
@@ -35,16 +34,12 @@ const CHECK_SHOWN_LENGTH_MAX = 80;
 /** Findings get more room than a command's output: nearly all that a wake carries. */
 const REVIEW_LENGTH_MAX = 7_000;
 
-/** What all of a runner's checks on GitHub share. */
-export interface GitHubParts {
-  readonly gitHub: GitHub;
-  readonly merges: MergeChecks;
-}
-
-/** The session whose `done` is being checked, and the place of that report in the log. */
-interface Checked extends GitHubParts {
+/** The session whose `done` is being checked and the place of that report in the log, with the ways to GitHub. */
+export interface Checked {
   readonly session: Session;
   readonly seq: number;
+  readonly gitHub: GitHub;
+  readonly merges: MergeChecks;
 }
 
 interface Handler<Kind extends Check> {
@@ -56,11 +51,11 @@ interface Handler<Kind extends Check> {
 const HANDLERS: { [Kind in Check["kind"]]: Handler<Extract<Check, { kind: Kind }>> } = {
   pr: {
     look: ({ ref }, setting, { merges, seq }) => merges.look(ref, seq, setting),
-    obstacle: (_, setting) => missingGh(setting),
+    obstacle: missingGh,
   },
   run: {
     look: ({ ref }, setting, { gitHub }) => runGreen(gitHub, ref, setting),
-    obstacle: (_, setting) => missingGh(setting),
+    obstacle: missingGh,
   },
   file: { look: ({ path }, setting) => fileExists(path, setting) },
   exit: {
@@ -117,12 +112,8 @@ export async function evaluate(
 
 async function fileExists(path: string, { cwd, env }: CheckOptions): Promise<Finding> {
   try {
-    await stat(
-      resolve(
-        cwd,
-        path.replace(/^~(?=\/|$)/, () => env.HOME ?? "~"),
-      ),
-    );
+    const expanded = path.replace(/^~(?=\/|$)/, () => env.HOME ?? "~");
+    await stat(resolve(cwd, expanded));
     return found("pass", "it exists");
   } catch (error) {
     if (errorCode(error) !== "ENOENT" && errorCode(error) !== "ENOTDIR") throw error;
@@ -142,7 +133,7 @@ export async function vet(text: string, setting: CheckOptions): Promise<void> {
   );
 }
 
-async function missingGh({ env }: CheckOptions): Promise<string | null> {
+async function missingGh(_: Check, { env }: CheckOptions): Promise<string | null> {
   const gh = await which("gh", { path: env.PATH ?? "", nothrow: true });
   return gh === null ? "`gh` is not installed on its host" : null;
 }

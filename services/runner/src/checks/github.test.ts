@@ -3,8 +3,7 @@ import { GitHub, PullRequestWatch } from "@bestir/git";
 import { expect, onTestFinished, test } from "vitest";
 import { GitHubStandIn } from "../../../../test/support/github/stand-in.ts";
 import { GIT_IDENTITY, makeRepository } from "../../../../test/support/repository.ts";
-import { runGreen } from "./green.ts";
-import { MergeChecks } from "./merged.ts";
+import { MergeChecks, runGreen } from "./github.ts";
 
 const ELSEWHERE = "b".repeat(40);
 

@@ -11,8 +11,6 @@ export interface CheckOptions {
   readonly signal?: AbortSignal;
 }
 
-export const NO_GITHUB_REMOTE = "it is on no GitHub host that gh is logged in to";
-
 export function found(result: Finding["result"], summary: string, output: string = ""): Finding {
   return { result, summary, output: excerpt(output, CHECK_OUTPUT_LENGTH_MAX) };
 }
@@ -22,10 +20,6 @@ export function pending(summary: string, output: string = ""): Finding {
   return { ...found("unknown", summary, output), pending: true };
 }
 
-function unreadable(program: string, result: ProgramResult): Finding {
-  return found("unknown", `${program} gave no answer`, failureOf(result));
-}
-
 /** What a program printed, if it succeeded. */
 export function outputOf(result: ProgramResult): string | null {
   return result.kind === "exited" && result.code === 0 ? result.stdout.trimEnd() : null;
@@ -33,29 +27,30 @@ export function outputOf(result: ProgramResult): string | null {
 
 const COMMITS_SHOWN_MAX = 20;
 
-export async function gitClean(setting: CheckOptions): Promise<Finding> {
+/** Passes if git lists nothing. */
+async function gitListsNothing(
+  args: string[],
+  setting: CheckOptions,
+  words: { pass: string; fail: string },
+): Promise<Finding> {
+  const result = await runGit(args, setting);
+  const listed = outputOf(result);
+  if (listed === null) return found("unknown", "git gave no answer", failureOf(result));
+  return listed === "" ? found("pass", words.pass) : found("fail", words.fail, listed);
+}
+
+export function gitClean(setting: CheckOptions): Promise<Finding> {
   // Spelt out, since a repository's own settings can hide both.
   const flags = ["--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
-  const result = await runGit(["status", ...flags], setting);
-  const changes = outputOf(result);
-  if (changes === null) return unreadable("git", result);
-  return changes === ""
-    ? found("pass", "nothing is changed or untracked")
-    : found("fail", "there are uncommitted changes", changes);
+  const words = { pass: "nothing is changed or untracked", fail: "there are uncommitted changes" };
+  return gitListsNothing(["status", ...flags], setting, words);
 }
 
 /** Whether a remote has the commit, as of the last push or fetch. */
-export async function gitPushed(commit: string, setting: CheckOptions): Promise<Finding> {
-  const range = [commit, "--not", "--remotes", "--"];
-  const result = await runGit(
-    ["log", "--format=%h %s", `-${COMMITS_SHOWN_MAX}`, ...range],
-    setting,
-  );
-  const commits = outputOf(result);
-  if (commits === null) return unreadable("git", result);
-  return commits === ""
-    ? found("pass", "a remote has every commit")
-    : found("fail", "there are commits that no remote has", commits);
+export function gitPushed(commit: string, setting: CheckOptions): Promise<Finding> {
+  const log = ["log", "--format=%h %s", `-${COMMITS_SHOWN_MAX}`];
+  const words = { pass: "a remote has every commit", fail: "there are commits that no remote has" };
+  return gitListsNothing([...log, commit, "--not", "--remotes", "--"], setting, words);
 }
 
 /** `EX_TEMPFAIL`, with which a command says that it is too early to tell. */

@@ -1,18 +1,12 @@
-// What every way of landing works with, and how each ends.
-import type { Replica } from "@bestir/bus";
 import { headerFor, type Landing } from "@bestir/core";
-import { followLanding, Git, SLOW_GIT_TIMEOUT_MS, topOf } from "@bestir/git";
+import { followLanding, Git, topOf } from "@bestir/git";
 import type { Environment } from "@bestir/machine";
 import type { CandidateEntry, Finding, Worktree } from "@bestir/protocol";
-import type { ServiceContext } from "@bestir/runtime";
-import type { Settings } from "@bestir/settings";
 import { found } from "../checks/programs.ts";
 import { sessionEnvironment } from "../environment.ts";
+import type { RunnerParts } from "../parts.ts";
 
-export interface LandingParts {
-  readonly context: ServiceContext;
-  readonly settings: Settings;
-  readonly replica: Replica;
+export interface LandingParts extends Pick<RunnerParts, "context" | "settings" | "replica"> {
   readonly signal: AbortSignal;
   /** False once the `done` has been withdrawn, as by an abort or a follow-up. */
   stands(): boolean;
@@ -31,16 +25,9 @@ export interface Job extends LandingParts, Landing {
 export async function jobFor(parts: LandingParts, landing: Landing): Promise<Job> {
   const worktree = landing.session.spec.worktree as Worktree;
   const env = await sessionEnvironment(parts.context, landing.session);
-  const [top, timeoutMs] = [topOf(worktree.repository), SLOW_GIT_TIMEOUT_MS];
-  const git = new Git(top, env, { timeoutMs, signal: parts.signal });
-  return {
-    ...parts,
-    ...landing,
-    env,
-    worktree,
-    git,
-    gitWithoutSignal: new Git(top, env, { timeoutMs }),
-  };
+  const top = topOf(worktree.repository);
+  const git = Git.slow(top, env, parts.signal);
+  return { ...parts, ...landing, env, worktree, git, gitWithoutSignal: Git.slow(top, env) };
 }
 
 /** Stores the commit that a branch is about to be moved to. Null if the `done` has been withdrawn. */

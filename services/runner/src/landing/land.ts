@@ -5,7 +5,6 @@ import {
   buildCandidate,
   furnish,
   Git,
-  type Move,
   moveTarget,
   readTarget,
   returnToAuthor,
@@ -40,13 +39,8 @@ export async function land(job: Job): Promise<Finding> {
     if ("result" in candidate) return candidate;
     await job.replica.catchUp();
     if (!job.stands()) return pending("it was withdrawn");
-    const move: Move = {
-      repository: worktree.repository,
-      target,
-      from: onto,
-      to: candidate.commit,
-    };
-    refused = { onto, objection: await moveTarget(env, move) };
+    const objection = await moveTarget(env, worktree.repository, target, onto, candidate.commit);
+    refused = { onto, objection };
   }
 }
 
@@ -71,7 +65,7 @@ async function checkedCandidate(job: Job, onto: string): Promise<CandidateEntry 
   const name = targetName(job.target);
   const place = { repository: worktree.repository, name: derivedId(job.queue), commit: onto };
   const built = await withScratchCheckout(context.home, env, place, async (path, ownEnv) => {
-    const git = new Git(path, ownEnv, { timeoutMs: SLOW_GIT_TIMEOUT_MS, signal });
+    const git = Git.slow(path, ownEnv, signal);
     const made = await buildCandidate(git, onto, job.work);
     if ("conflicts" in made) {
       return found(

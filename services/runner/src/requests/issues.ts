@@ -1,14 +1,9 @@
 import { excerpt, oneLine } from "@bestir/core";
 import { type GitHub, GitHubError, readIssues, requireGitHub } from "@bestir/git";
-import {
-  encodedSize,
-  Refusal,
-  type ReplyOf,
-  type RequestOf,
-  type RunnerOperations,
-} from "@bestir/protocol";
+import { encodedSize, Refusal } from "@bestir/protocol";
 import type { ServiceContext } from "@bestir/runtime";
 import { environmentById } from "../environment.ts";
+import type { RunnerReply, RunnerRequest } from "../parts.ts";
 
 const TITLE_LENGTH_MAX = 256;
 const BODY_LENGTH_MAX = 16_000;
@@ -19,14 +14,14 @@ const CODE_OR_HIDDEN = /(```[\s\S]*?(?:```|$)|`[^`\n]*`)|<!--[\s\S]*?(?:-->|$)/g
 
 /** The oldest open issues with the label that are not `known`, as many as fit one reply. */
 export async function newIssues(
-  { cwd, environment, label, known }: RequestOf<RunnerOperations["issues"]>,
+  { cwd, environment, label, known }: RunnerRequest<"issues">,
   context: ServiceContext,
   gitHub: GitHub,
-): Promise<ReplyOf<RunnerOperations["issues"]>> {
+): Promise<RunnerReply<"issues">> {
   const env = await environmentById(context, environment);
   const { repository } = await requireGitHub(cwd, env, "--issues");
   const where = `${repository.owner}/${repository.name}`;
-  const all = await readIssues(gitHub, { repository, env }, label).catch((error: unknown) => {
+  const all = await readIssues({ gitHub, repository, env }, label).catch((error: unknown) => {
     if (!(error instanceof GitHubError)) throw error;
     throw new Refusal(
       `The issues of ${where} cannot be read: ${error.message.replace(/\.$/, "")}. Try again once they can.`,

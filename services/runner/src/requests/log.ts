@@ -10,7 +10,7 @@ import {
   plainText,
   type Session,
 } from "@bestir/core";
-import { type Home, type PtyClient, SessionFiles } from "@bestir/machine";
+import { type Home, SessionFiles } from "@bestir/machine";
 import {
   type LogPage,
   type LogQuery,
@@ -19,6 +19,7 @@ import {
   PAGE_LENGTH_MAX,
   Refusal,
 } from "@bestir/protocol";
+import type { RunnerParts } from "../parts.ts";
 import { recordsOf } from "./records.ts";
 
 const GIST_LENGTH_MAX = 200;
@@ -37,13 +38,12 @@ interface Chapter {
 
 /** A cursor is a chapter, a position in its record, and how many rows there have been given already. */
 export async function logPage(
-  home: Home,
-  pty: PtyClient,
+  parts: RunnerParts,
   session: Session,
   query: LogQuery,
 ): Promise<LogPage> {
   // This is known before the record is read, so that nothing comes after a page that says it.
-  const { chapters, ended } = await chaptersOf(home, pty, session);
+  const { chapters, ended } = await chaptersOf(parts, session);
   const isRecent = query.cursor === undefined && query.recent === true;
   let [chapter = 0, position = 0, given = 0] = (
     query.cursor ?? `${isRecent ? Math.max(chapters.length - 1, 0) : 0}`
@@ -97,8 +97,7 @@ function shown({ gist, ...row }: LoggedRow, full: boolean): LogRow[] {
 }
 
 async function chaptersOf(
-  home: Home,
-  pty: PtyClient,
+  parts: RunnerParts,
   session: Session,
 ): Promise<{ chapters: Chapter[]; ended: boolean }> {
   const isOver = hasEnded(session);
@@ -106,10 +105,11 @@ async function chaptersOf(
   const adapter = adapterFor(session.spec.agent);
   const running = currentLaunch(session)?.terminal;
   if (adapter.conversations === null) {
-    return { chapters: commandsOf(home, session, running), ended: isOver && running === undefined };
+    const chapters = commandsOf(parts.context.home, session, running);
+    return { chapters, ended: isOver && running === undefined };
   }
   const { log } = adapter.conversations;
-  const { env, conversations, agent } = await recordsOf(home, pty, session, adapter).catch(
+  const { env, conversations, agent } = await recordsOf(parts, session, adapter).catch(
     (error: unknown) => {
       throw new Refusal(
         `Its conversation cannot be read: ${messageOf(error)}. \`bestir screen\` shows its last screen.`,

@@ -1,8 +1,9 @@
 // Where a session's own records are, for the requests that read them.
 import type { Adapter } from "@bestir/agents";
 import { type AgentState, conversationsOf, currentLaunch, type Session } from "@bestir/core";
-import { type Environment, type Home, type PtyClient, SessionFiles } from "@bestir/machine";
+import { type Environment, SessionFiles } from "@bestir/machine";
 import { Refusal } from "@bestir/protocol";
+import type { RunnerParts } from "../parts.ts";
 
 export interface Records {
   readonly env: Environment;
@@ -13,8 +14,7 @@ export interface Records {
 }
 
 export async function recordsOf(
-  home: Home,
-  pty: PtyClient,
+  { context: { home }, pty }: RunnerParts,
   session: Session,
   adapter: Adapter,
 ): Promise<Records> {

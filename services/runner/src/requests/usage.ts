@@ -5,7 +5,6 @@ import {
   type ReplyUsage,
   type UsageReader,
 } from "@bestir/agents";
-import type { Replica } from "@bestir/bus";
 import {
   combineCounts,
   hasSpokenIn,
@@ -17,44 +16,30 @@ import {
   sumOfCosts,
   UNREAD_COST,
 } from "@bestir/core";
-import type { Home, PtyClient } from "@bestir/machine";
-import {
-  type Cost,
-  EFFECTS_PER_PAGE_MAX,
-  messageOf,
-  pageOf,
-  type ReplyOf,
-  type RequestOf,
-  type RunnerOperations,
-  type Tokens,
-  type WakeEffect,
-} from "@bestir/protocol";
+import type { Home } from "@bestir/machine";
+import { EFFECTS_PER_PAGE_MAX, messageOf, pageOf, type WakeEffect } from "@bestir/protocol";
 import { readPrices, SettingsFile } from "@bestir/settings";
+import type { RunnerParts, RunnerReply, RunnerRequest } from "../parts.ts";
 import { type Records, recordsOf } from "./records.ts";
 
 const REASON_LENGTH_MAX = 300;
 const OTHERS_WAIT_MAX_MS = 500;
 
-interface Usage {
-  readonly tokens: Tokens;
-  readonly cost: Cost;
-  readonly effects: WakeEffect[];
-}
-
-type Asked = RunnerOperations["usage"];
+type Usage = Pick<RunnerReply<"usage">, "tokens" | "cost"> & { effects: WakeEffect[] };
 
 /** Answers for this host's sessions from their agents' own records. */
 export async function usagePages(
-  { home, pty, replica }: { home: Home; pty: PtyClient; replica: Replica },
-  { session, from, others = [] }: RequestOf<Asked>,
-): Promise<ReplyOf<Asked>> {
-  const pageFor = async (id: string, start: number): Promise<ReplyOf<Asked>> => {
-    const { effects, ...usage } = await usageOf(home, pty, await replica.find(id)).catch(unknown);
+  parts: RunnerParts,
+  { session, from, others = [] }: RunnerRequest<"usage">,
+): Promise<RunnerReply<"usage">> {
+  const { replica } = parts;
+  const pageFor = async (id: string, start: number): Promise<RunnerReply<"usage">> => {
+    const { effects, ...usage } = await usageOf(parts, await replica.find(id)).catch(unknown);
     return { ...usage, ...pageOf(effects, start, EFFECTS_PER_PAGE_MAX) };
   };
   await replica.catchUp();
   const deadline = performance.now() + OTHERS_WAIT_MAX_MS;
-  const reply = { ...(await pageFor(session, from)), others: [] as ReplyOf<Asked>[] };
+  const reply = { ...(await pageFor(session, from)), others: [] as RunnerReply<"usage">[] };
   let room = EFFECTS_PER_PAGE_MAX - reply.rows.length;
   for (const id of others) {
     if (performance.now() > deadline) break;
@@ -66,7 +51,7 @@ export async function usagePages(
   return reply;
 }
 
-async function usageOf(home: Home, pty: PtyClient, session: Session | undefined): Promise<Usage> {
+async function usageOf(parts: RunnerParts, session: Session | undefined): Promise<Usage> {
   if (session === undefined) throw new Error("its host does not know it");
   const adapter = findAdapter(session.spec.agent);
   const nothing = { cost: NO_COST, effects: [] };
@@ -74,7 +59,7 @@ async function usageOf(home: Home, pty: PtyClient, session: Session | undefined)
     return { ...nothing, tokens: { is: "none" } };
   if (adapter?.usage === undefined) throw new Error("its agent keeps no record to read");
   if (session.launch === null) return { ...nothing, tokens: { is: "known", ...NO_TOKENS } };
-  return read(home, session, await recordsOf(home, pty, session, adapter), adapter.usage);
+  return read(parts.context.home, session, await recordsOf(parts, session, adapter), adapter.usage);
 }
 
 function unknown(error: unknown): Usage {
@@ -113,20 +98,17 @@ async function read(
     const changed = changedBy.get(id);
     return changed === undefined ? [] : [{ wake: id, changed }];
   });
-  // A half-made edit of the prices costs only the cost.
-  const cost = await costAtTodaysPrices(home, replies.values(), charges).catch(() => UNREAD_COST);
+  let cost = UNREAD_COST;
+  try {
+    // The file is read afresh, so that a new price needs no restart.
+    const { prices } = readPrices(new SettingsFile(home.settings));
+    cost = await costOfReplies(replies.values(), charges, prices);
+  } catch {
+    // A half-made edit of the prices costs only the cost.
+  }
   return {
     tokens: { is: "known", ...counts },
     cost: sumOfCosts([{ ...cost, uncountedTurns }]),
     effects,
   };
-}
-
-/** The file is read afresh, so that a new price needs no restart. */
-async function costAtTodaysPrices(
-  home: Home,
-  replies: Iterable<ReplyUsage>,
-  charges: ConversationUsage["charges"],
-): Promise<Cost> {
-  return costOfReplies(replies, charges, readPrices(new SettingsFile(home.settings)).prices);
 }

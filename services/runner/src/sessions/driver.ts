@@ -1,10 +1,11 @@
-import type { Control, Replica } from "@bestir/bus";
+import type { Control } from "@bestir/bus";
 import {
   admitted,
   attemptEntry,
   nextStep,
   noticeKind,
   type ObservedState,
+  type Revival,
   revivalsSpent,
   type Session,
   type Slot,
@@ -13,18 +14,14 @@ import {
   turnText,
   workOf,
 } from "@bestir/core";
-import { type PtyClient, SessionFiles } from "@bestir/machine";
+import { SessionFiles } from "@bestir/machine";
 import { type Fence, HALT_KEY, haltModeOf } from "@bestir/protocol";
-import type { ServiceContext } from "@bestir/runtime";
-import type { Settings } from "@bestir/settings";
-import type { Claims } from "../claims.ts";
-import type { Adoptions } from "./adoptions.ts";
+import type { RunnerParts } from "../parts.ts";
 import { approvalMailbox } from "./approvals.ts";
-import type { Launcher } from "./launcher.ts";
+import { launch, makeWayFor } from "./launcher.ts";
 import { letterOf, type Observer } from "./observer.ts";
 import type { PlanPlaces } from "./plan-places.ts";
-import type { SpoolDrain } from "./reports.ts";
-import { markItemGiven } from "./reports.ts";
+import { markItemGiven, type SpoolDrain } from "./reports.ts";
 import type { Worktrees } from "./worktrees.ts";
 
 /** An agent is watched closely just after a change, and less so the longer nothing happens. */
@@ -38,20 +35,13 @@ const STANDBY_INTERVAL_MS = 500;
 /** A session is looked at as soon as it has its place or its worktree. This is only in case it is not. */
 const PREPARING_INTERVAL_MS = 600_000;
 
-export interface DriverParts {
+interface DriverParts extends RunnerParts {
   readonly places: PlanPlaces;
-  readonly context: ServiceContext;
-  readonly settings: Settings;
-  readonly pty: PtyClient;
-  readonly replica: Replica;
   readonly control: Control;
   readonly spool: SpoolDrain;
   readonly observer: Observer;
-  readonly claims: Claims;
   readonly worktrees: Worktrees;
-  readonly launcher: Launcher;
   readonly slots: Slots;
-  readonly adoptions: Adoptions;
 }
 
 type Action = Exclude<Step, { do: "watch" | "rest" | "launch" | "revive" }>;
@@ -100,7 +90,7 @@ export class Driver {
       if (step.do === "rest") return step.forMs;
       if (step.do === "watch") return watchInterval(observed);
       if (fence === null) {
-        won = (await claims.win(session, "act"))?.fence ?? null;
+        won = await claims.win(session, "act");
         if (won === null) {
           this.#lostAt.set(session, Date.now());
           return STANDBY_INTERVAL_MS;
@@ -215,28 +205,26 @@ export class Driver {
     messages: string[],
     purpose: "launch" | "revive",
   ): Promise<number | null> {
-    const { claims, places, worktrees, launcher, replica, adoptions, settings } = this.#parts;
+    const { claims, places, worktrees, replica, settings } = this.#parts;
     const { revision } = session;
-    if (!(await adoptions.makeWayFor(session))) return STANDBY_INTERVAL_MS;
+    if (!(await makeWayFor(this.#parts, session))) return STANDBY_INTERVAL_MS;
     if (!places.take(session)) return PREPARING_INTERVAL_MS;
     const prepared = await worktrees.prepare(session);
     if (prepared === "pending") return PREPARING_INTERVAL_MS;
     if (session.revision !== revision) return null;
-    const won =
-      purpose === "launch"
-        ? await claims.win(session, purpose)
-        : await claims.winRevival(session, {
-            work: workOf(session).id,
-            death: messages.join(),
-            revivalsMax: session.spec.exits.revivals,
-            backoffMs: settings.revivalBackoffMs,
-          });
+    const revival: Revival = {
+      work: workOf(session).id,
+      death: messages.join(),
+      revivalsMax: session.spec.exits.revivals,
+      backoffMs: settings.revivalBackoffMs,
+    };
+    const won = await claims.bid(session, purpose === "launch" ? purpose : revival);
     if (won === null) return null;
     if ("earlyByMs" in won) return won.earlyByMs;
     await replica.catchUp();
     if (session.revision !== revision) return null;
     if (won.spent) await replica.append(revivalsSpent(session, Date.now()));
-    else await launcher.launch(session, messages, won.fence, prepared);
+    else await launch(this.#parts, session, messages, won.fence, prepared);
     return null;
   }
 }

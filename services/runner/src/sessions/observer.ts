@@ -15,12 +15,12 @@ import {
   slashCommandIn,
   turnText,
 } from "@bestir/core";
-import { type Environment, type PtyClient, SessionFiles } from "@bestir/machine";
+import { type Environment, SessionFiles } from "@bestir/machine";
 import { messageOf, type TerminalInfo } from "@bestir/protocol";
-import type { ServiceContext } from "@bestir/runtime";
 import { launchSettings } from "../environment.ts";
+import type { RunnerParts } from "../parts.ts";
 import { seenApprovals } from "./approvals.ts";
-import { type TimerOptions, UnchangedTimers } from "./unchanged-timers.ts";
+import { openTimers, type UnchangedTimers } from "./unchanged-timers.ts";
 
 const LAST_WORDS_LINES = 40;
 const NO_RECORD: RecordReading = { found: null, midTurn: false, turnEnd: null, toolCalls: null };
@@ -40,7 +40,7 @@ const SUBAGENT_LOOK_AFTER_MS = 500;
 interface TerminalCache {
   readonly env: Environment;
   readonly transcripts: Map<string, ConversationRecord>;
-  readonly timers: UnchangedTimers;
+  readonly unchangedMs: UnchangedTimers;
 }
 
 /** Reads the state of a session's process, then of its agent, then of its agent's record. */
@@ -48,28 +48,24 @@ export class Observer {
   readonly #caches = new Map<string, TerminalCache>();
   readonly #pulled = new Map<string, UnchangedTimers>();
   readonly #taken = new WeakSet<Attempt>();
-  readonly #context: ServiceContext;
-  readonly #pty: PtyClient;
-  readonly #timing: TimerOptions;
+  readonly #parts: RunnerParts;
 
-  constructor(context: ServiceContext, pty: PtyClient, timing: TimerOptions) {
-    this.#timing = timing;
-    this.#context = context;
-    this.#pty = pty;
-    pty.listen((event) => {
+  constructor(parts: RunnerParts) {
+    this.#parts = parts;
+    parts.pty.listen((event) => {
       if (event.event === "released") this.#caches.delete(event.terminal);
     });
   }
 
   async observe(session: Session): Promise<ObservedState> {
-    const terminal =
-      this.#pty.terminals.get(session.launch?.terminal ?? "") ?? lostTerminal(session);
+    const { pty, clock } = this.#parts;
+    const terminal = pty.terminals.get(session.launch?.terminal ?? "") ?? lostTerminal(session);
     const seen = isPulled(session)
       ? { unchangedMs: await this.#sinceLastEntry(session) }
       : terminal !== null && currentLaunch(session) !== null
         ? await this.#observeProcess(session, terminal)
         : {};
-    return { ...NOTHING, ...seen, terminal, ...this.#timing.clock.read() };
+    return { ...NOTHING, ...seen, terminal, ...clock.read() };
   }
 
   async #observeProcess(session: Session, terminal: TerminalInfo): Promise<Partial<ObservedState>> {
@@ -82,7 +78,7 @@ export class Observer {
     }
 
     const cache = await this.#cacheOf(session, terminal);
-    const folder = this.#context.home.terminal(terminal.id);
+    const folder = this.#parts.context.home.terminal(terminal.id);
     const observing = conversations.observe({ ...terminal, folder, env: cache.env });
     const agent = await observing.catch(() => null);
     const awaited = terminal.exit === null ? openAttempt(session) : null;
@@ -96,7 +92,7 @@ export class Observer {
       (awaited.entry.via === "warm" ||
         (agent?.state === "waiting" && (await this.#dropped(session, awaited, terminal))));
     const letter = isPosted ? await this.#letter(terminal, awaited) : null;
-    const unchangedMs = await cache.timers.unchangedMs("unchanged", [
+    const unchangedMs = await cache.unchangedMs("unchanged", [
       terminal.id,
       agent,
       dialog,
@@ -118,10 +114,10 @@ export class Observer {
         offset: null,
         illegible: messageOf(error),
       }));
-    let silentMs = await cache.timers.unchangedMs("silent", [terminal.id, agent, offset]);
+    let silentMs = await cache.unchangedMs("silent", [terminal.id, agent, offset]);
     if (agent?.state === "thinking" && silentMs > SUBAGENT_LOOK_AFTER_MS) {
       const activeAt = await conversations.subagentsActiveAt?.(cache.env, agent.conversation);
-      const { now, sleeps } = this.#timing.clock.read();
+      const { now, sleeps } = this.#parts.clock.read();
       if (activeAt) silentMs = Math.min(silentMs, awakeMs(activeAt, now, sleeps));
     }
     const lostRace = conversations.lostRaceToStart?.(lastWords);
@@ -144,36 +140,37 @@ export class Observer {
       this.#pulled.delete(session.id);
       return 0;
     }
-    const timers = this.#pulled.get(session.id) ?? (await this.#timersOf(session));
+    const timers = this.#pulled.get(session.id) ?? (await openTimers(this.#parts, session.id));
     this.#pulled.set(session.id, timers);
-    return timers.unchangedMs("unchanged", session.revision);
-  }
-
-  #timersOf({ id }: Session): Promise<UnchangedTimers> {
-    return UnchangedTimers.open(this.#context.home, id, this.#timing);
+    return timers("unchanged", session.revision);
   }
 
   async #cacheOf(session: Session, terminal: TerminalInfo): Promise<TerminalCache> {
     const known = this.#caches.get(terminal.id);
     if (known !== undefined) return known;
+    const { context, pty } = this.#parts;
     // A backup holds no environment, so a restored session takes the host's.
-    if (!this.#pty.terminals.has(terminal.id)) await launchSettings(this.#context, session);
-    const env = await new SessionFiles(this.#context.home, session.id).environment();
+    if (!pty.terminals.has(terminal.id)) await launchSettings(context, session);
+    const env = await new SessionFiles(context.home, session.id).environment();
     // Without it there is no telling where the record is, and "not found" would mean "send again".
     if (env === null) throw new Error(`The environment of session ${session.id} is missing.`);
-    const cache = { env, transcripts: new Map(), timers: await this.#timersOf(session) };
+    const unchangedMs = await openTimers(this.#parts, session.id);
+    const cache = { env, transcripts: new Map(), unchangedMs };
     this.#caches.set(terminal.id, cache);
     return cache;
   }
 
   async #screen({ id }: TerminalInfo, lines?: number): Promise<string> {
-    if (!this.#pty.terminals.has(id)) return "";
-    return (await this.#pty.call("screen", { terminal: id, lines })).text;
+    if (!this.#parts.pty.terminals.has(id)) return "";
+    return (await this.#parts.pty.call("screen", { terminal: id, lines })).text;
   }
 
   async #letter({ id }: TerminalInfo, attempt: Attempt): Promise<ObservedState["letter"]> {
     if (this.#taken.has(attempt)) return "taken";
-    const { state } = await this.#pty.call("letter", { terminal: id, letter: letterOf(attempt) });
+    const { state } = await this.#parts.pty.call("letter", {
+      terminal: id,
+      letter: letterOf(attempt),
+    });
     if (state === "taken") this.#taken.add(attempt);
     return state;
   }

@@ -1,59 +1,47 @@
 import type { Replica } from "@bestir/bus";
 import { isDelivered, itemIn, openItem, type Session } from "@bestir/core";
-import { type Home, makeFolder, SessionFiles, Spool, watchFolder } from "@bestir/machine";
+import { drainSpool, type Home, makeFolder, SessionFiles, watchFolder } from "@bestir/machine";
 import { Refusal, type ReportEntry } from "@bestir/protocol";
-import { type Logger, Reconciler, SerialQueues } from "@bestir/runtime";
+import { Reconciler, SerialQueues } from "@bestir/runtime";
+import type { RunnerParts } from "../parts.ts";
 
 /** Only in case the watch on the folder has missed a file. */
 const SPOOL_POLL_MS = 5_000;
 
-/** Moves reports from the host's spool into the log. */
-export class SpoolDrain {
-  readonly #queue = new SerialQueues();
-  readonly #spool: Spool;
-  readonly #replica: Replica;
-  readonly #log: Logger;
-  readonly #reconciler: Reconciler;
-  readonly #stopWatching: () => void;
-
-  static async start(home: Home, replica: Replica, log: Logger): Promise<SpoolDrain> {
-    await makeFolder(home.spool);
-    return new SpoolDrain(home, replica, log);
-  }
-
-  private constructor(home: Home, replica: Replica, log: Logger) {
-    this.#spool = new Spool(home);
-    this.#replica = replica;
-    this.#log = log;
-    this.#reconciler = new Reconciler(() => this.drain().then(() => SPOOL_POLL_MS), log);
-    this.#stopWatching = watchFolder(home.spool, () => this.#reconciler.touch("spool"));
-    this.#reconciler.touch("spool");
-  }
-
+export interface SpoolDrain {
   /** Afterwards, every report that was in the spool is in the ledger. */
-  drain(): Promise<void> {
-    return this.#queue.run("spool", () =>
-      this.#spool.drain(
-        (report) => this.#store(report),
-        (problem) => this.#log.error({ problem }, "set aside a spooled report"),
-      ),
-    );
-  }
+  drain(): Promise<void>;
+  stop(): Promise<void>;
+}
 
-  stop(): Promise<void> {
-    this.#stopWatching();
-    return this.#reconciler.stop();
-  }
+/** Moves reports from the host's spool into the log. */
+export async function startSpoolDrain({ context, replica }: RunnerParts): Promise<SpoolDrain> {
+  const { home, log } = context;
+  const queue = new SerialQueues();
 
-  async #store(report: ReportEntry): Promise<void> {
-    await this.#replica.catchUp();
-    const session = await this.#replica.find(report.session);
+  async function store(report: ReportEntry): Promise<void> {
+    await replica.catchUp();
+    const session = await replica.find(report.session);
     if (session?.host !== report.host || !session.itemsById.has(report.item)) {
       throw new Refusal(`Report ${report.id} is about an item that this fleet does not have.`);
     }
-    await this.#replica.append(report);
-    this.#log.info({ session: report.session, report: report.id }, "stored a spooled report");
+    await replica.append(report);
+    log.info({ session: report.session, report: report.id }, "stored a spooled report");
   }
+  const setAside = (problem: string): void => log.error({ problem }, "set aside a spooled report");
+  const drain = (): Promise<void> => queue.run("spool", () => drainSpool(home, store, setAside));
+
+  await makeFolder(home.spool);
+  const reconciler = new Reconciler(() => drain().then(() => SPOOL_POLL_MS), log);
+  const stopWatching = watchFolder(home.spool, () => reconciler.touch("spool"));
+  reconciler.touch("spool");
+  return {
+    drain,
+    stop() {
+      stopWatching();
+      return reconciler.stop();
+    },
+  };
 }
 
 /** Before a turn goes in, notes which item the agent's reports will be about from then on. */

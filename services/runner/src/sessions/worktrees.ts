@@ -1,5 +1,3 @@
-// The worktrees of this host's sessions, from the base that they start on to their removal.
-import type { Replica } from "@bestir/bus";
 import {
   hasEnded,
   isAborted,
@@ -25,9 +23,10 @@ import {
 } from "@bestir/git";
 import type { Environment } from "@bestir/machine";
 import { messageOf, Refusal, type Worktree } from "@bestir/protocol";
-import { Reconciler, type ServiceContext } from "@bestir/runtime";
+import { Reconciler } from "@bestir/runtime";
 import { launchSettings, sessionEnvironment } from "../environment.ts";
 import { commitWork } from "../landing/submit.ts";
+import type { RunnerParts } from "../parts.ts";
 
 /** The worktree that is ready, if the session has one, or why there can be no launch. */
 export type Prepared = MadeWorktree | Refusal | undefined;
@@ -42,8 +41,7 @@ interface Making {
 
 /** A set-up can take minutes, so it runs apart from the driver, which would otherwise read as stuck. */
 export class Worktrees {
-  readonly #context: ServiceContext;
-  readonly #replica: Replica;
+  readonly #parts: RunnerParts;
   readonly #onMade: (id: string) => void;
   readonly #making = new Map<Session, Making>();
   /** By id: the sessions whose worktrees are due to go. */
@@ -51,22 +49,21 @@ export class Worktrees {
   readonly #removedAfter = new WeakSet<object>();
   readonly #removals: Reconciler;
 
-  constructor(context: ServiceContext, replica: Replica, onMade: (id: string) => void) {
-    this.#context = context;
-    this.#replica = replica;
+  constructor(parts: RunnerParts, onMade: (id: string) => void) {
+    this.#parts = parts;
     this.#onMade = onMade;
-    this.#removals = new Reconciler(() => this.#removeSpent(), context.log);
+    this.#removals = new Reconciler(() => this.#removeSpent(), parts.context.log);
   }
 
   /** For a launch that is due. Gives "pending" until `onMade` is called, and when a failed set-up has failed the item. */
   async prepare(session: Session): Promise<Prepared | "pending"> {
     if (session.spec.worktree === undefined) return undefined;
-    const setting = await launchSettings(this.#context, session);
+    const setting = await launchSettings(this.#parts.context, session);
     if (setting instanceof Refusal) return setting;
     const made = this.#resultOrStart(session, setting.env);
     if (made === null) return "pending";
     if (made instanceof Refusal || made.failure === undefined) return made;
-    await this.#replica.append(setupFailed(session, made.failure, Date.now()));
+    await this.#parts.replica.append(setupFailed(session, made.failure, Date.now()));
     return "pending";
   }
 
@@ -91,7 +88,7 @@ export class Worktrees {
   make(session: Session, env: Environment, signal: AbortSignal): Promise<MadeWorktree | Refusal> {
     const { name, cwd, setup } = session.spec;
     const worktree = session.spec.worktree as Worktree;
-    return ensureWorktree(this.#context.home, {
+    return ensureWorktree(this.#parts.context.home, {
       ...{ id: session.id, name, cwd, worktree, env, setup, signal },
       try: tryOf(session),
       start: (git) => startOf(session, worktree, git, env),
@@ -128,9 +125,9 @@ export class Worktrees {
     const [session] = this.#spent.values();
     if (session === undefined) return null;
     this.#spent.delete(session.id);
-    const { home, log } = this.#context;
+    const { home, log } = this.#parts.context;
     const reasons = await removeSpentWorktree(home, session.id, {
-      env: () => sessionEnvironment(this.#context, session),
+      env: () => sessionEnvironment(this.#parts.context, session),
       isThrowaway: session.spec.reviews !== undefined,
       // A child that was left to run on may work in the same folder.
       isStillSpent: () =>

@@ -1,5 +1,5 @@
+import { join } from "node:path";
 import { dialogOn, prepareResume, withDetectionVariables } from "@bestir/agents";
-import { type Bus, TerminalStore } from "@bestir/bus";
 import {
   endOf,
   mostRecentTargetOf,
@@ -8,13 +8,13 @@ import {
   upkeepOf,
 } from "@bestir/core";
 import {
-  CallerEnvironments,
   type Environment,
   type Home,
   ownerOfTerminal,
-  type PtyClient,
+  removeCaller,
   setOwnerOfTerminal,
 } from "@bestir/machine";
+import { prepareShell } from "@bestir/machine/shell";
 import {
   bucketKey,
   type Fence,
@@ -26,24 +26,18 @@ import {
   type TerminalState,
   Unavailable,
 } from "@bestir/protocol";
-import { pause, Reconciler, SerialQueues, type ServiceContext } from "@bestir/runtime";
-import type { Claims } from "../claims.ts";
+import { pause, Reconciler, SerialQueues } from "@bestir/runtime";
 import { environmentById } from "../environment.ts";
-import { nearestFolder, requireFolder, requireShell, shellCommand, usableShell } from "./shell.ts";
+import type { RunnerParts, RunnerReply } from "../parts.ts";
+import { nearestFolder, requireFolder, requireShell, usableShell } from "./shell.ts";
 
 /** How long the fold may take over a terminal's last frames, before the caller is to try again. */
 const FOLD_WAIT_MAX_MS = 3_000;
 const FOLD_POLL_MS = 20;
 
-export interface PlainParts {
-  readonly context: ServiceContext;
-  readonly bus: Bus;
-  readonly pty: PtyClient;
-  readonly claims: Claims;
-}
-
 type Plain = TerminalInfo & { shell: string };
-type Done = { resuming: boolean };
+type Action<Do> = Extract<TerminalAction, { do: Do }>;
+type Done = RunnerReply<"terminal-order">;
 const DONE: Done = { resuming: false };
 
 /** What is typed into a terminal runs as whoever opened it, so a session may use only its own. */
@@ -61,18 +55,12 @@ export async function refuseIfNotOwner(
 /** This host's terminals that belong to no session: does what is asked, and restores the lost. */
 export class PlainTerminals {
   readonly #queues = new SerialQueues();
-  readonly #parts: PlainParts;
-  readonly #store: TerminalStore;
+  readonly #parts: RunnerParts;
   readonly #upkeep: Reconciler;
 
-  static async start(parts: PlainParts): Promise<PlainTerminals> {
-    return new PlainTerminals(parts, new TerminalStore(parts.bus));
-  }
-
-  private constructor(parts: PlainParts, store: TerminalStore) {
+  constructor(parts: RunnerParts) {
     const { pty, context } = parts;
     this.#parts = parts;
-    this.#store = store;
     this.#upkeep = new Reconciler(
       (id) => this.#queues.run(id, () => this.#keepUp(id)),
       context.log,
@@ -92,13 +80,13 @@ export class PlainTerminals {
     return this.#queues.run(id, async () => {
       switch (action.do) {
         case "open":
-          return this.#open(id, action.cwd, action.shell, caller);
+          return this.#open(id, action, caller);
         case "sleep":
           return this.#sleep(this.#plain(id));
         case "wake":
           return this.#wake(this.#plain(id), action.mostRecent);
         case "close":
-          return this.#parts.pty.terminals.has(id) ? this.#close(this.#plain(id)) : DONE;
+          return pty.terminals.has(id) ? this.#close(this.#plain(id)) : DONE;
       }
     });
   }
@@ -116,18 +104,13 @@ export class PlainTerminals {
     return null;
   }
 
-  async #open(
-    id: string,
-    cwd: string | null,
-    shell: string | null,
-    caller: string | null,
-  ): Promise<Done> {
+  async #open(id: string, { cwd, shell }: Action<"open">, caller: string | null): Promise<Done> {
     if (this.#parts.pty.terminals.has(id)) return DONE;
     const env = await this.#environmentOf(id);
     const folder = await requireFolder(cwd, env);
     const program = await requireShell(shell, env);
     if (caller !== null) await setOwnerOfTerminal(this.#parts.context.home, id, caller);
-    await this.#launch(id, folder, program, undefined);
+    await this.#launch(id, folder, program);
     return DONE;
   }
 
@@ -196,7 +179,7 @@ export class PlainTerminals {
     const { pty, claims, context } = this.#parts;
     await pty.call("release", { fence, terminal });
     claims.forget({ host: context.host, id: terminal });
-    await new CallerEnvironments(context.home).remove(`terminal-${terminal}`);
+    await removeCaller(context.home, `terminal-${terminal}`);
   }
 
   /** The environment of whoever opened the terminal. Each of its shells gets it. */
@@ -205,15 +188,16 @@ export class PlainTerminals {
   }
 
   /** The one way that a plain terminal gets a process: its first, a wake or a restore. */
-  async #launch(
-    id: string,
-    cwd: string,
-    shell: string,
-    firstLine: string | undefined,
-  ): Promise<void> {
+  async #launch(id: string, cwd: string, shell: string, firstLine?: string): Promise<void> {
     const { pty, context } = this.#parts;
     const env = await withDetectionVariables(context.home, await this.#environmentOf(id));
-    const command = shellCommand(context.home, env, shell, cwd, pty.terminals.has(id));
+    const command = prepareShell({
+      shell,
+      // PWD keeps a folder that was reached through a link under the name that the person knows.
+      env: { ...env, SHELL: shell, PWD: cwd },
+      folder: join(context.home.root, "shell"),
+      returnTo: pty.terminals.has(id) ? cwd : undefined,
+    });
     const owner = await ownerOfTerminal(context.home, id);
     // It gets no credential, since the end of a session ends every process that has that.
     if (owner !== null) command.env.BESTIR_SESSION = owner;
@@ -231,9 +215,9 @@ export class PlainTerminals {
   }
 
   async #claim(id: string, purpose: "act" | "launch"): Promise<Fence> {
-    const won = await this.#parts.claims.win({ host: this.#parts.context.host, id }, purpose);
-    if (won === null) throw new Unavailable(`another runner holds the claim on terminal ${id}`);
-    return won.fence;
+    const fence = await this.#parts.claims.win({ host: this.#parts.context.host, id }, purpose);
+    if (fence === null) throw new Unavailable(`another runner holds the claim on terminal ${id}`);
+    return fence;
   }
 
   /** The state once the terminal's end is folded, and with it every frame before that. */
@@ -249,7 +233,8 @@ export class PlainTerminals {
   }
 
   async #stateOf(id: string): Promise<TerminalState | null> {
-    return (await this.#store.read(bucketKey(this.#parts.context.host, id))).value;
+    const { terminalStore, context } = this.#parts;
+    return (await terminalStore.read(bucketKey(context.host, id))).value;
   }
 
   #plain(id: string): Plain {

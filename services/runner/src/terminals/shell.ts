@@ -1,10 +1,8 @@
 import { access, constants, stat } from "node:fs/promises";
 import { homedir, userInfo } from "node:os";
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname, isAbsolute } from "node:path";
 import { oneLine } from "@bestir/core";
-import type { Environment, Home } from "@bestir/machine";
-import { prepareShell } from "@bestir/machine/shell";
-import { type Command, PATH_LENGTH_MAX, Refusal } from "@bestir/protocol";
+import { PATH_LENGTH_MAX, Refusal } from "@bestir/protocol";
 import which from "which";
 
 const LAST_RESORT_SHELL = "/bin/sh";
@@ -64,19 +62,4 @@ function loginShell(): string | null {
   } catch {
     return null;
   }
-}
-
-/** A shell that `comesBack` ends up in `cwd` even if an rc file changes folder. */
-export function shellCommand(
-  home: Home,
-  base: Environment,
-  shell: string,
-  cwd: string,
-  comesBack: boolean,
-): Command {
-  // PWD keeps a folder that was reached through a link under the name that the person knows.
-  const env = { ...base, SHELL: shell, PWD: cwd };
-  const returnTo = comesBack ? cwd : undefined;
-  const launch = prepareShell({ shell, env, folder: join(home.root, "shell"), returnTo });
-  return { file: launch.command, args: launch.args, env: launch.env };
 }

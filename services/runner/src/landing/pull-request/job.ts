@@ -1,13 +1,6 @@
 // What a landing by pull request works with, and the two ways in which GitHub ends one.
 import { headerFor, type PullRequestHead, targetName } from "@bestir/core";
-import {
-  type Access,
-  type GitHub,
-  gitHubRemotes,
-  readPullRequests,
-  readTarget,
-  topOf,
-} from "@bestir/git";
+import { type Access, gitHubRemotes, readPullRequests, readTarget, topOf } from "@bestir/git";
 import type { Finding, PullRequestEntry } from "@bestir/protocol";
 import { found } from "../../checks/programs.ts";
 import { finish, type Job } from "../job.ts";
@@ -19,10 +12,7 @@ export interface Route {
   readonly source: { readonly remote: string; readonly branch: string; readonly owner: string };
 }
 
-export interface PullRequestJob extends Job, Route {
-  readonly gitHub: GitHub;
-  readonly access: Access;
-}
+export type PullRequestJob = Job & Route & Pick<Access, "gitHub">;
 
 export async function routeOf({ worktree, env, target }: Job): Promise<Route> {
   const remotes = await gitHubRemotes(topOf(worktree.repository), env);
@@ -38,13 +28,11 @@ export async function routeOf({ worktree, env, target }: Job): Promise<Route> {
 }
 
 /** The pull request of the session's branch, as it is this moment. */
-export async function findPull({
-  gitHub,
-  access,
-  source,
-}: PullRequestJob): Promise<{ pull: PullRequestHead | null; repositoryId: string }> {
-  const ref = { branch: source.branch, owners: [source.owner.toLowerCase()] };
-  const { heads, repositoryId } = await readPullRequests(gitHub, access, [ref], []);
+export async function findPull(
+  job: PullRequestJob,
+): Promise<{ pull: PullRequestHead | null; repositoryId: string }> {
+  const ref = { branch: job.source.branch, owners: [job.source.owner.toLowerCase()] };
+  const { heads, repositoryId } = await readPullRequests(job, [ref], []);
   return { pull: heads[0] ?? null, repositoryId };
 }
 

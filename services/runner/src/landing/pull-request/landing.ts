@@ -50,14 +50,15 @@ export class PullRequestLanding {
 
   /** How the landing stands. Null while that is as it was, as far as anybody knows. */
   async step(given: Job): Promise<Finding | null> {
-    const job = await this.#jobFor(given);
+    this.#route ??= await routeOf(given);
+    const job: PullRequestJob = { ...given, ...this.#route, gitHub: this.#watch.gitHub };
     if (job.isWithdrawn) return withdraw(job);
-    const { item, report, access, signal } = job;
+    const { item, report, repository, env, signal } = job;
     const obstacle = item.pullRequests.has(report.id) ? null : await open(job);
     const number = item.pullRequests.get(report.id)?.number;
     if (obstacle !== null || number === undefined || signal.aborted) return obstacle;
 
-    const wish = { repository: access.repository, env: job.env, pull: number, isAwaited: true };
+    const wish = { repository, env, pull: number, isAwaited: true };
     this.#unfollow ??= this.#watch.follow(wish, (reading) => {
       this.#reading = reading;
       this.#onChange();
@@ -76,21 +77,12 @@ export class PullRequestLanding {
     this.#reading = undefined;
   }
 
-  async #jobFor(job: Job): Promise<PullRequestJob> {
-    this.#route ??= await routeOf(job);
-    const access = { repository: this.#route.repository, env: job.env, signal: job.signal };
-    return { ...job, ...this.#route, access, gitHub: this.#watch.gitHub };
-  }
-
   async #act(job: PullRequestJob, pull: PullRequestDetails): Promise<Finding | null> {
-    const { session, item, report, gitHub, access } = job;
+    const { session, item, report } = job;
     if (pull.state !== "open") return pull.state === "merged" ? merged(job, pull) : closed(pull);
     const told = toldNews(session);
     if (this.#talk?.revision !== pull.revision) {
-      this.#talk = {
-        revision: pull.revision,
-        value: await readTalk(gitHub, access, pull.number, told),
-      };
+      this.#talk = { revision: pull.revision, value: await readTalk(job, pull.number, told) };
     }
     const news = await newsFor(job, pull, this.#talk.value, told);
     if (news !== null) return news;
@@ -117,11 +109,7 @@ export class PullRequestLanding {
     await job.replica.catchUp();
     if (!job.stands()) return null;
     // With no signal, since a request that is cut short may still take effect.
-    await (step.do === "merge" ? askToMerge : updateBranch)(
-      gitHub,
-      { ...access, signal: undefined },
-      pull,
-    );
+    await (step.do === "merge" ? askToMerge : updateBranch)({ ...job, signal: undefined }, pull);
     if (step.do === "merge") await storePullRequest(job, pull, "merge");
     this.stop();
     this.#onChange();
@@ -131,10 +119,10 @@ export class PullRequestLanding {
 
 /** The pull request stays open, since it holds work, but nothing that Bestir asked for may merge it now. */
 async function withdraw(job: PullRequestJob): Promise<Finding> {
-  const { item, report, target, gitHub, access } = job;
+  const { item, report, target } = job;
   let { pull } = await findPull(job);
   if (pull?.state === "open" && target.pr?.autoMerge) {
-    await stopMerging(gitHub, access, pull).catch(async (error: unknown) => {
+    await stopMerging(job, pull).catch(async (error: unknown) => {
       ({ pull } = await findPull(job));
       if (pull?.state === "open") throw error;
     });

@@ -34,7 +34,7 @@ export async function newsFor(
   talk: Talk,
   told: ReadonlySet<string>,
 ): Promise<Finding | null> {
-  const { session, target, access, git } = job;
+  const { session, target, git } = job;
   const onto =
     pull.hasConflict && !told.has(conflictKey(pull)) ? await readTarget(git, target) : null;
   // For a moment after a push, GitHub can still speak of the conflict that it resolved.
@@ -47,10 +47,10 @@ export async function newsFor(
   if (conflictsWith === null && failures.length === 0 && remarks.length === 0) return null;
 
   // It must not merge while its author is at work on it, or after that has failed.
-  if (target.pr?.autoMerge) await stopMerging(job.gitHub, access, pull);
+  if (target.pr?.autoMerge) await stopMerging(job, pull);
   const logs: (string | null)[] = [];
   for (const { job: id } of failures.slice(0, LOGS_SHOWN_MAX))
-    logs.push(id ? await readLog(access, id) : null);
+    logs.push(id ? await readLog(job, id) : null);
   if (!job.stands()) return null;
   const { work, advice } = await catchUpWithBranch(job, pull);
   const pieces = [

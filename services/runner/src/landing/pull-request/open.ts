@@ -111,13 +111,13 @@ async function create(
   repositoryId: string,
   onto: string,
 ): Promise<PullRequestHead> {
-  const { gitHub, access, source, target } = job;
-  const { owner, name } = access.repository;
+  const { repository, source, target } = job;
+  const { owner, name } = repository;
   const [first] = (await commitsSince(job.git, onto, job.work)).filter(
     ({ parents }) => parents.length < 2,
   );
   const [subject = ""] = first?.message.split("\n") ?? [];
-  return openPullRequest(gitHub, access, {
+  return openPullRequest(job, {
     repositoryId,
     headRefName: source.owner === owner ? source.branch : `${source.owner}:${source.branch}`,
     baseRefName: target.branch,
