@@ -9,6 +9,8 @@ const LOG_STORE = "https://logs.example/";
 export function serve(github) {
   return createServer(async (request, response) => {
     const [url, sent] = [new URL(request.url, "https://api.github.com"), await text(request)];
+    // `gh` sends this when its caller is killed before it has given it the query.
+    if (url.pathname === "/graphql" && sent === "") return response.writeHead(400).end();
     const usual = () =>
       url.pathname === "/graphql" ? answer(github, JSON.parse(sent)) : rest(github, url);
     const asked = { path: url.pathname, body: sent };
