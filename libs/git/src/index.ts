@@ -52,4 +52,5 @@ export { Git, SLOW_GIT_TIMEOUT_MS, topOf } from "./worktrees/git.ts";
 export { ensureWorktree, type MadeWorktree, type Start } from "./worktrees/make.ts";
 export { ownCheckoutOf, planWorktree } from "./worktrees/plan.ts";
 export { withPortsOf } from "./worktrees/ports.ts";
+export { withWorktreeLock } from "./worktrees/records.ts";
 export { hasSubmodules, unpushedSubmodules } from "./worktrees/submodules.ts";

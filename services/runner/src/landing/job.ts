@@ -1,5 +1,5 @@
 import { headerFor, type Landing } from "@bestir/core";
-import { followLanding, Git, topOf } from "@bestir/git";
+import { followLanding, Git, topOf, withWorktreeLock } from "@bestir/git";
 import type { Environment } from "@bestir/machine";
 import type { CandidateEntry, Finding, Worktree } from "@bestir/protocol";
 import { found } from "../checks/programs.ts";
@@ -48,7 +48,7 @@ export async function storeCandidate(
 }
 
 export async function finish(job: Job, commit: string, words: string): Promise<Finding> {
-  const { replica, session, item, report, worktree, env, work } = job;
+  const { context, replica, session, item, report, worktree, env, work } = job;
   await replica.append({
     ...headerFor(session, Date.now(), item),
     type: "landed",
@@ -56,7 +56,10 @@ export async function finish(job: Job, commit: string, words: string): Promise<F
     commit,
   });
   job.leaveQueue();
-  await followLanding(worktree.path, env, work, commit);
+  // Another runner of this host may now come to the same point.
+  await withWorktreeLock(context.home, session.id, () =>
+    followLanding(worktree.path, env, work, commit),
+  );
   return found("pass", `${words} ${commit.slice(0, 10)}`);
 }
 
