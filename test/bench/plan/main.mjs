@@ -16,6 +16,9 @@ import { fewestCommands, runScript, sameCommands } from "./script.mjs";
 const RATIO_MAX = 1.3;
 const GROWTH_MAX = 11;
 const TRACED_TASKS = 10;
+const SHORT = { taskSeconds: 1, checkSeconds: 0.25 };
+/** Nothing but bookkeeping, which shows what that costs. */
+const INSTANT = { taskSeconds: 0, checkSeconds: 0 };
 
 const { values: flags } = parseArgs({
   options: {
@@ -23,23 +26,23 @@ const { values: flags } = parseArgs({
     scale: { type: "boolean" },
     tasks: { type: "string", default: "50" },
     rounds: { type: "string", default: "3" },
-    "task-seconds": { type: "string", default: "0" },
-    "check-seconds": { type: "string", default: "0" },
+    "task-seconds": { type: "string" },
+    "check-seconds": { type: "string" },
   },
 });
 
 function numberOf(flag, least) {
-  const number = Number(flags[flag]);
+  const number = Number(flags[flag] ?? 0);
   if (number >= least) return number;
   console.error(`--${flag} takes a number of at least ${least}.`);
   process.exit(2);
 }
 
 const [count, rounds] = [numberOf("tasks", 1), numberOf("rounds", 1)];
-const times = {
-  taskSeconds: numberOf("task-seconds", 0),
-  checkSeconds: numberOf("check-seconds", 0),
-};
+const workloads =
+  (flags["task-seconds"] ?? flags["check-seconds"])
+    ? [{ taskSeconds: numberOf("task-seconds", 0), checkSeconds: numberOf("check-seconds", 0) }]
+    : [SHORT, INSTANT];
 
 async function runPlan(stack, folder, { tasks, check }) {
   const head = `agent: exec\nland: main\ncheck: cmd:${check}\nparallel: ${PARALLEL}\n`;
@@ -80,7 +83,7 @@ await withCleanup(async (defer) => {
     bestir: (folder, backlog) => runPlan(stack, folder, backlog),
   };
   let runs = 0;
-  const seconds = async (side, tasks, lengths = times) => {
+  const seconds = async (side, tasks, lengths) => {
     const [folder, backlog] = [join(stack.home, `repository-${++runs}`), backlogOf(tasks, lengths)];
     makeRepository(folder, env);
     const began = performance.now();
@@ -93,34 +96,49 @@ await withCleanup(async (defer) => {
 
   const gitCommandsOf = async (side) => {
     env.GIT_TRACE = join(stack.home, `${side}.trace`);
-    await seconds(side, TRACED_TASKS, { taskSeconds: 0, checkSeconds: 0 });
+    await seconds(side, TRACED_TASKS, INSTANT);
     const trace = fs.readFileSync(env.GIT_TRACE, "utf8");
     delete env.GIT_TRACE;
     return [...trace.matchAll(/trace: built-in: git (\S+)/g)].map(([, name]) => name);
   };
   refusePadding(await gitCommandsOf("script"), await gitCommandsOf("bestir"));
 
-  const samples = { fewest: [], script: [], bestir: [] };
-  for (const _ of range(rounds)) {
-    for (const side of Object.keys(sides)) samples[side].push(await seconds(side, count));
-  }
-  const [fewest, script, bestir] = Object.values(samples).map((all) => percentile(all, 50));
-  const large = flags.scale ? await seconds("bestir", count * 10) : null;
-  const result = {
-    ...{ tasks: count, parallel: PARALLEL, ...times },
-    ...{ scriptSeconds: rounded(script), bestirSeconds: rounded(bestir) },
-    ratio: rounded(bestir / script),
-    ...{ fewestSeconds: rounded(fewest), ratioToFewest: rounded(bestir / fewest) },
-    addedMsPerTask: rounded(((bestir - script) * 1000) / count),
-    modelTurns: await modelTurns(await stack.client()),
-    scale: large && { tasks: count * 10, seconds: rounded(large), ratio: rounded(large / bestir) },
+  const measure = async (lengths) => {
+    const samples = { fewest: [], script: [], bestir: [] };
+    for (const _ of range(rounds)) {
+      for (const side of Object.keys(sides))
+        samples[side].push(await seconds(side, count, lengths));
+    }
+    const [fewest, script, bestir] = Object.values(samples).map((all) => percentile(all, 50));
+    const large = flags.scale ? await seconds("bestir", count * 10, lengths) : null;
+    return {
+      ...{ tasks: count, parallel: PARALLEL, ...lengths },
+      ...{ scriptSeconds: rounded(script), bestirSeconds: rounded(bestir) },
+      ratio: rounded(bestir / script),
+      ...{ fewestSeconds: rounded(fewest), ratioToFewest: rounded(bestir / fewest) },
+      addedMsPerTask: rounded(((bestir - script) * 1000) / count),
+      modelTurns: await modelTurns(await stack.client()),
+      scale: large && {
+        tasks: count * 10,
+        seconds: rounded(large),
+        ratio: rounded(large / bestir),
+      },
+    };
   };
-  if (flags.json) return console.log(JSON.stringify(result));
-  const against = (ratio, max) => `${ratio}x (target ${max}x: ${ratio <= max ? "met" : "missed"})`;
-  console.log(`${count} tasks: Bestir ${result.bestirSeconds} s, the script ${result.scriptSeconds} s, ${against(result.ratio, RATIO_MAX)}
-With the fewest git commands the script takes ${result.fewestSeconds} s, which makes it ${result.ratioToFewest}x.
-Bestir adds ${result.addedMsPerTask} ms for each task, and ${result.modelTurns} model turns in all.`);
-  const { scale } = result;
-  if (scale)
-    console.log(`${scale.tasks} tasks: ${scale.seconds} s, ${against(scale.ratio, GROWTH_MAX)}`);
+  const results = [];
+  for (const lengths of workloads) results.push(await measure(lengths));
+  console.log(flags.json ? JSON.stringify(results) : results.map(describe).join("\n\n"));
 });
+
+function describe({ scale, ...result }) {
+  const against = (ratio, max) => `${ratio}x (target ${max}x: ${ratio <= max ? "met" : "missed"})`;
+  return [
+    `${count} tasks of ${result.taskSeconds} s, with checks of ${result.checkSeconds} s:`,
+    `Bestir ${result.bestirSeconds} s, the script ${result.scriptSeconds} s, ${against(result.ratio, RATIO_MAX)}`,
+    `With the fewest git commands the script takes ${result.fewestSeconds} s, which makes it ${result.ratioToFewest}x.`,
+    `Bestir adds ${result.addedMsPerTask} ms for each task, and ${result.modelTurns} model turns in all.`,
+    ...(scale
+      ? [`${scale.tasks} tasks: ${scale.seconds} s, ${against(scale.ratio, GROWTH_MAX)}`]
+      : []),
+  ].join("\n");
+}
