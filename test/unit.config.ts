@@ -15,6 +15,9 @@ export default defineConfig({
       "libs/git/src/github/**",
       "services/producer/src/sensors/pull-request.test.ts",
       "services/runner/src/checks/github.test.ts",
+      // So do these two, which take as long as all the rest.
+      "libs/git/src/worktrees/clean.test.ts",
+      "libs/core/src/simulation/simulation.test.ts",
     ],
     // Loading the libraries anew for each file would take longer than the tests do.
     isolate: false,
