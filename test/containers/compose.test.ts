@@ -88,7 +88,8 @@ describe("one server", () => {
     const { letGo, expectOneWake } = await family(stack, "kill");
     await stack.docker("kill", ...["host-1", "wake-router", "nats"].map((s) => stack.container(s)));
     await letGo();
-    await stack.up();
+    // After 30 s with no bus the others count as unhealthy, and `up --wait` fails until they are back.
+    await expect.poll(() => stack.up()).toContain("#token=");
     await expectOneWake("cold");
   });
 
