@@ -1,11 +1,8 @@
 // The repository and the plan that a run lands, again and again.
 //
-// The plans run beside the workload, one after another, each in a new repository. Four tasks start
-// at once. Two add to the end of one file, and so conflict. Two take the next free number, and so
-// merge cleanly but fail the check together. Of each pair the loser is a command that is retried,
-// or a scripted author that gets its work back. A fifth task comes after two of them. Every third
-// plan lands on a branch that is not checked out. The plan that is under way when the faults stop
-// is finished. Without git there are no plans, and the command says so.
+// The plans run beside the workload, one after another, each in a new repository. Every third lands
+// on a branch that is not checked out. The plan that is under way when the faults stop is finished.
+// Without git there are no plans, and the command says so.
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Client } from "@bestir/client";
@@ -37,6 +34,7 @@ echo "round $3 by $$" > "tasks/$1"
  * Four tasks start at once. Two add to the end of one list, and so conflict. Two take the next free
  * number, and so merge cleanly and fail the check together. One pair is of commands, whose loser is
  * retried. The other has an agent, which is slower, and gets its work back. The pairs take turns.
+ * A fifth task comes after two of them.
  */
 function backlog(number: number): string {
   const task = (name: string, kind: string, isAgent: boolean): string => {
